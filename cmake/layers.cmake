@@ -1,0 +1,52 @@
+# Compiles every file under FOLDER/data into TARGET. `embedded_file("<name>")` of the namespace
+# warpsmith::<layer>_data returns its text.
+function(embed_data target layer folder)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/data/*)
+  if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${folder}/data)
+    return()
+  endif()
+  set(blobs "")
+  set(lookups "")
+  foreach(path ${files})
+    get_filename_component(name ${path} NAME)
+    string(MAKE_C_IDENTIFIER "warpsmith_${layer}_${name}" id)
+    # The hash is part of the text so that a compiler cache, which cannot see .incbin, notices a change.
+    file(SHA1 ${path} hash)
+    string(APPEND blobs "// ${hash}\nasm(\".pushsection .rodata\\n${id}: .incbin \\\"${path}\\\"\\n${id}_end:\\n.popsection\");\n"
+           "extern \"C\" const char ${id}[], ${id}_end[];\n")
+    string(APPEND lookups "  if (name == \"${name}\") return {${id}, ${id}_end};\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  set(source ${PROJECT_BINARY_DIR}/generated/${layer}_data.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT
+       "#include <string_view>\n${blobs}namespace warpsmith::${layer}_data {\nstd::string_view embedded_file([[maybe_unused]] std::string_view name) {\n${lookups}  return {};\n}\n}\n")
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# Makes FOLDER the library warpsmith_<last component>, on top of the previous layer and the named libraries.
+function(add_layer folder)
+  get_filename_component(layer ${folder} NAME)
+  set(target warpsmith_${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  add_library(${target} STATIC ${sources} ${PROJECT_SOURCE_DIR}/cmake/empty.c)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(${target} PUBLIC ${previous_layer} ${ARGN})
+  embed_data(${target} ${layer} ${folder})
+  set(previous_layer ${target} PARENT_SCOPE)
+endfunction()
+
+# Makes each subfolder NAME of FOLDER the program warpsmith-NAME, built by the target `tools`.
+function(add_tools folder)
+  if(NOT TARGET tools)
+    add_custom_target(tools)
+  endif()
+  file(GLOB mains CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*/main.cpp)
+  foreach(main ${mains})
+    get_filename_component(directory ${main} DIRECTORY)
+    get_filename_component(name ${directory} NAME)
+    file(GLOB sources CONFIGURE_DEPENDS ${directory}/*.cpp)
+    add_executable(warpsmith-${name} EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(warpsmith-${name} PRIVATE warpsmith_host)
+    add_dependencies(tools warpsmith-${name})
+  endforeach()
+endfunction()

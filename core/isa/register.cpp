@@ -1,0 +1,46 @@
+#include "core/isa/register.hpp"
+
+#include <array>
+#include <charconv>
+
+namespace warpsmith {
+namespace {
+
+char constant_letter(RegisterFile file) { return file <= RegisterFile::uniform ? 'Z' : 'T'; }
+
+}  // namespace
+
+std::string_view register_prefix(RegisterFile file) {
+  static constexpr auto prefixes = std::to_array<std::string_view>({"R", "UR", "P", "UP", "CC"});
+  return prefixes[static_cast<size_t>(file)];
+}
+
+std::string Register::name() const {
+  const std::string prefix(register_prefix(file));
+  if (file == RegisterFile::carry) return "CC";
+  return is_constant() ? prefix + constant_letter(file) : prefix + std::to_string(number);
+}
+
+std::optional<Register> parse_register(std::string_view text) {
+  const auto take = [&](char capital) {
+    const bool found = !text.empty() && (text[0] == capital || text[0] == capital + 32);
+    text.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  const bool uniform = take('U');
+  Register result;
+  if (take('R')) {
+    result.file = uniform ? RegisterFile::uniform : RegisterFile::general;
+  } else if (take('P')) {
+    result.file = uniform ? RegisterFile::uniform_predicate : RegisterFile::predicate;
+  } else {
+    return {};
+  }
+  if (text.size() == 1 && take(constant_letter(result.file))) return result;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, result.number);
+  if (error != std::errc{} || stop != end || result.is_constant()) return {};
+  return result;
+}
+
+}  // namespace warpsmith

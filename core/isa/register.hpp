@@ -1,0 +1,36 @@
+// Registers of every file, named alike on every architecture.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpsmith {
+
+enum class RegisterFile : uint8_t {
+  general,            // R0 to R254, RZ
+  uniform,            // UR0 on, URZ
+  predicate,          // P0 to P6, PT
+  uniform_predicate,  // UP0 to UP6, UPT
+  carry,              // the condition code before sm_70; only number 0
+};
+
+struct Register {
+  // RZ, URZ, PT and UPT all have this number, whatever their encoding.
+  static constexpr uint8_t constant = 255;
+
+  RegisterFile file = RegisterFile::general;
+  uint8_t number = constant;
+
+  bool is_constant() const { return number == constant; }
+  std::string name() const;
+  friend bool operator==(Register, Register) = default;
+};
+
+// "R12", "urz", "P0", "UPT". Numbers above 254 do not parse; the encoder checks the rest of the range.
+std::optional<Register> parse_register(std::string_view text);
+// "R", "UR", "P", "UP" or "CC".
+std::string_view register_prefix(RegisterFile file);
+
+}  // namespace warpsmith

@@ -1,0 +1,45 @@
+#include "core/program/control.hpp"
+
+namespace warpsmith {
+
+int barrier_label(int barrier, Notation notation) {
+  return notation == Notation::triton || notation == Notation::cuassembler ? barrier : barrier + 1;
+}
+
+void print_control(std::string& out, Control control, Notation notation) {
+  const auto digit = [](int value) { return "0123456789abcdef"[value]; };
+  const auto barrier = [&](int number) {
+    return number == Control::no_barrier ? '-' : digit(barrier_label(number, notation));
+  };
+  const char read = barrier(control.read_barrier);
+  const char write = barrier(control.write_barrier);
+  const char yield = control.yield ? 'Y' : '-';
+  if (notation == Notation::cuassembler) {
+    out += "[B";
+    for (int i = 0; i < Control::barrier_count; ++i) out += control.waits_for(i) ? digit(i) : '-';
+    out += {':', 'R', read, ':', 'W', write, ':', yield, ':', 'S'};
+    out += {digit(control.stall / 10), digit(control.stall % 10), ']'};
+    return;
+  }
+  const int base = notation == Notation::triton ? 10 : 16;
+  const auto mask_digit = [&](int value) { return control.wait_mask == 0 ? '-' : digit(value); };
+  out += {mask_digit(control.wait_mask / base),
+          mask_digit(control.wait_mask % base),
+          ':',
+          read,
+          ':',
+          write,
+          ':',
+          yield,
+          ':'};
+  if (control.stall >= base) out += '1';
+  out += digit(control.stall % base);
+}
+
+std::string to_string(Control control, Notation notation) {
+  std::string text;
+  print_control(text, control, notation);
+  return text;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,84 @@
+// One instruction: where the parser, the decoder, the encoder, the printer and every analysis meet.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/isa/word.hpp"
+#include "core/program/control.hpp"
+#include "core/program/operand.hpp"
+#include "core/text/diagnostic.hpp"
+
+namespace warpsmith {
+
+struct Form;
+
+// `.name argument, argument…`: a directive on a line of its own, or an annotation after an instruction's `;`.
+// Arguments are split at commas and blanks; a quoted one loses its quotes.
+struct Directive {
+  Symbol name;  // without the dot
+  std::vector<std::string> arguments;
+  Range range;
+};
+
+struct Guard {
+  Register reg{RegisterFile::predicate, Register::constant};
+  bool negated = false;
+
+  bool always() const { return reg.is_constant() && !negated; }
+  bool never() const { return reg.is_constant() && negated; }
+  friend bool operator==(Guard, Guard) = default;
+};
+
+enum class ControlOrigin : uint8_t {
+  written,     // in the text, in a listing's hex words, or in a binary: kept, and checked
+  missing,     // to be worked out
+  worked_out,  // by the scheduler
+  unknown,     // a listing without hex words: hazards cannot be checked
+};
+
+// Where the parts of an instruction stand in the parsed text.
+struct InstructionSource {
+  Range whole;    // from the control code, guard or mnemonic up to and including the `;`
+  Range control;  // in a listing, the hex word that holds it; if missing, empty and where it would go
+  Range guard;
+  Range opcode;       // mnemonic and modifiers
+  Range hex;          // in a listing, the instruction's first hex word
+  uint32_t line = 0;  // in the file that the author edits, from 1; 0 if decoded from a binary
+};
+
+struct Instruction {
+  Symbol mnemonic;                  // upper case; empty for `.inst`, whose bits are all in `word`
+  SmallList<Symbol, 12> modifiers;  // in written order, without dots
+  std::vector<Operand> operands;
+  Guard guard;
+  Control control;
+  ControlOrigin control_origin = ControlOrigin::written;
+  uint32_t offset = 0;  // in the kernel, in bytes
+
+  // Set by decode() and encode(). With no form, nothing is known of what the instruction does.
+  const Form* form = nullptr;
+  Word word = 0;                    // its control bits may be stale: `control` is what counts
+  std::optional<Word> hidden_bits;  // `.bits`: XORed into what the text encodes to
+
+  // What moves with the instruction. `.targets a, b` lists the labels that an indirect branch may reach;
+  // the cubin layer defines the others.
+  std::vector<Directive> annotations;
+  InstructionSource source;
+
+  bool has_modifier(std::string_view modifier) const {
+    return std::ranges::any_of(modifiers, [&](Symbol own) { return own == modifier; });
+  }
+  const Directive* annotation(std::string_view name) const {
+    const auto found =
+        std::ranges::find_if(annotations, [&](const Directive& own) { return own.name == name; });
+    return found == annotations.end() ? nullptr : &*found;
+  }
+  Place place() const { return {source.whole, offset}; }
+  // The place of a part of this instruction, or of the whole if the part is not written.
+  Place place(Range part) const { return {part.empty() ? source.whole : part, offset}; }
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,33 @@
+// Instructions as text, in nvdisasm's spelling.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/program/instruction.hpp"
+
+namespace warpsmith {
+
+struct PrintOptions {
+  // Shows no more than nvdisasm does. What it hides then goes into annotations, so nothing is lost.
+  bool plain = false;
+  bool register_names = false;  // the author's names in place of numbers
+  // May append a name for a bracketed operand, such as a parameter's, and return true.
+  std::function<bool(std::string& out, const Operand& operand)> name_address;
+};
+
+void print_operand(std::string& out, const Operand& operand, const PrintOptions& options = {});
+// Guard, opcode and operands: no control code, `;` or annotations.
+void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options = {});
+// The instruction, its `;`, then `.desc`, `.bits` and its other annotations.
+void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options = {});
+void print_directive(std::string& out, const Directive& directive);
+
+std::string to_string(const Operand& operand);
+std::string to_string(const Instruction& instruction, const PrintOptions& options = {});
+// Mnemonic and modifiers: "LDG.E.64".
+std::string opcode_text(const Instruction& instruction);
+// How a message refers to the instruction: "line 12", or "offset 0x70" in a binary.
+std::string position_text(const Instruction& instruction);
+
+}  // namespace warpsmith

@@ -1,0 +1,9 @@
+// Debian ships fmt only as a shared library. Its few out-of-line functions are compiled here instead, once.
+#include <fmt/format-inl.h>
+
+namespace fmt::detail {
+template auto dragonbox::to_decimal(float) noexcept -> dragonbox::decimal_fp<float>;
+template auto dragonbox::to_decimal(double) noexcept -> dragonbox::decimal_fp<double>;
+template auto thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
+template auto decimal_point_impl(locale_ref) -> char;
+}  // namespace fmt::detail
