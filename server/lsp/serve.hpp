@@ -1,0 +1,10 @@
+// The language server on standard input and output.
+#pragma once
+
+namespace warpsmith {
+
+// Serves until the client says `exit` or goes away, and returns the exit status. With `trusted`, Perl and
+// compilers may run whatever the client says.
+int serve_lsp(bool trusted);
+
+}  // namespace warpsmith
