@@ -1,0 +1,60 @@
+// A kernel's control-flow graph, as one thread sees it. Built in linear time from any kernel, half-typed ones
+// included. A target is a label term (by name if the kernel defines it, else by value), or in a listing a
+// plain address that some instruction has as its offset.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+enum class EdgeKind : uint8_t {
+  fall,     // to the next instruction
+  jump,     // a taken branch; also SYNC, BRK and CONT
+  guessed,  // from an indirect branch that lists no targets to code that nothing else reaches
+  call,     // into a subroutine of this kernel
+  ret,      // from a subroutine to the instruction after each of its calls
+};
+
+struct Edge {
+  uint32_t block = 0;  // the other end
+  EdgeKind kind = EdgeKind::fall;
+};
+
+// The instructions [begin, end), never empty. Every label starts a block; branches, calls, returns and exits
+// end one, guarded or not.
+struct Block {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  std::vector<Edge> successors;
+  std::vector<Edge> predecessors;
+  bool reachable = false;      // from the first instruction, or from a subroutine whose address is taken
+  bool calls_outside = false;  // ends in a call to unknown code, after which it falls through
+  int loop = -1;               // the innermost that holds it
+};
+
+// A cycle that passes through no return. The self-branch that pads a kernel is unreachable, so it is none.
+struct Loop {
+  uint32_t header = 0;           // a block
+  std::vector<uint32_t> blocks;  // ascending; without those of inner loops, and of subroutines that it calls
+  InstructionSpan span;          // from its first instruction to its last, inner loops included
+  int parent = -1;
+  int depth = 1;
+};
+
+struct FlowGraph {
+  std::vector<Block> blocks;       // in program order; the first is the entry
+  std::vector<uint32_t> block_of;  // for each instruction
+  std::vector<uint32_t> order;     // the reachable blocks in reverse postorder
+  std::vector<Loop> loops;         // by first instruction, outer before inner
+  // The last instruction, if execution can reach it and go on; or a reachable branch to the kernel's end.
+  std::optional<uint32_t> runs_off_end;
+  bool exact = true;  // false if a target is undefined or was guessed
+};
+
+FlowGraph build_flow(const Kernel& kernel);
+
+}  // namespace warpsmith

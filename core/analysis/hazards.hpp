@@ -1,0 +1,74 @@
+// The one dataflow analysis of a kernel's control codes. Checks word its results, the scheduler repairs them,
+// and the editor shows them. Instructions are named by their index. Time and memory are linear.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/analysis/flow.hpp"
+#include "core/isa/latency.hpp"
+
+namespace warpsmith {
+
+enum class HazardKind : uint8_t {
+  stall_too_short,  // a fixed latency is not over: `needed` and `given`
+  missing_wait,     // the producer is covered by `barrier`, which no instruction waits for on some path
+  missing_barrier,  // the producer sets no barrier that covers its access
+  wait_too_soon,    // the consumer waits for `barrier` before the producer has set it: `needed` and `given`
+  // No control code mends the rest.
+  copy_not_awaited,       // the consumer reads shared memory that the LDGSTS may not have written
+  warpgroup_not_awaited,  // the consumer touches a register of a running GMMA: WARPGROUP.DEPBAR is missing
+  warpgroup_not_arrived,  // the consumer, a GMMA, uses a register with no WARPGROUP.ARRIVE since the producer
+};
+
+// `consumer` may issue while an access of `producer` to `reg` is unfinished. A hazard that a wait would mend
+// is reported at the first such consumer on each path, as if that one then waited.
+struct Hazard {
+  HazardKind kind = HazardKind::stall_too_short;
+  // A write barrier covers all three; a read barrier covers write_after_read.
+  Dependence dependence = Dependence::read_after_write;
+  uint32_t producer = 0;
+  uint32_t consumer = 0;
+  Register reg;
+  int8_t producer_operand = 0;  // as in Access
+  int8_t consumer_operand = 0;
+  uint8_t needed = 0;  // cycles
+  uint8_t given = 0;   // on the shortest path
+  uint8_t barrier = Control::no_barrier;
+  // The instruction that issues just before the consumer on that path, whose stall is the one to raise.
+  uint32_t previous = 0;
+  bool certain = true;  // false if the evidence is thin or the path was guessed: a warning
+  Origin origin = Origin::assumed;
+};
+
+// `waiter` waits for `barrier`, by its mask or as a DEPBAR, and `setter` may be what it waits for.
+struct BarrierLink {
+  uint32_t setter = 0;
+  uint32_t waiter = 0;
+  uint8_t barrier = 0;
+};
+
+struct Slack {
+  // By how much this one stall could shrink, the others staying, within the safe latencies.
+  uint8_t spare_stall = 0;
+  uint8_t needless_waits = 0;  // the barriers in its mask that are set on no path to it
+};
+
+struct HazardOptions {
+  bool safe_latencies = false;  // hold the code to the scheduler's bounds; every hazard is then certain
+  bool links = false;           // fill Hazards::links
+};
+
+struct Hazards {
+  std::vector<Hazard> hazards;     // by consumer; one for each producer, consumer and kind
+  std::vector<BarrierLink> links;  // by waiter
+  std::vector<Slack> slack;        // for each instruction
+  // For each instruction, the barriers that may be set and not yet waited for when it is reached.
+  std::vector<uint8_t> busy_barriers;
+};
+
+// Takes each `control` as it stands, whatever its origin. Unreachable code has no hazards, and an instruction
+// with no form touches no register.
+Hazards find_hazards(const Kernel& kernel, const FlowGraph& flow, HazardOptions options = {});
+
+}  // namespace warpsmith
