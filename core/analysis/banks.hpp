@@ -1,0 +1,82 @@
+// Register banks and the reuse cache: the one model behind the checks, the cost model, the allocator and the
+// reuse pass. Conflicts cost time, never correctness.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "core/analysis/locations.hpp"
+
+namespace warpsmith {
+
+class FlowGraph;
+
+struct BankRule {
+  int banks = 2;  // a register's bank is its number modulo this
+  int ports = 1;  // registers that one bank delivers in a cycle
+};
+BankRule bank_rule(Arch arch);
+inline int bank_of(Arch arch, int number) { return number % bank_rule(arch).banks; }
+
+// A general register, or a pair or quad of them, that a fixed-latency instruction reads as it issues.
+struct BankSource {
+  Location first = 0;
+  uint8_t count = 1;
+  int8_t operand = 0;
+  int8_t slot = -1;      // its reuse bit, if it has one
+  bool flagged = false;  // `.reuse`
+  // The instruction whose flag left this source in the reuse cache, or -1 if it is read from its bank.
+  int32_t cached_by = -1;
+
+  bool cached() const { return cached_by >= 0; }
+};
+using BankSources = SmallList<BankSource, 4>;
+
+// Empty for an instruction that reads its operands later, through a queue, such as a load or a store.
+BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
+                         std::span<const Access> accesses);
+
+// The cache in front of the banks. It works on locations, so named registers need no numbers yet; as their
+// banks are not known, they are taken to displace one another.
+//
+// To choose flags, flag every source, run the cache, and keep the flags that `cached_by` points to.
+class ReuseCache {
+ public:
+  explicit ReuseCache(Arch arch) : arch_(arch) {}
+
+  // Runs the instruction number `index`: sets `cached_by` in its sources, keeps the flagged ones, and forgets
+  // what the instruction writes. Call it for every instruction of a block, and clear() between blocks.
+  void issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses, BankSources& sources);
+  void clear() { entries_ = {}; }
+
+ private:
+  struct Entry {
+    Location location = 0;
+    int32_t kept_by = -1;
+  };
+  Arch arch_;
+  std::array<std::array<Entry, 2>, 4> entries_{};  // by slot
+};
+
+// What reading one instruction's sources costs.
+struct BankCost {
+  uint8_t cycles = 1;  // for which the instruction occupies the busiest bank
+  uint8_t least = 1;   // the same, had the registers the best possible numbers
+  uint8_t bank = 0;    // the busiest
+
+  // Cycles that other register numbers would save. A conflict is an instruction where this is not 0.
+  int avoidable() const { return cycles - least; }
+};
+// Sources that are cached, repeated or have no number yet read no bank.
+BankCost bank_cost(Arch arch, const BankSources& sources);
+
+// The banks and the cache over a whole kernel, with the flags that it has.
+struct BankUse {
+  BankCost cost;
+  uint8_t cached_operands = 0;  // bit n: operand n comes from the cache
+  uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
+};
+std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
+
+}  // namespace warpsmith

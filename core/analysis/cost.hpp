@@ -1,0 +1,59 @@
+// The cost model. Cycles are estimates for one warp that has its scheduler to itself and runs every
+// instruction once, in order, with every load hitting the nearest cache.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/analysis/banks.hpp"
+#include "core/analysis/liveness.hpp"
+#include "core/analysis/occupancy.hpp"
+
+namespace warpsmith {
+
+struct InstructionCost {
+  uint32_t issue = 0;       // the cycle in which it issues, from the start of the kernel
+  uint32_t waited = 0;      // cycles just before that, spent on barriers or a busy unit
+  uint16_t cycles = 0;      // from its issue until the next may issue: its stall, or more
+  uint8_t bank_cycles = 0;  // the part of `cycles` that reading the banks adds
+  bool conflict = false;    // other register numbers would save some of those
+  uint16_t live = 0;        // general registers in use
+};
+
+// From the instruction that sets a barrier to the next one in the text that waits for it.
+struct BarrierSpan {
+  uint8_t barrier = 0;
+  bool write = false;  // else a read barrier
+  uint32_t setter = 0;
+  uint32_t waiter = 0;  // the count of instructions, if there is none
+};
+
+struct RegionCost {
+  InstructionSpan span;
+  uint32_t instructions = 0;  // without the padding after the kernel's end
+  uint32_t cycles = 0;        // of a loop: one iteration, once it runs steadily
+  uint32_t stall_cycles = 0;  // the sum of the stall counts
+  uint32_t wait_cycles = 0;
+  uint32_t bank_cycles = 0;
+  uint32_t conflicts = 0;
+  uint32_t spills = 0;  // loads and stores of local memory
+  int live = 0;         // the most general registers in use
+};
+
+struct KernelCost {
+  RegionCost whole;
+  std::vector<RegionCost> loops;  // by first instruction; an outer loop holds one pass of its inner ones
+  int registers = 0;
+  Occupancy occupancy;
+  std::vector<InstructionCost> timeline;  // by instruction
+  std::vector<BarrierSpan> barriers;      // by setter
+};
+
+KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                         const std::vector<BankUse>& banks, const Liveness& liveness);
+
+// One line for people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 bank conflicts".
+std::string summary(const KernelCost& cost);
+std::string loop_summary(const RegionCost& loop);
+
+}  // namespace warpsmith

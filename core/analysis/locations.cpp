@@ -1,0 +1,66 @@
+#include "core/analysis/locations.hpp"
+
+namespace warpsmith {
+
+Location location_of(const Kernel& kernel, const Instruction& instruction, const Access& access) {
+  if (access.operand >= 0 && !kernel.variables.empty()) {
+    const int32_t variable = instruction.operands[access.operand].terms[access.term].variable;
+    // The size test keeps a vector that runs past the last name inside every LocationSet.
+    if (variable >= 0 && !kernel.variables[variable].number &&
+        static_cast<size_t>(variable) + access.count <= kernel.variables.size()) {
+      return first_variable_location + variable;
+    }
+  }
+  return location_of(access.first);
+}
+
+Register register_at(Location location) {
+  if (location < first_predicate_location) {
+    return {static_cast<RegisterFile>(location / first_uniform_location), static_cast<uint8_t>(location)};
+  }
+  const Location rest = location - first_predicate_location;
+  return {static_cast<RegisterFile>(2 + rest / 8), static_cast<uint8_t>(rest % 8)};
+}
+
+std::string location_name(const Kernel& kernel, Location location) {
+  if (!is_variable(location)) return register_at(location).name();
+  return std::string(kernel.variables[location - first_variable_location].name.view());
+}
+
+bool LocationSet::insert_all(const LocationSet& other) {
+  uint64_t added = 0;
+  for (size_t word = 0; word < words_.size(); ++word) {
+    added |= other.words_[word] & ~words_[word];
+    words_[word] |= other.words_[word];
+  }
+  return added != 0;
+}
+
+void LocationSet::erase_all(const LocationSet& other) {
+  for (size_t word = 0; word < words_.size(); ++word) words_[word] &= ~other.words_[word];
+}
+
+void LocationSet::keep_only(const LocationSet& other) {
+  for (size_t word = 0; word < words_.size(); ++word) words_[word] &= other.words_[word];
+}
+
+int LocationSet::count_general() const {
+  int count = 0;
+  for (size_t word = 0; word < words_.size(); ++word) {
+    if (is_general(static_cast<Location>(word * 64))) count += std::popcount(words_[word]);
+  }
+  return count;
+}
+
+AccessTable::AccessTable(const Kernel& kernel) {
+  items_.reserve(4 * kernel.instructions.size());
+  starts_.reserve(kernel.instructions.size() + 1);
+  starts_.push_back(0);
+  for (const Instruction& instruction : kernel.instructions) {
+    const Accesses own = accesses(instruction);
+    items_.insert(items_.end(), own.begin(), own.end());
+    starts_.push_back(static_cast<uint32_t>(items_.size()));
+  }
+}
+
+}  // namespace warpsmith

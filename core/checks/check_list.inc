@@ -1,0 +1,5 @@
+// Every check, with the highest severity that it reports.
+
+// Hazards
+
+// Registers, operands and layout

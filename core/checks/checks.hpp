@@ -1,0 +1,20 @@
+// Running the checks. To add one:
+//   1. write core/checks/<code>.cpp with `void check_<code>(const KernelAnalysis&, Diagnostics&)`;
+//   2. add its line to core/checks/check_list.inc;
+//   3. write docs/diagnostics/<code>.md, whose examples the tests run.
+#pragma once
+
+#include "core/checks/kernel_analysis.hpp"
+#include "core/text/diagnostic.hpp"
+
+namespace warpsmith {
+
+// Adds what every check finds, in the order of the instructions, with `kernel` set. Findings less severe than
+// `least` are left out, and checks that find nothing else do not run.
+void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least = Severity::hint);
+
+#define CHECK_ENTRY(name, severity) void check_##name(const KernelAnalysis& analysis, Diagnostics& out);
+#include "core/checks/check_list.inc"
+#undef CHECK_ENTRY
+
+}  // namespace warpsmith
