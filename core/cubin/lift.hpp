@@ -1,0 +1,29 @@
+// From a cubin's bytes to kernels in which every code address is a label.
+//
+// For flow analysis: BRX, JMX and an indirect CALL.REL carry `.targets`. CALL.REL, CAL and the like have a
+// label operand, and a return goes back to the instruction after the call; the label of RET.REL or BRX is
+// only the base that the register is added to. A call with neither label nor `.targets` leaves the kernel and
+// comes back. The MOV that loads a return address has a label term. In a device function, which has the
+// directive `.function`, a return that no call leads to leaves for an unknown caller.
+#pragma once
+
+#include <span>
+
+#include "core/cubin/cubin.hpp"
+
+namespace warpsmith {
+
+enum class Lift {
+  analysis,  // labels, `.targets` and the kernel's sizes: enough for checks and hover
+  source,    // also hidden bits and every annotation and directive: can be printed, and encoded again
+};
+
+// `kernel` indexes Cubin::kernels(). Padding after the closing self-branch is left out; the writers restore
+// it.
+Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth);
+// Program::directives for a source that holds these kernels: the data and declarations that they share.
+std::vector<Directive> lift_directives(const Cubin& cubin, std::span<const size_t> kernels);
+// Every kernel.
+Program lift_program(const Cubin& cubin, Lift depth);
+
+}  // namespace warpsmith

@@ -1,0 +1,31 @@
+// Constant bank 0: where a kernel's parameters and launch sizes lie, and their names in both directions.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+// The offset of the first parameter in c[0x0]. A kernel's `.param_base` overrides that of its architecture.
+uint32_t parameter_base(Arch arch);
+uint32_t parameter_base(const Kernel& kernel);
+// The alignment of a parameter whose `.param` line gives none: the largest of 1, 2, 4 and 8 that divides its
+// size.
+uint32_t default_alignment(uint32_t size);
+// The offset of a parameter that is declared after `earlier`.
+uint32_t next_parameter_offset(std::span<const Parameter> earlier, uint32_t alignment);
+
+// The offset in c[0x0] of `name` or `name[word]`: a parameter, counted in 32-bit words, or one of blockDimX
+// to gridDimZ. Empty if there is no such name, or the word lies outside the parameter.
+std::optional<uint32_t> constant_offset(const Kernel& kernel, std::string_view name, uint32_t word = 0);
+// The reverse, or empty: "blockDimX", "param_1", and "param_0[1]" for a parameter of more than one word.
+std::string constant_name(const Kernel& kernel, uint32_t offset);
+// Every name that constant_offset() knows, without indices.
+std::vector<std::string> constant_names(const Kernel& kernel);
+
+}  // namespace warpsmith

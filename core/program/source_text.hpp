@@ -1,0 +1,27 @@
+// Programs as source text that reads back to the same program.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+struct SourceOptions {
+  bool plain = false;           // operands as nvdisasm spells them: no names for parameters
+  bool register_names = false;  // the author's names in place of numbers; such text is only for reading
+  // May return text for a comment above the kernel, above an instruction, or at the end of its line.
+  std::function<std::string(const Kernel&)> kernel_comment;
+  std::function<std::string(const Kernel&, size_t index)> comment_above;
+  std::function<std::string(const Kernel&, size_t index)> comment_after;
+};
+
+// `.arch`, `.reuse_flags written` and the program's own directives: what comes before its first kernel.
+void print_source_header(std::string& out, Arch arch, const std::vector<Directive>& directives);
+// From `.kernel` to the last label. Control codes are in maxas's notation; one that is missing or unknown is
+// left out.
+void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& options = {});
+std::string source_text(const Program& program, const SourceOptions& options = {});
+
+}  // namespace warpsmith

@@ -1,0 +1,25 @@
+// A binary's kernels as source text, for the command line and the language server alike.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "server/host/binary_file.hpp"
+
+namespace warpsmith {
+
+struct ExtractOptions {
+  std::string kernel;  // as from `-k`; empty for all
+  std::optional<Arch> arch;
+  std::optional<size_t> image;  // from 1, as `list` shows it
+  bool plain = false;
+  bool source_lines = false;  // quotes the lines that the cubin's line table names, from the files on disk
+  Progress progress;
+};
+
+// Hands the text to `write` piece by piece. Throws Error if the choice spans several architectures.
+void extract_source(const BinaryFile& binary, const ExtractOptions& options,
+                    const std::function<void(std::string_view)>& write);
+
+}  // namespace warpsmith

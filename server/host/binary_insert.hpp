@@ -1,0 +1,30 @@
+// Putting kernels into a binary of any kind, for the command line and the language server alike.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/host/binary_file.hpp"
+
+namespace warpsmith {
+
+// The architecture that a source without a binding `.arch` is compiled for, to go into this binary: that of
+// its cubins; if they differ, the chip `preferred`, or else the only one of its family. Throws Error
+// otherwise.
+Arch target_arch(const BinaryFile& binary, std::optional<Arch> preferred);
+
+struct Insertion {
+  std::vector<std::string> kernels;  // the names that they have in the binary
+  std::vector<std::string> notes;    // for the user: other images that the driver could choose instead
+  bool changed = false;
+};
+
+// Puts the program's kernels, which are ready for insert_kernels(), into the binary's cubins for their chip,
+// and writes the result to `output`. With `wanted`, as from `-k`, only that kernel goes in; a source's only
+// kernel then goes there whatever its own name. A kernel with no name takes the place of the binary's only
+// one. Nothing is written once an error is reported or thrown.
+Insertion insert_into_binary(const BinaryFile& binary, Program program, const std::string& wanted,
+                             const std::string& output, Diagnostics& out);
+
+}  // namespace warpsmith

@@ -1,0 +1,26 @@
+// Compiling CUDA C++ and PTX with the user's own nvcc or ptxas.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/isa/arch.hpp"
+
+namespace warpsmith {
+
+// Whether the path ends in .cu or .ptx.
+bool is_compiler_input(std::string_view path);
+
+struct CompileOptions {
+  std::optional<Arch> arch;  // without one: the `.target` of PTX, or nvcc's default
+  bool line_info = false;
+  std::string compiler;  // without one: nvcc or ptxas, from PATH
+  std::vector<std::string> arguments;
+};
+
+// The cubin's bytes. Throws Error if the compiler is missing, or with its messages if it fails.
+std::string compile_to_cubin(const std::string& path, const CompileOptions& options);
+
+}  // namespace warpsmith

@@ -1,0 +1,19 @@
+// C++ kernel names: showing them, and finding the kernel that a person means.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpsmith {
+
+// A name that is not mangled comes back as it is.
+std::string demangle(std::string_view name);
+
+// The one of `names` that `wanted` means: its exact name, its demangled name with or without the parameter
+// list, or a part of either that no other has. Throws Error, with the candidates, if there is none or
+// several. `where` names the file in that message. Names may repeat.
+std::string match_kernel(const std::vector<std::string>& names, std::string_view wanted,
+                         std::string_view where);
+
+}  // namespace warpsmith
