@@ -10,7 +10,7 @@
 
 namespace warpsmith {
 
-class FlowGraph;
+struct FlowGraph;
 
 struct BankRule {
   int banks = 2;  // a register's bank is its number modulo this

@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-class FlowGraph;
+struct FlowGraph;
 
 // Instruction indexes, ascending.
 struct ValueUses {

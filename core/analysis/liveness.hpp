@@ -12,7 +12,7 @@
 
 namespace warpsmith {
 
-class FlowGraph;
+struct FlowGraph;
 
 // A read that no write can reach, on any path from the kernel's start.
 struct UnwrittenRead {

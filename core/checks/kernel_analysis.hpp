@@ -13,9 +13,10 @@ namespace warpsmith {
 // Include the header of each one that you use, from core/analysis.
 class AccessTable;
 class Definitions;
-class FlowGraph;
+struct FlowGraph;
 class Liveness;
 struct BankUse;
+struct BarrierLink;
 struct Hazards;
 struct KernelCost;
 
@@ -34,7 +35,8 @@ class KernelAnalysis {
 
   const AccessTable& accesses() const;
   const FlowGraph& flow() const;
-  const Hazards& hazards() const;
+  const Hazards& hazards() const;  // without its links
+  const std::vector<BarrierLink>& barrier_links() const;
   const std::vector<BankUse>& banks() const;
   const Liveness& liveness() const;
   Definitions definitions() const;
