@@ -3,7 +3,7 @@
 
 namespace warpsmith {
 
-// Serves until the client says `exit` or goes away, and returns the exit status. With `trusted`, Perl and
+// Serves until the client says `exit` or goes away, then ends the process. With `trusted`, Perl and
 // compilers may run whatever the client says.
 int serve_lsp(bool trusted);
 

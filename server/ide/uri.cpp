@@ -1,0 +1,37 @@
+#include "server/ide/uri.hpp"
+
+#include <cctype>
+#include <charconv>
+
+namespace warpsmith::ide {
+
+std::string path_of_uri(std::string_view uri) {
+  if (!uri.starts_with("file:/")) return {};
+  uri.remove_prefix(5);
+  if (uri.starts_with("//")) uri.remove_prefix(std::min(uri.find('/', 2), uri.size()));
+  std::string path;
+  for (const char* at = uri.begin(); at != uri.end();) {
+    unsigned char byte = 0;
+    const bool escaped =
+        *at == '%' && uri.end() - at > 2 && std::from_chars(at + 1, at + 3, byte, 16).ptr == at + 3;
+    path += escaped ? static_cast<char>(byte) : *at;
+    at += escaped ? 3 : 1;
+  }
+  return path;
+}
+
+std::string uri_of_path(std::string_view path) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string uri = "file://";
+  for (const char c : path) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::isalnum(byte) != 0 || std::string_view("/-._~").find(c) != std::string_view::npos) {
+      uri += c;
+    } else {
+      uri += {'%', digits[byte >> 4], digits[byte & 15]};
+    }
+  }
+  return uri;
+}
+
+}  // namespace warpsmith::ide

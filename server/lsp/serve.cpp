@@ -1,0 +1,127 @@
+#include "server/lsp/serve.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <deque>
+#include <utility>
+// Asio 1.74 needs <utility> first.
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/write.hpp>
+
+#include "server/lsp/server.hpp"
+
+namespace warpsmith {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+using lsp::Lane;
+
+constexpr auto client_check_interval = std::chrono::seconds(1);
+constexpr auto time_to_finish = std::chrono::seconds(2);
+
+bool is_running(int process) { return kill(process, 0) == 0 || errno != ESRCH; }
+
+// A private copy of a standard stream, which child processes do not inherit.
+int private_copy(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
+
+class StdioTransport final : public lsp::WorkQueue {
+ public:
+  explicit StdioTransport(bool trusted)
+      : server_(*this, [this](const std::string& body) { send(body); }, trusted) {
+    // Whatever else prints must not corrupt the protocol.
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+  }
+
+  void post(Lane lane, std::function<void()> work) override {
+    if (lane != Lane::owner) return asio::post(pool(lane), std::move(work));
+    asio::post(owner_, std::move(work));
+  }
+
+  int run() {
+    read();
+    watch_client();
+    while (!server_.exit_status()) owner_.run_one();
+    const auto deadline = std::chrono::steady_clock::now() + time_to_finish;
+    while ((server_.has_open_requests() || !unsent_.empty()) && owner_.run_one_until(deadline) != 0) {
+    }
+    // The flag belongs to the open file, which a shell may share with us.
+    error_code ignored;
+    std::ignore = input_.native_non_blocking(false, ignored);
+    std::ignore = output_.native_non_blocking(false, ignored);
+    return *server_.exit_status();
+  }
+
+ private:
+  asio::thread_pool& pool(Lane lane) {
+    if (lane == Lane::glance) return glances_;
+    if (lane == Lane::request) return requests_;
+    return lane == Lane::analysis ? analyses_ : commands_;
+  }
+
+  void read() {
+    input_.async_read_some(asio::buffer(buffer_), [this](error_code error, size_t size) {
+      for (lsp::Frame& frame : reader_.feed({buffer_.data(), size})) server_.receive(std::move(frame));
+      if (error) server_.disconnect();
+      if (!server_.exit_status()) read();
+    });
+  }
+
+  void send(const std::string& body) {
+    unsent_.push_back(lsp::framed(body));
+    if (unsent_.size() == 1) write();
+  }
+
+  void write() {
+    asio::async_write(output_, asio::buffer(unsent_.front()), [this](error_code error, size_t) {
+      unsent_.pop_front();
+      if (error) server_.disconnect();
+      if (!unsent_.empty()) write();
+    });
+  }
+
+  // A client can die while another process keeps our input open. One that we never saw running lives in
+  // another container, where its process id means nothing to us.
+  void watch_client() {
+    if (const std::optional<int> process = server_.client_process()) {
+      const bool was_running = std::exchange(client_running_, is_running(*process));
+      if (was_running && !client_running_) server_.disconnect();
+    }
+    client_timer_.expires_after(client_check_interval);
+    client_timer_.async_wait([this](error_code) { watch_client(); });
+  }
+
+  asio::io_context owner_;
+  asio::posix::stream_descriptor input_{owner_, private_copy(STDIN_FILENO)};
+  asio::posix::stream_descriptor output_{owner_, private_copy(STDOUT_FILENO)};
+  asio::steady_timer client_timer_{owner_};
+  bool client_running_ = false;
+  std::array<char, size_t{1} << 16> buffer_{};
+  lsp::FrameReader reader_;
+  std::deque<std::string> unsent_;
+  lsp::Server server_;
+  asio::thread_pool glances_{1};
+  asio::thread_pool requests_{2};
+  asio::thread_pool analyses_{2};
+  asio::thread_pool commands_{2};
+};
+
+}  // namespace
+
+int serve_lsp(bool trusted) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  StdioTransport transport(trusted);
+  // Joining the workers could mean waiting for a compiler whose result nobody wants.
+  std::_Exit(transport.run());
+}
+
+}  // namespace warpsmith
