@@ -1,0 +1,15 @@
+// The formatter. It changes only blanks, and so never the assembled bytes.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/text/range.hpp"
+
+namespace warpsmith {
+
+// Ordered and disjoint, each within one line. Listings, Perl, mappings and lines that cannot be read stay as
+// they are.
+std::vector<TextEdit> format_edits(std::string_view text);
+
+}  // namespace warpsmith

@@ -1,0 +1,58 @@
+// From text to kernels. The text has no includes or macros left. Thread-safe.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/program/kernel.hpp"
+#include "core/syntax/pieces.hpp"
+
+namespace warpsmith {
+
+// A comment `allow(code)`.
+struct Allowance {
+  Range line;
+  std::string code;
+};
+
+// The columns that a listing has beside an instruction.
+struct ListedColumns {
+  uint32_t index = 0;  // of the instruction
+  std::optional<uint32_t> offset;
+};
+struct ListedWord {
+  uint64_t value = 0;
+  Range range;          // "0x" and its digits
+  uint32_t before = 0;  // how many instructions stand before it in the text, that of its own line included
+};
+
+struct ParsedPiece {
+  // Without an architecture yet. A word that is no register is a name term, whole with its dots (`a.reuse`,
+  // `SR_TID.X`), and `name[2]` is an operand with that space. A code address in backquotes is a label term.
+  Kernel kernel;
+  bool has_kernel = false;            // false for a header alone
+  std::vector<Directive> directives;  // for Program::directives
+  std::vector<Allowance> allowances;
+
+  std::vector<ListedColumns> columns;
+  std::vector<ListedWord> words;
+  // Why the kernel can be checked but not assembled.
+  Diagnostics refusals;
+};
+
+// Parses the lines in `range`, which are one Piece. The result's ranges lie in `text`, and its lines count
+// from `first_line`. A line that cannot be read is reported and becomes an instruction with an unknown
+// effect.
+ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line, const FileContext& context,
+                        Diagnostics& out);
+
+// The steps that need the architecture, which `piece.kernel` now has, and come after register names are
+// bound: parameter names become constants and the names of labels become label terms. In a listing, control
+// codes and hidden bits come from the hex words, and code addresses become labels.
+void resolve_piece(ParsedPiece& piece, Diagnostics& out);
+
+// Whether the instruction stands for a line that could not be read, and has been reported.
+bool is_unreadable(const Instruction& instruction);
+
+}  // namespace warpsmith
