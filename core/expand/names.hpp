@@ -1,0 +1,38 @@
+// Where the author's files define and use constants and register names. For editors; built on request.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/expand/expand.hpp"
+
+namespace warpsmith {
+
+struct MappedName {
+  enum class Kind { constant, reg, vector };
+
+  Kind kind = Kind::constant;
+  std::string name;
+  std::string value;           // a constant's text; "R4"; "R4 to R7"; empty for a register yet to be placed
+  Location definition;         // of `acc3`, all of `acc<0-7>`
+  std::vector<Location> uses;  // those that spell the name out, in Perl's strings too
+  bool computed = false;       // Perl puts the name together somewhere, so it cannot be renamed
+};
+
+std::vector<MappedName> index_names(const Expansion& expansion);
+
+// The name that is used or defined at this place, or null. In `acc<0-7>`, the first of the family.
+const MappedName* name_at(const std::vector<MappedName>& names, uint32_t file, uint32_t offset);
+
+struct FileEdit {
+  uint32_t file = 0;
+  TextEdit edit;
+};
+
+// Renames `name`, and with it its family: `acc3` to `sum3` or `sum` makes `acc<0-7>` `sum<0-7>`, and `dst[0]`
+// takes `dst[1]` along. Throws Error if the new name is malformed or taken, or if Perl computes the old one.
+std::vector<FileEdit> rename_name(const Expansion& expansion, const std::vector<MappedName>& names,
+                                  const MappedName& name, std::string_view new_name);
+
+}  // namespace warpsmith

@@ -1,0 +1,174 @@
+#include "server/host/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Ending = ProcessResult::Ending;
+
+// One of the child's standard streams.
+struct Channel {
+  int ours = -1;
+  int theirs = -1;
+
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() {
+    close_end(ours);
+    close_end(theirs);
+  }
+
+  // The input is a socket because send(), unlike write(), can fail without a SIGPIPE.
+  void open(bool input) {
+    int ends[2];
+    if ((input ? socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) : pipe2(ends, O_CLOEXEC)) != 0) {
+      throw Error(fmt::format("cannot start a program: {}", std::strerror(errno)));
+    }
+    ours = ends[0];
+    theirs = ends[1];
+  }
+  static void close_end(int& end) {
+    if (end >= 0) close(std::exchange(end, -1));
+  }
+};
+
+using Channels = std::array<Channel, 3>;
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+pid_t start(const std::vector<std::string>& arguments, const ProcessOptions& options, Channels& channels) {
+  const auto path = find_program(arguments.at(0));
+  if (!path) throw Error(fmt::format("cannot find the program '{}'", arguments[0]));
+  for (int stream = 0; stream < 3; ++stream) channels[stream].open(stream == STDIN_FILENO);
+  std::vector<char*> environment;
+  if (options.environment) environment = c_strings(*options.environment);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int stream = 0; stream < 3; ++stream) {
+    posix_spawn_file_actions_adddup2(&actions, channels[stream].theirs, stream);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t child = 0;
+  const int failure = posix_spawn(&child, path->c_str(), &actions, &attributes, c_strings(arguments).data(),
+                                  options.environment ? environment.data() : environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw Error(fmt::format("cannot run {}: {}", *path, std::strerror(failure)));
+  for (Channel& channel : channels) Channel::close_end(channel.theirs);
+  return child;
+}
+
+// These are in force before the child gets any input. The CPU limit ends it even if we are killed first.
+void set_limits(pid_t child, const ProcessOptions& options) {
+  const auto set = [child](auto resource, rlim_t value) {
+    const rlimit limit{value, value};
+    prlimit(child, resource, &limit, nullptr);
+  };
+  set(RLIMIT_CORE, 0);
+  set(RLIMIT_CPU, options.time_limit_ms / 1000 + 2);
+  if (options.memory_limit != 0) set(RLIMIT_AS, options.memory_limit);
+}
+
+void feed(Channel& channel, std::string_view& input) {
+  const ssize_t sent = send(channel.ours, input.data(), input.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent > 0) input.remove_prefix(sent);
+  if (input.empty() || (sent < 0 && errno != EAGAIN && errno != EINTR)) Channel::close_end(channel.ours);
+}
+
+void drain(Channel& channel, std::string& text) {
+  char buffer[65536];
+  const ssize_t size = read(channel.ours, buffer, sizeof buffer);
+  if (size > 0) {
+    text.append(buffer, size);
+  } else if (size == 0 || errno != EINTR) {
+    Channel::close_end(channel.ours);
+  }
+}
+
+// Returns once the child has closed its output, or has passed a limit.
+Ending exchange(Channels& channels, const ProcessOptions& options, ProcessResult& result) {
+  const auto deadline = Clock::now() + std::chrono::milliseconds(options.time_limit_ms);
+  std::string_view input = options.input;
+  while (channels[1].ours >= 0 || channels[2].ours >= 0) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
+    if (left <= 0) return Ending::out_of_time;
+    pollfd ready[] = {
+        {channels[0].ours, POLLOUT, 0}, {channels[1].ours, POLLIN, 0}, {channels[2].ours, POLLIN, 0}};
+    if (poll(ready, 3, static_cast<int>(left)) <= 0) continue;
+    if (ready[0].revents != 0) feed(channels[0], input);
+    if (ready[1].revents != 0) drain(channels[1], result.output);
+    if (ready[2].revents != 0) drain(channels[2], result.errors);
+    if (result.output.size() + result.errors.size() > options.output_limit) return Ending::too_much_output;
+  }
+  return Ending::exited;
+}
+
+bool is_executable(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && access(path.c_str(), X_OK) == 0;
+}
+
+}  // namespace
+
+std::optional<std::string> find_program(std::string_view name) {
+  if (name.find('/') != std::string_view::npos) {
+    return is_executable(std::string(name)) ? std::optional<std::string>(name) : std::nullopt;
+  }
+  const char* folders = std::getenv("PATH");
+  for (const std::string_view folder : split(folders != nullptr ? folders : "/usr/bin:/bin", ':')) {
+    // A relative entry would let the folder that we work in supply the program.
+    if (!folder.starts_with('/')) continue;
+    std::string path = fmt::format("{}/{}", folder, name);
+    if (is_executable(path)) return path;
+  }
+  return std::nullopt;
+}
+
+ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options) {
+  Channels channels;
+  const pid_t child = start(arguments, options, channels);
+  set_limits(child, options);
+  ProcessResult result;
+  result.ending = exchange(channels, options, result);
+  Channel::close_end(channels[0].ours);
+  if (result.ending != Ending::exited) kill(-child, SIGKILL);
+
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (result.ending == Ending::exited && WIFSIGNALED(status)) result.ending = Ending::signalled;
+  result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+  return result;
+}
+
+}  // namespace warpsmith
