@@ -28,6 +28,9 @@ struct BankSource {
   bool flagged = false;  // `.reuse`
   // The instruction whose flag left this source in the reuse cache, or -1 if it is read from its bank.
   int32_t cached_by = -1;
+  // The instruction whose flag kept a value of this source that has since been overwritten, or -1. The cache
+  // does not notice writes, so it may deliver that old value.
+  int32_t stale_by = -1;
 
   bool cached() const { return cached_by >= 0; }
 };
@@ -45,7 +48,7 @@ class ReuseCache {
  public:
   explicit ReuseCache(Arch arch) : arch_(arch) {}
 
-  // Runs the instruction number `index`: sets `cached_by` in its sources, keeps the flagged ones, and forgets
+  // Runs the instruction number `index`: sets `cached_by` in its sources, keeps the flagged ones, and spoils
   // what the instruction writes. Call it for every instruction of a block, and clear() between blocks.
   void issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses, BankSources& sources);
   void clear() { entries_ = {}; }
@@ -54,27 +57,40 @@ class ReuseCache {
   struct Entry {
     Location location = 0;
     int32_t kept_by = -1;
+    uint8_t count = 0;
+    bool stale = false;
   };
+  using Slot = std::array<Entry, 2>;
+  void read(uint32_t index, BankSource& source, bool keep);
+
   Arch arch_;
-  std::array<std::array<Entry, 2>, 4> entries_{};  // by slot
+  std::array<Slot, 4> entries_{};
 };
 
 // What reading one instruction's sources costs.
 struct BankCost {
-  uint8_t cycles = 1;  // for which the instruction occupies the busiest bank
-  uint8_t least = 1;   // the same, had the registers the best possible numbers
-  uint8_t bank = 0;    // the busiest
+  uint8_t cycles = 1;              // for which the instruction occupies the busiest bank
+  uint8_t least = 1;               // the same, had the registers the best possible numbers
+  uint8_t bank = 0;                // the busiest
+  std::array<uint8_t, 4> reads{};  // by bank
 
   // Cycles that other register numbers would save. A conflict is an instruction where this is not 0.
   int avoidable() const { return cycles - least; }
 };
-// Sources that are cached, repeated or have no number yet read no bank.
-BankCost bank_cost(Arch arch, const BankSources& sources);
+// Sources that are cached, repeated or have no number yet read no bank. An instruction whose unit takes
+// one only every `issue_interval` cycles has that long for its reads anyway, which raises `least`.
+BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval = 1);
+
+// Whether a `.reuse` on this instruction takes effect. From sm_70 it does not together with the yield flag.
+inline bool can_keep_sources(Arch arch, const Instruction& instruction) {
+  return !arch.wide() || !instruction.control.yield;
+}
 
 // The banks and the cache over a whole kernel, with the flags that it has.
 struct BankUse {
   BankCost cost;
   uint8_t cached_operands = 0;  // bit n: operand n comes from the cache
+  uint8_t stale_operands = 0;   // bit n: operand n may get an overwritten value from it
   uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
 };
 std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);

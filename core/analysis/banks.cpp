@@ -1,0 +1,145 @@
+#include "core/analysis/banks.hpp"
+
+#include <algorithm>
+
+#include "core/analysis/flow.hpp"
+#include "core/analysis/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int max_marked_operand = 7;  // BankUse has a bit for each
+
+uint8_t operand_bit(int operand) { return operand <= max_marked_operand ? 1U << operand : 0; }
+
+int divide_up(int value, int by) { return (value + by - 1) / by; }
+
+}  // namespace
+
+BankRule bank_rule(Arch arch) {
+  if (!arch.wide()) return {.banks = 4, .ports = 1};
+  return {.banks = 2, .ports = arch.sm <= 80 ? 2 : 1};
+}
+
+BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
+                         std::span<const Access> accesses) {
+  BankSources sources;
+  for (const Access& access : accesses) {
+    if (access.write || sources.full()) break;
+    if (access.first.file != RegisterFile::general || access.operand < 0) continue;
+    const bool flagged = access.reuse_slot >= 0 && instruction.operands[access.operand].reuse;
+    sources.push_back(
+        {location_of(kernel, instruction, access), access.count, access.operand, access.reuse_slot, flagged});
+  }
+  if (!sources.empty() && traits(kernel.arch, instruction).variable_latency) sources.clear();
+  return sources;
+}
+
+// Before sm_70 a slot holds the two registers flagged last. From then on it holds one for each bank, and any
+// read through that slot and bank displaces it.
+void ReuseCache::read(uint32_t index, BankSource& source, bool keep) {
+  Slot& slot = entries_[source.slot];
+  for (Entry& entry : slot) {
+    if (entry.kept_by < 0 || entry.location != source.first || entry.count != source.count) continue;
+    (entry.stale ? source.stale_by : source.cached_by) = entry.kept_by;
+    entry = {};
+  }
+  const Entry kept = keep ? Entry{source.first, static_cast<int32_t>(index), source.count} : Entry{};
+  if (!arch_.wide()) {
+    if (!keep) return;
+    if (source.count > 1 || slot[0].count > 1 || slot[1].count > 1) slot = {};
+    slot[slot[0].kept_by <= slot[1].kept_by ? 0 : 1] = kept;
+  } else if (source.count > 1 || is_variable(source.first)) {
+    slot = {kept, kept};
+  } else {
+    Entry& other = slot[1 - source.first % 2];
+    if (other.count > 1 || is_variable(other.location)) other = {};
+    slot[source.first % 2] = kept;
+  }
+}
+
+void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses,
+                       BankSources& sources) {
+  const Instruction& instruction = kernel.instructions[index];
+  const bool can_keep = can_keep_sources(arch_, instruction);
+  for (BankSource& source : sources) {
+    source.cached_by = source.stale_by = -1;
+    if (source.slot >= 0) read(index, source, source.flagged && can_keep);
+  }
+  const auto holds_any = [](const Slot& slot) { return slot[0].kept_by >= 0 || slot[1].kept_by >= 0; };
+  if (std::ranges::none_of(entries_, holds_any)) return;
+  for (const Access& access : accesses) {
+    if (!access.write || access.first.file != RegisterFile::general) continue;
+    const Location first = location_of(kernel, instruction, access);
+    for (Slot& slot : entries_) {
+      for (Entry& entry : slot) {
+        entry.stale |= entry.location < first + access.count && first < entry.location + entry.count;
+      }
+    }
+  }
+}
+
+BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
+  const BankRule rule = bank_rule(arch);
+  BankCost cost;
+  int total = 0;
+  for (const BankSource& source : sources) {
+    if (is_variable(source.first)) continue;
+    for (Location location = source.first; location < source.first + source.count; ++location) {
+      // A register that two operands name is read once, for the first of them that is not cached.
+      const auto* reader = std::ranges::find_if(sources, [&](const BankSource& other) {
+        return !other.cached() && other.first <= location && location < other.first + other.count;
+      });
+      if (reader != &source) continue;
+      ++cost.reads[location & (rule.banks - 1)];
+      ++total;
+    }
+  }
+  if (total < 2) return cost;
+  const auto* busiest = std::ranges::max_element(cost.reads);
+  cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
+  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.ports));
+  const int spread = divide_up(total, rule.banks * rule.ports);
+  const int free_cycles = arch.wide() ? issue_interval / rule.ports : 1;
+  cost.least = static_cast<uint8_t>(std::min<int>(cost.cycles, std::max(spread, free_cycles)));
+  return cost;
+}
+
+std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
+  std::vector<BankUse> uses(kernel.instructions.size());
+  const auto mark_used = [&](int32_t keeper, int slot) {
+    for (const Access& access : accesses[keeper]) {
+      if (!access.write && access.reuse_slot == slot)
+        uses[keeper].unused_flags &= ~operand_bit(access.operand);
+    }
+  };
+  ReuseCache cache(kernel.arch);
+  for (const Block& block : flow.blocks) {
+    // Where only the instruction above leads, as after a guarded exit, the cache is as that one left it.
+    if (block.predecessors.size() != 1 || block.predecessors[0].kind != EdgeKind::fall ||
+        flow.blocks[block.predecessors[0].block].calls_outside) {
+      cache.clear();
+    }
+    for (uint32_t index = block.begin; index < block.end; ++index) {
+      const Instruction& instruction = kernel.instructions[index];
+      BankSources sources = bank_sources(kernel, instruction, accesses[index]);
+      cache.issue(kernel, index, accesses[index], sources);
+      if (sources.empty()) continue;
+      BankUse& use = uses[index];
+      use.cost = bank_cost(kernel.arch, sources);
+      if (use.cost.avoidable() > 0) {
+        use.cost = bank_cost(kernel.arch, sources, traits(kernel.arch, instruction).issue_interval);
+      }
+      for (const BankSource& source : sources) {
+        if (source.flagged) use.unused_flags |= operand_bit(source.operand);
+        if (source.cached()) use.cached_operands |= operand_bit(source.operand);
+        if (source.stale_by >= 0) use.stale_operands |= operand_bit(source.operand);
+        const int32_t keeper = std::max(source.cached_by, source.stale_by);
+        if (keeper >= 0) mark_used(keeper, source.slot);
+      }
+    }
+  }
+  return uses;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,130 @@
+#include "core/analysis/cost.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/analysis/flow.hpp"
+#include "core/analysis/issue_model.hpp"
+#include "core/analysis/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+struct Inputs {
+  const Kernel& kernel;
+  const FlowGraph& flow;
+  const std::vector<BankUse>& banks;
+  std::vector<uint16_t> pressure;
+
+  bool reachable(uint32_t index) const { return flow.blocks[flow.block_of[index]].reachable; }
+};
+
+void add_instruction(RegionCost& region, Arch arch, const Instruction& instruction,
+                     const InstructionCost& cost) {
+  ++region.instructions;
+  region.cycles += cost.waited + cost.cycles;
+  region.stall_cycles += instruction.control.stall;
+  region.wait_cycles += cost.waited;
+  region.bank_cycles += cost.bank_cycles;
+  region.conflicts += cost.conflict ? 1 : 0;
+  region.spills += traits(arch, instruction).space == MemorySpace::local ? 1 : 0;
+  region.live = std::max<int>(region.live, cost.live);
+}
+
+// One pass over `span`. `timeline`, if given, gets the cost of each instruction.
+RegionCost run_through(const Inputs& in, IssueModel& model, InstructionSpan span,
+                       std::vector<InstructionCost>* timeline) {
+  RegionCost region{.span = span};
+  for (uint32_t index = span.begin; index < span.end; ++index) {
+    InstructionCost cost{.issue = model.now()};
+    if (in.reachable(index)) {
+      const Instruction& instruction = in.kernel.instructions[index];
+      cost = model.issue(instruction, in.banks[index].cost);
+      cost.conflict = in.banks[index].cost.avoidable() > 0;
+      cost.live = in.pressure[index];
+      add_instruction(region, in.kernel.arch, instruction, cost);
+    }
+    if (timeline != nullptr) timeline->push_back(cost);
+  }
+  return region;
+}
+
+// The first pass leaves the loads in flight that the second has to wait for.
+RegionCost loop_cost(const Inputs& in, const Loop& loop) {
+  IssueModel model(in.kernel.arch);
+  run_through(in, model, loop.span, nullptr);
+  model.take_branch();
+  RegionCost region = run_through(in, model, loop.span, nullptr);
+  region.cycles += model.take_branch();
+  return region;
+}
+
+std::vector<BarrierSpan> barrier_spans(const Kernel& kernel) {
+  const auto count = static_cast<uint32_t>(kernel.instructions.size());
+  std::vector<BarrierSpan> spans;
+  std::array<std::vector<size_t>, Control::barrier_count> open;
+  for (uint32_t index = 0; index < count; ++index) {
+    const Instruction& instruction = kernel.instructions[index];
+    const std::optional<CountedWait> counted = counted_wait(kernel.arch, instruction);
+    for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
+      std::vector<size_t>& waiting = open[barrier];
+      size_t done = instruction.control.waits_for(barrier) ? waiting.size() : 0;
+      if (done == 0 && counted && counted->barrier == barrier && waiting.size() > counted->remaining) {
+        done = waiting.size() - counted->remaining;
+      }
+      for (size_t item = 0; item < done; ++item) spans[waiting[item]].waiter = index;
+      waiting.erase(waiting.begin(), waiting.begin() + static_cast<ptrdiff_t>(done));
+    }
+    for (const bool write : {true, false}) {
+      const uint8_t barrier = write ? instruction.control.write_barrier : instruction.control.read_barrier;
+      if (barrier >= Control::barrier_count) continue;
+      open[barrier].push_back(spans.size());
+      spans.push_back({barrier, write, index, count});
+    }
+  }
+  return spans;
+}
+
+std::string counted(uint32_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string losses(const RegionCost& region) {
+  std::string text = ", " + counted(region.conflicts, "bank conflict");
+  if (region.spills > 0) text += ", " + counted(region.spills, "spill");
+  return text;
+}
+
+}  // namespace
+
+KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                         const std::vector<BankUse>& banks, const Liveness& liveness) {
+  const Inputs in{kernel, flow, banks, liveness.pressure()};
+  KernelCost cost;
+  IssueModel model(kernel.arch);
+  cost.timeline.reserve(kernel.instructions.size());
+  cost.whole = run_through(in, model, {0, static_cast<uint32_t>(kernel.instructions.size())}, &cost.timeline);
+  constexpr int deepest_loop = 16;  // each level takes another pass over its body
+  for (const Loop& loop : flow.loops) {
+    if (loop.depth <= deepest_loop) cost.loops.push_back(loop_cost(in, loop));
+  }
+  cost.registers = register_count(kernel, accesses);
+  cost.occupancy = occupancy(kernel.arch, cost.registers, kernel.shared_bytes.value_or(0));
+  cost.barriers = barrier_spans(kernel);
+  return cost;
+}
+
+std::string summary(const KernelCost& cost) {
+  return fmt::format("{}, {}, {}% occupancy, about {}{}", counted(cost.whole.instructions, "instruction"),
+                     counted(cost.registers, "register"), cost.occupancy.percent(),
+                     counted(cost.whole.cycles, "cycle"), losses(cost.whole));
+}
+
+std::string loop_summary(const RegionCost& loop) {
+  const std::string banks = loop.bank_cycles == 0 ? "" : fmt::format(" ({} lost to banks)", loop.bank_cycles);
+  return fmt::format("{}, {}, about {} an iteration{}{}", counted(loop.instructions, "instruction"),
+                     counted(loop.live, "live register"), counted(loop.cycles, "cycle"), banks, losses(loop));
+}
+
+}  // namespace warpsmith

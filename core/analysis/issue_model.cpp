@@ -1,0 +1,91 @@
+#include "core/analysis/issue_model.hpp"
+
+#include <algorithm>
+
+#include "core/analysis/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+// From the issue of a taken branch to that of its target, at least.
+constexpr uint32_t taken_branch_cycles = 12;
+
+// An instruction has this many cycles to read its sources before it holds up the next.
+uint32_t read_window(Arch arch) { return arch.wide() ? 3 : 1; }
+
+}  // namespace
+
+std::optional<CountedWait> counted_wait(Arch arch, const Instruction& instruction) {
+  if (instruction.operands.size() < 2 || traits(arch, instruction).async != AsyncRole::count_wait) return {};
+  const std::string_view name = instruction.operands[0].terms[0].name.view();
+  if (name.size() != 3 || name[2] < '0' || name[2] >= '0' + Control::barrier_count) return {};
+  return CountedWait{name[2] - '0', static_cast<size_t>(instruction.operands[1].terms[0].value)};
+}
+
+uint32_t IssueModel::wait_for_barriers(const Instruction& instruction) {
+  uint32_t ready = now_;
+  const auto wait = [&](std::vector<uint32_t>& pending, size_t remaining) {
+    if (pending.size() <= remaining) return;
+    const auto done = pending.end() - static_cast<ptrdiff_t>(remaining);
+    ready = std::max(ready, *std::max_element(pending.begin(), done));
+    pending.erase(pending.begin(), done);
+  };
+  for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
+    if (instruction.control.waits_for(barrier)) wait(pending_[barrier], 0);
+  }
+  if (const auto counted = counted_wait(arch_, instruction))
+    wait(pending_[counted->barrier], counted->remaining);
+  return ready;
+}
+
+// Returns the cycle from which the banks let the next instruction issue.
+uint32_t IssueModel::read_banks(uint32_t issue, const BankCost& banks) {
+  uint32_t done = 0;
+  for (size_t bank = 0; bank < banks.reads.size(); ++bank) {
+    if (banks.reads[bank] == 0) continue;
+    bank_free_[bank] = std::max(bank_free_[bank], issue) + banks.reads[bank];
+    done = std::max(done, bank_free_[bank]);
+  }
+  return done + 1 - std::min(done + 1, read_window(arch_));
+}
+
+void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind, uint32_t issue) {
+  const Control control = instruction.control;
+  if (control.write_barrier < Control::barrier_count) {
+    pending_[control.write_barrier].push_back(issue + typical_latency(arch_, instruction));
+  }
+  if (control.read_barrier < Control::barrier_count) {
+    pending_[control.read_barrier].push_back(issue + kind.typical_read_latency);
+  }
+}
+
+InstructionCost IssueModel::issue(const Instruction& instruction, const BankCost& banks) {
+  const Traits& kind = traits(arch_, instruction);
+  uint32_t issue = wait_for_barriers(instruction);
+  // A queue stands before the units of variable latency, so they do not hold up the warp.
+  if (!kind.variable_latency && kind.pipe != Pipe::none) {
+    uint32_t& free = pipe_free_[static_cast<size_t>(kind.pipe)];
+    issue = std::max(issue, free);
+    free = issue + kind.issue_interval;
+  }
+  set_barriers(instruction, kind, issue);
+
+  const uint32_t stalled = issue + effective_stall(arch_, instruction.control);
+  const uint32_t next =
+      banks.cycles > 1 || arch_.wide() ? std::max(stalled, read_banks(issue, banks)) : stalled;
+  const InstructionCost cost{.issue = issue,
+                             .waited = issue - now_,
+                             .cycles = static_cast<uint16_t>(next - issue),
+                             .bank_cycles = static_cast<uint8_t>(next - stalled)};
+  last_issue_ = issue;
+  now_ = next;
+  return cost;
+}
+
+uint32_t IssueModel::take_branch() {
+  const uint32_t before = now_;
+  now_ = std::max(now_, last_issue_ + taken_branch_cycles);
+  return now_ - before;
+}
+
+}  // namespace warpsmith

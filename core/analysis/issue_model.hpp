@@ -1,0 +1,45 @@
+// One warp issuing instructions, cycle by cycle: stalls, barriers, busy units and register banks.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "core/analysis/cost.hpp"
+#include "core/isa/traits.hpp"
+
+namespace warpsmith {
+
+// `DEPBAR.LE SBn, remaining`.
+struct CountedWait {
+  int barrier = 0;
+  size_t remaining = 0;
+};
+std::optional<CountedWait> counted_wait(Arch arch, const Instruction& instruction);
+
+class IssueModel {
+ public:
+  explicit IssueModel(Arch arch) : arch_(arch) {}
+
+  // The earliest cycle for the next instruction.
+  uint32_t now() const { return now_; }
+  // Fills in the cycles, and leaves `conflict` and `live` alone.
+  InstructionCost issue(const Instruction& instruction, const BankCost& banks);
+  // Charges for the last instruction being a branch that is taken, and returns those cycles.
+  uint32_t take_branch();
+
+ private:
+  uint32_t wait_for_barriers(const Instruction& instruction);
+  uint32_t read_banks(uint32_t issue, const BankCost& banks);
+  void set_barriers(const Instruction& instruction, const Traits& kind, uint32_t issue);
+
+  Arch arch_;
+  uint32_t now_ = 0;
+  uint32_t last_issue_ = 0;
+  std::array<uint32_t, pipe_count> pipe_free_{};
+  std::array<uint32_t, 4> bank_free_{};
+  // When each operation that a barrier counts will be over, oldest first.
+  std::array<std::vector<uint32_t>, Control::barrier_count> pending_;
+};
+
+}  // namespace warpsmith
