@@ -32,11 +32,11 @@ struct ExpandOptions {
 struct ExpandDiagnostic {
   uint32_t file = 0;
   Diagnostic diagnostic;
-  std::string generated;  // as in Origin
+  std::string generated;  // as in SourceOrigin
 };
 
 struct Include {
-  Location tag;
+  FileRange tag;
   uint32_t file = 0;
 };
 
@@ -48,8 +48,8 @@ struct Expansion {
 
   Mappings mappings;
   std::vector<Include> includes;
-  std::vector<Location> scripts;   // the Perl of the author's files, without tags
-  std::vector<Location> comments;  // the COMMENT blocks
+  std::vector<FileRange> scripts;   // the Perl of the author's files, without tags
+  std::vector<FileRange> comments;  // the COMMENT blocks
 
   const std::string& text() const { return map.text(); }
 };

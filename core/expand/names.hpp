@@ -14,10 +14,10 @@ struct MappedName {
 
   Kind kind = Kind::constant;
   std::string name;
-  std::string value;           // a constant's text; "R4"; "R4 to R7"; empty for a register yet to be placed
-  Location definition;         // of `acc3`, all of `acc<0-7>`
-  std::vector<Location> uses;  // those that spell the name out, in Perl's strings too
-  bool computed = false;       // Perl puts the name together somewhere, so it cannot be renamed
+  std::string value;            // a constant's text; "R4"; "R4 to R7"; empty for a register yet to be placed
+  FileRange definition;         // of `acc3`, all of `acc<0-7>`
+  std::vector<FileRange> uses;  // those that spell the name out, in Perl's strings too
+  bool computed = false;        // Perl puts the name together somewhere, so it cannot be renamed
 };
 
 std::vector<MappedName> index_names(const Expansion& expansion);

@@ -15,15 +15,15 @@ struct SourceFile {
   std::string text;
 };
 
-struct Location {
+struct FileRange {
   uint32_t file = 0;  // index in SourceMap::files(); 0 is the top-level file
   Range range;
 
-  friend bool operator==(Location, Location) = default;
+  friend bool operator==(FileRange, FileRange) = default;
 };
 
-struct Origin {
-  Location location;
+struct SourceOrigin {
+  FileRange location;
   // The line as Perl or a macro made it, if the author's line does not read the same. Lasts as long as the
   // map.
   std::string_view generated;
@@ -38,7 +38,7 @@ class SourceMap {
   const std::string& text() const { return text_; }  // as expanded
   // Of a range of the expanded text. What Perl made is traced to the line of the script that it most
   // resembles.
-  Origin origin(Range expanded) const;
+  SourceOrigin origin(Range expanded) const;
   // The places in the expanded text that come from this place of a file, in order.
   std::vector<uint32_t> expanded_offsets(uint32_t file, uint32_t offset) const;
 
@@ -53,7 +53,7 @@ class SourceMap {
   };
   struct OutputLine {
     uint32_t begin = 0;  // of its first non-blank
-    Location source;     // the trimmed line of the script
+    FileRange source;    // the trimmed line of the script
     bool same = false;   // both read the same
     bool only = false;   // no other line comes from that source
   };
