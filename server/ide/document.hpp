@@ -1,0 +1,102 @@
+// One version of a file's text. Immutable, so threads may share it.
+//
+// The text is held as sections, one for each kernel. An edit makes a new Document that shares the sections it
+// did not touch, along with whatever has been worked out about them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/syntax/pieces.hpp"
+#include "core/text/line_index.hpp"
+
+namespace warpsmith::ide {
+
+enum class Encoding { utf8, utf16 };
+
+// From 0; the column counts code units of an Encoding.
+struct Position {
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
+
+struct SectionText {
+  std::shared_ptr<const std::string> buffer;  // keeps `text` alive
+  std::string_view text;
+  LineIndex lines;
+  bool ascii = true;
+  bool has_macros = false;
+  std::vector<std::string> included_names;  // the last components of the paths that it includes
+};
+
+struct Section {
+  std::shared_ptr<const SectionText> content;
+  Piece piece;  // its range lies in the document
+  uint32_t first_line = 0;
+
+  uint32_t begin() const { return piece.range.begin; }
+  std::string_view text() const { return content->text; }
+};
+
+class Document {
+ public:
+  static constexpr int on_disk = -1;  // the version of a file that is not open
+
+  Document(std::string uri, int version, std::string text);
+  // Throws Error if the text would grow past max_source_size.
+  Document edited(int version, Range range, std::string_view replacement) const;
+
+  const std::string& uri() const { return uri_; }
+  const std::string& path() const { return path_; }  // empty if it is no file
+  int version() const { return version_; }
+  uint32_t size() const { return sections_.back().piece.range.end; }
+  uint32_t line_count() const { return sections_.back().first_line + sections_.back().piece.line_ends + 1; }
+  // Where the latest edit began.
+  uint32_t last_edit() const { return last_edit_; }
+
+  // Never empty.
+  const std::vector<Section>& sections() const { return sections_; }
+  size_t section_at(uint32_t offset) const;
+  std::vector<FileContext> contexts() const;
+  bool has_macros() const;
+  std::vector<std::string> included_names() const;
+
+  std::string text(Range range) const;
+  std::string text() const { return text({0, size()}); }
+  // The line that holds `offset`, without its line end.
+  Range line_range(uint32_t offset) const;
+  uint32_t line_of(uint32_t offset) const;
+
+  // A position past the end of its line, or of the text, means that end.
+  uint32_t offset(Position position, Encoding encoding = Encoding::utf8) const;
+  Position position(uint32_t offset, Encoding encoding) const;
+
+ private:
+  void replace_sections(size_t first, size_t end, std::string text);
+
+  std::string uri_;
+  std::string path_;
+  int version_;
+  uint32_t last_edit_ = 0;
+  std::vector<Section> sections_;
+};
+
+using DocumentPtr = std::shared_ptr<const Document>;
+
+// A range of some document.
+struct Site {
+  DocumentPtr document;
+  Range range;
+
+  uint32_t line() const { return document->line_of(range.begin); }
+  friend bool operator==(const Site&, const Site&) = default;
+};
+
+struct SiteEdit {
+  Site site;
+  std::string text;
+};
+
+}  // namespace warpsmith::ide
