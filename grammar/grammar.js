@@ -1,0 +1,248 @@
+/**
+ * @file NVIDIA SASS: maxas-style source, and the listings of cuobjdump and nvdisasm.
+ *
+ * The grammar knows shapes, not opcodes. It accepts every text: what fits no shape becomes an `invalid` node
+ * that ends with its line, so error recovery never runs and one line cannot disturb the next. Whether the
+ * parts of a line add up (commas, closing brackets, the `;`) is for core/syntax to say.
+ *
+ * Of two tokens that match the same text, the one defined first wins.
+ */
+
+/// <reference types="tree-sitter-cli/dsl" />
+// @ts-check
+
+const BLANKS = /[ \t]*/;
+const HEX = /0[xX][0-9a-fA-F]+/;
+const SUFFIXES = /(\.\w+)*/;
+const PARENTHESES = /\(([^()\n]|\(([^()\n]|\([^()\n]*\))*\))*\)/;
+
+/**
+ * Up to `count` operands with commas between them. Spelling them out saves the node that each turn of a
+ * `repeat` allocates.
+ * @param {GrammarSymbols<string>} $
+ * @param {number} count
+ * @returns {RuleOrLiteral}
+ */
+function operands($, count) {
+  return count === 1 ? $._operand : seq($._operand, optional(seq(',', operands($, count - 1))));
+}
+
+/**
+ * A block whose content is not SASS. Each of its tokens starts with a line end, so no comment starts inside.
+ * @param {GrammarSymbols<string>} $
+ * @param {RegExp} name
+ * @param {SymbolRule<string>} content
+ * @returns {RuleOrLiteral}
+ */
+function rawBlock($, name, content) {
+  return prec.right(seq(
+    alias(token(seq('<', name, '>')), $.open_tag),
+    optional(alias($._raw_text, content)),
+    optional(alias(token(prec(2, seq('\n', BLANKS, '</', name, '>'))), $.close_tag)),
+  ));
+}
+
+/**
+ * A block may open in one file and close in another, so its closing tag is optional.
+ * @param {GrammarSymbols<string>} $
+ * @param {string} name
+ * @param {RuleOrLiteral} item
+ * @returns {RuleOrLiteral}
+ */
+function taggedBlock($, name, item) {
+  return prec.right(seq(
+    alias(`<${name}>`, $.open_tag),
+    repeat(item),
+    optional(alias(`</${name}>`, $.close_tag)),
+  ));
+}
+
+module.exports = grammar({
+  name: 'nvsass',
+
+  extras: $ => [/[ \t\r\f\v\u00a0\ufeff]/, $.comment, $.inline_perl],
+
+  rules: {
+    // Kernels and labels group the lines, so that an edit re-parses only its own group.
+    source_file: $ => seq(optional($._body), repeat($.kernel)),
+    kernel: $ => seq($.kernel_header, optional($._body)),
+    _body: $ => choice(seq(alias($._first_block, $.block), repeat($.block)), repeat1($.block)),
+    _first_block: $ => repeat1($._line),
+    block: $ => seq($.label, repeat($._line)),
+
+    _line: $ => choice(
+      $._end,
+      $.instruction,
+      $.hex_line,
+      $.directive,
+      $.banner,
+      $.include,
+      $.tag,
+      $.schedule_block,
+      $.code_block,
+      $.comment_block,
+      $.register_mapping,
+      $.constant_mapping,
+      $.invalid_line,
+    ),
+    _end: _ => /\n/,
+
+    // Headers and directives
+
+    kernel_header: $ => seq(
+      alias(choice('.kernel', /Function[ \t]*:/, /\.section[ \t]+\.text\./), $.kernel_keyword),
+      optional(seq(choice(alias($.argument, $.kernel_name), $.string), repeat($._argument))),
+      optional($.invalid),
+      $._end,
+    ),
+
+    banner: _ => token(choice(
+      /code for sm_\w+/,
+      /Fatbin \w+ code:/,
+      /={4,}|\.{4,}/,
+      /(arch|code version|producer|host|compile_size|identifier|ptxasOptions) =.*/,
+      /compressed|has debug info|member .*:/,
+      /Resource usage:|Common:[ \r]*\n +GLOBAL:.*|Function \S+:|REG:\d.*/,
+      /(cuobjdump|nvdisasm) (info|warning) +:.*/,
+    )),
+
+    directive: $ => seq(
+      optional($.offset),
+      $.directive_name,
+      repeat($._argument),
+      optional($.invalid),
+      $._end,
+    ),
+    _argument: $ => choice($.argument, $.string, ','),
+
+    // Instructions
+
+    instruction: $ => seq(
+      choice($._prefix, seq(optional($._prefix), $.opcode, optional($._operands))),
+      choice($._end, $._ending),
+    ),
+    _prefix: $ => choice(
+      $.control,
+      $.guard,
+      $.offset,
+      '{',
+      seq($.control, optional($.offset), optional('{'), $.guard),
+      seq($.control, optional($.offset), '{'),
+      seq($.control, $.offset),
+      seq($.offset, optional($.control), optional('{'), $.guard),
+      seq($.offset, optional($.control), '{'),
+      seq($.offset, $.control),
+      seq('{', $.guard),
+    ),
+    _ending: $ => choice(
+      seq(';', repeat(choice($.annotation, '}', $.hex_word)), optional($.remark), $._end),
+      seq('}', repeat(choice(';', $.hex_word)), optional($.invalid), $._end),
+      seq($.hex_word, optional($.invalid), $._end),
+      seq($.invalid, $._end),
+    ),
+    hex_line: $ => seq($.hex_word, optional($.invalid), $._end),
+    annotation: $ => prec.right(seq(
+      $.directive_name,
+      repeat(choice(alias(/[^\s,."#\/][^\s,"#\/]*/, $.argument), $.string, ',')),
+    )),
+
+    _operands: $ => prec.right(1, seq(
+      choice(operands($, 6), ',', $.listed_note),
+      repeat($._more_operands),
+    )),
+    _more_operands: $ => choice($._operand, ',', $.listed_note),
+    _operand: $ => choice($._value, $.unary, $.absolute, $.number_set),
+    _value: $ => choice($._term, $.constant, $.address),
+    _term: $ => choice($.register, $.predicate, $.number, $.name, $.target, $.relocation, $.scaled),
+
+    unary: $ => prec.right(seq(choice('-', '+', '~', '!'), optional($._operand))),
+    absolute: $ => prec.right(seq('|', optional($._value), optional(seq('|', optional($.suffix))))),
+    address: $ => prec.right(1, seq(optional(field('space', $.name)), repeat1($._brackets), optional($.suffix))),
+    _brackets: $ => prec.right(seq('[', repeat($._address_part), optional(']'))),
+    _address_part: $ => prec(2, choice($._term, '+', '-')),
+    scaled: $ => prec.right(seq(
+      alias(/-?\d+[xX]</, $.scale),
+      repeat(choice($.number, $.name, alias(/[-+*\/%()&|^~!?:=<]/, $.operator))),
+      optional('>'),
+    )),
+
+    // Macros
+
+    include: $ => prec.right(seq(
+      alias(/<INCLUDE[ \t]+file[ \t]*=/, $.open_tag),
+      optional($.string),
+      optional(alias(/\/?>/, $.close_tag)),
+    )),
+    schedule_block: $ => taggedBlock($, 'SCHEDULE_BLOCK', choice($._line, $.label)),
+    code_block: $ => choice(rawBlock($, /CODE/, $.perl), rawBlock($, /CODE\d+/, $.perl)),
+    comment_block: $ => rawBlock($, /COMMENT/, $.comment_text),
+    _raw_text: _ => prec.right(repeat1(choice(token.immediate(prec(1, /[^\n]+/)), token(prec(1, /\n[^\n]*/))))),
+
+    register_mapping: $ => taggedBlock($, 'REGISTER_MAPPING', $._register_line),
+    _register_line: $ => choice(
+      $._end,
+      $.code_block,
+      $.include,
+      seq(repeat1(choice($.register_numbers, $.register_name, ':', '=', '~', ',', '*')), optional($.invalid), $._end),
+    ),
+    constant_mapping: $ => taggedBlock($, 'CONSTANT_MAPPING', $._constant_line),
+    _constant_line: $ => choice(
+      $._end,
+      $.code_block,
+      $.include,
+      seq(
+        $.constant_name,
+        optional(seq(':', repeat($._more_operands))),
+        optional(alias($.invalid, $.constant_text)),
+        $._end,
+      ),
+    ),
+
+    // What fits no shape. It stops at each `[`, where inline Perl may start.
+
+    invalid_line: $ => seq($.invalid, $._end),
+    invalid: $ => repeat1($._text),
+    remark: $ => repeat1($._text),
+    _text: _ => token(prec(-1, /[^ \t\r\f\v\u00a0\ufeff\n][^\n\[]*/)),
+
+    // Tokens
+
+    offset: _ => /\/\*[0-9a-fA-F]+\*\//,
+    hex_word: _ => token(seq('/*', BLANKS, HEX, BLANKS, '*/')),
+    listed_note: _ => /\(\*"[^"\n]*"\*\)/,
+    comment: _ => token(choice(/(\/\/|#)[^\n]*/, /\/\*([^*\n]|\*+[^*\/\n])*\*+\//)),
+    // `[-0x8]` is an address.
+    inline_perl: _ => token(choice(/\[\+([^+]|\++[^+\]])*\++\]/, /\[-[^\d\]]([^-]|-+[^-\]])*-+\]/)),
+
+    control: _ => token(choice(
+      /[-\w]{1,3}(:[-\w]*){2,}/,
+      /[-\w]{1,2}([ \t]*:[ \t]*[-\w]){4}\d?/,
+      /\[([-Rr]{4}:)?[Bb][-\w]*:[-\w: ]*\]/,
+    )),
+    label: _ => /[A-Za-z_.$][\w.$@]*[ \t]*:/,
+    guard: _ => /@[ \t]*!?[ \t]*\w+/,
+    opcode: _ => /[A-Za-z][\w.]*|\.inst/,
+    directive_name: _ => /\.[A-Za-z_][\w.]*/,
+    tag: _ => /<\/?[A-Za-z_]+\d*>/,
+
+    register: _ => token(seq(/[uU]?[rR](\d+|[zZ])/, SUFFIXES)),
+    predicate: _ => token(seq(/[uU]?[pP](\d|[tT])/, SUFFIXES)),
+    number: _ => token(seq(
+      /[-+]?/,
+      choice(HEX, /(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?/),
+      /(\.[A-Za-z]\w*)*/,
+    )),
+    constant: _ => token(seq('c[', HEX, ']', BLANKS, '[', HEX, ']', SUFFIXES)),
+    suffix: _ => token.immediate(/(\.\w+)+/),
+    name: _ => /\.?[\w$][\w$.]*/,
+    target: _ => token(seq('`', PARENTHESES)),
+    relocation: _ => token(seq(/\d+@\w+/, PARENTHESES)),
+    number_set: _ => /\{[\d, \t]*\}/,
+
+    register_numbers: _ => /\d+([ \t]*-[ \t]*\d+)?/,
+    register_name: _ => /[A-Za-z_]\w*(<[^>\n]*>\w*)?(\[\d\])?/,
+    constant_name: _ => /\w+(\[\d+\])?/,
+    string: _ => /"([^"\\\n]|\\[^\n])*"/,
+    argument: _ => /[^\s,"#\/]+/,
+  },
+});

@@ -1,0 +1,30 @@
+// The project file, warpsmith.json. It holds settings only: it can neither grant trust nor name a program.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/expand/perl.hpp"
+#include "core/isa/arch.hpp"
+
+namespace warpsmith {
+
+constexpr std::string_view project_file_name = "warpsmith.json";
+
+struct ProjectSettings {
+  std::string file;  // the project file; empty if there is none
+  std::optional<Arch> arch;
+  std::vector<Define> defines;
+  std::string cubin;  // the binary that the source goes into, as an absolute path
+  std::string kernel;
+};
+
+// What the nearest project file, in the source's folder or above it, says for that source. Throws Error,
+// naming the file and the key, if it is malformed.
+ProjectSettings project_settings(const std::string& source_path);
+
+// Adds the define, or replaces the one of the same name.
+void set_define(std::vector<Define>& defines, Define define);
+
+}  // namespace warpsmith

@@ -1,0 +1,19 @@
+// Running the built program. The suite must be built together with the target `warpsmith`.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/host/process.hpp"
+
+namespace warpsmith::test {
+
+// With TemporaryFolder and write_file() of server/host/files.hpp for its files.
+ProcessResult run_warpsmith(std::vector<std::string> arguments, std::string_view input = {});
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+}  // namespace warpsmith::test
