@@ -1,0 +1,114 @@
+// Assemble, Insert and Run, as commands and as build tasks.
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import { pickArch } from './architecture';
+import { activeSource } from './claim';
+import { manageTrust, reasonOf, showProblem, showResult, withProgress } from './messages';
+import type { CommandArgument, CommandResult } from './protocol';
+import type { Server } from './server';
+
+async function ask(server: Server, what: 'arch' | 'cubin' | 'output'): Promise<string | undefined> {
+  switch (what) {
+    case 'arch':
+      return pickArch(server, 'The architecture to assemble for');
+    case 'cubin':
+      return (await vscode.window.showOpenDialog({ title: 'The binary to insert into' }))?.[0]?.fsPath;
+    case 'output':
+      return (await vscode.window.showSaveDialog({ title: 'The cubin to write' }))?.fsPath;
+  }
+}
+
+// Asks the user for whatever the server lacks. Undefined if they decline.
+async function execute(
+  server: Server,
+  command: string,
+  uri: vscode.Uri,
+  argument: CommandArgument = {},
+): Promise<CommandResult | undefined> {
+  const result = await withProgress(`warpsmith ${command}`, server.execute(command, uri, argument));
+  if (!result.needs || result.needs === 'trust' || argument[result.needs]) return result;
+  const answer = await ask(server, result.needs);
+  return answer === undefined ? undefined : execute(server, command, uri, { ...argument, [result.needs]: answer });
+}
+
+function report(result: CommandResult | undefined): void {
+  if (result?.ok) showResult(result.message);
+  else if (result) showProblem(result.message, ...(result.needs === 'trust' ? [manageTrust] : []));
+}
+
+export async function buildActiveFile(server: Server, command: 'assemble' | 'insert'): Promise<void> {
+  report(await execute(server, command, activeSource().document.uri));
+}
+
+export async function runActiveFile(server: Server, memory: vscode.Memento): Promise<void> {
+  const { uri } = activeSource().document;
+  const key = `run ${uri.toString()}`;
+  const line = await vscode.window.showInputBox({
+    title: 'Run on the GPU',
+    prompt: 'The arguments of "warpsmith run", without the file. Put one that has blanks in double quotes.',
+    value: memory.get(key, '--grid 1 --block 32 '),
+  });
+  if (line === undefined) return;
+  await memory.update(key, line);
+  const words = (line.match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => word.replaceAll('"', ''));
+  const result = await execute(server, 'run', uri, { arguments: words });
+  if (result?.ok) {
+    server.output.appendLine(result.message);
+    server.output.show(true);
+  } else report(result);
+}
+
+interface BuildTask extends vscode.TaskDefinition {
+  command: string;
+  file?: string;
+  output?: string;
+  cubin?: string;
+}
+
+// A task goes through the server, so that it sees the same buffer and settings as the commands.
+function taskTerminal(server: Server, { command, file, output, cubin }: BuildTask): vscode.Pseudoterminal {
+  const written = new vscode.EventEmitter<string>();
+  const closed = new vscode.EventEmitter<number>();
+  const run = async (): Promise<CommandResult | undefined> => {
+    const root = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? '';
+    const document = file ? await vscode.workspace.openTextDocument(path.resolve(root, file)) : activeSource().document;
+    return execute(server, command, document.uri, { output, cubin });
+  };
+  const finish = (message: string, ok: boolean): void => {
+    written.fire(`${message}\n`.replace(/\p{Cc}/gu, (control) => (control === '\n' ? '\r\n' : ' ')));
+    closed.fire(ok ? 0 : 1);
+  };
+  return {
+    onDidWrite: written.event,
+    onDidClose: closed.event,
+    open() {
+      run().then(
+        (result) => {
+          finish(result?.message ?? 'Cancelled.', result?.ok ?? false);
+        },
+        (error: unknown) => {
+          finish(reasonOf(error), false);
+        },
+      );
+    },
+    close() {},
+  };
+}
+
+export function provideBuildTasks(server: Server): vscode.Disposable {
+  const task = (definition: BuildTask, name: string, scope: vscode.Task['scope']): vscode.Task => {
+    const execution = new vscode.CustomExecution((resolved) =>
+      Promise.resolve(taskTerminal(server, resolved as BuildTask)),
+    );
+    const made = new vscode.Task(definition, scope ?? vscode.TaskScope.Workspace, name, 'warpsmith', execution, []);
+    made.group = vscode.TaskGroup.Build;
+    return made;
+  };
+  return vscode.tasks.registerTaskProvider('warpsmith', {
+    provideTasks: () =>
+      ['assemble', 'insert'].map((command) =>
+        task({ type: 'warpsmith', command }, `${command} the active file`, undefined),
+      ),
+    resolveTask: ({ definition, name, scope }) => task(definition as BuildTask, name, scope),
+  });
+}

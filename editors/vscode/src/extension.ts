@@ -1,0 +1,45 @@
+// The extension's entry point. All knowledge of SASS is in the server; this only shows it.
+import * as vscode from 'vscode';
+import { newKernel, selectArch, showArchStatus } from './architecture';
+import { buildActiveFile, provideBuildTasks, runActiveFile } from './build';
+import { claimGpuFiles } from './claim';
+import { goToInstructions, goToSource, openBinary, provideBinaryEditors, showSass } from './extract';
+import { showError } from './messages';
+import { Picture, type Place } from './picture';
+import { providePreviews, showPreview } from './preview';
+import { Server } from './server';
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = (running = new Server(context));
+  const picture = new Picture(server);
+  const commands: Record<string, (argument: never) => Promise<unknown>> = {
+    assembleFile: () => buildActiveFile(server, 'assemble'),
+    insertFile: () => buildActiveFile(server, 'insert'),
+    runFile: () => runActiveFile(server, context.workspaceState),
+    showPreview,
+    showPicture: (place?: Place | vscode.Uri) => picture.show(place),
+    openBinary: (uri?: vscode.Uri) => openBinary(server, uri),
+    showSass: (uri?: vscode.Uri) => showSass(server, uri),
+    goToSource: () => goToSource(server),
+    goToInstructions: () => goToInstructions(server),
+    newKernel: () => newKernel(server),
+    selectArch: () => selectArch(server),
+    restart: () => server.restart(),
+  };
+  context.subscriptions.push(
+    ...Object.entries(commands).map(([name, run]) =>
+      vscode.commands.registerCommand(`warpsmith.${name}`, (argument: never) => run(argument).catch(showError)),
+    ),
+    ...claimGpuFiles(),
+    ...provideBinaryEditors(server),
+    ...providePreviews(server),
+    ...showArchStatus(server),
+    provideBuildTasks(server),
+  );
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

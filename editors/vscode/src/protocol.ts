@@ -1,0 +1,51 @@
+// The server's additions to the Language Server Protocol; docs/server.md describes them.
+import * as lsp from 'vscode-languageclient/node';
+
+export interface Status {
+  uri: string;
+  version: number;
+  arch: string | null;
+  archOrigin: 'file' | 'cubin' | 'setting' | 'inferred';
+  cubin: string | null;
+}
+
+export interface Kernel {
+  id: string | number;
+  name: string;
+  arch: string;
+  bytes: number;
+  registers: number;
+}
+
+export interface CommandArgument {
+  output?: string;
+  cubin?: string;
+  arch?: string;
+  arguments?: string[];
+}
+
+export interface CommandResult {
+  ok: boolean;
+  message: string;
+  needs?: 'arch' | 'cubin' | 'output' | 'trust';
+}
+
+interface DocumentParams {
+  textDocument: lsp.TextDocumentIdentifier;
+  line?: number;
+}
+
+export interface Preview {
+  text: string;
+  lines: number[];
+}
+
+export interface Requests {
+  kernels: [{ uri: string }, Kernel[]];
+  extract: [{ uri: string; id?: Kernel['id']; arch?: string }, { text: string; name: string }];
+  sourceLine: [lsp.TextDocumentPositionParams, lsp.Location | null];
+  instructionLines: [lsp.TextDocumentPositionParams, lsp.Location[]];
+  preview: [DocumentParams, Preview];
+  picture: [DocumentParams, { html: string; kernel: string }];
+  architectures: [object, { name: string; family: string }[]];
+}
