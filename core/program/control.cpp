@@ -32,8 +32,7 @@ void print_control(std::string& out, Control control, Notation notation) {
           ':',
           yield,
           ':'};
-  if (control.stall >= base) out += '1';
-  out += digit(control.stall % base);
+  out += digit(control.stall);
 }
 
 std::string to_string(Control control, Notation notation) {

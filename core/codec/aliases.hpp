@@ -1,0 +1,12 @@
+// IMAD.MOV, IMAD.IADD and IMAD.SHL: names that nvdisasm gives to an IMAD by its operands. They have no bits.
+#pragma once
+
+#include "core/program/instruction.hpp"
+
+namespace warpsmith {
+
+void add_alias(Instruction& instruction);
+// 1 if the first modifier is such a name, else 0.
+size_t alias_count(const Instruction& instruction);
+
+}  // namespace warpsmith

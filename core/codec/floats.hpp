@@ -1,0 +1,15 @@
+// Floating-point immediates, to and from their bits.
+#pragma once
+
+#include <optional>
+
+#include "core/isa/form.hpp"
+
+namespace warpsmith {
+
+// Exact, except that a NaN keeps only its sign and whether it is quiet.
+double float_value(ValueType type, uint64_t bits);
+// Rounded to nearest, as a C literal is. Nothing if a number overflows, or underflows to zero.
+std::optional<uint64_t> float_bits(ValueType type, double value);
+
+}  // namespace warpsmith

@@ -1,0 +1,102 @@
+#include "core/isa/form.hpp"
+
+namespace warpsmith {
+namespace {
+
+uint64_t ones(int count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+
+}  // namespace
+
+uint64_t Field::read(Word word) const {
+  uint64_t value = 0;
+  for (const Run run : runs) value |= (low_half(word >> run.word_bit) & ones(run.width)) << run.value_bit;
+  if (sign_extends != 0) {
+    const int top = runs.back().value_bit + runs.back().width;
+    if ((value >> (top - 1)) != 0) value |= ones(sign_extends) & ~ones(top);
+  }
+  return value ^ base;
+}
+
+std::optional<Word> Field::write(uint64_t value) const {
+  Word word = 0;
+  for (const Run run : runs)
+    word |= Word{((value ^ base) >> run.value_bit) & ones(run.width)} << run.word_bit;
+  if (read(word) != value || std::ranges::find(illegal, value) != illegal.end()) return {};
+  return word;
+}
+
+Word Field::mask() const {
+  Word mask = 0;
+  for (const Run run : runs) mask |= bit_span(run.word_bit, run.width);
+  return mask;
+}
+
+uint64_t Field::value_mask() const {
+  uint64_t mask = 0;
+  for (const Run run : runs) mask |= ones(run.width) << run.value_bit;
+  return mask;
+}
+
+Alternatives::Alternatives(std::vector<Alternative> alternatives, size_t bit_count)
+    : legal(std::move(alternatives)), by_value(size_t{1} << bit_count, -1) {
+  for (size_t i = 0; i < legal.size(); ++i) by_value[legal[i].value] = static_cast<int16_t>(i);
+}
+
+uint16_t Choice::value(Word word) const {
+  unsigned value = 0;
+  for (size_t i = 0; i < bits.size(); ++i) value |= unsigned{has_bit(word, bits[i])} << i;
+  return static_cast<uint16_t>(value);
+}
+
+Word Choice::place(uint16_t value) const {
+  Word word = 0;
+  for (size_t i = 0; i < bits.size(); ++i) word |= Word{(value >> i) & 1U} << bits[i];
+  return word;
+}
+
+const Tokens* Choice::read(Word word) const {
+  const int index = alternatives->by_value[value(word)];
+  return index < 0 ? nullptr : &alternatives->legal[index].tokens;
+}
+
+void Form::finish() {
+  shown_mask = fixed_mask | (guard_file ? bit_span(guard_bit, 4) : 0);
+  ShapeHash hash;
+  for (const OperandForm& operand : operands) {
+    hash.operand(operand.space);
+    for (const TermForm& term : operand.terms) {
+      if (term.field) shown_mask |= term.field->mask();
+      if (term.type == ValueType::reg) {
+        hash.reg(term.bracket, term.file);
+      } else if (term.type == ValueType::name) {
+        hash.name(term.bracket);
+      } else {
+        hash.number(term.bracket);
+      }
+    }
+  }
+  shape = hash.value();
+  sites = 0;
+  for (const Choice& choice : choices) {
+    shown_mask |= choice.mask();
+    if (choice.site.part != Site::Part::modifiers) sites |= choice.site.flag();
+  }
+}
+
+bool Form::matches(Word word) const {
+  if ((word & fixed_mask) != fixed_bits) return false;
+  for (const OperandForm& operand : operands) {
+    for (const TermForm& term : operand.terms) {
+      if (term.field && !term.field->illegal.empty() && !term.field->write(term.field->read(word)))
+        return false;
+    }
+  }
+  return std::ranges::all_of(choices, [&](const Choice& choice) { return choice.read(word) != nullptr; });
+}
+
+const Choice* Form::choice_at(Site site) const {
+  const auto found = std::ranges::find(choices, site, &Choice::site);
+  return found == choices.end() ? nullptr : &*found;
+}
+
+}  // namespace warpsmith

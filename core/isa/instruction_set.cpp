@@ -1,0 +1,115 @@
+#include "core/isa/instruction_set.hpp"
+
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+
+namespace isa_data {
+std::string_view embedded_file(std::string_view name);
+}
+
+std::string_view table_name(Arch arch) {
+  if (arch.sm < 70) return "maxwell.forms";
+  if (arch.sm < 80) return "volta.forms";
+  if (arch.sm < 90) return "ampere.forms";
+  return arch.sm < 100 ? "hopper.forms" : "blackwell.forms";
+}
+
+void sort_for_decoding(std::vector<const Form*>& forms) {
+  std::ranges::stable_sort(forms, std::greater{},
+                           [](const Form* form) { return count_bits(form->fixed_mask); });
+}
+
+const InstructionSet& InstructionSet::of(Arch arch) {
+  struct Slot {
+    std::once_flag made;
+    const InstructionSet* set = nullptr;  // never destroyed: instructions point into it
+  };
+  static std::array<Slot, 128> slots;
+  Slot& slot = slots.at(arch.sm);
+  std::call_once(slot.made,
+                 [&] { slot.set = new InstructionSet(arch, isa_data::embedded_file(table_name(arch))); });
+  return *slot.set;
+}
+
+InstructionSet::InstructionSet(Arch arch, std::string_view table)
+    : arch_(arch), reader_(arch), buckets_(4096) {
+  while (!table.empty()) {
+    std::string_view line = take_until(table, '\n');
+    if (line.starts_with('$')) reader_.define(line);
+    if (!line.starts_with("= ")) continue;
+    line.remove_prefix(2);
+    Section& section = sections_.emplace_back();
+    section.mnemonic = Symbol(take_until(line, ' '));
+    while (!line.empty()) {
+      std::string_view key = take_until(line, ' ');
+      const Word value = parse_hex(take_until(key, '/')).value();
+      section.keys.emplace_back(value, parse_hex(key).value_or(0xfff));
+    }
+    size_t size = 0;
+    while (size < table.size() && table[size] != '\n') size = table.find('\n', size) + 1;
+    section.lines = table.substr(0, size);
+    table.remove_prefix(size);
+    by_mnemonic_[section.mnemonic] = &section;
+  }
+}
+
+const std::vector<Form>& InstructionSet::forms_of(Section& section) const {
+  std::call_once(section.read, [&] {
+    const std::lock_guard lock(reader_mutex_);
+    for (std::string_view lines = section.lines; !lines.empty();) {
+      if (std::optional<Form> form = reader_.read(section.mnemonic, take_until(lines, '\n'))) {
+        section.forms.push_back(std::move(*form));
+      }
+    }
+  });
+  return section.forms;
+}
+
+void InstructionSet::fill(Bucket& bucket, uint32_t key) const {
+  const std::lock_guard lock(bucket_mutex_);
+  if (bucket.ready) return;
+  for (Section& section : sections_) {
+    if (std::ranges::none_of(section.keys, [&](auto cube) { return (key & cube.second) == cube.first; }))
+      continue;
+    for (const Form& form : forms_of(section)) {
+      if ((key & opcode_key(arch_, form.fixed_mask)) == opcode_key(arch_, form.fixed_bits)) {
+        bucket.forms.push_back(&form);
+      }
+    }
+  }
+  sort_for_decoding(bucket.forms);
+  bucket.ready = true;
+}
+
+const Form* InstructionSet::find(Word word) const {
+  const uint32_t key = opcode_key(arch_, word);
+  Bucket& bucket = buckets_[key];
+  if (!bucket.ready) fill(bucket, key);
+  for (const Form* form : bucket.forms) {
+    if ((word & form->fixed_mask) == form->fixed_bits && form->matches(word)) return form;
+  }
+  return nullptr;
+}
+
+std::span<const Form> InstructionSet::forms(Symbol mnemonic) const {
+  const auto found = by_mnemonic_.find(mnemonic);
+  return found == by_mnemonic_.end() ? std::span<const Form>() : forms_of(*found->second);
+}
+
+std::vector<Symbol> InstructionSet::mnemonics() const {
+  const std::string sm = std::to_string(arch_.sm);
+  std::vector<Symbol> names;
+  for (const Section& section : sections_) {
+    for (std::string_view lines = section.lines; !lines.empty();) {
+      std::string_view line = take_until(lines, '\n');
+      const std::vector<std::string_view> archs = split(take_until(line, ' '), ',');
+      if (std::ranges::find(archs, sm) == archs.end()) continue;
+      names.push_back(section.mnemonic);
+      break;
+    }
+  }
+  return names;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,193 @@
+#include "core/program/print.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace warpsmith {
+namespace {
+
+void print_number(std::string& out, uint64_t value, int base) {
+  std::array<char, 20> digits;
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, base).ptr);
+}
+
+void print_integer(std::string& out, int64_t value, int base) {
+  if (value < 0) out += '-';
+  if (base == 16) out += "0x";
+  print_number(out, value < 0 ? -static_cast<uint64_t>(value) : value, base);
+}
+
+// nvdisasm puts a blank after each special value.
+void print_real(std::string& out, double value) {
+  if (!std::isfinite(value)) {
+    out += std::signbit(value) ? '-' : '+';
+    const bool quiet = has_bit(std::bit_cast<uint64_t>(value), 51);
+    out += std::isinf(value) ? "INF " : quiet ? "QNAN " : "SNAN ";
+  } else if (value == 0) {
+    out += std::signbit(value) ? "-0.0 " : "0";
+  } else {
+    std::array<char, 40> digits;
+    const auto format = std::abs(value) >= 1e9 ? std::chars_format::scientific : std::chars_format::general;
+    out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, format, 20).ptr);
+  }
+}
+
+void print_register(std::string& out, Register reg) {
+  if (reg.is_constant()) {
+    out += reg.name();
+    return;
+  }
+  out += register_prefix(reg.file);
+  print_number(out, reg.number, 10);
+}
+
+void print_suffix(std::string& out, Symbol suffix) {
+  if (suffix.empty()) return;
+  out += '.';
+  out += suffix.view();
+}
+
+void print_term(std::string& out, const Term& term, const PrintOptions& options) {
+  if (term.kind == TermKind::real) {
+    print_real(out, term.real());
+  } else if (term.kind == TermKind::reg && (!options.register_names || term.name.empty())) {
+    print_register(out, term.reg);
+  } else if (term.is_number() || (term.kind == TermKind::label && term.name.empty())) {
+    print_integer(out, term.value, term.kind == TermKind::decimal ? 10 : 16);
+  } else {
+    out += term.name.view();
+  }
+  print_suffix(out, term.suffix);
+}
+
+bool hides_descriptor(const Operand& operand, const PrintOptions& options) {
+  return options.plain && (operand.style & hidden_descriptor) != 0;
+}
+
+void print_address(std::string& out, const Operand& operand, const PrintOptions& options) {
+  const bool skip_first = hides_descriptor(operand, options);
+  if (!skip_first) out += operand.space.view();
+  int bracket = 0;
+  for (size_t i = skip_first ? 1 : 0; i < operand.terms.size(); ++i) {
+    const Term& term = operand.terms[i];
+    if (bracket == 0) {
+      out += '[';
+    } else if (bracket == term.bracket) {
+      out += '+';
+    } else {
+      out += (operand.style & spaced_brackets) != 0 ? "] [" : "][";
+    }
+    bracket = term.bracket;
+    print_term(out, term, options);
+  }
+  out += ']';
+}
+
+void print_opcode(std::string& out, const Instruction& instruction) {
+  out += instruction.mnemonic.view();
+  for (const Symbol modifier : instruction.modifiers) print_suffix(out, modifier);
+}
+
+// Whether the directive's argument would not be read back as one word.
+bool needs_quotes(std::string_view argument) {
+  return argument.empty() || argument[0] == '.' || !std::ranges::all_of(argument, [](unsigned char letter) {
+           return std::isalnum(letter) != 0 ||
+                  std::string_view("_.$+-").find(static_cast<char>(letter)) != std::string_view::npos;
+         });
+}
+
+}  // namespace
+
+void print_operand(std::string& out, const Operand& operand, const PrintOptions& options) {
+  if (operand.logical_not) out += '!';
+  if (operand.negated) out += '-';
+  if (operand.inverted) out += '~';
+  if (operand.absolute) out += '|';
+  if (!operand.is_address()) {
+    print_term(out, operand.terms[0], options);
+  } else if (!options.name_address || !options.name_address(out, operand)) {
+    print_address(out, operand, options);
+  }
+  const bool inside = operand.absolute && (operand.style & suffix_inside_bars) != 0;
+  const bool reuse_last = (operand.style & reuse_after_suffix) != 0;
+  if (inside) print_suffix(out, operand.suffix);
+  if (operand.absolute) out += '|';
+  if (operand.reuse && !reuse_last) out += ".reuse";
+  if (!inside) print_suffix(out, operand.suffix);
+  if (operand.reuse && reuse_last) out += ".reuse";
+}
+
+void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options) {
+  if (instruction.mnemonic.empty()) {
+    out += ".inst 0x" + to_hex(instruction.word & ~control_mask);
+    return;
+  }
+  if (!instruction.guard.always()) {
+    out += instruction.guard.negated ? "@!" : "@";
+    print_register(out, instruction.guard.reg);
+    out += ' ';
+  }
+  print_opcode(out, instruction);
+  for (const Operand& operand : instruction.operands) {
+    if (&operand != instruction.operands.data() && (operand.style & no_comma_before) == 0) out += ',';
+    out += ' ';
+    print_operand(out, operand, options);
+  }
+}
+
+void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options) {
+  print_instruction(out, instruction, options);
+  out += ';';
+  for (const Operand& operand : instruction.operands) {
+    if (hides_descriptor(operand, options)) out += " .desc " + operand.terms[0].reg.name();
+  }
+  if (instruction.hidden_bits) out += " .bits 0x" + to_hex(*instruction.hidden_bits);
+  for (const Directive& annotation : instruction.annotations) {
+    out += ' ';
+    print_directive(out, annotation);
+  }
+}
+
+void print_directive(std::string& out, const Directive& directive) {
+  print_suffix(out, directive.name);
+  for (const std::string& argument : directive.arguments) {
+    out += &argument == directive.arguments.data() ? " " : ", ";
+    if (!needs_quotes(argument)) {
+      out += argument;
+      continue;
+    }
+    out += '"';
+    for (const char letter : argument) {
+      if (letter == '"' || letter == '\\' || letter == '\n') out += '\\';
+      out += letter == '\n' ? 'n' : letter;
+    }
+    out += '"';
+  }
+}
+
+std::string to_string(const Operand& operand) {
+  std::string text;
+  print_operand(text, operand);
+  return text;
+}
+
+std::string to_string(const Instruction& instruction, const PrintOptions& options) {
+  std::string text;
+  print_instruction(text, instruction, options);
+  return text;
+}
+
+std::string opcode_text(const Instruction& instruction) {
+  std::string text = instruction.mnemonic.empty() ? ".inst" : "";
+  print_opcode(text, instruction);
+  return text;
+}
+
+std::string position_text(const Instruction& instruction) {
+  if (instruction.source.line != 0) return fmt::format("line {}", instruction.source.line);
+  return fmt::format("offset {:#x}", instruction.offset);
+}
+
+}  // namespace warpsmith
