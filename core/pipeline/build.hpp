@@ -1,0 +1,42 @@
+// Whole sources: checking, assembling and mending them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/pipeline/source.hpp"
+
+namespace warpsmith {
+
+// It refers to its Source, which must outlive it.
+struct Build {
+  std::vector<std::unique_ptr<BuiltKernel>> kernels;  // their diagnostics have moved to `findings`
+  std::vector<Directive> directives;
+  std::vector<Finding> findings;  // Source::findings() included
+
+  bool failed() const { return has_errors(findings); }
+  // For the cubin writers and source_text(). Leaves `kernels` empty.
+  Program take_program();
+};
+
+// Builds the kernels on all cores. In a listing, BuildOptions::arch picks the kernels of that chip.
+Build build_source(const Source& source, const BuildOptions& options);
+// The findings alone. For a listing, memory is bounded by its largest kernel.
+std::vector<Finding> check_source(const Source& source, const BuildOptions& options);
+
+struct Assembly {
+  std::string cubin;  // empty if a finding is an error
+  std::vector<std::string> kernels;
+  std::vector<Finding> findings;
+};
+Assembly assemble_source(const Source& source, BuildOptions options);
+
+struct Mending {
+  std::vector<TextEdit> edits;   // of the top-level file; ordered and disjoint
+  std::vector<Finding> changes;  // hints with no code, saying what the edits do
+};
+// Repairs the hazards that can be repaired in the top-level file. Check the edited text to see what remains.
+Mending mend_source(const Source& source, const BuildOptions& options);
+
+}  // namespace warpsmith

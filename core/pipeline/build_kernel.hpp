@@ -1,0 +1,61 @@
+// The one path from the text of a kernel to checked, encoded instructions. Thread-safe.
+//
+//   parse -> bind names -> choose the architecture -> schedule -> encode -> check -> silence
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/checks/kernel_analysis.hpp"
+#include "core/syntax/pieces.hpp"
+
+namespace warpsmith {
+
+struct Expansion;
+
+enum class Purpose {
+  check,     // infers a missing architecture, and tolerates text that hides bits
+  assemble,  // the bits must be exact: nothing is guessed
+  expand,    // for `pre`: as `check`, but without the checks
+};
+
+struct BuildOptions {
+  Purpose purpose = Purpose::check;
+  std::optional<Arch> arch;          // --arch: overrides a source's own
+  std::optional<Arch> target_arch;   // of the cubin that the code goes into
+  std::optional<Arch> default_arch;  // an editor or project setting: counts if nothing else says
+  bool automatic_reuse = true;
+  bool bank_aware = true;
+  bool trace = false;  // fill BuiltKernel::trace
+  bool force = false;  // hazard errors become warnings
+  Severity least = Severity::hint;
+
+  friend bool operator==(const BuildOptions&, const BuildOptions&) = default;
+};
+
+enum class ArchOrigin { option, file, target, setting, inferred };
+
+// It stays where it is, because the analysis refers to the kernel, and to the text that it was built from.
+struct BuiltKernel {
+  Kernel kernel;
+  bool has_kernel = false;            // false for a piece that holds only a header
+  std::vector<Directive> directives;  // for Program::directives
+  ArchOrigin arch_origin = ArchOrigin::file;
+  std::unique_ptr<KernelAnalysis> analysis;  // never null
+  Diagnostics diagnostics;                   // in the order of the text
+  std::string trace;                         // the scheduler's reasons, as comment lines
+};
+
+struct PieceText {
+  std::string_view text;    // what the result's ranges lie in: the piece alone, or its whole file
+  Range range;              // of the piece in `text`
+  uint32_t first_line = 1;  // of the piece in its file
+  FileContext context;
+  const Expansion* expansion = nullptr;  // if `text` is its text
+};
+
+// check_directives() needs the whole program, so it is left to build_source().
+std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options);
+
+}  // namespace warpsmith
