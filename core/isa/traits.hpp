@@ -85,11 +85,15 @@ struct Traits {
   Effect effect = Effect::pinned;
   FlowKind flow = FlowKind::next;
   AsyncRole async = AsyncRole::none;
+  bool halves = false;       // it reads and writes the two halves of a pair at different times
+  bool accumulates = false;  // its third source is read later than the others
 };
 
 // Fast enough to call for every pair of instructions. The result lives as long as the program.
 const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> modifiers = {});
 
+// Indexed by Traits::group_id.
+std::span<const std::string_view> timing_groups(Arch arch);
 std::string_view pipe_name(Pipe pipe);
 
 }  // namespace warpsmith

@@ -1,0 +1,44 @@
+// Which row or column of the latency tables a register access belongs to.
+#pragma once
+
+#include "core/codec/accesses.hpp"
+#include "core/isa/latency_table.hpp"
+#include "core/isa/traits.hpp"
+
+namespace warpsmith {
+
+// The port of the access's register number `part`, counted from its first.
+inline Port port_of(const Traits& traits, const Instruction& instruction, const Access& access, int part) {
+  if (access.operand == Access::guard) return guard_port;
+  Role role = Role::plain;
+  const bool general = access.first.file == RegisterFile::general;
+  if (access.operand >= 0 && instruction.operands[access.operand].terms[access.term].bracket != 0) {
+    role = Role::address;
+  } else if (traits.halves && general && (access.write || access.count == 2)) {
+    role = access.count == 2 && part == 0 ? Role::low : Role::high;
+  } else if (traits.accumulates && general && !access.write && access.operand == 3) {
+    role = Role::accumulator;
+  }
+  return make_port(traits.group_id, role);
+}
+
+// See needs_barrier().
+inline bool is_late(const Traits& traits, const Access& access) {
+  if (!traits.variable_latency) return false;
+  if (access.write) return true;
+  return access.first.file == RegisterFile::general ||
+         (access.first.file == RegisterFile::uniform && traits.queue == Queue::tensor);
+}
+
+// See ordered_by_queue().
+inline bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {
+  if (first.queue == Queue::none || first.queue != second.queue || !second_writes) return false;
+  return !first_writes || (first.writes_in_order && second.writes_in_order);
+}
+
+inline Dependence dependence_of(bool first_writes, bool second_writes) {
+  if (!first_writes) return Dependence::write_after_read;
+  return second_writes ? Dependence::write_after_write : Dependence::read_after_write;
+}
+
+}  // namespace warpsmith
