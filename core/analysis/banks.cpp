@@ -107,10 +107,11 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
 
 std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
   std::vector<BankUse> uses(kernel.instructions.size());
-  const auto mark_used = [&](int32_t keeper, int slot) {
+  const auto mark_used = [&](int32_t keeper, int slot, bool stale) {
     for (const Access& access : accesses[keeper]) {
-      if (!access.write && access.reuse_slot == slot)
-        uses[keeper].unused_flags &= ~operand_bit(access.operand);
+      if (access.write || access.reuse_slot != slot) continue;
+      uses[keeper].unused_flags &= ~operand_bit(access.operand);
+      if (stale) uses[keeper].stale_flags |= operand_bit(access.operand);
     }
   };
   ReuseCache cache(kernel.arch);
@@ -133,9 +134,8 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
       for (const BankSource& source : sources) {
         if (source.flagged) use.unused_flags |= operand_bit(source.operand);
         if (source.cached()) use.cached_operands |= operand_bit(source.operand);
-        if (source.stale_by >= 0) use.stale_operands |= operand_bit(source.operand);
         const int32_t keeper = std::max(source.cached_by, source.stale_by);
-        if (keeper >= 0) mark_used(keeper, source.slot);
+        if (keeper >= 0) mark_used(keeper, source.slot, source.stale_by >= 0);
       }
     }
   }

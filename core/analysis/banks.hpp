@@ -90,7 +90,7 @@ inline bool can_keep_sources(Arch arch, const Instruction& instruction) {
 struct BankUse {
   BankCost cost;
   uint8_t cached_operands = 0;  // bit n: operand n comes from the cache
-  uint8_t stale_operands = 0;   // bit n: operand n may get an overwritten value from it
+  uint8_t stale_flags = 0;      // bit n: what the `.reuse` of operand n keeps is read after it is overwritten
   uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
 };
 std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);

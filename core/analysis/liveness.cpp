@@ -6,6 +6,7 @@
 #include "core/analysis/flow.hpp"
 #include "core/analysis/overwrite.hpp"
 #include "core/analysis/timing.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,10 +26,6 @@ LocationSet numbered_registers(const Kernel& kernel) {
   LocationSet all(kernel);
   for (Location location = 0; location < first_variable_location; ++location) all.insert(location);
   return all;
-}
-
-bool is_function(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
 }
 
 // Calls `update` for each block, and again for those that it hands to its second argument, until none is

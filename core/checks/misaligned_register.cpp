@@ -1,0 +1,33 @@
+// The hardware addresses pairs and quads by their aligned number, so another start names other registers.
+#include <fmt/format.h>
+
+#include "core/analysis/locations.hpp"
+#include "core/checks/checks.hpp"
+#include "core/checks/register_text.hpp"
+
+namespace warpsmith {
+
+void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out) {
+  const AccessTable& accesses = analysis.accesses();
+  for (size_t index = 0; index < analysis.kernel().instructions.size(); ++index) {
+    uint32_t reported = 0;  // an operand that is read and written has two accesses
+    for (const Access& access : accesses[index]) {
+      if (access.count < 2 || access.operand < 0 || access.first.file > RegisterFile::uniform) continue;
+      const int alignment = access.count == 2 ? 2 : 4;
+      const int number = access.first.number;
+      if (number % alignment == 0 || (reported >> access.operand & 1) != 0) continue;
+      reported |= 1U << access.operand;
+      const std::string_view prefix = register_prefix(access.first.file);
+      const int below = number - number % alignment;
+      out.error(
+             "misaligned-register", place_of(analysis[index], access),
+             fmt::format("this operand takes {} registers, {}, so it must start at {}, such as {}{} or {}{}",
+                         access.count, register_text(analysis[index], access),
+                         alignment == 2 ? "an even number" : "a multiple of 4", prefix, below, prefix,
+                         below + alignment))
+          .hazard = true;
+    }
+  }
+}
+
+}  // namespace warpsmith

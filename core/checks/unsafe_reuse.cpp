@@ -1,0 +1,50 @@
+// The reuse cache does not notice writes: it goes on delivering the value that it was given.
+#include <fmt/format.h>
+
+#include "core/analysis/banks.hpp"
+#include "core/checks/checks.hpp"
+#include "core/checks/register_text.hpp"
+#include "core/program/print.hpp"
+#include "core/syntax/edits.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool writes_over(std::span<const Access> accesses, const Access& source) {
+  return std::ranges::any_of(accesses, [&](const Access& access) {
+    return access.write && access.first.file == source.first.file &&
+           access.first.number < source.first.number + source.count &&
+           source.first.number < access.first.number + access.count;
+  });
+}
+
+}  // namespace
+
+void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
+  const AccessTable& accesses = analysis.accesses();
+  const std::vector<BankUse>& banks = analysis.banks();
+  for (uint32_t index = 0; index < banks.size(); ++index) {
+    const Instruction& instruction = analysis[index];
+    for (const Access& source : accesses[index]) {
+      if (source.write || source.reuse_slot < 0 || !instruction.operands[source.operand].reuse) continue;
+      const bool own_write =
+          writes_over(accesses[index], source) && can_keep_sources(analysis.kernel().arch, instruction);
+      if (!own_write && (banks[index].stale_flags >> source.operand & 1) == 0) continue;
+      uint32_t writer = index;
+      while (!writes_over(accesses[writer], source)) ++writer;
+
+      const std::string name = register_text(instruction, source);
+      Diagnostic& diagnostic = out.error(
+          "unsafe-reuse", place_of(instruction, source),
+          fmt::format(".reuse keeps the value that {} has before {} overwrites it, so a later read can get "
+                      "the old value",
+                      name, own_write ? "this instruction" : position_text(analysis[writer])));
+      diagnostic.hazard = true;
+      if (!own_write) diagnostic.note(analysis[writer].place(), name + " is overwritten here");
+      diagnostic.fix("Remove .reuse",
+                     set_reuse(analysis.text(), instruction.operands[source.operand], false));
+    }
+  }
+}
+
+}  // namespace warpsmith
