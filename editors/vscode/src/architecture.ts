@@ -30,7 +30,7 @@ export async function newKernel(server: Server): Promise<void> {
   await vscode.commands.executeCommand('editor.action.insertSnippet', { langId: languageId, name: 'Kernel' });
 }
 
-export function showArchStatus(server: Server): vscode.Disposable[] {
+export function showArchStatus(server: Server): vscode.ExtensionContext['subscriptions'] {
   const item = vscode.window.createStatusBarItem('arch', vscode.StatusBarAlignment.Right, 100);
   item.name = 'SASS Architecture';
   item.command = 'warpsmith.selectArch';

@@ -16,7 +16,7 @@ export async function showPreview(): Promise<void> {
   await vscode.window.showTextDocument(document, { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true });
 }
 
-export function providePreviews(server: Server): vscode.Disposable[] {
+export function providePreviews(server: Server): vscode.ExtensionContext['subscriptions'] {
   const changed = new vscode.EventEmitter<vscode.Uri>();
   const sourceLines = new Map<string, number[]>();
   const mark = vscode.window.createTextEditorDecorationType({

@@ -1,0 +1,80 @@
+-- Assemble, Insert and Run.
+local server = require('warpsmith.server')
+
+local M = {}
+
+---@class warpsmith.CommandResult
+---@field ok boolean
+---@field message string
+---@field needs? 'arch'|'cubin'|'output'|'trust'
+
+---@param client vim.lsp.Client
+---@param done fun(arch: string)
+function M.pick_arch(client, done)
+  server.request(client, 'warpsmith/architectures', vim.empty_dict(), function(architectures)
+    vim.ui.select(architectures, {
+      prompt = 'Architecture',
+      format_item = function(arch)
+        return ('%-7s %s'):format(arch.name, arch.family)
+      end,
+    }, function(arch)
+      if arch then
+        done(arch.name)
+      end
+    end)
+  end)
+end
+
+--- Relative to the working folder, as in every other command of Neovim.
+---@param path string?
+---@return string?
+function M.absolute(path)
+  return path and vim.fn.fnamemodify(path, ':p')
+end
+
+---@param client vim.lsp.Client
+---@param what string
+---@param done fun(answer: any)
+local function ask(client, what, done)
+  if what == 'arch' then
+    M.pick_arch(client, done)
+  elseif what == 'trust' then
+    if server.ask_for_trust(client) then
+      done(true)
+    end
+  else
+    local prompt = what == 'cubin' and 'Binary to insert into: ' or 'Cubin to write: '
+    vim.ui.input({ prompt = prompt, completion = 'file' }, function(path)
+      if path and path ~= '' then
+        done(M.absolute(path))
+      end
+    end)
+  end
+end
+
+--- Runs a server command on the current buffer, asks for whatever it lacks, and reports the result.
+---@param command 'assemble'|'insert'|'run'
+---@param argument table<string, any>
+function M.execute(command, argument)
+  local client = server.for_source()
+  argument.uri = vim.uri_from_bufnr(0)
+  local function send()
+    local params = { command = 'warpsmith.' .. command, arguments = { argument } }
+    ---@param result warpsmith.CommandResult
+    server.request(client, 'workspace/executeCommand', params, function(result)
+      if result.ok then
+        vim.notify(result.message)
+      elseif result.needs and not argument[result.needs] then
+        ask(client, result.needs, function(answer)
+          argument[result.needs] = answer
+          send()
+        end)
+      else
+        server.complain(result.message)
+      end
+    end)
+  end
+  send()
+end
+
+return M

@@ -1,0 +1,122 @@
+-- The subcommands of :Warpsmith.
+local buffers = require('warpsmith.buffers')
+local build = require('warpsmith.build')
+local config = require('warpsmith.config')
+local extract = require('warpsmith.extract')
+local server = require('warpsmith.server')
+local views = require('warpsmith.views')
+
+local M = {}
+
+local hint_kinds = { 'controlCodes', 'registers', 'cycles' }
+
+local new_kernel = [[
+.arch %s
+.kernel my_kernel
+.param data 8
+
+            S2R R0, SR_TID.X;
+            EXIT;
+]]
+
+---@return vim.lsp.Client
+local function nearest_client()
+  local path = vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) or ''
+  return server.for_path(path ~= '' and path or vim.fn.getcwd() .. '/new.sass')
+end
+
+---@param given string?
+---@param use fun(arch: string)
+local function with_arch(given, use)
+  if given then
+    use(given)
+  else
+    build.pick_arch(nearest_client(), use)
+  end
+end
+
+---@param word string?
+---@return string?
+local function file(word)
+  return word and build.absolute(vim.fn.expandcmd(word))
+end
+
+---@type table<string, fun(words: string[], force: boolean)>
+local commands = {
+  assemble = function(words, force)
+    build.execute('assemble', { output = file(words[1]), force = force })
+  end,
+  insert = function(words, force)
+    build.execute('insert', { cubin = file(words[1]), output = file(words[2]), force = force })
+  end,
+  run = function(words)
+    build.execute('run', { arguments = words })
+  end,
+  open = function(words)
+    extract.open(file(words[1]) or vim.api.nvim_buf_get_name(0), words[2])
+  end,
+  jump = extract.jump,
+  preview = views.preview,
+  picture = function(words)
+    views.picture(file(words[1]))
+  end,
+  new = function(words)
+    with_arch(words[1], function(arch)
+      buffers.open_source(vim.fn.getcwd(), 'kernel.sass', new_kernel:format(arch))
+    end)
+  end,
+  arch = function(words)
+    with_arch(words[1], function(arch)
+      server.configure({ arch = arch })
+    end)
+  end,
+  hints = function(words)
+    local kind = words[1]
+    if not vim.list_contains(hint_kinds, kind) then
+      error('name the hints to switch: ' .. table.concat(hint_kinds, ', '), 0)
+    end
+    local shown = vim.tbl_extend('keep', config.options().inlayHints or {}, { controlCodes = true, registers = true })
+    server.configure({ inlayHints = { [kind] = not shown[kind] } })
+  end,
+  trust = function()
+    local client = nearest_client()
+    -- A remembered "deny" would skip the prompt.
+    vim.secure.trust({ action = 'remove', path = client.root_dir })
+    server.ask_for_trust(client)
+  end,
+}
+
+---@return string[]
+local function names()
+  local all = vim.tbl_keys(commands)
+  table.sort(all)
+  return all
+end
+
+---@param words string[]
+---@param force boolean
+function M.run(words, force)
+  local command = commands[words[1]]
+  if not command then
+    return server.complain(('no subcommand "%s"; there are %s'):format(words[1], table.concat(names(), ', ')))
+  end
+  local done, reason = pcall(command, vim.list_slice(words, 2), force)
+  if not done then
+    server.complain(tostring(reason))
+  end
+end
+
+---@param word string
+---@param line string The command line up to the cursor
+---@return string[]
+function M.complete(word, line)
+  local command = line:match('^%s*%S+%s+(%S+)%s')
+  if command and command ~= 'hints' then
+    return vim.fn.getcompletion(word, 'file')
+  end
+  return vim.tbl_filter(function(name)
+    return vim.startswith(name, word)
+  end, command and hint_kinds or names())
+end
+
+return M
