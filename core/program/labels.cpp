@@ -1,0 +1,20 @@
+#include "core/program/labels.hpp"
+
+namespace warpsmith {
+
+std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel) {
+  std::unordered_map<Symbol, uint32_t> offsets;
+  for (const Label& label : kernel.labels)
+    offsets.emplace(label.name, branch_offset(kernel.arch, label.index));
+  for (const Directive& directive : kernel.directives) {
+    if (directive.name != "past_control") continue;
+    for (const std::string& name : directive.arguments) {
+      const auto found = offsets.find(Symbol(name));
+      if (found == offsets.end()) continue;
+      found->second = instruction_offset(kernel.arch, instruction_index(kernel.arch, found->second));
+    }
+  }
+  return offsets;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,20 @@
+// The addresses of labels.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+// The address that ptxas branches to for instruction number `index`: before sm_70, that of the control word
+// if the instruction is the first of its three.
+inline uint32_t branch_offset(Arch arch, size_t index) {
+  return instruction_offset(arch, index) - (!arch.wide() && index % 3 == 0 ? 8 : 0);
+}
+
+// branch_offset() of each label. Other assemblers branch to the instruction itself, which does the same; the
+// labels in a kernel's `.past_control` have that address, so that such code keeps its bits.
+std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel);
+
+}  // namespace warpsmith
