@@ -22,9 +22,9 @@ struct VectorAlias {
   int variable = 0;
 };
 
-// The names in force in one stretch of the text.
+// The names that one kernel can use.
 struct RegisterScope {
-  uint32_t begin = 0;
+  Range kernel;
   std::vector<Variable> variables;  // the range of one from `v<0-3>` covers all of that
   std::vector<VectorAlias> aliases;
   std::vector<std::vector<uint8_t>> pools;
@@ -33,7 +33,10 @@ struct RegisterScope {
 // A mapping before the first `.kernel` line serves every kernel, and any other the kernel that it stands in.
 struct Mappings {
   std::vector<Constant> constants;
-  std::vector<RegisterScope> scopes;  // in order; empty if no register has a name
+  RegisterScope shared;               // for the kernels that have no mapping of their own
+  std::vector<RegisterScope> scopes;  // of the others, in order; each starts with the shared names
+
+  const RegisterScope& scope_at(uint32_t position) const;
 };
 
 }  // namespace warpsmith

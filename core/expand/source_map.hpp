@@ -1,7 +1,6 @@
-// The way from expanded text back to the files that the author edits. Immutable, so threads may share it.
+// The way from expanded text back to the files that the author edits.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,42 +31,46 @@ struct SourceOrigin {
   bool editable = false;
 };
 
+// A line that Perl made, and the line of a script that it most resembles.
+struct TracedLine {
+  Range range;        // in the script's output, without the blanks around it
+  FileRange source;   // likewise trimmed
+  bool same = false;  // both read the same
+  bool only = false;  // and no other line comes from that source
+};
+
 class SourceMap {
  public:
   const std::vector<SourceFile>& files() const { return files_; }
   const std::string& text() const { return text_; }  // as expanded
-  // Of a range of the expanded text. What Perl made is traced to the line of the script that it most
-  // resembles.
   SourceOrigin origin(Range expanded) const;
   // The places in the expanded text that come from this place of a file, in order.
   std::vector<uint32_t> expanded_offsets(uint32_t file, uint32_t offset) const;
 
-  // A run of text, up to the next piece. It comes from a buffer: a file, or the value of a Perl snippet.
-  struct Piece {
-    enum class Kind : uint8_t { copied, substituted, macro };
+ private:
+  friend class Rewriter;
+  friend class Workspace;
 
+  // The text up to the next run. It comes from a buffer, which is a file or a script's output.
+  struct Run {
     uint32_t begin = 0;
-    uint32_t buffer = 0;  // files come first, then outputs
+    uint32_t buffer = 0;  // files come first
     Range source;
-    Kind kind = Kind::copied;
-  };
-  struct OutputLine {
-    uint32_t begin = 0;  // of its first non-blank
-    FileRange source;    // the trimmed line of the script
-    bool same = false;   // both read the same
-    bool only = false;   // no other line comes from that source
+    bool copied = true;  // or else the whole of it stands for the whole of `source`
+    bool macro = false;
   };
   struct Output {
-    std::string text;
-    std::vector<OutputLine> lines;
+    FileRange script;
+    std::vector<TracedLine> lines;  // none for a value that is only part of a line
   };
 
- private:
-  friend class Expander;
+  size_t run_at(uint32_t position) const;
+  Range run_range(size_t index) const;
+  SourceOrigin origin_in_run(size_t index, Range expanded) const;
 
   std::vector<SourceFile> files_;
   std::vector<Output> outputs_;
-  std::vector<Piece> pieces_;
+  std::vector<Run> runs_;
   std::string text_;
 };
 

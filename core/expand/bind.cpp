@@ -1,0 +1,128 @@
+#include "core/expand/bind.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "core/codec/accesses.hpp"
+#include "core/expand/scan.hpp"
+#include "core/text/line_index.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+class Binder {
+ public:
+  Binder(const RegisterScope& scope, std::string_view text) : variables_(scope.variables), text_(text) {
+    for (int index = 0; const Variable& variable : scope.variables) add({variable.name, index++});
+    for (const VectorAlias& alias : scope.aliases) add(alias);
+  }
+
+  void bind(Operand& operand) const {
+    for (Term& term : operand.terms) {
+      if (term.kind == TermKind::name) {
+        bind_name(operand, term);
+      } else if (has_lookalikes_ && (term.kind == TermKind::reg || term.kind == TermKind::real)) {
+        bind_lookalike(operand, term);
+      }
+    }
+  }
+
+ private:
+  void add(VectorAlias name) {
+    const std::string_view word = name.name.view();
+    names_.emplace(word, name);
+    has_lookalikes_ |= parse_register(word) || equal_ignoring_case(word, "INF");
+  }
+
+  void make_register(Term& term, const VectorAlias& name) const {
+    const Variable& variable = variables_[name.variable];
+    const int placeholder = variable.vector < 0 ? 0 : name.variable - variable.vector;
+    term.kind = TermKind::reg;
+    term.reg = {RegisterFile::general, variable.number.value_or(placeholder)};
+    term.name = name.name;
+    term.variable = name.variable;
+    term.value = 0;
+  }
+
+  void bind_name(Operand& operand, Term& term) const {
+    std::string_view suffixes = term.name.view();
+    const auto found = names_.find(take_until(suffixes, '.'));
+    if (found == names_.end()) return;
+    make_register(term, found->second);
+    if (suffixes.empty()) return;
+    Symbol& suffix = term.bracket != 0 ? term.suffix : operand.suffix;
+    std::string kept;
+    while (!suffixes.empty()) {
+      const std::string_view part = take_until(suffixes, '.');
+      if (equal_ignoring_case(part, "reuse")) {
+        operand.reuse = true;
+      } else {
+        kept.append(".").append(part);
+      }
+    }
+    if (!suffix.empty()) kept.append(".").append(suffix.view());
+    if (!kept.empty()) suffix = Symbol(std::string_view(kept).substr(1));
+  }
+
+  // The parser took a name such as `p1`, `r0` or `inf` for a register or a number. The author's name wins.
+  void bind_lookalike(Operand& operand, Term& term) const {
+    std::string_view rest = slice(text_, operand.range);
+    for (std::string_view word; !(word = take_next_word(rest)).empty();) {
+      const bool is_real = term.kind == TermKind::real;
+      if (is_real ? !equal_ignoring_case(word, "INF") : parse_register(word) != term.reg) continue;
+      const auto found = names_.find(word);
+      if (found == names_.end()) return;
+      operand.negated |= is_real && term.real() < 0;
+      return make_register(term, found->second);
+    }
+  }
+
+  const std::vector<Variable>& variables_;
+  std::string_view text_;
+  std::unordered_map<std::string_view, VectorAlias> names_;
+  bool has_lookalikes_ = false;
+};
+
+}  // namespace
+
+void bind_names(Kernel& kernel, const Expansion& expansion) {
+  if (kernel.instructions.empty()) return;
+  const RegisterScope& scope = expansion.mappings.scope_at(kernel.instructions[0].source.whole.begin);
+  if (scope.variables.empty()) return;
+  kernel.variables = scope.variables;
+  kernel.pools = scope.pools;
+  const Binder binder(scope, expansion.text());
+  for (Instruction& instruction : kernel.instructions) {
+    for (Operand& operand : instruction.operands) binder.bind(operand);
+  }
+}
+
+void check_vectors(const Kernel& kernel, Diagnostics& out) {
+  if (kernel.variables.empty()) return;
+  for (const Instruction& instruction : kernel.instructions) {
+    // maxas does not know that a double is a pair, so its kernels give those any name with a fixed number.
+    const bool touches_memory = std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+      return operand.is_address() && operand.space.empty();
+    });
+    for (const Access& access : accesses(instruction)) {
+      if (access.count == 1 || access.operand < 0) continue;
+      const Operand& operand = instruction.operands[access.operand];
+      const Term& term = operand.terms[access.term];
+      if (term.variable < 0) continue;
+      const Variable& variable = kernel.variables[term.variable];
+      const int room = variable.vector < 0 ? 1 : variable.vector + variable.vector_size - term.variable;
+      if (room >= access.count || (variable.number && !touches_memory && !kernel.arch.wide())) continue;
+      out.error("not-a-vector", instruction.place(operand.range),
+                fmt::format("'{}' stands for {} registers here, but {}", term.name.view(), access.count,
+                            room == 1 ? "starts no vector" : fmt::format("its vector has only {}", room)))
+          .note({variable.range}, fmt::format("a vector needs a `:` line with consecutive numbers, or "
+                                              "`auto : name<0-{}>`",
+                                              access.count - 1));
+      break;
+    }
+  }
+}
+
+}  // namespace warpsmith

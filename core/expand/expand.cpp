@@ -1,0 +1,69 @@
+#include "core/expand/expand.hpp"
+
+#include <fmt/format.h>
+
+#include "core/expand/scan.hpp"
+#include "core/expand/steps.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Whether `wanted` holds at any place where `needle` stands.
+bool occurs(std::string_view text, std::string_view needle, auto wanted) {
+  for (size_t at = text.find(needle); at != std::string_view::npos; at = text.find(needle, at + 1)) {
+    if (wanted(at)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool needs_expansion(std::string_view text) {
+  const auto is_ours = [&](size_t at) {
+    if (at >= 2 && (text[at - 1] == 'x' || text[at - 1] == 'X') && is_digit(text[at - 2])) return true;
+    const std::string_view name = text.substr(at + 1);
+    return name.starts_with("INCLUDE") || name.starts_with("COMMENT") || name.starts_with("CODE") ||
+           name.starts_with("CONSTANT_MAPPING") || name.starts_with("REGISTER_MAPPING");
+  };
+  const auto is_macro = [&](size_t at) {
+    const std::string_view opcode = text.substr(at, 16);
+    return opcode.find(".LO") != std::string_view::npos;
+  };
+  return occurs(text, "<", is_ours) || occurs(text, "XMAD", is_macro) ||
+         occurs(text, "[", [&](size_t at) { return opens_inline_perl(text, at); });
+}
+
+void remove_comments(Workspace& workspace) {
+  const std::vector<TaggedBlock> blocks = find_blocks(workspace, "COMMENT");
+  if (blocks.empty()) return;
+  Rewriter rewriter(workspace);
+  for (const TaggedBlock& block : blocks) {
+    workspace.expansion().comments.push_back(workspace.map().origin(block.whole).location);
+    rewriter.remove(block.whole);
+  }
+  rewriter.finish();
+}
+
+Expansion expand(SourceFile source, const ExpandOptions& options) {
+  Expansion expansion;
+  Workspace workspace(expansion, std::move(source));
+  try {
+    include_files(workspace, options.read_file);
+    remove_comments(workspace);
+    Scripts scripts(workspace, options);
+    scripts.run();
+    expand_macros(workspace);
+    substitute_constants(workspace, scripts);
+    collect_register_names(workspace);
+  } catch (const TooMuchText& fault) {
+    workspace.give_up("expansion-limit", fault.location,
+                      fmt::format("the expansion adds more than {} MB of text", max_growth >> 20));
+    Rewriter rewriter(workspace);
+    rewriter.remove({0, static_cast<uint32_t>(workspace.text().size())});
+    rewriter.finish();
+    expansion.mappings = {};
+  }
+  return expansion;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,7 @@
+#include "core/expand/respell.hpp"
+
+namespace warpsmith {
+
+void respell(Kernel&, Diagnostics&) {}
+
+}  // namespace warpsmith

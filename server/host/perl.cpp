@@ -1,0 +1,156 @@
+#include "server/host/perl.hpp"
+
+#include <fmt/format.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/process.hpp"
+
+namespace warpsmith {
+namespace host_data {
+std::string_view embedded_file(std::string_view name);
+}
+
+namespace {
+
+#if defined(__x86_64__)
+constexpr uint32_t native_calls = AUDIT_ARCH_X86_64;
+#elif defined(__aarch64__)
+constexpr uint32_t native_calls = AUDIT_ARCH_AARCH64;
+#else
+#error "Name this processor's AUDIT_ARCH constant here."
+#endif
+
+// Leaves memory, the streams that are already open, and exit. The child installs it once Perl has started.
+std::string seccomp_filter() {
+  std::vector<sock_filter> filter = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, native_calls, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+  };
+  for (const uint32_t call : {SYS_write, SYS_close, SYS_brk, SYS_mmap, SYS_mremap, SYS_munmap, SYS_madvise,
+                              SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_exit, SYS_exit_group}) {
+    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  }
+  filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM));
+  return {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof(sock_filter)};
+}
+
+// data/confined.pl describes the protocol.
+std::string encode_request(const PerlRequest& request) {
+  std::string input;
+  const auto add = [&](std::string_view text) {
+    for (const int shift : {24, 16, 8, 0}) input += static_cast<char>(text.size() >> shift);
+    input += text;
+  };
+  add(fmt::format("{} {} {} {}", SYS_prctl, PR_SET_NO_NEW_PRIVS, PR_SET_SECCOMP, SECCOMP_MODE_FILTER));
+  add(seccomp_filter());
+  add(std::to_string(request.defines.size()));
+  for (const Define& define : request.defines) {
+    add(define.name);
+    add(define.value);
+  }
+  for (const std::string& snippet : request.snippets) add(snippet);
+  return input;
+}
+
+// Empty at the end, and for a string that was cut short.
+std::string_view take_string(std::string_view& output) {
+  if (output.size() < 4) return {};
+  size_t size = 0;
+  for (const char byte : output.substr(0, 4)) size = size << 8 | static_cast<uint8_t>(byte);
+  if (size > output.size() - 4) return {};
+  const std::string_view text = output.substr(4, size);
+  output.remove_prefix(4 + size);
+  return text;
+}
+
+std::string why_it_stopped(const ProcessResult& process, const PerlLimits& limits) {
+  if (process.ending == ProcessResult::Ending::out_of_time) {
+    return fmt::format("the script ran for more than {:g} s", limits.time_ms / 1000.0);
+  }
+  if (process.ending == ProcessResult::Ending::too_much_output) {
+    return fmt::format("the script made more than {} MB of text", limits.output_bytes >> 20);
+  }
+  if (process.errors.find("Out of memory") != std::string::npos) {
+    return fmt::format("the script needs more than {} MB of memory", limits.memory_bytes >> 20);
+  }
+  return "the script ended the interpreter";
+}
+
+}  // namespace
+
+PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
+  if (!find_program("perl")) throw Error("there is no `perl` on PATH; install Perl 5");
+  const std::string input = encode_request(request);
+  // A fixed seed fixes the order of hashes.
+  const ProcessResult process =
+      run_process({"perl", "-e", std::string(host_data::embedded_file("confined.pl"))},
+                  {.input = input,
+                   .time_limit_ms = limits.time_ms,
+                   .output_limit = limits.output_bytes,
+                   .memory_limit = limits.memory_bytes,
+                   .environment = std::vector<std::string>{"PERL_HASH_SEED=0"}});
+  std::string_view output = process.output;
+  std::string_view printed = process.errors;
+  if (take_string(output) != "R") {
+    throw Error(fmt::format("`perl` did not start: {}",
+                            printed.empty() ? why_it_stopped(process, limits) : take_until(printed, '\n')));
+  }
+
+  PerlReply reply;
+  while (reply.results.size() < request.snippets.size()) {
+    const std::string_view answer = take_string(output);
+    if (answer.empty()) {
+      reply.results.push_back({true, why_it_stopped(process, limits)});
+    } else {
+      reply.results.push_back(
+          {answer[0] != 'V', std::string(answer.substr(1)), std::string(take_until(printed, '\0'))});
+    }
+    if (reply.results.back().failed) return reply;
+  }
+  for (std::string_view number = take_string(output); !number.empty(); number = take_string(output)) {
+    const std::string_view name = take_until(number, '=');
+    if (name.starts_with('N')) reply.numbers.push_back({std::string(name.substr(1)), std::string(number)});
+  }
+  return reply;
+}
+
+RunPerl remembering_perl() {
+  struct Memory {
+    std::mutex mutex;
+    std::list<std::pair<PerlRequest, PerlReply>> latest;
+  };
+  return [memory = std::make_shared<Memory>()](const PerlRequest& request) {
+    constexpr size_t capacity = 16;
+    auto& latest = memory->latest;
+    std::unique_lock lock(memory->mutex);
+    const auto found = std::ranges::find_if(latest, [&](const auto& run) { return run.first == request; });
+    if (found != latest.end()) {
+      latest.splice(latest.begin(), latest, found);
+      return found->second;
+    }
+    lock.unlock();
+    PerlReply reply = run_perl(request);
+    lock.lock();
+    latest.emplace_front(request, reply);
+    if (latest.size() > capacity) latest.pop_back();
+    return reply;
+  };
+}
+
+}  // namespace warpsmith
