@@ -28,7 +28,7 @@ export class Server {
   private readonly statusChanged = new vscode.EventEmitter<Status>();
   readonly onStatus = this.statusChanged.event;
   readonly output = vscode.window.createOutputChannel('warpsmith');
-  private readonly watcher = vscode.workspace.createFileSystemWatcher('**/{*.sass,*.cubin,warpsmith.*}');
+  private readonly watcher = vscode.workspace.createFileSystemWatcher('**/{*.sass,*.cubin,warpsmith.json}');
 
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(

@@ -46,7 +46,7 @@ function M.list_kernels(buf, path)
     local header = #lines
     for _, kernel in ipairs(kernels) do
       local name = kernel.name:gsub('%c', '?')
-      table.insert(lines, ('%-8s %3d registers %7d bytes  %s'):format(kernel.arch, kernel.registers, kernel.bytes, name))
+      lines[#lines + 1] = ('%-8s %3d registers %7d bytes  %s'):format(kernel.arch, kernel.registers, kernel.bytes, name)
     end
     buffers.fill_view(buf, lines)
     for _, window in ipairs(vim.fn.win_findbuf(buf)) do

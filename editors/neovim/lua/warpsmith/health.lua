@@ -41,7 +41,7 @@ function M.check()
   vim.health.start('Highlighting')
   check_highlighting()
   vim.health.start('Optional programs')
-  for _, use in ipairs({ { 'perl', 'sources with embedded Perl' }, { 'nvcc', '.cu files' }, { 'ptxas', '.ptx files' } }) do
+  for _, use in ipairs({ { 'perl', 'sources with Perl' }, { 'nvcc', '.cu files' }, { 'ptxas', '.ptx files' } }) do
     if vim.fn.executable(use[1]) == 1 then
       vim.health.ok(use[1] .. ' is on PATH')
     else

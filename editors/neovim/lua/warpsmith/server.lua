@@ -31,7 +31,8 @@ function M.ask_for_trust(client)
   if not trusted[client.id] then
     if vim.secure.read(client.root_dir) then
       trusted[client.id] = true
-      client:notify('warpsmith/setTrust' --[[@as any]], { trusted = true })
+      ---@diagnostic disable-next-line: param-type-mismatch
+      client:notify('warpsmith/setTrust', { trusted = true })
     else
       local message = 'warpsmith: %s is not trusted, so no Perl or compiler runs. To trust it: :Warpsmith trust'
       vim.notify(message:format(client.root_dir), vim.log.levels.WARN)

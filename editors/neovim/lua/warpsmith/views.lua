@@ -38,8 +38,9 @@ function M.preview()
   vim.bo[view].filetype = 'nvsass'
 
   local source_lines = {} ---@type integer[]
+  local params = { textDocument = { uri = vim.uri_from_bufnr(source) } }
   local function refresh()
-    server.request(client, 'warpsmith/preview', { textDocument = { uri = vim.uri_from_bufnr(source) } }, function(result)
+    server.request(client, 'warpsmith/preview', params, function(result)
       source_lines = result.lines
       buffers.fill_view(view, buffers.lines_of(result.text))
     end, function(message)
