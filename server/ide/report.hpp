@@ -9,6 +9,8 @@
 
 namespace warpsmith {
 
+constexpr size_t max_reported_instructions = 200'000;
+
 struct ReportedKernel {
   const KernelAnalysis* analysis = nullptr;
   int line_shift = 0;  // added to each instruction's line
@@ -16,7 +18,7 @@ struct ReportedKernel {
 
 // One page that loads nothing else, in the reader's light or dark theme. A click selects an instruction's
 // row, and in a VS Code webview also posts `{line}`, counted from 1. Throws Error if the kernels hold more
-// instructions than a browser can show.
+// than max_reported_instructions.
 std::string report_html(std::span<const ReportedKernel> kernels, std::string_view title);
 
 }  // namespace warpsmith

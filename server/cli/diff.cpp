@@ -1,0 +1,77 @@
+#include "server/cli/diff.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/analysis/cost.hpp"
+#include "server/cli/kernel_input.hpp"
+#include "server/host/files.hpp"
+#include "server/ide/kernel_diff.hpp"
+
+namespace warpsmith {
+namespace {
+
+// For each kernel of `before`, the index of its twin: the one with its name and chip, else with its name. Two
+// lone kernels are twins whatever their names.
+std::vector<std::optional<size_t>> find_twins(const std::vector<InputKernel>& before,
+                                              const std::vector<InputKernel>& after) {
+  if (before.size() == 1 && after.size() == 1) return {0};
+  std::multimap<std::string_view, size_t> free;
+  for (size_t index = 0; index < after.size(); ++index) free.emplace(after[index].name, index);
+  std::vector<std::optional<size_t>> twins(before.size());
+  for (const bool any_chip : {false, true}) {
+    for (size_t index = 0; index < before.size(); ++index) {
+      if (twins[index]) continue;
+      const auto [first, last] = free.equal_range(before[index].name);
+      const auto found = std::find_if(first, last, [&](const auto& entry) {
+        return any_chip || after[entry.second].arch.sm == before[index].arch.sm;
+      });
+      if (found == last) continue;
+      twins[index] = found->second;
+      free.erase(found);
+    }
+  }
+  return twins;
+}
+
+std::string compare(const InputKernel& before, const InputKernel& after, const DiffOptions& options) {
+  const std::shared_ptr<const KernelAnalysis> old_code = before.load();
+  const std::shared_ptr<const KernelAnalysis> new_code = after.load();
+  const std::string hunks =
+      diff_kernels(*old_code, *new_code, {options.ignore_registers, options.ignore_control, options.context});
+  if (hunks.empty()) return {};
+  return fmt::format("--- {}: {}: {}\n+++ {}: {}: {}\n{}", options.before, kernel_title(before),
+                     summary(old_code->cost()), options.after, kernel_title(after), summary(new_code->cost()),
+                     hunks);
+}
+
+}  // namespace
+
+int run_diff(const DiffOptions& options) {
+  const std::vector<InputKernel> before = read_kernels(options.before, options.kernel, options.source);
+  const std::vector<InputKernel> after = read_kernels(options.after, options.kernel, options.source);
+  const std::vector<std::optional<size_t>> twins = find_twins(before, after);
+  OutputFile out("-");
+  bool differ = false;
+  const auto print = [&](const std::string& text) {
+    out.write(text);
+    differ |= !text.empty();
+  };
+  std::vector<bool> compared(after.size());
+  for (size_t index = 0; index < before.size(); ++index) {
+    if (!twins[index]) {
+      print(fmt::format("only in {}: {}\n", options.before, kernel_title(before[index])));
+      continue;
+    }
+    compared[*twins[index]] = true;
+    print(compare(before[index], after[*twins[index]], options));
+  }
+  for (size_t index = 0; index < after.size(); ++index) {
+    if (!compared[index]) print(fmt::format("only in {}: {}\n", options.after, kernel_title(after[index])));
+  }
+  out.commit();
+  return differ && options.exit_code ? 1 : 0;
+}
+
+}  // namespace warpsmith

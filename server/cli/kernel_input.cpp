@@ -1,0 +1,94 @@
+#include "server/cli/kernel_input.hpp"
+
+#include "core/cubin/lift.hpp"
+#include "core/text/error.hpp"
+#include "server/host/binary_file.hpp"
+#include "server/host/demangle.hpp"
+
+namespace warpsmith {
+namespace {
+
+struct OpenBinary {
+  OpenBinary(const std::string& path, std::unique_ptr<MappedFile> mapped)
+      : file(std::move(mapped)), binary(path, file->bytes()) {}
+
+  // Kernels are mostly asked for in order, so the last cubin is kept.
+  const Cubin& cubin(size_t image) {
+    if (!loaded || loaded_image != image) loaded.emplace(binary.images()[image]);
+    loaded_image = image;
+    return loaded->cubin();
+  }
+
+  std::unique_ptr<MappedFile> file;
+  BinaryFile binary;
+  std::optional<LoadedCubin> loaded;
+  size_t loaded_image = 0;
+};
+
+struct LiftedKernel {
+  explicit LiftedKernel(Kernel lifted) : kernel(std::move(lifted)), analysis(kernel) {}
+  Kernel kernel;
+  KernelAnalysis analysis;
+};
+
+std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open, std::optional<Arch> arch) {
+  std::vector<InputKernel> kernels;
+  for (const KernelPlace& place : open->binary.kernel_places(open->binary.cubins(arch))) {
+    const auto load = [open, place] {
+      const Cubin& cubin = open->cubin(place.image);
+      const auto lifted =
+          std::make_shared<LiftedKernel>(lift_kernel(cubin, *cubin.find_kernel(place.name), Lift::analysis));
+      return std::shared_ptr<const KernelAnalysis>(lifted, &lifted->analysis);
+    };
+    kernels.push_back({place.name, open->binary.images()[place.image].arch, load});
+  }
+  return kernels;
+}
+
+std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& arguments) {
+  struct BuiltSource {
+    LoadedSource loaded;
+    Build build;
+  };
+  const std::string path = file.path;
+  const auto built = std::make_shared<BuiltSource>(BuiltSource{load_source(std::move(file), arguments)});
+  built->loaded.options.purpose = Purpose::expand;
+  built->build = build_source(*built->loaded.source, built->loaded.options);
+  if (built->build.failed()) {
+    print_findings(*built->loaded.source, built->build.findings);
+    throw Error(path + " has errors");
+  }
+  std::vector<InputKernel> kernels;
+  for (const std::unique_ptr<BuiltKernel>& kernel : built->build.kernels) {
+    const std::shared_ptr<const KernelAnalysis> analysis(built, kernel->analysis.get());
+    if (kernel->has_kernel)
+      kernels.push_back({kernel->kernel.name, kernel->kernel.arch, [analysis] { return analysis; }});
+  }
+  return kernels;
+}
+
+}  // namespace
+
+std::vector<InputKernel> read_kernels(const std::string& path, const std::string& wanted,
+                                      const SourceArguments& arguments) {
+  auto file = std::make_unique<MappedFile>(path);
+  std::vector<InputKernel> kernels =
+      is_binary(file->bytes())
+          ? binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch_argument(arguments.arch))
+          : source_kernels({path, std::string(file->bytes())}, arguments);
+  if (kernels.empty()) throw Error(path + " holds no kernel");
+  if (wanted.empty() || (kernels.size() == 1 && kernels[0].name.empty())) return kernels;
+
+  std::vector<std::string> names;
+  names.reserve(kernels.size());
+  for (const InputKernel& kernel : kernels) names.push_back(kernel.name);
+  const std::string name = match_kernel(names, wanted, path);
+  std::erase_if(kernels, [&](const InputKernel& kernel) { return kernel.name != name; });
+  return kernels;
+}
+
+std::string kernel_title(const InputKernel& kernel) {
+  return (kernel.name.empty() ? "kernel" : demangle(kernel.name)) + " (" + kernel.arch.name() + ")";
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,48 @@
+#include "server/cli/report.hpp"
+
+#include <fmt/format.h>
+
+#include "core/analysis/cost.hpp"
+#include "core/program/print.hpp"
+#include "server/cli/kernel_input.hpp"
+#include "server/host/files.hpp"
+#include "server/ide/report.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::string costs_as_text(const std::vector<InputKernel>& kernels) {
+  std::string text;
+  for (const InputKernel& kernel : kernels) {
+    const std::shared_ptr<const KernelAnalysis> analysis = kernel.load();
+    text += fmt::format("{}: {}\n", kernel_title(kernel), summary(analysis->cost()));
+    for (const RegionCost& loop : analysis->cost().loops) {
+      text +=
+          fmt::format("  loop at {}: {}\n", position_text((*analysis)[loop.span.begin]), loop_summary(loop));
+    }
+  }
+  return text;
+}
+
+std::string picture(const std::vector<InputKernel>& kernels, const std::string& title) {
+  std::vector<std::shared_ptr<const KernelAnalysis>> loaded;
+  std::vector<ReportedKernel> shown;
+  size_t instructions = 0;
+  // Past the limit, report_html() refuses: there is no need to load the rest of a library first.
+  for (size_t index = 0; index < kernels.size() && instructions <= max_reported_instructions; ++index) {
+    shown.push_back({loaded.emplace_back(kernels[index].load()).get()});
+    instructions += loaded.back()->kernel().instructions.size();
+  }
+  return report_html(shown, title);
+}
+
+}  // namespace
+
+int run_report(const ReportOptions& options) {
+  const std::vector<InputKernel> kernels = read_kernels(options.file, options.kernel, options.source);
+  const std::string title = options.file.substr(options.file.rfind('/') + 1);
+  write_file(options.output, options.text ? costs_as_text(kernels) : picture(kernels, title));
+  return 0;
+}
+
+}  // namespace warpsmith

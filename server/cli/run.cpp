@@ -1,0 +1,120 @@
+#include "server/cli/run.hpp"
+
+#include <fmt/format.h>
+
+#include "core/checks/checks.hpp"
+#include "core/cubin/container.hpp"
+#include "core/cubin/lift.hpp"
+#include "core/cubin/write.hpp"
+#include "core/program/linkage.hpp"
+#include "core/text/error.hpp"
+#include "server/host/binary_file.hpp"
+#include "server/host/demangle.hpp"
+#include "server/host/files.hpp"
+
+namespace warpsmith {
+namespace {
+
+// The kernel that -k means. A file with one kernel needs no -k, and the other file of a comparison gives its
+// `twin`, if it has one of that name.
+std::string choose(const std::vector<std::string>& names, const std::string& twin, const std::string& wanted,
+                   const std::string& path) {
+  if (names.empty()) throw Error(path + " holds no kernel");
+  if (std::ranges::count(names, twin) > 0) return twin;
+  if (names.size() == 1 && (wanted.empty() || !twin.empty())) return names.front();
+  return match_kernel(names, wanted, path);
+}
+
+// The newest of the file's cubins that the GPU can run.
+std::vector<size_t> images_to_run(const BinaryFile& binary, const RunOptions& options) {
+  const std::vector<size_t> all = binary.cubins(arch_argument(options.source.arch));
+  const auto arch_of = [&](size_t image) { return binary.images()[image].arch; };
+  if (std::ranges::all_of(all, [&](size_t image) { return arch_of(image) == arch_of(all.front()); }))
+    return all;
+  const Arch gpu = gpu_arch(options.launch.device);
+  int newest = 0;
+  for (const size_t image : all) {
+    if (runs_on(arch_of(image), gpu)) newest = std::max(newest, arch_of(image).sm);
+  }
+  if (newest == 0)
+    throw Error(fmt::format("{} holds no cubin that runs on this GPU, an {}", binary.path(), gpu.name()));
+  return binary.cubins(Arch{newest});
+}
+
+std::optional<RunnableKernel> from_binary(const BinaryFile& binary, const std::string& twin,
+                                          const RunOptions& options) {
+  const std::vector<KernelPlace> places = binary.kernel_places(images_to_run(binary, options));
+  std::vector<std::string> names;
+  names.reserve(places.size());
+  for (const KernelPlace& place : places) names.push_back(place.name);
+  const KernelPlace& place =
+      *std::ranges::find(places, choose(names, twin, options.kernel, binary.path()), &KernelPlace::name);
+  const LoadedCubin loaded(binary.images()[place.image]);
+
+  // The kernel may call any device function of its cubin.
+  bool failed = false;
+  for (size_t index = 0; index < loaded.cubin().kernels().size(); ++index) {
+    const KernelInfo& info = loaded.cubin().kernels()[index];
+    if (info.entry && info.name != place.name) continue;
+    const Kernel kernel = lift_kernel(loaded.cubin(), index, Lift::analysis);
+    Diagnostics diagnostics;
+    run_checks(KernelAnalysis(kernel), diagnostics, Severity::error);
+    for (Diagnostic& item : diagnostics.items) {
+      if (item.hazard && options.source.force) item.severity = Severity::warning;
+    }
+    failed |= print_diagnostics(binary.path(), kernel, diagnostics);
+  }
+  if (failed) return {};
+  return RunnableKernel{binary.path(), std::string(loaded.bytes()), place.name};
+}
+
+std::optional<RunnableKernel> from_source(SourceFile file, const std::string& twin,
+                                          const RunOptions& options) {
+  RunnableKernel runnable{.label = file.path};
+  LoadedSource loaded = load_source(std::move(file), options.source);
+  if (!loaded.options.arch && !loaded.options.default_arch && !loaded.source->stated_arch()) {
+    loaded.options.default_arch = gpu_arch(options.launch.device);
+  }
+  std::optional<Build> build = build_or_report(loaded, Purpose::assemble);
+  if (!build) return {};
+  const Program program = build->take_program();
+  Diagnostics diagnostics;
+  runnable.cubin = assemble_cubin(program, diagnostics);
+  if (print_findings(*loaded.source, loaded.source->locate(std::move(diagnostics)))) return {};
+
+  std::vector<std::string> names;
+  for (const Kernel& kernel : program.kernels) {
+    if (!is_function(kernel)) names.push_back(kernel.name);
+  }
+  runnable.name = choose(names, twin, options.kernel, runnable.label);
+  const Kernel& kernel = *std::ranges::find(program.kernels, runnable.name, &Kernel::name);
+  for (const Parameter& parameter : kernel.parameters.value_or(std::vector<Parameter>{})) {
+    runnable.parameter_names.push_back(parameter.name);
+  }
+  return runnable;
+}
+
+// Empty after errors, which it prints.
+std::optional<RunnableKernel> prepare(const std::string& path, const std::string& twin,
+                                      const RunOptions& options) {
+  const MappedFile file(path);
+  if (is_binary(file.bytes())) return from_binary(BinaryFile(path, file.bytes()), twin, options);
+  return from_source({path, std::string(file.bytes())}, twin, options);
+}
+
+}  // namespace
+
+int run_run(const RunOptions& options) {
+  const std::optional<RunnableKernel> kernel = prepare(options.file, "", options);
+  if (!kernel) return 1;
+  std::optional<RunnableKernel> against;
+  if (!options.against.empty()) {
+    against = prepare(options.against, kernel->name, options);
+    if (!against) return 1;
+  }
+  const RunOutcome outcome = run_on_gpu(*kernel, against ? &*against : nullptr, options.launch);
+  write_file("-", outcome.text);
+  return outcome.agrees ? 0 : 1;
+}
+
+}  // namespace warpsmith

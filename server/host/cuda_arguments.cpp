@@ -1,0 +1,144 @@
+#include "server/host/cuda_arguments.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/files.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr uint64_t max_buffer_size = uint64_t{4} << 30;
+constexpr uint32_t address_size = 8;
+
+uint64_t parse_value(const ValueType& type, std::string_view text) {
+  const std::optional<uint64_t> bits = type.parse(text);
+  if (!bits) throw Error(fmt::format("'{}' is not a value of type {}", text, type.name));
+  return *bits;
+}
+
+std::string read_buffer(const ValueType& type, std::string_view count, const std::string& path) {
+  std::string bytes = read_file(path, max_buffer_size);
+  const uint64_t held = bytes.size() / type.size;
+  if (held == 0 || bytes.size() % type.size != 0 ||
+      (!count.empty() && find_value_type("u64")->parse(count) != held)) {
+    throw Error(fmt::format("{} has {} bytes, which is not {} {} values", path, bytes.size(),
+                            count.empty() ? "a whole number of" : count, type.name));
+  }
+  return bytes;
+}
+
+std::string fill_buffer(const ValueType& type, std::string_view count_text, std::string_view fill,
+                        uint64_t seed) {
+  if (fill.starts_with('@')) return read_buffer(type, count_text, std::string(fill.substr(1)));
+  const uint64_t count = find_value_type("u64")->parse(count_text).value_or(0);
+  if (count == 0) throw Error(fmt::format("a buffer needs a count of at least 1, as in {}x1024", type.name));
+  if (count > max_buffer_size / type.size) throw Error("a buffer may have at most 4 GiB");
+  const auto generate = [&](auto bits_at) {
+    std::string bytes(count * type.size, '\0');
+    for (uint64_t index = 0; index < count; ++index) {
+      const uint64_t bits = bits_at(index);
+      std::memcpy(&bytes[index * type.size], &bits, type.size);
+    }
+    return bytes;
+  };
+  if (fill == "seq")
+    return generate([&](uint64_t index) { return type.bits_of(static_cast<double>(index)); });
+  if (fill == "random") {
+    // The standard fixes this engine's output, though not that of its distributions.
+    std::mt19937_64 engine(seed);
+    return generate([&](uint64_t) {
+      const uint64_t bits = engine();
+      return type.is_float() ? type.bits_of(std::ldexp(static_cast<double>(bits >> 11), -52) - 1) : bits;
+    });
+  }
+  const std::optional<uint64_t> bits = fill == "zero" ? 0 : type.parse(fill);
+  if (!bits)
+    throw Error(fmt::format("'{}' is not zero, seq, random, @FILE or a value of type {}", fill, type.name));
+  return generate([&](uint64_t) { return *bits; });
+}
+
+void parse_parameter(std::string_view text, const Parameter& parameter, size_t position, uint32_t seed,
+                     Arguments& out) {
+  // A structure is given field by field.
+  const bool is_structure = parameter.size > address_size || text.find('@') == std::string_view::npos;
+  const std::vector<std::string_view> fields = is_structure ? split(text, ',') : std::vector{text};
+  uint32_t used = 0;
+  for (size_t number = 0; number < fields.size(); ++number) {
+    std::string_view value = fields[number];
+    const bool has_value = value.find('=') != std::string_view::npos;
+    std::string_view count = take_until(value, '=');
+    const bool is_buffer = count.find('x') != std::string_view::npos;
+    const ValueType* type = find_value_type(take_until(count, 'x'));
+    if (type == nullptr || (!is_buffer && !has_value)) {
+      throw Error("write a scalar as u32=1024 and a buffer as f32x1024=random; the types are " +
+                  value_type_names());
+    }
+    const uint32_t size = is_buffer ? address_size : type->size;
+    const uint32_t start = (used + size - 1) / size * size;
+    used = start + size;
+    if (used > parameter.size) break;
+    if (is_buffer) {
+      const uint64_t own_seed = uint64_t{seed} << 32 | (parameter.offset + start);
+      out.buffers.push_back(
+          {fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number), position,
+           parameter.offset + start, type, fill_buffer(*type, count, has_value ? value : "zero", own_seed)});
+    } else {
+      const uint64_t bits = parse_value(*type, value);
+      std::memcpy(&out.block[parameter.offset + start], &bits, size);
+    }
+  }
+  const uint32_t padding = fields.size() > 1 ? address_size - 1 : 0;
+  if (used > parameter.size || used + padding < parameter.size) {
+    throw Error(fmt::format("it has {} bytes, but the parameter has {}", used, parameter.size));
+  }
+}
+
+}  // namespace
+
+std::string describe_parameters(const std::vector<Parameter>& parameters) {
+  std::string text;
+  for (const Parameter& parameter : parameters) {
+    text += fmt::format("{}{} ({} bytes)", text.empty() ? "" : ", ", parameter.name, parameter.size);
+  }
+  return text.empty() ? "none" : text;
+}
+
+Arguments parse_arguments(const std::vector<std::string>& texts, const std::vector<Parameter>& parameters,
+                          uint32_t seed) {
+  if (texts.size() != parameters.size()) {
+    throw Error(fmt::format("{} argument{} given, but the kernel's parameters are: {}", texts.size(),
+                            texts.size() == 1 ? "" : "s", describe_parameters(parameters)));
+  }
+  Arguments arguments;
+  for (size_t position = 0; position < texts.size(); ++position) {
+    const Parameter& parameter = parameters[position];
+    arguments.block.resize(std::max(arguments.block.size(), size_t{parameter.offset} + parameter.size));
+    try {
+      parse_parameter(texts[position], parameter, position, seed, arguments);
+    } catch (const Error& error) {
+      throw Error(fmt::format("argument '{}' for {}: {}", texts[position], parameter.name, error.what()));
+    }
+  }
+  return arguments;
+}
+
+Dimensions parse_dimensions(std::string_view text, std::string_view option) {
+  Dimensions sizes{1, 1, 1};
+  const std::vector<std::string_view> parts = split(text, ',');
+  for (size_t axis = 0; axis < std::min(parts.size(), sizes.size()); ++axis) {
+    sizes[axis] = static_cast<uint32_t>(find_value_type("u32")->parse(trim(parts[axis])).value_or(0));
+  }
+  if (parts.empty() || parts.size() > sizes.size() || std::ranges::count(sizes, 0U) > 0) {
+    throw Error(
+        fmt::format("{} '{}': give one to three sizes of at least 1, as in 256 or 16,16", option, text));
+  }
+  return sizes;
+}
+
+}  // namespace warpsmith

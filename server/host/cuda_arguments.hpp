@@ -1,0 +1,36 @@
+// A launch's arguments, from their text. Every failure throws Error.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/program/kernel.hpp"
+#include "server/host/cuda_driver.hpp"
+#include "server/host/cuda_values.hpp"
+
+namespace warpsmith {
+
+struct Buffer {
+  std::string name;
+  size_t parameter = 0;
+  uint32_t offset = 0;  // of its address in Arguments::block
+  const ValueType* type = nullptr;
+  std::string bytes;  // before the launch
+
+  size_t count() const { return bytes.size() / type->size; }
+};
+
+struct Arguments {
+  std::string block;  // the parameters as the kernel reads them, with the buffers' addresses left 0
+  std::vector<Buffer> buffers;
+};
+
+// One text for each parameter.
+Arguments parse_arguments(const std::vector<std::string>& texts, const std::vector<Parameter>& parameters,
+                          uint32_t seed);
+// "X", "X,Y" or "X,Y,Z". `option` names it in a message.
+Dimensions parse_dimensions(std::string_view text, std::string_view option);
+// "a (8 bytes), n (4 bytes)", or "none".
+std::string describe_parameters(const std::vector<Parameter>& parameters);
+
+}  // namespace warpsmith

@@ -1,0 +1,60 @@
+// One GPU, through the CUDA driver, which is loaded on first use. Every failure throws Error.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/isa/arch.hpp"
+
+namespace warpsmith {
+
+using Dimensions = std::array<uint32_t, 3>;
+using DeviceAddress = uint64_t;
+
+struct GpuInfo {
+  std::string name;
+  Arch arch;
+};
+GpuInfo gpu_info(int device);
+
+struct Launch {
+  void* function = nullptr;
+  Dimensions grid{};
+  Dimensions block{};
+  uint32_t shared = 0;
+  std::string parameters;  // as they lie in the constant bank
+};
+
+// A context of its own, for the thread that makes it. All that it allocates and loads goes with it.
+class Gpu {
+ public:
+  explicit Gpu(int device);
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  ~Gpu();
+
+  // Also throws if the GPU cannot give the kernel blocks of that many threads and shared bytes.
+  void* load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared);
+  DeviceAddress allocate(size_t size);
+  void upload(DeviceAddress to, std::string_view bytes);
+  std::string download(DeviceAddress from, size_t size);
+  void copy(DeviceAddress to, DeviceAddress from, size_t size);
+
+  // Queues the launch.
+  void start(Launch launch);
+  // Waits at most `timeout` seconds for each queued launch, and returns the microseconds that each took.
+  std::vector<double> finish(double timeout);
+
+ private:
+  void* record_event();
+
+  int device_ = 0;
+  void* context_ = nullptr;
+  std::vector<void*> events_;  // before and after each launch
+  bool hung_ = false;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,131 @@
+// A stand-in for libcuda.so.1: one sm_90 GPU whose memory is the heap. It runs no SASS. A launch treats the
+// first three buffers among its parameters as floats and writes a + b to the third, or a * b if the cubin
+// holds an FMUL. MOCK_CUDA in the environment makes it misbehave: no-gpu, fault or hang.
+#include <elf.h>
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <list>
+#include <map>
+#include <string_view>
+#include <vector>
+
+namespace {
+
+bool told_to(std::string_view behaviour) {
+  const char* setting = std::getenv("MOCK_CUDA");
+  return setting != nullptr && behaviour == setting;
+}
+
+struct Module {
+  bool multiplies = false;
+};
+
+std::map<uint64_t, std::vector<char>> memory;
+std::list<Module> modules;
+std::list<float> events;
+float clock_ms = 0;
+int shared_limit = 48 * 1024;
+
+bool holds_fmul(const char* image) {
+  Elf64_Ehdr header{};
+  std::memcpy(&header, image, sizeof header);
+  for (size_t index = 0; index < header.e_shnum; ++index) {
+    Elf64_Shdr section{};
+    std::memcpy(&section, image + header.e_shoff + index * sizeof section, sizeof section);
+    if ((section.sh_flags & SHF_EXECINSTR) == 0) continue;
+    for (size_t offset = 0; offset < section.sh_size; offset += 16) {
+      uint16_t low = 0;
+      std::memcpy(&low, image + section.sh_offset + offset, sizeof low);
+      if ((low & 0xfff) == 0x220) return true;
+    }
+  }
+  return false;
+}
+
+template <class T>
+int give(T* out, T value) {
+  *out = value;
+  return 0;
+}
+
+}  // namespace
+
+extern "C" {
+
+int cuInit(unsigned) { return told_to("no-gpu") ? 100 : 0; }
+int cuDeviceGetCount(int* count) { return give(count, 1); }
+int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+int cuDeviceGetName(char* name, int size, int) {
+  std::strncpy(name, "Mock GPU", size);
+  return 0;
+}
+int cuDeviceGetAttribute(int* value, int which, int) {
+  return give(value, which == 75 ? 9 : which == 97 ? 232448 : 0);
+}
+int cuGetErrorString(int status, const char** text) {
+  return give(text, status == 700 ? "an illegal memory access was encountered" : "invalid argument");
+}
+int cuCtxCreate_v2(void** context, unsigned, int) { return give<void*>(context, &memory); }
+int cuCtxDestroy_v2(void*) { return 0; }
+
+int cuModuleLoadData(Module** module, const char* image) {
+  return give(module, &modules.emplace_back(Module{holds_fmul(image)}));
+}
+int cuModuleGetFunction(Module** function, Module* module, const char*) { return give(function, module); }
+int cuFuncGetAttribute(int* value, int which, Module*) {
+  return give(value, which == 0 ? 1024 : which == 4 ? 16 : 0);
+}
+int cuFuncSetAttribute(Module*, int, int value) { return give(&shared_limit, value); }
+
+int cuMemAlloc_v2(uint64_t* address, size_t size) {
+  *address = (memory.size() + 1) << 40;
+  memory[*address].resize(size);
+  return 0;
+}
+int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t size) {
+  std::memcpy(memory.at(to).data(), from, size);
+  return 0;
+}
+int cuMemcpyDtoH_v2(void* to, uint64_t from, size_t size) {
+  std::memcpy(to, memory.at(from).data(), size);
+  return 0;
+}
+int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t size) {
+  return cuMemcpyHtoD_v2(to, memory.at(from).data(), size);
+}
+
+int cuLaunchKernel(Module* function, unsigned grid, unsigned, unsigned, unsigned block, unsigned, unsigned,
+                   unsigned shared, void*, void**, void** extra) {
+  if (static_cast<int>(shared) > shared_limit) return 1;
+  clock_ms += function->multiplies ? 0.25F : 0.5F;
+  std::vector<std::vector<char>*> buffers;
+  const size_t size = extra == nullptr ? 0 : *static_cast<size_t*>(extra[3]);
+  for (size_t offset = 0; offset + 8 <= size; offset += 8) {
+    uint64_t address = 0;
+    std::memcpy(&address, static_cast<char*>(extra[1]) + offset, sizeof address);
+    if (memory.contains(address)) buffers.push_back(&memory[address]);
+  }
+  if (buffers.size() < 3) return 0;
+  const size_t bytes =
+      std::min({buffers[0]->size(), buffers[1]->size(), buffers[2]->size(), size_t{4} * grid * block});
+  for (size_t offset = 0; offset + 4 <= bytes; offset += 4) {
+    float a = 0;
+    float b = 0;
+    std::memcpy(&a, buffers[0]->data() + offset, 4);
+    std::memcpy(&b, buffers[1]->data() + offset, 4);
+    const float result = function->multiplies ? a * b : a + b;
+    std::memcpy(buffers[2]->data() + offset, &result, 4);
+  }
+  return 0;
+}
+
+int cuEventCreate(float** event, unsigned) { return give(event, &events.emplace_back()); }
+int cuEventRecord(float* event, void*) { return give(event, clock_ms); }
+int cuEventQuery(float*) { return told_to("fault") ? 700 : told_to("hang") ? 600 : 0; }
+int cuEventElapsedTime(float* milliseconds, const float* begin, const float* end) {
+  return give(milliseconds, *end - *begin);
+}
+int cuEventDestroy_v2(float*) { return 0; }
+}
