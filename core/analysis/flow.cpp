@@ -152,9 +152,10 @@ class FlowBuilder {
     Targets targets(kernel_);
     for (uint32_t i = 0; i < code_.size(); ++i) {
       const Instruction& instruction = code_[i];
-      const FlowKind kind = traits(kernel_.arch, instruction).flow;
+      FlowKind kind = traits(kernel_.arch, instruction).flow;
       if (kind == FlowKind::next || kind == FlowKind::converge) continue;
       if (kind == FlowKind::push ? kernel_.arch.wide() : instruction.guard.never()) continue;
+      if (instruction.annotation("indirect_call") != nullptr) kind = FlowKind::call;
       Transfer& transfer = transfers_.emplace_back(Transfer{i, kind, is_conditional(instruction)});
       if (const Directive* listed = instruction.annotation("targets")) {
         for (const std::string& name : listed->arguments)
@@ -294,6 +295,7 @@ class FlowBuilder {
           work.stack = stacks_.push(work.stack, instruction, transfer.targets[0]);
         return true;
       case FlowKind::call:
+        if (instruction.annotation("indirect_call") != nullptr) work.stack = stacks_.top(work.stack).below;
         return call(transfer, work);
       case FlowKind::pop:
       case FlowKind::ret:
@@ -335,7 +337,8 @@ class FlowBuilder {
       routines_[routine].returns.push_back(work.block);
       resume_callers(routine);
     } else {
-      flow_.exact = false;
+      for (const uint32_t target : transfer.targets) go(work, target, EdgeKind::jump);
+      flow_.exact &= !transfer.targets.empty();
     }
   }
 
@@ -395,6 +398,16 @@ class FlowBuilder {
 };
 
 }  // namespace
+
+bool is_return_site(const FlowGraph& flow, uint32_t block) {
+  return block < flow.blocks.size() &&
+         std::ranges::any_of(
+             flow.blocks[block].predecessors, [](Edge edge) { return edge.kind == EdgeKind::ret; });
+}
+
+bool is_device_function(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
+}
 
 FlowGraph build_flow(const Kernel& kernel) {
   return kernel.instructions.empty() ? FlowGraph{} : FlowBuilder(kernel).build();

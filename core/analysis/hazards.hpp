@@ -10,6 +10,8 @@
 
 namespace warpsmith {
 
+class AccessTable;
+
 enum class HazardKind : uint8_t {
   stall_too_short,  // a fixed latency is not over: `needed` and `given`
   missing_wait,     // the producer is covered by `barrier`, which no instruction waits for on some path
@@ -22,7 +24,8 @@ enum class HazardKind : uint8_t {
 };
 
 // `consumer` may issue while an access of `producer` to `reg` is unfinished. A hazard that a wait would mend
-// is reported at the first such consumer on each path, as if that one then waited.
+// is reported at the first such consumer on each path, as if that one then waited. Where many producers
+// reach one consumer in the same way, only some are reported: repeat until none is left.
 struct Hazard {
   HazardKind kind = HazardKind::stall_too_short;
   // A write barrier covers all three; a read barrier covers write_after_read.
@@ -70,5 +73,7 @@ struct Hazards {
 // Takes each `control` as it stands, whatever its origin. Unreachable code has no hazards, and an instruction
 // with no form touches no register.
 Hazards find_hazards(const Kernel& kernel, const FlowGraph& flow, HazardOptions options = {});
+Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                     HazardOptions options = {});
 
 }  // namespace warpsmith

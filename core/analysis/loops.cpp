@@ -8,12 +8,6 @@ namespace {
 
 constexpr uint32_t unvisited = UINT32_MAX;
 
-bool is_return_site(const FlowGraph& flow, uint32_t block) {
-  return block < flow.blocks.size() &&
-         std::ranges::any_of(
-             flow.blocks[block].predecessors, [](Edge edge) { return edge.kind == EdgeKind::ret; });
-}
-
 // A depth-first search that steps over calls instead of following returns.
 struct Search {
   std::vector<uint32_t> entered, left, preorder;

@@ -30,6 +30,11 @@ inline bool is_late(const Traits& traits, const Access& access) {
          (access.first.file == RegisterFile::uniform && traits.queue == Queue::tensor);
 }
 
+// Whether only WARPGROUP.DEPBAR can tell that this access is over.
+inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
+  return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
+}
+
 // See ordered_by_queue().
 inline bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {
   if (first.queue == Queue::none || first.queue != second.queue || !second_writes) return false;

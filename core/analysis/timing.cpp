@@ -1,5 +1,7 @@
 #include "core/analysis/timing.hpp"
 
+#include <utility>
+
 #include "core/analysis/ports.hpp"
 
 namespace warpsmith {
@@ -17,7 +19,8 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
                 const Access& second_access) {
   const Traits& first_traits = traits(arch, first);
   const Traits& second_traits = traits(arch, second);
-  if (is_late(first_traits, first_access)) return {1, 1, 1, Origin::published};
+  if (is_late(first_traits, first_access) || is_warpgroup_access(first_traits, first_access))
+    return {1, 1, 1, Origin::published};
   const LatencyTable& table = LatencyTable::of(arch);
   const Dependence dependence = dependence_of(first_access.write, second_access.write);
   const int shift = first_access.first.number - second_access.first.number;
@@ -42,6 +45,39 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
 bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_access,
                       const Instruction& second, const Access& second_access) {
   return is_ordered(traits(arch, first), first_access.write, traits(arch, second), second_access.write);
+}
+
+BarrierWaits barrier_waits(Arch arch, const Instruction& instruction) {
+  BarrierWaits waits{instruction.control.wait_mask};
+  const AsyncRole role = traits(arch, instruction).async;
+  if ((role != AsyncRole::count_wait && role != AsyncRole::warpgroup_wait) || instruction.guard.never())
+    return waits;
+  if (role == AsyncRole::warpgroup_wait) waits.counted = mma_counter;
+  for (const Operand& operand : instruction.operands) {
+    if (operand.terms.empty()) continue;
+    const Term& term = operand.terms[0];
+    if (term.is_number()) waits.remaining = static_cast<uint8_t>(std::clamp<int64_t>(term.value, 0, 63));
+    if (role == AsyncRole::warpgroup_wait || term.kind != TermKind::name) continue;
+    // "SB5", or a list such as "{3,1}".
+    const std::string_view name = term.name.view();
+    for (const char digit : name) {
+      if (digit < '0' || digit >= '0' + Control::barrier_count) continue;
+      if (name[0] == '{')
+        waits.mask |= 1U << (digit - '0');
+      else
+        waits.counted = digit - '0';
+    }
+  }
+  if (waits.counted < Control::barrier_count && waits.remaining == 0) {
+    waits.mask |= 1U << std::exchange(waits.counted, Control::no_barrier);
+  }
+  return waits;
+}
+
+bool ends_mma_group(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+    return !operand.terms.empty() && operand.is(TermKind::name) && operand.terms[0].name == "gsb0";
+  });
 }
 
 int typical_latency(Arch arch, const Instruction& instruction) {

@@ -27,6 +27,20 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
 bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_access,
                       const Instruction& second, const Access& second_access);
 
+constexpr uint8_t all_barriers = (1U << Control::barrier_count) - 1;
+// Counts the groups of warpgroup MMAs as a barrier would: `gsb0`.
+constexpr uint8_t mma_counter = Control::barrier_count;
+
+// What an instruction waits for, by its control code or as a DEPBAR or WARPGROUP.DEPBAR.
+struct BarrierWaits {
+  uint8_t mask = 0;                       // to reach 0
+  uint8_t counted = Control::no_barrier;  // a barrier or mma_counter, to fall to `remaining`
+  uint8_t remaining = 0;
+};
+BarrierWaits barrier_waits(Arch arch, const Instruction& instruction);
+// Whether a warpgroup MMA closes its group, and so adds one to mma_counter.
+bool ends_mma_group(const Instruction& instruction);
+
 // The cycles until the result can usually be used, fixed or not: an estimate for priorities, cost and hover.
 int typical_latency(Arch arch, const Instruction& instruction);
 

@@ -51,11 +51,13 @@ const FlowGraph& KernelAnalysis::flow() const {
 }
 
 const Hazards& KernelAnalysis::hazards() const {
-  return results_->hazards.get([&] { return find_hazards(kernel_, flow()); });
+  return results_->hazards.get([&] { return find_hazards(kernel_, accesses(), flow()); });
 }
 
 const std::vector<BarrierLink>& KernelAnalysis::barrier_links() const {
-  return results_->linked_hazards.get([&] { return find_hazards(kernel_, flow(), {.links = true}); }).links;
+  return results_->linked_hazards
+      .get([&] { return find_hazards(kernel_, accesses(), flow(), {.links = true}); })
+      .links;
 }
 
 const std::vector<BankUse>& KernelAnalysis::banks() const {

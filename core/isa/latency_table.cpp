@@ -85,7 +85,10 @@ LatencyTable::LatencyTable(Arch arch) {
       longest[cell / matrix.width] = std::max(longest[cell / matrix.width], matrix.cells[cell].safe);
     }
     uint8_t* reach = reach_[i / 3][static_cast<Dependence>(i % 3) == Dependence::write_after_read ? 0 : 1];
-    for (int port = 0; port < 256; ++port) reach[port] = std::max(reach[port], longest[matrix.row[port]]);
+    for (int port = 0; port < 256; ++port) {
+      reach[port] = std::max(reach[port], longest[matrix.row[port]]);
+      group_reach_[port / role_count] = std::max(group_reach_[port / role_count], longest[matrix.row[port]]);
+    }
   }
 }
 

@@ -44,6 +44,8 @@ class LatencyTable {
   int reach(RegisterFile file, Port first, bool write) const {
     return reach_[static_cast<int>(file)][write ? 1 : 0][first];
   }
+  // The largest of any access of a timing group.
+  int group_reach(int group) const { return group_reach_[group]; }
 
  private:
   // Row and column 0 serve the ports that have none of their own.
@@ -61,6 +63,7 @@ class LatencyTable {
 
   std::array<Matrix, file_count * 3> matrices_;
   uint8_t reach_[file_count][2][256] = {};
+  std::array<uint8_t, 256> group_reach_{};
 };
 
 }  // namespace warpsmith

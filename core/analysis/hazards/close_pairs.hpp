@@ -1,0 +1,195 @@
+// Finds the dependences between fixed-latency accesses and what follows them closely, with their distance in
+// cycles on the shortest path. The checker compares these with the latency tables; the miner makes the
+// tables from them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/steps.hpp"
+#include "core/analysis/ports.hpp"
+
+namespace warpsmith {
+
+// One register of one access.
+struct Touch {
+  uint32_t instruction = 0;
+  uint16_t location = 0;
+  RegisterFile file = RegisterFile::general;
+  Port port = 0;
+  int8_t operand = 0;
+  bool write = false;
+  Condition guard;  // of the instruction, as long as the predicate keeps its value
+  bool guessed = false;
+  int32_t time = 0;  // from the start of the block at hand: negative if it lies in an earlier one
+  uint32_t via = 0;  // if so, the instruction that leads into this block
+};
+
+// `Observer` has:
+//   int horizon;                 no reach is longer
+//   int reach(const Touch&);     the cycles after which this touch cannot matter
+//   void enter(uint32_t instruction);
+//   void pair(const Touch& first, const Touch& second);
+//   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
+// Pairs inside a block are reported up to Control::max_stall beyond the horizon.
+template <class Observer>
+class ClosePairs {
+ public:
+  ClosePairs(const Steps& steps, Observer& observer)
+      : steps_(steps), flow_(steps.flow), observer_(observer), incoming_(flow_.blocks.size()) {}
+
+  void run() {
+    sweep_until_settled(flow_, [&](uint32_t block, auto again) { pass_on(block, again); });
+    for (const uint32_t block : flow_.order) scan(block);
+  }
+
+ private:
+  struct Link {
+    Touch touch;
+    int32_t next;
+  };
+
+  template <class Visit>
+  void for_each_touch(uint32_t index, int time, Visit visit) const {
+    const Step& step = steps_[index];
+    const Instruction& instruction = steps_.kernel.instructions[index];
+    for (const Access& access : steps_.accesses(index)) {
+      const bool is_guard = access.operand == Access::guard;
+      Touch touch{index,
+                  static_cast<uint16_t>(location_of(access.first)),
+                  access.first.file,
+                  0,
+                  access.operand,
+                  access.write,
+                  is_guard ? Condition() : step.guard,
+                  false,
+                  time};
+      const bool timed = !is_late(*step.traits, access) && !is_warpgroup_access(*step.traits, access);
+      for (int part = 0; part < access.count; ++part, ++touch.location) {
+        if (part < 2) touch.port = port_of(*step.traits, instruction, access, part);
+        visit(touch, timed);
+      }
+    }
+  }
+
+  // Hands the touches that are still in reach at the block's end to its successors.
+  template <class Again>
+  void pass_on(uint32_t number, Again again) {
+    const Block& block = flow_.blocks[number];
+    if (block.successors.empty() || block.calls_outside) return;
+    ++stamp_;
+    tail_.clear();
+    uint16_t predicates_written = 0;
+    const auto keep = [&](Touch touch) {
+      if (overwritten_[touch.location] == stamp_ || -touch.time >= observer_.reach(touch)) return;
+      if ((touch.guard.predicate_bit() & predicates_written) != 0) touch.guard = {};
+      touch.via = block.end - 1;
+      tail_.push_back(touch);
+    };
+    int age = 0;
+    for (uint32_t index = block.end;
+         index-- > block.begin && (age += steps_[index].stall) < observer_.horizon;) {
+      predicates_written |= steps_[index].predicates_written;
+      // Reads come first, so an instruction's own write does not hide them.
+      for_each_touch(index, -age, [&](const Touch& touch, bool timed) {
+        if (timed) keep(touch);
+        if (touch.write && !touch.guard.exists()) overwritten_[touch.location] = stamp_;
+      });
+    }
+    for (Touch touch : incoming_[number]) {
+      touch.time -= age;
+      keep(touch);
+    }
+    for (const Edge edge : block.successors) {
+      const Condition condition = steps_.condition(block, edge);
+      for (Touch touch : tail_) {
+        touch.guessed |= edge.kind == EdgeKind::guessed;
+        if (!touch.guard.excludes(condition) && merge(incoming_[edge.block], touch)) again(edge.block);
+      }
+    }
+  }
+
+  // Of touches that are alike, only the youngest matters.
+  static bool merge(std::vector<Touch>& touches, const Touch& touch) {
+    for (Touch& old : touches) {
+      if (old.location != touch.location || old.port != touch.port || old.write != touch.write ||
+          old.guard != touch.guard || old.guessed != touch.guessed) {
+        continue;
+      }
+      if (old.time >= touch.time) return false;
+      old = touch;
+      return true;
+    }
+    touches.push_back(touch);
+    return true;
+  }
+
+  void scan(uint32_t number) {
+    const Block& block = flow_.blocks[number];
+    for (const Link& link : links_) latest_[link.touch.location] = {};
+    links_.resize(1);
+    rewritten_at_.fill(-1);
+    std::ranges::sort(incoming_[number], {}, &Touch::time);
+    for (const Touch& touch : incoming_[number]) record(touch);
+    int time = 0;
+    for (uint32_t index = block.begin; index < block.end; time += steps_[index++].stall) {
+      observer_.enter(index);
+      for_each_touch(index, time, [&](const Touch& touch, bool timed) {
+        report(latest_[touch.location].write, touch);
+        if (touch.write) report(latest_[touch.location].read, touch);
+        if (touch.write && !touch.guard.exists()) latest_[touch.location] = {};
+        if (timed) record(touch);
+      });
+      for (unsigned rest = steps_[index].predicates_written; rest != 0; rest &= rest - 1) {
+        rewritten_at_[std::countr_zero(rest)] = static_cast<int>(links_.size());
+      }
+    }
+    if (block.successors.empty()) return;
+    for (size_t i = links_.size(); i-- > 1;) {
+      const int age = time - links_[i].touch.time;
+      if (age >= observer_.horizon + Control::max_stall) break;
+      observer_.leave(links_[i].touch, age);
+    }
+  }
+
+  void record(const Touch& touch) {
+    int32_t& head = touch.write ? latest_[touch.location].write : latest_[touch.location].read;
+    links_.push_back({touch, head});
+    head = static_cast<int32_t>(links_.size()) - 1;
+  }
+
+  void report(int32_t link, const Touch& second) {
+    // Bounds the work on a run of instructions that all have a stall of 0.
+    int budget = observer_.horizon + Control::max_stall;
+    for (Condition later; link != 0 && budget-- > 0; link = links_[link].next) {
+      const Touch& first = links_[link].touch;
+      if (second.time - first.time >= observer_.horizon + Control::max_stall) return;
+      if (first.instruction == second.instruction && first.time >= 0) continue;
+      const Condition guard = link >= rewritten_at_[first.guard.predicate()] ? first.guard : Condition();
+      if (guard.excludes(second.guard)) continue;
+      observer_.pair(first, second);
+      // Touches of other blocks may come by different paths, so none hides another.
+      if (!first.write || first.time < 0 || !guard.exists()) continue;
+      if (guard == second.guard || guard.excludes(later)) return;
+      later = guard;
+    }
+  }
+
+  struct Heads {
+    int32_t write = 0, read = 0;  // in links_, where 0 is none
+  };
+
+  const Steps& steps_;
+  const FlowGraph& flow_;
+  Observer& observer_;
+  std::vector<std::vector<Touch>> incoming_;
+  std::vector<Touch> tail_;
+  std::array<uint32_t, first_variable_location> overwritten_{};
+  uint32_t stamp_ = 0;
+  std::vector<Link> links_;
+  std::array<Heads, first_variable_location> latest_{};
+  std::array<int, 16> rewritten_at_{};  // for each predicate, the size of links_ when it was last written
+};
+
+}  // namespace warpsmith

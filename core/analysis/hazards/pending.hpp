@@ -1,0 +1,55 @@
+// An access of a variable-latency instruction that is not known to be over.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/analysis/hazards/steps.hpp"
+
+namespace warpsmith {
+
+struct Pending {
+  // The six barriers, then the counter of warpgroup MMA groups.
+  static constexpr int counter_count = Control::barrier_count + 1;
+
+  uint16_t location = 0;
+  uint8_t count = 1;
+  bool write = false;
+  uint8_t kind = 0;            // the producer's timing group, which gives its queue
+  uint8_t cover = 0;           // the counters that stay above 0 while this is pending
+  Condition guard;             // the producer's, as long as the predicate keeps its value
+  bool inherited : 1 = false;  // from the caller of the routine at hand
+  bool guessed : 1 = false;    // came by a guessed edge
+  bool outran : 1 = false;     // its barrier was waited for too soon
+
+  uint32_t producer = 0;
+  int8_t operand = 0;
+  // The least value of each counter while this is pending: later work of its queue cannot finish first.
+  std::array<uint8_t, counter_count> floor{};
+
+  bool overlaps(Location first, int size) const {
+    return location < first + size && first < Location{location} + count;
+  }
+  void count_in(int counter) {
+    cover |= 1U << counter;
+    floor[counter] += floor[counter] < UINT8_MAX ? 1 : 0;
+  }
+  // Entries of one shape lead to the same hazards.
+  uint64_t shape() const {
+    return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
+           guard.code() << 16 | (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
+  }
+};
+
+// The accesses that may be pending where a block starts. It only ever grows.
+class PendingSet {
+ public:
+  const std::vector<Pending>& entries() const { return entries_; }
+  // Keeps at most `producers` entries of one shape. Sorts `added`, and returns whether the set changed.
+  bool merge(std::vector<Pending>& added, int producers);
+
+ private:
+  std::vector<Pending> entries_;  // by shape
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,335 @@
+// Follows each variable-latency access until a wait shows that it is over.
+#include <algorithm>
+#include <map>
+
+#include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/parts.hpp"
+#include "core/analysis/hazards/pending.hpp"
+#include "core/analysis/ports.hpp"
+
+namespace warpsmith {
+namespace {
+
+// For each block that a call returns to, the barriers that the callee waits for on every path.
+std::vector<uint8_t> waits_in_callees(const Steps& steps) {
+  const FlowGraph& flow = steps.flow;
+  const auto is_return = [](Edge edge) { return edge.kind == EdgeKind::ret; };
+  std::vector<uint8_t> on_return(flow.blocks.size(), all_barriers);
+  if (std::ranges::none_of(flow.blocks, [&](const Block& block) {
+        return std::ranges::any_of(block.successors, is_return);
+      })) {
+    return on_return;
+  }
+  // Since the start of the routine: where each block starts, and where it ends.
+  std::vector<uint8_t> before(flow.blocks.size(), all_barriers), after = before;
+  before[0] = 0;
+  sweep_until_settled(flow, [&](uint32_t number, auto again) {
+    const Block& block = flow.blocks[number];
+    const auto narrow = [&](uint32_t next, uint8_t waited) {
+      if ((before[next] & ~waited) != 0) again(next);
+      before[next] &= waited;
+    };
+    after[number] = before[number];
+    for (uint32_t i = block.begin; i < block.end; ++i) after[number] |= steps[i].waits.mask;
+    for (const Edge edge : block.successors) {
+      if (edge.kind == EdgeKind::call) {
+        narrow(edge.block, 0);
+        if (number + 1 < flow.blocks.size()) narrow(number + 1, after[number] | on_return[number + 1]);
+      } else if (edge.kind == EdgeKind::ret) {
+        on_return[edge.block] &= after[number];
+        narrow(edge.block, after[edge.block - 1] | on_return[edge.block]);
+      } else {
+        narrow(edge.block, after[number]);
+      }
+    }
+  });
+  return on_return;
+}
+
+class WaitChecker {
+ public:
+  WaitChecker(const Steps& steps, HazardOptions options, Hazards& out)
+      : steps_(steps),
+        flow_(steps.flow),
+        options_(options),
+        out_(out),
+        before_(flow_.blocks.size()),
+        callee_waits_(waits_in_callees(steps)) {}
+
+  void run() {
+    find_early_waits();
+    sweep_until_settled(flow_, [&](uint32_t block, auto again) {
+      scan(block);
+      pass_on(block, again);
+    });
+    std::ranges::stable_sort(outran_, {}, &Hazard::producer);
+    for (auto [waiter, early] : early_waits_) {
+      const auto harm = std::ranges::lower_bound(outran_, early.producer, {}, &Hazard::producer);
+      if (harm != outran_.end() && harm->producer == early.producer) {
+        early.certain = true;
+        early.dependence = harm->dependence;
+        early.reg = harm->reg;
+      }
+      out_.hazards.push_back(early);
+    }
+  }
+
+ private:
+  static constexpr uint8_t read_mark = 1, write_mark = 2;
+
+  void find_early_waits() {
+    for (uint32_t setter = 0; setter < steps_.size(); ++setter) {
+      if (steps_[setter].sets() != 0 && steps_[setter].stall < barrier_latency &&
+          flow_.blocks[flow_.block_of[setter]].reachable) {
+        look_for_early_waits(setter, setter, steps_[setter].stall, 0);
+      }
+    }
+  }
+
+  void look_for_early_waits(uint32_t setter, uint32_t previous, uint8_t given, int depth) {
+    const auto look = [&](uint32_t next) {
+      for (unsigned rest = steps_[setter].sets() & steps_[next].awaited(); rest != 0; rest &= rest - 1) {
+        early_waits_.emplace(next, Hazard{.kind = HazardKind::wait_too_soon,
+                                          .producer = setter,
+                                          .consumer = next,
+                                          .needed = barrier_latency,
+                                          .given = given,
+                                          .barrier = static_cast<uint8_t>(std::countr_zero(rest)),
+                                          .previous = previous,
+                                          .certain = options_.safe_latencies,
+                                          .origin = Origin::published});
+      }
+      // Legal code has at most two dual-issued pairs in two cycles.
+      if (given + steps_[next].stall < barrier_latency && depth < 3) {
+        look_for_early_waits(setter, next, given + steps_[next].stall, depth + 1);
+      }
+    };
+    const Block& block = flow_.blocks[flow_.block_of[previous]];
+    if (previous + 1 < block.end) return look(previous + 1);
+    // A taken branch takes longer than a barrier does to be set.
+    for (const Edge edge : block.successors) {
+      if (edge.kind == EdgeKind::fall) look(block.end);
+    }
+  }
+
+  void scan(uint32_t number) {
+    const Block& block = flow_.blocks[number];
+    pending_.clear();
+    guards_ = 0;
+    for (const Pending& entry : before_[number].entries()) add(entry);
+    for (uint32_t index = block.begin; index < block.end; ++index) {
+      const Step& step = steps_[index];
+      if (!pending_.empty()) {
+        if (step.waits.mask != 0 || step.waits.counted != Control::no_barrier) wait(index);
+        for (const Access& access : steps_.accesses(index)) {
+          if (is_marked(access)) check(index, access);
+        }
+      }
+      if (step.traits->queue != Queue::none || step.traits->variable_latency) issue(index);
+      if ((guards_ & step.predicates_written) != 0) forget_guards(step.predicates_written);
+    }
+  }
+
+  void add(const Pending& entry) {
+    pending_.push_back(entry);
+    guards_ |= entry.guard.predicate_bit();
+    for (int i = 0; i < entry.count; ++i) marks_[entry.location + i] |= entry.write ? write_mark : read_mark;
+  }
+
+  bool is_marked(const Access& access) const {
+    const uint8_t* marks = &marks_[location_of(access.first)];
+    uint8_t seen = 0;
+    for (int i = 0; i < access.count; ++i) seen |= marks[i];
+    return access.write ? seen != 0 : (seen & write_mark) != 0;
+  }
+
+  void forget_guards(uint16_t predicates) {
+    for (Pending& entry : pending_) {
+      if ((entry.guard.predicate_bit() & predicates) != 0) entry.guard = {};
+    }
+    guards_ &= ~predicates;
+  }
+
+  void wait(uint32_t index) {
+    const BarrierWaits waits = steps_[index].waits;
+    const auto [first_early, last_early] = early_waits_.equal_range(index);
+    size_t kept = 0;
+    for (Pending& entry : pending_) {
+      unsigned shown_by = entry.cover & waits.mask;
+      if (waits.counted != Control::no_barrier && entry.floor[waits.counted] > waits.remaining) {
+        shown_by |= 1U << waits.counted;
+      }
+      for (auto early = first_early; early != last_early && !options_.safe_latencies; ++early) {
+        const Hazard& hazard = early->second;
+        if (hazard.producer != entry.producer || ((shown_by >> hazard.barrier) & 1) == 0) continue;
+        shown_by &= ~(1U << hazard.barrier);
+        entry.outran = true;
+      }
+      if (shown_by == 0) pending_[kept++] = entry;
+    }
+    pending_.resize(kept);
+  }
+
+  void check(uint32_t index, const Access& access) {
+    const Step& step = steps_[index];
+    const Location first = location_of(access.first);
+    std::fill_n(&marks_[first], access.count, 0);
+    for (size_t i = pending_.size(); i-- > 0;) {
+      const Pending entry = pending_[i];
+      if (!entry.overlaps(first, access.count)) continue;
+      for (int part = 0; part < entry.count; ++part)
+        marks_[entry.location + part] |= entry.write ? write_mark : read_mark;
+      if (!entry.write && !access.write) continue;
+      if (access.operand != Access::guard && entry.guard.excludes(step.guard)) continue;
+      const Traits& producer = *steps_[entry.producer].traits;
+      if (is_ordered(producer, entry.write, *step.traits, access.write) ||
+          continues_mma(producer, step, access))
+        continue;
+      report(entry, index, access);
+      i = pending_.size();
+    }
+  }
+
+  // A chain of warpgroup MMAs hands on its accumulators without a wait.
+  static bool continues_mma(const Traits& producer, const Step& step, const Access& access) {
+    return producer.async == AsyncRole::warpgroup_mma && step.traits->async == AsyncRole::warpgroup_mma &&
+           access.operand != 1;
+  }
+
+  // Goes on as if the hazard were mended, which removes at least `entry`.
+  void report(const Pending& entry, uint32_t index, const Access& access) {
+    Hazard hazard{.dependence = dependence_of(entry.write, access.write),
+                  .producer = entry.producer,
+                  .consumer = index,
+                  .reg = register_at(std::max<Location>(entry.location, location_of(access.first))),
+                  .producer_operand = entry.operand,
+                  .consumer_operand = access.operand,
+                  .previous = index == 0 ? 0 : index - 1,
+                  .certain = options_.safe_latencies || !entry.guessed,
+                  .origin = Origin::published};
+    const Step& producer = steps_[entry.producer];
+    if (producer.traits->async == AsyncRole::warpgroup_mma) {
+      hazard.kind = HazardKind::warpgroup_not_awaited;
+      if (entry.cover != 0) hazard.barrier = mma_counter;
+      std::erase_if(pending_, [&](const Pending& other) { return other.kind == entry.kind; });
+    } else if (entry.cover == 0) {
+      hazard.kind = HazardKind::missing_barrier;
+      std::erase_if(pending_, [&](const Pending& other) {
+        return other.producer == entry.producer && other.cover == 0 && (entry.write || !other.write);
+      });
+    } else {
+      hazard.kind = HazardKind::missing_wait;
+      const Control control = producer.control;
+      hazard.barrier = entry.write || control.read_barrier == Control::no_barrier ? control.write_barrier
+                                                                                  : control.read_barrier;
+      if (((entry.cover >> hazard.barrier) & 1) == 0) hazard.barrier = std::countr_zero(entry.cover);
+      std::erase_if(pending_, [&](const Pending& other) {
+        return ((other.cover >> hazard.barrier) & 1) != 0 && (other.guessed || !entry.guessed);
+      });
+    }
+    if (entry.outran)
+      outran_.push_back(hazard);
+    else
+      out_.hazards.push_back(hazard);
+  }
+
+  // Counts this instruction's barriers in for the earlier work of its queue, then adds its own accesses.
+  void issue(uint32_t index) {
+    const Step& step = steps_[index];
+    const Traits& traits = *step.traits;
+    const bool ends_group =
+        traits.async == AsyncRole::warpgroup_mma && ends_mma_group(steps_.kernel.instructions[index]);
+    const auto count_in = [&](Pending& entry, bool write_covers, bool read_covers) {
+      if (write_covers && step.control.write_barrier < Control::barrier_count)
+        entry.count_in(step.control.write_barrier);
+      if (read_covers && step.control.read_barrier < Control::barrier_count)
+        entry.count_in(step.control.read_barrier);
+    };
+    if (step.sets() != 0 || ends_group) {
+      for (Pending& entry : pending_) {
+        const Traits& earlier = *steps_[entry.producer].traits;
+        if (earlier.async == AsyncRole::warpgroup_mma) {
+          if (ends_group) entry.count_in(mma_counter);
+        } else {
+          count_in(entry, is_ordered(earlier, entry.write, traits, true),
+                   !entry.write && is_ordered(earlier, false, traits, true));
+        }
+      }
+    }
+    for (const Access& access : steps_.accesses(index)) {
+      if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
+      Pending entry{.location = static_cast<uint16_t>(location_of(access.first)),
+                    .count = access.count,
+                    .write = access.write,
+                    .kind = traits.group_id,
+                    .guard = step.guard,
+                    .producer = index,
+                    .operand = access.operand};
+      if (ends_group) entry.count_in(mma_counter);
+      if (traits.variable_latency) count_in(entry, true, !access.write);
+      if (traits.queue != Queue::none &&
+          (marks_[entry.location] & (entry.write ? write_mark : read_mark)) != 0) {
+        drop_outlasted(entry, traits);
+      }
+      add(entry);
+    }
+  }
+
+  // Whatever shows that `entry` is over shows it for these too.
+  void drop_outlasted(const Pending& entry, const Traits& traits) {
+    if (entry.write && !traits.writes_in_order && traits.async != AsyncRole::warpgroup_mma) return;
+    std::erase_if(pending_, [&](const Pending& old) {
+      return old.location == entry.location && old.count <= entry.count && old.write == entry.write &&
+             old.kind == entry.kind && (!entry.guard.exists() || old.guard == entry.guard);
+    });
+  }
+
+  template <class Again>
+  void pass_on(uint32_t number, Again again) {
+    const Block& block = flow_.blocks[number];
+    // Code outside the kernel starts by waiting for every barrier.
+    if (pending_.empty() || block.calls_outside) return;
+    const auto send = [&](uint32_t target, auto adapt) {
+      sent_.clear();
+      for (Pending entry : pending_) {
+        if (adapt(entry)) sent_.push_back(entry);
+      }
+      if (before_[target].merge(sent_, options_.safe_latencies ? 32 : 4)) again(target);
+    };
+    for (const Edge edge : block.successors) {
+      const Condition condition = steps_.condition(block, edge);
+      send(edge.block, [&](Pending& entry) {
+        if (entry.guard.excludes(condition) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
+        entry.inherited |= edge.kind == EdgeKind::call;
+        entry.guessed |= edge.kind == EdgeKind::guessed;
+        return true;
+      });
+      // What a caller leaves pending comes back to that caller only.
+      if (edge.kind == EdgeKind::call && is_return_site(flow_, number + 1)) {
+        send(number + 1,
+             [&](const Pending& entry) { return (entry.cover & callee_waits_[number + 1]) == 0; });
+      }
+    }
+  }
+
+  const Steps& steps_;
+  const FlowGraph& flow_;
+  HazardOptions options_;
+  Hazards& out_;
+  std::vector<PendingSet> before_;
+  std::vector<uint8_t> callee_waits_;
+  std::multimap<uint32_t, Hazard> early_waits_;  // by waiter
+  std::vector<Hazard> outran_;                   // what those let through
+  std::vector<Pending> pending_, sent_;
+  // Set wherever an entry may lie, so that most accesses need no search.
+  std::array<uint8_t, first_variable_location> marks_{};
+  uint16_t guards_ = 0;  // the predicates in the entries' guards
+};
+
+}  // namespace
+
+void find_unawaited_accesses(const Steps& steps, HazardOptions options, Hazards& out) {
+  WaitChecker(steps, options, out).run();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,101 @@
+#include "core/checks/hazard_text.hpp"
+
+#include <fmt/core.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/program/print.hpp"
+
+namespace warpsmith {
+
+bool has_controls(const Kernel& kernel) {
+  // Only a source mixes origins, and a binary is spared the walk.
+  if (kernel.instructions.empty() || kernel.instructions[0].source.line == 0) {
+    return kernel.instructions.empty() || kernel.instructions[0].control_origin != ControlOrigin::unknown;
+  }
+  return std::ranges::none_of(kernel.instructions, [](const Instruction& own) {
+    return own.control_origin == ControlOrigin::unknown || own.control_origin == ControlOrigin::missing;
+  });
+}
+
+std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {
+  if (!has_controls(analysis.kernel())) return {};
+  return analysis.hazards().hazards;
+}
+
+Diagnostic& add_hazard(Diagnostics& out, bool certain, std::string_view code, Place place,
+                       std::string message) {
+  Diagnostic& added = out.add(certain ? Severity::error : Severity::warning, code, place, std::move(message));
+  added.hazard = true;
+  return added;
+}
+
+Place operand_place(const Instruction& instruction, int operand) {
+  if (operand >= 0 && operand < std::ssize(instruction.operands))
+    return instruction.place(instruction.operands[operand].range);
+  return instruction.place(operand == Access::guard ? instruction.source.guard : instruction.source.opcode);
+}
+
+Place control_place(const Instruction& instruction) { return instruction.place(instruction.source.control); }
+
+std::string hazard_register(const KernelAnalysis& analysis, const Hazard& hazard) {
+  if (hazard.reg.file == RegisterFile::carry) return "the carry flag";
+  for (const auto& [index, operand] : {std::pair(hazard.consumer, hazard.consumer_operand),
+                                       std::pair(hazard.producer, hazard.producer_operand)}) {
+    if (operand < 0 || operand >= std::ssize(analysis[index].operands)) continue;
+    for (const Term& term : analysis[index].operands[operand].terms) {
+      if (term.kind == TermKind::reg && term.reg == hazard.reg && !term.name.empty()) {
+        return fmt::format("{} ({})", term.name.view(), hazard.reg.name());
+      }
+    }
+  }
+  return hazard.reg.name();
+}
+
+std::string mention(const Instruction& instruction) {
+  const std::string_view name = instruction.form == nullptr ? "instruction" : instruction.mnemonic.view();
+  return fmt::format("the {} at {}", name, position_text(instruction));
+}
+
+std::string barrier_text(const Kernel& kernel, int barrier) {
+  return fmt::format("barrier {}", barrier_label(barrier, kernel.notation));
+}
+
+std::string cycles_text(int cycles) { return fmt::format("{} cycle{}", cycles, cycles == 1 ? "" : "s"); }
+
+Control with_stall(Arch arch, Control control, int stall) {
+  control.stall = static_cast<uint8_t>(stall);
+  control.yield |= stall_needs_yield(arch, stall);
+  return control;
+}
+
+void fix_control(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index, Control control,
+                 std::string title) {
+  diagnostic.fix(std::move(title), set_control(analysis.text(), analysis.kernel(), analysis[index], control));
+}
+
+void fix_distance(Diagnostic& diagnostic, const KernelAnalysis& analysis, const Hazard& hazard) {
+  const Kernel& kernel = analysis.kernel();
+  const Instruction& previous = analysis[hazard.previous];
+  int lacking = hazard.needed - hazard.given;
+  const int stall =
+      std::max<int>(previous.control.stall, effective_stall(kernel.arch, previous.control) + lacking);
+  if (stall <= Control::max_stall) {
+    fix_control(diagnostic, analysis, hazard.previous, with_stall(kernel.arch, previous.control, stall),
+                fmt::format("Raise the stall at {} to {}", position_text(previous), stall));
+    return;
+  }
+  TextEdits edits;
+  for (; lacking > 0; lacking -= Control::max_stall) {
+    const Control control = with_stall(kernel.arch, {}, std::min(lacking, Control::max_stall));
+    const TextEdits nop = insert_before(analysis.text(), kernel, analysis[hazard.consumer], control, "NOP;");
+    // Several edits at one place would have no order.
+    if (edits.empty())
+      edits = nop;
+    else if (!nop.empty())
+      edits.back().text += nop.back().text;
+  }
+  diagnostic.fix(fmt::format("Wait {} more with NOP", cycles_text(hazard.needed - hazard.given)),
+                 std::move(edits));
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,36 @@
+// Before Volta a stall of 0 issues an instruction together with the next, which only some pairs allow.
+#include <fmt/core.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/checks/hazard_text.hpp"
+
+namespace warpsmith {
+
+void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) {
+  const Kernel& kernel = analysis.kernel();
+  if (kernel.arch.wide() || !has_controls(kernel)) return;
+  for (uint32_t index = 0; index + 1 < kernel.instructions.size(); ++index) {
+    const Instruction& first = analysis[index];
+    const Instruction& second = analysis[index + 1];
+    if (first.control.stall != 0 || first.form == nullptr || second.form == nullptr) continue;
+    if (!analysis.flow().blocks[analysis.flow().block_of[index]].reachable) continue;
+    const Traits& own = traits(kernel.arch, first);
+    // A stall below the minimum is reported as that.
+    if (own.minimum_stall > 0) continue;
+    std::string why;
+    if (second.control.stall == 0 && index + 2 < kernel.instructions.size()) {
+      why = "that one has a stall of 0 too, and no more than two issue together";
+    } else if (own.pipe != Pipe::none && own.pipe == traits(kernel.arch, second).pipe) {
+      why = fmt::format("both need the {} unit", pipe_name(own.pipe));
+    } else {
+      continue;
+    }
+    Diagnostic& found =
+        add_hazard(out, true, "illegal-dual-issue", control_place(first),
+                   fmt::format("a stall of 0 pairs this with {}, but {}", mention(second), why));
+    found.note(second.place(), "the second of the pair");
+    fix_control(found, analysis, index, with_stall(kernel.arch, first.control, 1), "Make the stall 1");
+  }
+}
+
+}  // namespace warpsmith

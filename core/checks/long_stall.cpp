@@ -1,0 +1,32 @@
+// A stall that no latency asks for only holds the warp back.
+#include <fmt/core.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/checks/hazard_text.hpp"
+
+namespace warpsmith {
+
+void check_long_stall(const KernelAnalysis& analysis, Diagnostics& out) {
+  // Compilers pad by a few cycles to spread the work of a unit.
+  constexpr int worth_telling = 4;
+  const Kernel& kernel = analysis.kernel();
+  if (!has_controls(kernel)) return;
+  const Hazards& hazards = analysis.hazards();
+  // What an unknown instruction needs is unknown.
+  const auto is_known = [](const Instruction& own) { return own.form != nullptr; };
+  if (!std::ranges::all_of(kernel.instructions, is_known)) return;
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    const int spare = hazards.slack[index].spare_stall;
+    const Instruction& instruction = analysis[index];
+    if (spare < worth_telling || instruction.control_origin != ControlOrigin::written) continue;
+    const int enough = instruction.control.stall - spare;
+    Diagnostic& found =
+        out.hint("long-stall", control_place(instruction),
+                 fmt::format("a stall of {} is enough here; {} holds the warp back for {} more", enough,
+                             instruction.control.stall, cycles_text(spare)));
+    fix_control(found, analysis, index, with_stall(kernel.arch, instruction.control, enough),
+                fmt::format("Lower the stall to {}", enough));
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,33 @@
+// A wait for a barrier that nothing has set costs no time, but often means that another was meant.
+#include <fmt/core.h>
+
+#include "core/checks/hazard_text.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+
+void check_needless_wait(const KernelAnalysis& analysis, Diagnostics& out) {
+  const Kernel& kernel = analysis.kernel();
+  if (!has_controls(kernel) || !analysis.flow().exact) return;
+  const Hazards& hazards = analysis.hazards();
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    const uint8_t needless = hazards.slack[index].needless_waits;
+    const Instruction& instruction = analysis[index];
+    if (needless == 0 || instruction.control_origin != ControlOrigin::written) continue;
+    std::vector<std::string> names;
+    for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
+      if (((needless >> barrier) & 1) != 0)
+        names.push_back(std::to_string(barrier_label(barrier, kernel.notation)));
+    }
+    Diagnostic& found =
+        out.hint("needless-wait", control_place(instruction),
+                 fmt::format("this waits for barrier{} {}, which {} clear on every path to here",
+                             names.size() == 1 ? "" : "s", join_words(names, "and"),
+                             names.size() == 1 ? "is" : "are"));
+    Control control = instruction.control;
+    control.wait_mask &= ~needless;
+    fix_control(found, analysis, index, control, "Remove the wait");
+  }
+}
+
+}  // namespace warpsmith

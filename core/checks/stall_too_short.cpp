@@ -1,0 +1,89 @@
+// Nothing but stall counts keeps an instruction from using a fixed-latency result too early.
+#include <fmt/core.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/checks/hazard_text.hpp"
+#include "core/program/print.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::string describe(const KernelAnalysis& analysis, const Hazard& hazard) {
+  const bool reads = hazard.dependence == Dependence::read_after_write;
+  const std::string distance =
+      hazard.given == 0 ? "in the same cycle as" : cycles_text(hazard.given) + " after";
+  const std::string start =
+      fmt::format("{} is {} {} {} {} it", hazard_register(analysis, hazard), reads ? "read" : "overwritten",
+                  distance, mention(analysis[hazard.producer]),
+                  hazard.dependence == Dependence::write_after_read ? "reads" : "writes");
+  const std::string_view outcome = reads ? "the old value can be read"
+                                   : hazard.dependence == Dependence::write_after_write
+                                       ? "the earlier write can land last"
+                                       : "that read can get the new value";
+  return fmt::format("{}, but that {} {}: {}", start, hazard.certain ? "takes" : "probably takes",
+                     cycles_text(hazard.needed), outcome);
+}
+
+void check_latencies(const KernelAnalysis& analysis, Diagnostics& out) {
+  const Arch arch = analysis.kernel().arch;
+  const std::span<const Hazard> hazards = checkable_hazards(analysis);
+  // One longer stall mends all that a consumer lacks on one path, so only the worst is reported.
+  for (size_t first = 0, last = 0; first < hazards.size(); first = last) {
+    std::vector<const Hazard*> worst;
+    for (; last < hazards.size() && hazards[last].consumer == hazards[first].consumer; ++last) {
+      if (hazards[last].kind == HazardKind::stall_too_short) worst.push_back(&hazards[last]);
+    }
+    std::ranges::stable_sort(worst, {}, [](const Hazard* own) {
+      return std::tuple(own->previous, !own->certain, own->given - own->needed);
+    });
+    const auto repeats = std::ranges::unique(worst, {}, &Hazard::previous);
+    worst.erase(repeats.begin(), repeats.end());
+    for (const Hazard* hazard : worst) {
+      const Instruction& producer = analysis[hazard->producer];
+      const Instruction& previous = analysis[hazard->previous];
+      Diagnostic& found = add_hazard(out, hazard->certain, "stall-too-short",
+                                     operand_place(analysis[hazard->consumer], hazard->consumer_operand),
+                                     describe(analysis, *hazard));
+      found.note(operand_place(producer, hazard->producer_operand),
+                 fmt::format("{} here; the latency is {}",
+                             hazard->dependence == Dependence::write_after_read ? "read" : "written",
+                             origin_name(hazard->origin)));
+      if (effective_stall(arch, previous.control) < previous.control.stall) {
+        found.note(control_place(previous),
+                   fmt::format("without Y, this stall lasts only {}",
+                               cycles_text(effective_stall(arch, previous.control))));
+      }
+      fix_distance(found, analysis, *hazard);
+    }
+  }
+}
+
+// The rule is published for Maxwell and Pascal. Later chips have no such minimum in the tables.
+void check_minimum_stalls(const KernelAnalysis& analysis, Diagnostics& out) {
+  const Kernel& kernel = analysis.kernel();
+  if (kernel.arch.wide() || !has_controls(kernel)) return;
+  for (const uint32_t number : analysis.flow().order) {
+    const Block& block = analysis.flow().blocks[number];
+    for (uint32_t index = block.begin; index < block.end; ++index) {
+      const Instruction& instruction = analysis[index];
+      const int least = traits(kernel.arch, instruction).minimum_stall;
+      if (instruction.control.stall >= least) continue;
+      Diagnostic& found = add_hazard(
+          out, true, "stall-too-short", control_place(instruction),
+          fmt::format(
+              "{} needs a stall of at least {}, or the next instruction can issue before it takes effect",
+              instruction.mnemonic.view(), least));
+      fix_control(found, analysis, index, with_stall(kernel.arch, instruction.control, least),
+                  fmt::format("Raise the stall to {}", least));
+    }
+  }
+}
+
+}  // namespace
+
+void check_stall_too_short(const KernelAnalysis& analysis, Diagnostics& out) {
+  check_latencies(analysis, out);
+  check_minimum_stalls(analysis, out);
+}
+
+}  // namespace warpsmith

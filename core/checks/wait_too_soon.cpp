@@ -1,0 +1,24 @@
+// A barrier counts up a cycle late, so a wait that follows at once finds it clear.
+#include <fmt/core.h>
+
+#include "core/checks/hazard_text.hpp"
+
+namespace warpsmith {
+
+void check_wait_too_soon(const KernelAnalysis& analysis, Diagnostics& out) {
+  for (const Hazard& hazard : checkable_hazards(analysis)) {
+    if (hazard.kind != HazardKind::wait_too_soon) continue;
+    const Instruction& setter = analysis[hazard.producer];
+    const std::string barrier = barrier_text(analysis.kernel(), hazard.barrier);
+    Diagnostic& found = add_hazard(
+        out, hazard.certain, "wait-too-soon", control_place(analysis[hazard.consumer]),
+        fmt::format("{} is waited for {} after {} sets it, but setting takes {}: {}", barrier,
+                    cycles_text(hazard.given), mention(setter), cycles_text(hazard.needed),
+                    hazard.certain ? "the wait can pass before it is done with " + hazard.reg.name()
+                                   : "the wait may cover only earlier instructions"));
+    found.note(control_place(setter), barrier + " is set here");
+    fix_distance(found, analysis, hazard);
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,35 @@
+// A warpgroup MMA uses its registers in the background, between WARPGROUP.ARRIVE and WARPGROUP.DEPBAR.
+#include <fmt/core.h>
+
+#include "core/checks/hazard_text.hpp"
+
+namespace warpsmith {
+
+void check_warpgroup_hazard(const KernelAnalysis& analysis, Diagnostics& out) {
+  for (const Hazard& hazard : checkable_hazards(analysis)) {
+    const bool running = hazard.kind == HazardKind::warpgroup_not_awaited;
+    if (!running && hazard.kind != HazardKind::warpgroup_not_arrived) continue;
+    const Instruction& producer = analysis[hazard.producer];
+    const Instruction& consumer = analysis[hazard.consumer];
+    const std::string reg = hazard_register(analysis, hazard);
+    Diagnostic& found = add_hazard(
+        out, hazard.certain, "warpgroup-hazard", operand_place(consumer, hazard.consumer_operand),
+        running ? fmt::format("{} is {} while {} may still use it: end its group with gsb0, and wait with "
+                              "WARPGROUP.DEPBAR",
+                              reg, hazard.dependence == Dependence::read_after_write ? "read" : "overwritten",
+                              mention(producer))
+                : fmt::format("{} may not hold what {} wrote: a WARPGROUP.ARRIVE must come between", reg,
+                              mention(producer)));
+    found.note(operand_place(producer, hazard.producer_operand),
+               running ? "this runs in the background" : "written here");
+    const std::string_view statement = running ? "WARPGROUP.DEPBAR.LE gsb0, 0x0;" : "WARPGROUP.ARRIVE;";
+    // With no group to wait for, the wait would mend nothing.
+    if (running && hazard.barrier == Control::no_barrier) continue;
+    found.fix(fmt::format("Insert {}", statement.substr(0, statement.size() - 1)),
+              insert_before(analysis.text(), analysis.kernel(), consumer,
+                            {.stall = 6, .wait_mask = running ? uint8_t{0} : consumer.control.wait_mask},
+                            statement));
+  }
+}
+
+}  // namespace warpsmith
