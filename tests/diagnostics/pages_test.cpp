@@ -1,0 +1,143 @@
+// Every diagnostic code has a page, every page's examples do what it says, and the index lists them all.
+// `WARPSMITH_UPDATE=1 build/test_diagnostics` rewrites the index.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "core/text/strings.hpp"
+#include "server/host/files.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/sources.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr size_t nowhere = std::string_view::npos;
+
+std::map<std::string, std::string> read_pages() {
+  std::map<std::string, std::string> pages;
+  for (const auto& entry : std::filesystem::directory_iterator(test::source_path("docs/diagnostics"))) {
+    if (entry.path().stem() != "README") pages[entry.path().stem()] = read_file(entry.path());
+  }
+  return pages;
+}
+
+std::string read_product_code() {
+  std::string code;
+  for (const char* folder : {"core", "server"}) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(test::source_path(folder))) {
+      if (entry.path().extension() == ".cpp" || entry.path().extension() == ".hpp")
+        code += read_file(entry.path());
+    }
+  }
+  return code;
+}
+
+// What lies between `open` and the next `close`.
+std::string_view between(std::string_view text, std::string_view open, std::string_view close) {
+  const size_t start = text.find(open);
+  if (start == nowhere) return {};
+  text.remove_prefix(start + open.size());
+  return text.substr(0, text.find(close));
+}
+
+std::string_view example(std::string_view page, const std::string& heading) {
+  return between(between(page, "\n## " + heading + "\n", "\n## "), "```nvsass\n", "```");
+}
+
+bool looks_like_code(std::string_view word) {
+  return word.size() > 2 && word.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == nowhere &&
+         word[0] != '-';
+}
+
+// The literals that stand where a diagnostic's code does.
+std::set<std::string> reported_codes(std::string_view code) {
+  std::set<std::string> codes;
+  for (const std::string_view lead : {"error(", "warning(", "hint(", "Severity::error,", "Severity::warning,",
+                                      "Severity::hint,", "EncodeError{", ".code ="}) {
+    for (size_t at = code.find(lead); at != nowhere; at = code.find(lead, at + 1)) {
+      const std::string_view rest = trim(code.substr(at + lead.size(), 80));
+      const std::string_view literal = between(rest, "\"", "\"");
+      if (rest.starts_with('"') && looks_like_code(literal)) codes.emplace(literal);
+    }
+  }
+  return codes;
+}
+
+std::string index_of(const std::map<std::string, std::string>& pages) {
+  std::string index =
+      "# Diagnostics\n\n"
+      "An error means that the code cannot be encoded or can compute a wrong result, and nothing is written. "
+      "`--force`\n"
+      "overrides the errors of code that does encode. What costs only time, or is only likely to be a slip, "
+      "is a warning\n"
+      "or a hint. A comment `// allow(code)` silences a code on its line.\n";
+  for (const std::string severity : {"Error", "Warning", "Hint"}) {
+    index += "\n## " + severity + "s\n\n| Code | Meaning |\n|---|---|\n";
+    for (const auto& [code, page] : pages) {
+      const std::string lead = "# " + code + "\n\n**" + severity + ".** ";
+      std::string paragraph(between(page, lead, "\n\n"));
+      std::ranges::replace(paragraph, '\n', ' ');
+      if (paragraph.empty()) continue;
+      const size_t stop = paragraph.find(". ");
+      if (stop != nowhere) paragraph.resize(stop + 1);
+      index.append("| [").append(code).append("](").append(code).append(".md) | ").append(paragraph).append(
+          " |\n");
+    }
+  }
+  return index;
+}
+
+TEST_CASE("each page's example gets its code, and the mended one does not") {
+  size_t examples = 0;
+  for (const auto& entry : read_pages()) {
+    const std::string& code = entry.first;
+    const std::string& page = entry.second;
+    CAPTURE(code);
+    CHECK(page.find("\n## Example\n") != nowhere);
+    if (const std::string_view text = example(page, "Example"); !text.empty()) {
+      const test::Built built = test::build_text(text);
+      INFO(built.report());
+      CHECK(std::ranges::count(built.codes(), code) > 0);
+      ++examples;
+    }
+    if (const std::string_view text = example(page, "Mended"); !text.empty()) {
+      const test::Built built = test::build_text(text);
+      INFO(built.report());
+      CHECK(std::ranges::count(built.codes(), code) == 0);
+      CHECK(!built.build.failed());
+    }
+  }
+  CHECK(examples >= 10);
+}
+
+TEST_CASE("every code has a page, and every page a code") {
+  const std::string product = read_product_code();
+  const std::map<std::string, std::string> pages = read_pages();
+  const std::set<std::string> codes = reported_codes(product);
+  CHECK(codes.contains("bank-conflict"));
+  for (const std::string& code : codes) CHECK_MESSAGE(pages.contains(code), "no page for ", code);
+  for (const auto& entry : pages) {
+    CHECK_MESSAGE(product.find('"' + entry.first + '"') != nowhere, "nothing reports ", entry.first);
+  }
+}
+
+TEST_CASE("the index lists every page") {
+  const std::map<std::string, std::string> pages = read_pages();
+  const std::string index = index_of(pages);
+  for (const auto& entry : pages) {
+    CHECK_MESSAGE(index.find("[" + entry.first + "]") != nowhere, entry.first,
+                  " must start with its severity");
+  }
+  const std::string path = test::source_path("docs/diagnostics/README.md");
+  if (std::getenv("WARPSMITH_UPDATE") != nullptr) write_file(path, index);
+  const bool current = read_file(path) == index;
+  CHECK_MESSAGE(current, "the index is stale: run WARPSMITH_UPDATE=1 build/test_diagnostics");
+}
+
+}  // namespace
+}  // namespace warpsmith
