@@ -5,7 +5,7 @@ source scripts/setup.sh
 
 editor_neovim() {
   need_neovim
-  tests/editors/neovim.sh "$PWD"
+  tests/editors/neovim.sh "vim.opt.runtimepath:prepend([[$PWD]])"
 }
 
 editor_vscode() {
@@ -19,6 +19,8 @@ editor_vscode() {
 }
 
 build warpsmith
+# To show a .cu file's SASS.
+need_cuda12
 (($#)) || set -- neovim vscode
 for editor; do
   declare -F "editor_$editor" >/dev/null || fail "the editors are neovim and vscode, not '$editor'"

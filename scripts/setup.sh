@@ -12,6 +12,7 @@ test_packages=(perl git)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 lua-check shellcheck mypy git)
 browser_packages=(chromium fonts-dejavu-core)
+packaging_packages=(dpkg-dev file unzip)
 
 fail() {
   echo "dev: $*" >&2

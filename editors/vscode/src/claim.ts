@@ -1,25 +1,14 @@
 // `.sass` also names a stylesheet language, so a file becomes ours only if its first lines are GPU code.
 import * as vscode from 'vscode';
+import { isGpuLine } from './evidence';
 
 export const languageId = 'nvsass';
 
 const linesRead = 300;
-const charactersRead = 300;
-
-// The Neovim plugin has the same list, and tests/editors/claims holds both to it.
-const evidence = [
-  /^\s*[-\da-f]{1,2}:[-\d]:[-\d]:[-y]:[\da-f]\s/i,
-  /^\s*\[B[-\d]{6}:/,
-  /^\s*(\.arch|\.target|code for|arch =)\s+sm_\d/i,
-  /^\s*(\.headerflags\s|# Kernel:|Fatbin \w+ code:|\[[-+]\s*$)/,
-  /^\s*<(INCLUDE\s|(CODE|COMMENT|SCHEDULE_BLOCK|REGISTER_MAPPING|CONSTANT_MAPPING)>)/,
-  /^\s*(\/\*[\da-f]+\*\/[\s{]*)?(@!?\w+\s+)?(exit|[a-z][\w.]*\s+\[?u?[rp][\dzt][^;]*)\s*;/i,
-];
 
 function isGpuCode(document: vscode.TextDocument): boolean {
   for (let line = 0; line < Math.min(document.lineCount, linesRead); line++) {
-    const text = document.lineAt(line).text.slice(0, charactersRead);
-    if (evidence.some((pattern) => pattern.test(text))) return true;
+    if (isGpuLine(document.lineAt(line).text)) return true;
   }
   return false;
 }

@@ -4,7 +4,7 @@ local M = {}
 local lines_read = 300
 local bytes_read = 300
 
--- The VS Code extension has the same list, and tests/editors/claims holds both to it.
+-- The VS Code extension has the same list, and tests/editors/workspace/gpu-lines.txt holds both to it.
 local evidence = vim.tbl_map(vim.regex, {
   [=[\v^\s*[-[:xdigit:]]{1,2}:[-0-9]:[-0-9]:[-Yy]:\x\s]=],
   [=[\v^\s*\[B[-0-9]{6}:]=],

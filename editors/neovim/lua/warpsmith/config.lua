@@ -14,7 +14,7 @@ function M.options()
   return vim.g.warpsmith or vim.empty_dict()
 end
 
--- editors/neovim in a checkout, and PREFIX/share/warpsmith/neovim once installed.
+-- editors/neovim in a checkout, and a folder under PREFIX/share/nvim/site once installed.
 M.root = vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, 'S').source:sub(2)), ':p:h:h:h')
 
 M.missing_server = 'Cannot find the warpsmith program. Run ./dev build in its checkout or install its package, '
@@ -24,8 +24,9 @@ M.missing_server = 'Cannot find the warpsmith program. Run ./dev build in its ch
 ---@return string?
 function M.server()
   local named = M.options().server
-  local own = vim.endswith(M.root, '/editors/neovim') and '/../../build/warpsmith' or '/../../../bin/warpsmith'
-  for _, candidate in ipairs(named and { named } or { M.root .. own, 'warpsmith' }) do
+  local checkout, prefix = M.root:match('(.*)/editors/neovim$'), M.root:match('(.*)/share/nvim/site/')
+  local own = checkout and checkout .. '/build/warpsmith' or prefix and prefix .. '/bin/warpsmith' or 'warpsmith'
+  for _, candidate in ipairs(named and { named } or { own, 'warpsmith' }) do
     local path = vim.fn.exepath(vim.fs.normalize(candidate))
     if path ~= '' then
       return path

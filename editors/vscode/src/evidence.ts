@@ -1,0 +1,17 @@
+// The lines that only GPU code has, and no Sass stylesheet.
+const charactersRead = 300;
+
+// The Neovim plugin has the same list, and tests/editors/workspace/gpu-lines.txt holds both to it.
+const evidence = [
+  /^\s*[-\da-f]{1,2}:[-\d]:[-\d]:[-y]:[\da-f]\s/i,
+  /^\s*\[B[-\d]{6}:/,
+  /^\s*(\.arch|\.target|code for|arch =)\s+sm_\d/i,
+  /^\s*(\.headerflags\s|# Kernel:|Fatbin \w+ code:|\[[-+]\s*$)/,
+  /^\s*<(INCLUDE\s|(CODE|COMMENT|SCHEDULE_BLOCK|REGISTER_MAPPING|CONSTANT_MAPPING)>)/,
+  /^\s*(\/\*[\da-f]+\*\/[\s{]*)?(@!?\w+\s+)?(exit|[a-z][\w.]*\s+\[?u?[rp][\dzt][^;]*)\s*;/i,
+];
+
+export function isGpuLine(line: string): boolean {
+  const start = line.slice(0, charactersRead);
+  return evidence.some((pattern) => pattern.test(start));
+}

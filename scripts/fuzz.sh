@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# ./dev fuzz [SECONDS] [TARGET...]: runs the libFuzzer targets of tests/fuzz under ASan and UBSan.
+# Inputs accumulate in build-fuzz/corpus, and those that fail are saved in build-fuzz/findings.
+set -euo pipefail
+source scripts/setup.sh
+
+seconds=600
+if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then
+  seconds=$1
+  shift
+fi
+if (($# == 0)); then
+  mapfile -t targets < <(basename -s .cpp tests/fuzz/*.cpp)
+  set -- "${targets[@]}"
+fi
+
+seed() {
+  local cubin page
+  case $1 in
+    source)
+      cp docs/examples/*.sass "$2"
+      for cubin in tests/fixtures/{add,data}.*.cubin; do
+        build/warpsmith extract "$cubin" -o "$2/${cubin##*/}.sass"
+      done
+      for page in docs/diagnostics/*.md; do
+        awk '/^```/ { if (inside) exit; inside = /nvsass/; next } inside' "$page" >"$2/${page##*/}"
+      done
+      find tests/fixtures -name '*.sass' -exec cp -t "$2" {} +
+      ;;
+    cubin) cp tests/fixtures/*.cubin "$2" ;;
+    fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' \) -exec cp -t "$2" {} + ;;
+    framing) printf '\3Content-Length: 2\r\n\r\n{}Content-Type: a\r\nContent-Length: 1\r\n\r\n1' >"$2/messages" ;;
+  esac
+}
+
+fuzz() {
+  local log=build-fuzz/$1.log
+  if "build-fuzz/fuzz_$1" "build-fuzz/corpus/$1" -max_total_time="$seconds" -max_len=65536 -timeout=20 \
+    -rss_limit_mb=4096 -artifact_prefix="build-fuzz/findings/$1-" >"$log" 2>&1; then
+    echo "$1: $(tail -n 1 "$log")"
+  else
+    tail -n 40 "$log"
+    fail "$1 failed; the whole log is $log"
+  fi
+}
+export -f fuzz fail
+export seconds
+
+build warpsmith
+build_sanitized build-fuzz address,undefined,fuzzer-no-link "${@/#/fuzz_}"
+for target; do
+  mkdir -p "build-fuzz/corpus/$target" build-fuzz/findings
+  seed "$target" "build-fuzz/corpus/$target"
+done
+# shellcheck disable=SC2016
+printf '%s\n' "$@" | xargs -P "$jobs" -n 1 bash -c 'fuzz "$0"'

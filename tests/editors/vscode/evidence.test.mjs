@@ -1,0 +1,11 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { isGpuLine } from '../../../editors/vscode/src/evidence.ts';
+
+const lines = (name) => readFileSync(new URL(`../workspace/${name}`, import.meta.url), 'utf8').trimEnd().split('\n');
+
+test('each kind of GPU line is evidence, and no line of a stylesheet is', () => {
+  assert.deepEqual(lines('gpu-lines.txt').filter((line) => !isGpuLine(line)), []);
+  assert.deepEqual(lines('style.sass').filter(isGpuLine), []);
+});
