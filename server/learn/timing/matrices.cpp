@@ -1,0 +1,183 @@
+#include "server/learn/timing/matrices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/isa/traits.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int enough_witnesses = 5;
+constexpr int other_port = -1;  // the row or column "*"
+
+constexpr std::string_view preamble =
+    "# Written by `warpsmith-timing mine`. Cycles from issue to issue: a row is the earlier access, a column "
+    "the later\n"
+    "# one, and * any other. One number is mined. Three are the error, warning and scheduling bounds where "
+    "the\n"
+    "# evidence is thin; ? marks a pair that compiled code never showed.\n";
+
+class Estimator {
+ public:
+  Estimator(Arch arch, RegisterFile file, const std::map<PortPair, Observation>& observations)
+      : arch_(arch), file_(file), observations_(observations) {
+    for (const auto& [pair, seen] : observations) {
+      if (pair.file != file) continue;
+      (pair.dependence == Dependence::write_after_read ? readers : writers).insert(pair.first);
+      (pair.dependence == Dependence::read_after_write ? readers : later_writers).insert(pair.second);
+      if (pair.dependence == Dependence::write_after_read) timed_readers.insert(pair.first);
+      if (pair.dependence == Dependence::read_after_write && is_solid(seen))
+        solid_[{pair.first, pair.second}] = seen.shortest_plain;
+    }
+    later_writers.insert(writers.begin(), writers.end());
+  }
+
+  std::set<int> writers{other_port}, later_writers, readers{other_port}, timed_readers{other_port};
+
+  Latency latency(Dependence dependence, int first, int second) const {
+    const auto found =
+        first == other_port || second == other_port
+            ? observations_.end()
+            : observations_.find({file_, dependence, static_cast<Port>(first), static_cast<Port>(second)});
+    const Observation seen = found == observations_.end() ? Observation{} : found->second;
+    if (is_solid(seen)) return bounds(seen.shortest, seen.shortest, seen.shortest_plain, Origin::mined);
+    const Latency guess = dependence == Dependence::read_after_write    ? guess_read(first, second)
+                          : dependence == Dependence::write_after_write ? guess_overwrite(first, second)
+                                                                        : guess_reuse(first, second);
+    // A distance that the compiler left is safe. A guess is trusted only where that would waste much.
+    constexpr int tolerable_waste = 3;
+    const int safe = seen.shortest_plain <= guess.safe + tolerable_waste ? seen.shortest_plain : guess.safe;
+    return bounds(std::min<int>(guess.required, seen.shortest), std::min<int>(guess.likely, seen.shortest),
+                  safe, found == observations_.end() ? Origin::assumed : Origin::mined);
+  }
+
+ private:
+  static bool is_solid(const Observation& seen) {
+    return seen.shortest_plain <= 1 ||
+           (seen.witnesses >= enough_witnesses && seen.shortest_plain != Observation::never);
+  }
+
+  static Latency bounds(int required, int likely, int safe, Origin origin = Origin::assumed) {
+    return {static_cast<uint8_t>(required), static_cast<uint8_t>(likely), static_cast<uint8_t>(safe), origin};
+  }
+
+  // A latency is close to the time when the writer delivers less the time when the reader fetches, so each
+  // three solid corners of a rectangle give an estimate of the fourth.
+  Latency guess_read(int writer, int reader) const {
+    std::vector<int> row, column, estimates;
+    for (const auto& [ports, cycles] : solid_) {
+      if (ports.first == writer) row.push_back(cycles);
+      if (ports.second == reader) column.push_back(cycles);
+      const auto same_writer = solid_.find({writer, ports.second}),
+                 same_reader = solid_.find({ports.first, reader});
+      if (same_writer == solid_.end() || same_reader == solid_.end()) continue;
+      if (std::min({cycles, same_writer->second, same_reader->second}) <= 1) continue;
+      estimates.push_back(std::max(1, same_writer->second + same_reader->second - cycles));
+    }
+    if (!estimates.empty()) {
+      std::ranges::sort(estimates);
+      return bounds(estimates.front(), estimates[(estimates.size() - 1) / 2], estimates.back() + 1);
+    }
+    // No reader fetches this much earlier than the earliest that we know of.
+    const int margin = file_ == RegisterFile::general ? 3 : 9;
+    if (!row.empty())
+      return bounds(std::max(1, std::ranges::min(row) - 2), std::ranges::min(row),
+                    std::max(Control::max_stall * (margin > 3), std::ranges::max(row) + 3));
+    const int least = column.empty() ? 1 : std::ranges::min(column);
+    return bounds(std::max(1, least - 2), least, is_matrix(writer) ? slowest_matrix : Control::max_stall + 1);
+  }
+
+  // The second result must land after the first.
+  Latency guess_overwrite(int first, int second) const {
+    const Latency early = delivery(first), late = writers.contains(second) && second != other_port
+                                                      ? delivery(second)
+                                                      : bounds(2, 4, 6);
+    return bounds(1, std::max(1, early.likely - late.safe - 3), std::max(2, early.safe - late.required + 1));
+  }
+
+  // Matrix instructions fetch their sources over many cycles; others within two.
+  Latency guess_reuse(int reader, int) const {
+    const int least = arch_.wide() ? 1 : 0;
+    return bounds(least, least,
+                  is_matrix(reader)                ? Control::max_stall
+                  : file_ == RegisterFile::general ? 2
+                                                   : 6);
+  }
+
+  // When a writer's result is there: the least, the usual and the most that its readers wait.
+  Latency delivery(int writer) const {
+    std::vector<int> row;
+    for (const auto& [ports, cycles] : solid_) {
+      if (ports.first == writer) row.push_back(cycles);
+    }
+    if (row.empty()) return bounds(1, 1, is_matrix(writer) ? slowest_matrix : Control::max_stall);
+    std::ranges::sort(row);
+    return bounds(row.front(), row[(row.size() - 1) / 2], row.back());
+  }
+
+  bool is_matrix(int port) const {
+    return port == other_port ? arch_.wide() && file_ == RegisterFile::general
+                              : port != guard_port && timing_groups(arch_)[port / role_count].find("mma") !=
+                                                          std::string_view::npos;
+  }
+
+  static constexpr int slowest_matrix = 40;
+  Arch arch_;
+  RegisterFile file_;
+  const std::map<PortPair, Observation>& observations_;
+  std::map<std::pair<int, int>, int> solid_;  // read after write, by writer and reader
+};
+
+std::string cell_text(Latency latency) {
+  const std::string_view mark = latency.origin == Origin::assumed ? "?" : "";
+  if (latency.required == latency.safe) return fmt::format("{}{}", latency.safe, mark);
+  return fmt::format("{}/{}/{}{}", latency.required, latency.likely, latency.safe, mark);
+}
+
+std::string aligned(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    text += fmt::format("{:<{}}", row[0], widths[0]);
+    for (size_t i = 1; i < row.size(); ++i) text += fmt::format(" {:>{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string latency_table_text(Arch arch, const std::map<PortPair, Observation>& observations) {
+  const auto name = [&](int port) {
+    return port == other_port ? "*" : port_name(arch, static_cast<Port>(port));
+  };
+  std::string text(preamble);
+  for (const RegisterFile file : {RegisterFile::general, RegisterFile::uniform, RegisterFile::predicate,
+                                  RegisterFile::uniform_predicate, RegisterFile::carry}) {
+    const Estimator estimator(arch, file, observations);
+    if (estimator.writers.size() == 1) continue;
+    const auto write_matrix = [&](Dependence dependence, const std::set<int>& firsts,
+                                  const std::set<int>& seconds) {
+      std::vector<std::vector<std::string>> rows{{""}};
+      for (const int second : seconds) rows[0].push_back(name(second));
+      for (const int first : firsts) {
+        rows.push_back({name(first)});
+        for (const int second : seconds)
+          rows.back().push_back(cell_text(estimator.latency(dependence, first, second)));
+      }
+      text += '\n' + matrix_name(file, dependence) + '\n' + aligned(rows);
+    };
+    write_matrix(Dependence::read_after_write, estimator.writers, estimator.readers);
+    write_matrix(Dependence::write_after_write, estimator.writers, estimator.later_writers);
+    write_matrix(Dependence::write_after_read, estimator.timed_readers, estimator.later_writers);
+  }
+  return text;
+}
+
+}  // namespace warpsmith
