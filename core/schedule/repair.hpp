@@ -11,8 +11,8 @@ namespace warpsmith {
 
 struct Repair {
   std::vector<TextEdit> edits;  // ordered and disjoint
-  std::vector<Note> changes;    // one for each edit, in words
-  Diagnostics remaining;        // the hazard errors that the edits leave
+  std::vector<Note> changes;    // what they do, in words
+  Diagnostics remaining;        // the hazards that the edits leave
 };
 
 // `kernel` is scheduled and encoded, and `text` is what its ranges lie in: the expanded text, if the source

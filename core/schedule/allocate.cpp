@@ -1,0 +1,329 @@
+#include "core/schedule/allocate.hpp"
+
+#include <array>
+#include <numeric>
+#include <queue>
+
+#include "core/analysis/banks.hpp"
+#include "core/analysis/occupancy.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int register_total = Register::constant;
+constexpr int max_alignment = 8;
+constexpr int max_passes = 12;
+// Keeps the time linear: how many units each is tried in exchange with.
+constexpr size_t max_partners = 128;
+
+// Variables that move together, because instructions use them as one wide operand.
+struct Unit {
+  uint32_t first = 0;
+  uint32_t size = 1;
+  uint8_t residues = 0xff;  // bit n: its first number may be n modulo max_alignment
+  int pool = -1;
+  int number = -1;
+};
+
+// Members of a declared vector that are only ever used alone need not be neighbours.
+std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
+                             const std::vector<Demand>& demands) {
+  std::vector<uint8_t> widths(demands.size(), 1);
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    for (const Access& access : accesses[index]) {
+      if (access.count == 1) continue;
+      const Location first = location_of(kernel, kernel.instructions[index], access);
+      if (!is_variable(first)) continue;
+      uint8_t& width = widths[first - first_variable_location];
+      width = std::max(width, access.count);
+    }
+  }
+  std::vector<Unit> units;
+  for (uint32_t variable = 0; variable < demands.size(); ++variable) {
+    if (!demands[variable].used) continue;
+    if (units.empty() || units.back().first + units.back().size <= variable) {
+      units.push_back({.first = variable, .pool = kernel.variables[variable].pool});
+    }
+    Unit& unit = units.back();
+    const uint32_t offset = variable - unit.first;
+    unit.size = std::max(unit.size, offset + widths[variable]);
+    const uint32_t alignment = std::min<uint32_t>(std::bit_ceil(widths[variable]), max_alignment);
+    uint8_t aligned = 0;
+    for (uint32_t residue = 0; residue < max_alignment; ++residue) {
+      if ((residue + offset) % alignment == 0) aligned |= 1U << residue;
+    }
+    // Uses that contradict each other are reported as misaligned later.
+    if ((unit.residues & aligned) != 0) unit.residues &= aligned;
+  }
+  return units;
+}
+
+// Places the units one by one where each costs least, then moves and exchanges them while that pays.
+class Allocator {
+ public:
+  Allocator(const Kernel& kernel, const AccessTable& accesses, const std::vector<Demand>& demands, int limit)
+      : kernel_(kernel),
+        demands_(demands),
+        units_(find_units(kernel, accesses, demands)),
+        banks_(bank_rule(kernel.arch).banks),
+        rows_(demands.size(), -1),
+        holders_(kernel.pools.size()),
+        any_register_(limit) {
+    std::iota(any_register_.begin(), any_register_.end(), 0);
+    for (auto& holders : holders_) holders.fill(0);
+    for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+      for (const Access& access : accesses[index]) {
+        const Location first = location_of(kernel, kernel.instructions[index], access);
+        if (first < first_uniform_location) top_ = std::max<int>(top_, first + access.count);
+      }
+    }
+    for (uint32_t unit = 0; unit < units_.size(); ++unit) {
+      for (uint32_t offset = 0; offset < units_[unit].size; ++offset)
+        add_row(unit, units_[unit].first + offset);
+    }
+  }
+
+  void run() {
+    for (const uint32_t unit : placing_order()) place(units_[unit], cheapest(units_[unit]));
+    for (int pass = 0; pass < max_passes; ++pass) {
+      bool improved = false;
+      for (Unit& unit : units_) improved |= improve(unit);
+      if (!improved) break;
+    }
+  }
+
+  void fill(Allocation& result) {
+    for (const Variable& variable : kernel_.variables) result.numbers.push_back(variable.number);
+    for (const Unit& unit : units_) {
+      for (uint32_t offset = 0; offset < unit.size; ++offset) {
+        result.numbers[unit.first + offset] = std::min<int>(unit.number + offset, register_total - 1);
+      }
+    }
+    for (uint32_t variable = 0; variable < demands_.size(); ++variable) {
+      for (const Rival& rival : demands_[variable].registers) {
+        const Location number =
+            is_variable(rival.other) ? *result.numbers[rival.other - first_variable_location] : rival.other;
+        if (rival.price >= price::overlap && number == *result.numbers[variable]) {
+          result.overlaps.emplace_back(variable, rival.other);
+        }
+      }
+      const int pool = kernel_.variables[variable].pool;
+      if (result.numbers[variable] || pool < 0) continue;
+      const std::vector<uint8_t>& members = kernel_.pools[pool];
+      const auto spare =
+          std::ranges::find(members, 0, [&](uint8_t number) { return holders_[pool][number]; });
+      if (spare == members.end()) continue;
+      result.numbers[variable] = *spare;
+      ++holders_[pool][*spare];
+    }
+  }
+
+ private:
+  // What one variable would pay for each number, given where the others are now.
+  struct Row {
+    std::array<int64_t, register_total + 1> by_number{};
+    std::array<int64_t, 4> by_bank{};  // the number modulo 4
+    uint32_t unit = 0;
+  };
+
+  void add_row(uint32_t unit, uint32_t variable) {
+    rows_[variable] = static_cast<int32_t>(table_.size());
+    Row& row = table_.emplace_back();
+    row.unit = unit;
+    for (const Rival& rival : demands_[variable].registers) {
+      if (!is_variable(rival.other)) row.by_number[rival.other] += rival.price;
+    }
+    for (const Rival& rival : demands_[variable].banks) {
+      if (!is_variable(rival.other)) charge_bank(row, static_cast<int>(rival.other), rival.price);
+    }
+    if (const std::optional<uint8_t> bank = kernel_.variables[variable].bank) {
+      for (int other = 0; other < 4; ++other) row.by_bank[other] += other == *bank ? 0 : price::wrong_bank;
+    }
+  }
+
+  void charge_bank(Row& row, int number, int64_t price) const {
+    for (int bank = number % banks_; bank < 4; bank += banks_) row.by_bank[bank] += price;
+  }
+  Row& row_of(Location variable) { return table_[rows_[variable - first_variable_location]]; }
+
+  // Tells the rivals of a unit that it has come (1) or gone (-1).
+  void announce(const Unit& unit, int sign) {
+    for (uint32_t offset = 0; offset < unit.size; ++offset) {
+      const int number = std::min<int>(unit.number + offset, register_total);
+      const Demand& demand = demands_[unit.first + offset];
+      for (const Rival& rival : demand.registers) {
+        if (is_variable(rival.other)) row_of(rival.other).by_number[number] += sign * rival.price;
+      }
+      for (const Rival& rival : demand.banks) {
+        if (is_variable(rival.other)) charge_bank(row_of(rival.other), number, sign * rival.price);
+      }
+      if (unit.pool >= 0) holders_[unit.pool][number] += sign;
+    }
+  }
+  void place(Unit& unit, int number) {
+    unit.number = number;
+    top_ = std::max<int>(top_, number + unit.size);
+    announce(unit, 1);
+  }
+
+  int64_t own_cost(const Unit& unit, int number) const {
+    int64_t sum = 0;
+    for (uint32_t offset = 0; offset < unit.size; ++offset) {
+      const Row& row = table_[rows_[unit.first + offset]];
+      sum +=
+          row.by_number[std::min<int>(number + offset, register_total)] + row.by_bank[(number + offset) % 4];
+    }
+    return sum;
+  }
+
+  // Of a unit that is not placed. Among equals the first in its pool wins.
+  int cheapest(const Unit& unit) const {
+    const std::vector<uint8_t>& members = unit.pool < 0 ? any_register_ : kernel_.pools[unit.pool];
+    const int end = unit.pool < 0 ? static_cast<int>(members.size()) : register_total;
+    int best = 0;
+    int64_t least = INT64_MAX;
+    for (const int number : members) {
+      const int after = number + static_cast<int>(unit.size);
+      if (((unit.residues >> number % max_alignment) & 1) == 0 || after > end) continue;
+      int64_t cost = own_cost(unit, number) + price::added_register * std::max(0, after - top_);
+      for (int member = number; unit.pool >= 0 && member < after; ++member) {
+        const bool outside = member > number && std::ranges::find(members, member) == members.end();
+        if (outside || holders_[unit.pool][member] > 0) cost += price::same_pool;
+      }
+      if (cost < least) {
+        least = cost;
+        best = number;
+      }
+      if (least == 0) break;
+    }
+    return best;
+  }
+
+  // Wide units and bank requests first. Then always the one most tied to those placed, so that a choice of
+  // bank spreads consistently through a whole matrix of products.
+  std::vector<uint32_t> placing_order() {
+    std::vector<int64_t> pull(units_.size());
+    std::priority_queue<std::pair<int64_t, int64_t>> queue;
+    for (uint32_t unit = 0; unit < units_.size(); ++unit) {
+      const uint32_t first = units_[unit].first;
+      pull[unit] =
+          (units_[unit].size - 1) * price::overlap + (kernel_.variables[first].bank ? price::unawaited : 0);
+      for (const Rival& rival : demands_[first].banks)
+        pull[unit] += is_variable(rival.other) ? 0 : rival.price;
+      queue.emplace(pull[unit], -int64_t{unit});
+    }
+    std::vector<uint32_t> order;
+    while (!queue.empty()) {
+      const auto unit = static_cast<uint32_t>(-queue.top().second);
+      queue.pop();
+      if (pull[unit] < 0) continue;
+      pull[unit] = -1;
+      order.push_back(unit);
+      for (uint32_t offset = 0; offset < units_[unit].size; ++offset) {
+        for (const Rival& rival : demands_[units_[unit].first + offset].banks) {
+          if (!is_variable(rival.other)) continue;
+          const uint32_t other = row_of(rival.other).unit;
+          if (pull[other] >= 0) queue.emplace(pull[other] += rival.price, -int64_t{other});
+        }
+      }
+    }
+    return order;
+  }
+
+  bool improve(Unit& unit) {
+    const int64_t cost = own_cost(unit, unit.number);
+    if (cost == 0) return false;
+    const int before = unit.number;
+    announce(unit, -1);
+    const int64_t staying = own_cost(unit, before);
+    const int number = cheapest(unit);
+    const bool moves = own_cost(unit, number) < staying;
+    place(unit, moves ? number : before);
+    return moves || (unit.size == 1 && exchange(unit));
+  }
+
+  static int64_t price_of(const std::vector<Rival>& rivals, const Unit& other) {
+    const Location location = first_variable_location + other.first;
+    const auto found = std::ranges::lower_bound(rivals, location, {}, &Rival::other);
+    return found != rivals.end() && found->other == location ? found->price : 0;
+  }
+
+  bool exchange(Unit& unit) {
+    const Demand& demand = demands_[unit.first];
+    const auto at = static_cast<size_t>(&unit - units_.data());
+    const size_t first = at - std::min(at, max_partners);
+    Unit* best = nullptr;
+    int64_t least = 0;
+    for (Unit& other : std::span(units_).subspan(first, std::min(units_.size() - first, 2 * max_partners))) {
+      if (other.pool != unit.pool || other.size != 1 || other.number == unit.number) continue;
+      int64_t change = own_cost(unit, other.number) + own_cost(other, unit.number) -
+                       own_cost(unit, unit.number) - own_cost(other, other.number);
+      // Each row still counts the other unit at its old number.
+      change -= 2 * price_of(demand.registers, other);
+      if ((other.number - unit.number) % banks_ != 0) change -= 2 * price_of(demand.banks, other);
+      if (change < least) {
+        least = change;
+        best = &other;
+      }
+    }
+    if (!best) return false;
+    announce(unit, -1);
+    announce(*best, -1);
+    const int number = unit.number;
+    place(unit, best->number);
+    place(*best, number);
+    return true;
+  }
+
+  const Kernel& kernel_;
+  const std::vector<Demand>& demands_;
+  std::vector<Unit> units_;
+  int banks_;
+  std::vector<int32_t> rows_;  // by variable
+  std::vector<Row> table_;
+  std::vector<std::array<int, register_total + 1>> holders_;  // by pool and number
+  std::vector<uint8_t> any_register_;
+  int top_ = 0;  // above every register in use
+};
+
+Allocation allocate(const Kernel& kernel, const AccessTable& accesses, const std::vector<Demand>& demands) {
+  Allocation result;
+  result.limit = std::clamp(kernel.registers.value_or(register_total) - reserved_registers(kernel.arch), 1,
+                            register_total);
+  Allocator allocator(kernel, accesses, demands, result.limit);
+  allocator.run();
+  allocator.fill(result);
+  return result;
+}
+
+}  // namespace
+
+Allocation allocate_registers(const Kernel& kernel, DemandOptions options) {
+  const AccessTable accesses(kernel);
+  std::vector<Demand> demands = find_demands(kernel, accesses, build_flow(kernel), options);
+  Allocation result = allocate(kernel, accesses, demands);
+  if (result.overlaps.empty()) return result;
+
+  // Where registers are short, wishes scatter the values. Pack them instead.
+  for (Demand& demand : demands) {
+    demand.banks.clear();
+    std::erase_if(demand.registers, [](const Rival& rival) { return rival.price < price::unawaited; });
+  }
+  Allocation packed = allocate(kernel, accesses, demands);
+  return packed.overlaps.size() < result.overlaps.size() ? packed : result;
+}
+
+void apply(const Allocation& allocation, Kernel& kernel) {
+  for (size_t index = 0; index < kernel.variables.size(); ++index) {
+    kernel.variables[index].number = allocation.numbers[index];
+  }
+  for (Instruction& instruction : kernel.instructions) {
+    for (Operand& operand : instruction.operands) {
+      for (Term& term : operand.terms) {
+        if (term.variable >= 0) term.reg.number = allocation.numbers[term.variable].value_or(term.reg.number);
+      }
+    }
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,170 @@
+#include "core/schedule/barrier_needs.hpp"
+
+#include <map>
+
+#include "core/analysis/issue_model.hpp"
+#include "core/analysis/timing.hpp"
+#include "core/schedule/barriers.hpp"
+#include "core/schedule/in_flight.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr uint8_t all_barriers = (1U << Control::barrier_count) - 1;
+
+// By setter, and whether it is for the results.
+using Needs = std::map<std::pair<uint32_t, bool>, std::vector<uint32_t>>;
+
+uint8_t counted_barriers(const Kernel& kernel) {
+  uint8_t mask = 0;
+  for (const Instruction& instruction : kernel.instructions) {
+    if (const auto wait = counted_wait(kernel.arch, instruction)) mask |= 1U << wait->barrier;
+  }
+  return mask;
+}
+
+class BarrierSetter {
+ public:
+  BarrierSetter(Kernel& kernel, const FlowGraph& flow, std::span<const Freedom> freedom)
+      : kernel_(kernel), flow_(flow), freedom_(freedom) {}
+
+  void note(const Hazard& hazard) {
+    if (hazard.kind != HazardKind::missing_barrier || freedom_[hazard.producer] == Freedom::kept) return;
+    // A barrier is of use only if some line can wait for it.
+    if (freedom_[hazard.producer] == Freedom::extended && freedom_[hazard.consumer] == Freedom::kept) return;
+    const bool write = hazard.dependence != Dependence::write_after_read;
+    if (field(hazard.producer, write) != Control::no_barrier) return;
+    needs_[{hazard.producer, write}].push_back(hazard.consumer);
+  }
+
+  // What no register shows, and so no hazard.
+  void note_side_effects() {
+    for (uint32_t index = 0; index < freedom_.size(); ++index) {
+      const Instruction& instruction = kernel_.instructions[index];
+      if (instruction.control_origin != ControlOrigin::missing) continue;
+      if (traits(kernel_.arch, instruction).async == AsyncRole::copy_commit) {
+        if (!commit_) commit_ = commit_barrier(kernel_);
+        field(index, true) = *commit_;
+        changed_ = true;
+      }
+    }
+  }
+
+  bool finish(const AccessTable& accesses) {
+    drop_covered_reads();
+    if (needs_.empty()) return changed_;
+    std::vector<BarrierUse> uses;
+    for (auto& [key, waiters] : needs_) uses.push_back({key.first, key.second, std::move(waiters)});
+    const size_t open = uses.size();
+    const std::vector<std::pair<uint32_t, size_t>> early_waits = wait_before_loops(uses);
+    const uint8_t taken = add_given(accesses, uses);
+    // A DEPBAR counts, so nothing else belongs on a barrier that one is meant for.
+    const auto allowed =
+        static_cast<uint8_t>(all_barriers & ~(taken == 0 ? 0 : taken & counted_barriers(kernel_)));
+    choose_barriers(kernel_, flow_, allowed == 0 ? all_barriers : allowed, uses);
+    for (const BarrierUse& use : std::span(uses).first(open)) field(use.setter, use.write) = use.barrier;
+    for (const auto& [index, use] : early_waits)
+      kernel_.instructions[index].control.wait_mask |= 1U << uses[use].barrier;
+    return true;
+  }
+
+ private:
+  uint8_t& field(uint32_t index, bool write) const {
+    Control& control = kernel_.instructions[index].control;
+    return write ? control.write_barrier : control.read_barrier;
+  }
+
+  // Where the results are waited for first, that wait also frees the sources.
+  void drop_covered_reads() {
+    for (auto need = needs_.begin(); need != needs_.end();) {
+      const uint32_t setter = need->first.first;
+      const auto results = needs_.find({setter, true});
+      if (!need->first.second && results != needs_.end()) {
+        std::erase_if(need->second, [&](uint32_t overwriter) {
+          return std::ranges::any_of(results->second, [&](uint32_t reader) {
+            const bool follows = setter < reader && flow_.block_of[reader] == flow_.block_of[setter];
+            if (follows) return reader <= overwriter || overwriter <= setter;
+            return reader <= overwriter && flow_.block_of[reader] == flow_.block_of[overwriter];
+          });
+        });
+      }
+      need = need->second.empty() ? needs_.erase(need) : std::next(need);
+    }
+  }
+
+  // The line through which the outermost loop that holds `waiter` but not `setter` is entered.
+  std::optional<uint32_t> line_before_loop(uint32_t setter, uint32_t waiter) const {
+    int loop = flow_.blocks[flow_.block_of[waiter]].loop;
+    if (loop < 0 || flow_.loops[loop].span.begin <= setter) return {};
+    while (flow_.loops[loop].parent >= 0 && flow_.loops[flow_.loops[loop].parent].span.begin > setter) {
+      loop = flow_.loops[loop].parent;
+    }
+    const Block& header = flow_.blocks[flow_.loops[loop].header];
+    const uint32_t before = header.begin - 1;
+    const bool falls = std::ranges::count(header.predecessors, EdgeKind::fall, &Edge::kind) > 0;
+    if (!falls || before <= setter + 1 ||
+        kernel_.instructions[before].control_origin != ControlOrigin::missing)
+      return {};
+    return before;
+  }
+
+  // A wait inside a loop for what is set before it would tie up the barrier on every iteration. Returns each
+  // line that is to wait instead, with the use.
+  std::vector<std::pair<uint32_t, size_t>> wait_before_loops(std::vector<BarrierUse>& uses) const {
+    std::vector<bool> waits_anyway(freedom_.size());
+    for (const BarrierUse& use : uses) {
+      for (const uint32_t waiter : use.waiters) {
+        if (frequency(flow_, use.setter) >= frequency(flow_, waiter)) waits_anyway[waiter] = true;
+      }
+    }
+    std::vector<std::pair<uint32_t, size_t>> waits;
+    for (size_t use = 0; use < uses.size(); ++use) {
+      for (uint32_t& waiter : uses[use].waiters) {
+        const std::optional<uint32_t> before = line_before_loop(uses[use].setter, waiter);
+        if (!before || waits_anyway[waiter]) continue;
+        waiter = *before;
+        waits.emplace_back(waiter, use);
+      }
+    }
+    return waits;
+  }
+
+  // Adds the uses of the barriers that are set already, and returns those as a mask.
+  uint8_t add_given(const AccessTable& accesses, std::vector<BarrierUse>& uses) const {
+    uint8_t taken = 0;
+    for (const Instruction& instruction : kernel_.instructions) taken |= barriers_set(instruction.control);
+    if (taken == 0) return 0;
+    std::map<std::pair<uint32_t, uint8_t>, std::vector<uint32_t>> waiters;
+    for (const BarrierLink& link : find_hazards(kernel_, accesses, flow_, {.links = true}).links) {
+      waiters[{link.setter, link.barrier}].push_back(link.waiter);
+    }
+    for (auto& [key, own] : waiters) {
+      uses.push_back({key.first, field(key.first, true) == key.second, std::move(own), key.second});
+    }
+    return taken;
+  }
+
+  Kernel& kernel_;
+  const FlowGraph& flow_;
+  std::span<const Freedom> freedom_;
+  Needs needs_;
+  std::optional<uint8_t> commit_;
+  bool changed_ = false;
+};
+
+}  // namespace
+
+bool set_barriers(Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                  std::span<const Freedom> freedom, std::span<const Hazard> hazards, bool first) {
+  BarrierSetter setter(kernel, flow, freedom);
+  for (const Hazard& hazard : hazards) setter.note(hazard);
+  if (first) setter.note_side_effects();
+  return setter.finish(accesses);
+}
+
+uint8_t commit_barrier(const Kernel& kernel) {
+  const uint8_t counted = counted_barriers(kernel);
+  return static_cast<uint8_t>(counted == 0 ? 0 : std::countr_zero(counted));
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,270 @@
+#include "core/schedule/controls.hpp"
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include "core/analysis/hazards.hpp"
+#include "core/analysis/issue_model.hpp"
+#include "core/analysis/timing.hpp"
+#include "core/schedule/barrier_needs.hpp"
+#include "core/schedule/in_flight.hpp"
+#include "core/schedule/insert_lines.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Three or four are usual. What is left after the last is reported by the checks.
+constexpr int max_rounds = 40;
+
+// The cycles added to each stall, with sums over spans: a Fenwick tree.
+class Raises {
+ public:
+  explicit Raises(size_t count = 0) : sums_(count + 1) {}
+  void add(uint32_t index, int cycles) {
+    for (size_t at = index + 1; at < sums_.size(); at += at & -at) sums_[at] += cycles;
+  }
+  int within(uint32_t begin, uint32_t end) const { return before(end) - before(begin); }
+
+ private:
+  int before(uint32_t end) const {
+    int sum = 0;
+    for (size_t at = end; at > 0; at &= at - 1) sum += sums_[at];
+    return sum;
+  }
+  std::vector<int> sums_;
+};
+
+class Mender {
+ public:
+  Mender(Kernel& kernel, std::vector<Freedom> freedom)
+      : kernel_(kernel), arch_(kernel.arch), freedom_(std::move(freedom)), former_(freedom_.size()) {
+    std::iota(former_.begin(), former_.end(), 0);
+  }
+
+  std::vector<int32_t> run(Bounds bounds) {
+    std::optional<AccessTable> accesses;
+    for (int round = 0; round < max_rounds; ++round) {
+      if (!accesses) {
+        accesses.emplace(kernel_);
+        flow_ = build_flow(kernel_);
+      }
+      const Hazards found =
+          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe});
+      raises_ = Raises(freedom_.size());
+      new_waits_.clear();
+      changed_ = set_barriers(kernel_, *accesses, flow_, freedom_, found.hazards, round == 0);
+      // Which waits are needed is known only once every barrier is set.
+      const bool settled = !changed_;
+      // What is added within blocks often serves the hazards between them too.
+      for (const bool straight : {true, false}) {
+        for (const Hazard& hazard : found.hazards) {
+          if (is_straight(hazard) == straight) mend(hazard, settled);
+        }
+      }
+      if (!added_.empty()) {
+        add_lines();
+        accesses.reset();
+      } else if (!changed_) {
+        break;
+      }
+    }
+    return std::move(former_);
+  }
+
+ private:
+  Instruction& line(uint32_t index) const { return kernel_.instructions[index]; }
+  Control& control(uint32_t index) const { return line(index).control; }
+  bool is_free(uint32_t index) const { return freedom_[index] != Freedom::kept; }
+  const Block& block_at(uint32_t index) const { return flow_.blocks[flow_.block_of[index]]; }
+  bool is_straight(const Hazard& hazard) const {
+    return hazard.producer < hazard.consumer && block_at(hazard.consumer).begin <= hazard.producer;
+  }
+
+  void mend(const Hazard& hazard, bool settled) {
+    switch (hazard.kind) {
+      case HazardKind::stall_too_short:
+      case HazardKind::wait_too_soon:
+        return add_cycles(hazard);
+      case HazardKind::missing_wait:
+        if (settled) add_wait(hazard);
+        return;
+      case HazardKind::missing_barrier:
+        return;
+      case HazardKind::copy_not_awaited:
+        return await_copies(hazard);
+      case HazardKind::warpgroup_not_awaited:
+        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP", "DEPBAR", "gsb0"));
+      case HazardKind::warpgroup_not_arrived:
+        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP", "ARRIVE"));
+    }
+  }
+
+  // The nearest line that may change and suits, from `last` back to the producer or the start of the block.
+  template <class Suits>
+  std::optional<uint32_t> line_up_to(uint32_t last, const Hazard& hazard, Suits suits) const {
+    constexpr uint32_t max_distance = 64;
+    uint32_t first = std::max(block_at(last).begin, last - std::min(last, max_distance));
+    if (hazard.producer <= last) first = std::max(first, hazard.producer);
+    for (uint32_t index = last + 1; index-- > first;) {
+      if (is_free(index) && suits(index)) return index;
+    }
+    return {};
+  }
+
+  // What this round has added so far to the hazard's path.
+  int raised_on_path(const Hazard& hazard) const {
+    if (is_straight(hazard)) return raises_.within(hazard.producer, hazard.consumer);
+    const Block& from = block_at(hazard.producer);
+    const Block& to = block_at(hazard.consumer);
+    const Block& through = block_at(hazard.previous);
+    const int between = &through == &from || &through == &to ? 0 : raises_.within(through.begin, through.end);
+    return raises_.within(hazard.producer, from.end) + between + raises_.within(to.begin, hazard.consumer);
+  }
+
+  void add_cycles(const Hazard& hazard) {
+    int missing = hazard.needed - hazard.given - raised_on_path(hazard);
+    const auto has_room = [&](uint32_t index) {
+      return effective_stall(arch_, control(index)) < Control::max_stall;
+    };
+    while (missing > 0) {
+      std::optional<uint32_t> index = line_up_to(hazard.previous, hazard, has_room);
+      if (!index && is_free(hazard.producer) && has_room(hazard.producer)) index = hazard.producer;
+      if (!index) break;
+      const int before = effective_stall(arch_, control(*index));
+      const int more = std::min(missing, Control::max_stall - before);
+      set_stall(arch_, line(*index), before + more);
+      raises_.add(*index, more);
+      missing -= more;
+      changed_ = true;
+    }
+    if (missing <= 0 || !(is_free(hazard.producer) || is_free(hazard.consumer))) return;
+    if (added_.contains(hazard.consumer)) return;
+    Instruction& idle = added_[hazard.consumer].emplace_back(make_line(arch_, "NOP"));
+    set_stall(arch_, idle, std::min(missing, Control::max_stall));
+    if (is_straight(hazard)) raises_.add(hazard.consumer - 1, idle.control.stall);
+  }
+
+  void add_wait(const Hazard& hazard) {
+    const uint32_t consumer = hazard.consumer;
+    const uint8_t bit = barrier_bit(hazard.barrier);
+    if (!is_free(consumer) && freedom_[hazard.producer] < Freedom::open) return;
+    if ((control(consumer).wait_mask & bit) != 0 || !new_waits_.emplace(consumer, bit).second) return;
+    const std::optional<uint32_t> place =
+        is_free(consumer)
+            ? consumer
+            : line_up_to(consumer, hazard, [&](uint32_t index) { return index != hazard.producer; });
+    // If an earlier line has the wait already, the barrier is set after that line.
+    if (place && (control(*place).wait_mask & bit) == 0) {
+      control(*place).wait_mask |= bit;
+      changed_ = true;
+      return;
+    }
+    std::vector<Instruction>& lines = added_[consumer];
+    if (lines.empty()) lines.push_back(make_line(arch_, "NOP"));
+    lines.front().control.wait_mask |= bit;
+  }
+
+  // Once for each place: if the first did not help, another will not.
+  bool takes_wait_line(uint32_t index, Symbol mnemonic) const {
+    const bool has_one = index > 0 && former_[index - 1] < 0 && line(index - 1).mnemonic == mnemonic;
+    return freedom_[index] == Freedom::repaired && !has_one && !added_.contains(index);
+  }
+
+  void add_wait_line(uint32_t index, const Instruction& wait) {
+    if (takes_wait_line(index, wait.mnemonic)) added_[index].push_back(wait);
+  }
+
+  // Other threads may read the copy, so the wait goes before the BAR that lets them.
+  void await_copies(const Hazard& hazard) {
+    static const Symbol block_barrier("BAR");
+    const uint32_t first = hazard.producer < hazard.consumer ? hazard.producer : 0;
+    uint32_t place = hazard.consumer;
+    while (place > first && line(place).mnemonic != block_barrier) --place;
+    if (place == first) place = hazard.consumer;
+    const uint8_t barrier = commit_barrier(kernel_);
+    const Instruction wait = make_line(arch_, "DEPBAR", "LE", "SB" + std::to_string(barrier));
+    if (!takes_wait_line(place, wait.mnemonic)) return;
+    // The nearest of the copies and commits above tells whether all is committed.
+    uint32_t above = place;
+    AsyncRole role = AsyncRole::none;
+    while (above > 0 && role != AsyncRole::copy && role != AsyncRole::copy_commit) {
+      role = traits(arch_, line(--above)).async;
+    }
+    if (role != AsyncRole::copy_commit || control(above).write_barrier != barrier ||
+        hazard.producer > place) {
+      Instruction& commit = added_[place].emplace_back(make_line(arch_, "LDGDEPBAR"));
+      commit.control = {.stall = barrier_latency, .write_barrier = barrier};
+    }
+    added_[place].push_back(wait);
+  }
+
+  void add_lines() {
+    for (auto& [index, lines] : added_) {
+      for (Instruction& added : lines) {
+        set_stall(arch_, added, std::max<int>(added.control.stall, minimum_stall(arch_, added)));
+      }
+    }
+    std::vector<Freedom> freedom;
+    std::vector<int32_t> former;
+    for (const int32_t index : insert_lines(kernel_, std::exchange(added_, {}))) {
+      freedom.push_back(index < 0 ? Freedom::open : freedom_[index]);
+      former.push_back(index < 0 ? -1 : former_[index]);
+    }
+    freedom_ = std::move(freedom);
+    former_ = std::move(former);
+  }
+
+  Kernel& kernel_;
+  Arch arch_;
+  std::vector<Freedom> freedom_;
+  std::vector<int32_t> former_;
+  FlowGraph flow_;
+
+  // Of this round.
+  bool changed_ = false;
+  Raises raises_;
+  std::set<std::pair<uint32_t, uint8_t>> new_waits_;
+  NewLines added_;
+};
+
+}  // namespace
+
+std::vector<int32_t> mend_controls(Kernel& kernel, std::vector<Freedom> freedom, Bounds bounds) {
+  return Mender(kernel, std::move(freedom)).run(bounds);
+}
+
+void start_controls(Kernel& kernel) {
+  const Arch arch = kernel.arch;
+  std::vector<Instruction>& lines = kernel.instructions;
+  auto label = kernel.labels.begin();
+  for (size_t index = 0; index < lines.size(); ++index) {
+    Instruction& instruction = lines[index];
+    if (instruction.control_origin != ControlOrigin::missing) continue;
+    instruction.control = {};
+    int stall = minimum_stall(arch, instruction);
+    while (label != kernel.labels.end() && label->index <= index) ++label;
+    if (index + 1 < lines.size()) {
+      const Traits& kind = traits(arch, instruction);
+      const Instruction& next = lines[index + 1];
+      const bool labelled = label != kernel.labels.end() && label->index == index + 1;
+      const bool second = index > 0 && lines[index - 1].control.stall == 0;
+      if (stall == 1 && !labelled && !second && can_dual_issue(arch, instruction, next)) stall = 0;
+      if (holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
+        stall = std::clamp<int>(kind.issue_interval, stall, Control::max_stall);
+      }
+    }
+    set_stall(arch, instruction, stall);
+  }
+}
+
+void set_stall(Arch arch, Instruction& instruction, int stall) {
+  // As NVIDIA's compiler does: let another warp in during a real gap.
+  const int long_gap = arch.wide() ? 3 : 5;
+  const bool keeps_sources = std::ranges::any_of(instruction.operands, &Operand::reuse);
+  const bool pays = stall >= long_gap && stall > minimum_stall(arch, instruction) && !keeps_sources;
+  instruction.control.stall = static_cast<uint8_t>(stall);
+  instruction.control.yield |= pays || stall_needs_yield(arch, stall);
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,42 @@
+// Works out and mends control codes. It knows no hazard by itself: it asks find_hazards(), changes what it
+// may, and asks again until nothing is left that it can mend.
+#pragma once
+
+#include <vector>
+
+#include "core/isa/traits.hpp"
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+// What may happen to a line's control code. Nothing is ever taken out of one.
+enum class Freedom : uint8_t {
+  kept,
+  extended,  // its stall may rise, and it may gain waits and barriers
+  open,      // the same, and a NOP may be added to wait for it
+  repaired,  // the same, and it may get a wait instruction, such as DEPBAR, before it
+};
+
+enum class Bounds : uint8_t {
+  safe,     // a scheduler's, with a margin where the evidence is thin
+  checked,  // those of the checks, so that no more changes than they ask for
+};
+
+// `freedom` has an entry for each instruction. Returns, for each instruction of the result, the index that it
+// had before, or -1 for one that was added. Added lines go after labels.
+std::vector<int32_t> mend_controls(Kernel& kernel, std::vector<Freedom> freedom,
+                                   Bounds bounds = Bounds::safe);
+
+// Gives each line with no control code its least stall, or 0 where it can issue with the next.
+void start_controls(Kernel& kernel);
+
+// Sets the stall, and the yield flag where it is needed or likely to pay. A written flag stays.
+void set_stall(Arch arch, Instruction& instruction, int stall);
+
+// Whether stalls should leave the unit its issue interval. The hardware would wait anyway, but from sm_70 the
+// cycle is then lost to other warps too.
+inline bool holds_pipe(Arch arch, const Traits& kind) {
+  return arch.wide() && !kind.variable_latency && kind.pipe != Pipe::none && kind.async == AsyncRole::none;
+}
+
+}  // namespace warpsmith

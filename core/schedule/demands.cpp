@@ -1,0 +1,174 @@
+#include "core/schedule/demands.hpp"
+
+#include "core/analysis/liveness.hpp"
+#include "core/analysis/timing.hpp"
+#include "core/schedule/barriers.hpp"
+#include "core/schedule/in_flight.hpp"
+#include "core/schedule/reuse.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Joins the entries for one rival.
+void merge(std::vector<Rival>& rivals, bool add_up) {
+  std::ranges::sort(rivals, {}, &Rival::other);
+  size_t kept = 0;
+  for (const Rival& rival : rivals) {
+    if (kept == 0 || rivals[kept - 1].other != rival.other) {
+      rivals[kept++] = rival;
+    } else {
+      int64_t& price = rivals[kept - 1].price;
+      price = add_up ? price + rival.price : std::max(price, rival.price);
+    }
+  }
+  rivals.resize(kept);
+}
+
+class DemandFinder {
+ public:
+  DemandFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
+      : kernel_(kernel), accesses_(accesses), flow_(flow), demands_(kernel.variables.size()) {
+    for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+      for (const Access& access : accesses[index]) {
+        for_each_general(index, access, [&](Location location) {
+          if (is_variable(location)) demand(location).used = true;
+        });
+      }
+    }
+  }
+
+  // What an instruction writes must differ from all that is live after it.
+  void add_overlaps() {
+    std::vector<std::optional<LocationSet>> rivals(first_variable_location + demands_.size());
+    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      for (const Access& access : accesses_[index]) {
+        if (!access.write) continue;
+        for_each_general(index, access, [&](Location written) {
+          if (!rivals[written]) rivals[written].emplace(kernel_);
+          rivals[written]->insert_all(live);
+          add_own_operands(index, access, *rivals[written]);
+        });
+      }
+    });
+    for (Location location = 0; location < rivals.size(); ++location) {
+      if (!rivals[location]) continue;
+      rivals[location]->for_each([&](Location other) {
+        const bool seen = other < location && rivals[other] && rivals[other]->contains(location);
+        if (!seen && is_general(other)) oppose(&Demand::registers, location, other, price::overlap);
+      });
+    }
+  }
+
+  // A load or store uses its registers after liveness has given them up.
+  void add_flights() {
+    for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
+      const Instruction& instruction = kernel_.instructions[index];
+      if (!traits(kernel_.arch, instruction).variable_latency) continue;
+      // Results are nearly always read, which keeps them live for long enough.
+      const auto is_late_source = [&](const Access& access) {
+        return !access.write && needs_barrier(kernel_.arch, instruction, access);
+      };
+      std::vector<Location> sources;
+      for (const Access& access : accesses_[index]) {
+        if (is_late_source(access))
+          for_each_general(index, access, [&](Location own) { sources.push_back(own); });
+      }
+      if (!sources.empty()) oppose_writes(index, sources, false);
+      std::vector<Location> results;
+      for (const Access& access : accesses_[index]) {
+        if (access.write) for_each_general(index, access, [&](Location own) { results.push_back(own); });
+      }
+      if (!results.empty() && instruction.control_origin != ControlOrigin::missing)
+        oppose_writes(index, results, true);
+    }
+    for (Demand& own : demands_) merge(own.registers, false);
+  }
+
+  void add_banks(bool automatic_reuse) {
+    const BankRule rule = bank_rule(kernel_.arch);
+    const std::vector<BankSources> plan = plan_reuse(kernel_, accesses_, automatic_reuse);
+    for (uint32_t index = 0; index < plan.size(); ++index) {
+      SmallList<Location, 4> fresh;
+      for (const BankSource& source : plan[index]) {
+        // A pair lies in two banks whatever its number.
+        if (source.cached() || (source.count > 1 && rule.banks == 2)) continue;
+        if (std::ranges::find(fresh, source.first) == fresh.end()) fresh.push_back(source.first);
+      }
+      if (std::ssize(fresh) <= rule.ports) continue;
+      // Among three sources in two banks one pair must meet, and the other two pairs cost one cycle together.
+      const int64_t weight =
+          price::conflict * frequency(flow_, index) / (std::ssize(fresh) > rule.banks ? 2 : 1);
+      for (size_t first = 0; first < fresh.size(); ++first) {
+        for (size_t second = 0; second < first; ++second)
+          oppose(&Demand::banks, fresh[first], fresh[second], weight);
+      }
+    }
+    for (Demand& own : demands_) merge(own.banks, true);
+  }
+
+  std::vector<Demand> finish() { return std::move(demands_); }
+
+ private:
+  Demand& demand(Location location) { return demands_[location - first_variable_location]; }
+
+  template <class Visit>
+  void for_each_general(uint32_t index, const Access& access, Visit visit) const {
+    if (access.first.file != RegisterFile::general) return;
+    const Location first = location_of(kernel_, kernel_.instructions[index], access);
+    for (Location location = first; location < first + access.count; ++location) visit(location);
+  }
+
+  // Results must differ from each other. A matrix instruction writes some while it still reads.
+  void add_own_operands(uint32_t index, const Access& result, LocationSet& rivals) const {
+    const bool matrix =
+        result.count > 1 && traits(kernel_.arch, kernel_.instructions[index]).pipe == Pipe::tensor;
+    for (const Access& other : accesses_[index]) {
+      if (&other == &result || (!other.write && !matrix)) continue;
+      for_each_general(index, other, [&](Location location) { rivals.insert(location); });
+    }
+  }
+
+  void oppose(std::vector<Rival> Demand::* list, Location first, Location second, int64_t price) {
+    if (first == second) return;
+    if (is_variable(first)) (demand(first).*list).push_back({second, price});
+    if (is_variable(second)) (demand(second).*list).push_back({first, price});
+  }
+
+  void oppose_writes(uint32_t producer, const std::vector<Location>& busy, bool results) {
+    const auto is_open = [&](uint32_t index) {
+      return kernel_.instructions[index].control_origin == ControlOrigin::missing;
+    };
+    const bool named = std::ranges::any_of(busy, is_variable);
+    for (const InstructionSpan& span : follow_flight(kernel_, flow_, producer, results).busy) {
+      for (uint32_t index = span.begin; index < span.end; ++index) {
+        for (const Access& access : accesses_[index]) {
+          if (!access.write) continue;
+          for_each_general(index, access, [&](Location written) {
+            if (!named && !is_variable(written)) return;
+            const int64_t price =
+                is_open(producer) ? price::added_wait * frequency(flow_, index) : price::unawaited;
+            for (const Location location : busy) oppose(&Demand::registers, location, written, price);
+          });
+        }
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  const AccessTable& accesses_;
+  const FlowGraph& flow_;
+  std::vector<Demand> demands_;
+};
+
+}  // namespace
+
+std::vector<Demand> find_demands(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                                 DemandOptions options) {
+  DemandFinder finder(kernel, accesses, flow);
+  finder.add_overlaps();
+  finder.add_flights();
+  if (options.banks) finder.add_banks(options.automatic_reuse);
+  return finder.finish();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,332 @@
+#include "core/schedule/order.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "core/analysis/banks.hpp"
+#include "core/analysis/timing.hpp"
+#include "core/program/print.hpp"
+#include "core/schedule/controls.hpp"
+#include "core/schedule/dependences.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Keeps the time linear: how many ready instructions are looked at for one pick.
+constexpr size_t max_candidates = 48;
+
+using Order = std::vector<uint32_t>;  // of nodes
+
+// A block, and what touches it.
+struct Problem {
+  const Kernel& kernel;
+  const AccessTable& accesses;
+  uint32_t begin = 0;
+  std::vector<Node> nodes;
+  const Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
+  const Instruction* after = nullptr;         // the line after, if the last may pair with it
+};
+
+// Issues nodes one after another. It counts either the cycles that stalls must cover, or all that are
+// expected, with the waits for barriers that are yet to be worked out.
+class Timeline {
+ public:
+  Timeline(const Problem& problem, bool expected) : problem_(problem), expected_(expected) {
+    earliest_.reserve(problem.nodes.size());
+    for (const Node& node : problem.nodes) earliest_.push_back(node.release);
+    open_pair_ = problem.pairs_before;
+    next_ = open_pair_ ? 1 : 0;
+  }
+
+  int cycle_for(uint32_t index) const {
+    const Node& node = problem_.nodes[index];
+    const int ready = std::max(earliest_[index], pipe_free_[static_cast<size_t>(node.kind->pipe)]);
+    if (ready <= now_ && open_pair_ && node.kind->pipe != Pipe::alu && pairs_with(*node.instruction))
+      return now_;
+    return std::max(ready, next_);
+  }
+  // No node can issue sooner.
+  int soonest() const { return open_pair_ ? now_ : next_; }
+  int next() const { return next_; }
+
+  int issue(uint32_t index) {
+    const Node& node = problem_.nodes[index];
+    const int cycle = cycle_for(index);
+    const bool second = open_pair_ && cycle == now_;
+    open_pair_ = node.least_stall == 0 && !second ? node.instruction : nullptr;
+    now_ = cycle;
+    next_ = cycle + std::max<int>(node.least_stall, 1);
+    end_ = std::max(end_, cycle + node.tail);
+    if (holds_pipe(problem_.kernel.arch, *node.kind)) {
+      pipe_free_[static_cast<size_t>(node.kind->pipe)] = cycle + node.kind->issue_interval;
+    }
+    for (const Dependent& edge : node.dependents) {
+      earliest_[edge.node] =
+          std::max(earliest_[edge.node], cycle + (expected_ ? edge.expected : edge.cycles));
+    }
+    return cycle;
+  }
+
+  // The cycle in which the line after the block may issue.
+  int end() const {
+    const bool pairs = open_pair_ && problem_.after && end_ <= now_ && pairs_with(*problem_.after);
+    return pairs ? now_ : std::max(end_, next_);
+  }
+
+ private:
+  bool pairs_with(const Instruction& second) const {
+    return can_dual_issue(problem_.kernel.arch, *open_pair_, second);
+  }
+
+  const Problem& problem_;
+  bool expected_;
+  std::vector<int> earliest_;
+  std::array<int, pipe_count> pipe_free_{};
+  const Instruction* open_pair_ = nullptr;  // the last one, if another may issue with it
+  int now_ = 0;
+  int next_ = 0;
+  int end_ = 0;
+};
+
+// Takes whichever node can issue first, and among those the first in `ranking`.
+Order list_schedule(const Problem& problem, const Order& ranking) {
+  const std::vector<Node>& nodes = problem.nodes;
+  std::vector<uint32_t> rank(nodes.size());
+  std::vector<uint32_t> blockers(nodes.size());
+  std::vector<uint32_t> ready;  // ranks, best last
+  for (auto place = static_cast<uint32_t>(nodes.size()); place-- > 0;) {
+    const uint32_t node = ranking[place];
+    rank[node] = place;
+    blockers[node] = nodes[node].predecessors;
+    if (blockers[node] == 0) ready.push_back(place);
+  }
+  const bool pairs = !problem.kernel.arch.wide();
+  Timeline timeline(problem, true);
+  Order order;
+  order.reserve(nodes.size());
+  while (!ready.empty()) {
+    size_t best = 0;
+    int best_key = INT32_MAX;
+    for (size_t at = ready.size(); at-- > 0 && ready.size() - at <= max_candidates;) {
+      const uint32_t node = ranking[ready[at]];
+      const int cycle = timeline.cycle_for(node);
+      // One that can be the second of a pair loses nothing by letting a first go ahead.
+      const bool holds_back = pairs && cycle >= timeline.next() && nodes[node].kind->pipe != Pipe::alu;
+      const int key = 2 * cycle + (holds_back ? 1 : 0);
+      if (key >= best_key) continue;
+      best = at;
+      best_key = key;
+      if (key == 2 * timeline.soonest()) break;
+    }
+    const uint32_t node = ranking[ready[best]];
+    ready.erase(ready.begin() + static_cast<ptrdiff_t>(best));
+    timeline.issue(node);
+    order.push_back(node);
+    for (const Dependent& edge : nodes[node].dependents) {
+      if (--blockers[edge.node] != 0) continue;
+      ready.insert(std::ranges::lower_bound(ready, rank[edge.node], std::greater()), rank[edge.node]);
+    }
+  }
+  return order;
+}
+
+Order written_order(size_t count) {
+  Order order(count);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+// Longest path to the end of the block first.
+Order critical_ranking(const Problem& problem) {
+  std::vector<int> height(problem.nodes.size());
+  for (size_t index = height.size(); index-- > 0;) {
+    const Node& node = problem.nodes[index];
+    height[index] = node.tail;
+    for (const Dependent& edge : node.dependents) {
+      height[index] = std::max(height[index], height[edge.node] + std::max<int>(edge.urgency, 1));
+    }
+  }
+  Order ranking = written_order(height.size());
+  std::ranges::stable_sort(ranking, std::greater(), [&](uint32_t node) { return height[node]; });
+  return ranking;
+}
+
+// The cycles that the banks add with the best reuse flags, if names get the best numbers.
+int bank_cycles(const Problem& problem, const Order& order) {
+  const Kernel& kernel = problem.kernel;
+  const BankRule rule = bank_rule(kernel.arch);
+  ReuseCache cache(kernel.arch);
+  int cycles = 0;
+  for (const uint32_t node : order) {
+    const uint32_t index = problem.begin + node;
+    BankSources sources = bank_sources(kernel, kernel.instructions[index], problem.accesses[index]);
+    for (BankSource& source : sources) source.flagged = true;
+    cache.issue(kernel, index, problem.accesses[index], sources);
+    const auto fresh = std::ranges::count(sources, false, &BankSource::cached);
+    if (fresh < 2) continue;
+    const int reads =
+        std::max<int>(bank_cost(kernel.arch, sources).cycles, fresh > rule.banks * rule.ports ? 2 : 1);
+    cycles += std::max(0, reads - (kernel.arch.wide() ? problem.nodes[node].kind->issue_interval : 1));
+  }
+  return cycles;
+}
+
+struct Candidate {
+  std::string_view name;
+  Order order;
+  int cycles = 0;
+};
+
+Candidate evaluate(const Problem& problem, std::string_view name, Order order) {
+  Timeline timeline(problem, true);
+  // Only a NOP could delay the first line.
+  const int lead_in = timeline.cycle_for(order.front()) > timeline.next() ? Control::max_stall : 0;
+  for (const uint32_t node : order) timeline.issue(node);
+  const int cycles = lead_in + timeline.end() + bank_cycles(problem, order);
+  return {name, std::move(order), cycles};
+}
+
+// The written order wins unless another is faster, as the author may know more than the model does.
+Candidate best_order(const Problem& problem, std::string* trace) {
+  const Order written = written_order(problem.nodes.size());
+  Candidate best{.cycles = INT32_MAX};
+  const auto consider = [&](std::string_view name, Order order) {
+    Candidate candidate = evaluate(problem, name, std::move(order));
+    if (trace) *trace += fmt::format("//   {}: about {} cycles\n", name, candidate.cycles);
+    if (candidate.cycles < best.cycles) best = std::move(candidate);
+  };
+  consider("written order", written);
+  if (problem.kernel.arch.wide() && std::cmp_less_equal(best.cycles, written.size())) return best;
+  consider("written order with its gaps filled", list_schedule(problem, written));
+  consider("longest chains first", list_schedule(problem, critical_ranking(problem)));
+  return best;
+}
+
+std::string_view reason_text(Reason reason) {
+  switch (reason) {
+    case Reason::value:
+      return "reads a result of";
+    case Reason::overwrite:
+      return "overwrites a register of";
+    case Reason::memory:
+      return "keeps its memory order with";
+    case Reason::barrier:
+      return "keeps its barrier order with";
+    case Reason::queue:
+      return "sets the barrier that covers";
+    case Reason::ordered:
+      return "is ORDERED after";
+    case Reason::pinned:
+      return "may not change places with";
+  }
+  return {};
+}
+
+// `cycles` has each node's cycle.
+void explain(const Problem& problem, const Candidate& chosen, const std::vector<int>& cycles,
+             std::string& trace) {
+  struct Cause {
+    int until = -1;
+    uint32_t node = 0;
+    Reason reason = Reason::value;
+  };
+  std::vector<Cause> causes(problem.nodes.size());
+  trace += fmt::format("//   chosen: {}\n//   cycle  line\n", chosen.name);
+  int previous = -1;
+  for (const uint32_t index : chosen.order) {
+    const Node& node = problem.nodes[index];
+    const Cause& cause = causes[index];
+    std::string why = cycles[index] == previous ? "dual issue; " : "";
+    if (node.release > std::max(cause.until, 0)) {
+      why += fmt::format("ready at {}: depends on code before the block", node.release);
+    } else if (cause.until >= 0) {
+      why += fmt::format("ready at {}: {} {}", cause.until, reason_text(cause.reason),
+                         position_text(*problem.nodes[cause.node].instruction));
+    } else {
+      why += "ready from the start";
+    }
+    trace += fmt::format("//   {:5} {:5}  {:48} {}\n", cycles[index], node.instruction->source.line,
+                         to_string(*node.instruction, {.register_names = true}), why);
+    previous = cycles[index];
+    for (const Dependent& edge : node.dependents) {
+      const int until = cycles[index] + edge.cycles;
+      if (until >= causes[edge.node].until) causes[edge.node] = {until, index, edge.reason};
+    }
+  }
+}
+
+// Returns each node's cycle.
+std::vector<int> set_stalls(Kernel& kernel, const Problem& problem, const Order& order) {
+  Timeline timeline(problem, false);
+  std::vector<int> cycles(order.size());
+  for (const uint32_t node : order) cycles[node] = timeline.issue(node);
+  for (size_t place = 0; place < order.size(); ++place) {
+    const int next = place + 1 < order.size() ? cycles[order[place + 1]] : timeline.end();
+    Instruction& instruction = kernel.instructions[problem.begin + order[place]];
+    set_stall(kernel.arch, instruction, std::min(next - cycles[order[place]], Control::max_stall));
+  }
+  return cycles;
+}
+
+bool has_label(const Kernel& kernel, uint32_t first, uint32_t last) {
+  const auto label = std::ranges::lower_bound(kernel.labels, first, {}, &Label::index);
+  return label != kernel.labels.end() && label->index <= last;
+}
+
+}  // namespace
+
+Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
+  Reordering result{.order = written_order(kernel.instructions.size())};
+  for (const Instruction& instruction : kernel.instructions) result.controls.push_back(instruction.control);
+  const AccessTable accesses(kernel);
+  const FlowGraph flow = build_flow(kernel);
+  const DependenceFinder finder(kernel, accesses, flow);
+
+  for (size_t number = 0; number < kernel.blocks.size(); ++number) {
+    const ScheduleBlock& block = kernel.blocks[number];
+    const auto [begin, end] = block.span;
+    if (begin == end || has_label(kernel, begin + 1, end - 1)) continue;
+    const uint32_t limit = number + 1 < kernel.blocks.size() ? kernel.blocks[number + 1].span.begin
+                                                             : static_cast<uint32_t>(result.order.size());
+    Problem problem{kernel, accesses, begin, finder.graph(block, result.order, limit)};
+    if (begin > 0 && !kernel.arch.wide() && kernel.instructions[result.order[begin - 1]].control.stall == 0) {
+      problem.pairs_before = &kernel.instructions[result.order[begin - 1]];
+    }
+    if (end < limit && !has_label(kernel, end, end)) problem.after = &kernel.instructions[end];
+
+    if (trace) {
+      *trace += fmt::format("// Block of {} instructions from {}\n", end - begin,
+                            position_text(kernel.instructions[begin]));
+    }
+    const Candidate chosen = best_order(problem, trace);
+    const std::vector<int> cycles = set_stalls(kernel, problem, chosen.order);
+    if (trace) explain(problem, chosen, cycles, *trace);
+    for (uint32_t place = begin; place < end; ++place)
+      result.order[place] = begin + chosen.order[place - begin];
+  }
+
+  std::vector<Instruction> moved;
+  for (const ScheduleBlock& block : kernel.blocks) {
+    moved.clear();
+    for (uint32_t place = block.span.begin; place < block.span.end; ++place) {
+      moved.push_back(std::move(kernel.instructions[result.order[place]]));
+    }
+    std::ranges::move(moved, kernel.instructions.begin() + block.span.begin);
+  }
+  return result;
+}
+
+void undo(Kernel& kernel, const Reordering& reordering) {
+  std::vector<Instruction> restored(kernel.instructions.size());
+  for (size_t place = 0; place < restored.size(); ++place) {
+    const uint32_t index = reordering.order[place];
+    restored[index] = std::move(kernel.instructions[place]);
+    restored[index].control = reordering.controls[index];
+  }
+  kernel.instructions = std::move(restored);
+}
+
+}  // namespace warpsmith

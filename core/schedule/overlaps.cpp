@@ -1,0 +1,158 @@
+#include "core/schedule/overlaps.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+#include <utility>
+
+#include "core/analysis/definitions.hpp"
+#include "core/analysis/liveness.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr size_t max_reports = 20;
+
+using Numbers = std::vector<std::optional<uint8_t>>;
+
+// An instruction writes one location while another, in the same register, is live.
+struct Overlap {
+  uint32_t index = 0;
+  Range operand;
+  Location written = 0;
+  Location live = 0;
+  bool both_live = false;
+};
+
+class OverlapFinder {
+ public:
+  // `numbers` has the numbers of the variables that have none in the kernel.
+  OverlapFinder(const Kernel& kernel, const Numbers& numbers)
+      : kernel_(kernel), numbers_(numbers), accesses_(kernel), flow_(build_flow(kernel)) {}
+
+  // The first for each pair, in order.
+  std::vector<Overlap> find() const {
+    std::array<std::vector<Location>, Register::constant + 1> sharing;
+    for (Location number = 0; number < sharing.size(); ++number) sharing[number].push_back(number);
+    for (Location variable = 0; variable < numbers_.size(); ++variable) {
+      if (!numbers_[variable] || kernel_.variables[variable].number) continue;
+      sharing[*numbers_[variable]].push_back(first_variable_location + variable);
+    }
+    std::map<std::pair<Location, Location>, Overlap> found;
+    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      const Instruction& instruction = kernel_.instructions[index];
+      for (const Access& access : accesses_[index]) {
+        if (!access.write || access.first.file != RegisterFile::general || access.operand < 0) continue;
+        const Location first = location_of(kernel_, instruction, access);
+        for (Location written = first; written < first + access.count; ++written) {
+          for (const Location other : sharing[number_of(written)]) {
+            if (other == written || !live.contains(other)) continue;
+            found[std::minmax(written, other)] = {index, instruction.operands[access.operand].range, written,
+                                                  other, live.contains(written)};
+          }
+        }
+      }
+    });
+    std::vector<Overlap> overlaps;
+    overlaps.reserve(found.size());
+    for (const auto& [pair, overlap] : found) overlaps.push_back(overlap);
+    std::ranges::stable_sort(overlaps, {}, &Overlap::index);
+    return overlaps;
+  }
+
+  // Under a guard a write may or may not end a life, so an overlap is then only likely.
+  bool is_certain(const Overlap& overlap) const {
+    const Definitions definitions(kernel_, accesses_, flow_);
+    const auto is_plain = [&](uint32_t index) { return kernel_.instructions[index].guard.always(); };
+    const std::vector<uint32_t> readers = definitions.readers(overlap.index, overlap.live);
+    return is_plain(overlap.index) && std::ranges::all_of(readers, is_plain) &&
+           std::ranges::all_of(definitions.writers(overlap.index, overlap.live), is_plain);
+  }
+
+  Diagnostic& report(const Overlap& overlap, Severity severity, std::string_view advice,
+                     Diagnostics& out) const {
+    const std::string live = location_name(kernel_, overlap.live);
+    Diagnostic& diagnostic = out.add(
+        severity, "register-overlap", place(overlap),
+        fmt::format("writing '{}' overwrites '{}', which is still needed: both are R{}{}",
+                    location_name(kernel_, overlap.written), live, number_of(overlap.written), advice));
+    const std::vector<uint32_t> readers =
+        Definitions(kernel_, accesses_, flow_).readers(overlap.index, overlap.live);
+    if (readers.empty()) return diagnostic;
+    const auto next = std::ranges::upper_bound(readers, overlap.index);
+    return diagnostic.note(kernel_.instructions[next == readers.end() ? readers.front() : *next].place(),
+                           fmt::format("'{}' is read here", live));
+  }
+
+  Place place(const Overlap& overlap) const {
+    return kernel_.instructions[overlap.index].place(overlap.operand);
+  }
+
+ private:
+  uint8_t number_of(Location location) const {
+    if (!is_variable(location)) return static_cast<uint8_t>(location);
+    return numbers_[location - first_variable_location].value_or(Register::constant);
+  }
+
+  const Kernel& kernel_;
+  const Numbers& numbers_;
+  AccessTable accesses_;
+  FlowGraph flow_;
+};
+
+bool shares_fixed_numbers(const Kernel& kernel) {
+  std::array<bool, Register::constant + 1> taken{};
+  return std::ranges::any_of(kernel.variables, [&](const Variable& variable) {
+    return variable.number && std::exchange(taken[*variable.number], true);
+  });
+}
+
+}  // namespace
+
+void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out) {
+  if (allocation.overlaps.empty()) return;
+  const OverlapFinder finder(kernel, allocation.numbers);
+  const auto is_unpooled = [&](Location location) {
+    return is_variable(location) && kernel.variables[location - first_variable_location].pool < 0;
+  };
+  const auto report_shortage = [&](Place place, Location location) {
+    out.error(
+        "out-of-registers", place,
+        fmt::format("no register is free for '{}': the values that are live with it fill all {}{}",
+                    location_name(kernel, location), allocation.limit,
+                    kernel.registers ? fmt::format(" that `.registers {}` leaves", *kernel.registers) : ""));
+  };
+  const std::vector<Overlap> overlaps = finder.find();
+  for (const Overlap& overlap : overlaps) {
+    if (is_unpooled(overlap.written) || is_unpooled(overlap.live)) {
+      return report_shortage(finder.place(overlap),
+                             is_unpooled(overlap.written) ? overlap.written : overlap.live);
+    }
+  }
+  // Operands of one instruction may collide too, with neither live after it.
+  for (const auto& [variable, other] : allocation.overlaps) {
+    const Location location = first_variable_location + variable;
+    if (is_unpooled(location)) return report_shortage({kernel.variables[variable].range}, location);
+  }
+  for (const Overlap& overlap : std::span(overlaps).first(std::min(overlaps.size(), max_reports))) {
+    const Severity severity = finder.is_certain(overlap) ? Severity::error : Severity::warning;
+    finder.report(overlap, severity, ", and the pool has no free register", out).hazard = true;
+  }
+}
+
+void report_fixed_overlaps(Kernel& kernel, Diagnostics& out) {
+  if (!shares_fixed_numbers(kernel)) return;
+  // Without its number, each name has a life of its own.
+  Numbers numbers;
+  for (Variable& variable : kernel.variables) numbers.push_back(std::exchange(variable.number, std::nullopt));
+  const OverlapFinder finder(kernel, numbers);
+  size_t reports = 0;
+  for (const Overlap& overlap : finder.find()) {
+    // To write under one name and read only under another is a way to alias on purpose.
+    if (overlap.both_live && reports++ < max_reports) finder.report(overlap, Severity::warning, "", out);
+  }
+  for (size_t index = 0; index < numbers.size(); ++index) kernel.variables[index].number = numbers[index];
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,15 @@
+// Reports two live names that share a register.
+#pragma once
+
+#include "core/schedule/allocate.hpp"
+#include "core/text/diagnostic.hpp"
+
+namespace warpsmith {
+
+// Those that the allocator could not keep apart. Call it before apply().
+void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out);
+
+// Those whose numbers the author fixed. The kernel is as before when it returns.
+void report_fixed_overlaps(Kernel& kernel, Diagnostics& out);
+
+}  // namespace warpsmith

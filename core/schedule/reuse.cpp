@@ -1,0 +1,107 @@
+#include "core/schedule/reuse.hpp"
+
+#include <utility>
+
+#include "core/analysis/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int slot_count = 4;
+
+// The first instruction of the straight run that each instruction lies in. The cache is trusted only there.
+std::vector<int32_t> run_starts(const Kernel& kernel) {
+  std::vector<int32_t> starts(kernel.instructions.size() + 1);
+  for (const Label& label : kernel.labels) starts[label.index] = static_cast<int32_t>(label.index);
+  for (int32_t index = 1; index < std::ssize(kernel.instructions); ++index) {
+    const Instruction& previous = kernel.instructions[index - 1];
+    const Traits& kind = traits(kernel.arch, previous);
+    const bool breaks = kind.flow != FlowKind::next || kind.effect == Effect::pinned || !previous.form;
+    starts[index] = breaks ? index : std::max(starts[index], starts[index - 1]);
+  }
+  return starts;
+}
+
+BankSource* in_slot(BankSources& sources, int slot) {
+  auto* found = std::ranges::find(sources, slot, &BankSource::slot);
+  return found == sources.end() ? nullptr : found;
+}
+
+// Flags each source that is next read through the same slot with its value unchanged. Such a flag is safe
+// whatever the cache holds.
+void flag_candidates(const Kernel& kernel, const AccessTable& accesses, const std::vector<int32_t>& starts,
+                     std::vector<BankSources>& plan) {
+  struct History {
+    int32_t written = -1;
+    std::array<int32_t, slot_count> read{-1, -1, -1, -1};
+  };
+  std::vector<History> histories(first_variable_location + kernel.variables.size());
+  // Before sm_70 a slot holds two registers. Taking spans by their ends fits in the most.
+  std::array<std::array<int32_t, 2>, slot_count> taken_until{};
+  const auto take_entry = [&](int slot, int32_t from, int32_t to) {
+    auto& [earlier, later] = taken_until[slot];
+    if (earlier > from) return false;
+    if (later > from) earlier = later;
+    later = to;
+    return true;
+  };
+
+  for (int32_t index = 0; index < std::ssize(plan); ++index) {
+    const Instruction& instruction = kernel.instructions[index];
+    for (BankSource& source : plan[index]) {
+      source.flagged = false;
+      if (source.slot < 0) continue;
+      const int32_t keeper = std::exchange(histories[source.first].read[source.slot], index);
+      if (keeper < starts[index] || keeper == index) continue;
+      const auto unchanged = [&](Location location) { return histories[location].written < keeper; };
+      // Threads that a guard leaves out may have a write on its way, so only they must not rely on the copy.
+      const Guard guard = kernel.instructions[keeper].guard;
+      const bool same_threads = guard.always() || (guard == instruction.guard && !guard.never() &&
+                                                   unchanged(location_of(guard.reg)));
+      BankSource& kept = *in_slot(plan[keeper], source.slot);
+      bool usable = same_threads && kept.count == source.count;
+      for (Location offset = 0; offset < source.count; ++offset) usable &= unchanged(source.first + offset);
+      kept.flagged = usable && (kernel.arch.wide() || take_entry(source.slot, keeper, index));
+    }
+    for (const Access& access : accesses[index]) {
+      if (!access.write) continue;
+      const Location first = location_of(kernel, instruction, access);
+      for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic) {
+  std::vector<BankSources> plan;
+  plan.reserve(kernel.instructions.size());
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    plan.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
+  }
+  const std::vector<int32_t> starts = run_starts(kernel);
+  if (automatic) flag_candidates(kernel, accesses, starts, plan);
+
+  ReuseCache cache(kernel.arch);
+  for (uint32_t index = 0; index < plan.size(); ++index) {
+    if (std::cmp_equal(starts[index], index)) cache.clear();
+    cache.issue(kernel, index, accesses[index], plan[index]);
+    if (!automatic) continue;
+    for (BankSource& source : plan[index]) {
+      source.flagged = false;
+      if (source.cached()) in_slot(plan[source.cached_by], source.slot)->flagged = true;
+    }
+  }
+  return plan;
+}
+
+void flag_reuse(Kernel& kernel, const AccessTable& accesses) {
+  const std::vector<BankSources> plan = plan_reuse(kernel, accesses, true);
+  for (size_t index = 0; index < plan.size(); ++index) {
+    for (const BankSource& source : plan[index]) {
+      if (source.slot >= 0) kernel.instructions[index].operands[source.operand].reuse = source.flagged;
+    }
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,17 @@
+// Chooses `.reuse` flags, so that as many sources as possible come from the cache in front of the banks.
+#pragma once
+
+#include <vector>
+
+#include "core/analysis/banks.hpp"
+
+namespace warpsmith {
+
+// Each instruction's sources. With `automatic`, `flagged` is what the best flags would be; otherwise it is
+// what is written. Named registers need no numbers.
+std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic);
+
+// Replaces the flags of every source that is read from a bank. Others, as on a texture fetch, stay.
+void flag_reuse(Kernel& kernel, const AccessTable& accesses);
+
+}  // namespace warpsmith
