@@ -1,18 +1,21 @@
 #!/usr/bin/env python3
 """Assembles maxas's and neon's kernels with maxas and with warpsmith, and compares code and time.
 
-PEERS holds checkouts named maxas and neon. RUNS is a table with the columns file, defines and maxas (ok or
-error). nvdisasm and ptxas of CUDA 12 must be on PATH. maxas's results stay in WORK, for the next run.
+The checkouts are named by MAXAS and NEON in the environment, or by options. nvdisasm and ptxas of CUDA 12
+must be on PATH. Times are compared whenever maxas runs, which it does unless --work holds its results.
 """
 
 import argparse
 import csv
 import json
+import os
 import re
 import resource
+import shutil
 import struct
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,7 +112,7 @@ def bank_conflicts(kernel: list[Instruction]) -> int:
         opcode, _, operands = re.sub(r"^@\S+ ", "", each.text).partition(" ")
         if NO_BANK_COUNT.match(opcode):
             continue
-        sources = operands.split(", ")[1:]
+        sources = operands.split(", ")[2 if re.match(r"(LOP|LEA)\S* P", f"{opcode} {operands}") else 1 :]
         slots = [0, 1, 2]
         banks: dict[int, int] = {}
         for number in map(int, REGISTER.findall(" ".join(sources))):
@@ -130,7 +133,7 @@ def bank_conflicts(kernel: list[Instruction]) -> int:
 def run_maxas(run: Run, options: argparse.Namespace) -> float:
     record = options.work / "maxas" / f"{run.name}.json"
     if options.time or not record.exists():
-        home = options.peers / "maxas"
+        home = options.maxas
         arguments = run.arguments(options.work / "stub.cubin", record.with_suffix(".cubin"))
         result, seconds = timed(["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments])
         result.check_returncode()
@@ -180,31 +183,38 @@ def compare_time(times: list[tuple[Run, float, float]]) -> None:
                   f"{theirs / ours:.1f} times faster, at least {least:.1f}")  # fmt: skip
 
 
-def parse_options() -> argparse.Namespace:
+def parse_options(scratch: Path) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("peers", type=Path, metavar="PEERS")
-    parser.add_argument("runs", type=Path, metavar="RUNS")
-    parser.add_argument("work", type=Path, metavar="WORK")
-    parser.add_argument("--warpsmith", type=Path, default=Path(__file__).parents[2] / "build/warpsmith")
+    parser.add_argument("--maxas", type=Path, default=os.environ.get("MAXAS"))
+    parser.add_argument("--neon", type=Path, default=os.environ.get("NEON"))
+    parser.add_argument("--warpsmith", type=Path, default=os.environ.get("WARPSMITH", "build/warpsmith"))
+    parser.add_argument("--runs", type=Path, default=Path(__file__).with_name("maxas_runs.tsv"))
+    parser.add_argument("--work", type=Path, default=scratch, help="folder that keeps maxas's results")
     parser.add_argument("--output", type=Path, help="folder for warpsmith's results (default: WORK/warpsmith)")
     parser.add_argument("--only", default="", help="a regular expression that picks configurations by name")
-    parser.add_argument("--time", action="store_true", help="run maxas afresh, and compare the times")
+    parser.add_argument("--time", action="store_true", help="run maxas even if WORK has its results")
     parser.add_argument("--verbose", action="store_true", help="give the figures of each configuration")
     options = parser.parse_args()
+    options.time = options.time or not (options.work / "maxas").exists()
     options.output = options.output or options.work / "warpsmith"
     return options
 
 
-def main() -> int:
-    options = parse_options()
+def main(options: argparse.Namespace) -> int:
+    if not (options.maxas and options.neon and shutil.which("nvdisasm") and shutil.which("ptxas")):
+        print("skipped: needs MAXAS, NEON, nvdisasm and ptxas")
+        return 0
     for folder in options.work / "maxas", options.output:
         folder.mkdir(parents=True, exist_ok=True)
     if not (options.work / "stub.cubin").exists():
         (options.work / "stub.ptx").write_text(STUB)
         subprocess.run(["ptxas", "-arch", "sm_50", "stub.ptx", "-o", "stub.cubin"], cwd=options.work, check=True)
     with options.runs.open() as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["maxas"] == "ok"]
-    runs = [Run(options.peers / row["file"], row["defines"].split()) for row in rows]
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row.get("maxas") != "error"]
+    runs = []
+    for row in rows:
+        checkout, path = row["file"].split("/", 1)
+        runs.append(Run(getattr(options, checkout) / path, (row["defines"] or "").split()))
 
     outcomes: Counter[str] = Counter()
     times = []
@@ -225,4 +235,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(main(parse_options(Path(folder))))
