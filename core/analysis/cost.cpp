@@ -66,13 +66,13 @@ std::vector<BarrierSpan> barrier_spans(const Kernel& kernel) {
   std::array<std::vector<size_t>, Control::barrier_count> open;
   for (uint32_t index = 0; index < count; ++index) {
     const Instruction& instruction = kernel.instructions[index];
-    const std::optional<CountedWait> counted = counted_wait(kernel.arch, instruction);
+    const BarrierWaits waits = barrier_waits(kernel.arch, instruction);
     for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
       std::vector<size_t>& waiting = open[barrier];
-      size_t done = instruction.control.waits_for(barrier) ? waiting.size() : 0;
-      if (done == 0 && counted && counted->barrier == barrier && waiting.size() > counted->remaining) {
-        done = waiting.size() - counted->remaining;
-      }
+      const size_t remaining = (waits.mask >> barrier & 1) != 0 ? 0
+                               : waits.counted == barrier       ? waits.remaining
+                                                                : waiting.size();
+      const size_t done = waiting.size() - std::min(remaining, waiting.size());
       for (size_t item = 0; item < done; ++item) spans[waiting[item]].waiter = index;
       waiting.erase(waiting.begin(), waiting.begin() + static_cast<ptrdiff_t>(done));
     }
@@ -81,6 +81,22 @@ std::vector<BarrierSpan> barrier_spans(const Kernel& kernel) {
       if (barrier >= Control::barrier_count) continue;
       open[barrier].push_back(spans.size());
       spans.push_back({barrier, write, index, count});
+    }
+  }
+  return spans;
+}
+
+std::vector<ClockedSpan> clocked_spans(const Kernel& kernel, const FlowGraph& flow,
+                                       const std::vector<InstructionCost>& timeline) {
+  static const Symbol clock("SR_CLOCKLO");
+  std::vector<ClockedSpan> spans;
+  for (const Block& block : flow.blocks) {
+    std::optional<uint32_t> previous;
+    for (uint32_t index = block.begin; index < block.end && block.reachable; ++index) {
+      const std::vector<Operand>& operands = kernel.instructions[index].operands;
+      if (operands.empty() || operands.back().terms[0].name != clock) continue;
+      if (previous) spans.push_back({*previous, index, timeline[index].issue - timeline[*previous].issue});
+      previous = index;
     }
   }
   return spans;
@@ -112,6 +128,7 @@ KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, cons
   cost.registers = register_count(kernel, accesses);
   cost.occupancy = occupancy(kernel.arch, cost.registers, kernel.shared_bytes.value_or(0));
   cost.barriers = barrier_spans(kernel);
+  cost.clocked = clocked_spans(kernel, flow, cost.timeline);
   return cost;
 }
 

@@ -28,6 +28,13 @@ struct BarrierSpan {
   uint32_t waiter = 0;  // the count of instructions, if there is none
 };
 
+// What a microbenchmark should measure: from one read of the clock to the next in its block.
+struct ClockedSpan {
+  uint32_t first = 0;
+  uint32_t second = 0;
+  uint32_t cycles = 0;
+};
+
 struct RegionCost {
   InstructionSpan span;
   uint32_t instructions = 0;  // without the padding after the kernel's end
@@ -47,6 +54,7 @@ struct KernelCost {
   Occupancy occupancy;
   std::vector<InstructionCost> timeline;  // by instruction
   std::vector<BarrierSpan> barriers;      // by setter
+  std::vector<ClockedSpan> clocked;
 };
 
 KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/analysis/timing.hpp"
-
 namespace warpsmith {
 namespace {
 
@@ -15,13 +13,6 @@ uint32_t read_window(Arch arch) { return arch.wide() ? 3 : 1; }
 
 }  // namespace
 
-std::optional<CountedWait> counted_wait(Arch arch, const Instruction& instruction) {
-  if (instruction.operands.size() < 2 || traits(arch, instruction).async != AsyncRole::count_wait) return {};
-  const std::string_view name = instruction.operands[0].terms[0].name.view();
-  if (name.size() != 3 || name[2] < '0' || name[2] >= '0' + Control::barrier_count) return {};
-  return CountedWait{name[2] - '0', static_cast<size_t>(instruction.operands[1].terms[0].value)};
-}
-
 uint32_t IssueModel::wait_for_barriers(const Instruction& instruction) {
   uint32_t ready = now_;
   const auto wait = [&](std::vector<uint32_t>& pending, size_t remaining) {
@@ -30,11 +21,11 @@ uint32_t IssueModel::wait_for_barriers(const Instruction& instruction) {
     ready = std::max(ready, *std::max_element(pending.begin(), done));
     pending.erase(pending.begin(), done);
   };
+  const BarrierWaits waits = barrier_waits(arch_, instruction);
   for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-    if (instruction.control.waits_for(barrier)) wait(pending_[barrier], 0);
+    if ((waits.mask >> barrier & 1) != 0) wait(pending_[barrier], 0);
   }
-  if (const auto counted = counted_wait(arch_, instruction))
-    wait(pending_[counted->barrier], counted->remaining);
+  if (waits.counted <= mma_counter) wait(pending_[waits.counted], waits.remaining);
   return ready;
 }
 
@@ -56,6 +47,9 @@ void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind
   }
   if (control.read_barrier < Control::barrier_count) {
     pending_[control.read_barrier].push_back(issue + kind.typical_read_latency);
+  }
+  if (kind.async == AsyncRole::warpgroup_mma && ends_mma_group(instruction)) {
+    pending_[mma_counter].push_back(issue + kind.typical_latency);
   }
 }
 

@@ -2,20 +2,12 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "core/analysis/cost.hpp"
-#include "core/isa/traits.hpp"
+#include "core/analysis/timing.hpp"
 
 namespace warpsmith {
-
-// `DEPBAR.LE SBn, remaining`.
-struct CountedWait {
-  int barrier = 0;
-  size_t remaining = 0;
-};
-std::optional<CountedWait> counted_wait(Arch arch, const Instruction& instruction);
 
 class IssueModel {
  public:
@@ -39,7 +31,7 @@ class IssueModel {
   std::array<uint32_t, pipe_count> pipe_free_{};
   std::array<uint32_t, 4> bank_free_{};
   // When each operation that a barrier counts will be over, oldest first.
-  std::array<std::vector<uint32_t>, Control::barrier_count> pending_;
+  std::array<std::vector<uint32_t>, mma_counter + 1> pending_;
 };
 
 }  // namespace warpsmith

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/analysis/flow.hpp"
+#include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
 #include "core/analysis/timing.hpp"
-#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,32 +27,15 @@ LocationSet numbered_registers(const Kernel& kernel) {
   return all;
 }
 
-// Calls `update` for each block, and again for those that it hands to its second argument, until none is
-// left.
-template <class Update>
-void settle(size_t blocks, bool forward, Update update) {
-  std::set<uint32_t> again;
-  for (size_t step = 0; step < blocks; ++step) {
-    const auto block = static_cast<uint32_t>(forward ? step : blocks - 1 - step);
-    update(block, [&](uint32_t next) {
-      if (forward ? next <= block : next >= block) again.insert(next);
-    });
-  }
-  while (!again.empty()) {
-    const uint32_t block = again.extract(forward ? again.begin() : std::prev(again.end())).value();
-    update(block, [&](uint32_t next) { again.insert(next); });
-  }
-}
-
 // For each block, what some path to it may have written.
 std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable& accesses,
                                         const FlowGraph& flow) {
   const LocationSet outside = numbered_registers(kernel);
   std::vector<LocationSet> before(flow.blocks.size(), LocationSet(kernel));
   LocationSet after;
-  settle(flow.blocks.size(), true, [&](uint32_t number, auto revisit) {
+  sweep_until_settled(flow, [&](uint32_t number, auto revisit) {
     const Block& block = flow.blocks[number];
-    if (number == 0 ? is_function(kernel) : block.reachable && block.predecessors.empty()) {
+    if (number == 0 ? is_device_function(kernel) : block.predecessors.empty()) {
       before[number].insert_all(outside);
     }
     after = before[number];
@@ -90,7 +72,9 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
       live_after_(flow.blocks.size(), LocationSet(kernel)) {
   const LocationSet outside = numbered_registers(kernel);
   LocationSet live;
-  settle(flow.blocks.size(), false, [&](uint32_t number, auto revisit) {
+  std::set<uint32_t> due(flow.order.begin(), flow.order.end());
+  while (!due.empty()) {
+    const uint32_t number = due.extract(std::prev(due.end())).value();
     const Block& block = flow.blocks[number];
     const bool returns_outside =
         block.successors.empty() &&
@@ -100,9 +84,9 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
     for (uint32_t index = block.end; index-- > block.begin;) step_back(kernel, accesses, block, index, live);
     live.keep_only(written_before_[number]);
     for (const Edge& edge : block.predecessors) {
-      if (live_after_[edge.block].insert_all(live)) revisit(edge.block);
+      if (live_after_[edge.block].insert_all(live)) due.insert(edge.block);
     }
-  });
+  }
 }
 
 void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& visit) const {

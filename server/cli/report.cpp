@@ -20,6 +20,10 @@ std::string costs_as_text(const std::vector<InputKernel>& kernels) {
       text +=
           fmt::format("  loop at {}: {}\n", position_text((*analysis)[loop.span.begin]), loop_summary(loop));
     }
+    for (const ClockedSpan& span : analysis->cost().clocked) {
+      text += fmt::format("  clock from {} to {}: about {} cycles\n", position_text((*analysis)[span.first]),
+                          position_text((*analysis)[span.second]), span.cycles);
+    }
   }
   return text;
 }
