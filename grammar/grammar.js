@@ -43,18 +43,17 @@ function rawBlock($, name, content) {
 }
 
 /**
- * A block may open in one file and close in another, so its closing tag is optional.
  * @param {GrammarSymbols<string>} $
  * @param {string} name
- * @param {RuleOrLiteral} item
+ * @param {RuleOrLiteral} line
  * @returns {RuleOrLiteral}
  */
-function taggedBlock($, name, item) {
-  return prec.right(seq(
+function mappingBlock($, name, line) {
+  return seq(
     alias(`<${name}>`, $.open_tag),
-    repeat(item),
-    optional(alias(`</${name}>`, $.close_tag)),
-  ));
+    repeat(choice($._end, $.code_block, $.comment_block, $.include, $.invalid_line, line)),
+    alias(`</${name}>`, $.close_tag),
+  );
 }
 
 module.exports = grammar({
@@ -96,14 +95,12 @@ module.exports = grammar({
       $._end,
     ),
 
+    // What cuobjdump prints around the code.
     banner: _ => token(choice(
       /code for sm_\w+/,
-      /Fatbin \w+ code:/,
       /={4,}|\.{4,}/,
-      /(arch|code version|producer|host|compile_size|identifier|ptxasOptions) =.*/,
-      /compressed|has debug info|member .*:/,
-      /Resource usage:|Common:[ \r]*\n +GLOBAL:.*|Function \S+:|REG:\d.*/,
-      /(cuobjdump|nvdisasm) (info|warning) +:.*/,
+      /[a-z][a-zA-Z_ ]* =( .*)?/,
+      /(Fatbin|Function|Resource|member) [^:\n].*:|REG:\d.*|GLOBAL:\d.*|compressed|has debug info/,
     )),
 
     directive: $ => seq(
@@ -173,37 +170,38 @@ module.exports = grammar({
       optional($.string),
       optional(alias(/\/?>/, $.close_tag)),
     )),
-    schedule_block: $ => taggedBlock($, 'SCHEDULE_BLOCK', choice($._line, $.label)),
+    // It may open in one file and close in another.
+    schedule_block: $ => prec.right(seq(
+      alias('<SCHEDULE_BLOCK>', $.open_tag),
+      repeat(choice($._line, $.label)),
+      optional(alias('</SCHEDULE_BLOCK>', $.close_tag)),
+    )),
     code_block: $ => choice(rawBlock($, /CODE/, $.perl), rawBlock($, /CODE\d+/, $.perl)),
     comment_block: $ => rawBlock($, /COMMENT/, $.comment_text),
     _raw_text: _ => prec.right(repeat1(choice(token.immediate(prec(1, /[^\n]+/)), token(prec(1, /\n[^\n]*/))))),
 
-    register_mapping: $ => taggedBlock($, 'REGISTER_MAPPING', $._register_line),
-    _register_line: $ => choice(
+    register_mapping: $ => mappingBlock($, 'REGISTER_MAPPING', $.register_binding),
+    register_binding: $ => seq(
+      repeat1(choice($.register_numbers, alias($.register_name, $.pool_keyword), ',')),
+      optional(seq(choice(':', '=', '~'), repeat(choice($.register_name, ',')))),
+      optional($.invalid),
       $._end,
-      $.code_block,
-      $.include,
-      seq(repeat1(choice($.register_numbers, $.register_name, ':', '=', '~', ',', '*')), optional($.invalid), $._end),
     ),
-    constant_mapping: $ => taggedBlock($, 'CONSTANT_MAPPING', $._constant_line),
-    _constant_line: $ => choice(
+    constant_mapping: $ => mappingBlock($, 'CONSTANT_MAPPING', $.constant_binding),
+    constant_binding: $ => seq(
+      $.constant_name,
+      optional(seq(':', repeat($._more_operands))),
+      optional(alias($.remark, $.constant_text)),
       $._end,
-      $.code_block,
-      $.include,
-      seq(
-        $.constant_name,
-        optional(seq(':', repeat($._more_operands))),
-        optional(alias($.invalid, $.constant_text)),
-        $._end,
-      ),
     ),
 
-    // What fits no shape. It stops at each `[`, where inline Perl may start.
+    // What fits no shape, to the end of the line. It pauses at each `[`, where inline Perl may start.
 
     invalid_line: $ => seq($.invalid, $._end),
-    invalid: $ => repeat1($._text),
-    remark: $ => repeat1($._text),
-    _text: _ => token(prec(-1, /[^ \t\r\f\v\u00a0\ufeff\n][^\n\[]*/)),
+    invalid: $ => seq($._stray, repeat(choice($._stray, $._text))),
+    remark: $ => seq($._stray, repeat(choice($._stray, $._text))),
+    _stray: _ => token(prec(-1, /[^ \t\r\f\v\u00a0\ufeff\n]/)),
+    _text: _ => token.immediate(prec(1, /[^\r\n\[]+/)),
 
     // Tokens
 

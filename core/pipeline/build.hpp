@@ -22,8 +22,13 @@ struct Build {
 
 // Builds the kernels on all cores. In a listing, BuildOptions::arch picks the kernels of that chip.
 Build build_source(const Source& source, const BuildOptions& options);
-// The findings alone. For a listing, memory is bounded by its largest kernel.
-std::vector<Finding> check_source(const Source& source, const BuildOptions& options);
+
+struct Check {
+  size_t kernels = 0;
+  std::vector<Finding> findings;
+};
+// The findings alone. Of a listing it holds only one kernel for each core at a time.
+Check check_source(const Source& source, const BuildOptions& options);
 
 struct Assembly {
   std::string cubin;  // empty if a finding is an error

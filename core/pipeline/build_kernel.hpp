@@ -13,6 +13,7 @@
 namespace warpsmith {
 
 struct Expansion;
+class LineIndex;
 
 enum class Purpose {
   check,     // infers a missing architecture, and tolerates text that hides bits
@@ -52,7 +53,8 @@ struct PieceText {
   Range range;              // of the piece in `text`
   uint32_t first_line = 1;  // of the piece in its file
   FileContext context;
-  const Expansion* expansion = nullptr;  // if `text` is its text
+  const Expansion* expansion = nullptr;   // if `text` is its text
+  const LineIndex* file_lines = nullptr;  // with an expansion, one for each of its files
 };
 
 // check_directives() needs the whole program, so it is left to build_source().

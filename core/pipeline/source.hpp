@@ -7,6 +7,7 @@
 
 #include "core/expand/expand.hpp"
 #include "core/pipeline/build_kernel.hpp"
+#include "core/text/line_index.hpp"
 
 namespace warpsmith {
 
@@ -48,6 +49,7 @@ class Source {
  private:
   std::vector<SourceFile> unexpanded_;
   std::optional<Expansion> expansion_;
+  std::vector<LineIndex> file_lines_;
   std::vector<PieceText> pieces_;
   std::vector<Finding> findings_;
 };

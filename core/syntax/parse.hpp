@@ -16,15 +16,17 @@ struct Allowance {
   std::string code;
 };
 
-// The columns that a listing has beside an instruction.
-struct ListedColumns {
-  uint32_t index = 0;  // of the instruction
-  std::optional<uint32_t> offset;
-};
 struct ListedWord {
   uint64_t value = 0;
-  Range range;          // "0x" and its digits
-  uint32_t before = 0;  // how many instructions stand before it in the text, that of its own line included
+  Range range;  // "0x" and its digits
+};
+
+// The columns that a listing has beside an instruction.
+struct ListedLine {
+  uint32_t index = 0;  // of the instruction
+  std::optional<uint32_t> offset;
+  uint32_t first_word = 0;  // its words reach from this one up to those of the next listed line
+  bool closes_pair = false;
 };
 
 struct ParsedPiece {
@@ -35,7 +37,10 @@ struct ParsedPiece {
   std::vector<Directive> directives;  // for Program::directives
   std::vector<Allowance> allowances;
 
-  std::vector<ListedColumns> columns;
+  bool declared = false;  // by `.kernel`, so the text says all there is to say about it
+  bool dumped = false;    // by a disassembler, so its code addresses may be numbers
+  bool fragment = false;  // cut out of a longer kernel
+  std::vector<ListedLine> listed;
   std::vector<ListedWord> words;
   // Why the kernel can be checked but not assembled.
   Diagnostics refusals;

@@ -15,7 +15,7 @@ namespace warpsmith {
 // Why control codes are read in a notation, weakest reason first.
 enum class NotationReason : uint8_t { assumed, barrier_zero, function_line, directive };
 
-// What a piece of text says about the whole file.
+// What a piece of text says about the whole file. An architecture may be one that we have no tables for.
 struct Evidence {
   std::optional<Arch> first_arch;    // stated before the piece's first instruction
   std::optional<Arch> last_arch;     // the last one stated: it holds for the pieces that follow
@@ -24,6 +24,7 @@ struct Evidence {
   NotationReason notation_reason = NotationReason::assumed;
   std::optional<bool> reuse_written;  // `.reuse_flags` outside any kernel
   bool listing = false;               // it has the headers or columns of cuobjdump or nvdisasm
+  bool source = false;                // it starts with `.kernel`, so the file is no listing
 
   friend bool operator==(const Evidence&, const Evidence&) = default;
 };

@@ -1,0 +1,165 @@
+#include "core/pipeline/build.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "core/cubin/write.hpp"
+#include "core/schedule/repair.hpp"
+#include "core/text/error.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Less text than this for each thread is not worth starting it.
+constexpr size_t text_per_thread = 1 << 16;
+
+using BuiltKernels = std::vector<std::unique_ptr<BuiltKernel>>;
+
+std::vector<const PieceText*> chosen_pieces(const Source& source, const BuildOptions& options) {
+  std::vector<const PieceText*> chosen;
+  std::optional<Arch> passed_over;
+  for (const PieceText& piece : source.pieces()) {
+    const FileContext& context = piece.context;
+    if (options.arch && context.listing && context.arch && context.arch->sm != options.arch->sm) {
+      passed_over = context.arch;
+    } else {
+      chosen.push_back(&piece);
+    }
+  }
+  if (passed_over &&
+      std::ranges::none_of(chosen, [](const PieceText* piece) { return piece->context.arch.has_value(); })) {
+    throw Error(fmt::format("{} lists code for {}, and none for {}", source.files()[0].path,
+                            passed_over->name(), options.arch->name()));
+  }
+  return chosen;
+}
+
+BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code) {
+  const std::vector<const PieceText*> pieces = chosen_pieces(source, options);
+  BuiltKernels built(pieces.size());
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t index = next++; index < pieces.size(); index = next++) {
+      built[index] = build_kernel(*pieces[index], options);
+      if (keep_code) continue;
+      built[index]->analysis.reset();
+      built[index]->kernel = {};
+    }
+  };
+  const size_t threads = std::min(
+      {size_t{std::thread::hardware_concurrency()}, pieces.size(), source.text().size() / text_per_thread});
+  std::vector<std::future<void>> helpers;
+  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+  return built;
+}
+
+void add_findings(const Source& source, Diagnostics diagnostics, std::vector<Finding>& findings) {
+  std::ranges::move(source.locate(std::move(diagnostics)), std::back_inserter(findings));
+}
+
+Build collect(const Source& source, BuiltKernels pieces) {
+  Build build{.findings = source.findings()};
+  Diagnostics all;
+  std::set<std::string> said;
+  for (std::unique_ptr<BuiltKernel>& piece : pieces) {
+    for (Diagnostic& item : std::exchange(piece->diagnostics.items, {})) {
+      // These are true of the file, and every kernel of it repeats them.
+      const bool of_file = item.code == "inferred-arch" || item.code == "no-arch" ||
+                           item.code == "no-control-codes" || item.code == "mixed-notation";
+      if (!of_file ||
+          said.insert(item.code == "mixed-notation" ? std::string(item.code) : item.message).second) {
+        all.items.push_back(std::move(item));
+      }
+    }
+    std::ranges::move(piece->directives, std::back_inserter(build.directives));
+    if (piece->has_kernel) build.kernels.push_back(std::move(piece));
+  }
+  add_findings(source, std::move(all), build.findings);
+  return build;
+}
+
+// The kernels go back to their places, which their analyses refer to.
+void check_program(const Source& source, Build& build) {
+  const bool lacks_arch = std::ranges::any_of(
+      build.findings, [](const Finding& one) { return one.diagnostic.code == "no-arch"; });
+  if (lacks_arch || (source.expansion() != nullptr && !source.expansion()->complete)) return;
+  Program program{build.directives, {}};
+  for (const auto& built : build.kernels) program.kernels.push_back(std::move(built->kernel));
+  Diagnostics diagnostics;
+  check_directives(program, diagnostics);
+  for (size_t i = 0; i < build.kernels.size(); ++i) build.kernels[i]->kernel = std::move(program.kernels[i]);
+  add_findings(source, std::move(diagnostics), build.findings);
+}
+
+bool is_listing(const Source& source) {
+  return !source.pieces().empty() && source.pieces()[0].context.listing;
+}
+
+}  // namespace
+
+Program Build::take_program() {
+  Program program{std::move(directives), {}};
+  for (const auto& built : std::exchange(kernels, {})) program.kernels.push_back(std::move(built->kernel));
+  return program;
+}
+
+Build build_source(const Source& source, const BuildOptions& options) {
+  Build build = collect(source, build_pieces(source, options, true));
+  if (!is_listing(source)) check_program(source, build);
+  if (options.purpose == Purpose::assemble && build.kernels.empty() && !build.failed()) {
+    build.findings.push_back({{Severity::error, "not-sass", {}, "this file holds no instructions"}});
+  }
+  return build;
+}
+
+Check check_source(const Source& source, const BuildOptions& options) {
+  Build build = is_listing(source) ? collect(source, build_pieces(source, options, false))
+                                   : build_source(source, options);
+  return {build.kernels.size(), std::move(build.findings)};
+}
+
+Assembly assemble_source(const Source& source, BuildOptions options) {
+  options.purpose = Purpose::assemble;
+  Build build = build_source(source, options);
+  Assembly assembly{.findings = std::move(build.findings)};
+  if (has_errors(assembly.findings)) return assembly;
+  const Program program = build.take_program();
+  for (const Kernel& kernel : program.kernels) assembly.kernels.push_back(kernel.name);
+  Diagnostics diagnostics;
+  assembly.cubin = assemble_cubin(program, diagnostics);
+  add_findings(source, std::move(diagnostics), assembly.findings);
+  return assembly;
+}
+
+Mending mend_source(const Source& source, const BuildOptions& options) {
+  Mending mending;
+  Diagnostics changes;
+  for (const auto& built : build_pieces(source, options, true)) {
+    // A kernel whose hazards are all allowed by comments is as its author wants it.
+    const auto is_hazard = [](const Diagnostic& item) { return item.hazard; };
+    if (std::ranges::none_of(built->diagnostics.items, is_hazard)) continue;
+    const Repair repair = repair_hazards(built->kernel, source.text());
+    for (const TextEdit& edit : repair.edits) {
+      const SourceOrigin where = source.origin(edit.range);
+      if (where.editable && where.location.file == 0)
+        mending.edits.push_back({where.location.range, edit.text});
+    }
+    for (const Note& change : repair.changes) {
+      const SourceOrigin where = source.origin(change.place.range);
+      if (where.generated.empty() && where.location.file == 0)
+        changes.add(Severity::hint, {}, change.place, change.message);
+    }
+  }
+  std::ranges::stable_sort(mending.edits, {}, [](const TextEdit& edit) { return edit.range.begin; });
+  mending.changes = source.locate(std::move(changes));
+  return mending;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,218 @@
+#include "core/pipeline/build_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/checks/checks.hpp"
+#include "core/codec/codec.hpp"
+#include "core/expand/bind.hpp"
+#include "core/expand/respell.hpp"
+#include "core/pipeline/infer_arch.hpp"
+#include "core/schedule/schedule.hpp"
+#include "core/syntax/parse.hpp"
+#include "core/text/line_index.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool is_supported(Arch arch) { return parse_arch(arch.name()).has_value(); }
+
+// Maxwell and Pascal share their encoding, and maxas's sources go into cubins of either.
+bool same_family(Arch a, Arch b) { return a.family() == b.family() || (!a.wide() && !b.wide()); }
+
+class KernelBuilder {
+ public:
+  KernelBuilder(const PieceText& text, const BuildOptions& options, BuiltKernel& built)
+      : text_(text),
+        options_(options),
+        built_(built),
+        out_(built.diagnostics),
+        piece_(parse_piece(text.text, text.range, text.first_line, text.context, out_)) {}
+
+  void build() {
+    built_.has_kernel = piece_.has_kernel;
+    built_.directives = std::move(piece_.directives);
+    if (text_.expansion != nullptr) {
+      bind_names(piece_.kernel, *text_.expansion);
+      number_lines();
+    }
+    const bool usable = piece_.has_kernel && choose_arch();
+    if (usable) {
+      resolve();
+    } else {
+      piece_.kernel.instructions.clear();
+      piece_.kernel.labels.clear();
+      piece_.kernel.blocks.clear();
+      piece_.kernel.arch = all_archs().front();
+    }
+    built_.kernel = std::move(piece_.kernel);
+    const size_t parser_faults = out_.items.size();
+    if (usable) encode();
+    built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
+    if (usable && options_.purpose != Purpose::expand) run_checks(*built_.analysis, out_, options_.least);
+    drop_follow_ups(parser_faults);
+    soften();
+    finish();
+  }
+
+ private:
+  // Where to say something about the kernel as a whole.
+  Place heading() const {
+    const Kernel& kernel = piece_.kernel;
+    if (!kernel.name_range.empty() || kernel.instructions.empty()) return {kernel.name_range};
+    return {kernel.instructions[0].source.whole};
+  }
+
+  void number_lines() {
+    for (Instruction& instruction : piece_.kernel.instructions) {
+      const FileRange where = text_.expansion->map.origin(instruction.source.whole).location;
+      instruction.source.line = text_.file_lines[where.file].line_of(where.range.begin) + 1;
+    }
+  }
+
+  bool use(Arch arch, ArchOrigin origin) {
+    piece_.kernel.arch = arch;
+    built_.arch_origin = origin;
+    return true;
+  }
+
+  bool choose_arch() {
+    const FileContext& file = text_.context;
+    // A listing's hex words mean something for its own chip only.
+    if (options_.arch && !(file.listing && file.arch)) return use(*options_.arch, ArchOrigin::option);
+    if (file.arch && is_supported(*file.arch)) return use(*file.arch, ArchOrigin::file);
+    if (file.arch) {
+      if (file.listing) {
+        out_.error(
+            "no-arch", heading(),
+            fmt::format("this code is for {}, and warpsmith reads sm_50 to sm_121", file.arch->name()));
+      }
+      return false;
+    }
+    if (options_.target_arch) {
+      if (!file.default_arch || same_family(*file.default_arch, *options_.target_arch)) {
+        return use(*options_.target_arch, ArchOrigin::target);
+      }
+      out_.error("no-arch", heading(),
+                 fmt::format("the source is for {}, but the cubin is for {}", file.default_arch->name(),
+                             options_.target_arch->name()));
+      return false;
+    }
+    if (file.default_arch) return use(*file.default_arch, ArchOrigin::file);
+    if (options_.default_arch) return use(*options_.default_arch, ArchOrigin::setting);
+    if (options_.purpose == Purpose::assemble) {
+      out_.error("no-arch", heading(),
+                 "the architecture is not known; add a line such as `.arch sm_90`, or pass --arch");
+      return false;
+    }
+    const Arch inferred = infer_arch(piece_);
+    out_.hint(
+        "inferred-arch", heading(),
+        fmt::format("no architecture is named, so the code is taken to be for {}; `.arch` or --arch sets it",
+                    inferred.name()));
+    return use(inferred, ArchOrigin::inferred);
+  }
+
+  void resolve() {
+    Kernel& kernel = piece_.kernel;
+    respell(kernel, out_);
+    resolve_piece(piece_, out_);
+    kernel.reuse_written = kernel.reuse_written || !options_.automatic_reuse;
+    // In a cubin, what the source leaves out stays as the cubin has it.
+    if (piece_.declared && !options_.target_arch) {
+      kernel.shared_bytes = kernel.shared_bytes.value_or(0);
+      assumed_no_parameters_ = !kernel.parameters;
+      if (!kernel.parameters) kernel.parameters.emplace();
+    }
+    if (options_.purpose == Purpose::assemble) {
+      std::ranges::move(piece_.refusals.items, std::back_inserter(out_.items));
+    }
+    if (kernel.instructions.empty() || kernel.instructions[0].control_origin != ControlOrigin::unknown)
+      return;
+    if (options_.purpose == Purpose::check) {
+      out_.warning("no-control-codes", heading(),
+                   "this listing has no hex words, so hazards cannot be checked; use `nvdisasm -hex` or "
+                   "`cuobjdump -sass`");
+      return;
+    }
+    out_.warning("no-control-codes", heading(),
+                 "this listing has no hex words, so its control codes are worked out afresh");
+    for (Instruction& instruction : kernel.instructions) instruction.control_origin = ControlOrigin::missing;
+  }
+
+  void encode() {
+    Kernel& kernel = built_.kernel;
+    schedule_kernel(kernel,
+                    {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr},
+                    out_);
+    encode_kernel(kernel, out_);
+    check_vectors(kernel, out_);
+  }
+
+  // What only follows from a line that cannot be read, or from text that is not there.
+  void drop_follow_ups(size_t first) {
+    std::set<uint32_t> unreadable;
+    for (const Instruction& instruction : built_.kernel.instructions) {
+      if (is_unreadable(instruction)) unreadable.insert(instruction.offset);
+    }
+    const bool incomplete = text_.expansion != nullptr && !text_.expansion->complete;
+    const bool hides_bits = options_.purpose != Purpose::assemble &&
+                            (piece_.dumped || built_.kernel.notation == Notation::triton ||
+                             built_.arch_origin == ArchOrigin::inferred);
+    const auto follows = [&](const Diagnostic& item) {
+      if (incomplete) return true;
+      if (item.place.offset && unreadable.contains(*item.place.offset)) return true;
+      if (!unreadable.empty() && item.severity == Severity::hint) return true;
+      if (piece_.fragment && (item.code == "runs-off-end" || item.code == "uninitialized-read" ||
+                              item.code == "needless-wait")) {
+        return true;
+      }
+      return hides_bits && item.code == "hidden-bits";
+    };
+    std::vector<Diagnostic>& items = out_.items;
+    items.erase(std::remove_if(items.begin() + static_cast<std::ptrdiff_t>(first), items.end(), follows),
+                items.end());
+  }
+
+  // Comments and --force override only what still encodes.
+  void soften() {
+    std::set<std::pair<uint32_t, std::string_view>> allowed;
+    for (const Allowance& allowance : piece_.allowances)
+      allowed.emplace(allowance.line.begin, allowance.code);
+    std::erase_if(out_.items, [&](const Diagnostic& item) {
+      return !allowed.empty() && (item.hazard || item.severity != Severity::error) &&
+             allowed.contains({line_around(text_.text, item.place.range.begin).begin, item.code});
+    });
+    for (Diagnostic& item : out_.items) {
+      // A source with no `.param` may be meant for a cubin that has some.
+      const bool doubtful = assumed_no_parameters_ && item.code == "constant-past-parameters";
+      if (item.severity == Severity::error && item.hazard && (options_.force || doubtful))
+        item.severity = Severity::warning;
+    }
+  }
+
+  void finish() {
+    std::erase_if(out_.items, [&](const Diagnostic& item) { return item.severity > options_.least; });
+    std::ranges::stable_sort(out_.items, {}, [](const Diagnostic& item) { return item.place.range.begin; });
+    for (Diagnostic& item : out_.items) item.kernel = built_.kernel.name;
+  }
+
+  const PieceText& text_;
+  const BuildOptions& options_;
+  BuiltKernel& built_;
+  Diagnostics& out_;
+  ParsedPiece piece_;
+  bool assumed_no_parameters_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options) {
+  auto built = std::make_unique<BuiltKernel>();
+  KernelBuilder(piece, options, *built).build();
+  return built;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,91 @@
+#include "core/pipeline/source.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "core/syntax/foreign.hpp"
+#include "core/text/error.hpp"
+
+namespace warpsmith {
+
+bool has_errors(const std::vector<Finding>& findings) {
+  return std::ranges::any_of(findings,
+                             [](const Finding& one) { return one.diagnostic.severity == Severity::error; });
+}
+
+Source::Source(SourceFile file, const ExpandOptions& options) {
+  if (file.text.size() > max_source_size) {
+    throw Error(fmt::format("{} is larger than the limit of {} MiB", file.path, max_source_size >> 20));
+  }
+  const std::optional<std::string> foreign = foreign_text(file.text);
+  if (foreign || !needs_expansion(file.text)) {
+    unexpanded_.push_back(std::move(file));
+  } else {
+    expansion_ = expand(std::move(file), options);
+    for (const SourceFile& own : files()) file_lines_.emplace_back(own.text);
+    for (const ExpandDiagnostic& fault : expansion_->diagnostics) {
+      findings_.push_back({fault.diagnostic, fault.file,
+                           std::vector(fault.diagnostic.notes.size(), fault.file), fault.generated});
+    }
+  }
+  if (foreign) {
+    findings_.push_back({{Severity::error, "not-sass", {}, *foreign}});
+    return;
+  }
+  const std::vector<Piece> pieces = cut_pieces(text());
+  const std::vector<FileContext> contexts = file_contexts(pieces);
+  uint32_t line = 1;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    pieces_.push_back({text(), pieces[i].range, line, contexts[i], expansion(), file_lines_.data()});
+    line += pieces[i].line_ends;
+  }
+}
+
+std::optional<Arch> Source::stated_arch() const {
+  for (const PieceText& piece : pieces_) {
+    if (piece.context.arch) return piece.context.arch;
+  }
+  return pieces_.empty() ? std::nullopt : pieces_[0].context.default_arch;
+}
+
+SourceOrigin Source::origin(Range range) const {
+  return expansion_ ? expansion_->map.origin(range) : SourceOrigin{{0, range}, {}, true};
+}
+
+std::vector<Finding> Source::locate(Diagnostics diagnostics) const {
+  std::vector<Finding> findings;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::string_view, Severity>, size_t> firsts;
+  for (Diagnostic& item : diagnostics.items) {
+    const SourceOrigin where = origin(item.place.range);
+    const auto [file, range] = where.location;
+    if (expansion_) {
+      const auto [first, added] =
+          firsts.try_emplace({file, range.begin, range.end, item.code, item.severity}, findings.size());
+      if (!added) {
+        ++findings[first->second].repeats;
+        continue;
+      }
+    }
+    Finding& finding =
+        findings.emplace_back(Finding{std::move(item), file, {}, std::string(where.generated)});
+    finding.diagnostic.place.range = range;
+    for (Note& note : finding.diagnostic.notes) {
+      const FileRange noted = origin(note.place.range).location;
+      note.place.range = noted.range;
+      finding.note_files.push_back(noted.file);
+    }
+    std::erase_if(finding.diagnostic.fixes, [&](Fix& fix) {
+      return !std::ranges::all_of(fix.edits, [&](TextEdit& edit) {
+        const SourceOrigin edited = origin(edit.range);
+        edit.range = edited.location.range;
+        return edited.editable && edited.location.file == finding.file;
+      });
+    });
+  }
+  return findings;
+}
+
+}  // namespace warpsmith

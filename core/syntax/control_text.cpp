@@ -1,0 +1,133 @@
+#include "core/syntax/control_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+using Fields = std::array<std::string_view, 5>;
+
+std::optional<Fields> split_fields(std::string_view text) {
+  if (std::ranges::count(text, ':') != 4) return {};
+  Fields fields;
+  for (std::string_view& field : fields) {
+    field = take_until(text, ':');
+    if (!field.empty() && (field.front() <= ' ' || field.back() <= ' ')) field = trim(field);
+  }
+  return fields;
+}
+
+std::optional<uint8_t> number(std::string_view text, int base, int most) {
+  uint8_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  return error == std::errc{} && stop == end && value <= most ? std::optional(value) : std::nullopt;
+}
+
+std::optional<uint8_t> barrier(std::string_view text, int first) {
+  if (text == "-") return Control::no_barrier;
+  const auto label = number(text, 10, first + Control::barrier_count - 1);
+  return label && *label >= first ? std::optional<uint8_t>(*label - first) : std::nullopt;
+}
+
+std::optional<uint8_t> wait_mask(std::string_view text, Notation notation) {
+  if (notation != Notation::cuassembler) {
+    return text == "--" || text == "-" ? 0 : number(text, notation == Notation::triton ? 10 : 16, 63);
+  }
+  uint8_t mask = 0;
+  for (const char letter : text) {
+    if (letter == '-') continue;
+    if (letter < '0' || letter > '5') return {};
+    mask |= 1 << (letter - '0');
+  }
+  return mask;
+}
+
+// One hex digit. turingas and CuAssembler write two decimal ones.
+std::optional<uint8_t> stall(std::string_view text, Notation notation) {
+  if (text.size() == 1) return number(text, 16, Control::max_stall);
+  return notation == Notation::maxas && !text.starts_with('0') ? std::nullopt
+                                                               : number(text, 10, Control::max_stall);
+}
+
+// Turns `[B0-----:R-:W1:Y:S02]` into its bare fields. Older files start with a field of reuse flags, which
+// their operands repeat.
+std::optional<Fields> bracketed_fields(std::string_view text) {
+  text = text.substr(1, text.size() - 2);
+  if (std::ranges::count(text, ':') == 5) take_until(text, ':');
+  auto fields = split_fields(text);
+  if (!fields) return {};
+  for (size_t i = 0; i < fields->size(); ++i) {
+    std::string_view& field = (*fields)[i];
+    if (i == 3) continue;
+    if (field.empty() || (field[0] | 32) != "brw s"[i]) return {};
+    field.remove_prefix(1);
+  }
+  return fields;
+}
+
+std::string_view wait_rule(Notation notation) {
+  if (notation == Notation::cuassembler) return "a list of the barriers 0 to 5";
+  return notation == Notation::triton ? "`--` or a decimal mask up to 63" : "`--` or a hex mask up to 3f";
+}
+
+}  // namespace
+
+ControlReading read_control(std::string_view text, Notation notation) {
+  const bool bracketed = text.starts_with('[');
+  if (bracketed) {
+    notation = Notation::cuassembler;
+  } else if (notation != Notation::triton) {
+    notation = Notation::maxas;
+  }
+  const auto fields = bracketed ? bracketed_fields(text) : split_fields(text);
+  if (!fields) {
+    return {.fault = fmt::format("a control code has the five fields wait:read:write:yield:stall, as in `{}`",
+                                 to_string(Control{}, notation))};
+  }
+  const auto [wait_text, read_text, write_text, yield_text, stall_text] = *fields;
+  const int first = barrier_label(0, notation);
+  const auto wait = wait_mask(wait_text, notation);
+  const auto read = barrier(read_text, first);
+  const auto write = barrier(write_text, first);
+  const bool yield = yield_text == "Y" || yield_text == "y";
+  const auto cycles = stall(stall_text, notation);
+  if (!wait)
+    return {.fault = fmt::format("the wait field is `{}`, but must be {}", wait_text, wait_rule(notation))};
+  if (!read || !write) {
+    return {.fault =
+                fmt::format("the {} barrier is `{}`, but must be `-` or {} to {}", read ? "write" : "read",
+                            read ? write_text : read_text, first, first + Control::barrier_count - 1)};
+  }
+  if (!yield && yield_text != "-") {
+    return {.fault = fmt::format("the yield field is `{}`, but must be `Y` or `-`", yield_text)};
+  }
+  if (!cycles) {
+    return {.fault = fmt::format("the stall is `{}`, but must be {}", stall_text,
+                                 bracketed ? "00 to 15" : "one hex digit, 0 to f")};
+  }
+  return {{*cycles, yield, *write, *read, *wait}};
+}
+
+bool sets_barrier_zero(std::string_view line) {
+  if (line.size() < 9 || (line[2] != ':' && line[1] != ':' && line[2] != ' ')) return false;
+  if (trim(take_until(line, ':')).size() > 2) return false;
+  const std::string_view read = trim(take_until(line, ':'));
+  const std::string_view write = trim(take_until(line, ':'));
+  return (read == "0" || write == "0") && trim(take_until(line, ':')).size() == 1;
+}
+
+std::optional<Notation> parse_notation(std::string_view name) {
+  if (equal_ignoring_case(name, "maxas")) return Notation::maxas;
+  if (equal_ignoring_case(name, "triton") || equal_ignoring_case(name, "turingas")) return Notation::triton;
+  if (equal_ignoring_case(name, "cuassembler")) return Notation::cuassembler;
+  return {};
+}
+
+}  // namespace warpsmith

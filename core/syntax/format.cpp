@@ -1,0 +1,103 @@
+#include "core/syntax/format.hpp"
+
+#include <algorithm>
+
+#include "core/syntax/foreign.hpp"
+#include "core/syntax/pieces.hpp"
+#include "core/syntax/tree.hpp"
+#include "core/text/line_index.hpp"
+
+namespace warpsmith {
+namespace {
+
+// As wide as a control code and the two blanks after it.
+constexpr std::string_view in_place_of_control = "            ";
+
+class Formatter {
+ public:
+  explicit Formatter(std::string_view text) : text_(text) {}
+
+  std::vector<TextEdit> run() {
+    parse_lines(text_, {0, static_cast<uint32_t>(text_.size())}, Macros::present, [this](const Lines& lines) {
+      auto extra = lines.extras.begin();
+      for (const Node& node : lines.top()) {
+        bool holds_perl = false;
+        for (; extra != lines.extras.end() && extra->range.begin < node.range.end; ++extra) {
+          const bool touches = extra->range.end >= line_around(text_, node.range.begin).begin;
+          holds_perl = holds_perl || (extra->kind == NodeKind::inline_perl && touches);
+        }
+        if (!holds_perl && is_valid(node)) format(node);
+      }
+    });
+    return std::move(edits_);
+  }
+
+ private:
+  static bool is_valid(const Node& node) {
+    return std::none_of(&node, &node + 1 + node.descendants, [](const Node& part) {
+      return part.kind == NodeKind::invalid || part.kind == NodeKind::offset ||
+             part.kind == NodeKind::hex_word;
+    });
+  }
+
+  // Leaves a gap alone that holds more than blanks, such as a comment.
+  void set_gap(Range gap, std::string_view wanted) {
+    const std::string_view present = slice(text_, gap);
+    if (present != wanted && present.find_first_not_of(" \t") == std::string_view::npos) {
+      edits_.push_back({gap, std::string(wanted)});
+    }
+  }
+  void indent(const Node& node, std::string_view wanted) {
+    uint32_t begin = node.range.begin;
+    while (begin > 0 && (text_[begin - 1] == ' ' || text_[begin - 1] == '\t')) --begin;
+    if (begin == 0 || text_[begin - 1] == '\n') set_gap({begin, node.range.begin}, wanted);
+  }
+  void trim_line(uint32_t position) {
+    const uint32_t end = line_around(text_, position).end;
+    uint32_t begin = end;
+    while (begin > position && (text_[begin - 1] == ' ' || text_[begin - 1] == '\t')) --begin;
+    set_gap({begin, end}, "");
+  }
+
+  void format(const Node& node) {
+    if (node.kind == NodeKind::label) return indent(node, "");
+    if (node.kind != NodeKind::instruction && node.kind != NodeKind::directive &&
+        node.kind != NodeKind::kernel_header) {
+      return;
+    }
+    Nodes parts = node.children();
+    const bool bare = node.kind == NodeKind::instruction && parts.front().kind != NodeKind::control;
+    const auto ends = [](const Node& part) { return part.kind == NodeKind::semicolon; };
+    // Words with no control code and no `;` may as well be prose.
+    if (bare && std::none_of(&node, &node + 1 + node.descendants, ends)) return;
+    indent(node, bare ? in_place_of_control : "");
+    const Node* previous = &parts.take();
+    for (const Node& part : parts) {
+      if (part.kind == NodeKind::remark) break;
+      set_gap({previous->range.end, part.range.begin}, gap_between(*previous, part));
+      previous = &part;
+    }
+    trim_line(previous->range.end);
+  }
+
+  std::string_view gap_between(const Node& first, const Node& second) const {
+    if (first.kind == NodeKind::control) return "  ";
+    if (second.kind == NodeKind::comma || second.kind == NodeKind::semicolon) return "";
+    // Words that touch may be one word to a macro, and those that do not must not become one.
+    const bool touch = first.range.end == second.range.begin;
+    return touch && first.kind != NodeKind::comma && first.kind != NodeKind::semicolon ? "" : " ";
+  }
+
+  std::string_view text_;
+  std::vector<TextEdit> edits_;
+};
+
+}  // namespace
+
+std::vector<TextEdit> format_edits(std::string_view text) {
+  if (text.empty() || foreign_text(text)) return {};
+  const FileContext context = file_contexts(cut_pieces(text))[0];
+  return context.listing ? std::vector<TextEdit>{} : Formatter(text).run();
+}
+
+}  // namespace warpsmith

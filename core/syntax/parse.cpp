@@ -1,0 +1,348 @@
+#include "core/syntax/parse.hpp"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cctype>
+#include <unordered_set>
+
+#include "core/program/parameters.hpp"
+#include "core/syntax/control_text.hpp"
+#include "core/syntax/instruction_reader.hpp"
+#include "core/syntax/operand_reader.hpp"
+#include "core/text/line_index.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr uint64_t most_parameter_bytes = 32764;
+constexpr uint64_t most_shared_bytes = 1 << 20;
+constexpr uint64_t most_registers = 255;
+
+bool is_identifier(std::string_view word) {
+  return !word.empty() && std::isdigit(static_cast<unsigned char>(word[0])) == 0 &&
+         std::ranges::all_of(word,
+                             [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
+}
+
+bool is_data(Symbol directive) {
+  return directive == "byte" || directive == "short" || directive == "word" || directive == "dword" ||
+         directive == "zero";
+}
+
+class PieceParser {
+ public:
+  PieceParser(std::string_view text, Range range, uint32_t first_line, const FileContext& context,
+              Diagnostics& out)
+      : text_(text), context_(context), out_(out), line_(first_line), counted_(range.begin) {
+    kernel().range = range;
+    kernel().notation = context.notation;
+    piece_.dumped = context.listing || context.notation_reason == NotationReason::function_line;
+    kernel().reuse_written = context.reuse_written || piece_.dumped;
+  }
+
+  ParsedPiece parse() {
+    parse_lines(text_, kernel().range, Macros::expanded, [this](const Lines& lines) {
+      for (const Node& node : lines.top()) read(node);
+      for (const Node& extra : lines.extras) read_extra(extra);
+    });
+    if (open_block_) fail_block(*open_block_, "this <SCHEDULE_BLOCK> is not closed");
+    close_block();
+    mark_forced();
+    piece_.has_kernel = piece_.has_kernel || count() > 0;
+    if (!piece_.has_kernel) finish_header();
+    return std::move(piece_);
+  }
+
+ private:
+  Kernel& kernel() { return piece_.kernel; }
+  uint32_t count() const { return static_cast<uint32_t>(piece_.kernel.instructions.size()); }
+  std::string_view text_of(const Node& node) const { return slice(text_, node.range); }
+
+  void read(const Node& node) {
+    switch (node.kind) {
+      case NodeKind::instruction:
+        // An instruction's offset column tells it from the data or PTX that may come before it.
+        if (in_data_ && node.children().front().kind != NodeKind::offset) return;
+        read_instruction(text_, node, context_, piece_, out_);
+        if (const Node& last = *(&node + node.descendants); last.kind == NodeKind::remark)
+          read_comment(last.range);
+        return number_line(node);
+      case NodeKind::hex_line:
+        return read_hex_line(node.children());
+      case NodeKind::label:
+        return read_label(node);
+      case NodeKind::directive:
+        return read_directive_line(node.children());
+      case NodeKind::kernel_header:
+        return read_header(node.children());
+      case NodeKind::tag:
+        return read_tag(node);
+      case NodeKind::include:
+      case NodeKind::code_block:
+      case NodeKind::comment_block:
+      case NodeKind::mapping:
+        return fail_block(node.children().front().range,
+                          "this tag was not expanded; Perl cannot produce it here");
+      case NodeKind::banner:
+        if (context_.listing) {
+          // cuobjdump may print PTX between two kernels.
+          in_data_ = in_data_ || text_of(node).starts_with("Fatbin ptx");
+          return;
+        }
+        [[fallthrough]];
+      default:
+        if (in_data_) return;
+        read_invalid_line(text_, node.range, piece_, out_);
+        return number_line(node);
+    }
+  }
+
+  void number_line(const Node& node) {
+    line_ += count_line_ends(slice(text_, {counted_, node.range.begin}));
+    counted_ = node.range.begin;
+    kernel().instructions.back().source.line = line_;
+  }
+
+  void read_extra(const Node& extra) {
+    if (extra.kind == NodeKind::inline_perl) {
+      out_.error("syntax", {extra.range}, "Perl that Perl has produced is not run");
+    } else {
+      read_comment(extra.range);
+    }
+  }
+
+  void read_comment(Range range) {
+    const std::string_view comment = slice(text_, range);
+    if (comment.starts_with('#') && !piece_.has_kernel && kernel().name.empty()) read_kernel_comment(range);
+    if (comment.find("FORCE") != std::string_view::npos) forced_lines_.insert(line_of(range).begin);
+    constexpr std::string_view opening = "allow(";
+    for (std::string_view rest = comment; rest.find(opening) != std::string_view::npos;) {
+      rest.remove_prefix(rest.find(opening) + opening.size());
+      for (const std::string_view code : split(take_until(rest, ')'), ',')) {
+        piece_.allowances.push_back({line_of(range), std::string(trim(code))});
+      }
+    }
+  }
+
+  // Remembered, because one line may hold any number of comments.
+  Range line_of(Range range) {
+    if (!comment_line_.contains(range.begin)) comment_line_ = line_around(text_, range.begin);
+    return comment_line_;
+  }
+
+  // maxas's `# Kernel: name`.
+  void read_kernel_comment(Range range) {
+    std::string_view rest = slice(text_, range).substr(1);
+    if (trim(take_until(rest, ':')) != "Kernel") return;
+    if (count() > 0 && kernel().instructions[0].source.whole.begin < range.begin) return;
+    rest = trim(rest);
+    kernel().name = rest.substr(0, rest.find_first_of(" \t"));
+    const auto begin = static_cast<uint32_t>(rest.data() - text_.data());
+    kernel().name_range = {begin, begin + static_cast<uint32_t>(kernel().name.size())};
+  }
+
+  void read_hex_line(Nodes parts) {
+    piece_.words.push_back(read_hex_word(text_, parts.take()));
+    if (!parts.empty()) report_invalid(text_, parts.front().range, out_);
+  }
+
+  void read_label(const Node& node) {
+    if (in_data_) return;
+    const std::string_view name = trim(text_of(node).substr(0, node.range.size() - 1));
+    const Range range{node.range.begin, node.range.begin + static_cast<uint32_t>(name.size())};
+    if (open_block_) fail_block(range, "a <SCHEDULE_BLOCK> cannot hold a label");
+    kernel().labels.push_back({Symbol(name), count(), range});
+  }
+
+  void read_header(Nodes parts) {
+    const Node& keyword = parts.take();
+    // cut_pieces() looks only at the starts of lines.
+    if (line_around(text_, keyword.range.begin).begin != kernel().range.begin || !kernel().labels.empty()) {
+      out_.error("syntax", {keyword.range}, "a kernel's header must start its line");
+      return;
+    }
+    piece_.has_kernel = true;
+    piece_.declared = text_of(keyword) == ".kernel";
+    kernel().name_range = keyword.range;
+    if (parts.empty() || parts.front().kind == NodeKind::invalid) {
+      out_.error("bad-directive", {keyword.range}, "the kernel's name must follow");
+      return;
+    }
+    kernel().name_range = parts.front().range;
+    kernel().name = argument_text(text_, parts.take());
+    if (piece_.declared && !parts.empty()) report_invalid(text_, parts.front().range, out_);
+  }
+
+  // Schedule blocks
+
+  void fail_block(Range range, std::string message) { out_.error("bad-block", {range}, std::move(message)); }
+
+  void read_tag(const Node& node) {
+    const std::string_view tag = text_of(node);
+    if (tag == "<SCHEDULE_BLOCK>") {
+      if (open_block_) return fail_block(node.range, "a <SCHEDULE_BLOCK> cannot hold another");
+      open_block_ = node.range;
+      kernel().blocks.push_back({.span = {count(), count()}, .range = node.range});
+    } else if (tag == "</SCHEDULE_BLOCK>") {
+      if (!open_block_) return fail_block(node.range, "no <SCHEDULE_BLOCK> is open");
+      kernel().blocks.back().range.end = node.range.end;
+      close_block();
+    } else if (tag == "<ORDERED>") {
+      if (!open_block_) return fail_block(node.range, "<ORDERED> must stand inside a <SCHEDULE_BLOCK>");
+      if (open_order_) return fail_block(node.range, "an <ORDERED> cannot hold another");
+      open_order_ = node.range;
+      kernel().blocks.back().ordered.push_back({count(), count()});
+    } else if (tag == "</ORDERED>") {
+      if (!open_order_) return fail_block(node.range, "no <ORDERED> is open");
+      kernel().blocks.back().ordered.back().end = count();
+      open_order_.reset();
+    } else {
+      fail_block(node.range, fmt::format("{} is no tag here; tags are upper case and come in pairs", tag));
+    }
+  }
+
+  // As in maxas, the end of a block also ends its last <ORDERED>.
+  void close_block() {
+    if (!open_block_) return;
+    ScheduleBlock& block = kernel().blocks.back();
+    block.span.end = count();
+    if (open_order_) block.ordered.back().end = count();
+    open_block_.reset();
+    open_order_.reset();
+  }
+
+  void mark_forced() {
+    if (forced_lines_.empty()) return;
+    for (ScheduleBlock& block : kernel().blocks) {
+      for (uint32_t index = block.span.begin; index < block.span.end; ++index) {
+        const uint32_t position = kernel().instructions[index].source.whole.begin;
+        if (forced_lines_.contains(line_around(text_, position).begin)) block.forced.push_back(index);
+      }
+    }
+  }
+
+  // Directives
+
+  void fail_directive(const Directive& directive, std::string_view rule) {
+    out_.error("bad-directive", {directive.range}, fmt::format("`.{}` {}", directive.name.view(), rule));
+  }
+
+  void read_directive_line(Nodes parts) {
+    parts.take(NodeKind::offset);
+    const std::string_view name = text_of(parts.front()).substr(1);
+    if (name == "section" && context_.listing) in_data_ = true;
+    if (in_data_ && name != "arch") return;
+    Directive directive = read_directive(text_, parts, out_);
+    const std::string_view only =
+        directive.arguments.size() == 1 ? directive.arguments[0] : std::string_view();
+    if (name == "arch") {
+      if (!parse_arch(only))
+        fail_directive(directive, "takes one architecture from sm_50 to sm_121, as in `.arch sm_90`");
+    } else if (name == "notation") {
+      read_notation(directive, only);
+    } else if (name == "reuse_flags") {
+      if (only != "written" && only != "automatic")
+        fail_directive(directive, "takes `written` or `automatic`");
+      kernel().reuse_written = only == "written";
+    } else if (name == "param") {
+      read_parameter(directive);
+    } else if (name == "shared") {
+      read_count(directive, most_shared_bytes, kernel().shared_bytes);
+    } else if (name == "registers") {
+      read_count(directive, most_registers, kernel().registers);
+    } else if (!context_.listing) {
+      kernel().directives.push_back(std::move(directive));
+    } else if (is_data(directive.name) && piece_.has_kernel) {
+      piece_.refusals.error(
+          "unfollowed-address", {directive.range},
+          "a listing with data among its code cannot be assembled; use `warpsmith extract`");
+    }
+  }
+
+  void read_notation(const Directive& directive, std::string_view name) {
+    const auto notation = parse_notation(name);
+    if (!notation) {
+      fail_directive(directive, "takes `maxas`, `triton`, `turingas` or `cuassembler`");
+    } else if (*notation != context_.notation) {
+      fail_directive(directive, "holds for the whole file, and another one says otherwise");
+    }
+  }
+
+  template <class Count>
+  void read_count(const Directive& directive, uint64_t most, std::optional<Count>& count) {
+    kernel_directives_.push_back(directive);
+    const auto value =
+        directive.arguments.size() == 1 ? parse_unsigned(directive.arguments[0]) : std::nullopt;
+    if (!value || *value > most)
+      return fail_directive(directive, fmt::format("takes one number up to {}", most));
+    if (count) return fail_directive(directive, "is given twice for this kernel");
+    count = static_cast<Count>(*value);
+  }
+
+  void read_parameter(const Directive& directive) {
+    kernel_directives_.push_back(directive);
+    const std::vector<std::string>& arguments = directive.arguments;
+    const uint64_t size = arguments.size() >= 2 ? parse_unsigned(arguments[1]).value_or(0) : 0;
+    if (size == 0 || arguments.size() > 3 || !is_identifier(arguments[0])) {
+      return fail_directive(directive,
+                            "takes a name, a size in bytes and perhaps an alignment, as in `.param data 8`");
+    }
+    const std::string& name = arguments[0];
+    const auto bytes = static_cast<uint32_t>(std::min(size, most_parameter_bytes + 1));
+    const uint64_t alignment =
+        arguments.size() == 3 ? parse_unsigned(arguments[2]).value_or(0) : default_alignment(bytes);
+    if (!std::has_single_bit(alignment) || alignment > most_parameter_bytes) {
+      return fail_directive(directive, "takes an alignment that is a power of two");
+    }
+    if (parse_register(name) || name == "c")
+      return fail_directive(directive, fmt::format("cannot be named `{}`", name));
+    if (!parameter_names_.insert(name).second)
+      return fail_directive(directive, fmt::format("declares `{}` twice", name));
+    std::vector<Parameter>& parameters =
+        kernel().parameters ? *kernel().parameters : kernel().parameters.emplace();
+    const uint32_t offset = next_parameter_offset(parameters, static_cast<uint32_t>(alignment));
+    if (offset + bytes > most_parameter_bytes) {
+      return fail_directive(
+          directive, fmt::format("ends past the {} bytes that parameters may take", most_parameter_bytes));
+    }
+    const auto begin = static_cast<uint32_t>(text_.find(name, directive.range.begin + 6));
+    const Range range = begin < directive.range.end ? Range{begin, begin + static_cast<uint32_t>(name.size())}
+                                                    : directive.range;
+    parameters.push_back({name, bytes, offset, range});
+  }
+
+  // What stands before the first kernel belongs to the program.
+  void finish_header() {
+    piece_.directives = std::exchange(kernel().directives, {});
+    for (const Directive& directive : kernel_directives_)
+      fail_directive(directive, "must follow a `.kernel` line");
+    if (context_.listing) return;
+    for (const Label& label : kernel().labels)
+      out_.error("syntax", {label.range}, "this label is outside any kernel");
+  }
+
+  std::string_view text_;
+  const FileContext& context_;
+  Diagnostics& out_;
+  ParsedPiece piece_;
+  uint32_t line_;
+  uint32_t counted_;      // the position that lies in `line_`
+  bool in_data_ = false;  // in a part of a listing that holds no code
+  Range comment_line_;
+  std::optional<Range> open_block_;
+  std::optional<Range> open_order_;
+  std::unordered_set<uint32_t> forced_lines_;  // by their starts
+  std::unordered_set<std::string> parameter_names_;
+  std::vector<Directive> kernel_directives_;
+};
+
+}  // namespace
+
+ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line, const FileContext& context,
+                        Diagnostics& out) {
+  return PieceParser(text, range, first_line, context, out).parse();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,76 @@
+#include <fmt/format.h>
+
+#include <unordered_set>
+
+#include "core/program/parameters.hpp"
+#include "core/syntax/listing.hpp"
+#include "core/syntax/parse.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+void make_constant(Operand& operand, uint32_t offset) {
+  static const Symbol space("c");
+  operand.space = space;
+  operand.terms.clear();
+  operand.terms.push_back({.kind = TermKind::integer, .bracket = 1});
+  operand.terms.push_back({.kind = TermKind::integer, .bracket = 2, .value = offset});
+}
+
+// `size` or `size.H1`.
+bool resolve_whole_parameter(const Kernel& kernel, Operand& operand) {
+  std::string_view suffix = operand.terms[0].name.view();
+  const auto offset = constant_offset(kernel, take_until(suffix, '.'));
+  if (!offset) return false;
+  if (!suffix.empty()) operand.suffix = Symbol(suffix);
+  make_constant(operand, *offset);
+  return true;
+}
+
+// `data[1]`.
+void resolve_parameter_word(const Kernel& kernel, Operand& operand, Diagnostics& out) {
+  const std::string_view name = operand.space.view();
+  const auto first = constant_offset(kernel, name);
+  if (!first) return;
+  const int64_t word = operand.terms[0].value;
+  const auto offset = word >= 0 && word <= UINT16_MAX ? constant_offset(kernel, name, word) : std::nullopt;
+  if (!offset) {
+    out.error("bad-operand", {operand.range},
+              fmt::format("`{}` has no word {}; the index counts 32-bit words from 0", name, word));
+  }
+  make_constant(operand, offset.value_or(*first));
+}
+
+void resolve_names(Kernel& kernel, Diagnostics& out) {
+  std::unordered_set<Symbol> labels;
+  for (const Label& label : kernel.labels) labels.insert(label.name);
+  for (Instruction& instruction : kernel.instructions) {
+    for (Operand& operand : instruction.operands) {
+      Term& term = operand.terms[0];
+      if (!operand.space.empty() && operand.terms.size() == 1 && term.is_number()) {
+        resolve_parameter_word(kernel, operand, out);
+      }
+      if (!operand.is(TermKind::name)) continue;
+      // In `BSSY B0, B0` only the last is a label. What a branch names last is one even if it is undefined.
+      const bool jumps = takes_code_address(kernel.arch, instruction);
+      const bool last = &operand == &instruction.operands.back();
+      const bool defined = labels.contains(term.name);
+      if (jumps ? last && (defined || !term.name.view().starts_with("CC."))
+                : !resolve_whole_parameter(kernel, operand) && defined) {
+        term.kind = TermKind::label;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void resolve_piece(ParsedPiece& piece, Diagnostics& out) {
+  resolve_names(piece.kernel, out);
+  if (piece.dumped && !piece.listed.empty()) give_listed_values(piece);
+  read_listed_words(piece);
+  label_addresses(piece, out);
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,189 @@
+#include "core/syntax/tree.hpp"
+
+#include <tree_sitter/api.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+
+#include "core/text/line_index.hpp"
+
+extern "C" const TSLanguage* tree_sitter_nvsass();
+
+namespace warpsmith {
+namespace {
+
+constexpr uint32_t part_size = 8192;
+
+NodeKind kind_named(std::string_view wanted) {
+  using enum NodeKind;
+  static constexpr std::pair<std::string_view, NodeKind> kinds[] = {{"source_file", group},
+                                                                    {"kernel", group},
+                                                                    {"block", group},
+                                                                    {"schedule_block", group},
+                                                                    {"instruction", instruction},
+                                                                    {"hex_line", hex_line},
+                                                                    {"directive", directive},
+                                                                    {"kernel_header", kernel_header},
+                                                                    {"invalid_line", invalid_line},
+                                                                    {"include", include},
+                                                                    {"code_block", code_block},
+                                                                    {"comment_block", comment_block},
+                                                                    {"register_mapping", mapping},
+                                                                    {"constant_mapping", mapping},
+                                                                    {"register_binding", binding},
+                                                                    {"constant_binding", binding},
+                                                                    {"annotation", annotation},
+                                                                    {"unary", unary},
+                                                                    {"absolute", absolute},
+                                                                    {"address", address},
+                                                                    {"scaled", scaled},
+                                                                    {"banner", banner},
+                                                                    {"label", label},
+                                                                    {"tag", tag},
+                                                                    {"open_tag", tag},
+                                                                    {"close_tag", tag},
+                                                                    {"offset", offset},
+                                                                    {"control", control},
+                                                                    {"guard", guard},
+                                                                    {"opcode", opcode},
+                                                                    {"register", reg},
+                                                                    {"predicate", reg},
+                                                                    {"number", number},
+                                                                    {"constant", constant},
+                                                                    {"name", name},
+                                                                    {"target", target},
+                                                                    {"relocation", relocation},
+                                                                    {"number_set", number_set},
+                                                                    {"suffix", suffix},
+                                                                    {"listed_note", listed_note},
+                                                                    {"hex_word", hex_word},
+                                                                    {"remark", remark},
+                                                                    {"invalid", invalid},
+                                                                    {"directive_name", directive_name},
+                                                                    {"argument", argument},
+                                                                    {"pool_keyword", argument},
+                                                                    {"string", string},
+                                                                    {"kernel_keyword", kernel_keyword},
+                                                                    {"kernel_name", kernel_name},
+                                                                    {"perl", perl},
+                                                                    {"comment_text", comment_text},
+                                                                    {"register_numbers", register_numbers},
+                                                                    {"register_name", register_name},
+                                                                    {"constant_name", constant_name},
+                                                                    {"constant_text", constant_text},
+                                                                    {"scale", scale},
+                                                                    {",", comma},
+                                                                    {";", semicolon},
+                                                                    {"comment", comment},
+                                                                    {"inline_perl", inline_perl}};
+  for (const auto& [own, kind] : kinds) {
+    if (own == wanted) return kind;
+  }
+  return punctuation;
+}
+
+std::vector<NodeKind> kinds_by_symbol() {
+  const TSLanguage* language = tree_sitter_nvsass();
+  std::vector<NodeKind> kinds;
+  for (uint32_t symbol = 0; symbol < ts_language_symbol_count(language); ++symbol) {
+    kinds.push_back(kind_named(ts_language_symbol_name(language, static_cast<TSSymbol>(symbol))));
+  }
+  return kinds;
+}
+
+// Copies a tree out, in the order of the text.
+class Flattener {
+ public:
+  // The tree's text stands at `part`, and may have one more line end.
+  Flattener(const TSTree* tree, Range part, Lines& out)
+      : cursor_(ts_tree_cursor_new(ts_tree_root_node(tree))), part_(part), out_(out) {}
+  Flattener(const Flattener&) = delete;
+  Flattener& operator=(const Flattener&) = delete;
+  ~Flattener() { ts_tree_cursor_delete(&cursor_); }
+
+  // With a stack of its own, because input can nest to any depth.
+  void run() {
+    std::vector<size_t> parents;
+    while (true) {
+      const size_t index = out_.nodes.size();
+      const NodeKind kind = add_current();
+      if ((kind <= NodeKind::scaled || kind == NodeKind::group) &&
+          ts_tree_cursor_goto_first_child(&cursor_)) {
+        parents.push_back(kind == NodeKind::group ? no_node : index);
+        continue;
+      }
+      while (!ts_tree_cursor_goto_next_sibling(&cursor_)) {
+        if (!ts_tree_cursor_goto_parent(&cursor_)) return;
+        if (const size_t parent = parents.back(); parent != no_node) {
+          out_.nodes[parent].descendants = static_cast<uint32_t>(out_.nodes.size() - parent - 1);
+        }
+        parents.pop_back();
+      }
+    }
+  }
+
+ private:
+  static constexpr size_t no_node = SIZE_MAX;
+
+  NodeKind add_current() {
+    static const std::vector<NodeKind> kinds = kinds_by_symbol();
+    const TSNode node = ts_tree_cursor_current_node(&cursor_);
+    const TSSymbol symbol = ts_node_symbol(node);
+    // Only a mapping that is never closed leaves an error node.
+    const NodeKind kind = symbol < kinds.size() ? kinds[symbol] : NodeKind::invalid_line;
+    if (kind == NodeKind::group) return kind;
+    const auto position = [&](uint32_t byte) { return std::min(part_.begin + byte, part_.end); };
+    (kind >= NodeKind::comment ? out_.extras : out_.nodes)
+        .push_back({kind, {position(ts_node_start_byte(node)), position(ts_node_end_byte(node))}});
+    return kind;
+  }
+
+  TSTreeCursor cursor_;
+  Range part_;
+  Lines& out_;
+};
+
+TSParser* thread_parser() {
+  thread_local const std::unique_ptr<TSParser, void (*)(TSParser*)> parser = [] {
+    TSParser* fresh = ts_parser_new();
+    ts_parser_set_language(fresh, tree_sitter_nvsass());
+    return std::unique_ptr<TSParser, void (*)(TSParser*)>(fresh, ts_parser_delete);
+  }();
+  return parser.get();
+}
+
+// Whether something in the text may reach across a line end.
+bool may_span_lines(std::string_view text) {
+  for (const std::string_view opening : {"<CO", "<REGISTER", "[+"}) {
+    if (text.find(opening) != std::string_view::npos) return true;
+  }
+  return text.find("-]") != std::string_view::npos;
+}
+
+}  // namespace
+
+void parse_lines(std::string_view text, Range range, Macros macros,
+                 const std::function<void(const Lines&)>& visit) {
+  text = text.substr(0, range.end);
+  const bool at_once = macros == Macros::present && may_span_lines(slice(text, range));
+  std::string copy;
+  Lines lines;
+  for (Range part{range.begin, range.begin}; part.end < range.end;) {
+    part = {part.end, at_once ? range.end : next_line_start(text, part.end + part_size)};
+    // The grammar ends every line with a line end, and its lexer takes a zero byte for the end of the text.
+    copy = slice(text, part);
+    if (copy.back() != '\n') copy += '\n';
+    if (copy.find('\0') != std::string::npos) std::ranges::replace(copy, '\0', '?');
+
+    const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
+        ts_parser_parse_string(thread_parser(), nullptr, copy.data(), static_cast<uint32_t>(copy.size())),
+        ts_tree_delete);
+    lines.nodes.clear();
+    lines.extras.clear();
+    Flattener(tree.get(), part, lines).run();
+    visit(lines);
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,122 @@
+// The syntax tree as plain values: the one place that talks to tree-sitter. Internal to this layer.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/text/range.hpp"
+
+namespace warpsmith {
+
+// Named as in grammar/grammar.js. The nodes that only group lines are left out.
+enum class NodeKind : uint8_t {
+  // With children
+  instruction,
+  hex_line,
+  directive,
+  kernel_header,
+  invalid_line,
+  include,
+  code_block,
+  comment_block,
+  mapping,
+  binding,
+  annotation,
+  unary,
+  absolute,
+  address,
+  scaled,
+  // Without
+  banner,
+  label,
+  tag,
+  offset,
+  control,
+  guard,
+  opcode,
+  reg,
+  number,
+  constant,
+  name,
+  target,
+  relocation,
+  number_set,
+  suffix,
+  listed_note,
+  hex_word,
+  remark,
+  invalid,
+  directive_name,
+  argument,
+  string,
+  kernel_keyword,
+  kernel_name,
+  perl,
+  comment_text,
+  register_numbers,
+  register_name,
+  constant_name,
+  constant_text,
+  scale,
+  comma,
+  semicolon,
+  punctuation,
+  comment,
+  inline_perl,
+  group,
+};
+
+class Nodes;
+
+// A node is followed in memory by its descendants.
+struct Node {
+  NodeKind kind = NodeKind::invalid;
+  Range range;
+  uint32_t descendants = 0;
+
+  Nodes children() const;
+};
+
+// A run of siblings, to iterate over or to consume from the front.
+class Nodes {
+ public:
+  Nodes(const Node* first, const Node* end) : first_(first), end_(end) {}
+
+  bool empty() const { return first_ == end_; }
+  const Node& front() const { return *first_; }
+  const Node& take() { return *std::exchange(first_, first_ + 1 + first_->descendants); }
+  // Null if the next node is of another kind.
+  const Node* take(NodeKind kind) { return !empty() && first_->kind == kind ? &take() : nullptr; }
+
+  Nodes begin() const { return *this; }
+  std::nullptr_t end() const { return nullptr; }
+  const Node& operator*() const { return front(); }
+  void operator++() { take(); }
+  bool operator!=(std::nullptr_t) const { return !empty(); }
+
+ private:
+  const Node* first_;
+  const Node* end_;
+};
+
+inline Nodes Node::children() const { return {this + 1, this + 1 + descendants}; }
+
+// Some whole lines.
+struct Lines {
+  std::vector<Node> nodes;
+  std::vector<Node> extras;  // comments and inline Perl, which may stand anywhere
+
+  Nodes top() const { return {nodes.data(), nodes.data() + nodes.size()}; }
+};
+
+enum class Macros { expanded, present };
+
+// Parses `range` of the text a few lines at a time, which keeps the trees small, and visits each part in
+// turn. Ranges lie in `text`. That of a line's node includes its line end.
+void parse_lines(std::string_view text, Range range, Macros macros,
+                 const std::function<void(const Lines&)>& visit);
+
+}  // namespace warpsmith

@@ -1,0 +1,74 @@
+#include "server/cli/assemble.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "core/text/error.hpp"
+#include "server/cli/render.hpp"
+#include "server/host/demangle.hpp"
+#include "server/host/files.hpp"
+#include "server/host/insert_source.hpp"
+
+namespace warpsmith {
+namespace {
+
+void check_output(const Source& source, const std::string& output) {
+  if (output == "-" && isatty(STDOUT_FILENO) != 0)
+    throw UsageError("a cubin is not written to a terminal; name a file with -o");
+  for (const SourceFile& file : source.files()) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(file.path, output, ignored)) {
+      throw Error(fmt::format("the output would overwrite the source {}", file.path));
+    }
+  }
+}
+
+std::string describe(const std::vector<std::string>& kernels) {
+  return kernels.size() == 1 ? printable(demangle(kernels[0])) : counted(kernels.size(), "kernel");
+}
+
+// Standard output may be carrying the binary.
+void say(const std::string& output, const std::string& message) {
+  fmt::print(output == "-" ? stderr : stdout, "{}\n", message);
+}
+
+}  // namespace
+
+int run_assemble(const AssembleOptions& options) {
+  LoadedSource loaded = load_source(options.file, options.source);
+  std::string output = options.output;
+  if (output.empty())
+    output =
+        options.file == "-" ? "-" : std::filesystem::path(options.file).replace_extension(".cubin").string();
+  check_output(*loaded.source, output);
+  loaded.options.least = Severity::warning;
+  const Assembly assembly = assemble_source(*loaded.source, loaded.options);
+  if (print_findings(*loaded.source, assembly.findings)) return 1;
+  write_file(output, assembly.cubin);
+  say(output, fmt::format("assembled {} into {}", describe(assembly.kernels), output));
+  return 0;
+}
+
+int run_insert(const InsertOptions& options) {
+  if (options.file == "-" && options.binary == "-") throw UsageError("only one input can be standard input");
+  LoadedSource loaded = load_source(options.file, options.source);
+  const std::string path = options.binary.empty() ? loaded.cubin : options.binary;
+  if (path.empty())
+    throw UsageError("name the binary to insert into, here or as \"cubin\" in warpsmith.json");
+  const std::string output = options.output.empty() ? path : options.output;
+  check_output(*loaded.source, output);
+  loaded.options.least = options.no_warnings ? Severity::error : Severity::warning;
+  const auto [insertion, findings] =
+      insert_source(*loaded.source, loaded.options, BinaryFile(path),
+                    options.kernel.empty() ? loaded.kernel : options.kernel, output);
+  if (print_findings(*loaded.source, findings)) return 1;
+  for (const std::string& note : insertion.notes)
+    fmt::print(stderr, "warpsmith: note: {}\n", printable(note));
+  say(output, fmt::format("inserted {} into {}{}", describe(insertion.kernels), output,
+                          insertion.changed ? "" : "; the code is unchanged"));
+  return 0;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,129 @@
+#include "server/cli/check.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "core/checks/checks.hpp"
+#include "core/cubin/lift.hpp"
+#include "core/syntax/foreign.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/cli/render.hpp"
+#include "server/host/binary_insert.hpp"
+
+namespace warpsmith {
+namespace {
+
+struct Tally {
+  std::string text;
+  size_t kernels = 0;
+  std::array<size_t, 3> by_severity{};
+
+  void count(const Diagnostic& item) { ++by_severity[static_cast<size_t>(item.severity)]; }
+};
+
+class Checker {
+ public:
+  explicit Checker(const CheckOptions& options)
+      : options_(options),
+        arch_(arch_argument(options.source.arch)),
+        least_(options.level == "error"     ? Severity::error
+               : options.level == "warning" ? Severity::warning
+                                            : Severity::hint),
+        style_(options.json ? Style::json : message_style()) {}
+
+  int run() {
+    for (const std::string& path : options_.files) {
+      try {
+        check_file(path);
+      } catch (const Error& error) {
+        Tally refusal{.by_severity = {1}};
+        render_refusal(refusal.text, path, error.what(), style_);
+        add(refusal);
+      }
+    }
+    if (options_.json) {
+      std::fputs(printed_ ? "\n]\n" : "[]\n", stdout);
+    } else if (total_.kernels > 0 || total_.by_severity[0] == 0) {
+      std::puts(summary().c_str());
+    }
+    return total_.by_severity[0] > 0 ? 1 : 0;
+  }
+
+ private:
+  void check_file(const std::string& path) {
+    std::optional<MappedFile> file(std::in_place, path);
+    // A pipe cannot be read twice. A file is opened again, which keeps less of it in memory.
+    const bool reopens = path != "-" && file_exists(path);
+    if (is_binary(file->bytes())) {
+      return check_binary(reopens ? BinaryFile(path)
+                                  : BinaryFile(path == "-" ? "<stdin>" : path, file->bytes()));
+    }
+    SourceFile text{path, reopens ? read_file(path, max_source_size) : std::string(file->bytes())};
+    file.reset();
+    LoadedSource loaded = load_source(std::move(text), options_.source);
+    loaded.options.least = least_;
+    if (!loaded.cubin.empty() && file_exists(loaded.cubin) && !loaded.source->stated_arch()) {
+      loaded.options.target_arch = target_arch(BinaryFile(loaded.cubin), loaded.options.default_arch);
+    }
+    Check check = check_source(*loaded.source, loaded.options);
+    std::erase_if(check.findings,
+                  [&](const Finding& finding) { return finding.diagnostic.severity > least_; });
+    Tally tally{.kernels = check.kernels};
+    for (const Finding& finding : check.findings) tally.count(finding.diagnostic);
+    render_findings(tally.text, *loaded.source, check.findings, style_);
+    add(tally);
+  }
+
+  void check_binary(const BinaryFile& binary) {
+    const auto work = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
+      Tally tally{.kernels = cubin.kernels().size()};
+      for (size_t index = 0; index < cubin.kernels().size(); ++index) {
+        const Kernel kernel = lift_kernel(cubin, index, Lift::analysis);
+        Diagnostics found;
+        run_checks(KernelAnalysis(kernel), found, least_);
+        for (const Diagnostic& item : found.items) tally.count(item);
+        render_diagnostics(tally.text, binary.path(), binary.image_name(image), kernel, found, style_);
+      }
+      return [this, tally = std::move(tally)] { add(tally); };
+    };
+    binary.for_each_cubin(binary.cubins(arch_), work, terminal_progress("checking"));
+  }
+
+  void add(const Tally& tally) {
+    total_.kernels += tally.kernels;
+    for (size_t i = 0; i < total_.by_severity.size(); ++i) total_.by_severity[i] += tally.by_severity[i];
+    std::string_view text = tally.text;
+    if (text.empty()) return;
+    if (options_.json && !printed_) {
+      std::fputc('[', stdout);
+      text.remove_prefix(1);
+    }
+    printed_ = true;
+    std::fwrite(text.data(), 1, text.size(), options_.json ? stdout : stderr);
+  }
+
+  std::string summary() const {
+    constexpr std::array<std::string_view, 3> nouns{"error", "warning", "hint"};
+    std::vector<std::string> parts;
+    for (size_t i = 0; i < nouns.size(); ++i) {
+      if (total_.by_severity[i] > 0) parts.push_back(counted(total_.by_severity[i], nouns[i]));
+    }
+    return fmt::format("checked {}: {}", counted(total_.kernels, "kernel"),
+                       parts.empty() ? "no problems" : join_words(parts, "and"));
+  }
+
+  const CheckOptions& options_;
+  std::optional<Arch> arch_;
+  Severity least_;
+  Style style_;
+  Tally total_;
+  bool printed_ = false;
+};
+
+}  // namespace
+
+int run_check(const CheckOptions& options) { return Checker(options).run(); }
+
+}  // namespace warpsmith

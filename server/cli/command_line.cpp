@@ -1,0 +1,308 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "server/cli/command_line.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cerrno>
+#include <cstring>
+
+#include "core/text/strings.hpp"
+#include "server/cli/assemble.hpp"
+#include "server/cli/check.hpp"
+#include "server/cli/completion.hpp"
+#include "server/cli/diff.hpp"
+#include "server/cli/maxas.hpp"
+#include "server/cli/pre.hpp"
+#include "server/cli/render.hpp"
+#include "server/cli/report.hpp"
+#include "server/cli/rewrite.hpp"
+#include "server/cli/run.hpp"
+#include "server/cli/test.hpp"
+#include "server/lsp/serve.hpp"
+
+namespace warpsmith {
+namespace {
+
+using Words = std::vector<std::string>;
+
+// One subcommand, described line by line.
+class Command {
+ public:
+  explicit Command(CLI::App& app) : app_(app) {}
+
+  template <class Value>
+  Command& input(const char* name, Value& value, const char* help, bool required = true) {
+    app_.add_option(name, value, help)->required(required)->type_name("");
+    return *this;
+  }
+  // It takes one value each time that it is given.
+  template <class Value>
+  Command& option(const char* names, const char* placeholder, Value& value, const char* help) {
+    app_.add_option(names, value, help)->type_name(placeholder)->allow_extra_args(false);
+    return *this;
+  }
+  Command& choice(const char* names, std::string& value, const Words& words, const char* help) {
+    CLI::Option* added =
+        app_.add_option(names, value, help)->type_name(fmt::format("{}", fmt::join(words, "|")));
+    added->required(added->get_positional())->check([words](const std::string& word) {
+      return std::ranges::find(words, word) != words.end() ? "" : "must be " + join_words(words, "or");
+    });
+    return *this;
+  }
+  Command& flag(const char* names, bool& value, const char* help) {
+    app_.add_flag(names, value, help);
+    return *this;
+  }
+
+  Command& output(std::string& path, const char* help) { return option("-o,--output", "FILE", path, help); }
+  Command& kernel(std::string& name) {
+    return option("-k,--kernel", "KERNEL", name,
+                  "The kernel: its name, demangled or not, or a unique part of it");
+  }
+  Command& arch(std::string& name) {
+    return option("--arch", "ARCH", name, "The architecture, sm_50 to sm_121");
+  }
+  Command& source(SourceArguments& arguments) {
+    return arch(arguments.arch)
+        .option("-D,--define", "NAME=VALUE", arguments.defines, "Set a variable for the source's Perl")
+        .flag("--noreuse", arguments.noreuse, "Keep the written reuse flags, and add none")
+        .flag("--no-bank-allocation", arguments.no_bank_allocation,
+              "Place named registers without regard to banks");
+  }
+  Command& force(SourceArguments& arguments) {
+    return flag("--force", arguments.force, "Go on despite hazard errors");
+  }
+
+ private:
+  CLI::App& app_;
+};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
+    app_.require_subcommand(0, 1);
+    add_binary_commands();
+    add_source_commands();
+    add_study_commands();
+    add_tool_commands();
+    app_.footer(
+        "`warpsmith SUBCOMMAND --help` gives options and examples. The file `-` is standard input or "
+        "output.\n"
+        "maxas's command lines work too, as in `warpsmith -i kernel.sass kernel.cubin`.\n"
+        "Exit status: 0 done, 1 the input has errors or is refused, 2 wrong usage.");
+  }
+
+  int run(Words arguments) {
+    if (arguments.empty()) {
+      std::fputs(app_.help().c_str(), stderr);
+      return 2;
+    }
+    check_name(arguments[0]);
+    std::ranges::reverse(arguments);
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(error.what());
+    }
+    if (app_.get_subcommands().empty()) throw UsageError("a subcommand is required");
+    return actions_.at(app_.get_subcommands()[0]->get_name())();
+  }
+
+  std::string help_command() const {
+    const auto chosen = app_.get_subcommands();
+    return fmt::format("warpsmith {}--help", chosen.empty() ? "" : chosen[0]->get_name() + ' ');
+  }
+
+ private:
+  Command add(const char* name, const char* summary, const Words& examples, std::function<int()> action) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    command->footer(fmt::format("Examples:\n  warpsmith {}", fmt::join(examples, "\n  warpsmith ")));
+    actions_.emplace(name, std::move(action));
+    return Command(*command);
+  }
+
+  void check_name(const std::string& name) const {
+    if (name.starts_with('-') || actions_.contains(name)) return;
+    std::vector<std::string_view> names;
+    for (const auto& [known, action] : actions_) names.push_back(known);
+    const std::string_view likely = closest_word(name, names);
+    throw UsageError(fmt::format("there is no subcommand '{}'{}", name,
+                                 likely.empty() ? "" : fmt::format("; did you mean '{}'?", likely)));
+  }
+
+  void add_binary_commands() {
+    // BINARY
+  }
+
+  void add_source_commands() {
+    add("check", "Report hazards, encoding errors and lost cycles",
+        {"check kernel.sass", "check libkernels.so --arch sm_90 --level error", "check dump.sass --json"},
+        [this] { return run_check(check_); })
+        .input("FILE", check_.files, "Sources, listings or binaries")
+        .source(check_.source)
+        .choice("--level", check_.level, {"error", "warning", "hint"}, "The least severe findings to show")
+        .flag("--json", check_.json, "Print one JSON array");
+    add("assemble", "Make a cubin from a source alone",
+        {"assemble kernel.sass", "assemble gemm.sass --arch sm_90 -D tile=128 -o gemm128.cubin"},
+        [this] { return run_assemble(assemble_); })
+        .input("SOURCE", assemble_.file, "A source or a listing")
+        .output(assemble_.output, "The cubin (default: the source's name with .cubin)")
+        .source(assemble_.source)
+        .force(assemble_.source);
+    add("insert", "Put a source's kernels into a binary",
+        {"insert kernel.sass kernel.cubin", "insert kernel.sass app -k saxpy -o app.edited"},
+        [this] { return run_insert(insert_); })
+        .input("SOURCE", insert_.file, "A source or a listing")
+        .input("BINARY", insert_.binary, "A cubin, fatbin or host file (default: that of warpsmith.json)",
+               false)
+        .output(insert_.output, "The edited binary (default: BINARY itself)")
+        .kernel(insert_.kernel)
+        .source(insert_.source)
+        .force(insert_.source)
+        .flag("--no-warnings", insert_.no_warnings, "Report errors only");
+    add("pre", "Print a source with its macros expanded and its code scheduled",
+        {"pre gemm.sass -D tile=128", "pre gemm.sass --debug -o expanded.sass"},
+        [this] { return run_pre(pre_); })
+        .input("SOURCE", pre_.input, "A source or a listing")
+        .output(pre_.output, "The expanded source (default: standard output)")
+        .source(pre_.source)
+        .flag("--debug", pre_.debug, "Explain the scheduler's choices in comments");
+    add("fix", "Repair hazards by changing control codes",
+        {"fix kernel.sass", "fix kernel.sass -o fixed.sass"}, [this] { return run_fix(fix_); })
+        .input("SOURCE", fix_.file, "A source or a listing")
+        .output(fix_.output, "The repaired source (default: SOURCE itself)")
+        .source(fix_.source);
+    add("fmt", "Format sources; the assembled bytes stay the same", {"fmt kernel.sass", "fmt --check *.sass"},
+        [this] { return run_fmt(format_); })
+        .input("SOURCE", format_.files, "Sources")
+        .output(format_.output, "The formatted source (default: SOURCE itself)")
+        .flag("--check", format_.check, "Write nothing, and fail if a file would change");
+  }
+
+  void add_study_commands() {
+    add("test", "Encode every instruction from its text, and compare the bits",
+        {"test kernel.cubin", "test dump.sass --reg"}, [this] { return run_test(test_); })
+        .input("FILE", test_.input, "A binary, or a listing with hex words")
+        .arch(test_.arch)
+        .flag("--reg", test_.reg, "Also list register bank conflicts")
+        .flag("--all", test_.all, "Also list the instructions that pass");
+    add("diff", "Compare two builds of a kernel, ignoring addresses",
+        {"diff old.cubin new.cubin", "diff kernel.cubin kernel.sass --ignore-registers"},
+        [this] { return run_diff(diff_); })
+        .input("BEFORE", diff_.before, "A binary, a source or a listing")
+        .input("AFTER", diff_.after, "Another")
+        .kernel(diff_.kernel)
+        .flag("--ignore-registers", diff_.ignore_registers, "Ignore register numbers")
+        .flag("--ignore-control", diff_.ignore_control, "Ignore control codes")
+        .flag("--exit-code", diff_.exit_code, "Fail if they differ")
+        .option("-U,--context", "N", diff_.context, "Lines of context (default: 3)")
+        .source(diff_.source);
+    add("report", "Draw a kernel's timeline, barriers and register pressure as HTML",
+        {"report kernel.sass -o kernel.html", "report kernels.cubin --text"},
+        [this] { return run_report(report_); })
+        .input("FILE", report_.file, "A binary, a source or a listing")
+        .output(report_.output, "The page (default: standard output)")
+        .kernel(report_.kernel)
+        .flag("--text", report_.text, "Print one line of costs for each kernel and loop instead")
+        .source(report_.source);
+    LaunchOptions& launch = run_.launch;
+    add("run", "Launch a kernel on the GPU and time it",
+        {"run vector_add.sass --grid 4 --block 256 f32x1024=random f32x1024=seq f32x1024 u32=1024",
+         "run edited.sass --against kernel.cubin --block 128 f32x128=random"},
+        [this] { return run_run(run_); })
+        .input("FILE", run_.file, "A source or a binary")
+        .input("ARGUMENT", launch.arguments,
+               "For each parameter a scalar, as u32=1024, or a buffer, as "
+               "f32x1024[=zero|seq|random|VALUE|@FILE]",
+               false)
+        .kernel(run_.kernel)
+        .option("--against", "FILE", run_.against, "Compare outputs and time with this source or binary")
+        .option("--grid", "X[,Y[,Z]]", launch.grid, "Blocks (default: 1)")
+        .option("--block", "X[,Y[,Z]]", launch.block, "Threads in a block (default: 32)")
+        .option("--shared", "BYTES", launch.shared, "Dynamic shared memory")
+        .option("--repeat", "N", launch.repeat, "Timed launches (default: 20)")
+        .option("--seed", "N", launch.seed, "Of the random buffers (default: 1)")
+        .option("--print", "N", launch.print, "Values to show of each changed buffer (default: 8)")
+        .option("--save", "PARAMETER=FILE", launch.saves, "Write a buffer to a file")
+        .option("--tolerance", "X", launch.tolerance,
+                "The relative difference allowed between floats (default: 0)")
+        .option("--timeout", "SECONDS", launch.timeout, "For one launch (default: 10)")
+        .option("--device", "N", launch.device, "The GPU (default: 0)")
+        .source(run_.source)
+        .force(run_.source);
+  }
+
+  void add_tool_commands() {
+    add("lsp", "Serve an editor on standard input and output", {"lsp", "lsp --trust"},
+        [this] { return serve_lsp(trust_); })
+        .flag("--trust", trust_, "Run Perl and compilers whatever the editor says")
+        .flag("--stdio", stdio_, "Accepted for editors that pass it");
+    add("completion", "Print a completion script for a shell",
+        {"completion bash > ~/.local/share/bash-completion/completions/warpsmith",
+         "completion fish > ~/.config/fish/completions/warpsmith.fish"},
+        [this] { return print_completion(); })
+        .choice("SHELL", shell_, {"bash", "zsh", "fish"}, "The shell");
+  }
+
+  int print_completion() const {
+    std::vector<CommandWords> commands;
+    for (const CLI::App* command : app_.get_subcommands([](const CLI::App*) { return true; })) {
+      CommandWords& words =
+          commands.emplace_back(CommandWords{command->get_name(), command->get_description()});
+      for (const CLI::Option* option : command->get_options()) {
+        for (const std::string& name : option->get_snames()) words.options.push_back("-" + name);
+        for (const std::string& name : option->get_lnames()) words.options.push_back("--" + name);
+      }
+    }
+    std::fputs(completion_script(shell_, commands).c_str(), stdout);
+    return 0;
+  }
+
+  CLI::App app_{"warpsmith: a checker, assembler and language server for NVIDIA SASS", "warpsmith"};
+  std::map<std::string, std::function<int()>> actions_;
+  CheckOptions check_;
+  AssembleOptions assemble_;
+  InsertOptions insert_;
+  PreOptions pre_;
+  FixOptions fix_;
+  FormatOptions format_;
+  TestOptions test_;
+  DiffOptions diff_;
+  ReportOptions report_;
+  RunOptions run_;
+  bool trust_ = false;
+  bool stdio_ = false;
+  std::string shell_;
+};
+
+int fail(std::string_view message, int status) {
+  std::string text;
+  render_refusal(text, {}, message, message_style());
+  std::fputs(text.c_str(), stderr);
+  return status;
+}
+
+}  // namespace
+
+int run_command_line(std::vector<std::string> arguments) {
+  CommandLine command_line;
+  try {
+    const int status = command_line.run(translate_maxas_arguments(std::move(arguments)));
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    return fail(fmt::format("cannot write to standard output: {}", std::strerror(errno)), 1);
+  } catch (const UsageError& error) {
+    return fail(fmt::format("{}\nSee `{}`.", error.what(), command_line.help_command()), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}
+
+}  // namespace warpsmith

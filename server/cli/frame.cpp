@@ -1,0 +1,85 @@
+#include "server/cli/frame.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/syntax/foreign.hpp"
+#include "core/text/strings.hpp"
+#include "server/cli/render.hpp"
+#include "server/host/files.hpp"
+#include "server/host/perl.hpp"
+#include "server/host/project.hpp"
+
+namespace warpsmith {
+namespace {
+
+Define define_argument(std::string_view text) {
+  const bool has_value = text.find('=') != std::string_view::npos;
+  const std::string_view name = take_until(text, '=');
+  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+      !std::ranges::all_of(name, is_letter)) {
+    throw UsageError(fmt::format("-D takes NAME=VALUE, and '{}' is no name", name));
+  }
+  return {std::string(name), has_value ? std::string(text) : "1"};
+}
+
+std::optional<std::string> read_include(const std::string& path) {
+  return file_exists(path) ? std::optional(read_file(path, max_source_size)) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Arch> arch_argument(const std::string& text) {
+  if (text.empty()) return {};
+  if (const auto arch = parse_arch(text)) return arch;
+  std::vector<std::string> names;
+  for (const Arch arch : all_archs()) names.push_back(arch.name());
+  throw UsageError(fmt::format("--arch takes {}, not '{}'", join_words(names, "or"), text));
+}
+
+LoadedSource load_source(const std::string& path, const SourceArguments& arguments) {
+  arch_argument(arguments.arch);  // wrong usage is reported before a missing file
+  return load_source({path, read_file(path, max_source_size)}, arguments);
+}
+
+LoadedSource load_source(SourceFile file, const SourceArguments& arguments) {
+  ProjectSettings project = project_settings(file.path);
+  for (const std::string& text : arguments.defines) set_define(project.defines, define_argument(text));
+  const BuildOptions options{.arch = arch_argument(arguments.arch),
+                             .default_arch = project.arch,
+                             .automatic_reuse = !arguments.noreuse,
+                             .bank_aware = !arguments.no_bank_allocation,
+                             .force = arguments.force};
+  if (file.path == "-") file.path = "<stdin>";
+  return {std::make_unique<Source>(std::move(file),
+                                   ExpandOptions{project.defines, read_include, remembering_perl()}),
+          options, project.cubin, project.kernel};
+}
+
+bool print_findings(const Source& source, const std::vector<Finding>& findings) {
+  std::string text;
+  render_findings(text, source, findings, message_style());
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  return has_errors(findings);
+}
+
+bool print_diagnostics(const std::string& name, const Kernel& kernel, const Diagnostics& diagnostics) {
+  std::string text;
+  render_diagnostics(text, name, name, kernel, diagnostics, message_style());
+  std::fwrite(text.data(), 1, text.size(), stderr);
+  return diagnostics.has_errors();
+}
+
+std::optional<Build> build_or_report(const LoadedSource& loaded, Purpose purpose) {
+  BuildOptions options = loaded.options;
+  options.purpose = purpose;
+  options.least = std::min(options.least, Severity::warning);
+  Build build = build_source(*loaded.source, options);
+  if (print_findings(*loaded.source, build.findings)) return {};
+  return build;
+}
+
+}  // namespace warpsmith

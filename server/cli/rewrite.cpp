@@ -1,0 +1,71 @@
+#include "server/cli/rewrite.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/syntax/foreign.hpp"
+#include "core/syntax/format.hpp"
+#include "core/text/error.hpp"
+#include "server/cli/render.hpp"
+#include "server/host/files.hpp"
+
+namespace warpsmith {
+namespace {
+
+// A file that needs no change keeps its time stamp.
+void write_result(const std::string& path, const std::string& output, std::string_view text, bool changed) {
+  if (changed || path == "-" || !output.empty()) write_file(output.empty() ? path : output, text);
+}
+
+}  // namespace
+
+int run_fix(const FixOptions& options) {
+  LoadedSource loaded = load_source(options.file, options.source);
+  loaded.options.least = Severity::warning;
+  const Source& source = *loaded.source;
+  std::vector<Finding> faults = check_source(source, loaded.options).findings;
+  std::erase_if(faults, [](const Finding& finding) {
+    return finding.diagnostic.hazard || finding.diagnostic.severity != Severity::error;
+  });
+  if (print_findings(source, faults)) return 1;
+
+  const Mending mending = mend_source(source, loaded.options);
+  const std::string text = apply_edits(source.files()[0].text, mending.edits);
+  const LineIndex lines(source.files()[0].text);
+  for (const Finding& change : mending.changes) {
+    fmt::print(stderr, "{}:{}: fixed: {}\n", printable(source.files()[0].path),
+               lines.line_of(change.diagnostic.place.range.begin) + 1, printable(change.diagnostic.message));
+  }
+  write_result(options.file, options.output, text, !mending.edits.empty());
+
+  const LoadedSource mended = load_source({options.file, text}, options.source);
+  std::vector<Finding> remaining = check_source(*mended.source, loaded.options).findings;
+  std::erase_if(remaining, [](const Finding& finding) {
+    const Diagnostic& item = finding.diagnostic;
+    return !item.hazard && item.severity != Severity::error && item.code != "no-control-codes";
+  });
+  if (mending.edits.empty() && remaining.empty()) fmt::print(stderr, "nothing to fix\n");
+  return print_findings(*mended.source, remaining) ? 1 : 0;
+}
+
+int run_fmt(const FormatOptions& options) {
+  if (!options.output.empty() && options.files.size() > 1)
+    throw UsageError("-o takes the result of one file only");
+  int status = 0;
+  for (const std::string& path : options.files) {
+    const std::string text = read_file(path, max_source_size);
+    if (const auto foreign = foreign_text(text)) throw Error(fmt::format("{}: {}", path, *foreign));
+    const std::vector<TextEdit> edits = format_edits(text);
+    if (!options.check) {
+      write_result(path, options.output, apply_edits(text, edits), !edits.empty());
+    } else if (!edits.empty()) {
+      fmt::print("{}:{}: not formatted\n", printable(path),
+                 LineIndex(text).line_of(edits[0].range.begin) + 1);
+      status = 1;
+    }
+  }
+  return status;
+}
+
+}  // namespace warpsmith
