@@ -75,6 +75,7 @@ pid_t start(const std::vector<std::string>& arguments, const ProcessOptions& opt
     posix_spawn_file_actions_adddup2(&actions, channels[stream].theirs, stream);
   }
   posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+  if (!options.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

@@ -14,6 +14,7 @@ struct ProcessOptions {
   size_t output_limit = size_t{1} << 30;                // standard output and error together
   size_t memory_limit = 0;                              // address space in bytes; 0 for no limit
   std::optional<std::vector<std::string>> environment;  // "NAME=value"; ours if unset
+  std::string folder;                                   // its working directory; ours if empty
 };
 
 struct ProcessResult {

@@ -23,3 +23,7 @@ TEST_CASE("a child that passes a limit is ended") {
   CHECK((run_process({"yes"}, {.output_limit = 1000}).ending == ProcessResult::Ending::too_much_output));
   CHECK((run_process({"sleep", "60"}, {.time_limit_ms = 20}).ending == ProcessResult::Ending::out_of_time));
 }
+
+TEST_CASE("a child may work in another folder") {
+  CHECK(run_process({"pwd"}, {.folder = "/"}).output == "/\n");
+}
