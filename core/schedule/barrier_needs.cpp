@@ -2,15 +2,14 @@
 
 #include <map>
 
-#include "core/analysis/issue_model.hpp"
-#include "core/analysis/timing.hpp"
 #include "core/schedule/barriers.hpp"
+#include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 
 namespace warpsmith {
 namespace {
 
-constexpr uint8_t all_barriers = (1U << Control::barrier_count) - 1;
+
 
 // By setter, and whether it is for the results.
 using Needs = std::map<std::pair<uint32_t, bool>, std::vector<uint32_t>>;
@@ -29,7 +28,9 @@ class BarrierSetter {
       : kernel_(kernel), flow_(flow), freedom_(freedom) {}
 
   void note(const Hazard& hazard) {
-    if (hazard.kind != HazardKind::missing_barrier || freedom_[hazard.producer] == Freedom::kept) return;
+    // A line with no control code gets a barrier of its own, even where a later one would cover it.
+    const bool covered = hazard.kind == HazardKind::missing_wait && freedom_[hazard.producer] == Freedom::open;
+    if ((hazard.kind != HazardKind::missing_barrier && !covered) || freedom_[hazard.producer] == Freedom::kept) return;
     // A barrier is of use only if some line can wait for it.
     if (freedom_[hazard.producer] == Freedom::extended && freedom_[hazard.consumer] == Freedom::kept) return;
     const bool write = hazard.dependence != Dependence::write_after_read;
@@ -37,22 +38,9 @@ class BarrierSetter {
     needs_[{hazard.producer, write}].push_back(hazard.consumer);
   }
 
-  // What no register shows, and so no hazard.
-  void note_side_effects() {
-    for (uint32_t index = 0; index < freedom_.size(); ++index) {
-      const Instruction& instruction = kernel_.instructions[index];
-      if (instruction.control_origin != ControlOrigin::missing) continue;
-      if (traits(kernel_.arch, instruction).async == AsyncRole::copy_commit) {
-        if (!commit_) commit_ = commit_barrier(kernel_);
-        field(index, true) = *commit_;
-        changed_ = true;
-      }
-    }
-  }
-
   bool finish(const AccessTable& accesses) {
     drop_covered_reads();
-    if (needs_.empty()) return changed_;
+    if (needs_.empty()) return false;
     std::vector<BarrierUse> uses;
     for (auto& [key, waiters] : needs_) uses.push_back({key.first, key.second, std::move(waiters)});
     const size_t open = uses.size();
@@ -60,8 +48,8 @@ class BarrierSetter {
     const uint8_t taken = add_given(accesses, uses);
     // A DEPBAR counts, so nothing else belongs on a barrier that one is meant for.
     const auto allowed =
-        static_cast<uint8_t>(all_barriers & ~(taken == 0 ? 0 : taken & counted_barriers(kernel_)));
-    choose_barriers(kernel_, flow_, allowed == 0 ? all_barriers : allowed, uses);
+        static_cast<uint8_t>(every_barrier & ~(taken == 0 ? 0 : taken & counted_barriers(kernel_)));
+    choose_barriers(kernel_, flow_, allowed == 0 ? every_barrier : allowed, uses);
     for (const BarrierUse& use : std::span(uses).first(open)) field(use.setter, use.write) = use.barrier;
     for (const auto& [index, use] : early_waits)
       kernel_.instructions[index].control.wait_mask |= 1U << uses[use].barrier;
@@ -148,17 +136,16 @@ class BarrierSetter {
   const FlowGraph& flow_;
   std::span<const Freedom> freedom_;
   Needs needs_;
-  std::optional<uint8_t> commit_;
-  bool changed_ = false;
+  
 };
 
 }  // namespace
 
 bool set_barriers(Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                  std::span<const Freedom> freedom, std::span<const Hazard> hazards, bool first) {
+                  std::span<const Freedom> freedom, std::span<const Hazard> hazards) {
   BarrierSetter setter(kernel, flow, freedom);
   for (const Hazard& hazard : hazards) setter.note(hazard);
-  if (first) setter.note_side_effects();
+  
   return setter.finish(accesses);
 }
 

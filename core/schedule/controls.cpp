@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "core/analysis/hazards.hpp"
-#include "core/analysis/issue_model.hpp"
+
 #include "core/analysis/timing.hpp"
 #include "core/schedule/barrier_needs.hpp"
+#include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/insert_lines.hpp"
 
@@ -49,16 +50,18 @@ class Mender {
         accesses.emplace(kernel_);
         flow_ = build_flow(kernel_);
       }
-      const Hazards found =
-          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe});
+      if (round == 0) apply_conventions(kernel_, flow_);
+      std::vector<Hazard> hazards = find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe}).hazards;
+      const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0 || hazards.empty());
+      hazards.insert(hazards.end(), unmet.begin(), unmet.end());
       raises_ = Raises(freedom_.size());
       new_waits_.clear();
-      changed_ = set_barriers(kernel_, *accesses, flow_, freedom_, found.hazards, round == 0);
+      changed_ = set_barriers(kernel_, *accesses, flow_, freedom_, hazards);
       // Which waits are needed is known only once every barrier is set.
       const bool settled = !changed_;
       // What is added within blocks often serves the hazards between them too.
       for (const bool straight : {true, false}) {
-        for (const Hazard& hazard : found.hazards) {
+        for (const Hazard& hazard : hazards) {
           if (is_straight(hazard) == straight) mend(hazard, settled);
         }
       }
@@ -202,7 +205,7 @@ class Mender {
   void add_lines() {
     for (auto& [index, lines] : added_) {
       for (Instruction& added : lines) {
-        set_stall(arch_, added, std::max<int>(added.control.stall, minimum_stall(arch_, added)));
+        set_stall(arch_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
       }
     }
     std::vector<Freedom> freedom;
@@ -242,7 +245,7 @@ void start_controls(Kernel& kernel) {
     Instruction& instruction = lines[index];
     if (instruction.control_origin != ControlOrigin::missing) continue;
     instruction.control = {};
-    int stall = minimum_stall(arch, instruction);
+    int stall = settling_stall(arch, instruction);
     while (label != kernel.labels.end() && label->index <= index) ++label;
     if (index + 1 < lines.size()) {
       const Traits& kind = traits(arch, instruction);
@@ -261,8 +264,9 @@ void start_controls(Kernel& kernel) {
 void set_stall(Arch arch, Instruction& instruction, int stall) {
   // As NVIDIA's compiler does: let another warp in during a real gap.
   const int long_gap = arch.wide() ? 3 : 5;
-  const bool keeps_sources = std::ranges::any_of(instruction.operands, &Operand::reuse);
-  const bool pays = stall >= long_gap && stall > minimum_stall(arch, instruction) && !keeps_sources;
+  const bool keeps_sources = arch.wide() && std::ranges::any_of(instruction.operands, &Operand::reuse);
+  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
+  if (drains(arch, instruction)) stall = 0;
   instruction.control.stall = static_cast<uint8_t>(stall);
   instruction.control.yield |= pays || stall_needs_yield(arch, stall);
 }

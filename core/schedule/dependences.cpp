@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/analysis/timing.hpp"
+#include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 
 namespace warpsmith {
@@ -83,7 +84,7 @@ class GraphBuilder {
     const Traits& kind = traits(kernel_.arch, instruction);
     nodes_[node].instruction = &instruction;
     nodes_[node].kind = &kind;
-    const int least = minimum_stall(kernel_.arch, instruction);
+    const int least = settling_stall(kernel_.arch, instruction);
     nodes_[node].least_stall = static_cast<uint8_t>(kernel_.arch.wide() || least > 1 ? least : 0);
 
     add_registers(position);

@@ -17,6 +17,7 @@ struct Flight {
 // distance. If its control code is missing, the typical latency stands in for the wait.
 Flight follow_flight(const Kernel& kernel, const FlowGraph& flow, uint32_t index, bool results);
 
+constexpr uint8_t every_barrier = (1U << Control::barrier_count) - 1;
 // The barrier as a wait mask.
 inline uint8_t barrier_bit(uint8_t barrier) { return barrier < Control::barrier_count ? 1U << barrier : 0; }
 inline uint8_t barriers_set(Control control) {

@@ -1,0 +1,27 @@
+// What NVIDIA's compiler does with control codes for reasons that no register shows: memory ordering, counted
+// groups and calls. Lines with no control code get the same.
+#pragma once
+
+#include <vector>
+
+#include "core/analysis/hazards.hpp"
+
+namespace warpsmith {
+
+// The least stall, with time for a synchronising instruction to take effect.
+int settling_stall(Arch arch, const Instruction& instruction);
+// Whether it gets a stall of 0, which from sm_70 lets the warp's pipeline run empty.
+bool drains(Arch arch, const Instruction& instruction);
+
+// Sets the barriers that DEPBAR counts, and the waits on entering and leaving a function.
+void apply_conventions(Kernel& kernel, const FlowGraph& flow);
+// The barriers and waits that are still missing, in the form of hazards. Those for calls come only with
+// `for_calls`, since most are not needed once the registers have been seen to.
+std::vector<Hazard> unmet_conventions(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                                      bool for_calls);
+
+// The barriers that a DEPBAR names, as a mask, and the one of them that counts groups of copies.
+uint8_t counted_barriers(const Kernel& kernel);
+uint8_t commit_barrier(const Kernel& kernel);
+
+}  // namespace warpsmith
