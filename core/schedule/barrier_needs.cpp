@@ -9,18 +9,8 @@
 namespace warpsmith {
 namespace {
 
-
-
 // By setter, and whether it is for the results.
 using Needs = std::map<std::pair<uint32_t, bool>, std::vector<uint32_t>>;
-
-uint8_t counted_barriers(const Kernel& kernel) {
-  uint8_t mask = 0;
-  for (const Instruction& instruction : kernel.instructions) {
-    if (const auto wait = counted_wait(kernel.arch, instruction)) mask |= 1U << wait->barrier;
-  }
-  return mask;
-}
 
 class BarrierSetter {
  public:
@@ -29,8 +19,11 @@ class BarrierSetter {
 
   void note(const Hazard& hazard) {
     // A line with no control code gets a barrier of its own, even where a later one would cover it.
-    const bool covered = hazard.kind == HazardKind::missing_wait && freedom_[hazard.producer] == Freedom::open;
-    if ((hazard.kind != HazardKind::missing_barrier && !covered) || freedom_[hazard.producer] == Freedom::kept) return;
+    const bool covered =
+        hazard.kind == HazardKind::missing_wait && freedom_[hazard.producer] == Freedom::open;
+    if ((hazard.kind != HazardKind::missing_barrier && !covered) ||
+        freedom_[hazard.producer] == Freedom::kept)
+      return;
     // A barrier is of use only if some line can wait for it.
     if (freedom_[hazard.producer] == Freedom::extended && freedom_[hazard.consumer] == Freedom::kept) return;
     const bool write = hazard.dependence != Dependence::write_after_read;
@@ -136,7 +129,6 @@ class BarrierSetter {
   const FlowGraph& flow_;
   std::span<const Freedom> freedom_;
   Needs needs_;
-  
 };
 
 }  // namespace
@@ -145,7 +137,7 @@ bool set_barriers(Kernel& kernel, const AccessTable& accesses, const FlowGraph& 
                   std::span<const Freedom> freedom, std::span<const Hazard> hazards) {
   BarrierSetter setter(kernel, flow, freedom);
   for (const Hazard& hazard : hazards) setter.note(hazard);
-  
+
   return setter.finish(accesses);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/analysis/hazards.hpp"
 
+#include "core/analysis/locations.hpp"
 #include "core/analysis/timing.hpp"
 #include "core/schedule/barrier_needs.hpp"
 #include "core/schedule/conventions.hpp"
@@ -51,8 +52,9 @@ class Mender {
         flow_ = build_flow(kernel_);
       }
       if (round == 0) apply_conventions(kernel_, flow_);
-      std::vector<Hazard> hazards = find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe}).hazards;
-      const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0 || hazards.empty());
+      std::vector<Hazard> hazards =
+          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe}).hazards;
+      const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0);
       hazards.insert(hazards.end(), unmet.begin(), unmet.end());
       raises_ = Raises(freedom_.size());
       new_waits_.clear();
@@ -68,7 +70,7 @@ class Mender {
       if (!added_.empty()) {
         add_lines();
         accesses.reset();
-      } else if (!changed_) {
+      } else if (!changed_ && (round > 0 || std::ranges::count(freedom_, Freedom::open) == 0)) {
         break;
       }
     }

@@ -1,6 +1,7 @@
 #include "core/schedule/conventions.hpp"
 
 #include "core/analysis/issue_model.hpp"
+#include "core/analysis/locations.hpp"
 #include "core/analysis/timing.hpp"
 #include "core/schedule/in_flight.hpp"
 
@@ -16,8 +17,8 @@ struct Convention {
   Symbol mnemonic;
   std::string_view modifier;
   int first_sm = 70;
-  int stall = 1;                 // 0 drains
-  Signal signal = Signal::none;  // the barrier that the next access to memory waits for
+  int stall = 1;                  // 0 drains
+  Signal signal = Signal::none;   // the barrier that the next access to memory waits for
   Signal counted = Signal::none;  // the barrier that a DEPBAR counts
 };
 
@@ -84,7 +85,9 @@ class ConventionChecker {
   // The wait is there already.
   void check_call(uint32_t index, std::span<const Access> accesses, uint32_t way_out) {
     const Instruction& instruction = kernel_.instructions[index];
-    const auto is_late = [&](const Access& access) { return needs_barrier(kernel_.arch, instruction, access); };
+    const auto is_late = [&](const Access& access) {
+      return needs_barrier(kernel_.arch, instruction, access);
+    };
     const auto last = std::find_if(accesses.rbegin(), accesses.rend(), is_late);
     if (last == accesses.rend() || instruction.control.write_barrier != Control::no_barrier) return;
     if (last->write || instruction.control.read_barrier == Control::no_barrier) {
@@ -105,8 +108,10 @@ class ConventionChecker {
   }
 
   Hazard& add(HazardKind kind, uint32_t producer, uint32_t consumer, Signal signal) {
-    const auto dependence = signal == Signal::write ? Dependence::read_after_write : Dependence::write_after_read;
-    return unmet_.emplace_back(Hazard{.kind = kind, .dependence = dependence, .producer = producer, .consumer = consumer});
+    const auto dependence =
+        signal == Signal::write ? Dependence::read_after_write : Dependence::write_after_read;
+    return unmet_.emplace_back(
+        Hazard{.kind = kind, .dependence = dependence, .producer = producer, .consumer = consumer});
   }
 
   void require(uint32_t producer, uint32_t consumer, Signal signal) {
@@ -150,9 +155,11 @@ void apply_conventions(Kernel& kernel, const FlowGraph& flow) {
     (convention->counted == Signal::write ? control.write_barrier : control.read_barrier) = *commit;
   }
   std::vector<uint32_t> borders = ways_out(kernel, flow);
-  const bool function = std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
+  const bool function =
+      std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
   for (const Block& block : flow.blocks) {
-    if (block.begin == 0 ? function : block.reachable && block.predecessors.empty()) borders.push_back(block.begin);
+    if (block.begin == 0 ? function : block.reachable && block.predecessors.empty())
+      borders.push_back(block.begin);
     if (block.calls_outside && block.end < kernel.instructions.size()) borders.push_back(block.end);
   }
   for (const uint32_t index : borders) {
@@ -166,8 +173,8 @@ void apply_conventions(Kernel& kernel, const FlowGraph& flow) {
   }
 }
 
-std::vector<Hazard> unmet_conventions(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                                      bool for_calls) {
+std::vector<Hazard> unmet_conventions(const Kernel& kernel, const AccessTable& accesses,
+                                      const FlowGraph& flow, bool for_calls) {
   ConventionChecker checker(kernel, flow);
   const std::vector<uint32_t> exits = for_calls ? ways_out(kernel, flow) : std::vector<uint32_t>();
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
