@@ -141,9 +141,4 @@ bool set_barriers(Kernel& kernel, const AccessTable& accesses, const FlowGraph& 
   return setter.finish(accesses);
 }
 
-uint8_t commit_barrier(const Kernel& kernel) {
-  const uint8_t counted = counted_barriers(kernel);
-  return static_cast<uint8_t>(counted == 0 ? 0 : std::countr_zero(counted));
-}
-
 }  // namespace warpsmith

@@ -1,6 +1,5 @@
 #include "core/schedule/conventions.hpp"
 
-#include "core/analysis/issue_model.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/analysis/timing.hpp"
 #include "core/schedule/in_flight.hpp"
@@ -190,7 +189,10 @@ std::vector<Hazard> unmet_conventions(const Kernel& kernel, const AccessTable& a
 uint8_t counted_barriers(const Kernel& kernel) {
   uint8_t mask = 0;
   for (const Instruction& instruction : kernel.instructions) {
-    if (const auto wait = counted_wait(kernel.arch, instruction)) mask |= 1U << wait->barrier;
+    if (traits(kernel.arch, instruction).async != AsyncRole::count_wait) continue;
+    const Term* counter = instruction.operands.empty() ? nullptr : &instruction.operands[0].terms[0];
+    const std::string_view name = counter ? counter->name.view() : "";
+    if (name.size() == 3 && name.starts_with("SB")) mask |= barrier_bit(name[2] - '0');
   }
   return mask;
 }
