@@ -30,6 +30,15 @@ uint32_t utf16_units(char c) {
   return byte >= 0xf0 ? 2 : 1;
 }
 
+std::shared_ptr<const SectionText> section_text(std::shared_ptr<const std::string> buffer, Range range) {
+  const std::string_view text = slice(*buffer, range);
+  SectionText content{std::move(buffer), text, LineIndex(text), is_ascii(text), needs_expansion(text)};
+  if (content.has_macros) content.included_names = find_included_names(text);
+  return std::make_shared<const SectionText>(std::move(content));
+}
+
+}  // namespace
+
 std::vector<std::string> find_included_names(std::string_view text) {
   std::vector<std::string> names;
   for (size_t at = 0; (at = text.find("<INCLUDE")) != std::string_view::npos;) {
@@ -41,15 +50,6 @@ std::vector<std::string> find_included_names(std::string_view text) {
   }
   return names;
 }
-
-std::shared_ptr<const SectionText> section_text(std::shared_ptr<const std::string> buffer, Range range) {
-  const std::string_view text = slice(*buffer, range);
-  SectionText content{std::move(buffer), text, LineIndex(text), is_ascii(text), needs_expansion(text)};
-  if (content.has_macros) content.included_names = find_included_names(text);
-  return std::make_shared<const SectionText>(std::move(content));
-}
-
-}  // namespace
 
 Document::Document(std::string uri, int version, std::string text)
     : uri_(std::move(uri)), path_(path_of_uri(uri_)), version_(version) {
@@ -94,6 +94,11 @@ void Document::replace_sections(size_t first, size_t end, std::string text) {
     offset = section.piece.range.end;
     line += section.piece.line_ends;
   }
+}
+
+std::string file_name(const Document& document) {
+  const std::string& name = document.path().empty() ? document.uri() : document.path();
+  return name.substr(name.find_last_of(document.path().empty() ? "/:" : "/") + 1);
 }
 
 size_t Document::section_at(uint32_t offset) const {

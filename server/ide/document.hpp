@@ -11,6 +11,7 @@
 
 #include "core/syntax/pieces.hpp"
 #include "core/text/line_index.hpp"
+#include "server/ide/shelf.hpp"
 
 namespace warpsmith::ide {
 
@@ -22,13 +23,17 @@ struct Position {
   uint32_t column = 0;
 };
 
+// The last components of the paths that the text includes.
+std::vector<std::string> find_included_names(std::string_view text);
+
 struct SectionText {
   std::shared_ptr<const std::string> buffer;  // keeps `text` alive
   std::string_view text;
   LineIndex lines;
   bool ascii = true;
   bool has_macros = false;
-  std::vector<std::string> included_names;  // the last components of the paths that it includes
+  std::vector<std::string> included_names;
+  std::unique_ptr<SectionShelf> shelf = std::make_unique<SectionShelf>();
 };
 
 struct Section {
@@ -82,6 +87,9 @@ class Document {
   uint32_t last_edit_ = 0;
   std::vector<Section> sections_;
 };
+
+// The last component of its path, or of its URI.
+std::string file_name(const Document& document);
 
 using DocumentPtr = std::shared_ptr<const Document>;
 

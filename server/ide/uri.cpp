@@ -6,8 +6,8 @@
 namespace warpsmith::ide {
 
 std::string path_of_uri(std::string_view uri) {
-  if (!uri.starts_with("file:/")) return {};
-  uri.remove_prefix(5);
+  if (!uri.starts_with("file:/") && !uri.starts_with("untitled:/")) return {};
+  uri.remove_prefix(uri.find('/'));
   if (uri.starts_with("//")) uri.remove_prefix(std::min(uri.find('/', 2), uri.size()));
   std::string path;
   for (const char* at = uri.begin(); at != uri.end();) {

@@ -6,7 +6,7 @@
 
 namespace warpsmith::ide {
 
-// Empty for any other scheme, such as that of an unsaved buffer.
+// Also of `untitled:/path`, a buffer that is to be saved there. Empty for anything else.
 std::string path_of_uri(std::string_view uri);
 std::string uri_of_path(std::string_view path);
 

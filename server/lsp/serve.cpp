@@ -65,6 +65,7 @@ class StdioTransport final : public lsp::WorkQueue {
   asio::thread_pool& pool(Lane lane) {
     if (lane == Lane::glance) return glances_;
     if (lane == Lane::request) return requests_;
+    if (lane == Lane::survey) return surveys_;
     return lane == Lane::analysis ? analyses_ : commands_;
   }
 
@@ -110,7 +111,8 @@ class StdioTransport final : public lsp::WorkQueue {
   std::deque<std::string> unsent_;
   lsp::Server server_;
   asio::thread_pool glances_{1};
-  asio::thread_pool requests_{2};
+  asio::thread_pool requests_{3};
+  asio::thread_pool surveys_{2};
   asio::thread_pool analyses_{2};
   asio::thread_pool commands_{2};
 };

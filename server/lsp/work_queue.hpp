@@ -9,7 +9,8 @@ namespace warpsmith::lsp {
 enum class Lane {
   owner,     // the one thread that changes documents and sends messages
   glance,    // answers that follow the cursor, and so never start a long analysis
-  request,   // other answers
+  request,   // other answers about one place
+  survey,    // answers about a whole document or workspace
   analysis,  // diagnostics
   command,   // whatever writes files or starts compilers
 };

@@ -1,0 +1,116 @@
+#include "server/ide/binaries.hpp"
+
+#include <fmt/format.h>
+
+#include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/binary_extract.hpp"
+#include "server/host/compiler.hpp"
+#include "server/host/demangle.hpp"
+#include "server/ide/memory.hpp"
+#include "server/ide/uri.hpp"
+#include "server/ide/workspace.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+constexpr std::string_view extracted_from = "// Extracted from: ";
+constexpr std::string_view compiled_from = "// Compiled from: ";
+constexpr size_t max_extracted_bytes = size_t{256} << 20;
+constexpr size_t max_file_stem = 60;
+
+std::string compile(const Query& query, const std::string& path, std::optional<Arch> arch, bool reuse_last) {
+  if (!query.snapshot.trusted) throw Error("this folder is not trusted, so warpsmith runs no compiler");
+  if (!arch)
+    arch = setup_for(query.snapshot, Document(uri_of_path(path), Document::on_disk, "")).options.default_arch;
+  Memory& memory = *query.snapshot.memory;
+  const std::string key = fmt::format("{} {} {}", path, file_stamp(path), arch ? arch->name() : "");
+  {
+    // Used only once, since the headers that the file includes may change too.
+    const std::lock_guard lock(memory.compiled_mutex);
+    if (reuse_last && memory.compiled.key == key) return std::exchange(memory.compiled, {}).cubin;
+  }
+  std::string cubin = compile_to_cubin(path, {.arch = arch, .line_info = true});
+  const std::lock_guard lock(memory.compiled_mutex);
+  if (!reuse_last) memory.compiled = {key, cubin};
+  return cubin;
+}
+
+// `compiled` takes the bytes of a file that has to be compiled.
+BinaryFile open_binary(const Query& query, const std::string& path, std::optional<Arch> arch, bool reuse_last,
+                       std::string& compiled) {
+  if (!path.starts_with('/') || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
+  if (!is_compiler_input(path)) return BinaryFile(path);
+  compiled = compile(query, path, arch, reuse_last);
+  return {path, compiled};
+}
+
+std::string suggested_name(const std::string& path, const std::string& symbol) {
+  std::string stem = symbol.empty() ? path.substr(path.rfind('/') + 1) : demangle(symbol);
+  if (stem.starts_with("void ")) stem.erase(0, 5);
+  stem =
+      stem.substr(0, std::min(symbol.empty() ? stem.rfind('.') : stem.find_first_of("<(", 1), max_file_stem));
+  std::ranges::replace_if(
+      stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  return stem + ".sass";
+}
+
+}  // namespace
+
+std::vector<BinaryKernel> list_kernels(const Query& query, const std::string& path,
+                                       std::optional<Arch> arch) {
+  std::string compiled;
+  const BinaryFile binary = open_binary(query, path, arch, false, compiled);
+  std::vector<BinaryKernel> kernels;
+  binary.for_each_cubin(binary.cubins(arch), [&](size_t image, const Cubin& cubin) -> std::function<void()> {
+    std::vector<BinaryKernel> own;
+    for (const KernelInfo& info : cubin.kernels()) {
+      if (query.stop.stop_requested()) break;
+      own.push_back({fmt::format("{}:{}", image + 1, info.name), std::string(info.name), demangle(info.name),
+                     cubin.arch(), info.code.size(), info.registers});
+    }
+    return [&kernels, own = std::move(own)] { kernels.insert(kernels.end(), own.begin(), own.end()); };
+  });
+  query.throw_if_cancelled();
+  return kernels;
+}
+
+Extraction extract_kernel(const Query& query, const std::string& path, const std::string& id,
+                          std::optional<Arch> arch) {
+  std::string compiled;
+  const BinaryFile binary = open_binary(query, path, arch, true, compiled);
+  // An untrusted binary must not make us quote whatever file its line table names.
+  ExtractOptions options{.arch = arch, .source_lines = query.snapshot.trusted};
+  if (!id.empty()) {
+    size_t image = 0;
+    const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), image);
+    if (error != std::errc{} || *end != ':') throw Error("'" + id + "' is no kernel's id");
+    options.image = image;
+    options.kernel = end + 1;
+  }
+  Extraction result{.file_name = suggested_name(path, options.kernel)};
+  // Other characters could end the comment, or start a macro.
+  if (path.find_first_of("\r\n") == std::string::npos && !needs_expansion(path)) {
+    result.text = fmt::format("{}{}\n", is_compiler_input(path) ? compiled_from : extracted_from, path);
+  }
+  extract_source(binary, options, [&](std::string_view piece) {
+    result.text += piece;
+    if (result.text.size() > max_extracted_bytes)
+      throw Error("that is too much text for an editor: choose one kernel");
+  });
+  return result;
+}
+
+std::string origin_binary(const Document& document) {
+  std::string_view text = document.sections()[0].text();
+  const std::string_view line = take_until(text, '\n');
+  if (!line.starts_with(extracted_from)) return {};
+  const std::string path(trim(line.substr(extracted_from.size())));
+  return path.starts_with('/') || !document.path().empty() ? resolve_path(document, path) : "";
+}
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,150 @@
+#include "server/ide/commands.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "core/program/source_text.hpp"
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/demangle.hpp"
+#include "server/host/insert_source.hpp"
+#include "server/host/process.hpp"
+#include "server/ide/part.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t max_named_kernels = 3;
+
+// The source as it is now: what was remembered of files on disk does not count.
+struct Job {
+  Setup setup;
+  Expanded expanded;
+
+  const Source& source() const { return *expanded.source; }
+  const Document& root() const { return *expanded.files[0]; }
+};
+
+Job start_job(const Query& query, const CommandArguments& arguments) {
+  const std::optional<Part> part = part_at(query, 0);
+  if (!part) throw Error(*plan_for(query)->foreign);
+  DocumentPtr root = part->plan().whole ? part->view().unit().expanded.files[0] : query.document;
+  if (root->version() == Document::on_disk) root = load_document(query.snapshot, root->path());
+  if (!root) throw Error("the file that includes this one has gone");
+  Job job{setup_for(query.snapshot, *root)};
+  if (!job.setup.fault.empty()) throw Error(job.setup.fault);
+  job.setup.options.force = arguments.force;
+  job.setup.options.least = Severity::warning;
+  job.setup.options.purpose = Purpose::assemble;
+  if (!arguments.arch.empty()) {
+    job.setup.options.arch = parse_arch(arguments.arch);
+    if (!job.setup.options.arch)
+      throw Error("'" + arguments.arch + "' is no architecture; write it like sm_90");
+  }
+  job.expanded = expand_document(query.snapshot, root, job.setup);
+  return job;
+}
+
+CommandResult failure(const Job& job, const std::vector<Finding>& findings) {
+  const auto is_error = [](const Finding& finding) { return finding.diagnostic.severity == Severity::error; };
+  const Finding& first = *std::ranges::find_if(findings, is_error);
+  const Site site{job.expanded.files[first.file], first.diagnostic.place.range};
+  CommandResult result{.message = fmt::format("{}:{}: {} [{}]", file_name(*site.document), site.line() + 1,
+                                              first.diagnostic.message, first.diagnostic.code)};
+  if (const auto count = std::ranges::count_if(findings, is_error); count > 1)
+    result.message += fmt::format(" (and {} more)", count - 1);
+  if (first.diagnostic.code == "no-arch" && job.source().stated_arch() == std::nullopt) result.needs = "arch";
+  if (job.expanded.held_back) result.needs = "trust";
+  return result;
+}
+
+std::string kernel_list(const std::vector<std::string>& symbols) {
+  if (symbols.size() > max_named_kernels) return fmt::format("{} kernels", symbols.size());
+  std::vector<std::string> names(symbols.size());
+  std::ranges::transform(symbols, names.begin(), demangle);
+  return join_words(names, "and");
+}
+
+bool same_file(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  return !a.empty() && (a == b || fs::equivalent(a, b, ignored));
+}
+
+void refuse_to_replace_source(const Job& job, const std::string& output) {
+  for (const DocumentPtr& file : job.expanded.files) {
+    if (same_file(file->path(), output)) throw Error("'" + output + "' is the source itself");
+  }
+}
+
+}  // namespace
+
+CommandResult assemble_document(const Query& query, const CommandArguments& arguments) {
+  const Job job = start_job(query, arguments);
+  std::string output = resolve_path(*query.document, arguments.output);
+  if (output.empty()) {
+    if (job.root().path().empty())
+      return {.message = "This buffer has no path: say where the cubin goes.", .needs = "output"};
+    output = fs::path(job.root().path()).replace_extension(".cubin");
+    if (same_file(output, job.setup.cubin)) {
+      return {.message = "Assembling would replace " + output +
+                         ", which is where Insert writes. Insert, or name another output.",
+              .needs = "output"};
+    }
+  }
+  refuse_to_replace_source(job, output);
+  const Assembly assembly = assemble_source(job.source(), job.setup.options);
+  if (has_errors(assembly.findings)) return failure(job, assembly.findings);
+  query.throw_if_cancelled();
+  write_file(output, assembly.cubin);
+  return {true, fmt::format("Assembled {} into {}", kernel_list(assembly.kernels), output), output};
+}
+
+CommandResult insert_document(const Query& query, const CommandArguments& arguments) {
+  // Two insertions into one file must not both start from its old bytes.
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  const Job job = start_job(query, arguments);
+  const std::string target =
+      arguments.cubin.empty() ? job.setup.cubin : resolve_path(*query.document, arguments.cubin);
+  if (target.empty())
+    return {.message = "No binary is named for this source: say which one it goes into.", .needs = "cubin"};
+  if (!file_exists(target)) return {.message = "There is no file " + target, .needs = "cubin"};
+  const std::string output =
+      arguments.output.empty() ? target : resolve_path(*query.document, arguments.output);
+  refuse_to_replace_source(job, output);
+  query.throw_if_cancelled();
+  const auto [insertion, findings] =
+      insert_source(job.source(), job.setup.options, BinaryFile(target),
+                    arguments.kernel.empty() ? job.setup.kernel : arguments.kernel, output);
+  if (has_errors(findings)) return failure(job, findings);
+  std::string message = fmt::format("Inserted {} into {}{}", kernel_list(insertion.kernels), output,
+                                    insertion.changed ? "" : " (unchanged)");
+  for (const std::string& note : insertion.notes) message += '\n' + note;
+  return {true, message, output};
+}
+
+CommandResult run_document(const Query& query, const CommandArguments& arguments) {
+  if (!query.snapshot.trusted)
+    return {.message = "This folder is not trusted, so warpsmith runs no kernel.", .needs = "trust"};
+  const Job job = start_job(query, arguments);
+  Build build = build_source(job.source(), job.setup.options);
+  if (build.failed()) return failure(job, build.findings);
+
+  // In a child, because a kernel that faults spoils the driver for its whole process.
+  const TemporaryFolder folder;
+  const std::string source = folder.path(fs::path(file_name(job.root())).replace_extension(".sass").string());
+  write_file(source, source_text(build.take_program()));
+  std::vector<std::string> command{fs::read_symlink("/proc/self/exe"), "run", source};
+  if (arguments.force) command.emplace_back("--force");
+  if (!arguments.kernel.empty()) command.push_back("--kernel=" + arguments.kernel);
+  command.insert(command.end(), arguments.launch.begin(), arguments.launch.end());
+  query.throw_if_cancelled();
+  const ProcessResult result = run_process(command, {.folder = fs::path(job.root().path()).parent_path()});
+  const std::string text(trim(result.output + result.errors));
+  return {result.succeeded(), text.empty() ? "The run ended with no output." : text};
+}
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,24 @@
+// What may be typed at the cursor, on the file's architecture.
+#pragma once
+
+#include "server/ide/snapshot.hpp"
+
+namespace warpsmith::ide {
+
+enum class CompletionKind { mnemonic, modifier, reg, constant, label, directive };
+
+struct Completion {
+  std::string label;
+  CompletionKind kind = CompletionKind::mnemonic;
+  std::string detail;
+  std::string documentation;  // plain text
+};
+
+struct Completions {
+  Range replaced;
+  std::vector<Completion> items;  // likeliest first; the client filters them
+};
+
+Completions complete(const Query& query, uint32_t offset);
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,202 @@
+#include "server/ide/diagnostics.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "server/ide/part.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+// Lines analysed before the first results go out. Each later batch is four times as long.
+constexpr uint32_t first_batch_lines = 20'000;
+
+using SeverityCounts = std::array<size_t, 3>;
+
+// What is kept of a part that nobody looks at.
+struct Summary {
+  std::vector<Problem> problems;  // a section's lie in the section, and their notes have no document
+  SeverityCounts counts{};        // those left out included
+  std::optional<Arch> arch;
+  ArchOrigin arch_origin = ArchOrigin::file;
+  Notation notation = Notation::maxas;
+  size_t kernels = 0;
+  bool held_back = false;
+  std::vector<std::string> paths;
+};
+
+// The tag in the document that leads, directly or not, to that file.
+std::optional<Range> include_tag(const View& view, uint32_t file) {
+  const std::vector<Include>& includes = view.expansion()->includes;
+  for (size_t depth = 0; depth < includes.size(); ++depth) {
+    const auto include = std::ranges::find(includes, file, &Include::file);
+    if (include == includes.end()) break;
+    if (include->tag.file == view.own_file()) return include->tag.range;
+    file = include->tag.file;
+  }
+  return std::nullopt;
+}
+
+Problem unplaced_problem(const View& view, const Finding& finding) {
+  const Diagnostic& diagnostic = finding.diagnostic;
+  Problem problem{diagnostic.severity, diagnostic.code, diagnostic.place.range, diagnostic.message};
+  if (!finding.generated.empty()) problem.message += "\ngenerated: " + finding.generated;
+  if (finding.repeats != 0) problem.message += fmt::format("\n({} more from this line)", finding.repeats);
+  for (size_t i = 0; i < diagnostic.notes.size(); ++i) {
+    const Note& note = diagnostic.notes[i];
+    const Site site = view.unit().expanded.source
+                          ? view.site(FileRange{finding.note_files[i], note.place.range})
+                          : Site{nullptr, note.place.range};
+    problem.notes.push_back({site, note.message});
+  }
+  return problem;
+}
+
+Problem placed(Problem problem, const Part& part) {
+  const uint32_t begin = part.range().begin;
+  problem.range = {problem.range.begin + begin, problem.range.end + begin};
+  problem.message = shift_lines(problem.message, part.first_line());
+  for (auto& [site, message] : problem.notes) {
+    if (!site.document) site = {part.query().document, {site.range.begin + begin, site.range.end + begin}};
+    message = shift_lines(message, part.first_line());
+  }
+  return problem;
+}
+
+Summary summarise(const Part& part) {
+  const View view = part.view();
+  Summary summary{.held_back = view.unit().expanded.held_back, .paths = view.unit().expanded.paths};
+  for (const Finding& finding : view.unit().build.findings) {
+    std::optional<Range> tag;
+    if (finding.file != view.own_file()) {
+      // An error in an included file stops this one from being assembled, so it shows at the tag.
+      if (finding.diagnostic.severity == Severity::error) tag = include_tag(view, finding.file);
+      if (!tag) continue;
+    }
+    if (++summary.counts[static_cast<size_t>(finding.diagnostic.severity)] > max_problems) continue;
+    Problem& problem = summary.problems.emplace_back(unplaced_problem(view, finding));
+    if (!tag) continue;
+    const Site site = view.site(FileRange{finding.file, problem.range});
+    problem.notes.insert(problem.notes.begin(), {site, "the error is here"});
+    problem.message =
+        fmt::format("in {}:{}: {}", file_name(*site.document), site.line() + 1, problem.message);
+    problem.range = *tag;
+  }
+  for (const BuiltKernel* built : view.kernels()) {
+    if (summary.kernels++ != 0) continue;
+    summary.arch = built->kernel.arch;
+    summary.arch_origin = built->arch_origin;
+    summary.notation = built->kernel.notation;
+  }
+  return summary;
+}
+
+// `summaries` has a null for each part that is still to be analysed.
+std::vector<Problem> gather(const std::vector<Part>& parts,
+                            const std::vector<std::shared_ptr<const Summary>>& summaries) {
+  SeverityCounts found{};
+  for (const auto& summary : summaries) {
+    for (size_t severity = 0; summary && severity < found.size(); ++severity)
+      found[severity] += summary->counts[severity];
+  }
+  SeverityCounts room{};
+  size_t shown = 0;
+  for (size_t severity = 0; severity < found.size(); ++severity) {
+    room[severity] = std::min(found[severity], max_problems - shown);
+    shown += room[severity];
+    found[severity] -= room[severity];
+  }
+
+  std::vector<Problem> problems;
+  for (size_t i = 0; i < parts.size() && problems.size() < shown; ++i) {
+    if (!summaries[i]) continue;
+    for (const Problem& problem : summaries[i]->problems) {
+      size_t& left = room[static_cast<size_t>(problem.severity)];
+      if (left == 0) continue;
+      --left;
+      problems.push_back(placed(problem, parts[i]));
+    }
+  }
+  if (found != SeverityCounts{}) {
+    problems.push_back(
+        {Severity::hint,
+         "more-diagnostics",
+         {},
+         fmt::format(
+             "{} more errors, {} more warnings and {} more hints are not shown; 'warpsmith check' lists them",
+             found[0], found[1], found[2])});
+  }
+  return problems;
+}
+
+std::string_view origin_word(ArchOrigin origin) {
+  if (origin == ArchOrigin::target) return "cubin";
+  if (origin == ArchOrigin::setting) return "setting";
+  return origin == ArchOrigin::inferred ? "inferred" : "file";
+}
+
+}  // namespace
+
+std::string shift_lines(std::string_view message, uint32_t lines) {
+  constexpr std::string_view word = "line ";
+  std::string shifted;
+  for (size_t at = 0; (at = message.find(word.substr(1))) != std::string_view::npos;) {
+    const bool is_word = at > 0 && (message[at - 1] == 'l' || message[at - 1] == 'L');
+    shifted += message.substr(0, at + word.size() - 1);
+    message.remove_prefix(at + word.size() - 1);
+    uint32_t line = 0;
+    const auto [end, error] = std::from_chars(message.begin(), message.end(), line);
+    if (!is_word || error != std::errc{}) continue;
+    shifted += std::to_string(line + lines);
+    message = {end, message.end()};
+  }
+  return shifted.append(message);
+}
+
+Problem problem_of(const Part& part, const View& view, const Finding& finding) {
+  return placed(unplaced_problem(view, finding), part);
+}
+
+CheckResult check_document(const Query& query, const std::function<void(std::vector<Problem>)>& on_progress) {
+  const std::shared_ptr<const Plan> plan = plan_for(query);
+  const std::vector<Part> parts = all_parts(query);
+  std::vector<std::shared_ptr<const Summary>> summaries(parts.size());
+  std::ranges::transform(parts, summaries.begin(),
+                         [](const Part& part) { return part.shelf().peek(summarise); });
+
+  // The kernel that is being edited goes first.
+  const size_t first = plan->whole ? 0 : query.document->section_at(query.document->last_edit());
+  size_t lines = 0;
+  size_t batch_end = first_batch_lines;
+  for (size_t step = 0; step < parts.size(); ++step) {
+    const size_t i = (first + step) % parts.size();
+    if (summaries[i]) continue;
+    if (lines >= batch_end) {
+      on_progress(gather(parts, summaries));
+      batch_end = 4 * lines;
+    }
+    summaries[i] = parts[i].cached(summarise);
+    lines += parts[i].line_ends();
+  }
+
+  CheckResult result{
+      .problems = gather(parts, summaries), .cubin = plan->setup.cubin, .paths = {plan->root->path()}};
+  const Range first_line = query.document->line_range(0);
+  if (plan->foreign) result.problems.push_back({Severity::error, "not-sass", first_line, *plan->foreign});
+  if (!plan->setup.fault.empty())
+    result.problems.push_back({Severity::error, "bad-project", first_line, plan->setup.fault});
+  for (const auto& summary : summaries) {
+    if (!result.arch) {
+      result.arch = summary->arch;
+      result.arch_origin = origin_word(summary->arch_origin);
+      result.notation = summary->notation;
+    }
+    result.kernels += summary->kernels;
+    result.needs_trust |= summary->held_back;
+    result.paths.insert(result.paths.end(), summary->paths.begin(), summary->paths.end());
+  }
+  return result;
+}
+
+}  // namespace warpsmith::ide

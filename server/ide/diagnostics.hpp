@@ -1,0 +1,53 @@
+// A document's diagnostics. An included fragment gets those of its parent that lie in it.
+#pragma once
+
+#include <functional>
+
+#include "core/text/diagnostic.hpp"
+#include "server/ide/snapshot.hpp"
+
+namespace warpsmith {
+struct Finding;
+}
+
+namespace warpsmith::ide {
+
+class Part;
+class View;
+
+// Past this many, errors go before warnings and those before hints, and a last one counts the rest.
+constexpr size_t max_problems = 500;
+
+struct SiteNote {
+  Site site;
+  std::string message;
+};
+
+struct Problem {
+  Severity severity = Severity::error;
+  std::string_view code;
+  Range range;
+  std::string message;
+  std::vector<SiteNote> notes;
+};
+
+// A section's messages count lines from its start. This adds `lines` to each "line 12".
+std::string shift_lines(std::string_view message, uint32_t lines);
+// A finding that lies in the document, as the editor is told of it.
+Problem problem_of(const Part& part, const View& view, const Finding& finding);
+
+struct CheckResult {
+  std::vector<Problem> problems;
+  std::optional<Arch> arch;
+  std::string_view arch_origin = "file";  // "file", "cubin", "setting" or "inferred"
+  Notation notation = Notation::maxas;
+  size_t kernels = 0;
+  std::string cubin;               // where Insert would write
+  bool needs_trust = false;        // something was held back
+  std::vector<std::string> paths;  // of the files that the result depends on
+};
+
+// If there is much to analyse, `on_progress` gets the problems so far: soon, and then ever more rarely.
+CheckResult check_document(const Query& query, const std::function<void(std::vector<Problem>)>& on_progress);
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,15 @@
+// What is under the cursor, in words. Never starts Perl or a long analysis, and never waits for one.
+#pragma once
+
+#include "server/ide/snapshot.hpp"
+
+namespace warpsmith::ide {
+
+struct Hover {
+  std::string markdown;
+  Range range;
+};
+
+std::optional<Hover> hover(const Query& query, uint32_t offset);
+
+}  // namespace warpsmith::ide

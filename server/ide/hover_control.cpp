@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/program/print.hpp"
+#include "core/text/strings.hpp"
+#include "server/ide/hover_text.hpp"
+#include "server/ide/markdown.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+constexpr size_t max_cited = 6;
+
+// The instructions at the other end of one barrier's links.
+std::vector<uint32_t> other_ends(const Cursor& cursor, uint32_t index, ControlField field, int barrier) {
+  std::vector<uint32_t> ends;
+  for (const BarrierLink& link : links_of(cursor.analysis(), index, field)) {
+    if (link.barrier == barrier) ends.push_back(field == ControlField::wait ? link.setter : link.waiter);
+  }
+  std::ranges::sort(ends);
+  return ends;
+}
+
+std::string wait_text(const Cursor& cursor, uint32_t index) {
+  std::string text;
+  for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
+    const std::vector<uint32_t> setters = other_ends(cursor, index, ControlField::wait, barrier);
+    if (!cursor.analysis()[index].control.waits_for(barrier) && setters.empty()) continue;
+    text += fmt::format("- **Waits** for barrier {}", barrier_label(barrier, cursor.kernel().notation));
+    if (!setters.empty()) {
+      text += ", set by " + cite(cursor, setters);
+    } else if (!cursor.view.unit().partial) {
+      text += ", which nothing has set";
+    }
+    text += ".\n";
+  }
+  return text.empty() ? "- **Waits** for no barrier.\n" : text;
+}
+
+std::string barrier_text(const Cursor& cursor, uint32_t index, ControlField field) {
+  const bool read = field == ControlField::read;
+  const Control control = cursor.analysis()[index].control;
+  const int barrier = read ? control.read_barrier : control.write_barrier;
+  const std::string title = fmt::format("- **{} barrier**: ", read ? "Read" : "Write");
+  if (barrier == Control::no_barrier) return title + "none.\n";
+  std::string text =
+      fmt::format("{}sets barrier {} until {}", title, barrier_label(barrier, cursor.kernel().notation),
+                  read ? "the sources have been read" : "the result has arrived");
+  const std::vector<uint32_t> waiters = other_ends(cursor, index, field, barrier);
+  if (!waiters.empty()) return text + "; awaited by " + cite(cursor, waiters) + ".\n";
+  return text + (cursor.view.unit().partial ? ".\n" : "; nothing waits for it.\n");
+}
+
+std::string stall_text(Arch arch, Control control) {
+  const int stall = control.stall;
+  if (stall == 0 && !arch.wide()) return "0: dual issue, the next instruction issues in the same cycle";
+  if (stall_needs_yield(arch, stall) && !control.yield) {
+    return fmt::format("{}, which {} without the yield flag", stall,
+                       arch.wide() ? "is illegal" : "does not count in full");
+  }
+  if (stall == 0) return "0, which on this architecture is a long wait";
+  return fmt::format("{} cycle{} until the next instruction may issue", stall, stall == 1 ? "" : "s");
+}
+
+std::string one_control_text(const Cursor& cursor, uint32_t index) {
+  const Instruction& instruction = cursor.analysis()[index];
+  if (instruction.control_origin == ControlOrigin::unknown) return {};
+  const Control control = instruction.control;
+  std::string text =
+      fmt::format("**Control code** {} of {}\n\n", as_code(to_string(control, cursor.kernel().notation)),
+                  as_code(opcode_text(instruction)));
+  text += wait_text(cursor, index);
+  text += barrier_text(cursor, index, ControlField::read);
+  text += barrier_text(cursor, index, ControlField::write);
+  text += control.yield ? "- **Yield**: set, so the scheduler prefers another warp next.\n"
+                        : "- **Yield**: not set, so the scheduler prefers to stay with this warp.\n";
+  text += fmt::format("- **Stall**: {}.\n\n", stall_text(cursor.kernel().arch, control));
+  if (instruction.control_origin == ControlOrigin::worked_out)
+    text += "The scheduler chose this control code.\n\n";
+  return text;
+}
+
+}  // namespace
+
+std::string cite(const Cursor& cursor, const std::vector<uint32_t>& indexes) {
+  const DocumentPtr here = cursor.view.site(cursor.token->range).document;
+  std::vector<std::string> cited;
+  for (size_t i = 0; i < std::min(indexes.size(), max_cited); ++i) {
+    const Instruction& instruction = cursor.analysis()[indexes[i]];
+    const Site site = cursor.view.site(instruction.source.whole);
+    cited.push_back(fmt::format("line {}{} ({})", site.line() + 1,
+                                site.document == here ? "" : " of " + as_code(file_name(*site.document)),
+                                as_code(to_string(instruction, {.register_names = true}))));
+  }
+  if (indexes.size() > max_cited) cited.push_back(fmt::format("{} more", indexes.size() - max_cited));
+  return join_words(cited, "and");
+}
+
+std::string control_text(const Cursor& cursor, const FileContext& context) {
+  std::string text;
+  for (const uint32_t index : cursor.indexes) text += one_control_text(cursor, index);
+  if (text.empty()) return text;
+  switch (cursor.kernel().notation) {
+    case Notation::listing:
+      return text + "Decoded from the hex words and shown in maxas's notation, where barriers count from 1.";
+    case Notation::cuassembler:
+      return text + "Read in CuAssembler's notation, where barriers count from 0.";
+    default:
+      return text + "Read in " + as_prose(describe_notation(context)) + ".";
+  }
+}
+
+}  // namespace warpsmith::ide

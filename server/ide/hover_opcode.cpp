@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include "core/analysis/timing.hpp"
+#include "core/codec/catalog.hpp"
+#include "core/codec/codec.hpp"
+#include "core/isa/reference.hpp"
+#include "core/text/strings.hpp"
+#include "server/ide/hover_text.hpp"
+#include "server/ide/markdown.hpp"
+#include "server/ide/signature_help.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+constexpr size_t max_forms = 4;
+
+std::string forms_text(Arch arch, const std::string& mnemonic) {
+  const std::vector<std::vector<std::string>> forms = signatures(arch, mnemonic);
+  if (forms.empty()) return {};
+  std::string text = "**Operands** on " + arch.name() + ":";
+  for (size_t i = 0; i < std::min(forms.size(), max_forms); ++i) {
+    text += "\n- " + as_code(signature_of(mnemonic, forms[i]).label);
+  }
+  if (forms.size() > max_forms) text += fmt::format("\n- and {} more", forms.size() - max_forms);
+  return text + "\n\n";
+}
+
+std::string latency_text(Arch arch, const Instruction& instruction) {
+  const Traits& own = traits(arch, instruction);
+  if (!own.known) return {};
+  const Accesses touched = accesses(instruction);
+  const bool writes = std::ranges::any_of(touched, &Access::write);
+  std::string text = "**Latency**: ";
+  if (own.variable_latency && writes) {
+    text += fmt::format("variable, typically {} cycles, so its result needs a write barrier.",
+                        typical_latency(arch, instruction));
+  } else if (own.variable_latency) {
+    text += "variable; overwriting one of its sources needs a read barrier.";
+  } else if (writes) {
+    text += fmt::format("fixed, typically {} cycles, which stall counts must cover.",
+                        typical_latency(arch, instruction));
+  } else {
+    text += "it writes no register.";
+  }
+  if (own.pipe != Pipe::none)
+    text += fmt::format(" Pipe: {}, issue interval {}.", pipe_name(own.pipe), own.issue_interval);
+  return text + "\n\n";
+}
+
+std::string encoding_text(Arch arch, const Instruction& instruction) {
+  const Word word = final_word(instruction);
+  std::string text = "**Encoding**: " +
+                     as_code(arch.wide() ? fmt::format("0x{:016x}{:016x}", high_half(word), low_half(word))
+                                         : fmt::format("0x{:016x}", low_half(word)));
+  for (const EncodedPart& part : encoded_parts(instruction)) {
+    text += fmt::format("\n- bits {}: {} = {:#x}", part.bits, as_prose(part.what), part.value);
+  }
+  return text;
+}
+
+std::string modifier_text(std::string_view mnemonic, std::string_view modifier) {
+  const std::string_view meaning = modifier_reference(mnemonic, modifier);
+  return fmt::format("{}: {}", as_code(fmt::format(".{}", modifier)),
+                     meaning.empty() ? "its meaning is not publicly known." : as_prose(meaning));
+}
+
+}  // namespace
+
+std::string opcode_hover_text(const Cursor& cursor) {
+  const Instruction* instruction = cursor.indexes.empty() ? nullptr : &cursor.instruction();
+  const bool encoded = instruction != nullptr && instruction->form != nullptr;
+  const bool on_mnemonic = cursor.on(TokenKind::mnemonic);
+  if (!on_mnemonic && instruction == nullptr) return {};
+  const std::string mnemonic = to_upper(on_mnemonic ? cursor.word() : instruction->mnemonic.view());
+  const std::optional<MnemonicReference> reference = mnemonic_reference(mnemonic);
+  const Arch arch = cursor.kernel().arch;
+  if (!reference && !encoded) return {};
+
+  std::string text = "**" + as_prose(mnemonic) + "**";
+  if (reference && !reference->operands.empty()) text += ' ' + as_code(reference->operands);
+  if (reference) text += ": " + as_prose(reference->title);
+  if (!on_mnemonic) {
+    const bool known = encoded || !modifier_reference(mnemonic, to_upper(cursor.word())).empty();
+    return known ? modifier_text(mnemonic, to_upper(cursor.word())) + "\n\n" + text : "";
+  }
+  text += "\n\n";
+  if (reference) text += as_prose(reference->description) + "\n\n";
+  if (!encoded) return text + forms_text(arch, mnemonic);
+  for (const Symbol modifier : instruction->modifiers)
+    text += "- " + modifier_text(mnemonic, modifier.view()) + '\n';
+  if (!instruction->modifiers.empty()) text += '\n';
+  return text + latency_text(arch, *instruction) + forms_text(arch, mnemonic) +
+         encoding_text(arch, *instruction);
+}
+
+}  // namespace warpsmith::ide

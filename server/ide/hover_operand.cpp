@@ -1,0 +1,156 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/analysis/banks.hpp"
+#include "core/analysis/definitions.hpp"
+#include "core/isa/reference.hpp"
+#include "core/program/parameters.hpp"
+#include "core/program/print.hpp"
+#include "core/text/strings.hpp"
+#include "server/ide/hover_text.hpp"
+#include "server/ide/logic_table.hpp"
+#include "server/ide/markdown.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+constexpr std::array file_names{"general register", "uniform register", "predicate", "uniform predicate",
+                                "carry flag"};
+
+std::string flow_text(const Cursor& cursor, const Access& access) {
+  const Definitions definitions = cursor.analysis().definitions();
+  const Location first = location_of(cursor.kernel(), cursor.instruction(), access);
+  std::set<uint32_t> others;
+  for (Location location = first; location < first + access.count; ++location) {
+    const std::vector<uint32_t> found = access.write ? definitions.readers(cursor.indexes[0], location)
+                                                     : definitions.writers(cursor.indexes[0], location);
+    others.insert(found.begin(), found.end());
+  }
+  if (!others.empty()) {
+    return (access.write ? "\n\nWritten here, and read by " : "\n\nLast written by ") +
+           cite(cursor, {others.begin(), others.end()}) + '.';
+  }
+  if (cursor.view.unit().partial) return {};
+  return access.write ? "\n\nWritten here, and never read." : "\n\nNothing has written it.";
+}
+
+std::string register_text(const Cursor& cursor, Register reg) {
+  const std::string_view kind = file_names[static_cast<size_t>(reg.file)];
+  if (reg.is_constant()) {
+    const bool is_predicate =
+        reg.file == RegisterFile::predicate || reg.file == RegisterFile::uniform_predicate;
+    return fmt::format("**{}**: the {} that is always {}. What is written to it is dropped.", reg.name(),
+                       kind, is_predicate ? "true" : "zero");
+  }
+  const std::vector<Access> touched = cursor.register_accesses();
+  const Arch arch = cursor.kernel().arch;
+  std::string text = fmt::format("**{}**: {} {}", reg.name(), kind, reg.number);
+  if (reg.file == RegisterFile::general)
+    text += fmt::format(", in bank {} of {}", bank_of(arch, reg.number), bank_rule(arch).banks);
+  if (touched.empty()) return text + '.';
+  if (touched[0].count > 1) {
+    text += fmt::format("; here it stands for {} to {}{}", reg.name(), register_prefix(reg.file),
+                        reg.number + touched[0].count - 1);
+  }
+  text += '.';
+  if (cursor.operand >= 0 &&
+      ((cursor.analysis().banks()[cursor.indexes[0]].cached_operands >> cursor.operand) & 1) != 0) {
+    text += " It comes from the reuse cache, and reads no bank.";
+  }
+  for (const Access& access : touched) text += flow_text(cursor, access);
+  return text;
+}
+
+std::string constant_text(const Kernel& kernel, const Operand& operand) {
+  const std::string title = as_code(to_string(operand)) + ": ";
+  if (!operand.terms[0].is_number()) return title + "constant memory.";
+  const int64_t bank = operand.terms[0].value;
+  if (operand.terms.size() != 2 || !operand.terms[1].is_number()) {
+    return fmt::format("{}constant bank {}, at an offset in a register.", title, bank);
+  }
+  const auto offset = static_cast<uint32_t>(operand.terms[1].value);
+  if (bank != 0) return fmt::format("{}byte {} of constant bank {}.", title, offset, bank);
+  const uint32_t base = parameter_base(kernel);
+  const std::string name = constant_name(kernel, offset);
+  if (offset < base) {
+    return title + (name.empty() ? "a value that the driver sets for each launch."
+                                 : as_code(name) + ", which the driver sets for each launch.");
+  }
+  if (!kernel.parameters)
+    return fmt::format("{}the kernel parameter at byte {} of the parameters.", title, offset - base);
+  for (const Parameter& parameter : *kernel.parameters) {
+    if (offset - base < parameter.offset || offset - base >= parameter.offset + parameter.size) continue;
+    return fmt::format("{}{}, at byte {} of parameter {}, which has {} bytes.", title,
+                       as_code(name.empty() ? parameter.name : name), offset - base - parameter.offset,
+                       &parameter - kernel.parameters->data(), parameter.size);
+  }
+  return fmt::format("{}byte {} of the parameters, where the kernel declares none.", title, offset - base);
+}
+
+// The table of LOP3 is its last number, after its three inputs. PLOP3 has two results, and a table for each.
+std::string table_text(const Instruction& instruction, size_t index) {
+  const std::vector<Operand>& operands = instruction.operands;
+  const auto is_number = [](const Operand& operand) {
+    return !operand.is_address() && operand.terms[0].is_number();
+  };
+  if (!instruction.mnemonic.view().ends_with("LOP3") || !instruction.has_modifier("LUT") || index < 4)
+    return {};
+  const bool on_predicates = instruction.mnemonic.view().ends_with("PLOP3");
+  if (!on_predicates && std::any_of(operands.begin() + index + 1, operands.end(), is_number)) return {};
+  const size_t first = on_predicates ? 2 : index - 3;
+  std::array<std::string, 3> inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Operand input = operands[first + i];
+    input.reuse = false;
+    print_operand(inputs[i], input, {.register_names = true});
+  }
+  const auto table = static_cast<uint8_t>(operands[index].terms[0].value);
+  return fmt::format("**Truth table** {:#04x}: {}\n\nHere: {}", table,
+                     as_code(logic_formula(table, {"a", "b", "c"})), as_code(logic_formula(table, inputs)));
+}
+
+std::string real_text(double value) {
+  return fmt::format("**{}**\n\n- as FP32: {:#010x}\n- as FP64: {:#018x}", value,
+                     std::bit_cast<uint32_t>(static_cast<float>(value)), std::bit_cast<uint64_t>(value));
+}
+
+std::string number_text(int64_t value) {
+  std::string text = fmt::format("**{0}** = {0:#x}", value);
+  if (value < INT32_MIN || value > UINT32_MAX) return text;
+  const auto bits = static_cast<uint32_t>(value);
+  text += '\n';
+  if (value < 0) text += fmt::format("\n- as 32 bits: {0:#x} = {0}", bits);
+  if (value > INT32_MAX) text += fmt::format("\n- as a signed integer: {}", static_cast<int32_t>(bits));
+  return text + fmt::format("\n- as the bits of an FP32: {}", std::bit_cast<float>(bits));
+}
+
+}  // namespace
+
+std::string operand_text(const Cursor& cursor) {
+  const Instruction& instruction = cursor.instruction();
+  if (cursor.operand == Access::guard) {
+    return fmt::format("Only threads in which it is {} run this instruction.\n\n{}",
+                       instruction.guard.negated ? "false" : "true",
+                       register_text(cursor, instruction.guard.reg));
+  }
+  if (cursor.operand < 0) return {};
+  const Operand& operand = instruction.operands[cursor.operand];
+  const Term* term = cursor.term;
+  if (term != nullptr && term->kind == TermKind::name) {
+    const std::string_view meaning = special_register_reference(to_upper(term->name.view()));
+    return meaning.empty() ? "" : as_code(term->name.view()) + ": " + as_prose(meaning);
+  }
+  if (cursor.on(TokenKind::suffix)) {
+    const std::string_view meaning = modifier_reference(instruction.mnemonic.view(), to_upper(cursor.word()));
+    return meaning.empty() ? "" : as_code(fmt::format(".{}", cursor.word())) + ": " + as_prose(meaning);
+  }
+  if (term != nullptr && term->kind == TermKind::reg) return register_text(cursor, term->reg);
+  if (operand.space == "c") return constant_text(cursor.kernel(), operand);
+  if (term == nullptr) return {};
+  if (term->kind == TermKind::real) return real_text(term->real());
+  std::string table = table_text(instruction, cursor.operand);
+  return table.empty() ? number_text(term->value) : table;
+}
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,16 @@
+// The texts of hovers, as Markdown. Each is empty where there is nothing to say.
+#pragma once
+
+#include "server/ide/cursor.hpp"
+
+namespace warpsmith::ide {
+
+std::string control_text(const Cursor& cursor, const FileContext& context);
+// On a mnemonic or a modifier.
+std::string opcode_hover_text(const Cursor& cursor);
+std::string operand_text(const Cursor& cursor);
+
+// "line 12 (`LDG.E R0, [R2]`) and line 3 of tail.sass (…)", for the first few.
+std::string cite(const Cursor& cursor, const std::vector<uint32_t>& indexes);
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,118 @@
+// A document as parts, each of which is analysed, and remembered, by itself.
+//
+// In a plain source or a listing, each section is a part, so an edit costs as much as its kernel and no more.
+// A source with macros, or a fragment that one includes, is a single part: anything in it can change
+// anything.
+#pragma once
+
+#include <functional>
+
+#include "core/expand/names.hpp"
+#include "core/pipeline/build.hpp"
+#include "server/ide/workspace.hpp"
+
+namespace warpsmith::ide {
+
+struct Plan {
+  DocumentPtr root;                    // what is built: the document, or the one that includes it
+  Setup setup;                         // of the root
+  std::optional<std::string> foreign;  // why the text is not SASS; it then has no parts
+  bool whole = false;
+  std::vector<FileContext> contexts;            // by part
+  std::vector<std::shared_ptr<Shelf>> shelves;  // by part
+};
+std::shared_ptr<const Plan> plan_for(const Query& query);
+
+// A part, built. It does not know where in its document it stands, so it outlasts edits elsewhere.
+struct Unit {
+  std::shared_ptr<const std::string> buffer;  // of a section
+  Expanded expanded;                          // of a whole source
+  std::string_view text;                      // what the kernels' ranges lie in
+  Build build;                                // a section's lines count from 1
+  bool partial = false;                       // made in a hurry, from less than all of the kernel
+  std::unique_ptr<Shelf> shelf = std::make_unique<Shelf>();
+};
+
+// A unit, and the way between its text and the author's.
+class View {
+ public:
+  View(std::shared_ptr<const Unit> unit, DocumentPtr document, uint32_t begin);
+
+  const Unit& unit() const { return *unit_; }
+  std::string_view text() const { return unit_->text; }
+  // Null for a section.
+  const Expansion* expansion() const;
+  // The number that findings and the expansion know the document by.
+  uint32_t own_file() const { return own_file_; }
+  // What its mapping blocks define.
+  const std::vector<MappedName>& names() const;
+  // Without pieces that hold only a header.
+  std::vector<const BuiltKernel*> kernels() const;
+
+  // The piece that holds this offset of text(). Null if there are none.
+  const BuiltKernel* kernel_at(uint32_t offset) const;
+
+  Site site(FileRange place) const;
+  // Of a range of text().
+  SourceOrigin origin(Range range) const;
+  Site site(Range range) const { return site(origin(range).location); }
+  // Of a range of text() that the document spells out, relative to the part. Empty for any other.
+  std::optional<Range> own_range(Range range) const;
+  // Where this offset of the document went in text(): nowhere if it is a comment or Perl.
+  std::optional<uint32_t> built_offset(uint32_t offset) const;
+
+ private:
+  std::shared_ptr<const Unit> unit_;
+  DocumentPtr document_;
+  uint32_t begin_;
+  uint32_t own_file_ = 0;
+};
+
+// Refers to its Query.
+class Part {
+ public:
+  Part(const Query& query, std::shared_ptr<const Plan> plan, size_t index)
+      : query_(&query), plan_(std::move(plan)), index_(index) {}
+
+  const Query& query() const { return *query_; }
+  const Plan& plan() const { return *plan_; }
+  const FileContext& context() const { return plan_->contexts[index_]; }
+  Range range() const;
+  uint32_t first_line() const { return plan_->whole ? 0 : section().first_line; }
+  uint32_t line_ends() const;
+  // As the author wrote it.
+  std::string text() const { return query_->document->text(range()); }
+
+  // What `make` gives, which must hold no place but those relative to range() and first_line().
+  template <class T>
+  std::shared_ptr<const T> cached(T (*make)(const Part&)) const {
+    query_->throw_if_cancelled();
+    return shelf().get(make, *this);
+  }
+  Shelf& shelf() const { return *plan_->shelves[index_]; }
+
+  // Builds the part, unless it is among the few that are held in memory.
+  View view() const;
+  // The same, if that takes no Perl and no waiting for a long analysis. Otherwise a partial unit.
+  View glance(uint32_t offset) const;
+  // The whole document as one unit, which is remembered only if it is this part.
+  View view_of_all() const;
+
+ private:
+  static Unit build(const Part& part);
+  const Section& section() const { return query_->document->sections()[index_]; }
+  void hold() const;
+
+  const Query* query_;
+  std::shared_ptr<const Plan> plan_;
+  size_t index_;
+};
+
+// Those that `range` touches, in order.
+std::vector<Part> parts_in(const Query& query, Range range);
+// The start of `range`, up to that many lines.
+Range first_lines(const Document& document, Range range, uint32_t lines);
+std::vector<Part> all_parts(const Query& query);
+std::optional<Part> part_at(const Query& query, uint32_t offset);
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,58 @@
+// All that an editor feature may look at. A feature is a plain function of a Query, and runs on any thread.
+#pragma once
+
+#include <exception>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "core/expand/perl.hpp"
+#include "server/ide/document.hpp"
+
+namespace warpsmith::ide {
+
+struct Settings {
+  std::optional<Arch> arch;
+  std::vector<Define> defines;
+  std::string cubin;
+  bool control_code_hints = true;
+  bool register_hints = true;
+  bool cycle_hints = false;
+  bool code_lenses = true;
+};
+
+// What successive snapshots remember. It changes no answer, only how long one takes.
+struct Memory;
+std::shared_ptr<Memory> make_memory(RunPerl run_perl);
+
+struct OpenDocument {
+  DocumentPtr document;
+  // For what depends on more than one section's text. Whoever keeps the snapshot must put a new one here when
+  // the document, the settings or a file that it depends on changes.
+  std::shared_ptr<Shelf> shelf = std::make_shared<Shelf>();
+};
+
+struct Snapshot {
+  std::map<std::string, OpenDocument> documents;  // by URI
+  std::vector<std::string> folders;               // of the workspace
+  Settings settings;
+  bool trusted = false;
+  std::shared_ptr<Memory> memory;
+};
+
+struct Cancelled : std::exception {};
+
+struct Query {
+  const Snapshot& snapshot;
+  DocumentPtr document;  // null for a question about the workspace, or about a file that is not open
+  std::stop_token stop;
+
+  void throw_if_cancelled() const {
+    if (stop.stop_requested()) throw Cancelled();
+  }
+};
+
+}  // namespace warpsmith::ide

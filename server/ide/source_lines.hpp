@@ -1,0 +1,20 @@
+// Between an instruction and the line of CUDA C++ or PTX that it was compiled from. Lines count from 0.
+#pragma once
+
+#include "server/ide/snapshot.hpp"
+
+namespace warpsmith::ide {
+
+struct SourceLine {
+  uint32_t line = 0;  // of the instruction
+  std::string path;
+  uint32_t source_line = 0;
+};
+
+// One for each instruction in the document that has a source line.
+std::vector<SourceLine> source_lines(const Document& document);
+std::optional<SourceLine> source_line_at(const Document& document, uint32_t offset);
+// The instructions in the open documents that come from that line.
+std::vector<Site> instructions_from(const Query& query, const std::string& path, uint32_t source_line);
+
+}  // namespace warpsmith::ide

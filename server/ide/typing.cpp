@@ -1,0 +1,63 @@
+#include "server/ide/typing.hpp"
+
+#include "core/text/strings.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+std::string finished(std::string_view start) {
+  std::string closers;
+  for (const char c : start) {
+    if (c == '[' || c == '(') closers.insert(0, 1, c == '[' ? ']' : ')');
+    if ((c == ']' || c == ')') && !closers.empty()) closers.erase(0, 1);
+  }
+  if (std::ranges::count(start, '|') % 2 != 0) closers += '|';
+  const std::string_view last_word = start.substr(start.find_last_of(" \t") + 1);
+  if (last_word.starts_with('@'))
+    return std::string(start.substr(0, start.find_last_of("@!") + 1)) + "P0 NOP;\n";
+  const bool is_directive = trim(start).starts_with('.');
+  return std::string(start) + 'x' + closers + (is_directive ? "\n" : ";\n");
+}
+
+}  // namespace
+
+Typing typing_at(const Document& document, uint32_t offset) {
+  const uint32_t line_begin = document.line_range(offset).begin;
+  const uint32_t cursor = offset - line_begin;
+  Typing typing{.line = finished(document.text({line_begin, offset}))};
+  bool in_guard = false;
+  bool starts_operand = false;
+  for (const Token& token : tokenize(typing.line)) {
+    const std::string_view word = slice(typing.line, token.range);
+    const bool in_opcode = token.kind == TokenKind::mnemonic || token.kind == TokenKind::modifier;
+    if (starts_operand && !in_opcode && token.kind != TokenKind::punctuation) {
+      typing.operands.push_back(token);
+      starts_operand = false;
+    }
+    if (token.range.end > cursor || (in_guard && typing.line.ends_with("P0 NOP;\n"))) {
+      typing.kind = in_guard ? TokenKind::guard : token.kind;
+      typing.typed = {line_begin + std::min(token.range.begin, cursor), offset};
+      break;
+    }
+    if (token.kind == TokenKind::mnemonic) typing.written.mnemonic = Symbol(to_upper(word));
+    if (token.kind == TokenKind::modifier && !typing.written.modifiers.full())
+      typing.written.modifiers.push_back(Symbol(to_upper(word)));
+    if (token.kind == TokenKind::directive) typing.directive = word;
+    if (word == ";") typing.written = {};
+    in_guard = token.kind == TokenKind::guard;
+    starts_operand |= in_opcode || word == ",";
+  }
+  return typing;
+}
+
+Arch arch_while_typing(const Part& part, uint32_t offset) {
+  if (part.context().arch) return *part.context().arch;
+  const View view = part.glance(offset);
+  const std::vector<const BuiltKernel*> kernels = view.kernels();
+  if (!kernels.empty()) return kernels[0]->kernel.arch;
+  const BuildOptions& options = part.plan().setup.options;
+  return options.target_arch.value_or(
+      part.context().default_arch.value_or(options.default_arch.value_or(Arch{90})));
+}
+
+}  // namespace warpsmith::ide

@@ -1,0 +1,22 @@
+// What is being typed at the cursor. The line is finished with a stand-in, so that the grammar can read it.
+#pragma once
+
+#include "core/syntax/tokens.hpp"
+#include "server/ide/part.hpp"
+
+namespace warpsmith::ide {
+
+struct Typing {
+  TokenKind kind = TokenKind::invalid;  // of the word at the cursor; `guard` for a guard's predicate
+  Range typed;                          // that word up to the cursor, in the document
+  Instruction written;                  // mnemonic and modifiers before it
+  std::string directive;                // that the word is an argument of
+  std::vector<Token> operands;          // the first token of each operand up to the cursor
+  std::string line;                     // what those tokens lie in
+};
+
+Typing typing_at(const Document& document, uint32_t offset);
+// What the text and the settings say, else what the instructions so far suggest.
+Arch arch_while_typing(const Part& part, uint32_t offset);
+
+}  // namespace warpsmith::ide

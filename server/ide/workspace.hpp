@@ -1,0 +1,41 @@
+// The files around a document: its settings, its includes, and the file that includes it.
+#pragma once
+
+#include "core/pipeline/source.hpp"
+#include "server/ide/snapshot.hpp"
+
+namespace warpsmith::ide {
+
+// The open document with that path, or else the file. Null if there is neither; throws Error if it is
+// unreadable.
+DocumentPtr load_document(const Snapshot& snapshot, const std::string& path);
+// The .sass files of the workspace that are not open, as far as the limits allow.
+std::vector<std::string> closed_sources(const Query& query);
+// `path` as seen from the document's folder.
+std::string resolve_path(const Document& document, const std::string& path);
+
+// The document that includes this one, directly or not, and is itself included by none. Open documents are
+// preferred to the files in its folder and the workspace's folders above it. With none, the document itself.
+DocumentPtr find_root(const Snapshot& snapshot, const DocumentPtr& document);
+
+// The editor's settings with the project file on top.
+struct Setup {
+  BuildOptions options;
+  std::vector<Define> defines;
+  std::string cubin;  // where Insert writes
+  std::string kernel;
+  std::string fault;  // of the project file, which then does not count
+};
+Setup setup_for(const Snapshot& snapshot, const Document& document);
+
+struct Expanded {
+  std::unique_ptr<const Source> source;
+  std::vector<DocumentPtr> files;  // as in Source::files()
+  std::vector<std::string> paths;  // all that it tried to read
+  bool held_back = false;          // by lack of trust
+};
+// Reads unsaved buffers in place of their files, and does no more than the snapshot's trust allows.
+Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, const Setup& setup,
+                         bool with_perl = true);
+
+}  // namespace warpsmith::ide

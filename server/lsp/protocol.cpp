@@ -1,0 +1,143 @@
+#include "server/lsp/protocol.hpp"
+
+#include <algorithm>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith::lsp {
+
+const Json& lookup(const Json& json, const char* path) {
+  static const Json null;
+  const Json* found = &json;
+  for (const std::string_view name : split(path + 1, '/')) {
+    const auto member = found->find(name);
+    if (member == found->end()) return null;
+    found = &*member;
+  }
+  return *found;
+}
+
+std::string text_at(const Json& json, const char* path) {
+  const Json& value = lookup(json, path);
+  return value.is_null() ? std::string() : value.get<std::string>();
+}
+
+bool flag_at(const Json& json, const char* path, bool fallback) {
+  const Json& value = lookup(json, path);
+  return value.is_boolean() ? value.get<bool>() : fallback;
+}
+
+Client read_client(const Json& capabilities) {
+  Client client{
+      .versioned_edits = flag_at(capabilities, "/workspace/workspaceEdit/documentChanges"),
+      .nested_symbols =
+          flag_at(capabilities, "/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
+      .prompts_for_trust = flag_at(capabilities, "/experimental/warpsmithTrustPrompt"),
+      .shows_results = flag_at(capabilities, "/experimental/warpsmithShowsResults"),
+      .shows_picture = flag_at(capabilities, "/experimental/warpsmithPicture"),
+  };
+  for (const Json& encoding : lookup(capabilities, "/general/positionEncodings")) {
+    if (encoding == "utf-8") client.encoding = ide::Encoding::utf8;
+  }
+  for (const std::string feature : {"inlayHint", "codeLens", "semanticTokens"}) {
+    if (flag_at(capabilities, ("/workspace/" + feature + "/refreshSupport").c_str())) {
+      client.refreshes.push_back("workspace/" + feature + "/refresh");
+    }
+  }
+  return client;
+}
+
+ide::Settings read_settings(const Json& settings) {
+  ide::Settings result;
+  if (const std::string arch = text_at(settings, "/arch"); !arch.empty()) {
+    result.arch = parse_arch(arch);
+    if (!result.arch) throw Error("'" + arch + "' is no architecture; write it like sm_90");
+  }
+  for (const auto& define : lookup(settings, "/defines").items()) {
+    const Json& value = define.value();
+    if (value.is_boolean()) {
+      result.defines.push_back({define.key(), value == true ? "1" : "0"});
+    } else {
+      result.defines.push_back(
+          {define.key(), value.is_number() ? serialise(value) : value.get<std::string>()});
+    }
+  }
+  result.cubin = text_at(settings, "/cubin");
+  result.control_code_hints = flag_at(settings, "/inlayHints/controlCodes", result.control_code_hints);
+  result.register_hints = flag_at(settings, "/inlayHints/registers", result.register_hints);
+  result.cycle_hints = flag_at(settings, "/inlayHints/cycles", result.cycle_hints);
+  result.code_lenses = flag_at(settings, "/codeLens", result.code_lenses);
+  return result;
+}
+
+uint32_t read_offset(const ide::Document& document, const Json& position, ide::Encoding encoding) {
+  const auto number = [&](const char* name) {
+    return static_cast<uint32_t>(std::clamp<double>(position.at(name).get<double>(), 0, UINT32_MAX));
+  };
+  return document.offset({number("line"), number("character")}, encoding);
+}
+
+Range read_range(const ide::Document& document, const Json& range, ide::Encoding encoding) {
+  const uint32_t start = read_offset(document, range.at("start"), encoding);
+  const uint32_t end = read_offset(document, range.at("end"), encoding);
+  return {std::min(start, end), std::max(start, end)};
+}
+
+Json object(std::initializer_list<Member> members) {
+  Json result = Json::object();
+  for (const Member& member : members) result.emplace(member.name, std::move(member.value));
+  return result;
+}
+
+Json to_json(ide::Position position) {
+  return object({{"line", position.line}, {"character", position.column}});
+}
+
+Json to_json(const ide::Document& document, Range range, ide::Encoding encoding) {
+  return object({{"start", to_json(document.position(range.begin, encoding))},
+                 {"end", to_json(document.position(range.end, encoding))}});
+}
+
+Json to_json(const ide::Site& site, ide::Encoding encoding) {
+  return object({{"uri", site.document->uri()}, {"range", to_json(*site.document, site.range, encoding)}});
+}
+
+Json to_json(const ide::Document& document, const ide::Problem& problem, ide::Encoding encoding) {
+  // By Severity. The protocol's 3 is "information".
+  constexpr std::array severities{1, 2, 4};
+  Json diagnostic = object({{"range", to_json(document, problem.range, encoding)},
+                            {"severity", severities[static_cast<size_t>(problem.severity)]},
+                            {"code", problem.code},
+                            {"source", "warpsmith"},
+                            {"message", problem.message}});
+  for (const ide::SiteNote& note : problem.notes) {
+    diagnostic["relatedInformation"].push_back(
+        object({{"location", to_json(note.site, encoding)}, {"message", note.message}}));
+  }
+  return diagnostic;
+}
+
+Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client) {
+  Json changes = Json::object();
+  Json versions = Json::object();
+  for (const auto& [site, text] : edits) {
+    const ide::Document& document = *site.document;
+    changes[document.uri()].push_back(
+        object({{"range", to_json(document, site.range, client.encoding)}, {"newText", text}}));
+    versions[document.uri()] =
+        document.version() == ide::Document::on_disk ? Json() : Json(document.version());
+  }
+  if (!client.versioned_edits) return object({{"changes", std::move(changes)}});
+  Json documents = Json::array();
+  for (const auto& change : changes.items()) {
+    documents.push_back(
+        object({{"textDocument", object({{"uri", change.key()}, {"version", versions[change.key()]}})},
+                {"edits", std::move(change.value())}}));
+  }
+  return object({{"documentChanges", std::move(documents)}});
+}
+
+std::string serialise(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+}  // namespace warpsmith::lsp

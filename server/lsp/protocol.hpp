@@ -1,0 +1,57 @@
+// Between the protocol's JSON and the values of server/ide. Malformed parameters throw Json::exception.
+// Only the .cpp files of this folder include this.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "server/ide/diagnostics.hpp"
+
+namespace warpsmith::lsp {
+
+using Json = nlohmann::json;
+
+// What the client said in `initialize`.
+struct Client {
+  ide::Encoding encoding = ide::Encoding::utf16;
+  bool versioned_edits = false;
+  bool nested_symbols = false;
+  bool prompts_for_trust = false;
+  bool shows_results = false;
+  bool shows_picture = false;
+  std::vector<std::string> refreshes;  // the requests that make it ask again for hints, lenses and colours
+};
+Client read_client(const Json& capabilities);
+ide::Settings read_settings(const Json& settings);
+
+// The value at a path such as "/general/positionEncodings", or null.
+const Json& lookup(const Json& json, const char* path);
+// Empty if it is missing or null.
+std::string text_at(const Json& json, const char* path);
+bool flag_at(const Json& json, const char* path, bool fallback = false);
+
+uint32_t read_offset(const ide::Document& document, const Json& position, ide::Encoding encoding);
+Range read_range(const ide::Document& document, const Json& range, ide::Encoding encoding);
+
+// An object from its members. Unlike a braced Json, this moves the values and never guesses at an array.
+struct Member {
+  const char* name;
+  mutable Json value;
+};
+Json object(std::initializer_list<Member> members);
+
+template <class Items, class Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json to_json(ide::Position position);
+Json to_json(const ide::Document& document, Range range, ide::Encoding encoding);
+Json to_json(const ide::Site& site, ide::Encoding encoding);
+Json to_json(const ide::Document& document, const ide::Problem& problem, ide::Encoding encoding);
+Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client);
+// Bytes that are not UTF-8 become U+FFFD.
+std::string serialise(const Json& json);
+
+}  // namespace warpsmith::lsp

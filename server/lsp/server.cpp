@@ -1,0 +1,396 @@
+#include "server/lsp/server.hpp"
+
+#include <cstdio>
+
+#include "core/text/error.hpp"
+#include "server/host/perl.hpp"
+#include "server/ide/uri.hpp"
+#include "server/lsp/requests.hpp"
+
+namespace warpsmith::lsp {
+namespace {
+
+enum class ErrorCode {
+  parse_error = -32700,
+  invalid_request = -32600,
+  method_not_found = -32601,
+  invalid_params = -32602,
+  internal_error = -32603,
+  not_initialized = -32002,
+  cancelled = -32800,
+  request_failed = -32803,
+};
+
+enum class MessageType { error = 1, warning = 2, info = 3 };
+
+// The library copies and prints JSON by recursion.
+constexpr int max_nesting = 64;
+
+bool nests_within(const Json& json, int depth) {
+  if (!json.is_structured()) return true;
+  return depth > 0 && std::all_of(json.begin(), json.end(),
+                                  [&](const Json& item) { return nests_within(item, depth - 1); });
+}
+
+std::string reply(const Json& id, Json result) {
+  return serialise(object({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}}));
+}
+
+std::string error_reply(const Json& id, ErrorCode code, const std::string& message) {
+  return serialise(
+      object({{"jsonrpc", "2.0"}, {"id", id}, {"error", object({{"code", code}, {"message", message}})}}));
+}
+
+// The one reply to a request, whatever becomes of it.
+std::string reply_from(const Json& id, const std::function<Json()>& answer) {
+  try {
+    return reply(id, answer());
+  } catch (const ide::Cancelled&) {
+    return error_reply(id, ErrorCode::cancelled, "cancelled");
+  } catch (const Error& error) {
+    return error_reply(id, ErrorCode::request_failed, error.what());
+  } catch (const Json::exception& error) {
+    return error_reply(id, ErrorCode::invalid_params, error.what());
+  } catch (const std::exception& error) {
+    return error_reply(id, ErrorCode::internal_error, error.what());
+  }
+}
+
+std::string notification(const char* method, Json params) {
+  return serialise(object({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}));
+}
+
+std::string message_for_user(MessageType type, const std::string& text) {
+  return notification("window/showMessage", object({{"type", type}, {"message", text}}));
+}
+
+std::string diagnostics_message(const ide::Document& document, const std::vector<ide::Problem>& problems,
+                                ide::Encoding encoding) {
+  const auto convert = [&](const ide::Problem& problem) { return to_json(document, problem, encoding); };
+  return notification("textDocument/publishDiagnostics",
+                      object({{"uri", document.uri()},
+                              {"version", document.version()},
+                              {"diagnostics", array_of(problems, convert)}}));
+}
+
+std::string status_message(const ide::Query& query, const ide::CheckResult& result) {
+  constexpr std::array notations{"maxas", "triton", "cuassembler", "listing"};
+  return notification("warpsmith/status",
+                      object({{"uri", query.document->uri()},
+                              {"version", query.document->version()},
+                              {"arch", result.arch ? Json(result.arch->name()) : Json()},
+                              {"archOrigin", result.arch_origin},
+                              {"notation", notations[static_cast<size_t>(result.notation)]},
+                              {"kernels", result.kernels},
+                              {"cubin", result.cubin.empty() ? Json() : Json(result.cubin)},
+                              {"trusted", query.snapshot.trusted}}));
+}
+
+}  // namespace
+
+class Server::Session {
+ public:
+  Session(WorkQueue& queue, std::function<void(const std::string&)> send, bool trusted)
+      : queue_(queue), send_(std::move(send)), trusted_by_option_(trusted) {
+    state_.trusted = trusted;
+    state_.memory = ide::make_memory(remembering_perl());
+  }
+
+  void receive(Frame frame) {
+    if (exit_status) return;
+    if (!frame.fault.empty()) {
+      send_(message_for_user(MessageType::error, "warpsmith: " + frame.fault));
+      return send_(error_reply(nullptr, ErrorCode::invalid_request, frame.fault));
+    }
+    Json message = Json::parse(frame.body, nullptr, false);
+    std::string().swap(frame.body);
+    if (message.is_discarded())
+      return send_(error_reply(nullptr, ErrorCode::parse_error, "the message is not JSON"));
+
+    const Json& given_id = lookup(message, "/id");
+    const Json id = given_id.is_number() || given_id.is_string() ? given_id : Json();
+    if (!message.contains("method") && (message.contains("result") || message.contains("error"))) return;
+    if (!lookup(message, "/method").is_string() || id.is_null() != given_id.is_null() ||
+        !nests_within(message, max_nesting)) {
+      return send_(error_reply(id, ErrorCode::invalid_request, "the message is no JSON-RPC request"));
+    }
+    const std::string method = text_at(message, "/method");
+    if (!id.is_null()) return on_request(id, method, std::move(message["params"]));
+    try {
+      on_notification(method, message["params"]);
+    } catch (const std::exception& error) {
+      std::ignore = std::fprintf(stderr, "warpsmith: %s ignored: %s\n", method.c_str(), error.what());
+    }
+  }
+
+  void disconnect() {
+    if (!exit_status) exit_status = phase_ == Phase::shut_down ? 0 : 1;
+    for (auto& [uri, check] : checks_) check.stop.request_stop();
+  }
+
+  std::optional<int> exit_status;
+  std::optional<int> client_process;
+  std::multimap<std::string, std::stop_source> open_requests;  // by id
+
+ private:
+  enum class Phase { starting, serving, shut_down };
+
+  // A document's diagnostics. One check runs at a time; one that was told to stop publishes nothing more.
+  struct Check {
+    std::stop_source stop;
+    bool running = false;
+    std::vector<std::string> paths;  // that the last result depends on
+  };
+
+  void on_request(const Json& id, const std::string& method, Json params) {
+    if (phase_ == Phase::starting) {
+      if (method != "initialize")
+        return send_(error_reply(id, ErrorCode::not_initialized, "send initialize first"));
+      return send_(reply_from(id, [&] { return initialize(params); }));
+    }
+    if (phase_ == Phase::shut_down || method == "initialize") {
+      return send_(error_reply(id, ErrorCode::invalid_request, "'" + method + "' comes too late"));
+    }
+    if (method == "shutdown") {
+      phase_ = Phase::shut_down;
+      for (auto& [uri, check] : checks_) check.stop.request_stop();
+      return send_(reply(id, nullptr));
+    }
+    const Handler* handler = find_handler(method);
+    if (handler == nullptr)
+      return send_(error_reply(id, ErrorCode::method_not_found, "unknown method '" + method + "'"));
+
+    const auto open = open_requests.emplace(serialise(id), std::stop_source());
+    queue_.post(handler->lane, [this, id, handler, open, stop = open->second.get_token(),
+                                snapshot = snapshot(), params = std::move(params)] {
+      std::string body = reply_from(id, [&] {
+        const auto found = snapshot->documents.find(document_uri(params));
+        const Request request{
+            {*snapshot, found == snapshot->documents.end() ? nullptr : found->second.document, stop},
+            params,
+            client_};
+        request.query.throw_if_cancelled();
+        Json result = handler->answer(request);
+        if (handler->method == "workspace/executeCommand" && !client_.shows_results) {
+          const MessageType type = flag_at(result, "/ok") ? MessageType::info : MessageType::error;
+          queue_.post(Lane::owner,
+                      [this, shown = message_for_user(type, text_at(result, "/message"))] { send_(shown); });
+        }
+        return result;
+      });
+      queue_.post(Lane::owner, [this, open, body = std::move(body)] {
+        open_requests.erase(open);
+        send_(body);
+      });
+    });
+  }
+
+  Json initialize(const Json& params) {
+    client_ = read_client(lookup(params, "/capabilities"));
+    if (const Json& process = lookup(params, "/processId");
+        process.is_number_unsigned() && process > 0 && process < INT32_MAX) {
+      client_process = process.get<int>();
+    }
+    change_folders(lookup(params, "/workspaceFolders"), {});
+    const std::string root = ide::path_of_uri(text_at(params, "/rootUri"));
+    if (state_.folders.empty() && !root.empty()) state_.folders = {root};
+    state_.trusted = trusted_by_option_ || flag_at(params, "/initializationOptions/trusted");
+    change_settings(lookup(params, "/initializationOptions/settings"));
+    phase_ = Phase::serving;
+    return object({{"capabilities", server_capabilities(client_)},
+                   {"serverInfo", object({{"name", "warpsmith"}, {"version", WARPSMITH_VERSION}})}});
+  }
+
+  void on_notification(const std::string& method, Json& params) {
+    if (method == "exit") return disconnect();
+    if (phase_ == Phase::starting) return;
+    if (method == "$/cancelRequest") {
+      const auto [first, end] = open_requests.equal_range(serialise(params.at("id")));
+      for (auto open = first; open != end; ++open) open->second.request_stop();
+      return;
+    }
+    if (phase_ == Phase::shut_down) return;
+    if (method == "textDocument/didOpen") return open_document(params.at("textDocument"));
+    if (method == "textDocument/didChange") return change_document(params);
+    if (method == "textDocument/didClose") return close_document(document_uri(params));
+
+    if (method == "workspace/didChangeConfiguration") {
+      const Json& settings = lookup(params, "/settings/warpsmith");
+      if (settings.is_null()) return;
+      change_settings(settings);
+    } else if (method == "workspace/didChangeWorkspaceFolders") {
+      change_folders(lookup(params, "/event/added"), lookup(params, "/event/removed"));
+    } else if (method == "warpsmith/setTrust") {
+      state_.trusted = trusted_by_option_ || flag_at(params, "/trusted");
+    } else if (method != "workspace/didChangeWatchedFiles" && method != "textDocument/didSave") {
+      return;
+    }
+    recheck([](const std::string&, const Check&) { return true; });
+    ask_to_refresh();
+  }
+
+  void change_settings(const Json& settings) {
+    try {
+      state_.settings = read_settings(settings);
+    } catch (const std::exception& error) {
+      send_(message_for_user(MessageType::error,
+                             std::string("warpsmith: the settings are ignored: ") + error.what()));
+    }
+  }
+
+  void change_folders(const Json& added, const Json& removed) {
+    for (const Json& folder : removed) std::erase(state_.folders, ide::path_of_uri(text_at(folder, "/uri")));
+    for (const Json& folder : added) state_.folders.push_back(ide::path_of_uri(text_at(folder, "/uri")));
+    std::erase(state_.folders, "");
+  }
+
+  void open_document(Json& item) {
+    const auto uri = item.at("uri").get<std::string>();
+    replace_document(
+        uri, std::make_shared<const ide::Document>(uri, item.at("version").get<int>(),
+                                                   std::move(item.at("text").get_ref<std::string&>())));
+  }
+
+  void change_document(Json& params) {
+    const std::string uri = document_uri(params);
+    const int version = params.at("textDocument").at("version").get<int>();
+    if (!state_.documents.contains(uri)) throw Error("'" + uri + "' is not open");
+    ide::Document document = *state_.documents.at(uri).document;
+    for (Json& change : params.at("contentChanges")) {
+      auto& text = change.at("text").get_ref<std::string&>();
+      const Json& range = lookup(change, "/range");
+      document = range.is_null()
+                     ? ide::Document(uri, version, std::move(text))
+                     : document.edited(version, read_range(document, range, client_.encoding), text);
+    }
+    if (document.version() != version) document = document.edited(version, {}, "");
+    replace_document(uri, std::make_shared<const ide::Document>(std::move(document)));
+  }
+
+  void close_document(const std::string& uri) {
+    if (!state_.documents.contains(uri)) return;
+    replace_document(uri, nullptr);
+    send_(notification("textDocument/publishDiagnostics",
+                       object({{"uri", uri}, {"diagnostics", Json::array()}})));
+  }
+
+  // Null closes it.
+  void replace_document(const std::string& uri, const ide::DocumentPtr& document) {
+    const ide::DocumentPtr old = std::exchange(state_.documents[uri].document, document);
+    const auto has_includes = [](const ide::DocumentPtr& version) {
+      return version && !version->included_names().empty();
+    };
+    const bool may_be_parent = has_includes(old) || has_includes(document);
+    const std::string path = ide::path_of_uri(uri);
+    Check& own = checks_[uri];
+    own.stop.request_stop();
+    if (!document) {
+      state_.documents.erase(uri);
+      if (!own.running) checks_.erase(uri);
+    }
+    bool others_change = false;
+    recheck([&](const std::string& other, const Check& check) {
+      if (other == uri) return true;
+      const bool depends = std::ranges::count(check.paths, path) != 0;
+      others_change |= depends;
+      return depends || may_be_parent || check.running;
+    });
+    if (others_change) ask_to_refresh();
+  }
+
+  // Publishes the state as a new snapshot, in which the chosen documents have forgotten their results.
+  void recheck(const std::function<bool(const std::string& uri, const Check&)>& choose) {
+    std::vector<std::string> chosen;
+    for (auto& [uri, open] : state_.documents) {
+      if (!choose(uri, checks_[uri])) continue;
+      open.shelf = std::make_shared<ide::Shelf>();
+      chosen.push_back(uri);
+    }
+    snapshot_ = nullptr;
+    for (const std::string& uri : chosen) {
+      checks_[uri].stop.request_stop();
+      if (!checks_[uri].running) start_check(uri);
+    }
+  }
+
+  std::shared_ptr<const ide::Snapshot> snapshot() {
+    if (!snapshot_) snapshot_ = std::make_shared<const ide::Snapshot>(state_);
+    return snapshot_;
+  }
+
+  void start_check(const std::string& uri) {
+    Check& check = checks_[uri] = {.running = true, .paths = checks_[uri].paths};
+    queue_.post(Lane::analysis, [this, uri, snapshot = snapshot(), stop = check.stop.get_token()] {
+      const ide::Query query{*snapshot, snapshot->documents.at(uri).document, stop};
+      const auto publish = [&](const std::vector<ide::Problem>& problems) {
+        queue_.post(Lane::owner,
+                    [this, stop, body = diagnostics_message(*query.document, problems, client_.encoding)] {
+                      if (!stop.stop_requested()) send_(body);
+                    });
+      };
+      ide::CheckResult result;
+      try {
+        result = ide::check_document(query, publish);
+      } catch (const std::exception& error) {
+        result.problems = {
+            {.code = "not-checked", .message = std::string("this file cannot be checked: ") + error.what()}};
+      }
+      if (!stop.stop_requested()) publish(std::exchange(result.problems, {}));
+      queue_.post(Lane::owner, [this, uri, status = status_message(query, result),
+                                result = std::move(result)] { finish_check(uri, result, status); });
+    });
+  }
+
+  void finish_check(const std::string& uri, const ide::CheckResult& result, const std::string& status) {
+    Check& check = checks_[uri];
+    check.running = false;
+    if (phase_ != Phase::serving || exit_status || !state_.documents.contains(uri)) {
+      checks_.erase(uri);
+    } else if (check.stop.stop_requested()) {
+      start_check(uri);
+    } else {
+      check.paths = result.paths;
+      send_(status);
+      if (result.needs_trust && !std::exchange(asked_for_trust_, true)) ask_for_trust(uri);
+    }
+  }
+
+  void ask_for_trust(const std::string& uri) {
+    const std::string reason =
+        "This folder is not trusted, so warpsmith runs no Perl and reads no includes from outside it.";
+    if (client_.prompts_for_trust) {
+      return send_(notification("warpsmith/trustRequired", object({{"uri", uri}, {"message", reason}})));
+    }
+    send_(message_for_user(MessageType::warning,
+                           reason + " To trust it, start the server as 'warpsmith lsp --trust'."));
+  }
+
+  void ask_to_refresh() {
+    for (const std::string& method : client_.refreshes) {
+      send_(serialise(object({{"jsonrpc", "2.0"}, {"id", ++sent_requests_}, {"method", method}})));
+    }
+  }
+
+  WorkQueue& queue_;
+  std::function<void(const std::string&)> send_;
+  const bool trusted_by_option_;
+  Phase phase_ = Phase::starting;
+  Client client_;  // fixed before any work is queued, so workers may read it
+  ide::Snapshot state_;
+  std::shared_ptr<const ide::Snapshot> snapshot_;  // a copy of the state, made when first needed
+  std::map<std::string, Check> checks_;            // by URI
+  bool asked_for_trust_ = false;
+  int64_t sent_requests_ = 0;
+};
+
+Server::Server(WorkQueue& queue, std::function<void(const std::string&)> send, bool trusted)
+    : session_(std::make_unique<Session>(queue, std::move(send), trusted)) {}
+Server::~Server() = default;
+
+void Server::receive(Frame frame) { session_->receive(std::move(frame)); }
+void Server::disconnect() { session_->disconnect(); }
+std::optional<int> Server::exit_status() const { return session_->exit_status; }
+bool Server::has_open_requests() const { return !session_->open_requests.empty(); }
+std::optional<int> Server::client_process() const { return session_->client_process; }
+
+}  // namespace warpsmith::lsp
