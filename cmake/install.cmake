@@ -5,6 +5,15 @@ install(TARGETS warpsmith DESTINATION bin)
 install(DIRECTORY docs/ DESTINATION share/doc/warpsmith/docs)
 install(FILES LICENSE README.md DESTINATION share/doc/warpsmith OPTIONAL)
 
+foreach(script bash-completion/completions/warpsmith fish/vendor_completions.d/warpsmith.fish)
+  string(REGEX MATCH "^[a-z]+" shell ${script})
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:warpsmith>\" completion ${shell}
+                OUTPUT_FILE \"${PROJECT_BINARY_DIR}/completion.${shell}\" COMMAND_ERROR_IS_FATAL ANY)")
+  cmake_path(GET script PARENT_PATH folder)
+  cmake_path(GET script FILENAME name)
+  install(FILES ${PROJECT_BINARY_DIR}/completion.${shell} DESTINATION share/${folder} RENAME ${name})
+endforeach()
+
 # Neovim loads what it finds here if the prefix is /usr, /usr/local or ~/.local.
 set(plugin share/nvim/site/pack/warpsmith/start/warpsmith)
 set_target_properties(warpsmith_grammar PROPERTIES POSITION_INDEPENDENT_CODE ON)

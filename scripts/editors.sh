@@ -15,7 +15,7 @@ editor_vscode() {
   package_extension build/warpsmith.vsix
   # code-server's launcher takes the first node on PATH, and needs its own.
   PATH=$tools/code/bin:$PATH VSIX=$PWD/build/warpsmith.vsix SCREENSHOTS=$PWD/build/screenshots \
-    node --test --test-reporter=spec --test-concurrency=1 tests/editors/vscode/*.test.mjs
+    node --disable-warning=MODULE_TYPELESS_PACKAGE_JSON --test --test-reporter=spec --test-concurrency=1 tests/editors/vscode/*.test.mjs
 }
 
 build warpsmith

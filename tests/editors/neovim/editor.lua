@@ -3,7 +3,7 @@ local Editor = {}
 Editor.__index = Editor
 
 local checkout = vim.fn.fnamemodify(debug.getinfo(1, 'S').source:sub(2), ':p:h:h:h:h')
-local patience_ms = 90000
+local patience_ms = (tonumber(vim.env.PATIENCE) or 90) * 1000
 
 function Editor.start(folder, ...)
   local self = setmetatable({ folder = folder, socket = folder .. '.socket' }, Editor)
@@ -19,7 +19,6 @@ function Editor.start(folder, ...)
     return vim.uv.fs_stat(self.socket)
   end)
   self.channel = vim.fn.sockconnect('pipe', self.socket, { rpc = true })
-  self:holds('vim.v.vim_did_enter == 1')
   return self
 end
 
@@ -34,7 +33,7 @@ function Editor:wait(what, condition)
 end
 
 function Editor:type(keys)
-  vim.rpcrequest(self.channel, 'nvim_input', keys)
+  vim.rpcnotify(self.channel, 'nvim_input', keys)
 end
 
 function Editor:sees(text)
@@ -43,21 +42,34 @@ function Editor:sees(text)
   end)
 end
 
--- Waits until the Lua expression is true inside the editor. A message that waits for Enter gets it.
+-- Waits until the Lua expression is true inside the editor. A message that waits for a key is dismissed.
+-- The answer comes through a file, since a request to an editor that shows a prompt would hang.
 function Editor:holds(expression)
+  local code = ("vim.fn.writefile({ pcall(function() assert(%s) end) and 'yes' or 'no' }, ...)"):format(expression)
+  local asked, dismissed = false, false
   self:wait(expression, function()
-    local state = vim.rpcrequest(self.channel, 'nvim_get_mode')
-    if state.mode == 'r' then
-      self:type('<CR>')
+    local prompted = self:screen():find('Press ENTER') ~= nil
+    if prompted and not dismissed then
+      self:type('<Esc>')
     end
-    return not state.blocking and vim.rpcrequest(self.channel, 'nvim_exec_lua', 'return not not (' .. expression .. ')', {})
+    dismissed = prompted
+    if not asked then
+      os.remove(self.folder .. '/.answer')
+      vim.rpcnotify(self.channel, 'nvim_exec_lua', code, { self.folder .. '/.answer' })
+    end
+    local answer = self:read('.answer')
+    asked = answer ~= 'no\n'
+    return answer == 'yes\n'
   end)
 end
 
 function Editor:read(name)
   local file = io.open(self.folder .. '/' .. name, 'rb')
   local bytes = file and file:read('a')
-  return bytes, file and file:close()
+  if file then
+    file:close()
+  end
+  return bytes
 end
 
 function Editor:stop()

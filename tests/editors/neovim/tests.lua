@@ -155,7 +155,6 @@ test('a new kernel has no error, and help and health answer', {}, function()
 end)
 
 test('a missing server says what to do', { '--cmd', 'let g:warpsmith = #{server: "/none"}', 'conflict.sass' }, function()
-  editor:type(':messages<CR>')
   editor:sees('./dev build')
 end)
 

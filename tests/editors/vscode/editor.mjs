@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const checkout = path.join(import.meta.dirname, '../../..');
 const { chromium } = createRequire(path.join(checkout, 'editors/vscode/'))('playwright-core');
-const patienceMs = 90_000;
+const patienceMs = Number(process.env.PATIENCE ?? 90) * 1000;
 
 const settings = {
   'telemetry.telemetryLevel': 'off',

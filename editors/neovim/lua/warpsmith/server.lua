@@ -92,7 +92,10 @@ end
 function M.attach(buf)
   local path = vim.api.nvim_buf_get_name(buf)
   if vim.bo[buf].buftype == '' and path ~= '' and not start(path, buf) then
-    vim.notify_once('warpsmith: ' .. config.missing_server, vim.log.levels.ERROR)
+    -- Later, because an error in a filetype plugin would abort the command that opens the file.
+    vim.schedule(function()
+      vim.notify_once('warpsmith: ' .. config.missing_server, vim.log.levels.ERROR)
+    end)
   end
 end
 
