@@ -17,7 +17,7 @@ Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const Fl
   find_unawaited_accesses(steps, options, out);
   find_unawaited_copies(steps, out);
   find_missing_arrivals(steps, out);
-  trace_barriers(steps, options, out);
+  if (!options.hazards_only) trace_barriers(steps, options, out);
 
   // Of the hazards between two instructions, keep the one whose repair mends the others.
   const auto pair = [](const Hazard& hazard) {

@@ -59,6 +59,7 @@ struct Slack {
 
 struct HazardOptions {
   bool safe_latencies = false;  // hold the code to the scheduler's bounds; every hazard is then certain
+  bool hazards_only = false;    // leave `slack` and `busy_barriers` at zero, which is faster
   bool links = false;           // fill Hazards::links
 };
 

@@ -3,7 +3,7 @@
 
 #include "core/codec/accesses.hpp"
 #include "core/isa/latency_table.hpp"
-#include "core/isa/traits.hpp"
+#include "core/isa/queues.hpp"
 
 namespace warpsmith {
 
@@ -24,21 +24,12 @@ inline Port port_of(const Traits& traits, const Instruction& instruction, const 
 
 // See needs_barrier().
 inline bool is_late(const Traits& traits, const Access& access) {
-  if (!traits.variable_latency) return false;
-  if (access.write) return true;
-  return access.first.file == RegisterFile::general ||
-         (access.first.file == RegisterFile::uniform && traits.queue == Queue::tensor);
+  return traits.variable_latency && (access.write || reads_late(traits, access.first.file));
 }
 
 // Whether only WARPGROUP.DEPBAR can tell that this access is over.
 inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
   return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
-}
-
-// See ordered_by_queue().
-inline bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {
-  if (first.queue == Queue::none || first.queue != second.queue || !second_writes) return false;
-  return !first_writes || (first.writes_in_order && second.writes_in_order);
 }
 
 inline Dependence dependence_of(bool first_writes, bool second_writes) {

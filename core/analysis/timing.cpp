@@ -44,7 +44,8 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
 
 bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_access,
                       const Instruction& second, const Access& second_access) {
-  return is_ordered(traits(arch, first), first_access.write, traits(arch, second), second_access.write);
+  return second_access.write &&
+         is_ordered(traits(arch, first), first_access.write, traits(arch, second), true);
 }
 
 BarrierWaits barrier_waits(Arch arch, const Instruction& instruction) {

@@ -75,9 +75,12 @@ Arch timing_chip(Arch arch) {
 
 const LatencyTable& LatencyTable::of(Arch arch) { return per_chip<LatencyTable>(arch); }
 
-LatencyTable::LatencyTable(Arch arch) {
+LatencyTable::LatencyTable(Arch arch, Sources sources) {
   read_mined(arch);
-  read_known(arch);
+  if (sources == Sources::all) {
+    read_known(arch, isa_data::embedded_file("latency.known.txt"));
+    read_known(arch, isa_data::embedded_file("latency.measured.txt"));
+  }
   for (int i = 0; i < std::ssize(matrices_); ++i) {
     const Matrix& matrix = matrices_[i];
     std::vector<uint8_t> longest(matrix.cells.size() / matrix.width);
@@ -111,8 +114,8 @@ void LatencyTable::read_mined(Arch arch) {
   }
 }
 
-void LatencyTable::read_known(Arch arch) {
-  for (std::string_view text = isa_data::embedded_file("latency.known.txt"); !text.empty();) {
+void LatencyTable::read_known(Arch arch, std::string_view text) {
+  while (!text.empty()) {
     std::string_view line = take_until(text, '\n');
     if (line.empty() || line[0] == '#' || !in_chip_range(arch, take_word(line))) continue;
     const auto origin = static_cast<Origin>(position(origin_names, take_word(line)));
@@ -123,7 +126,10 @@ void LatencyTable::read_known(Arch arch) {
       const auto second = parse_port(arch, take_word(line));
       if (!second || matrix.row[*first] == 0 || matrix.column[*second] == 0) continue;
       Latency& cell = matrix.cells[matrix.row[*first] * matrix.width + matrix.column[*second]];
-      cell = {cycles, cycles, cycles, origin};
+      // A run shows which distances fail, but one that passed may have been lucky.
+      const bool measured = origin == Origin::measured;
+      cell = {cycles, measured ? std::max(cycles, cell.likely) : cycles,
+              measured ? std::max(cycles, cell.safe) : cycles, origin};
     }
   }
 }

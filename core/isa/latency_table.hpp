@@ -33,7 +33,8 @@ Arch timing_chip(Arch arch);
 
 class LatencyTable {
  public:
-  explicit LatencyTable(Arch arch);
+  enum class Sources { mined, all };
+  explicit LatencyTable(Arch arch, Sources sources = Sources::all);
   static const LatencyTable& of(Arch arch);
 
   Latency find(RegisterFile file, Dependence dependence, Port first, Port second) const {
@@ -59,7 +60,7 @@ class LatencyTable {
     return static_cast<int>(file) * 3 + static_cast<int>(dependence);
   }
   void read_mined(Arch arch);
-  void read_known(Arch arch);
+  void read_known(Arch arch, std::string_view text);
 
   std::array<Matrix, file_count * 3> matrices_;
   uint8_t reach_[file_count][2][256] = {};

@@ -25,7 +25,7 @@ class StallChecker {
     const Step& step = steps_[index];
     const int least =
         std::max<int>({barrier_latency, step.traits->minimum_stall, step.traits->issue_interval});
-    if (step.stall <= least || step.stall != step.control.stall) return;
+    if (options_.hazards_only || step.stall <= least || step.stall != step.control.stall) return;
     // These may wait for state that no register shows.
     if (step.traits->effect >= Effect::fence) return;
     out_.slack[index].spare_stall = step.stall - least;

@@ -182,7 +182,7 @@ class WaitChecker {
       if (!entry.write && !access.write) continue;
       if (access.operand != Access::guard && entry.guard.excludes(step.guard)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
-      if (is_ordered(producer, entry.write, *step.traits, access.write) ||
+      if ((access.write && is_ordered(producer, entry.write, *step.traits, true)) ||
           continues_mma(producer, step, access))
         continue;
       report(entry, index, access);
@@ -245,6 +245,11 @@ class WaitChecker {
       if (read_covers && step.control.read_barrier < Control::barrier_count)
         entry.count_in(step.control.read_barrier);
     };
+    if (traits.effect >= Effect::fence && !step.never && !step.guard.exists()) {
+      std::erase_if(pending_, [&](const Pending& entry) {
+        return is_drained(*steps_[entry.producer].traits, entry.write, traits);
+      });
+    }
     if (step.sets() != 0 || ends_group) {
       for (Pending& entry : pending_) {
         const Traits& earlier = *steps_[entry.producer].traits;
@@ -252,7 +257,7 @@ class WaitChecker {
           if (ends_group) entry.count_in(mma_counter);
         } else {
           count_in(entry, is_ordered(earlier, entry.write, traits, true),
-                   !entry.write && is_ordered(earlier, false, traits, true));
+                   !entry.write && is_ordered(earlier, false, traits, false));
         }
       }
     }

@@ -5,7 +5,9 @@
 #include "core/isa/traits.hpp"
 #include "core/text/error.hpp"
 #include "server/host/files.hpp"
+#include "server/learn/timing/confirm.hpp"
 #include "server/learn/timing/matrices.hpp"
+#include "server/learn/timing/sample.hpp"
 #include "server/learn/timing/survey.hpp"
 
 namespace warpsmith {
@@ -14,25 +16,25 @@ namespace {
 constexpr std::string_view usage =
     R"(usage: warpsmith-timing mine TABLE CUBIN...   write a latency table, and print the evidence for it
        warpsmith-timing survey CUBIN...       print how the compiler treats each opcode
+       warpsmith-timing confirm CUBIN RESULTS print the latencies that a run of pairs.py confirms
+The cubins may follow `--one-in N`, which takes a sample of their kernels.
 )";
 
 // Returns the chip whose table they all belong to.
 template <class Collector>
 Arch collect(std::span<char*> paths, Collector& collector) {
   Arch chip;
-  for (const char* path : paths) {
-    const MappedFile file(path);
-    const Cubin cubin(file.bytes());
-    if (chip.sm == 0) chip = cubin.arch();
+  for_each_sampled_kernel(paths, Lift::analysis, [&](std::string_view path, const Kernel& kernel) {
+    if (chip.sm == 0) chip = kernel.arch;
     // Ports are numbered by chip.
-    if (!std::ranges::equal(timing_groups(chip), timing_groups(cubin.arch())) ||
-        timing_chip(chip) != timing_chip(cubin.arch())) {
-      throw Error(fmt::format("{} is for {}, whose timing is not that of {}", path, cubin.arch().name(),
-                              chip.name()));
+    if (!std::ranges::equal(timing_groups(chip), timing_groups(kernel.arch)) ||
+        timing_chip(chip) != timing_chip(kernel.arch)) {
+      throw Error(
+          fmt::format("{} is for {}, whose timing is not that of {}", path, kernel.arch.name(), chip.name()));
     }
-    for (size_t kernel = 0; kernel < cubin.kernels().size(); ++kernel)
-      collector.add(lift_kernel(cubin, kernel, Lift::analysis));
-  }
+    collector.add(kernel);
+  });
+  if (chip.sm == 0) throw Error("the sample holds no kernel");
   return chip;
 }
 
@@ -57,6 +59,9 @@ int run(std::span<char*> arguments) {
     Survey survey;
     collect(arguments.subspan(1), survey);
     fmt::print("{}", survey.text());
+  } else if (command == "confirm" && arguments.size() == 3) {
+    const MappedFile file(arguments[1]);
+    fmt::print("{}", measured_latencies(Cubin(file.bytes()), read_file(arguments[2])));
   } else {
     fmt::print(stderr, "{}", usage);
     return 2;

@@ -62,6 +62,7 @@ class Observations::Observer {
   bool idles_before(uint32_t index) const {
     const Step& previous = steps_[index - 1];
     const Step& step = steps_[index];
+    if (steps_.kernel.instructions[index - 1].mnemonic == "NOP") return true;
     if (previous.traits->effect >= Effect::fence || step.traits->effect >= Effect::fence) {
       return previous.traits->effect < Effect::fence && previous.stall > 5;
     }

@@ -70,7 +70,7 @@ OPERATIONS = [
             "cvt.rn.f32.u32 {d}, {a};",
             "shfl.sync.bfly.b32 {d}, {a}, 1, 31, -1;",
             "st.volatile.shared.b32 [own], {a}; ld.volatile.shared.b32 {d}, [own];",
-            "st.volatile.global.b32 [out+256], {a}; add.u32 {d}, {a}, 1;",
+            "st.volatile.global.b32 [out+512], {a}; add.u32 {d}, {a}, 1;",
             "atom.shared.exch.b32 {d}, [own], {a};",
         ],
     ),

@@ -1,0 +1,32 @@
+// A seeded sample of the kernels in many cubins.
+#pragma once
+
+#include <cstdlib>
+#include <span>
+
+#include "core/cubin/lift.hpp"
+#include "server/host/files.hpp"
+
+namespace warpsmith {
+
+// Calls `visit(path, kernel)` for each kernel of the cubins that `arguments` name. If they start with
+// `--one-in N`, only about one kernel in N is taken, by a hash of its name.
+template <class Visit>
+void for_each_sampled_kernel(std::span<char*> arguments, Lift depth, Visit visit) {
+  uint32_t one_in = 1;
+  if (arguments.size() > 1 && std::string_view(arguments[0]) == "--one-in") {
+    one_in = std::max(1, std::atoi(arguments[1]));
+    arguments = arguments.subspan(2);
+  }
+  for (const std::string_view path : arguments) {
+    const MappedFile file{std::string(path)};
+    const Cubin cubin(file.bytes());
+    for (size_t number = 0; number < cubin.kernels().size(); ++number) {
+      uint32_t hash = 2166136261U;  // FNV-1a
+      for (const unsigned char letter : cubin.kernels()[number].name) hash = (hash ^ letter) * 16777619U;
+      if ((hash >> 8) % one_in == 0) visit(path, lift_kernel(cubin, number, depth));
+    }
+  }
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,67 @@
+// Mutants that gave wrong results on an H100: see data/README.md.
+#include <doctest/doctest.h>
+
+#include "core/checks/checks.hpp"
+#include "core/codec/codec.hpp"
+#include "core/cubin/lift.hpp"
+#include "core/text/strings.hpp"
+#include "tests/support/paths.hpp"
+
+namespace warpsmith {
+namespace {
+
+size_t count_hazards(const Kernel& kernel, Severity least) {
+  Diagnostics found;
+  run_checks(KernelAnalysis(kernel), found, least);
+  return std::ranges::count_if(
+      found.items, [](const Diagnostic& one) { return one.hazard || one.severity == Severity::error; });
+}
+
+void check_unchanged(const std::string& path) {
+  const std::string bytes = test::read_source(path);
+  for (const Kernel& kernel : lift_program(Cubin(bytes), Lift::analysis).kernels) {
+    INFO(path, ' ', kernel.name);
+    CHECK(count_hazards(kernel, Severity::warning) == 0);
+  }
+}
+
+// Returns how many there are.
+int check_mutants(const std::string& name) {
+  const std::string path = "tests/hazards/data/" + name;
+  check_unchanged(path + ".sm_90.cubin");
+  const std::string bytes = test::read_source(path + ".sm_90.cubin");
+  const std::string table = test::read_source(path + ".tsv");
+  const Cubin cubin(bytes);
+  std::string_view rows = table;
+  take_until(rows, '\n');
+  int count = 0;
+  for (; !rows.empty(); ++count) {
+    const std::string_view row = take_until(rows, '\n');
+    const std::vector<std::string_view> cells = split(row, '\t');
+    Kernel kernel = lift_kernel(cubin, cubin.find_kernel(cells[0]).value(), Lift::analysis);
+    const auto offset = static_cast<uint32_t>(parse_hex(cells[1]).value());
+    const Word bits = parse_hex(cells[3]).value();
+    Instruction& changed = kernel.instructions.at(instruction_index(kernel.arch, offset));
+    if (bits <= control_mask >> control_shift)
+      changed.control = Control::from_bits(static_cast<uint32_t>(bits));
+    else
+      changed = decode(kernel.arch, bits, offset);
+    INFO(std::string(row));
+    CHECK(count_hazards(kernel, Severity::error) > 0);
+  }
+  return count;
+}
+
+TEST_CASE("every straight-line mutant that went wrong gets an error") {
+  CHECK(check_mutants("straight") == 710);
+}
+
+TEST_CASE("compiled fixtures of every family have no hazards") {
+  for (const int sm : {50, 70, 75, 80, 86, 90, 100, 120})
+    check_unchanged("tests/fixtures/moves.sm_" + std::to_string(sm) + ".cubin");
+  for (const int sm : {50, 75, 80, 90, 120})
+    check_unchanged("tests/fixtures/data.sm_" + std::to_string(sm) + ".cubin");
+}
+
+}  // namespace
+}  // namespace warpsmith

@@ -1,0 +1,143 @@
+#include <doctest/doctest.h>
+
+#include "core/analysis/hazards.hpp"
+#include "tests/hazards/findings.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+const std::string end = "--:-:-:-:5 EXIT;\n";
+const Codes missing_wait{"missing-wait"};
+
+TEST_CASE("using the result of S2R needs a wait, on every family") {
+  for (const int sm : {50, 61, 70, 75, 80, 89, 90, 100, 120}) {
+    CAPTURE(sm);
+    check_mends(sm, "--:-:1:Y:f S2R R2, SR_TID.X;\n--:-:-:-:1 MOV R3, R2;\n" + end, "missing-wait");
+    check_mends(sm, "--:-:-:-:1 S2R R2, SR_TID.X;\n--:-:-:-:1 MOV R3, R2;\n" + end, "missing-wait");
+  }
+}
+
+TEST_CASE("one missing wait is one error, at the first use") {
+  check_hazards(86, R"(
+--:-:3:-:1  LDS.64 R2, [RZ];
+--:-:3:-:2  LDS R4, [0x8];
+--:-:-:-:4  IADD3 R5, R3, 0x1, RZ;
+//                    ^^ error: missing-wait R3 is read, but the LDS at line 2 may not have written it yet: wait for barrier 3
+--:-:-:-:4  IADD3 R6, R2, R4, RZ;
+--:-:-:-:5  EXIT;
+)");
+}
+
+TEST_CASE("overwriting a source needs either barrier; overwriting a result needs the write barrier") {
+  check_mends(90, "--:-:-:-:2 STS [RZ], R2;\n--:-:-:-:1 MOV R2, 0x1;\n" + end, "missing-wait");
+  CHECK(errors(90, "--:-:1:-:2 LDS R3, [R2];\n01:-:-:-:1 MOV R2, 0x1;\n" + end).empty());
+  CHECK(errors(90, "--:2:1:-:2 LDS R3, [R2];\n02:-:-:-:1 MOV R2, 0x1;\n" + end).empty());
+  CHECK(errors(90, "--:2:1:-:2 LDS R3, [R2];\n02:-:-:-:1 MOV R3, 0x1;\n" + end) == missing_wait);
+}
+
+TEST_CASE("a later barrier covers the earlier work of its own queue only") {
+  const std::string use = "01:-:-:-:1 MOV R4, R2;\n" + end;
+  CHECK(errors(80, "--:-:-:-:1 LDS R2, [RZ];\n--:-:1:-:2 LDS R3, [0x4];\n" + use).empty());
+  CHECK(errors(80, "--:-:1:-:1 LDS R3, [0x4];\n--:-:-:-:2 LDS R2, [RZ];\n" + use) == missing_wait);
+  CHECK(errors(80, "--:-:-:-:1 LDS R2, [RZ];\n--:-:1:-:2 MUFU.RCP R3, R5;\n" + use) == missing_wait);
+  CHECK(errors(80, "--:-:-:-:1 LDS R2, [RZ];\n--:1:-:-:2 STS [0x4], R3;\n" + use) == missing_wait);
+  CHECK(errors(80, "--:-:-:-:1 LDL R2, [R1];\n--:-:1:-:2 LDL R3, [R1+0x4];\n" + use) == missing_wait);
+}
+
+TEST_CASE("DEPBAR leaves the youngest pending") {
+  const std::string loads =
+      "--:-:6:-:1 LDS R2, [RZ];\n--:-:6:-:2 LDS R3, [0x4];\n--:-:-:Y:d DEPBAR.LE SB5, 0x1;\n";
+  CHECK(errors(50, loads + "--:-:-:-:1 MOV R4, R2;\n" + end).empty());
+  CHECK(errors(50, loads + "--:-:-:-:1 MOV R4, R3;\n" + end) == missing_wait);
+}
+
+TEST_CASE("a wait must lie on every path, and ignores its guard") {
+  const std::string load = "--:-:1:-:2 LDS R2, [RZ];\n";
+  const std::string use = "join:\n--:-:-:-:1 MOV R3, R2;\n" + end;
+  check_mends(75, load + "--:-:-:-:5 @P0 BRA join;\n01:-:-:-:1 NOP;\n" + use, "missing-wait");
+  CHECK(errors(75, load + "01:-:-:-:5 @P0 BRA join;\n--:-:-:-:1 NOP;\n" + use).empty());
+}
+
+TEST_CASE("a load at the bottom of a loop reaches the top") {
+  check_mends(90,
+              "again:\n--:-:-:-:4 MOV R3, R2;\n--:-:1:-:2 LDS R2, [RZ];\n--:-:-:-:5 @P0 BRA again;\n" + end,
+              "missing-wait");
+}
+
+TEST_CASE("a jump table carries what is pending; a guessed one gives a warning") {
+  const std::string rest = "\ntarget:\n--:-:-:-:1 MOV R3, R2;\n" + end;
+  const std::string start = "--:-:1:-:2 LDS R2, [RZ];\n--:-:-:-:5 BRX R4 -0x18;";
+  CHECK(errors(50, start + " .targets target" + rest) == missing_wait);
+  const Built guessed = build_text(Arch{50}, start + rest);
+  CHECK(guessed.codes(Severity::error).empty());
+  CHECK(std::ranges::count(guessed.codes(Severity::warning), "missing-wait") == 1);
+}
+
+TEST_CASE("what one caller leaves pending does not return to another") {
+  const auto program = [](const std::string& first_wait, const std::string& callee) {
+    return "--:-:1:-:2 LDS R2, [RZ];\n--:-:-:-:5 CAL f;\n" + first_wait +
+           ":-:-:-:1 MOV R3, R2;\n--:-:-:-:5 CAL f;\n--:-:-:-:1 MOV R4, R2;\n" + end + "f:\n" + callee +
+           "\n--:-:-:-:5 RET;\n";
+  };
+  CHECK(errors(50, program("01", "--:-:-:-:1 NOP;")).empty());
+  CHECK(errors(50, program("--", "01:-:-:-:1 NOP;")).empty());
+  CHECK(errors(50, program("--", "--:-:-:-:1 NOP;")) == missing_wait);
+  CHECK(errors(50, program("01", "--:-:-:-:1 MOV R5, R2;")) == missing_wait);
+}
+
+TEST_CASE("a load and a move under opposite guards do not meet") {
+  const std::string load = "--:-:1:-:1 @P0 LDS R2, [RZ];\n";
+  const std::string move = "--:-:-:-:1 @!P0 MOV R2, RZ;\n" + end;
+  CHECK(errors(52, load + move).empty());
+  CHECK(errors(52, load + "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;\n" + move) == missing_wait);
+}
+
+TEST_CASE("a barrier takes 2 cycles to set") {
+  check_mends(90, "--:-:1:-:1 S2R R2, SR_TID.X;\n01:-:-:-:1 MOV R3, R2;\n" + end, "wait-too-soon");
+  CHECK(errors(90, "--:-:1:-:1 S2R R2, SR_TID.X;\n01:-:-:-:1 NOP;\n01:-:-:-:1 MOV R3, R2;\n" + end).empty());
+}
+
+TEST_CASE("a store takes no write barrier") {
+  for (const int sm : {50, 90})
+    check_mends(sm, "--:-:1:-:2 STS [RZ], R2;\n01:-:-:-:1 MOV R2, RZ;\n" + end, "store-write-barrier");
+}
+
+TEST_CASE("waits are linked to their setters, and a wait with none is needless") {
+  const std::string text =
+      "--:-:1:-:1 S2R R2, SR_TID.X;\n--:-:1:-:2 S2R R3, SR_TID.Y;\n03:-:-:-:4 IADD3 R4, R2, R3, RZ;\n" + end;
+  const Built built = build_text(Arch{90}, text);
+  const std::vector<BarrierLink>& links = built.analysis().barrier_links();
+  REQUIRE(links.size() == 2);
+  CHECK(links[1].setter == 1);
+  CHECK(links[1].waiter == 2);
+  CHECK(built.codes() == Codes{"needless-wait"});
+  CHECK(apply_fix({90}, text, "needless-wait").find("01:-:-:-:4 IADD3") != std::string::npos);
+}
+
+std::string copies(const std::string& wait, const std::string& address) {
+  return "--:-:-:-:4 LDGSTS.E [R6], desc[UR4][R2.64];\n--:-:1:-:2 LDGDEPBAR;\n"
+         "--:-:-:-:4 LDGSTS.E [R6+0x80], desc[UR4][R2.64];\n--:-:1:-:2 LDGDEPBAR;\n--:-:-:-:4 " +
+         wait + ";\n--:-:-:-:1 LDS R4, [" + address + "];\n" + end;
+}
+
+TEST_CASE("a copy is awaited by its group") {
+  CHECK(errors(90, copies("DEPBAR.LE SB0, 0x1", "R6")).empty());
+  CHECK(errors(90, copies("DEPBAR.LE SB0, 0x1", "R7")).empty());
+  check_mends(90, copies("DEPBAR.LE SB0, 0x1", "R6+0x80"), "copy-not-awaited");
+  check_mends(90, copies("DEPBAR.LE SB0, 0x2", "R7"), "copy-not-awaited");
+}
+
+TEST_CASE("a warpgroup MMA is fenced on both sides") {
+  const std::string arrive = "--:-:-:Y:6 WARPGROUP.ARRIVE;\n";
+  const std::string both =
+      "--:-:-:-:4 HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0;\n"
+      "--:-:-:-:4 HGMMA.64x8x16.F32 R28, gdesc[UR4], R28, gsb0;\n"
+      "--:-:-:-:2 WARPGROUP.DEPBAR.LE gsb0, 0x1;\n";
+  const std::string start = ".arch sm_90a\n--:-:-:Y:f MOV R25, RZ;\n";
+  CHECK(errors(90, start + arrive + both + "--:-:-:-:1 MOV R2, R27;\n" + end).empty());
+  check_mends(90, start + arrive + both + "--:-:-:-:1 MOV R2, R31;\n" + end, "warpgroup-hazard");
+  check_mends(90, start + both + end, "warpgroup-hazard");
+}
+
+}  // namespace
+}  // namespace warpsmith::test
