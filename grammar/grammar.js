@@ -98,7 +98,7 @@ module.exports = grammar({
     // What cuobjdump prints around the code.
     banner: _ => token(choice(
       /code for sm_\w+/,
-      /={4,}|\.{4,}/,
+      /====+|\.\.\.\.+/,
       /[a-z][a-zA-Z_ ]* =( .*)?/,
       /(Fatbin|Function|Resource|member) [^:\n].*:|REG:\d.*|GLOBAL:\d.*|compressed|has debug info/,
     )),
@@ -154,14 +154,20 @@ module.exports = grammar({
 
     unary: $ => prec.right(seq(choice('-', '+', '~', '!'), optional($._operand))),
     absolute: $ => prec.right(seq('|', optional($._value), optional(seq('|', optional($.suffix))))),
-    address: $ => prec.right(1, seq(optional(field('space', $.name)), repeat1($._brackets), optional($.suffix))),
+    address: $ => prec.right(1, seq(
+      optional(field('space', $.name)),
+      $._brackets,
+      optional(seq($._brackets, optional($._brackets))),
+      optional($.suffix),
+    )),
     _brackets: $ => prec.right(seq('[', repeat($._address_part), optional(']'))),
     _address_part: $ => prec(2, choice($._term, '+', '-')),
     scaled: $ => prec.right(seq(
       alias(/-?\d+[xX]</, $.scale),
-      repeat(choice($.number, $.name, alias(/[-+*\/%()&|^~!?:=<]/, $.operator))),
+      repeat($._expression_part),
       optional('>'),
     )),
+    _expression_part: $ => prec(2, choice($.number, $.name, '+', '-', '|', '~', '!', $.operator)),
 
     // Macros
 
@@ -213,7 +219,7 @@ module.exports = grammar({
     inline_perl: _ => token(choice(/\[\+([^+]|\++[^+\]])*\++\]/, /\[-[^\d\]]([^-]|-+[^-\]])*-+\]/)),
 
     control: _ => token(choice(
-      /[-\w]{1,3}(:[-\w]*){2,}/,
+      /[-\w]{1,3}:[-\w]*(:[-\w]*)+/,
       /[-\w]{1,2}([ \t]*:[ \t]*[-\w]){4}\d?/,
       /\[([-Rr]{4}:)?[Bb][-\w]*:[-\w: ]*\]/,
     )),
@@ -235,6 +241,7 @@ module.exports = grammar({
     name: _ => /\.?[\w$][\w$.]*/,
     target: _ => token(seq('`', PARENTHESES)),
     relocation: _ => token(seq(/\d+@\w+/, PARENTHESES)),
+    operator: _ => /[*\/%()&^?:=<]/,
     number_set: _ => /\{[\d, \t]*\}/,
 
     register_numbers: _ => /\d+([ \t]*-[ \t]*\d+)?/,

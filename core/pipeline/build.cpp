@@ -7,6 +7,7 @@
 #include <future>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "core/cubin/write.hpp"
 #include "core/schedule/repair.hpp"

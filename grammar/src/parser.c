@@ -7,7 +7,7 @@
 #endif
 
 #define LANGUAGE_VERSION 14
-#define STATE_COUNT 342
+#define STATE_COUNT 356
 #define LARGE_STATE_COUNT 2
 #define SYMBOL_COUNT 121
 #define ALIAS_COUNT 4
@@ -38,47 +38,47 @@ enum ts_symbol_identifiers {
   anon_sym_LBRACK = 16,
   anon_sym_RBRACK = 17,
   aux_sym_scaled_token1 = 18,
-  aux_sym_scaled_token2 = 19,
-  anon_sym_GT = 20,
-  aux_sym_include_token1 = 21,
-  aux_sym_include_token2 = 22,
-  anon_sym_LTSCHEDULE_BLOCK_GT = 23,
-  anon_sym_LT_SLASHSCHEDULE_BLOCK_GT = 24,
-  aux_sym_code_block_token1 = 25,
-  aux_sym_code_block_token2 = 26,
-  aux_sym_code_block_token3 = 27,
-  aux_sym_code_block_token4 = 28,
-  aux_sym_comment_block_token1 = 29,
-  aux_sym_comment_block_token2 = 30,
-  aux_sym__raw_text_token1 = 31,
-  aux_sym__raw_text_token2 = 32,
-  anon_sym_LTREGISTER_MAPPING_GT = 33,
-  anon_sym_LT_SLASHREGISTER_MAPPING_GT = 34,
-  anon_sym_COLON = 35,
-  anon_sym_EQ = 36,
-  anon_sym_LTCONSTANT_MAPPING_GT = 37,
-  anon_sym_LT_SLASHCONSTANT_MAPPING_GT = 38,
-  sym__stray = 39,
-  sym__text = 40,
-  sym_offset = 41,
-  sym_hex_word = 42,
-  sym_listed_note = 43,
-  sym_comment = 44,
-  sym_inline_perl = 45,
-  sym_control = 46,
-  sym_label = 47,
-  sym_guard = 48,
-  sym_opcode = 49,
-  sym_directive_name = 50,
-  sym_tag = 51,
-  sym_register = 52,
-  sym_predicate = 53,
-  sym_number = 54,
-  sym_constant = 55,
-  sym_suffix = 56,
-  sym_name = 57,
-  sym_target = 58,
-  sym_relocation = 59,
+  anon_sym_GT = 19,
+  aux_sym_include_token1 = 20,
+  aux_sym_include_token2 = 21,
+  anon_sym_LTSCHEDULE_BLOCK_GT = 22,
+  anon_sym_LT_SLASHSCHEDULE_BLOCK_GT = 23,
+  aux_sym_code_block_token1 = 24,
+  aux_sym_code_block_token2 = 25,
+  aux_sym_code_block_token3 = 26,
+  aux_sym_code_block_token4 = 27,
+  aux_sym_comment_block_token1 = 28,
+  aux_sym_comment_block_token2 = 29,
+  aux_sym__raw_text_token1 = 30,
+  aux_sym__raw_text_token2 = 31,
+  anon_sym_LTREGISTER_MAPPING_GT = 32,
+  anon_sym_LT_SLASHREGISTER_MAPPING_GT = 33,
+  anon_sym_COLON = 34,
+  anon_sym_EQ = 35,
+  anon_sym_LTCONSTANT_MAPPING_GT = 36,
+  anon_sym_LT_SLASHCONSTANT_MAPPING_GT = 37,
+  sym__stray = 38,
+  sym__text = 39,
+  sym_offset = 40,
+  sym_hex_word = 41,
+  sym_listed_note = 42,
+  sym_comment = 43,
+  sym_inline_perl = 44,
+  sym_control = 45,
+  sym_label = 46,
+  sym_guard = 47,
+  sym_opcode = 48,
+  sym_directive_name = 49,
+  sym_tag = 50,
+  sym_register = 51,
+  sym_predicate = 52,
+  sym_number = 53,
+  sym_constant = 54,
+  sym_suffix = 55,
+  sym_name = 56,
+  sym_target = 57,
+  sym_relocation = 58,
+  sym_operator = 59,
   sym_number_set = 60,
   sym_register_numbers = 61,
   sym_register_name = 62,
@@ -110,27 +110,27 @@ enum ts_symbol_identifiers {
   sym__brackets = 88,
   sym__address_part = 89,
   sym_scaled = 90,
-  sym_include = 91,
-  sym_schedule_block = 92,
-  sym_code_block = 93,
-  sym_comment_block = 94,
-  sym__raw_text = 95,
-  sym_register_mapping = 96,
-  sym_register_binding = 97,
-  sym_constant_mapping = 98,
-  sym_constant_binding = 99,
-  sym_invalid_line = 100,
-  sym_invalid = 101,
-  sym_remark = 102,
-  aux_sym_source_file_repeat1 = 103,
-  aux_sym__body_repeat1 = 104,
-  aux_sym_block_repeat1 = 105,
-  aux_sym_kernel_header_repeat1 = 106,
-  aux_sym__ending_repeat1 = 107,
-  aux_sym__ending_repeat2 = 108,
-  aux_sym_annotation_repeat1 = 109,
-  aux_sym__operands_repeat1 = 110,
-  aux_sym_address_repeat1 = 111,
+  sym__expression_part = 91,
+  sym_include = 92,
+  sym_schedule_block = 93,
+  sym_code_block = 94,
+  sym_comment_block = 95,
+  sym__raw_text = 96,
+  sym_register_mapping = 97,
+  sym_register_binding = 98,
+  sym_constant_mapping = 99,
+  sym_constant_binding = 100,
+  sym_invalid_line = 101,
+  sym_invalid = 102,
+  sym_remark = 103,
+  aux_sym_source_file_repeat1 = 104,
+  aux_sym__body_repeat1 = 105,
+  aux_sym_block_repeat1 = 106,
+  aux_sym_kernel_header_repeat1 = 107,
+  aux_sym__ending_repeat1 = 108,
+  aux_sym__ending_repeat2 = 109,
+  aux_sym_annotation_repeat1 = 110,
+  aux_sym__operands_repeat1 = 111,
   aux_sym__brackets_repeat1 = 112,
   aux_sym_scaled_repeat1 = 113,
   aux_sym_schedule_block_repeat1 = 114,
@@ -166,7 +166,6 @@ static const char * const ts_symbol_names[] = {
   [anon_sym_LBRACK] = "[",
   [anon_sym_RBRACK] = "]",
   [aux_sym_scaled_token1] = "scale",
-  [aux_sym_scaled_token2] = "operator",
   [anon_sym_GT] = ">",
   [aux_sym_include_token1] = "open_tag",
   [aux_sym_include_token2] = "close_tag",
@@ -207,6 +206,7 @@ static const char * const ts_symbol_names[] = {
   [sym_name] = "name",
   [sym_target] = "target",
   [sym_relocation] = "relocation",
+  [sym_operator] = "operator",
   [sym_number_set] = "number_set",
   [sym_register_numbers] = "register_numbers",
   [sym_register_name] = "register_name",
@@ -238,6 +238,7 @@ static const char * const ts_symbol_names[] = {
   [sym__brackets] = "_brackets",
   [sym__address_part] = "_address_part",
   [sym_scaled] = "scaled",
+  [sym__expression_part] = "_expression_part",
   [sym_include] = "include",
   [sym_schedule_block] = "schedule_block",
   [sym_code_block] = "code_block",
@@ -258,7 +259,6 @@ static const char * const ts_symbol_names[] = {
   [aux_sym__ending_repeat2] = "_ending_repeat2",
   [aux_sym_annotation_repeat1] = "annotation_repeat1",
   [aux_sym__operands_repeat1] = "_operands_repeat1",
-  [aux_sym_address_repeat1] = "address_repeat1",
   [aux_sym__brackets_repeat1] = "_brackets_repeat1",
   [aux_sym_scaled_repeat1] = "scaled_repeat1",
   [aux_sym_schedule_block_repeat1] = "schedule_block_repeat1",
@@ -294,7 +294,6 @@ static const TSSymbol ts_symbol_map[] = {
   [anon_sym_LBRACK] = anon_sym_LBRACK,
   [anon_sym_RBRACK] = anon_sym_RBRACK,
   [aux_sym_scaled_token1] = aux_sym_scaled_token1,
-  [aux_sym_scaled_token2] = aux_sym_scaled_token2,
   [anon_sym_GT] = anon_sym_GT,
   [aux_sym_include_token1] = aux_sym_include_token1,
   [aux_sym_include_token2] = aux_sym_include_token2,
@@ -335,6 +334,7 @@ static const TSSymbol ts_symbol_map[] = {
   [sym_name] = sym_name,
   [sym_target] = sym_target,
   [sym_relocation] = sym_relocation,
+  [sym_operator] = sym_operator,
   [sym_number_set] = sym_number_set,
   [sym_register_numbers] = sym_register_numbers,
   [sym_register_name] = sym_register_name,
@@ -366,6 +366,7 @@ static const TSSymbol ts_symbol_map[] = {
   [sym__brackets] = sym__brackets,
   [sym__address_part] = sym__address_part,
   [sym_scaled] = sym_scaled,
+  [sym__expression_part] = sym__expression_part,
   [sym_include] = sym_include,
   [sym_schedule_block] = sym_schedule_block,
   [sym_code_block] = sym_code_block,
@@ -386,7 +387,6 @@ static const TSSymbol ts_symbol_map[] = {
   [aux_sym__ending_repeat2] = aux_sym__ending_repeat2,
   [aux_sym_annotation_repeat1] = aux_sym_annotation_repeat1,
   [aux_sym__operands_repeat1] = aux_sym__operands_repeat1,
-  [aux_sym_address_repeat1] = aux_sym_address_repeat1,
   [aux_sym__brackets_repeat1] = aux_sym__brackets_repeat1,
   [aux_sym_scaled_repeat1] = aux_sym_scaled_repeat1,
   [aux_sym_schedule_block_repeat1] = aux_sym_schedule_block_repeat1,
@@ -476,10 +476,6 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .named = false,
   },
   [aux_sym_scaled_token1] = {
-    .visible = true,
-    .named = true,
-  },
-  [aux_sym_scaled_token2] = {
     .visible = true,
     .named = true,
   },
@@ -643,6 +639,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [sym_operator] = {
+    .visible = true,
+    .named = true,
+  },
   [sym_number_set] = {
     .visible = true,
     .named = true,
@@ -767,6 +767,10 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .visible = true,
     .named = true,
   },
+  [sym__expression_part] = {
+    .visible = false,
+    .named = true,
+  },
   [sym_include] = {
     .visible = true,
     .named = true,
@@ -844,10 +848,6 @@ static const TSSymbolMetadata ts_symbol_metadata[] = {
     .named = false,
   },
   [aux_sym__operands_repeat1] = {
-    .visible = false,
-    .named = false,
-  },
-  [aux_sym_address_repeat1] = {
     .visible = false,
     .named = false,
   },
@@ -1009,45 +1009,45 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [44] = 40,
   [45] = 45,
   [46] = 46,
-  [47] = 42,
-  [48] = 48,
-  [49] = 49,
-  [50] = 41,
-  [51] = 31,
-  [52] = 52,
-  [53] = 43,
-  [54] = 52,
-  [55] = 43,
-  [56] = 52,
-  [57] = 52,
+  [47] = 47,
+  [48] = 42,
+  [49] = 41,
+  [50] = 50,
+  [51] = 51,
+  [52] = 50,
+  [53] = 53,
+  [54] = 43,
+  [55] = 55,
+  [56] = 43,
+  [57] = 50,
   [58] = 43,
   [59] = 59,
-  [60] = 43,
-  [61] = 61,
-  [62] = 43,
-  [63] = 52,
-  [64] = 52,
-  [65] = 65,
-  [66] = 66,
-  [67] = 59,
-  [68] = 61,
+  [60] = 50,
+  [61] = 50,
+  [62] = 50,
+  [63] = 43,
+  [64] = 43,
+  [65] = 31,
+  [66] = 53,
+  [67] = 51,
+  [68] = 55,
   [69] = 69,
-  [70] = 70,
+  [70] = 69,
   [71] = 71,
   [72] = 45,
   [73] = 46,
-  [74] = 74,
+  [74] = 47,
   [75] = 75,
-  [76] = 48,
-  [77] = 65,
-  [78] = 49,
-  [79] = 66,
+  [76] = 51,
+  [77] = 53,
+  [78] = 55,
+  [79] = 79,
   [80] = 80,
   [81] = 81,
   [82] = 82,
   [83] = 83,
   [84] = 84,
-  [85] = 85,
+  [85] = 75,
   [86] = 86,
   [87] = 87,
   [88] = 88,
@@ -1059,196 +1059,196 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [94] = 94,
   [95] = 95,
   [96] = 96,
-  [97] = 70,
+  [97] = 97,
   [98] = 98,
   [99] = 99,
   [100] = 100,
-  [101] = 81,
+  [101] = 79,
   [102] = 102,
   [103] = 103,
   [104] = 104,
   [105] = 105,
   [106] = 106,
-  [107] = 80,
-  [108] = 59,
+  [107] = 107,
+  [108] = 108,
   [109] = 109,
-  [110] = 61,
-  [111] = 65,
-  [112] = 69,
+  [110] = 59,
+  [111] = 111,
+  [112] = 80,
   [113] = 113,
-  [114] = 114,
+  [114] = 71,
   [115] = 115,
   [116] = 116,
   [117] = 117,
-  [118] = 105,
-  [119] = 109,
-  [120] = 95,
-  [121] = 113,
-  [122] = 122,
+  [118] = 88,
+  [119] = 89,
+  [120] = 81,
+  [121] = 92,
+  [122] = 91,
   [123] = 123,
-  [124] = 96,
-  [125] = 116,
-  [126] = 126,
-  [127] = 127,
+  [124] = 124,
+  [125] = 125,
+  [126] = 95,
+  [127] = 115,
   [128] = 128,
   [129] = 129,
-  [130] = 102,
-  [131] = 131,
+  [130] = 96,
+  [131] = 98,
   [132] = 132,
   [133] = 133,
-  [134] = 104,
-  [135] = 98,
+  [134] = 97,
+  [135] = 135,
   [136] = 136,
-  [137] = 82,
-  [138] = 83,
-  [139] = 114,
-  [140] = 84,
-  [141] = 85,
-  [142] = 115,
-  [143] = 86,
-  [144] = 87,
-  [145] = 88,
-  [146] = 99,
-  [147] = 89,
-  [148] = 90,
-  [149] = 91,
-  [150] = 92,
-  [151] = 151,
-  [152] = 94,
-  [153] = 103,
-  [154] = 74,
-  [155] = 61,
-  [156] = 65,
-  [157] = 157,
-  [158] = 158,
-  [159] = 75,
-  [160] = 93,
-  [161] = 71,
-  [162] = 100,
+  [137] = 137,
+  [138] = 102,
+  [139] = 139,
+  [140] = 140,
+  [141] = 103,
+  [142] = 104,
+  [143] = 143,
+  [144] = 82,
+  [145] = 51,
+  [146] = 53,
+  [147] = 55,
+  [148] = 148,
+  [149] = 105,
+  [150] = 83,
+  [151] = 107,
+  [152] = 84,
+  [153] = 99,
+  [154] = 109,
+  [155] = 86,
+  [156] = 87,
+  [157] = 90,
+  [158] = 111,
+  [159] = 106,
+  [160] = 160,
+  [161] = 161,
+  [162] = 162,
   [163] = 163,
   [164] = 164,
-  [165] = 165,
-  [166] = 59,
+  [165] = 100,
+  [166] = 166,
   [167] = 167,
-  [168] = 100,
+  [168] = 168,
   [169] = 93,
-  [170] = 106,
-  [171] = 127,
-  [172] = 151,
-  [173] = 126,
-  [174] = 133,
-  [175] = 100,
+  [170] = 170,
+  [171] = 171,
+  [172] = 108,
+  [173] = 116,
+  [174] = 94,
+  [175] = 113,
   [176] = 93,
-  [177] = 164,
-  [178] = 167,
-  [179] = 157,
-  [180] = 165,
-  [181] = 163,
-  [182] = 158,
-  [183] = 183,
-  [184] = 184,
-  [185] = 185,
-  [186] = 185,
-  [187] = 184,
-  [188] = 188,
-  [189] = 189,
-  [190] = 189,
-  [191] = 41,
-  [192] = 42,
-  [193] = 40,
-  [194] = 188,
-  [195] = 195,
-  [196] = 52,
-  [197] = 43,
-  [198] = 52,
-  [199] = 43,
-  [200] = 52,
-  [201] = 43,
-  [202] = 42,
-  [203] = 40,
-  [204] = 41,
-  [205] = 66,
-  [206] = 43,
-  [207] = 52,
-  [208] = 52,
-  [209] = 43,
-  [210] = 43,
-  [211] = 52,
-  [212] = 81,
-  [213] = 70,
-  [214] = 80,
-  [215] = 69,
-  [216] = 216,
-  [217] = 217,
-  [218] = 115,
-  [219] = 219,
-  [220] = 220,
-  [221] = 82,
-  [222] = 92,
-  [223] = 113,
-  [224] = 98,
-  [225] = 84,
-  [226] = 86,
-  [227] = 66,
-  [228] = 228,
-  [229] = 229,
-  [230] = 229,
+  [177] = 100,
+  [178] = 125,
+  [179] = 133,
+  [180] = 143,
+  [181] = 124,
+  [182] = 123,
+  [183] = 132,
+  [184] = 137,
+  [185] = 164,
+  [186] = 163,
+  [187] = 167,
+  [188] = 166,
+  [189] = 168,
+  [190] = 171,
+  [191] = 93,
+  [192] = 100,
+  [193] = 160,
+  [194] = 170,
+  [195] = 161,
+  [196] = 162,
+  [197] = 197,
+  [198] = 198,
+  [199] = 198,
+  [200] = 200,
+  [201] = 197,
+  [202] = 202,
+  [203] = 203,
+  [204] = 203,
+  [205] = 205,
+  [206] = 40,
+  [207] = 41,
+  [208] = 42,
+  [209] = 202,
+  [210] = 50,
+  [211] = 43,
+  [212] = 50,
+  [213] = 43,
+  [214] = 50,
+  [215] = 43,
+  [216] = 42,
+  [217] = 41,
+  [218] = 40,
+  [219] = 69,
+  [220] = 43,
+  [221] = 50,
+  [222] = 43,
+  [223] = 50,
+  [224] = 43,
+  [225] = 50,
+  [226] = 75,
+  [227] = 80,
+  [228] = 79,
+  [229] = 71,
+  [230] = 230,
   [231] = 231,
-  [232] = 232,
-  [233] = 233,
-  [234] = 234,
+  [232] = 105,
+  [233] = 109,
+  [234] = 90,
   [235] = 235,
-  [236] = 81,
-  [237] = 80,
-  [238] = 69,
-  [239] = 70,
-  [240] = 240,
-  [241] = 241,
+  [236] = 97,
+  [237] = 82,
+  [238] = 84,
+  [239] = 239,
+  [240] = 86,
+  [241] = 69,
   [242] = 242,
   [243] = 243,
-  [244] = 244,
-  [245] = 82,
-  [246] = 246,
-  [247] = 115,
+  [244] = 242,
+  [245] = 79,
+  [246] = 75,
+  [247] = 71,
   [248] = 248,
   [249] = 249,
-  [250] = 92,
+  [250] = 80,
   [251] = 251,
-  [252] = 113,
-  [253] = 98,
-  [254] = 84,
-  [255] = 240,
-  [256] = 86,
-  [257] = 257,
+  [252] = 252,
+  [253] = 253,
+  [254] = 254,
+  [255] = 255,
+  [256] = 256,
+  [257] = 86,
   [258] = 258,
   [259] = 259,
   [260] = 260,
   [261] = 261,
   [262] = 262,
   [263] = 263,
-  [264] = 264,
-  [265] = 257,
+  [264] = 254,
+  [265] = 265,
   [266] = 266,
-  [267] = 246,
-  [268] = 262,
-  [269] = 242,
-  [270] = 270,
-  [271] = 249,
-  [272] = 244,
-  [273] = 273,
+  [267] = 267,
+  [268] = 105,
+  [269] = 269,
+  [270] = 109,
+  [271] = 271,
+  [272] = 272,
+  [273] = 90,
   [274] = 274,
   [275] = 275,
-  [276] = 276,
-  [277] = 277,
+  [276] = 259,
+  [277] = 265,
   [278] = 278,
-  [279] = 279,
-  [280] = 280,
-  [281] = 281,
-  [282] = 282,
+  [279] = 97,
+  [280] = 82,
+  [281] = 255,
+  [282] = 260,
   [283] = 283,
-  [284] = 274,
-  [285] = 273,
-  [286] = 286,
+  [284] = 278,
+  [285] = 274,
+  [286] = 84,
   [287] = 287,
   [288] = 288,
   [289] = 289,
@@ -1256,15 +1256,15 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [291] = 291,
   [292] = 292,
   [293] = 293,
-  [294] = 291,
+  [294] = 294,
   [295] = 295,
   [296] = 296,
-  [297] = 295,
+  [297] = 297,
   [298] = 298,
-  [299] = 299,
+  [299] = 287,
   [300] = 300,
   [301] = 301,
-  [302] = 302,
+  [302] = 300,
   [303] = 303,
   [304] = 304,
   [305] = 305,
@@ -1272,8 +1272,8 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [307] = 307,
   [308] = 308,
   [309] = 309,
-  [310] = 309,
-  [311] = 308,
+  [310] = 303,
+  [311] = 306,
   [312] = 312,
   [313] = 313,
   [314] = 314,
@@ -1284,26 +1284,40 @@ static const TSStateId ts_primary_state_ids[STATE_COUNT] = {
   [319] = 319,
   [320] = 320,
   [321] = 321,
-  [322] = 314,
-  [323] = 323,
+  [322] = 322,
+  [323] = 322,
   [324] = 324,
-  [325] = 325,
-  [326] = 317,
+  [325] = 324,
+  [326] = 326,
   [327] = 327,
-  [328] = 315,
+  [328] = 328,
   [329] = 329,
   [330] = 330,
-  [331] = 324,
+  [331] = 331,
   [332] = 332,
-  [333] = 313,
+  [333] = 333,
   [334] = 334,
   [335] = 335,
-  [336] = 327,
-  [337] = 316,
-  [338] = 325,
-  [339] = 317,
-  [340] = 317,
-  [341] = 341,
+  [336] = 334,
+  [337] = 337,
+  [338] = 338,
+  [339] = 339,
+  [340] = 340,
+  [341] = 339,
+  [342] = 335,
+  [343] = 343,
+  [344] = 331,
+  [345] = 343,
+  [346] = 346,
+  [347] = 327,
+  [348] = 326,
+  [349] = 349,
+  [350] = 350,
+  [351] = 351,
+  [352] = 351,
+  [353] = 331,
+  [354] = 331,
+  [355] = 355,
 };
 
 static bool ts_lex(TSLexer *lexer, TSStateId state) {
@@ -1313,36 +1327,36 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 0:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
-        '\n', 779,
-        '!', 455,
-        '"', 816,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 836,
-        '/', 462,
-        '0', 986,
-        ':', 810,
-        ';', 439,
-        '=', 811,
-        '>', 464,
-        '@', 815,
-        'F', 939,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        '{', 438,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 942,
-        'p', 942,
-        'R', 941,
-        'r', 941,
-        'U', 940,
-        'u', 940,
+        '\n', 773,
+        '!', 454,
+        '"', 810,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 830,
+        '/', 1027,
+        '0', 984,
+        ':', 804,
+        ';', 438,
+        '=', 805,
+        '>', 459,
+        '@', 809,
+        'F', 937,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        '{', 437,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 940,
+        'p', 940,
+        'R', 939,
+        'r', 939,
+        'U', 938,
+        'u', 938,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1353,17 +1367,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ')' ||
           lookahead == '*' ||
           ('<' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(987);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(985);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 1:
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '=') ADVANCE(425);
       if (lookahead == 'd') ADVANCE(60);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
@@ -1372,8 +1386,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 2:
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '=') ADVANCE(425);
       if (lookahead == 'f') ADVANCE(65);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
@@ -1382,8 +1396,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 3:
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '=') ADVANCE(425);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(70);
@@ -1391,8 +1405,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 4:
       if (lookahead == '\t') ADVANCE(162);
       if (lookahead == ' ') ADVANCE(5);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == '=') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '=') ADVANCE(428);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(73);
@@ -1403,8 +1417,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 5:
       if (lookahead == '\t') ADVANCE(162);
       if (lookahead == ' ') ADVANCE(5);
-      if (lookahead == ':') ADVANCE(432);
-      if (lookahead == '=') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(431);
+      if (lookahead == '=') ADVANCE(428);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(73);
@@ -1415,8 +1429,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 6:
       if (lookahead == '\t') ADVANCE(157);
       if (lookahead == ' ') ADVANCE(6);
-      if (lookahead == ':') ADVANCE(864);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == ':') ADVANCE(862);
+      if (lookahead == '=') ADVANCE(425);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(70);
@@ -1424,43 +1438,43 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 7:
       if (lookahead == '\n') ADVANCE(413);
       if (lookahead == '\r') SKIP(42);
-      if (lookahead == '#') ADVANCE(846);
-      if (lookahead == '/') ADVANCE(843);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(840);
+      if (lookahead == '/') ADVANCE(837);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\f') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(842);
-      if (lookahead != 0) ADVANCE(846);
+          lookahead == 0xfeff) ADVANCE(836);
+      if (lookahead != 0) ADVANCE(840);
       END_STATE();
     case 8:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 462,
-        '0', 999,
-        ';', 439,
-        '>', 464,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 1027,
+        '0', 997,
+        ';', 438,
+        '>', 459,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1471,40 +1485,40 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ')' ||
           lookahead == '*' ||
           (':' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 9:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 462,
-        '0', 999,
-        ';', 439,
-        '>', 464,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 1027,
+        '0', 997,
+        ';', 438,
+        '>', 459,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1515,39 +1529,39 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ')' ||
           lookahead == '*' ||
           (':' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 10:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 463,
-        '0', 999,
-        '>', 464,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 1028,
+        '0', 997,
+        '>', 459,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1559,38 +1573,38 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '*' ||
           lookahead == ':' ||
           ('<' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 11:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 463,
-        '0', 999,
-        '>', 464,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 1028,
+        '0', 997,
+        '>', 459,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1602,41 +1616,41 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '*' ||
           lookahead == ':' ||
           ('<' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 12:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 462,
-        '0', 999,
-        ';', 439,
-        '>', 464,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 1027,
+        '0', 997,
+        ';', 438,
+        '>', 459,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1647,39 +1661,39 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ')' ||
           lookahead == '*' ||
           (':' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 13:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 461,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 463,
-        '0', 999,
-        '>', 464,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 1026,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 1028,
+        '0', 997,
+        '>', 459,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -1691,381 +1705,381 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '*' ||
           lookahead == ':' ||
           ('<' <= lookahead && lookahead <= '?') ||
-          lookahead == '^') ADVANCE(460);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+          lookahead == '^') ADVANCE(1025);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 14:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 820,
-        '0', 999,
-        ';', 439,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 814,
+        '0', 997,
+        ';', 438,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(14);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 15:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 820,
-        '0', 999,
-        ';', 439,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 814,
+        '0', 997,
+        ';', 438,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(15);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 16:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 821,
-        '0', 999,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 815,
+        '0', 997,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(16);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 17:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 821,
-        '0', 999,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 815,
+        '0', 997,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(17);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 18:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 820,
-        '0', 999,
-        ';', 439,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 814,
+        '0', 997,
+        ';', 438,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(14);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 19:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 820,
-        '0', 999,
-        ';', 439,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '}', 440,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 814,
+        '0', 997,
+        ';', 438,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '}', 439,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(15);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 20:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 821,
-        '0', 999,
-        '[', 457,
-        ']', 458,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 815,
+        '0', 997,
+        '[', 456,
+        ']', 457,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(16);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 21:
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 817,
-        '/', 821,
-        '0', 999,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 811,
+        '/', 815,
+        '0', 997,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(17);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 22:
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        ',', 437,
-        '.', 841,
-        '/', 820,
-        '[', 442,
-        '}', 441,
-        0xa0, 447,
-        0xfeff, 447,
+        '"', 810,
+        '#', 845,
+        ',', 436,
+        '.', 835,
+        '/', 814,
+        '[', 441,
+        '}', 440,
+        0xa0, 446,
+        0xfeff, 446,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(22);
-      if (lookahead != 0) ADVANCE(451);
+      if (lookahead != 0) ADVANCE(450);
       END_STATE();
     case 23:
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        ',', 437,
-        '/', 822,
-        '<', 831,
-        '>', 466,
-        '[', 825,
+        '"', 810,
+        '#', 845,
+        ',', 436,
+        '/', 816,
+        '<', 825,
+        '>', 461,
+        '[', 819,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(23);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 24:
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        ',', 437,
-        '/', 821,
-        '[', 1036,
-        0xa0, 1041,
-        0xfeff, 1041,
+        '"', 810,
+        '#', 845,
+        ',', 436,
+        '/', 815,
+        '[', 1038,
+        0xa0, 1043,
+        0xfeff, 1043,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(24);
-      if (lookahead != 0) ADVANCE(1043);
+      if (lookahead != 0) ADVANCE(1045);
       END_STATE();
     case 25:
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        ',', 814,
-        '/', 821,
-        '[', 1036,
-        0xa0, 1041,
-        0xfeff, 1041,
+        '"', 810,
+        '#', 845,
+        ',', 808,
+        '/', 815,
+        '[', 1038,
+        0xa0, 1043,
+        0xfeff, 1043,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ') SKIP(25);
-      if (lookahead != 0) ADVANCE(1043);
+      if (lookahead != 0) ADVANCE(1045);
       END_STATE();
     case 26:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '"') ADVANCE(816);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(822);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '>') ADVANCE(466);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '"') ADVANCE(810);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(816);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '>') ADVANCE(461);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
@@ -2073,222 +2087,222 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 27:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(822);
-      if (lookahead == '<') ADVANCE(831);
-      if (lookahead == '>') ADVANCE(466);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(816);
+      if (lookahead == '<') ADVANCE(825);
+      if (lookahead == '>') ADVANCE(461);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(27);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 28:
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        ',', 437,
-        '/', 821,
-        ':', 810,
-        '=', 811,
-        '[', 825,
-        '~', 454,
+        '#', 845,
+        ',', 436,
+        '/', 815,
+        ':', 804,
+        '=', 805,
+        '[', 819,
+        '~', 453,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(28);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 29:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(831);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(825);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(29);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 30:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(30);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 31:
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '.', 837,
-        '/', 820,
-        ';', 439,
-        '@', 815,
-        '[', 826,
-        '{', 438,
-        '}', 440,
+        '#', 845,
+        '.', 831,
+        '/', 814,
+        ';', 438,
+        '@', 809,
+        '[', 820,
+        '{', 437,
+        '}', 439,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(31);
       if (('-' <= lookahead && lookahead <= '9') ||
-          lookahead == '_') ADVANCE(834);
+          lookahead == '_') ADVANCE(828);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(894);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(892);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 32:
-      ADVANCE_MAP(
-        '\n', 413,
-        '#', 851,
-        '.', 838,
-        '/', 823,
-        ';', 439,
-        '@', 815,
-        '[', 825,
-        '{', 438,
-        '}', 440,
-      );
+      if (lookahead == '\n') ADVANCE(413);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '.') ADVANCE(835);
+      if (lookahead == '/') ADVANCE(814);
+      if (lookahead == '[') ADVANCE(819);
+      if (lookahead == '}') ADVANCE(439);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(32);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      if (lookahead != 0) ADVANCE(814);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 33:
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '.', 838,
-        '/', 820,
-        ';', 439,
-        '@', 815,
-        '[', 825,
-        '{', 438,
-        '}', 440,
+        '#', 845,
+        '.', 832,
+        '/', 817,
+        ';', 438,
+        '@', 809,
+        '[', 819,
+        '{', 437,
+        '}', 439,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(33);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 34:
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '.', 838,
-        '/', 820,
-        ';', 439,
-        '@', 815,
-        '[', 825,
-        '}', 440,
+        '#', 845,
+        '.', 832,
+        '/', 814,
+        ';', 438,
+        '@', 809,
+        '[', 819,
+        '{', 437,
+        '}', 439,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(34);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 35:
-      if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '.') ADVANCE(838);
-      if (lookahead == '/') ADVANCE(820);
-      if (lookahead == ';') ADVANCE(439);
-      if (lookahead == '[') ADVANCE(825);
-      if (lookahead == '}') ADVANCE(440);
+      ADVANCE_MAP(
+        '\n', 413,
+        '#', 845,
+        '.', 832,
+        '/', 814,
+        ';', 438,
+        '@', 809,
+        '[', 819,
+        '}', 439,
+      );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(35);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 36:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '.') ADVANCE(841);
-      if (lookahead == '/') ADVANCE(820);
-      if (lookahead == '[') ADVANCE(825);
-      if (lookahead == '}') ADVANCE(440);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '.') ADVANCE(832);
+      if (lookahead == '/') ADVANCE(814);
+      if (lookahead == ';') ADVANCE(438);
+      if (lookahead == '[') ADVANCE(819);
+      if (lookahead == '}') ADVANCE(439);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(36);
-      if (lookahead != 0) ADVANCE(814);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 37:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(820);
-      if (lookahead == ';') ADVANCE(439);
-      if (lookahead == '[') ADVANCE(825);
-      if (lookahead == '}') ADVANCE(440);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(814);
+      if (lookahead == ';') ADVANCE(438);
+      if (lookahead == '[') ADVANCE(819);
+      if (lookahead == '}') ADVANCE(439);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(37);
-      if (lookahead != 0) ADVANCE(814);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 38:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(820);
-      if (lookahead == ';') ADVANCE(439);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(814);
+      if (lookahead == ';') ADVANCE(438);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(38);
-      if (lookahead != 0) ADVANCE(814);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 39:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(822);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '>') ADVANCE(466);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(816);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '>') ADVANCE(461);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
@@ -2296,27 +2310,27 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 40:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == ':') ADVANCE(810);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == ':') ADVANCE(804);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(40);
-      if (lookahead != 0) ADVANCE(814);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 41:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
@@ -2324,43 +2338,43 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 42:
       if (lookahead == '\n') ADVANCE(413);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(42);
-      if (lookahead != 0) ADVANCE(814);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 43:
       if (lookahead == '\n') ADVANCE(414);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(831);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(825);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(43);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 44:
       if (lookahead == '\n') ADVANCE(414);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
@@ -2368,65 +2382,65 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 45:
-      if (lookahead == '\n') ADVANCE(780);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
+      if (lookahead == '\n') ADVANCE(774);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(508);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
+          lookahead == 0xfeff) ADVANCE(503);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 46:
-      if (lookahead == '\n') ADVANCE(780);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
+      if (lookahead == '\n') ADVANCE(774);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(509);
+          lookahead == 0xfeff) ADVANCE(504);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 47:
       if (lookahead == '\n') ADVANCE(415);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(831);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(825);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(47);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 48:
       if (lookahead == '\n') ADVANCE(415);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '[') ADVANCE(825);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '[') ADVANCE(819);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
@@ -2434,111 +2448,111 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 49:
-      if (lookahead == '\n') ADVANCE(781);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
+      if (lookahead == '\n') ADVANCE(775);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(507);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 50:
+      if (lookahead == '\n') ADVANCE(775);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(508);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 51:
+      if (lookahead == '\n') ADVANCE(416);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == ',') ADVANCE(436);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(825);
+      if (lookahead == '[') ADVANCE(819);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) SKIP(51);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
+      if (lookahead != 0) ADVANCE(808);
+      END_STATE();
+    case 52:
+      if (lookahead == '\n') ADVANCE(416);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '/') ADVANCE(815);
+      if (lookahead == '<') ADVANCE(826);
+      if (lookahead == '[') ADVANCE(819);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) SKIP(52);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      if (lookahead != 0) ADVANCE(808);
+      END_STATE();
+    case 53:
+      if (lookahead == '\n') ADVANCE(776);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(511);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 54:
+      if (lookahead == '\n') ADVANCE(776);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(512);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 50:
-      if (lookahead == '\n') ADVANCE(781);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(513);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 51:
-      if (lookahead == '\n') ADVANCE(782);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(516);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 52:
-      if (lookahead == '\n') ADVANCE(782);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(517);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 53:
-      if (lookahead == '\n') ADVANCE(416);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == ',') ADVANCE(437);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(831);
-      if (lookahead == '[') ADVANCE(825);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(53);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      if (lookahead != 0) ADVANCE(814);
-      END_STATE();
-    case 54:
-      if (lookahead == '\n') ADVANCE(416);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '/') ADVANCE(821);
-      if (lookahead == '<') ADVANCE(832);
-      if (lookahead == '[') ADVANCE(825);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(54);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
-      if (lookahead != 0) ADVANCE(814);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 55:
       if (lookahead == ' ') ADVANCE(57);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == '=') ADVANCE(425);
       if (lookahead == 'i') ADVANCE(64);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
@@ -2546,7 +2560,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 56:
       if (lookahead == ' ') ADVANCE(57);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == '=') ADVANCE(425);
       if (lookahead == 's') ADVANCE(63);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
@@ -2554,7 +2568,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 57:
       if (lookahead == ' ') ADVANCE(57);
-      if (lookahead == '=') ADVANCE(426);
+      if (lookahead == '=') ADVANCE(425);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(70);
@@ -2616,7 +2630,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 66:
       if (lookahead == ' ') ADVANCE(57);
-      if (lookahead == 'o') ADVANCE(428);
+      if (lookahead == 'o') ADVANCE(427);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(70);
@@ -2640,7 +2654,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(434);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(427);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(426);
       END_STATE();
     case 70:
       if (lookahead == ' ') ADVANCE(57);
@@ -2656,8 +2670,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 72:
       if (lookahead == ' ') ADVANCE(72);
-      if (lookahead == ':') ADVANCE(432);
-      if (lookahead == '=') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(431);
+      if (lookahead == '=') ADVANCE(428);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(73);
@@ -2666,7 +2680,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 73:
       if (lookahead == ' ') ADVANCE(72);
-      if (lookahead == ':') ADVANCE(432);
+      if (lookahead == ':') ADVANCE(431);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(73);
@@ -2686,10 +2700,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(866);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(864);
       END_STATE();
     case 76:
-      if (lookahead == '"') ADVANCE(1035);
+      if (lookahead == '"') ADVANCE(1037);
       if (lookahead == '\\') ADVANCE(390);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(76);
@@ -2710,7 +2724,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 80:
       if (lookahead == '(') ADVANCE(79);
-      if (lookahead == ')') ADVANCE(1025);
+      if (lookahead == ')') ADVANCE(1023);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(80);
       END_STATE();
@@ -2723,7 +2737,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 82:
       if (lookahead == '(') ADVANCE(83);
-      if (lookahead == ')') ADVANCE(1026);
+      if (lookahead == ')') ADVANCE(1024);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(82);
       END_STATE();
@@ -2734,7 +2748,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(83);
       END_STATE();
     case 84:
-      if (lookahead == ')') ADVANCE(849);
+      if (lookahead == ')') ADVANCE(843);
       END_STATE();
     case 85:
       if (lookahead == ')') ADVANCE(79);
@@ -2752,19 +2766,19 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 87:
       if (lookahead == '*') ADVANCE(87);
-      if (lookahead == '/') ADVANCE(850);
+      if (lookahead == '/') ADVANCE(844);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(94);
       END_STATE();
     case 88:
       if (lookahead == '*') ADVANCE(87);
-      if (lookahead == '/') ADVANCE(848);
+      if (lookahead == '/') ADVANCE(842);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(94);
       END_STATE();
     case 89:
       if (lookahead == '*') ADVANCE(87);
-      if (lookahead == '/') ADVANCE(847);
+      if (lookahead == '/') ADVANCE(841);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(94);
       END_STATE();
@@ -2811,7 +2825,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 95:
       if (lookahead == '*') ADVANCE(94);
-      if (lookahead == '/') ADVANCE(851);
+      if (lookahead == '/') ADVANCE(845);
       END_STATE();
     case 96:
       if (lookahead == '*') ADVANCE(84);
@@ -2859,7 +2873,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 102:
       if (lookahead == '+') ADVANCE(102);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (lookahead != 0) ADVANCE(103);
       END_STATE();
     case 103:
@@ -2874,7 +2888,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 105:
       if (lookahead == '-') ADVANCE(107);
       if (lookahead == ':') ADVANCE(108);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (lookahead != 0) ADVANCE(109);
       END_STATE();
     case 106:
@@ -2884,7 +2898,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 107:
       if (lookahead == '-') ADVANCE(107);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (lookahead != 0) ADVANCE(109);
       END_STATE();
     case 108:
@@ -2899,7 +2913,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 110:
       if (lookahead == '-') ADVANCE(166);
-      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == ':') ADVANCE(859);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(157);
       if (lookahead == '$' ||
@@ -2918,7 +2932,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 112:
       if (lookahead == '-') ADVANCE(105);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (lookahead == 'R' ||
           lookahead == 'r') ADVANCE(106);
       if (lookahead != 0) ADVANCE(109);
@@ -2932,7 +2946,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 114:
       if (lookahead == '-') ADVANCE(114);
       if (lookahead == ':') ADVANCE(117);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
@@ -2950,7 +2964,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 116:
       if (lookahead == '-') ADVANCE(116);
-      if (lookahead == ']') ADVANCE(852);
+      if (lookahead == ']') ADVANCE(846);
       if (lookahead == ' ' ||
           ('0' <= lookahead && lookahead <= ':') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
@@ -2960,7 +2974,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 117:
       if (lookahead == '-') ADVANCE(116);
-      if (lookahead == ']') ADVANCE(855);
+      if (lookahead == ']') ADVANCE(849);
       if (lookahead == ' ' ||
           ('0' <= lookahead && lookahead <= ':') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
@@ -2970,7 +2984,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 118:
       if (lookahead == '.') ADVANCE(353);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(118);
       END_STATE();
@@ -2983,8 +2997,8 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == '.') ADVANCE(423);
       END_STATE();
     case 121:
-      if (lookahead == '.') ADVANCE(430);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == '.') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -2995,7 +3009,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 122:
       if (lookahead == '.') ADVANCE(121);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -3044,7 +3058,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(163);
       END_STATE();
     case 131:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'c') ADVANCE(147);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3056,7 +3070,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 132:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'c') ADVANCE(148);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3068,7 +3082,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 133:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'e') ADVANCE(146);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3080,7 +3094,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 134:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'e') ADVANCE(131);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3092,7 +3106,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 135:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'e') ADVANCE(139);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3104,7 +3118,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 136:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'i') ADVANCE(144);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3116,7 +3130,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 137:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'i') ADVANCE(145);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3128,7 +3142,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 138:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'k') ADVANCE(133);
       if (lookahead == 's') ADVANCE(134);
       if (lookahead == '\t' ||
@@ -3141,7 +3155,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 139:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'l') ADVANCE(419);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3153,7 +3167,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 140:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'n') ADVANCE(150);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3165,7 +3179,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 141:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'n') ADVANCE(135);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3177,7 +3191,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 142:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'n') ADVANCE(129);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3189,7 +3203,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 143:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'n') ADVANCE(132);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3201,7 +3215,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 144:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'o') ADVANCE(140);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3213,7 +3227,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 145:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'o') ADVANCE(142);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3225,7 +3239,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 146:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'r') ADVANCE(141);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3237,7 +3251,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 147:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 't') ADVANCE(136);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3249,7 +3263,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 148:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 't') ADVANCE(137);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3261,7 +3275,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 149:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'u') ADVANCE(143);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -3273,7 +3287,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 150:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(118);
       if (lookahead == '$' ||
@@ -3284,12 +3298,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 151:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       END_STATE();
     case 152:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -3300,7 +3314,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
     case 153:
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(162);
       if (lookahead != 0 &&
@@ -3308,7 +3322,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(163);
       END_STATE();
     case 154:
-      if (lookahead == ':') ADVANCE(859);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(364);
       if (lookahead == '-' ||
@@ -3318,7 +3332,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
       END_STATE();
     case 155:
-      if (lookahead == ':') ADVANCE(859);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
@@ -3331,7 +3345,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ' ') ADVANCE(156);
       END_STATE();
     case 157:
-      if (lookahead == ':') ADVANCE(864);
+      if (lookahead == ':') ADVANCE(862);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(157);
       END_STATE();
@@ -3344,7 +3358,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(158);
       END_STATE();
     case 159:
-      if (lookahead == ':') ADVANCE(857);
+      if (lookahead == ':') ADVANCE(852);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(169);
       if (lookahead == '-' ||
@@ -3354,7 +3368,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(155);
       END_STATE();
     case 160:
-      if (lookahead == ':') ADVANCE(863);
+      if (lookahead == ':') ADVANCE(861);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -3368,7 +3382,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == ':') ADVANCE(370);
       END_STATE();
     case 162:
-      if (lookahead == ':') ADVANCE(432);
+      if (lookahead == ':') ADVANCE(431);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(162);
       if (lookahead != 0 &&
@@ -3376,7 +3390,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '\n') ADVANCE(163);
       END_STATE();
     case 163:
-      if (lookahead == ':') ADVANCE(432);
+      if (lookahead == ':') ADVANCE(431);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(163);
       END_STATE();
@@ -3417,13 +3431,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ' ') ADVANCE(169);
       END_STATE();
     case 170:
-      if (lookahead == '<') ADVANCE(459);
+      if (lookahead == '<') ADVANCE(458);
       END_STATE();
     case 171:
-      if (lookahead == '<') ADVANCE(459);
+      if (lookahead == '<') ADVANCE(458);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(997);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(995);
       END_STATE();
     case 172:
       if (lookahead == '<') ADVANCE(123);
@@ -3441,10 +3455,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ' ') ADVANCE(174);
       END_STATE();
     case 175:
-      if (lookahead == '=') ADVANCE(424);
+      if (lookahead == '=') ADVANCE(433);
       END_STATE();
     case 176:
-      if (lookahead == '=') ADVANCE(465);
+      if (lookahead == '=') ADVANCE(460);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(176);
       END_STATE();
@@ -3452,17 +3466,17 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == '=') ADVANCE(175);
       END_STATE();
     case 178:
-      if (lookahead == '>') ADVANCE(470);
+      if (lookahead == '>') ADVANCE(465);
       END_STATE();
     case 179:
-      if (lookahead == '>') ADVANCE(472);
+      if (lookahead == '>') ADVANCE(467);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(179);
       END_STATE();
     case 180:
-      if (lookahead == '>') ADVANCE(474);
+      if (lookahead == '>') ADVANCE(469);
       END_STATE();
     case 181:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'A') ADVANCE(231);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('B' <= lookahead && lookahead <= 'Z') ||
@@ -3470,7 +3484,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 182:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'A') ADVANCE(225);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('B' <= lookahead && lookahead <= 'Z') ||
@@ -3478,7 +3492,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 183:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'A') ADVANCE(233);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('B' <= lookahead && lookahead <= 'Z') ||
@@ -3486,7 +3500,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 184:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'B') ADVANCE(215);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3494,7 +3508,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 185:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'B') ADVANCE(217);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3502,7 +3516,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 186:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'C') ADVANCE(207);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3510,7 +3524,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 187:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'C') ADVANCE(214);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3518,7 +3532,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 188:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'C') ADVANCE(212);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3526,7 +3540,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 189:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'C') ADVANCE(213);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3534,7 +3548,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 190:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'C') ADVANCE(208);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3542,7 +3556,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 191:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'D') ADVANCE(200);
       if (lookahead == 'M') ADVANCE(220);
       if (lookahead == 'N') ADVANCE(235);
@@ -3552,7 +3566,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 192:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'D') ADVANCE(241);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3560,7 +3574,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 193:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'D') ADVANCE(197);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3568,7 +3582,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 194:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'D') ADVANCE(243);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3576,7 +3590,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 195:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(204);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3584,7 +3598,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 196:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(192);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3592,7 +3606,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 197:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(248);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3600,7 +3614,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 198:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(234);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3608,7 +3622,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 199:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(224);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3616,7 +3630,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 200:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(252);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3624,7 +3638,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 201:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(244);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3632,7 +3646,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 202:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(246);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3640,7 +3654,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 203:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'E') ADVANCE(194);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3648,7 +3662,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 204:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'G') ADVANCE(210);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3656,7 +3670,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 205:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'G') ADVANCE(257);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3664,7 +3678,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 206:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'G') ADVANCE(258);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3672,7 +3686,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 207:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'H') ADVANCE(196);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3680,7 +3694,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 208:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'H') ADVANCE(203);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3688,7 +3702,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 209:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'I') ADVANCE(223);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3696,7 +3710,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 210:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'I') ADVANCE(236);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3704,7 +3718,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 211:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'I') ADVANCE(226);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3712,7 +3726,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 212:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'K') ADVANCE(256);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3720,7 +3734,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 213:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'K') ADVANCE(259);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3728,7 +3742,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 214:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'L') ADVANCE(242);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3736,7 +3750,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 215:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'L') ADVANCE(228);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3744,7 +3758,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 216:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'L') ADVANCE(201);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3752,7 +3766,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 217:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'L') ADVANCE(229);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3760,7 +3774,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 218:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'L') ADVANCE(202);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3768,7 +3782,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 219:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'M') ADVANCE(181);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3776,7 +3790,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 220:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'M') ADVANCE(199);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3784,7 +3798,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 221:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'M') ADVANCE(183);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3792,7 +3806,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 222:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'N') ADVANCE(187);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3800,7 +3814,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 223:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'N') ADVANCE(205);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3808,7 +3822,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 224:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'N') ADVANCE(239);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3816,7 +3830,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 225:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'N') ADVANCE(238);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3824,7 +3838,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 226:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'N') ADVANCE(206);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3832,7 +3846,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 227:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'O') ADVANCE(191);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3840,7 +3854,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 228:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'O') ADVANCE(188);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3848,7 +3862,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 229:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'O') ADVANCE(189);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3856,7 +3870,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 230:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'P') ADVANCE(209);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3864,7 +3878,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 231:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'P') ADVANCE(230);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3872,7 +3886,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 232:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'P') ADVANCE(211);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3880,7 +3894,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 233:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'P') ADVANCE(232);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3888,7 +3902,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 234:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'R') ADVANCE(247);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3896,7 +3910,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 235:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'S') ADVANCE(237);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3904,7 +3918,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 236:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'S') ADVANCE(240);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3912,7 +3926,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 237:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'T') ADVANCE(182);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3920,7 +3934,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 238:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'T') ADVANCE(245);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3928,7 +3942,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 239:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'T') ADVANCE(255);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3936,7 +3950,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 240:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'T') ADVANCE(198);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3944,7 +3958,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 241:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'U') ADVANCE(216);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3952,7 +3966,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 242:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'U') ADVANCE(193);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3960,7 +3974,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 243:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == 'U') ADVANCE(218);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -3968,35 +3982,35 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 244:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == '_') ADVANCE(184);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 245:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == '_') ADVANCE(219);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 246:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == '_') ADVANCE(185);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 247:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == '_') ADVANCE(221);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 248:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(337);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
@@ -4005,79 +4019,79 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 249:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       END_STATE();
     case 250:
-      if (lookahead == '>') ADVANCE(977);
+      if (lookahead == '>') ADVANCE(975);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 251:
-      if (lookahead == '>') ADVANCE(469);
+      if (lookahead == '>') ADVANCE(464);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(253);
       END_STATE();
     case 252:
-      if (lookahead == '>') ADVANCE(469);
+      if (lookahead == '>') ADVANCE(464);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(253);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
     case 253:
-      if (lookahead == '>') ADVANCE(471);
+      if (lookahead == '>') ADVANCE(466);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(253);
       END_STATE();
     case 254:
-      if (lookahead == '>') ADVANCE(473);
+      if (lookahead == '>') ADVANCE(468);
       END_STATE();
     case 255:
-      if (lookahead == '>') ADVANCE(473);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
-      END_STATE();
-    case 256:
-      if (lookahead == '>') ADVANCE(467);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
-      END_STATE();
-    case 257:
-      if (lookahead == '>') ADVANCE(812);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
-      END_STATE();
-    case 258:
-      if (lookahead == '>') ADVANCE(808);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
-      END_STATE();
-    case 259:
       if (lookahead == '>') ADVANCE(468);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
+    case 256:
+      if (lookahead == '>') ADVANCE(462);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
+      END_STATE();
+    case 257:
+      if (lookahead == '>') ADVANCE(806);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
+      END_STATE();
+    case 258:
+      if (lookahead == '>') ADVANCE(802);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
+      END_STATE();
+    case 259:
+      if (lookahead == '>') ADVANCE(463);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(249);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
+      END_STATE();
     case 260:
-      if (lookahead == '>') ADVANCE(1032);
+      if (lookahead == '>') ADVANCE(1034);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(260);
       END_STATE();
     case 261:
-      if (lookahead == '>') ADVANCE(809);
+      if (lookahead == '>') ADVANCE(803);
       END_STATE();
     case 262:
-      if (lookahead == '>') ADVANCE(813);
+      if (lookahead == '>') ADVANCE(807);
       END_STATE();
     case 263:
       if (lookahead == 'A') ADVANCE(308);
@@ -4104,10 +4118,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'C') ADVANCE(306);
       END_STATE();
     case 271:
-      if (lookahead == 'D') ADVANCE(280);
+      if (lookahead == 'D') ADVANCE(278);
       END_STATE();
     case 272:
-      if (lookahead == 'D') ADVANCE(278);
+      if (lookahead == 'D') ADVANCE(280);
       END_STATE();
     case 273:
       if (lookahead == 'D') ADVANCE(281);
@@ -4162,13 +4176,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'L') ADVANCE(321);
       END_STATE();
     case 290:
-      if (lookahead == 'M') ADVANCE(263);
-      END_STATE();
-    case 291:
       if (lookahead == 'M') ADVANCE(275);
       END_STATE();
+    case 291:
+      if (lookahead == 'M') ADVANCE(263);
+      END_STATE();
     case 292:
-      if (lookahead == 'M') ADVANCE(291);
+      if (lookahead == 'M') ADVANCE(290);
       END_STATE();
     case 293:
       if (lookahead == 'M') ADVANCE(282);
@@ -4198,10 +4212,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'N') ADVANCE(285);
       END_STATE();
     case 302:
-      if (lookahead == 'O') ADVANCE(271);
+      if (lookahead == 'O') ADVANCE(292);
       END_STATE();
     case 303:
-      if (lookahead == 'O') ADVANCE(292);
+      if (lookahead == 'O') ADVANCE(271);
       END_STATE();
     case 304:
       if (lookahead == 'O') ADVANCE(273);
@@ -4266,7 +4280,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ' ') ADVANCE(322);
       END_STATE();
     case 323:
-      if (lookahead == ']') ADVANCE(854);
+      if (lookahead == ']') ADVANCE(848);
       if (lookahead == ' ' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= ':') ||
@@ -4281,20 +4295,20 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(324);
       END_STATE();
     case 325:
-      if (lookahead == ']') ADVANCE(1005);
+      if (lookahead == ']') ADVANCE(1003);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
           ('a' <= lookahead && lookahead <= 'f')) ADVANCE(325);
       END_STATE();
     case 326:
-      if (lookahead == ']') ADVANCE(1030);
+      if (lookahead == ']') ADVANCE(1032);
       END_STATE();
     case 327:
-      if (lookahead == ']') ADVANCE(1033);
+      if (lookahead == ']') ADVANCE(1035);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(327);
       END_STATE();
     case 328:
-      if (lookahead == '_') ADVANCE(290);
+      if (lookahead == '_') ADVANCE(291);
       END_STATE();
     case 329:
       if (lookahead == '_') ADVANCE(294);
@@ -4378,7 +4392,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 't') ADVANCE(120);
       END_STATE();
     case 355:
-      if (lookahead == 't') ADVANCE(867);
+      if (lookahead == 't') ADVANCE(865);
       END_STATE();
     case 356:
       if (lookahead == 't') ADVANCE(339);
@@ -4393,7 +4407,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'x') ADVANCE(354);
       END_STATE();
     case 360:
-      if (lookahead == '}') ADVANCE(1027);
+      if (lookahead == '}') ADVANCE(1029);
       if (lookahead == '\t' ||
           lookahead == ' ' ||
           lookahead == ',' ||
@@ -4402,7 +4416,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 361:
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(361);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1029);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1031);
       END_STATE();
     case 362:
       if (lookahead == '\t' ||
@@ -4410,7 +4424,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(866);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(864);
       END_STATE();
     case 363:
       if (lookahead == '\t' ||
@@ -4436,7 +4450,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(858);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(857);
       END_STATE();
     case 367:
       if (lookahead == '\t' ||
@@ -4459,7 +4473,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 369:
       if (lookahead == '+' ||
           lookahead == '-') ADVANCE(377);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(995);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
       END_STATE();
     case 370:
       if (lookahead == 'B' ||
@@ -4497,7 +4511,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == 'r') ADVANCE(374);
       END_STATE();
     case 377:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(995);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
       END_STATE();
     case 378:
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(326);
@@ -4506,7 +4520,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(327);
       END_STATE();
     case 380:
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(991);
       END_STATE();
     case 381:
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(179);
@@ -4514,7 +4528,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 382:
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(997);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(995);
       END_STATE();
     case 383:
       if (('0' <= lookahead && lookahead <= '9') ||
@@ -4528,7 +4542,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 385:
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(998);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(996);
       END_STATE();
     case 386:
       if (('A' <= lookahead && lookahead <= 'Z') ||
@@ -4545,7 +4559,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1006);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1004);
       END_STATE();
     case 389:
       if (lookahead != 0 &&
@@ -4560,600 +4574,587 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '!', 455,
-        '#', 851,
-        '(', 819,
-        '+', 453,
-        ',', 437,
-        '-', 452,
-        '.', 840,
-        '/', 821,
-        '0', 999,
-        '[', 457,
-        '`', 818,
-        'c', 1014,
-        '{', 839,
-        '|', 456,
-        '~', 454,
-        'P', 1022,
-        'p', 1022,
-        'R', 1021,
-        'r', 1021,
-        'U', 1020,
-        'u', 1020,
+        '!', 454,
+        '#', 845,
+        '(', 813,
+        '+', 452,
+        ',', 436,
+        '-', 451,
+        '.', 834,
+        '/', 815,
+        '0', 997,
+        '[', 456,
+        '`', 812,
+        'c', 1012,
+        '{', 833,
+        '|', 455,
+        '~', 453,
+        'P', 1020,
+        'p', 1020,
+        'R', 1019,
+        'r', 1019,
+        'U', 1018,
+        'u', 1018,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(391);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(998);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
-          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      if (lookahead != 0) ADVANCE(814);
+          ('_' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 392:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 824,
-        '<', 829,
-        '=', 835,
-        '>', 466,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '"', 810,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 818,
+        '<', 823,
+        '=', 829,
+        '>', 461,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(392);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 393:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '"', 816,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 824,
-        '<', 830,
-        '=', 835,
-        '>', 466,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '"', 810,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 818,
+        '<', 824,
+        '=', 829,
+        '>', 461,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(393);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 394:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 829,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 823,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(394);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 395:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 830,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 824,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(395);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 396:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 824,
-        '<', 829,
-        '=', 835,
-        '>', 466,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 818,
+        '<', 823,
+        '=', 829,
+        '>', 461,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(396);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 397:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 413,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 824,
-        '<', 830,
-        '=', 835,
-        '>', 466,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 818,
+        '<', 824,
+        '=', 829,
+        '>', 461,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(397);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 398:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 414,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 829,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 823,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(398);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 399:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 414,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 830,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 824,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(399);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 400:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
-        '\n', 780,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
+        '\n', 774,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(506);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+          lookahead == 0xfeff) ADVANCE(501);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 401:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
-        '\n', 780,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
+        '\n', 774,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(507);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+          lookahead == 0xfeff) ADVANCE(502);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 402:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 415,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 829,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 823,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(402);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 403:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
         '\n', 415,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 830,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 824,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) SKIP(403);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
       END_STATE();
     case 404:
       if (eof) ADVANCE(412);
       ADVANCE_MAP(
-        '\n', 781,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
+        '\n', 775,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(505);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 405:
+      if (eof) ADVANCE(412);
+      ADVANCE_MAP(
+        '\n', 775,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(506);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 406:
+      if (eof) ADVANCE(412);
+      ADVANCE_MAP(
+        '\n', 416,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 823,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) SKIP(406);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
+      END_STATE();
+    case 407:
+      if (eof) ADVANCE(412);
+      ADVANCE_MAP(
+        '\n', 416,
+        '#', 845,
+        '$', 827,
+        '.', 822,
+        '/', 817,
+        '<', 824,
+        '=', 829,
+        '@', 809,
+        'F', 895,
+        'G', 894,
+        'R', 893,
+        '[', 820,
+        '_', 821,
+        'c', 886,
+        'h', 884,
+        'm', 885,
+        '{', 437,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) SKIP(407);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(828);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(887);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(896);
+      if (lookahead != 0) ADVANCE(808);
+      END_STATE();
+    case 408:
+      if (eof) ADVANCE(412);
+      ADVANCE_MAP(
+        '\n', 776,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(509);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
+      END_STATE();
+    case 409:
+      if (eof) ADVANCE(412);
+      ADVANCE_MAP(
+        '\n', 776,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(510);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 405:
-      if (eof) ADVANCE(412);
-      ADVANCE_MAP(
-        '\n', 781,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(511);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 406:
-      if (eof) ADVANCE(412);
-      ADVANCE_MAP(
-        '\n', 782,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(514);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 407:
-      if (eof) ADVANCE(412);
-      ADVANCE_MAP(
-        '\n', 782,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(515);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
-      END_STATE();
-    case 408:
-      if (eof) ADVANCE(412);
-      ADVANCE_MAP(
-        '\n', 416,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 829,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(408);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
-      END_STATE();
-    case 409:
-      if (eof) ADVANCE(412);
-      ADVANCE_MAP(
-        '\n', 416,
-        '#', 851,
-        '$', 833,
-        '.', 828,
-        '/', 823,
-        '<', 830,
-        '=', 835,
-        '@', 815,
-        'F', 897,
-        'G', 896,
-        'R', 895,
-        '[', 826,
-        '_', 827,
-        'c', 888,
-        'h', 886,
-        'm', 887,
-        '{', 438,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(409);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(834);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(889);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(898);
-      if (lookahead != 0) ADVANCE(814);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 410:
       if (eof) ADVANCE(412);
-      if (lookahead == '#') ADVANCE(851);
-      if (lookahead == '.') ADVANCE(341);
-      if (lookahead == '/') ADVANCE(95);
-      if (lookahead == 'F') ADVANCE(358);
-      if (lookahead == '[') ADVANCE(101);
-      if (lookahead == '\t' ||
-          (0x0b <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(410);
-      END_STATE();
-    case 411:
-      if (eof) ADVANCE(412);
-      if (lookahead == '#') ADVANCE(851);
+      if (lookahead == '#') ADVANCE(845);
       if (lookahead == '.') ADVANCE(138);
       if (lookahead == '/') ADVANCE(95);
       if (lookahead == 'F') ADVANCE(149);
@@ -5162,11 +5163,24 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           (0x0b <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) SKIP(411);
+          lookahead == 0xfeff) SKIP(410);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
+      END_STATE();
+    case 411:
+      if (eof) ADVANCE(412);
+      if (lookahead == '#') ADVANCE(845);
+      if (lookahead == '.') ADVANCE(341);
+      if (lookahead == '/') ADVANCE(95);
+      if (lookahead == 'F') ADVANCE(358);
+      if (lookahead == '[') ADVANCE(101);
+      if (lookahead == '\t' ||
+          (0x0b <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) SKIP(411);
       END_STATE();
     case 412:
       ACCEPT_TOKEN(ts_builtin_sym_end);
@@ -5197,7 +5211,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 418:
       ACCEPT_TOKEN(anon_sym_DOTkernel);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -5206,11 +5220,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 419:
       ACCEPT_TOKEN(anon_sym_DOTkernel);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -5226,14 +5240,14 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 421:
       ACCEPT_TOKEN(aux_sym_kernel_header_token1);
       END_STATE();
     case 422:
       ACCEPT_TOKEN(aux_sym_kernel_header_token1);
-      if (lookahead == ':') ADVANCE(432);
+      if (lookahead == ':') ADVANCE(431);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(163);
       END_STATE();
@@ -5242,80 +5256,81 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 424:
       ACCEPT_TOKEN(sym_banner);
-      END_STATE();
-    case 425:
-      ACCEPT_TOKEN(sym_banner);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
+      END_STATE();
+    case 425:
+      ACCEPT_TOKEN(sym_banner);
+      if (lookahead == ' ') ADVANCE(435);
       END_STATE();
     case 426:
-      ACCEPT_TOKEN(sym_banner);
-      if (lookahead == ' ') ADVANCE(436);
-      END_STATE();
-    case 427:
       ACCEPT_TOKEN(sym_banner);
       if (lookahead == ' ') ADVANCE(57);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(434);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(427);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(426);
       END_STATE();
-    case 428:
+    case 427:
       ACCEPT_TOKEN(sym_banner);
       if (lookahead == ' ') ADVANCE(57);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(70);
       END_STATE();
-    case 429:
+    case 428:
       ACCEPT_TOKEN(sym_banner);
-      if (lookahead == ' ') ADVANCE(433);
-      if (lookahead == ':') ADVANCE(432);
+      if (lookahead == ' ') ADVANCE(432);
+      if (lookahead == ':') ADVANCE(431);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(163);
       END_STATE();
-    case 430:
+    case 429:
       ACCEPT_TOKEN(sym_banner);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == '.') ADVANCE(429);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
-          lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
-    case 431:
+    case 430:
       ACCEPT_TOKEN(sym_banner);
-      if (lookahead == ':') ADVANCE(435);
+      if (lookahead == ':') ADVANCE(430);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(431);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(430);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(436);
+          lookahead != '\n') ADVANCE(435);
+      END_STATE();
+    case 431:
+      ACCEPT_TOKEN(sym_banner);
+      if (lookahead == ':') ADVANCE(431);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(163);
       END_STATE();
     case 432:
       ACCEPT_TOKEN(sym_banner);
       if (lookahead == ':') ADVANCE(432);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(163);
+          lookahead != '\n') ADVANCE(432);
       END_STATE();
     case 433:
       ACCEPT_TOKEN(sym_banner);
-      if (lookahead == ':') ADVANCE(433);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(433);
+      if (lookahead == '=') ADVANCE(433);
       END_STATE();
     case 434:
       ACCEPT_TOKEN(sym_banner);
@@ -5326,32 +5341,22 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       END_STATE();
     case 435:
       ACCEPT_TOKEN(sym_banner);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(435);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(436);
+          lookahead != '\n') ADVANCE(435);
       END_STATE();
     case 436:
-      ACCEPT_TOKEN(sym_banner);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(436);
-      END_STATE();
-    case 437:
       ACCEPT_TOKEN(anon_sym_COMMA);
       END_STATE();
-    case 438:
+    case 437:
       ACCEPT_TOKEN(anon_sym_LBRACE);
       END_STATE();
-    case 439:
+    case 438:
       ACCEPT_TOKEN(anon_sym_SEMI);
       END_STATE();
-    case 440:
+    case 439:
       ACCEPT_TOKEN(anon_sym_RBRACE);
       END_STATE();
-    case 441:
+    case 440:
       ACCEPT_TOKEN(anon_sym_RBRACE);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -5359,73 +5364,73 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(451);
+          lookahead != '/') ADVANCE(450);
       END_STATE();
-    case 442:
+    case 441:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '+') ADVANCE(444);
-      if (lookahead == '-') ADVANCE(448);
+      if (lookahead == '+') ADVANCE(443);
+      if (lookahead == '-') ADVANCE(447);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
           lookahead != '"' &&
           lookahead != '#' &&
           (lookahead < '+' || '-' < lookahead) &&
-          lookahead != '/') ADVANCE(451);
+          lookahead != '/') ADVANCE(450);
+      END_STATE();
+    case 442:
+      ACCEPT_TOKEN(aux_sym_annotation_token1);
+      if (lookahead == '+') ADVANCE(442);
+      if (lookahead == ']') ADVANCE(450);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == ',' ||
+          lookahead == '/') ADVANCE(103);
+      if (lookahead != 0) ADVANCE(443);
       END_STATE();
     case 443:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '+') ADVANCE(443);
-      if (lookahead == ']') ADVANCE(451);
+      if (lookahead == '+') ADVANCE(442);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == '"' ||
           lookahead == '#' ||
           lookahead == ',' ||
           lookahead == '/') ADVANCE(103);
-      if (lookahead != 0) ADVANCE(444);
+      if (lookahead != 0) ADVANCE(443);
       END_STATE();
     case 444:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '+') ADVANCE(443);
+      if (lookahead == '-') ADVANCE(444);
+      if (lookahead == ']') ADVANCE(450);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == '"' ||
           lookahead == '#' ||
           lookahead == ',' ||
-          lookahead == '/') ADVANCE(103);
-      if (lookahead != 0) ADVANCE(444);
+          lookahead == '/') ADVANCE(109);
+      if (lookahead != 0) ADVANCE(445);
       END_STATE();
     case 445:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '-') ADVANCE(445);
-      if (lookahead == ']') ADVANCE(451);
+      if (lookahead == '-') ADVANCE(444);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == '"' ||
           lookahead == '#' ||
           lookahead == ',' ||
           lookahead == '/') ADVANCE(109);
-      if (lookahead != 0) ADVANCE(446);
+      if (lookahead != 0) ADVANCE(445);
       END_STATE();
     case 446:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '-') ADVANCE(445);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == ',' ||
-          lookahead == '/') ADVANCE(109);
-      if (lookahead != 0) ADVANCE(446);
-      END_STATE();
-    case 447:
-      ACCEPT_TOKEN(aux_sym_annotation_token1);
-      if (lookahead == '.') ADVANCE(449);
-      if (lookahead == '[') ADVANCE(442);
-      if (lookahead == '}') ADVANCE(441);
+      if (lookahead == '.') ADVANCE(448);
+      if (lookahead == '[') ADVANCE(441);
+      if (lookahead == '}') ADVANCE(440);
       if (lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(447);
+          lookahead == 0xfeff) ADVANCE(446);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
@@ -5433,9 +5438,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '#' &&
           lookahead != ',' &&
           lookahead != '.' &&
-          lookahead != '/') ADVANCE(451);
+          lookahead != '/') ADVANCE(450);
       END_STATE();
-    case 448:
+    case 447:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -5444,38 +5449,38 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ',' ||
           lookahead == '/') ADVANCE(109);
       if (('0' <= lookahead && lookahead <= '9') ||
-          lookahead == ']') ADVANCE(451);
-      if (lookahead != 0) ADVANCE(446);
+          lookahead == ']') ADVANCE(450);
+      if (lookahead != 0) ADVANCE(445);
       END_STATE();
-    case 449:
+    case 448:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(450);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(449);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(451);
+          lookahead != '/') ADVANCE(450);
       END_STATE();
-    case 450:
+    case 449:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(450);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(449);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          (lookahead < '.' || '9' < lookahead)) ADVANCE(451);
+          (lookahead < '.' || '9' < lookahead)) ADVANCE(450);
       END_STATE();
-    case 451:
+    case 450:
       ACCEPT_TOKEN(aux_sym_annotation_token1);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -5483,3433 +5488,3488 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(451);
+          lookahead != '/') ADVANCE(450);
+      END_STATE();
+    case 451:
+      ACCEPT_TOKEN(anon_sym_DASH);
+      if (lookahead == '.') ADVANCE(380);
+      if (lookahead == '0') ADVANCE(986);
+      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(987);
       END_STATE();
     case 452:
-      ACCEPT_TOKEN(anon_sym_DASH);
+      ACCEPT_TOKEN(anon_sym_PLUS);
       if (lookahead == '.') ADVANCE(380);
       if (lookahead == '0') ADVANCE(988);
       if (('1' <= lookahead && lookahead <= '9')) ADVANCE(989);
       END_STATE();
     case 453:
-      ACCEPT_TOKEN(anon_sym_PLUS);
-      if (lookahead == '.') ADVANCE(380);
-      if (lookahead == '0') ADVANCE(990);
-      if (('1' <= lookahead && lookahead <= '9')) ADVANCE(991);
-      END_STATE();
-    case 454:
       ACCEPT_TOKEN(anon_sym_TILDE);
       END_STATE();
-    case 455:
+    case 454:
       ACCEPT_TOKEN(anon_sym_BANG);
       END_STATE();
-    case 456:
+    case 455:
       ACCEPT_TOKEN(anon_sym_PIPE);
       END_STATE();
-    case 457:
+    case 456:
       ACCEPT_TOKEN(anon_sym_LBRACK);
       if (lookahead == '+') ADVANCE(103);
       if (lookahead == '-') ADVANCE(389);
       END_STATE();
-    case 458:
+    case 457:
       ACCEPT_TOKEN(anon_sym_RBRACK);
       END_STATE();
-    case 459:
+    case 458:
       ACCEPT_TOKEN(aux_sym_scaled_token1);
       END_STATE();
-    case 460:
-      ACCEPT_TOKEN(aux_sym_scaled_token2);
-      END_STATE();
-    case 461:
-      ACCEPT_TOKEN(aux_sym_scaled_token2);
-      if (lookahead == '*') ADVANCE(77);
-      END_STATE();
-    case 462:
-      ACCEPT_TOKEN(aux_sym_scaled_token2);
-      if (lookahead == '*') ADVANCE(90);
-      if (lookahead == '/') ADVANCE(851);
-      END_STATE();
-    case 463:
-      ACCEPT_TOKEN(aux_sym_scaled_token2);
-      if (lookahead == '*') ADVANCE(94);
-      if (lookahead == '/') ADVANCE(851);
-      END_STATE();
-    case 464:
+    case 459:
       ACCEPT_TOKEN(anon_sym_GT);
       END_STATE();
-    case 465:
+    case 460:
       ACCEPT_TOKEN(aux_sym_include_token1);
       END_STATE();
-    case 466:
+    case 461:
       ACCEPT_TOKEN(aux_sym_include_token2);
       END_STATE();
-    case 467:
+    case 462:
       ACCEPT_TOKEN(anon_sym_LTSCHEDULE_BLOCK_GT);
       END_STATE();
-    case 468:
+    case 463:
       ACCEPT_TOKEN(anon_sym_LT_SLASHSCHEDULE_BLOCK_GT);
       END_STATE();
-    case 469:
+    case 464:
       ACCEPT_TOKEN(aux_sym_code_block_token1);
       END_STATE();
-    case 470:
+    case 465:
       ACCEPT_TOKEN(aux_sym_code_block_token2);
       END_STATE();
-    case 471:
+    case 466:
       ACCEPT_TOKEN(aux_sym_code_block_token3);
       END_STATE();
-    case 472:
+    case 467:
       ACCEPT_TOKEN(aux_sym_code_block_token4);
       END_STATE();
-    case 473:
+    case 468:
       ACCEPT_TOKEN(aux_sym_comment_block_token1);
       END_STATE();
-    case 474:
+    case 469:
       ACCEPT_TOKEN(aux_sym_comment_block_token2);
+      END_STATE();
+    case 470:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(472);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 471:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(473);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 472:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '=') ADVANCE(513);
+      if (lookahead == 'd') ADVANCE(519);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 473:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '=') ADVANCE(513);
+      if (lookahead == 'f') ADVANCE(525);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 474:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '=') ADVANCE(513);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 475:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(477);
-      if (lookahead == ':') ADVANCE(624);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'd') ADVANCE(483);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 476:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(478);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(481);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 477:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '=') ADVANCE(518);
-      if (lookahead == 'd') ADVANCE(524);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(475);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 478:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '=') ADVANCE(518);
-      if (lookahead == 'f') ADVANCE(530);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(480);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 479:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '=') ADVANCE(518);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'r') ADVANCE(476);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 480:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'd') ADVANCE(488);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'r') ADVANCE(489);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 481:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(486);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 's') ADVANCE(482);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 482:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(480);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 's') ADVANCE(477);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 483:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(485);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 484:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'r') ADVANCE(481);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'b') ADVANCE(478);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 485:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'r') ADVANCE(493);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'e') ADVANCE(471);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 486:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 's') ADVANCE(487);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'p') ADVANCE(479);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 487:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 's') ADVANCE(482);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(474);
+      if (lookahead == ':') ADVANCE(632);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 488:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(615);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 489:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'b') ADVANCE(483);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 490:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'e') ADVANCE(476);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 491:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'p') ADVANCE(484);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 492:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(479);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 493:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(504);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(617);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(488);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 494:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(619);
-      if (lookahead == ' ') ADVANCE(621);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 489:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(613);
+      if (lookahead == ' ') ADVANCE(499);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(611);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(483);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 490:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      ADVANCE_MAP(
+        '\t', 616,
+        ' ', 498,
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        'd', 485,
+        'm', 486,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(625);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 491:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      ADVANCE_MAP(
+        '\t', 616,
+        ' ', 498,
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        'm', 484,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(625);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 492:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      ADVANCE_MAP(
+        '\t', 616,
+        ' ', 498,
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        's', 470,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(625);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 493:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '\t') ADVANCE(616);
+      if (lookahead == ' ') ADVANCE(498);
+      if (lookahead == '-') ADVANCE(633);
+      if (lookahead == '.') ADVANCE(611);
+      if (lookahead == ':') ADVANCE(627);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(625);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(487);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 494:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      ADVANCE_MAP(
+        '\t', 616,
+        ' ', 498,
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'a', 492,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(557);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(493);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 495:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        'd', 490,
-        'm', 491,
-        '$', 618,
-        '@', 618,
+        '\t', 616,
+        ' ', 498,
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'e', 491,
+        '$', 612,
+        '@', 612,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(634);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(557);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(492);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 496:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        'm', 489,
-        '$', 618,
-        '@', 618,
+        '\t', 616,
+        ' ', 498,
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'o', 490,
+        '$', 612,
+        '@', 612,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(634);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(557);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(492);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 497:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        's', 475,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(634);
+      if (lookahead == '\t') ADVANCE(616);
+      if (lookahead == ' ') ADVANCE(498);
+      if (lookahead == '-') ADVANCE(635);
+      if (lookahead == '.') ADVANCE(611);
+      if (lookahead == ':') ADVANCE(627);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(557);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(492);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(493);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 498:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(625);
-      if (lookahead == ' ') ADVANCE(503);
-      if (lookahead == '-') ADVANCE(636);
-      if (lookahead == '.') ADVANCE(617);
-      if (lookahead == ':') ADVANCE(622);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(634);
+      if (lookahead == '\t') ADVANCE(616);
+      if (lookahead == ' ') ADVANCE(498);
+      if (lookahead == ':') ADVANCE(750);
+      if (lookahead == '=') ADVANCE(513);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(492);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 499:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'a', 497,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(562);
+      if (lookahead == '\t') ADVANCE(637);
+      if (lookahead == ' ') ADVANCE(500);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '=') ADVANCE(534);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(498);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(532);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 500:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'e', 496,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(562);
+      if (lookahead == '\t') ADVANCE(637);
+      if (lookahead == ' ') ADVANCE(500);
+      if (lookahead == ':') ADVANCE(638);
+      if (lookahead == '=') ADVANCE(534);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(498);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(532);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 501:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       ADVANCE_MAP(
-        '\t', 625,
-        ' ', 503,
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'o', 495,
-        '$', 618,
-        '@', 618,
+        '\n', 774,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(562);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(498);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(501);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 502:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(625);
-      if (lookahead == ' ') ADVANCE(503);
-      if (lookahead == '-') ADVANCE(638);
-      if (lookahead == '.') ADVANCE(617);
-      if (lookahead == ':') ADVANCE(622);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(562);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(498);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+      ADVANCE_MAP(
+        '\n', 774,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(502);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 503:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(625);
-      if (lookahead == ' ') ADVANCE(503);
-      if (lookahead == ':') ADVANCE(754);
-      if (lookahead == '=') ADVANCE(518);
+      if (lookahead == '\n') ADVANCE(774);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(503);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 504:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(640);
-      if (lookahead == ' ') ADVANCE(505);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '=') ADVANCE(539);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '\n') ADVANCE(774);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(504);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(537);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(641);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 505:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t') ADVANCE(640);
-      if (lookahead == ' ') ADVANCE(505);
-      if (lookahead == ':') ADVANCE(641);
-      if (lookahead == '=') ADVANCE(539);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(537);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(641);
+      ADVANCE_MAP(
+        '\n', 775,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == 0xa0 ||
+          lookahead == 0xfeff) ADVANCE(505);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 506:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       ADVANCE_MAP(
-        '\n', 780,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
+        '\n', 775,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(506);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 507:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\n', 780,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
+      if (lookahead == '\n') ADVANCE(775);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(507);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 508:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(780);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
+      if (lookahead == '\n') ADVANCE(775);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(508);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 509:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(780);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
+      ADVANCE_MAP(
+        '\n', 776,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 582,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
+      );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(509);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 510:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       ADVANCE_MAP(
-        '\n', 781,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
+        '\n', 776,
+        '#', 768,
+        '$', 612,
+        '.', 579,
+        '/', 536,
+        '<', 583,
+        '=', 646,
+        '@', 535,
+        'F', 573,
+        'G', 572,
+        'R', 571,
+        '[', 548,
+        '_', 575,
+        'c', 496,
+        'h', 494,
+        'm', 495,
+        '{', 768,
       );
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(510);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(636);
+      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(497);
+      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(574);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 511:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\n', 781,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
+      if (lookahead == '\n') ADVANCE(776);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == ',') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(584);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(511);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 512:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(781);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
+      if (lookahead == '\n') ADVANCE(776);
+      if (lookahead == '#') ADVANCE(768);
+      if (lookahead == '/') ADVANCE(537);
+      if (lookahead == '<') ADVANCE(585);
+      if (lookahead == '[') ADVANCE(549);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
           lookahead == 0xfeff) ADVANCE(512);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
+      if (lookahead != 0) ADVANCE(768);
       END_STATE();
     case 513:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(781);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(513);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
+      if (lookahead == ' ') ADVANCE(768);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 514:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\n', 782,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 588,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(514);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == '=') ADVANCE(513);
+      if (lookahead == 'i') ADVANCE(523);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 515:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '\n', 782,
-        '#', 774,
-        '$', 618,
-        '.', 585,
-        '/', 541,
-        '<', 589,
-        '=', 650,
-        '@', 540,
-        'F', 578,
-        'G', 577,
-        'R', 576,
-        '[', 553,
-        '_', 580,
-        'c', 501,
-        'h', 499,
-        'm', 500,
-        '{', 774,
-      );
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(515);
-      if (('-' <= lookahead && lookahead <= '9')) ADVANCE(639);
-      if (('a' <= lookahead && lookahead <= 'z')) ADVANCE(502);
-      if (('A' <= lookahead && lookahead <= 'Z')) ADVANCE(579);
-      if (lookahead != 0) ADVANCE(774);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == '=') ADVANCE(513);
+      if (lookahead == 's') ADVANCE(522);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 516:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(782);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == ',') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(590);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(516);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == '=') ADVANCE(513);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
-      if (lookahead != 0) ADVANCE(774);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 517:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\n') ADVANCE(782);
-      if (lookahead == '#') ADVANCE(774);
-      if (lookahead == '/') ADVANCE(542);
-      if (lookahead == '<') ADVANCE(591);
-      if (lookahead == '[') ADVANCE(554);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(517);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0) ADVANCE(774);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == '_') ADVANCE(528);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 518:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(774);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'b') ADVANCE(527);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 519:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == '=') ADVANCE(518);
-      if (lookahead == 'i') ADVANCE(528);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'e') ADVANCE(518);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 520:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == '=') ADVANCE(518);
-      if (lookahead == 's') ADVANCE(527);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'f') ADVANCE(524);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 521:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == '=') ADVANCE(518);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'g') ADVANCE(533);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 522:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == '_') ADVANCE(533);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'm') ADVANCE(517);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 523:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'b') ADVANCE(532);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'n') ADVANCE(520);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 524:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'e') ADVANCE(523);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'o') ADVANCE(529);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 525:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'f') ADVANCE(529);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'o') ADVANCE(526);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 526:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'g') ADVANCE(538);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'r') ADVANCE(530);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 527:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'm') ADVANCE(522);
+      if (lookahead == ' ') ADVANCE(516);
+      if (lookahead == 'u') ADVANCE(521);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 528:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'n') ADVANCE(525);
+      if (lookahead == ' ') ADVANCE(516);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(767);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(528);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 529:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'o') ADVANCE(534);
+      if (lookahead == ' ') ADVANCE(516);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 530:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'o') ADVANCE(531);
+      if (lookahead == ' ') ADVANCE(515);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 531:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'r') ADVANCE(535);
+      if (lookahead == ' ') ADVANCE(531);
+      if (lookahead == ':') ADVANCE(638);
+      if (lookahead == '=') ADVANCE(534);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(532);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 532:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (lookahead == 'u') ADVANCE(526);
+      if (lookahead == ' ') ADVANCE(531);
+      if (lookahead == ':') ADVANCE(638);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(532);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 533:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(772);
+      if (lookahead == ' ') ADVANCE(514);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(533);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(529);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 534:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(521);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+      if (lookahead == ' ') ADVANCE(638);
+      if (lookahead == ':') ADVANCE(638);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 535:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(520);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '!') ADVANCE(749);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(535);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(767);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 536:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(536);
-      if (lookahead == ':') ADVANCE(641);
-      if (lookahead == '=') ADVANCE(539);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(537);
+      if (lookahead == '*') ADVANCE(539);
+      if (lookahead == '/') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(641);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 537:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(536);
-      if (lookahead == ':') ADVANCE(641);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(537);
+      if (lookahead == '*') ADVANCE(547);
+      if (lookahead == '/') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(641);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 538:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(519);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(534);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == '/') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 539:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ' ') ADVANCE(641);
-      if (lookahead == ':') ADVANCE(641);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == '0') ADVANCE(543);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(540);
+      if (('1' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(545);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(641);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 540:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '!') ADVANCE(753);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == '0') ADVANCE(544);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(540);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(772);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 541:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(544);
-      if (lookahead == '/') ADVANCE(774);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(542);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(541);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 542:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(552);
-      if (lookahead == '/') ADVANCE(774);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(542);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 543:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == '/') ADVANCE(774);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(546);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(545);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 544:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == '0') ADVANCE(548);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(545);
-      if (('1' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(550);
+      if (lookahead == '*') ADVANCE(538);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(546);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 545:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == '0') ADVANCE(549);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(545);
+      if (lookahead == '*') ADVANCE(538);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(545);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 546:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(547);
+      if (lookahead == '*') ADVANCE(538);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(546);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(541);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 547:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(547);
+      if (lookahead == '*') ADVANCE(538);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(547);
       END_STATE();
     case 548:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(551);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(550);
+      if (lookahead == '+') ADVANCE(551);
+      if (lookahead == '-') ADVANCE(757);
+      if (lookahead == 'B' ||
+          lookahead == 'b') ADVANCE(617);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(760);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 549:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(551);
+      if (lookahead == '+') ADVANCE(551);
+      if (lookahead == '-') ADVANCE(765);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 550:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(550);
+      if (lookahead == '+') ADVANCE(550);
+      if (lookahead == ']') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(551);
       END_STATE();
     case 551:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(546);
+      if (lookahead == '+') ADVANCE(550);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\n') ADVANCE(551);
       END_STATE();
     case 552:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '*') ADVANCE(543);
+      ADVANCE_MAP(
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        'G', 618,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(552);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 553:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '+') ADVANCE(556);
-      if (lookahead == '-') ADVANCE(762);
-      if (lookahead == 'B' ||
-          lookahead == 'b') ADVANCE(626);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(765);
+      ADVANCE_MAP(
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        'O', 621,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 554:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '+') ADVANCE(556);
-      if (lookahead == '-') ADVANCE(770);
+      ADVANCE_MAP(
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        'n', 623,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 555:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '+') ADVANCE(555);
-      if (lookahead == ']') ADVANCE(774);
+      ADVANCE_MAP(
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        's', 624,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(556);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 556:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '+') ADVANCE(555);
+      ADVANCE_MAP(
+        '-', 633,
+        '.', 611,
+        ':', 627,
+        't', 622,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(556);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 557:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        'G', 627,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
+      if (lookahead == '-') ADVANCE(633);
+      if (lookahead == '.') ADVANCE(611);
+      if (lookahead == ':') ADVANCE(627);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(625);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 558:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        'O', 630,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
+      if (lookahead == '-') ADVANCE(633);
+      if (lookahead == ':') ADVANCE(627);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          lookahead == '@') ADVANCE(612);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(626);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 559:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        'n', 632,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+      if (lookahead == '-') ADVANCE(565);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(566);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 560:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        's', 633,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+      if (lookahead == '-') ADVANCE(562);
+      if (lookahead == ':') ADVANCE(563);
+      if (lookahead == ']') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 561:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 636,
-        '.', 617,
-        ':', 622,
-        't', 631,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+      if (lookahead == '-') ADVANCE(562);
+      if (lookahead == ':') ADVANCE(563);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 562:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(636);
-      if (lookahead == '.') ADVANCE(617);
-      if (lookahead == ':') ADVANCE(622);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
+      if (lookahead == '-') ADVANCE(562);
+      if (lookahead == ']') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 563:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(636);
-      if (lookahead == ':') ADVANCE(622);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(635);
+      if (lookahead == '-') ADVANCE(562);
+      if (lookahead == 'B' ||
+          lookahead == 'b') ADVANCE(568);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 564:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(570);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(571);
+      if (lookahead == '-') ADVANCE(562);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 565:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(567);
-      if (lookahead == ':') ADVANCE(568);
-      if (lookahead == ']') ADVANCE(774);
+      if (lookahead == '-') ADVANCE(560);
+      if (lookahead == ']') ADVANCE(768);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(561);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 566:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(567);
-      if (lookahead == ':') ADVANCE(568);
+      if (lookahead == '-') ADVANCE(560);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(561);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 567:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       if (lookahead == '-') ADVANCE(567);
-      if (lookahead == ']') ADVANCE(774);
+      if (lookahead == ':') ADVANCE(577);
+      if (lookahead == ']') ADVANCE(768);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(568);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 568:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       if (lookahead == '-') ADVANCE(567);
-      if (lookahead == 'B' ||
-          lookahead == 'b') ADVANCE(573);
+      if (lookahead == ':') ADVANCE(577);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(568);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 569:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(567);
+      if (lookahead == '-') ADVANCE(752);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(570);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(569);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 570:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(565);
-      if (lookahead == ']') ADVANCE(774);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(566);
+      if (lookahead == '-') ADVANCE(752);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(570);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 571:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(565);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(566);
+      ADVANCE_MAP(
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'E', 552,
+        'e', 555,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(557);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 572:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(572);
-      if (lookahead == ':') ADVANCE(582);
-      if (lookahead == ']') ADVANCE(774);
+      ADVANCE_MAP(
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'L', 553,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(573);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(557);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 573:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(572);
-      if (lookahead == ':') ADVANCE(582);
+      ADVANCE_MAP(
+        '-', 635,
+        '.', 611,
+        ':', 627,
+        'a', 556,
+        'u', 554,
+        '\t', 616,
+        ' ', 616,
+        '$', 612,
+        '@', 612,
+      );
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(573);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(557);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 574:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(756);
+      if (lookahead == '-') ADVANCE(635);
+      if (lookahead == '.') ADVANCE(611);
+      if (lookahead == ':') ADVANCE(627);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(575);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(574);
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(557);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 575:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(756);
+      if (lookahead == '-') ADVANCE(635);
+      if (lookahead == ':') ADVANCE(627);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(575);
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          lookahead == '@') ADVANCE(612);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(558);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 576:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'E', 557,
-        'e', 560,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == '-') ADVANCE(576);
+      if (lookahead == ']') ADVANCE(768);
+      if (lookahead == ' ' ||
+          ('0' <= lookahead && lookahead <= ':') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(562);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(577);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 577:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'L', 558,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == '-') ADVANCE(576);
+      if (lookahead == ']') ADVANCE(564);
+      if (lookahead == ' ' ||
+          ('0' <= lookahead && lookahead <= ':') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(562);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(577);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 578:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      ADVANCE_MAP(
-        '-', 638,
-        '.', 617,
-        ':', 622,
-        'a', 561,
-        'u', 559,
-        '\t', 625,
-        ' ', 625,
-        '$', 618,
-        '@', 618,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(562);
+      if (lookahead == '.') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 579:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(638);
-      if (lookahead == '.') ADVANCE(617);
-      if (lookahead == ':') ADVANCE(622);
+      if (lookahead == '.') ADVANCE(580);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'i') ADVANCE(598);
+      if (lookahead == 'k') ADVANCE(590);
+      if (lookahead == 's') ADVANCE(591);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          lookahead == '@') ADVANCE(612);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(562);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 580:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(638);
-      if (lookahead == ':') ADVANCE(622);
+      if (lookahead == '.') ADVANCE(580);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '.' ||
-          lookahead == '@') ADVANCE(618);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(563);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(612);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 581:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(581);
-      if (lookahead == ']') ADVANCE(774);
-      if (lookahead == ' ' ||
-          ('0' <= lookahead && lookahead <= ':') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(582);
+      if (lookahead == '.') ADVANCE(746);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(581);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 582:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-') ADVANCE(581);
-      if (lookahead == ']') ADVANCE(569);
-      if (lookahead == ' ' ||
-          ('0' <= lookahead && lookahead <= ':') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '/') ADVANCE(727);
+      if (lookahead == 'C') ADVANCE(678);
+      if (lookahead == 'I') ADVANCE(674);
+      if (lookahead == 'R') ADVANCE(657);
+      if (lookahead == 'S') ADVANCE(650);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(582);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 583:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '.') ADVANCE(774);
+      if (lookahead == '/') ADVANCE(766);
+      if (lookahead == 'C') ADVANCE(678);
+      if (lookahead == 'I') ADVANCE(674);
+      if (lookahead == 'R') ADVANCE(657);
+      if (lookahead == 'S') ADVANCE(650);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 584:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '.') ADVANCE(618);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(618);
+      if (lookahead == '/') ADVANCE(725);
+      if (lookahead == 'C') ADVANCE(721);
+      if (lookahead == 'I') ADVANCE(716);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 585:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '.') ADVANCE(587);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'i') ADVANCE(604);
-      if (lookahead == 'k') ADVANCE(596);
-      if (lookahead == 's') ADVANCE(597);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          lookahead == '@') ADVANCE(618);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+      if (lookahead == '/') ADVANCE(701);
+      if (lookahead == 'C') ADVANCE(721);
+      if (lookahead == 'I') ADVANCE(716);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 586:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '.') ADVANCE(750);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'A') ADVANCE(587);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(586);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 587:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '.') ADVANCE(584);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(618);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 588:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '/') ADVANCE(731);
-      if (lookahead == 'C') ADVANCE(682);
-      if (lookahead == 'I') ADVANCE(678);
-      if (lookahead == 'R') ADVANCE(661);
-      if (lookahead == 'S') ADVANCE(654);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 589:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '/') ADVANCE(771);
-      if (lookahead == 'C') ADVANCE(682);
-      if (lookahead == 'I') ADVANCE(678);
-      if (lookahead == 'R') ADVANCE(661);
-      if (lookahead == 'S') ADVANCE(654);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 590:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '/') ADVANCE(729);
-      if (lookahead == 'C') ADVANCE(725);
-      if (lookahead == 'I') ADVANCE(720);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 591:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '/') ADVANCE(705);
-      if (lookahead == 'C') ADVANCE(725);
-      if (lookahead == 'I') ADVANCE(720);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 592:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'A') ADVANCE(593);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 587:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'L') ADVANCE(620);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 588:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'c') ADVANCE(608);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 589:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'c') ADVANCE(593);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 590:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(604);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 591:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(588);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 592:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(597);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 593:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'L') ADVANCE(629);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'e') ADVANCE(488);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 594:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'c') ADVANCE(614);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'i') ADVANCE(603);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 595:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'c') ADVANCE(599);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'i') ADVANCE(599);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 596:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(610);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'i') ADVANCE(602);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 597:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(594);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'l') ADVANCE(611);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 598:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(603);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'n') ADVANCE(606);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 599:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'e') ADVANCE(494);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'n') ADVANCE(488);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 600:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'i') ADVANCE(609);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'n') ADVANCE(592);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 601:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'i') ADVANCE(605);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'n') ADVANCE(614);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 602:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'i') ADVANCE(608);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'o') ADVANCE(599);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 603:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'l') ADVANCE(617);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'o') ADVANCE(601);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 604:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'n') ADVANCE(612);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'r') ADVANCE(600);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 605:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'n') ADVANCE(494);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'r') ADVANCE(589);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 606:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'n') ADVANCE(598);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 's') ADVANCE(607);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 607:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'n') ADVANCE(620);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 't') ADVANCE(611);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 608:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'o') ADVANCE(605);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 't') ADVANCE(594);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 609:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'o') ADVANCE(607);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 't') ADVANCE(596);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 610:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'r') ADVANCE(606);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == 'u') ADVANCE(605);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 611:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'r') ADVANCE(595);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 612:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 's') ADVANCE(613);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 613:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 't') ADVANCE(617);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 614:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 't') ADVANCE(600);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 615:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 't') ADVANCE(602);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 616:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == 'u') ADVANCE(611);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 617:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 618:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('@' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(618);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(612);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
-    case 619:
+    case 613:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
+          lookahead == ' ') ADVANCE(613);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
-    case 620:
+    case 614:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == ':') ADVANCE(768);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(586);
+          lookahead == ' ') ADVANCE(581);
       if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
+          lookahead == '@') ADVANCE(612);
       if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 615:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(768);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(637);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(638);
+      END_STATE();
+    case 616:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(750);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 617:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(738);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
       if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 618:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(631);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 619:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(756);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 620:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(761);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 621:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(774);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'B') ADVANCE(586);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(640);
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(641);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 622:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(773);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'b') ADVANCE(595);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 623:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'c') ADVANCE(609);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 624:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == 'o') ADVANCE(610);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 625:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(612);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(611);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 626:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(613);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('@' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(612);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 627:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(750);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(643);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 628:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(753);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(631);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 629:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(632);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(754);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(637);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(639);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 623:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(773);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(624);
-      if (lookahead == '-' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(624);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 624:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(773);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(624);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 625:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(754);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 626:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(742);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(626);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 627:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(623);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 628:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(761);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 629:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(766);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 630:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'B') ADVANCE(592);
+      if (lookahead == ':') ADVANCE(632);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
+          lookahead == ' ') ADVANCE(755);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(641);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 631:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'b') ADVANCE(601);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == ':') ADVANCE(632);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(632);
+      if (lookahead == '-' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(632);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 632:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'c') ADVANCE(615);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
+      if (lookahead == ':') ADVANCE(632);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(632);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 633:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
-      if (lookahead == 'o') ADVANCE(616);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+      if (lookahead == ':') ADVANCE(632);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 634:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
+      if (lookahead == ':') ADVANCE(753);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(618);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(617);
+          lookahead == ' ') ADVANCE(634);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 635:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
+      if (lookahead == ':') ADVANCE(627);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(619);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
-          ('@' <= lookahead && lookahead <= 'Z') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(618);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(633);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 636:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(624);
+      if (lookahead == ':') ADVANCE(627);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(616);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(635);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 637:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(759);
+      if (lookahead == ':') ADVANCE(638);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(645);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(624);
+          lookahead == ' ') ADVANCE(637);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 638:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(622);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(636);
+      if (lookahead == ':') ADVANCE(638);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(638);
       END_STATE();
     case 639:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(622);
+      if (lookahead == ':') ADVANCE(628);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(625);
+          lookahead == ' ') ADVANCE(634);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(638);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(632);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 640:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(641);
+      if (lookahead == ':') ADVANCE(754);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(640);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(641);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 641:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(641);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(641);
-      END_STATE();
-    case 642:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(757);
+      if (lookahead == ':') ADVANCE(629);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(642);
-      if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 643:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(758);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(644);
+          lookahead == ' ') ADVANCE(640);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(773);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(632);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 642:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(755);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(642);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 643:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ':') ADVANCE(630);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(642);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(632);
+      if (lookahead != 0 &&
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 644:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(758);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(644);
+      if (lookahead == '<') ADVANCE(697);
+      if (lookahead == '[') ADVANCE(762);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 645:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ':') ADVANCE(760);
+      if (lookahead == '=') ADVANCE(768);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(645);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 646:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '<') ADVANCE(701);
-      if (lookahead == '[') ADVANCE(767);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(646);
+      if (lookahead == '=') ADVANCE(646);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 647:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '=') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(647);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'A') ADVANCE(681);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('B' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 648:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '=') ADVANCE(774);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'A') ADVANCE(677);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('B' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 649:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '=') ADVANCE(648);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'B') ADVANCE(670);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 650:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '=') ADVANCE(649);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'C') ADVANCE(665);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 651:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'A') ADVANCE(685);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('B' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'C') ADVANCE(669);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 652:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'A') ADVANCE(681);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('B' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'C') ADVANCE(668);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 653:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'B') ADVANCE(674);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'D') ADVANCE(656);
+      if (lookahead == 'M') ADVANCE(673);
+      if (lookahead == 'N') ADVANCE(683);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 654:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'C') ADVANCE(669);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'D') ADVANCE(689);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 655:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'C') ADVANCE(673);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'D') ADVANCE(659);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 656:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'C') ADVANCE(672);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(694);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 657:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'D') ADVANCE(660);
-      if (lookahead == 'M') ADVANCE(677);
-      if (lookahead == 'N') ADVANCE(687);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(664);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 658:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'D') ADVANCE(693);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(654);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 659:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'D') ADVANCE(663);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(693);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 660:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(698);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(682);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 661:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(668);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(676);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 662:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(658);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'E') ADVANCE(691);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 663:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(697);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'G') ADVANCE(694);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 664:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(686);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'G') ADVANCE(667);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 665:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(680);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'H') ADVANCE(658);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 666:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'E') ADVANCE(695);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'I') ADVANCE(675);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 667:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'G') ADVANCE(698);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'I') ADVANCE(684);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 668:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'G') ADVANCE(671);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'K') ADVANCE(694);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 669:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'H') ADVANCE(662);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'L') ADVANCE(690);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 670:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'I') ADVANCE(679);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'L') ADVANCE(679);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 671:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'I') ADVANCE(688);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'L') ADVANCE(662);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 672:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'K') ADVANCE(698);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'M') ADVANCE(647);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 673:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'L') ADVANCE(694);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'M') ADVANCE(661);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 674:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'L') ADVANCE(683);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'N') ADVANCE(651);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 675:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'L') ADVANCE(666);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'N') ADVANCE(663);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 676:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'M') ADVANCE(651);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'N') ADVANCE(685);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 677:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'M') ADVANCE(665);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'N') ADVANCE(687);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 678:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'N') ADVANCE(655);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'O') ADVANCE(653);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 679:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'N') ADVANCE(667);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'O') ADVANCE(652);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 680:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'N') ADVANCE(689);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'P') ADVANCE(666);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 681:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'N') ADVANCE(691);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'P') ADVANCE(680);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 682:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'O') ADVANCE(657);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'R') ADVANCE(692);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 683:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'O') ADVANCE(656);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'S') ADVANCE(686);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 684:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'P') ADVANCE(670);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'S') ADVANCE(688);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 685:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'P') ADVANCE(684);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'T') ADVANCE(694);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 686:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'R') ADVANCE(696);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'T') ADVANCE(648);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 687:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'S') ADVANCE(690);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'T') ADVANCE(692);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 688:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'S') ADVANCE(692);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'T') ADVANCE(660);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 689:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'T') ADVANCE(698);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'U') ADVANCE(671);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 690:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'T') ADVANCE(652);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == 'U') ADVANCE(655);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 691:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'T') ADVANCE(696);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == '_') ADVANCE(649);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 692:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'T') ADVANCE(664);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == '_') ADVANCE(672);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 693:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'U') ADVANCE(675);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(743);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 694:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == 'U') ADVANCE(659);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == '>') ADVANCE(768);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 695:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == '_') ADVANCE(653);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      if (lookahead == '>') ADVANCE(768);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(695);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 696:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == '_') ADVANCE(676);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      if (lookahead == '>') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 697:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(747);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      if (lookahead == '>') ADVANCE(735);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(697);
       END_STATE();
     case 698:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      if (lookahead == 'A') ADVANCE(724);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 699:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(699);
+      if (lookahead == 'A') ADVANCE(719);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 700:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(774);
+      if (lookahead == 'C') ADVANCE(713);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 701:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '>') ADVANCE(739);
+      if (lookahead == 'C') ADVANCE(722);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(701);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 702:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'A') ADVANCE(728);
+      if (lookahead == 'D') ADVANCE(704);
+      if (lookahead == 'M') ADVANCE(715);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 703:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'A') ADVANCE(723);
+      if (lookahead == 'D') ADVANCE(706);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 704:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'C') ADVANCE(717);
+      if (lookahead == 'E') ADVANCE(695);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 705:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'C') ADVANCE(726);
+      if (lookahead == 'E') ADVANCE(709);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 706:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'D') ADVANCE(708);
-      if (lookahead == 'M') ADVANCE(719);
+      if (lookahead == 'E') ADVANCE(751);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 707:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'D') ADVANCE(710);
+      if (lookahead == 'E') ADVANCE(726);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 708:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'E') ADVANCE(699);
+      if (lookahead == 'E') ADVANCE(718);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 709:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'E') ADVANCE(713);
+      if (lookahead == 'G') ADVANCE(711);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 710:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'E') ADVANCE(755);
+      if (lookahead == 'G') ADVANCE(696);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 711:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'E') ADVANCE(730);
+      if (lookahead == 'I') ADVANCE(728);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 712:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'E') ADVANCE(722);
+      if (lookahead == 'I') ADVANCE(717);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 713:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'G') ADVANCE(715);
+      if (lookahead == 'L') ADVANCE(734);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 714:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'G') ADVANCE(700);
+      if (lookahead == 'M') ADVANCE(698);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 715:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'I') ADVANCE(732);
+      if (lookahead == 'M') ADVANCE(708);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 716:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'I') ADVANCE(721);
+      if (lookahead == 'N') ADVANCE(700);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 717:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'L') ADVANCE(738);
+      if (lookahead == 'N') ADVANCE(710);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 718:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'M') ADVANCE(702);
+      if (lookahead == 'N') ADVANCE(731);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 719:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'M') ADVANCE(712);
+      if (lookahead == 'N') ADVANCE(730);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 720:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'N') ADVANCE(704);
+      if (lookahead == 'N') ADVANCE(729);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 721:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'N') ADVANCE(714);
+      if (lookahead == 'O') ADVANCE(702);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 722:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'N') ADVANCE(735);
+      if (lookahead == 'O') ADVANCE(720);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 723:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'N') ADVANCE(734);
+      if (lookahead == 'P') ADVANCE(712);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 724:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'N') ADVANCE(733);
+      if (lookahead == 'P') ADVANCE(723);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 725:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'O') ADVANCE(706);
+      if (lookahead == 'R') ADVANCE(705);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 726:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'O') ADVANCE(724);
+      if (lookahead == 'R') ADVANCE(740);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 727:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'P') ADVANCE(716);
+      if (lookahead == 'S') ADVANCE(650);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 728:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'P') ADVANCE(727);
+      if (lookahead == 'S') ADVANCE(733);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 729:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'R') ADVANCE(709);
+      if (lookahead == 'S') ADVANCE(732);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 730:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'R') ADVANCE(744);
+      if (lookahead == 'T') ADVANCE(740);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 731:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'S') ADVANCE(654);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      if (lookahead == 'T') ADVANCE(696);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 732:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'S') ADVANCE(737);
+      if (lookahead == 'T') ADVANCE(699);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 733:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'S') ADVANCE(736);
+      if (lookahead == 'T') ADVANCE(707);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 734:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'T') ADVANCE(744);
+      if (lookahead == 'U') ADVANCE(703);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 735:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'T') ADVANCE(700);
+      if (lookahead == '[') ADVANCE(762);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(735);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 736:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'T') ADVANCE(703);
+      if (lookahead == '[') ADVANCE(763);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(736);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 737:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'T') ADVANCE(711);
+      if (lookahead == ']') ADVANCE(768);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(737);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 738:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'U') ADVANCE(707);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 739:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '[') ADVANCE(767);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(739);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 740:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '[') ADVANCE(768);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(740);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 741:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ']') ADVANCE(774);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(741);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
-      END_STATE();
-    case 742:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ']') ADVANCE(774);
+      if (lookahead == ']') ADVANCE(768);
       if (lookahead == ' ' ||
           lookahead == '-' ||
           ('0' <= lookahead && lookahead <= ':') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(742);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(738);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 739:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == ']') ADVANCE(768);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 740:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == '_') ADVANCE(714);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 741:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == 'e') ADVANCE(748);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
+      END_STATE();
+    case 742:
+      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      if (lookahead == 'e') ADVANCE(645);
+      if (lookahead != 0 &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 743:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == ']') ADVANCE(774);
+      if (lookahead == 'f') ADVANCE(744);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(743);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 744:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '_') ADVANCE(718);
+      if (lookahead == 'i') ADVANCE(745);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 745:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'e') ADVANCE(752);
+      if (lookahead == 'l') ADVANCE(742);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 746:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'e') ADVANCE(647);
+      if (lookahead == 't') ADVANCE(741);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 747:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'f') ADVANCE(748);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(747);
+      if (lookahead == 't') ADVANCE(578);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 748:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'i') ADVANCE(749);
+      if (lookahead == 'x') ADVANCE(747);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 749:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'l') ADVANCE(746);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(749);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(767);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 750:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 't') ADVANCE(745);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(750);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(642);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 751:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 't') ADVANCE(583);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(743);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 752:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'x') ADVANCE(751);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(752);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(764);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 753:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(753);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(772);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(761);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 754:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
@@ -8919,418 +8979,352 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(645);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(634);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 755:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(747);
+          lookahead == ' ') ADVANCE(755);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(640);
       if (lookahead != 0 &&
           lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 756:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(756);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(769);
+      if (lookahead == 'B' ||
+          lookahead == 'b') ADVANCE(617);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 757:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(757);
       if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(766);
+          lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(559);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          lookahead == ']') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 758:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(758);
       if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(642);
+          lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(759);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 759:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(760);
       if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(643);
+          lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(619);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 760:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(760);
       if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(644);
+          lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(758);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 761:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == 'B' ||
-          lookahead == 'b') ADVANCE(626);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 762:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-' ||
-          lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(564);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          lookahead == ']') ADVANCE(774);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(739);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 763:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-' ||
-          lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(764);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(737);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 764:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-' ||
-          lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(628);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(764);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 765:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-' ||
-          lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(763);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          lookahead == ']') ADVANCE(768);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(564);
       END_STATE();
     case 766:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(774);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(694);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 767:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(743);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(767);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 768:
       ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(741);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(768);
       END_STATE();
     case 769:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(769);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '/') ADVANCE(781);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 770:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          lookahead == ']') ADVANCE(774);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '/') ADVANCE(782);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(569);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 771:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(698);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '/') ADVANCE(783);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 772:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(772);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '/') ADVANCE(784);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 773:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
-      if (lookahead == '-' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(773);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '<') ADVANCE(769);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(773);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 774:
-      ACCEPT_TOKEN(aux_sym__raw_text_token1);
+      ACCEPT_TOKEN(aux_sym__raw_text_token2);
+      if (lookahead == '<') ADVANCE(770);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(774);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(774);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 775:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '/') ADVANCE(787);
+      if (lookahead == '<') ADVANCE(771);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(775);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 776:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '/') ADVANCE(788);
+      if (lookahead == '<') ADVANCE(772);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(776);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\t' &&
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 777:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '/') ADVANCE(789);
+      if (lookahead == '>') ADVANCE(465);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(779);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 778:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '/') ADVANCE(790);
+      if (lookahead == '>') ADVANCE(465);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 779:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '<') ADVANCE(775);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(779);
+      if (lookahead == '>') ADVANCE(467);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(779);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 780:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '<') ADVANCE(776);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(780);
+      if (lookahead == '>') ADVANCE(469);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 781:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '<') ADVANCE(777);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(781);
+      if (lookahead == 'C') ADVANCE(795);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 782:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '<') ADVANCE(778);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(782);
+      if (lookahead == 'C') ADVANCE(797);
       if (lookahead != 0 &&
-          lookahead != '\t' &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 783:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '>') ADVANCE(470);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(785);
+      if (lookahead == 'C') ADVANCE(796);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 784:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '>') ADVANCE(470);
+      if (lookahead == 'C') ADVANCE(798);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 785:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '>') ADVANCE(472);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(785);
+      if (lookahead == 'D') ADVANCE(788);
+      if (lookahead == 'M') ADVANCE(793);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 786:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == '>') ADVANCE(474);
+      if (lookahead == 'D') ADVANCE(791);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 787:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'C') ADVANCE(801);
+      if (lookahead == 'D') ADVANCE(790);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 788:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'C') ADVANCE(803);
+      if (lookahead == 'E') ADVANCE(777);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 789:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'C') ADVANCE(802);
+      if (lookahead == 'E') ADVANCE(794);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 790:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'C') ADVANCE(804);
+      if (lookahead == 'E') ADVANCE(800);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 791:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'D') ADVANCE(794);
-      if (lookahead == 'M') ADVANCE(799);
+      if (lookahead == 'E') ADVANCE(778);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 792:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'D') ADVANCE(797);
+      if (lookahead == 'M') ADVANCE(793);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 793:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'D') ADVANCE(796);
+      if (lookahead == 'M') ADVANCE(789);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 794:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'E') ADVANCE(783);
+      if (lookahead == 'N') ADVANCE(799);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 795:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'E') ADVANCE(800);
+      if (lookahead == 'O') ADVANCE(785);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 796:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'E') ADVANCE(806);
+      if (lookahead == 'O') ADVANCE(786);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 797:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'E') ADVANCE(784);
+      if (lookahead == 'O') ADVANCE(792);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 798:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'M') ADVANCE(799);
+      if (lookahead == 'O') ADVANCE(787);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 799:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'M') ADVANCE(795);
+      if (lookahead == 'T') ADVANCE(780);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 800:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'N') ADVANCE(805);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(779);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 801:
       ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'O') ADVANCE(791);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
+          lookahead != '\n') ADVANCE(801);
       END_STATE();
     case 802:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'O') ADVANCE(792);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 803:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'O') ADVANCE(798);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 804:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'O') ADVANCE(793);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 805:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead == 'T') ADVANCE(786);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 806:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(785);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 807:
-      ACCEPT_TOKEN(aux_sym__raw_text_token2);
-      if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(807);
-      END_STATE();
-    case 808:
       ACCEPT_TOKEN(anon_sym_LTREGISTER_MAPPING_GT);
       END_STATE();
-    case 809:
+    case 803:
       ACCEPT_TOKEN(anon_sym_LT_SLASHREGISTER_MAPPING_GT);
       END_STATE();
-    case 810:
+    case 804:
       ACCEPT_TOKEN(anon_sym_COLON);
       END_STATE();
-    case 811:
+    case 805:
       ACCEPT_TOKEN(anon_sym_EQ);
       END_STATE();
-    case 812:
+    case 806:
       ACCEPT_TOKEN(anon_sym_LTCONSTANT_MAPPING_GT);
       END_STATE();
-    case 813:
+    case 807:
       ACCEPT_TOKEN(anon_sym_LT_SLASHCONSTANT_MAPPING_GT);
       END_STATE();
-    case 814:
+    case 808:
       ACCEPT_TOKEN(sym__stray);
       END_STATE();
-    case 815:
+    case 809:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '!') ADVANCE(362);
       if (lookahead == '\t' ||
@@ -9338,64 +9332,64 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(866);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(864);
       END_STATE();
-    case 816:
+    case 810:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == '"') ADVANCE(1035);
+      if (lookahead == '"') ADVANCE(1037);
       if (lookahead == '\\') ADVANCE(390);
       if (lookahead != 0 &&
           lookahead != '\n') ADVANCE(76);
       END_STATE();
-    case 817:
+    case 811:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == '$') ADVANCE(1024);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1007);
+      if (lookahead == '$') ADVANCE(1022);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1005);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
       END_STATE();
-    case 818:
+    case 812:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '(') ADVANCE(80);
       END_STATE();
-    case 819:
+    case 813:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(77);
       END_STATE();
-    case 820:
+    case 814:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(90);
-      if (lookahead == '/') ADVANCE(851);
+      if (lookahead == '/') ADVANCE(845);
       END_STATE();
-    case 821:
+    case 815:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(94);
-      if (lookahead == '/') ADVANCE(851);
+      if (lookahead == '/') ADVANCE(845);
       END_STATE();
-    case 822:
+    case 816:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(94);
-      if (lookahead == '/') ADVANCE(851);
-      if (lookahead == '>') ADVANCE(466);
+      if (lookahead == '/') ADVANCE(845);
+      if (lookahead == '>') ADVANCE(461);
       END_STATE();
-    case 823:
+    case 817:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(91);
-      if (lookahead == '/') ADVANCE(851);
+      if (lookahead == '/') ADVANCE(845);
       END_STATE();
-    case 824:
+    case 818:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '*') ADVANCE(91);
-      if (lookahead == '/') ADVANCE(851);
-      if (lookahead == '>') ADVANCE(466);
+      if (lookahead == '/') ADVANCE(845);
+      if (lookahead == '>') ADVANCE(461);
       END_STATE();
-    case 825:
+    case 819:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '+') ADVANCE(103);
       if (lookahead == '-') ADVANCE(389);
       END_STATE();
-    case 826:
+    case 820:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '+') ADVANCE(103);
       if (lookahead == '-') ADVANCE(373);
@@ -9404,10 +9398,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (lookahead == 'R' ||
           lookahead == 'r') ADVANCE(376);
       END_STATE();
-    case 827:
+    case 821:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '-') ADVANCE(165);
-      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == ':') ADVANCE(859);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(157);
       if (lookahead == '$' ||
@@ -9418,13 +9412,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(110);
       END_STATE();
-    case 828:
+    case 822:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '.') ADVANCE(122);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'i') ADVANCE(951);
-      if (lookahead == 'k') ADVANCE(946);
-      if (lookahead == 's') ADVANCE(947);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'i') ADVANCE(949);
+      if (lookahead == 'k') ADVANCE(944);
+      if (lookahead == 's') ADVANCE(945);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -9432,9 +9426,9 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '@') ADVANCE(152);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
-    case 829:
+    case 823:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '/') ADVANCE(386);
       if (lookahead == 'C') ADVANCE(227);
@@ -9445,7 +9439,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
-    case 830:
+    case 824:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '/') ADVANCE(315);
       if (lookahead == 'C') ADVANCE(227);
@@ -9456,21 +9450,21 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(250);
       END_STATE();
-    case 831:
+    case 825:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '/') ADVANCE(312);
       if (lookahead == 'C') ADVANCE(304);
       if (lookahead == 'I') ADVANCE(296);
       END_STATE();
-    case 832:
+    case 826:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '/') ADVANCE(269);
       if (lookahead == 'C') ADVANCE(304);
       if (lookahead == 'I') ADVANCE(296);
       END_STATE();
-    case 833:
+    case 827:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -9480,7 +9474,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(152);
       END_STATE();
-    case 834:
+    case 828:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == ':') ADVANCE(154);
       if (lookahead == '\t' ||
@@ -9491,121 +9485,121 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(165);
       END_STATE();
-    case 835:
+    case 829:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == '=') ADVANCE(177);
       END_STATE();
-    case 836:
+    case 830:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == 'i') ADVANCE(967);
-      if (lookahead == 'k') ADVANCE(962);
-      if (lookahead == 's') ADVANCE(963);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
+      if (lookahead == 'i') ADVANCE(965);
+      if (lookahead == 'k') ADVANCE(960);
+      if (lookahead == 's') ADVANCE(961);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(991);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
-    case 837:
+    case 831:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == 'i') ADVANCE(967);
+      if (lookahead == 'i') ADVANCE(965);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
-    case 838:
+    case 832:
       ACCEPT_TOKEN(sym__stray);
       if (lookahead == 'i') ADVANCE(345);
       END_STATE();
-    case 839:
+    case 833:
       ACCEPT_TOKEN(sym__stray);
-      if (lookahead == '}') ADVANCE(1027);
+      if (lookahead == '}') ADVANCE(1029);
       if (lookahead == '\t' ||
           lookahead == ' ' ||
           lookahead == ',' ||
           ('0' <= lookahead && lookahead <= '9')) ADVANCE(360);
       END_STATE();
-    case 840:
+    case 834:
       ACCEPT_TOKEN(sym__stray);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1002);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1000);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 841:
+    case 835:
       ACCEPT_TOKEN(sym__stray);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
-    case 842:
+    case 836:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '#') ADVANCE(846);
-      if (lookahead == '/') ADVANCE(843);
+      if (lookahead == '#') ADVANCE(840);
+      if (lookahead == '/') ADVANCE(837);
       if (lookahead == '\t' ||
           lookahead == 0x0b ||
           lookahead == '\f' ||
           lookahead == ' ' ||
           lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(842);
+          lookahead == 0xfeff) ADVANCE(836);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
-          lookahead != '[') ADVANCE(846);
+          lookahead != '[') ADVANCE(840);
       END_STATE();
-    case 843:
+    case 837:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(845);
-      if (lookahead == '/') ADVANCE(846);
+      if (lookahead == '*') ADVANCE(839);
+      if (lookahead == '/') ADVANCE(840);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != '[') ADVANCE(846);
+          lookahead != '[') ADVANCE(840);
       END_STATE();
-    case 844:
+    case 838:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(844);
-      if (lookahead == '/') ADVANCE(846);
+      if (lookahead == '*') ADVANCE(838);
+      if (lookahead == '/') ADVANCE(840);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != '[') ADVANCE(845);
+          lookahead != '[') ADVANCE(839);
       END_STATE();
-    case 845:
+    case 839:
       ACCEPT_TOKEN(sym__text);
-      if (lookahead == '*') ADVANCE(844);
+      if (lookahead == '*') ADVANCE(838);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != '[') ADVANCE(845);
+          lookahead != '[') ADVANCE(839);
       END_STATE();
-    case 846:
+    case 840:
       ACCEPT_TOKEN(sym__text);
       if (lookahead != 0 &&
           lookahead != '\n' &&
           lookahead != '\r' &&
-          lookahead != '[') ADVANCE(846);
+          lookahead != '[') ADVANCE(840);
       END_STATE();
-    case 847:
+    case 841:
       ACCEPT_TOKEN(sym_offset);
       END_STATE();
-    case 848:
+    case 842:
       ACCEPT_TOKEN(sym_hex_word);
       END_STATE();
-    case 849:
+    case 843:
       ACCEPT_TOKEN(sym_listed_note);
       END_STATE();
-    case 850:
+    case 844:
       ACCEPT_TOKEN(sym_comment);
       END_STATE();
-    case 851:
+    case 845:
       ACCEPT_TOKEN(sym_comment);
       if (lookahead != 0 &&
-          lookahead != '\n') ADVANCE(851);
+          lookahead != '\n') ADVANCE(845);
       END_STATE();
-    case 852:
+    case 846:
       ACCEPT_TOKEN(sym_inline_perl);
       END_STATE();
-    case 853:
+    case 847:
       ACCEPT_TOKEN(sym_inline_perl);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -9613,29 +9607,41 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(1043);
+          lookahead != '/') ADVANCE(1045);
       END_STATE();
-    case 854:
+    case 848:
       ACCEPT_TOKEN(sym_control);
       END_STATE();
-    case 855:
+    case 849:
       ACCEPT_TOKEN(sym_control);
       if (lookahead == '-') ADVANCE(107);
       if (lookahead != 0) ADVANCE(109);
       END_STATE();
-    case 856:
+    case 850:
       ACCEPT_TOKEN(sym_control);
-      if (lookahead == ':') ADVANCE(367);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(168);
+          lookahead == ' ') ADVANCE(366);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(859);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(853);
       END_STATE();
-    case 857:
+    case 851:
       ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(854);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(367);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(855);
+      END_STATE();
+    case 852:
+      ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(368);
       if (lookahead == '-' ||
@@ -9644,24 +9650,56 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(856);
       END_STATE();
-    case 858:
+    case 853:
       ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(854);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(854);
+      if (lookahead == '-' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(854);
       END_STATE();
-    case 859:
+    case 854:
       ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(859);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(854);
       END_STATE();
-    case 860:
+    case 855:
+      ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(850);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(167);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(854);
+      END_STATE();
+    case 856:
+      ACCEPT_TOKEN(sym_control);
+      if (lookahead == ':') ADVANCE(851);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(168);
+      if (lookahead == '-' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(854);
+      END_STATE();
+    case 857:
+      ACCEPT_TOKEN(sym_control);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(848);
+      END_STATE();
+    case 858:
       ACCEPT_TOKEN(sym_label);
       END_STATE();
-    case 861:
+    case 859:
       ACCEPT_TOKEN(sym_label);
-      if (lookahead == ':') ADVANCE(859);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(364);
       if (lookahead == '-' ||
@@ -9670,25 +9708,25 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(159);
       END_STATE();
-    case 862:
+    case 860:
       ACCEPT_TOKEN(sym_label);
-      if (lookahead == ':') ADVANCE(859);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(431);
+      if (lookahead == ':') ADVANCE(854);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(430);
       if (lookahead == '-' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(155);
       END_STATE();
-    case 863:
+    case 861:
       ACCEPT_TOKEN(sym_label);
-      if (lookahead == ':') ADVANCE(859);
+      if (lookahead == ':') ADVANCE(854);
       if (lookahead == '-' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(155);
       END_STATE();
-    case 864:
+    case 862:
       ACCEPT_TOKEN(sym_label);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(364);
@@ -9698,21 +9736,21 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(169);
       END_STATE();
-    case 865:
+    case 863:
       ACCEPT_TOKEN(sym_label);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(436);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(435);
       END_STATE();
-    case 866:
+    case 864:
       ACCEPT_TOKEN(sym_guard);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(866);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(864);
       END_STATE();
-    case 867:
+    case 865:
       ACCEPT_TOKEN(sym_opcode);
       END_STATE();
-    case 868:
+    case 866:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(128);
       if (lookahead == ' ') ADVANCE(130);
@@ -9723,239 +9761,273 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 867:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '\t') ADVANCE(151);
+      if (lookahead == ' ') ADVANCE(1);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
+      END_STATE();
+    case 868:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '\t') ADVANCE(151);
+      if (lookahead == ' ') ADVANCE(2);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 869:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
-      if (lookahead == ' ') ADVANCE(1);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
-      END_STATE();
-    case 870:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '\t') ADVANCE(151);
-      if (lookahead == ' ') ADVANCE(2);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
-      END_STATE();
-    case 871:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(153);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 870:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '\t') ADVANCE(151);
+      if (lookahead == ' ') ADVANCE(4);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
+      END_STATE();
+    case 871:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '\t') ADVANCE(151);
+      if (lookahead == ' ') ADVANCE(3);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'd') ADVANCE(424);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 872:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
-      if (lookahead == ' ') ADVANCE(4);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ' ') ADVANCE(3);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(877);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 873:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'd') ADVANCE(425);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(871);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 874:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(879);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(876);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 875:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(873);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'r') ADVANCE(872);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 876:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(878);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'r') ADVANCE(870);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 877:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'r') ADVANCE(874);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 's') ADVANCE(878);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 878:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'r') ADVANCE(872);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 's') ADVANCE(873);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 879:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 's') ADVANCE(880);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 880:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 's') ADVANCE(875);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'b') ADVANCE(874);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 881:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'e') ADVANCE(868);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 882:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'b') ADVANCE(876);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'p') ADVANCE(875);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 883:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(151);
       if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'e') ADVANCE(870);
+      if (lookahead == ':') ADVANCE(861);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+          ('0' <= lookahead && lookahead <= '9')) ADVANCE(922);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(879);
       END_STATE();
     case 884:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '\t') ADVANCE(151);
-      if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'p') ADVANCE(877);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+      ADVANCE_MAP(
+        '\t', 157,
+        ' ', 6,
+        '-', 165,
+        '.', 922,
+        ':', 859,
+        'a', 890,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(903);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(891);
       END_STATE();
     case 885:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '\t') ADVANCE(151);
-      if (lookahead == ' ') ADVANCE(3);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9')) ADVANCE(924);
+      ADVANCE_MAP(
+        '\t', 157,
+        ' ', 6,
+        '-', 165,
+        '.', 922,
+        ':', 859,
+        'e', 889,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(903);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(881);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(891);
       END_STATE();
     case 886:
       ACCEPT_TOKEN(sym_opcode);
@@ -9963,64 +10035,65 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         '\t', 157,
         ' ', 6,
         '-', 165,
-        '.', 924,
-        ':', 861,
-        'a', 892,
+        '.', 922,
+        ':', 859,
+        'o', 888,
         '$', 152,
         '@', 152,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(903);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(893);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(891);
       END_STATE();
     case 887:
       ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '\t', 157,
-        ' ', 6,
-        '-', 165,
-        '.', 924,
-        ':', 861,
-        'e', 891,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
+      if (lookahead == '\t') ADVANCE(157);
+      if (lookahead == ' ') ADVANCE(6);
+      if (lookahead == '-') ADVANCE(165);
+      if (lookahead == '.') ADVANCE(922);
+      if (lookahead == ':') ADVANCE(859);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(903);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(893);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(891);
       END_STATE();
     case 888:
       ACCEPT_TOKEN(sym_opcode);
       ADVANCE_MAP(
         '\t', 157,
         ' ', 6,
-        '-', 165,
-        '.', 924,
-        ':', 861,
-        'o', 890,
+        '-', 166,
+        '.', 922,
+        ':', 859,
+        'd', 881,
+        'm', 882,
         '$', 152,
         '@', 152,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(927);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(893);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(883);
       END_STATE();
     case 889:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '\t') ADVANCE(157);
-      if (lookahead == ' ') ADVANCE(6);
-      if (lookahead == '-') ADVANCE(165);
-      if (lookahead == '.') ADVANCE(924);
-      if (lookahead == ':') ADVANCE(861);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
+      ADVANCE_MAP(
+        '\t', 157,
+        ' ', 6,
+        '-', 166,
+        '.', 922,
+        ':', 859,
+        'm', 880,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(927);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(893);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(883);
       END_STATE();
     case 890:
       ACCEPT_TOKEN(sym_opcode);
@@ -10028,86 +10101,86 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         '\t', 157,
         ' ', 6,
         '-', 166,
-        '.', 924,
-        ':', 861,
-        'd', 883,
-        'm', 884,
+        '.', 922,
+        ':', 859,
+        's', 867,
         '$', 152,
         '@', 152,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(929);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(927);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(885);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(883);
       END_STATE();
     case 891:
-      ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '\t', 157,
-        ' ', 6,
-        '-', 166,
-        '.', 924,
-        ':', 861,
-        'm', 882,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(929);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(885);
-      END_STATE();
-    case 892:
-      ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '\t', 157,
-        ' ', 6,
-        '-', 166,
-        '.', 924,
-        ':', 861,
-        's', 869,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(929);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(885);
-      END_STATE();
-    case 893:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '\t') ADVANCE(157);
       if (lookahead == ' ') ADVANCE(6);
       if (lookahead == '-') ADVANCE(166);
-      if (lookahead == '.') ADVANCE(924);
-      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == '.') ADVANCE(922);
+      if (lookahead == ':') ADVANCE(859);
       if (lookahead == '$' ||
           lookahead == '@') ADVANCE(152);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(929);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(927);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(885);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(883);
       END_STATE();
-    case 894:
+    case 892:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '-') ADVANCE(165);
-      if (lookahead == '.') ADVANCE(943);
+      if (lookahead == '.') ADVANCE(941);
       if (lookahead == ':') ADVANCE(154);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(156);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(899);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(897);
+      END_STATE();
+    case 893:
+      ACCEPT_TOKEN(sym_opcode);
+      ADVANCE_MAP(
+        '-', 165,
+        '.', 922,
+        ':', 859,
+        'E', 898,
+        'e', 901,
+        '\t', 157,
+        ' ', 157,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(903);
+      END_STATE();
+    case 894:
+      ACCEPT_TOKEN(sym_opcode);
+      ADVANCE_MAP(
+        '-', 165,
+        '.', 922,
+        ':', 859,
+        'L', 899,
+        '\t', 157,
+        ' ', 157,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(903);
       END_STATE();
     case 895:
       ACCEPT_TOKEN(sym_opcode);
       ADVANCE_MAP(
         '-', 165,
-        '.', 924,
-        ':', 861,
-        'E', 900,
-        'e', 903,
+        '.', 922,
+        ':', 859,
+        'a', 902,
+        'u', 900,
         '\t', 157,
         ' ', 157,
         '$', 152,
@@ -10116,48 +10189,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(905);
+          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(903);
       END_STATE();
     case 896:
       ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '-', 165,
-        '.', 924,
-        ':', 861,
-        'L', 901,
-        '\t', 157,
-        ' ', 157,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(905);
-      END_STATE();
-    case 897:
-      ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '-', 165,
-        '.', 924,
-        ':', 861,
-        'a', 904,
-        'u', 902,
-        '\t', 157,
-        ' ', 157,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('b' <= lookahead && lookahead <= 'z')) ADVANCE(905);
-      END_STATE();
-    case 898:
-      ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '-') ADVANCE(165);
-      if (lookahead == '.') ADVANCE(924);
-      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == '.') ADVANCE(922);
+      if (lookahead == ':') ADVANCE(859);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(157);
       if (lookahead == '$' ||
@@ -10165,27 +10203,61 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(905);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(903);
       END_STATE();
-    case 899:
+    case 897:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '-') ADVANCE(166);
-      if (lookahead == '.') ADVANCE(943);
+      if (lookahead == '.') ADVANCE(941);
       if (lookahead == ':') ADVANCE(154);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(156);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(932);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(930);
+      END_STATE();
+    case 898:
+      ACCEPT_TOKEN(sym_opcode);
+      ADVANCE_MAP(
+        '-', 166,
+        '.', 922,
+        ':', 859,
+        'G', 928,
+        '\t', 157,
+        ' ', 157,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
+      END_STATE();
+    case 899:
+      ACCEPT_TOKEN(sym_opcode);
+      ADVANCE_MAP(
+        '-', 166,
+        '.', 922,
+        ':', 859,
+        'O', 923,
+        '\t', 157,
+        ' ', 157,
+        '$', 152,
+        '@', 152,
+      );
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
       END_STATE();
     case 900:
       ACCEPT_TOKEN(sym_opcode);
       ADVANCE_MAP(
         '-', 166,
-        '.', 924,
-        ':', 861,
-        'G', 930,
+        '.', 922,
+        ':', 859,
+        'n', 925,
         '\t', 157,
         ' ', 157,
         '$', 152,
@@ -10194,15 +10266,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
       END_STATE();
     case 901:
       ACCEPT_TOKEN(sym_opcode);
       ADVANCE_MAP(
         '-', 166,
-        '.', 924,
-        ':', 861,
-        'O', 925,
+        '.', 922,
+        ':', 859,
+        's', 926,
         '\t', 157,
         ' ', 157,
         '$', 152,
@@ -10211,15 +10283,15 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
       END_STATE();
     case 902:
       ACCEPT_TOKEN(sym_opcode);
       ADVANCE_MAP(
         '-', 166,
-        '.', 924,
-        ':', 861,
-        'n', 927,
+        '.', 922,
+        ':', 859,
+        't', 924,
         '\t', 157,
         ' ', 157,
         '$', 152,
@@ -10228,47 +10300,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
       END_STATE();
     case 903:
       ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '-', 166,
-        '.', 924,
-        ':', 861,
-        's', 928,
-        '\t', 157,
-        ' ', 157,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
-      END_STATE();
-    case 904:
-      ACCEPT_TOKEN(sym_opcode);
-      ADVANCE_MAP(
-        '-', 166,
-        '.', 924,
-        ':', 861,
-        't', 926,
-        '\t', 157,
-        ' ', 157,
-        '$', 152,
-        '@', 152,
-      );
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
-      END_STATE();
-    case 905:
-      ACCEPT_TOKEN(sym_opcode);
       if (lookahead == '-') ADVANCE(166);
-      if (lookahead == '.') ADVANCE(924);
-      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == '.') ADVANCE(922);
+      if (lookahead == ':') ADVANCE(859);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(157);
       if (lookahead == '$' ||
@@ -10276,41 +10314,41 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(929);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(927);
+      END_STATE();
+    case 904:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '.') ADVANCE(941);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(907);
+      END_STATE();
+    case 905:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '.') ADVANCE(904);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 906:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '.') ADVANCE(943);
+      if (lookahead == '.') ADVANCE(904);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(909);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 907:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '.') ADVANCE(906);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(907);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '.') ADVANCE(904);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(907);
       END_STATE();
     case 908:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '.') ADVANCE(906);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      END_STATE();
-    case 909:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == '.') ADVANCE(906);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(909);
-      END_STATE();
-    case 910:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == ':') ADVANCE(421);
       if (lookahead == '\t' ||
@@ -10319,12 +10357,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
-    case 911:
+    case 909:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'A') ADVANCE(912);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'A') ADVANCE(910);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10333,12 +10371,40 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('B' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 910:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'L') ADVANCE(929);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 911:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'c') ADVANCE(912);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 912:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'L') ADVANCE(931);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(869);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10347,12 +10413,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 913:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'c') ADVANCE(914);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'i') ADVANCE(915);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10361,25 +10427,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 914:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(871);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 915:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'i') ADVANCE(917);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -10389,12 +10441,26 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 915:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'n') ADVANCE(869);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 916:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'i') ADVANCE(919);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'n') ADVANCE(866);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10403,12 +10469,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 917:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'n') ADVANCE(871);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'o') ADVANCE(916);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10417,12 +10483,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 918:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'n') ADVANCE(868);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'r') ADVANCE(911);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10431,12 +10497,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 919:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'o') ADVANCE(918);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 't') ADVANCE(914);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10445,12 +10511,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 920:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'r') ADVANCE(913);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'u') ADVANCE(918);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10459,12 +10525,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 921:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 't') ADVANCE(916);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10473,12 +10538,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 922:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'u') ADVANCE(920);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10487,11 +10551,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 923:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'B') ADVANCE(909);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10500,10 +10565,65 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 924:
       ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'b') ADVANCE(913);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 925:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'c') ADVANCE(919);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 926:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == 'o') ADVANCE(920);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 927:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == ':') ADVANCE(861);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
+      END_STATE();
+    case 928:
+      ACCEPT_TOKEN(sym_opcode);
       if (lookahead == ':') ADVANCE(860);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -10513,63 +10633,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 925:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'B') ADVANCE(911);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 926:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'b') ADVANCE(915);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 927:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'c') ADVANCE(921);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 928:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(863);
-      if (lookahead == 'o') ADVANCE(922);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 929:
       ACCEPT_TOKEN(sym_opcode);
@@ -10582,158 +10646,160 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(922);
       END_STATE();
     case 930:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(862);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 931:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == ':') ADVANCE(865);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(924);
-      END_STATE();
-    case 932:
       ACCEPT_TOKEN(sym_opcode);
       if (lookahead == ':') ADVANCE(155);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      END_STATE();
+    case 931:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == 'c') ADVANCE(936);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      END_STATE();
+    case 932:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == 'i') ADVANCE(935);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 933:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'c') ADVANCE(938);
+      if (lookahead == 'n') ADVANCE(931);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 934:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'i') ADVANCE(937);
+      if (lookahead == 'n') ADVANCE(908);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 935:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'n') ADVANCE(933);
+      if (lookahead == 'o') ADVANCE(934);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 936:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'n') ADVANCE(910);
+      if (lookahead == 't') ADVANCE(932);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 937:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'o') ADVANCE(936);
+      if (lookahead == 'u') ADVANCE(933);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 938:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 't') ADVANCE(934);
+      if (lookahead == 'P' ||
+          lookahead == 'p') ADVANCE(940);
+      if (lookahead == 'R' ||
+          lookahead == 'r') ADVANCE(939);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
       END_STATE();
     case 939:
       ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'u') ADVANCE(935);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      END_STATE();
-    case 940:
-      ACCEPT_TOKEN(sym_opcode);
-      if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(942);
-      if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(941);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
-      END_STATE();
-    case 941:
-      ACCEPT_TOKEN(sym_opcode);
       if (lookahead == 'Z' ||
-          lookahead == 'z') ADVANCE(908);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(907);
+          lookahead == 'z') ADVANCE(906);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(905);
       if (lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Y') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(941);
       END_STATE();
-    case 942:
+    case 940:
       ACCEPT_TOKEN(sym_opcode);
       if (('0' <= lookahead && lookahead <= '9') ||
           lookahead == 'T' ||
-          lookahead == 't') ADVANCE(908);
+          lookahead == 't') ADVANCE(906);
       if (lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      END_STATE();
+    case 941:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(941);
+      END_STATE();
+    case 942:
+      ACCEPT_TOKEN(sym_opcode);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 943:
-      ACCEPT_TOKEN(sym_opcode);
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'c') ADVANCE(955);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(943);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 944:
-      ACCEPT_TOKEN(sym_opcode);
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(953);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 945:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'c') ADVANCE(957);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(943);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10742,12 +10808,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 946:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(955);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'e') ADVANCE(948);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10756,12 +10822,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 947:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(945);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'i') ADVANCE(952);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10770,39 +10836,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 948:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'e') ADVANCE(950);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
-      END_STATE();
-    case 949:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'i') ADVANCE(954);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
-      END_STATE();
-    case 950:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == 'l') ADVANCE(418);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
@@ -10812,12 +10850,40 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
+      END_STATE();
+    case 949:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'n') ADVANCE(954);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
+      END_STATE();
+    case 950:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'n') ADVANCE(957);
+      if (lookahead == '\t' ||
+          lookahead == ' ') ADVANCE(151);
+      if (lookahead == '$' ||
+          lookahead == '@') ADVANCE(152);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 951:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'n') ADVANCE(956);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'n') ADVANCE(946);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10826,12 +10892,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 952:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'n') ADVANCE(959);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'o') ADVANCE(950);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10840,12 +10906,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 953:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'n') ADVANCE(948);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 'r') ADVANCE(951);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10854,12 +10920,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 954:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'o') ADVANCE(952);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 's') ADVANCE(956);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10868,12 +10934,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 955:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 'r') ADVANCE(953);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 't') ADVANCE(947);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10882,12 +10948,12 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 956:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 's') ADVANCE(958);
+      if (lookahead == ':') ADVANCE(858);
+      if (lookahead == 't') ADVANCE(921);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10896,39 +10962,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
     case 957:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 't') ADVANCE(949);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
-      END_STATE();
-    case 958:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
-      if (lookahead == 't') ADVANCE(923);
-      if (lookahead == '\t' ||
-          lookahead == ' ') ADVANCE(151);
-      if (lookahead == '$' ||
-          lookahead == '@') ADVANCE(152);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
-      END_STATE();
-    case 959:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(118);
       if (lookahead == '$' ||
@@ -10937,11 +10975,11 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
       END_STATE();
-    case 960:
+    case 958:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == ':') ADVANCE(860);
+      if (lookahead == ':') ADVANCE(858);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(151);
       if (lookahead == '$' ||
@@ -10950,135 +10988,135 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(960);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(958);
+      END_STATE();
+    case 959:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'c') ADVANCE(971);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
+      END_STATE();
+    case 960:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'e') ADVANCE(969);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 961:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'c') ADVANCE(973);
+      if (lookahead == 'e') ADVANCE(959);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 962:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'e') ADVANCE(971);
+      if (lookahead == 'e') ADVANCE(964);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 963:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'e') ADVANCE(961);
+      if (lookahead == 'i') ADVANCE(968);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 964:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'e') ADVANCE(966);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
-      END_STATE();
-    case 965:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'i') ADVANCE(970);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
-      END_STATE();
-    case 966:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == 'l') ADVANCE(420);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
+      END_STATE();
+    case 965:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'n') ADVANCE(970);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
+      END_STATE();
+    case 966:
+      ACCEPT_TOKEN(sym_directive_name);
+      if (lookahead == 'n') ADVANCE(973);
+      if (lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 967:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'n') ADVANCE(972);
+      if (lookahead == 'n') ADVANCE(962);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 968:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'n') ADVANCE(975);
+      if (lookahead == 'o') ADVANCE(966);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 969:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'n') ADVANCE(964);
+      if (lookahead == 'r') ADVANCE(967);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 970:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'o') ADVANCE(968);
+      if (lookahead == 's') ADVANCE(972);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 971:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 'r') ADVANCE(969);
+      if (lookahead == 't') ADVANCE(963);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 972:
       ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 's') ADVANCE(974);
+      if (lookahead == 't') ADVANCE(942);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
     case 973:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 't') ADVANCE(965);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
-      END_STATE();
-    case 974:
-      ACCEPT_TOKEN(sym_directive_name);
-      if (lookahead == 't') ADVANCE(944);
-      if (lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
-      END_STATE();
-    case 975:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(119);
@@ -11086,98 +11124,98 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
       END_STATE();
-    case 976:
+    case 974:
       ACCEPT_TOKEN(sym_directive_name);
       if (lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(974);
+      END_STATE();
+    case 975:
+      ACCEPT_TOKEN(sym_tag);
+      END_STATE();
+    case 976:
+      ACCEPT_TOKEN(sym_register);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1015);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
       END_STATE();
     case 977:
-      ACCEPT_TOKEN(sym_tag);
+      ACCEPT_TOKEN(sym_register);
+      if (lookahead == '.') ADVANCE(1015);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(977);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 978:
       ACCEPT_TOKEN(sym_register);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1017);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == '.') ADVANCE(1015);
+      if (lookahead == '$' ||
+          ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(978);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 979:
-      ACCEPT_TOKEN(sym_register);
-      if (lookahead == '.') ADVANCE(1017);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(979);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      END_STATE();
-    case 980:
-      ACCEPT_TOKEN(sym_register);
-      if (lookahead == '.') ADVANCE(1017);
-      if (lookahead == '$' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      END_STATE();
-    case 981:
       ACCEPT_TOKEN(sym_predicate);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1016);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1014);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(981);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(979);
       END_STATE();
-    case 982:
+    case 980:
       ACCEPT_TOKEN(sym_predicate);
-      if (lookahead == '.') ADVANCE(1016);
+      if (lookahead == '.') ADVANCE(1014);
       if (lookahead == '$' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      END_STATE();
+    case 981:
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1021);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(377);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(982);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(983);
+      END_STATE();
+    case 982:
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1021);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(982);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(983);
       END_STATE();
     case 983:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1023);
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(377);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(984);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(985);
-      END_STATE();
-    case 984:
-      ACCEPT_TOKEN(sym_number);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1023);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(984);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(985);
-      END_STATE();
-    case 985:
-      ACCEPT_TOKEN(sym_number);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1023);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1021);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(985);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(983);
       END_STATE();
-    case 986:
+    case 984:
       ACCEPT_TOKEN(sym_number);
       ADVANCE_MAP(
         '-', 361,
-        '.', 994,
+        '.', 992,
         '@', 387,
         '\t', 104,
         ' ', 104,
@@ -11186,13 +11224,13 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         'X', 171,
         'x', 171,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(987);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(985);
       END_STATE();
-    case 987:
+    case 985:
       ACCEPT_TOKEN(sym_number);
       ADVANCE_MAP(
         '-', 361,
-        '.', 994,
+        '.', 992,
         '@', 387,
         '\t', 104,
         ' ', 104,
@@ -11201,38 +11239,55 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
         'X', 170,
         'x', 170,
       );
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(987);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(985);
       END_STATE();
-    case 988:
+    case 986:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(994);
+      if (lookahead == '.') ADVANCE(992);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(369);
       if (lookahead == 'X' ||
           lookahead == 'x') ADVANCE(171);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(989);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(987);
       END_STATE();
-    case 989:
+    case 987:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(994);
+      if (lookahead == '.') ADVANCE(992);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(369);
       if (lookahead == 'X' ||
           lookahead == 'x') ADVANCE(170);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(989);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(987);
       END_STATE();
-    case 990:
+    case 988:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(994);
+      if (lookahead == '.') ADVANCE(992);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(369);
       if (lookahead == 'X' ||
           lookahead == 'x') ADVANCE(382);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(991);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(989);
+      END_STATE();
+    case 989:
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '.') ADVANCE(992);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(369);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(989);
+      END_STATE();
+    case 990:
+      ACCEPT_TOKEN(sym_number);
+      if (lookahead == '.') ADVANCE(385);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(377);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(994);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(996);
       END_STATE();
     case 991:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(994);
+      if (lookahead == '.') ADVANCE(385);
       if (lookahead == 'E' ||
           lookahead == 'e') ADVANCE(369);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(991);
@@ -11240,211 +11295,194 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
     case 992:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == '.') ADVANCE(385);
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(377);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(996);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(990);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(991);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(998);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(996);
       END_STATE();
     case 993:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == '.') ADVANCE(385);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(369);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
       END_STATE();
     case 994:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == '.') ADVANCE(385);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(992);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(993);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(994);
       if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(998);
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(996);
       END_STATE();
     case 995:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == '.') ADVANCE(385);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(995);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'F') ||
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(995);
       END_STATE();
     case 996:
       ACCEPT_TOKEN(sym_number);
       if (lookahead == '.') ADVANCE(385);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(996);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(998);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(996);
       END_STATE();
     case 997:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(385);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(997);
+      if (lookahead == '.') ADVANCE(999);
+      if (lookahead == '@') ADVANCE(387);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(1017);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(1010);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(998);
+      if (lookahead == '$' ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 998:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(385);
-      if (('0' <= lookahead && lookahead <= '9') ||
+      if (lookahead == '.') ADVANCE(999);
+      if (lookahead == '@') ADVANCE(387);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(1017);
+      if (lookahead == 'X' ||
+          lookahead == 'x') ADVANCE(1011);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(998);
+      if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(998);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 999:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1001);
-      if (lookahead == '@') ADVANCE(387);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(1019);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(1012);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (lookahead == '.') ADVANCE(1021);
       if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          lookahead == '_') ADVANCE(1022);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(981);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1000);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(983);
       END_STATE();
     case 1000:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1001);
-      if (lookahead == '@') ADVANCE(387);
+      if (lookahead == '.') ADVANCE(1021);
       if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(1019);
-      if (lookahead == 'X' ||
-          lookahead == 'x') ADVANCE(1013);
+          lookahead == 'e') ADVANCE(1017);
       if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1000);
       if (lookahead == '$' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 1001:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1023);
+      if (lookahead == '.') ADVANCE(1021);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1001);
       if (lookahead == '$' ||
-          lookahead == '_') ADVANCE(1024);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(983);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1002);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(985);
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 1002:
       ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1023);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(1019);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1002);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      END_STATE();
-    case 1003:
-      ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1023);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1003);
-      if (lookahead == '$' ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      END_STATE();
-    case 1004:
-      ACCEPT_TOKEN(sym_number);
-      if (lookahead == '.') ADVANCE(1023);
+      if (lookahead == '.') ADVANCE(1021);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(1004);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(1002);
       if (lookahead == '$' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 1005:
+    case 1003:
       ACCEPT_TOKEN(sym_constant);
       if (lookahead == '.') ADVANCE(388);
       END_STATE();
-    case 1006:
+    case 1004:
       ACCEPT_TOKEN(sym_constant);
       if (lookahead == '.') ADVANCE(388);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1006);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1004);
+      END_STATE();
+    case 1005:
+      ACCEPT_TOKEN(sym_suffix);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1013);
+      if (lookahead == 'E' ||
+          lookahead == 'e') ADVANCE(1008);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1005);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
+      END_STATE();
+    case 1006:
+      ACCEPT_TOKEN(sym_suffix);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1013);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1006);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
       END_STATE();
     case 1007:
       ACCEPT_TOKEN(sym_suffix);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1015);
-      if (lookahead == 'E' ||
-          lookahead == 'e') ADVANCE(1010);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1007);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1013);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1007);
       END_STATE();
     case 1008:
       ACCEPT_TOKEN(sym_suffix);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1015);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1008);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1016);
+      if (lookahead == '+' ||
+          lookahead == '-') ADVANCE(377);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1006);
       if (('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
       END_STATE();
     case 1009:
       ACCEPT_TOKEN(sym_suffix);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1015);
+      if (lookahead == '$') ADVANCE(1022);
+      if (lookahead == '.') ADVANCE(1016);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
       END_STATE();
     case 1010:
-      ACCEPT_TOKEN(sym_suffix);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1018);
-      if (lookahead == '+' ||
-          lookahead == '-') ADVANCE(377);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1008);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
-      END_STATE();
-    case 1011:
-      ACCEPT_TOKEN(sym_suffix);
-      if (lookahead == '$') ADVANCE(1024);
-      if (lookahead == '.') ADVANCE(1018);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
-      END_STATE();
-    case 1012:
       ACCEPT_TOKEN(sym_name);
-      if (lookahead == '<') ADVANCE(459);
+      if (lookahead == '<') ADVANCE(458);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'F') ||
-          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(1004);
+          ('a' <= lookahead && lookahead <= 'f')) ADVANCE(1002);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('G' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('g' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 1013:
+    case 1011:
       ACCEPT_TOKEN(sym_name);
-      if (lookahead == '<') ADVANCE(459);
+      if (lookahead == '<') ADVANCE(458);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 1014:
+    case 1012:
       ACCEPT_TOKEN(sym_name);
       if (lookahead == '[') ADVANCE(126);
       if (lookahead == '$' ||
@@ -11452,234 +11490,251 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      END_STATE();
+    case 1013:
+      ACCEPT_TOKEN(sym_name);
+      if (lookahead == '$' ||
+          lookahead == '.') ADVANCE(1022);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          lookahead == '_') ADVANCE(1009);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1007);
+      END_STATE();
+    case 1014:
+      ACCEPT_TOKEN(sym_name);
+      if (lookahead == '$' ||
+          lookahead == '.') ADVANCE(1022);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(979);
       END_STATE();
     case 1015:
       ACCEPT_TOKEN(sym_name);
       if (lookahead == '$' ||
-          lookahead == '.') ADVANCE(1024);
+          lookahead == '.') ADVANCE(1022);
       if (('0' <= lookahead && lookahead <= '9') ||
-          lookahead == '_') ADVANCE(1011);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(976);
       END_STATE();
     case 1016:
       ACCEPT_TOKEN(sym_name);
       if (lookahead == '$' ||
-          lookahead == '.') ADVANCE(1024);
+          lookahead == '.') ADVANCE(1022);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(981);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1009);
       END_STATE();
     case 1017:
       ACCEPT_TOKEN(sym_name);
-      if (lookahead == '$' ||
-          lookahead == '.') ADVANCE(1024);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(978);
-      END_STATE();
-    case 1018:
-      ACCEPT_TOKEN(sym_name);
-      if (lookahead == '$' ||
-          lookahead == '.') ADVANCE(1024);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1011);
-      END_STATE();
-    case 1019:
-      ACCEPT_TOKEN(sym_name);
       if (lookahead == '+' ||
           lookahead == '-') ADVANCE(377);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1003);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1001);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 1020:
+    case 1018:
       ACCEPT_TOKEN(sym_name);
       if (lookahead == 'P' ||
-          lookahead == 'p') ADVANCE(1022);
+          lookahead == 'p') ADVANCE(1020);
       if (lookahead == 'R' ||
-          lookahead == 'r') ADVANCE(1021);
+          lookahead == 'r') ADVANCE(1019);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
-    case 1021:
+    case 1019:
       ACCEPT_TOKEN(sym_name);
       if (lookahead == 'Z' ||
-          lookahead == 'z') ADVANCE(980);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(979);
+          lookahead == 'z') ADVANCE(978);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(977);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Y') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'y')) ADVANCE(1022);
       END_STATE();
-    case 1022:
+    case 1020:
       ACCEPT_TOKEN(sym_name);
       if (('0' <= lookahead && lookahead <= '9') ||
           lookahead == 'T' ||
-          lookahead == 't') ADVANCE(982);
+          lookahead == 't') ADVANCE(980);
       if (lookahead == '$' ||
           lookahead == '.' ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
+      END_STATE();
+    case 1021:
+      ACCEPT_TOKEN(sym_name);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          lookahead == '_') ADVANCE(1022);
+      if (('A' <= lookahead && lookahead <= 'Z') ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(983);
+      END_STATE();
+    case 1022:
+      ACCEPT_TOKEN(sym_name);
+      if (lookahead == '$' ||
+          lookahead == '.' ||
+          ('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1022);
       END_STATE();
     case 1023:
-      ACCEPT_TOKEN(sym_name);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          lookahead == '_') ADVANCE(1024);
-      if (('A' <= lookahead && lookahead <= 'Z') ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(985);
-      END_STATE();
-    case 1024:
-      ACCEPT_TOKEN(sym_name);
-      if (lookahead == '$' ||
-          lookahead == '.' ||
-          ('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1024);
-      END_STATE();
-    case 1025:
       ACCEPT_TOKEN(sym_target);
       END_STATE();
-    case 1026:
+    case 1024:
       ACCEPT_TOKEN(sym_relocation);
       END_STATE();
+    case 1025:
+      ACCEPT_TOKEN(sym_operator);
+      END_STATE();
+    case 1026:
+      ACCEPT_TOKEN(sym_operator);
+      if (lookahead == '*') ADVANCE(77);
+      END_STATE();
     case 1027:
-      ACCEPT_TOKEN(sym_number_set);
+      ACCEPT_TOKEN(sym_operator);
+      if (lookahead == '*') ADVANCE(90);
+      if (lookahead == '/') ADVANCE(845);
       END_STATE();
     case 1028:
+      ACCEPT_TOKEN(sym_operator);
+      if (lookahead == '*') ADVANCE(94);
+      if (lookahead == '/') ADVANCE(845);
+      END_STATE();
+    case 1029:
+      ACCEPT_TOKEN(sym_number_set);
+      END_STATE();
+    case 1030:
       ACCEPT_TOKEN(sym_register_numbers);
       if (lookahead == '-') ADVANCE(361);
       if (lookahead == '\t' ||
           lookahead == ' ') ADVANCE(104);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1028);
-      END_STATE();
-    case 1029:
-      ACCEPT_TOKEN(sym_register_numbers);
-      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1029);
-      END_STATE();
-    case 1030:
-      ACCEPT_TOKEN(sym_register_name);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1030);
       END_STATE();
     case 1031:
+      ACCEPT_TOKEN(sym_register_numbers);
+      if (('0' <= lookahead && lookahead <= '9')) ADVANCE(1031);
+      END_STATE();
+    case 1032:
+      ACCEPT_TOKEN(sym_register_name);
+      END_STATE();
+    case 1033:
       ACCEPT_TOKEN(sym_register_name);
       if (lookahead == '<') ADVANCE(260);
       if (lookahead == '[') ADVANCE(378);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1031);
-      END_STATE();
-    case 1032:
-      ACCEPT_TOKEN(sym_register_name);
-      if (lookahead == '[') ADVANCE(378);
-      if (('0' <= lookahead && lookahead <= '9') ||
-          ('A' <= lookahead && lookahead <= 'Z') ||
-          lookahead == '_' ||
-          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1032);
-      END_STATE();
-    case 1033:
-      ACCEPT_TOKEN(sym_constant_name);
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1033);
       END_STATE();
     case 1034:
-      ACCEPT_TOKEN(sym_constant_name);
-      if (lookahead == '[') ADVANCE(379);
+      ACCEPT_TOKEN(sym_register_name);
+      if (lookahead == '[') ADVANCE(378);
       if (('0' <= lookahead && lookahead <= '9') ||
           ('A' <= lookahead && lookahead <= 'Z') ||
           lookahead == '_' ||
           ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1034);
       END_STATE();
     case 1035:
-      ACCEPT_TOKEN(sym_string);
+      ACCEPT_TOKEN(sym_constant_name);
       END_STATE();
     case 1036:
+      ACCEPT_TOKEN(sym_constant_name);
+      if (lookahead == '[') ADVANCE(379);
+      if (('0' <= lookahead && lookahead <= '9') ||
+          ('A' <= lookahead && lookahead <= 'Z') ||
+          lookahead == '_' ||
+          ('a' <= lookahead && lookahead <= 'z')) ADVANCE(1036);
+      END_STATE();
+    case 1037:
+      ACCEPT_TOKEN(sym_string);
+      END_STATE();
+    case 1038:
       ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '+') ADVANCE(1038);
-      if (lookahead == '-') ADVANCE(1042);
+      if (lookahead == '+') ADVANCE(1040);
+      if (lookahead == '-') ADVANCE(1044);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
           lookahead != '"' &&
           lookahead != '#' &&
           (lookahead < '+' || '-' < lookahead) &&
-          lookahead != '/') ADVANCE(1043);
-      END_STATE();
-    case 1037:
-      ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '+') ADVANCE(1037);
-      if (lookahead == ']') ADVANCE(853);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == ',' ||
-          lookahead == '/') ADVANCE(103);
-      if (lookahead != 0) ADVANCE(1038);
-      END_STATE();
-    case 1038:
-      ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '+') ADVANCE(1037);
-      if (('\t' <= lookahead && lookahead <= '\r') ||
-          lookahead == ' ' ||
-          lookahead == '"' ||
-          lookahead == '#' ||
-          lookahead == ',' ||
-          lookahead == '/') ADVANCE(103);
-      if (lookahead != 0) ADVANCE(1038);
+          lookahead != '/') ADVANCE(1045);
       END_STATE();
     case 1039:
       ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '-') ADVANCE(1039);
-      if (lookahead == ']') ADVANCE(853);
+      if (lookahead == '+') ADVANCE(1039);
+      if (lookahead == ']') ADVANCE(847);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == '"' ||
           lookahead == '#' ||
           lookahead == ',' ||
-          lookahead == '/') ADVANCE(109);
+          lookahead == '/') ADVANCE(103);
       if (lookahead != 0) ADVANCE(1040);
       END_STATE();
     case 1040:
       ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '-') ADVANCE(1039);
+      if (lookahead == '+') ADVANCE(1039);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == ',' ||
+          lookahead == '/') ADVANCE(103);
+      if (lookahead != 0) ADVANCE(1040);
+      END_STATE();
+    case 1041:
+      ACCEPT_TOKEN(sym_argument);
+      if (lookahead == '-') ADVANCE(1041);
+      if (lookahead == ']') ADVANCE(847);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
           lookahead == '"' ||
           lookahead == '#' ||
           lookahead == ',' ||
           lookahead == '/') ADVANCE(109);
-      if (lookahead != 0) ADVANCE(1040);
+      if (lookahead != 0) ADVANCE(1042);
       END_STATE();
-    case 1041:
+    case 1042:
       ACCEPT_TOKEN(sym_argument);
-      if (lookahead == '[') ADVANCE(1036);
+      if (lookahead == '-') ADVANCE(1041);
+      if (('\t' <= lookahead && lookahead <= '\r') ||
+          lookahead == ' ' ||
+          lookahead == '"' ||
+          lookahead == '#' ||
+          lookahead == ',' ||
+          lookahead == '/') ADVANCE(109);
+      if (lookahead != 0) ADVANCE(1042);
+      END_STATE();
+    case 1043:
+      ACCEPT_TOKEN(sym_argument);
+      if (lookahead == '[') ADVANCE(1038);
       if (lookahead == 0xa0 ||
-          lookahead == 0xfeff) ADVANCE(1041);
+          lookahead == 0xfeff) ADVANCE(1043);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
           lookahead != ' ' &&
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(1043);
+          lookahead != '/') ADVANCE(1045);
       END_STATE();
-    case 1042:
+    case 1044:
       ACCEPT_TOKEN(sym_argument);
       if (('\t' <= lookahead && lookahead <= '\r') ||
           lookahead == ' ' ||
@@ -11688,10 +11743,10 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead == ',' ||
           lookahead == '/') ADVANCE(109);
       if (('0' <= lookahead && lookahead <= '9') ||
-          lookahead == ']') ADVANCE(1043);
-      if (lookahead != 0) ADVANCE(1040);
+          lookahead == ']') ADVANCE(1045);
+      if (lookahead != 0) ADVANCE(1042);
       END_STATE();
-    case 1043:
+    case 1045:
       ACCEPT_TOKEN(sym_argument);
       if (lookahead != 0 &&
           (lookahead < '\t' || '\r' < lookahead) &&
@@ -11699,7 +11754,7 @@ static bool ts_lex(TSLexer *lexer, TSStateId state) {
           lookahead != '"' &&
           lookahead != '#' &&
           lookahead != ',' &&
-          lookahead != '/') ADVANCE(1043);
+          lookahead != '/') ADVANCE(1045);
       END_STATE();
     default:
       return false;
@@ -11749,50 +11804,50 @@ static const TSLexMode ts_lex_modes[STATE_COUNT] = {
   [39] = {.lex_state = 391},
   [40] = {.lex_state = 400},
   [41] = {.lex_state = 404},
-  [42] = {.lex_state = 406},
-  [43] = {.lex_state = 406},
+  [42] = {.lex_state = 408},
+  [43] = {.lex_state = 408},
   [44] = {.lex_state = 401},
-  [45] = {.lex_state = 15},
+  [45] = {.lex_state = 18},
   [46] = {.lex_state = 18},
-  [47] = {.lex_state = 407},
-  [48] = {.lex_state = 18},
-  [49] = {.lex_state = 18},
-  [50] = {.lex_state = 405},
-  [51] = {.lex_state = 391},
+  [47] = {.lex_state = 18},
+  [48] = {.lex_state = 409},
+  [49] = {.lex_state = 405},
+  [50] = {.lex_state = 400},
+  [51] = {.lex_state = 12},
   [52] = {.lex_state = 404},
-  [53] = {.lex_state = 404},
-  [54] = {.lex_state = 406},
-  [55] = {.lex_state = 400},
-  [56] = {.lex_state = 400},
-  [57] = {.lex_state = 405},
-  [58] = {.lex_state = 407},
-  [59] = {.lex_state = 12},
+  [53] = {.lex_state = 12},
+  [54] = {.lex_state = 400},
+  [55] = {.lex_state = 12},
+  [56] = {.lex_state = 404},
+  [57] = {.lex_state = 408},
+  [58] = {.lex_state = 409},
+  [59] = {.lex_state = 15},
   [60] = {.lex_state = 405},
-  [61] = {.lex_state = 12},
-  [62] = {.lex_state = 401},
+  [61] = {.lex_state = 401},
+  [62] = {.lex_state = 409},
   [63] = {.lex_state = 401},
-  [64] = {.lex_state = 407},
-  [65] = {.lex_state = 12},
-  [66] = {.lex_state = 393},
+  [64] = {.lex_state = 405},
+  [65] = {.lex_state = 391},
+  [66] = {.lex_state = 9},
   [67] = {.lex_state = 9},
   [68] = {.lex_state = 9},
-  [69] = {.lex_state = 399},
-  [70] = {.lex_state = 403},
-  [71] = {.lex_state = 19},
-  [72] = {.lex_state = 391},
+  [69] = {.lex_state = 393},
+  [70] = {.lex_state = 392},
+  [71] = {.lex_state = 399},
+  [72] = {.lex_state = 20},
   [73] = {.lex_state = 20},
-  [74] = {.lex_state = 19},
-  [75] = {.lex_state = 19},
-  [76] = {.lex_state = 20},
-  [77] = {.lex_state = 9},
-  [78] = {.lex_state = 20},
-  [79] = {.lex_state = 392},
-  [80] = {.lex_state = 409},
-  [81] = {.lex_state = 397},
+  [74] = {.lex_state = 20},
+  [75] = {.lex_state = 397},
+  [76] = {.lex_state = 13},
+  [77] = {.lex_state = 13},
+  [78] = {.lex_state = 13},
+  [79] = {.lex_state = 403},
+  [80] = {.lex_state = 407},
+  [81] = {.lex_state = 395},
   [82] = {.lex_state = 395},
   [83] = {.lex_state = 395},
   [84] = {.lex_state = 395},
-  [85] = {.lex_state = 395},
+  [85] = {.lex_state = 396},
   [86] = {.lex_state = 395},
   [87] = {.lex_state = 395},
   [88] = {.lex_state = 395},
@@ -11801,238 +11856,238 @@ static const TSLexMode ts_lex_modes[STATE_COUNT] = {
   [91] = {.lex_state = 395},
   [92] = {.lex_state = 395},
   [93] = {.lex_state = 18},
-  [94] = {.lex_state = 395},
+  [94] = {.lex_state = 19},
   [95] = {.lex_state = 395},
   [96] = {.lex_state = 395},
-  [97] = {.lex_state = 402},
+  [97] = {.lex_state = 395},
   [98] = {.lex_state = 395},
   [99] = {.lex_state = 395},
   [100] = {.lex_state = 18},
-  [101] = {.lex_state = 396},
+  [101] = {.lex_state = 402},
   [102] = {.lex_state = 395},
   [103] = {.lex_state = 395},
   [104] = {.lex_state = 395},
   [105] = {.lex_state = 395},
-  [106] = {.lex_state = 15},
-  [107] = {.lex_state = 408},
-  [108] = {.lex_state = 13},
+  [106] = {.lex_state = 395},
+  [107] = {.lex_state = 395},
+  [108] = {.lex_state = 19},
   [109] = {.lex_state = 395},
-  [110] = {.lex_state = 13},
-  [111] = {.lex_state = 13},
-  [112] = {.lex_state = 398},
-  [113] = {.lex_state = 395},
-  [114] = {.lex_state = 395},
+  [110] = {.lex_state = 391},
+  [111] = {.lex_state = 395},
+  [112] = {.lex_state = 406},
+  [113] = {.lex_state = 19},
+  [114] = {.lex_state = 398},
   [115] = {.lex_state = 395},
-  [116] = {.lex_state = 395},
+  [116] = {.lex_state = 19},
   [117] = {.lex_state = 394},
   [118] = {.lex_state = 394},
   [119] = {.lex_state = 394},
   [120] = {.lex_state = 394},
   [121] = {.lex_state = 394},
   [122] = {.lex_state = 394},
-  [123] = {.lex_state = 394},
-  [124] = {.lex_state = 394},
-  [125] = {.lex_state = 394},
-  [126] = {.lex_state = 19},
-  [127] = {.lex_state = 19},
+  [123] = {.lex_state = 19},
+  [124] = {.lex_state = 19},
+  [125] = {.lex_state = 15},
+  [126] = {.lex_state = 394},
+  [127] = {.lex_state = 394},
   [128] = {.lex_state = 394},
   [129] = {.lex_state = 394},
   [130] = {.lex_state = 394},
   [131] = {.lex_state = 394},
-  [132] = {.lex_state = 394},
+  [132] = {.lex_state = 19},
   [133] = {.lex_state = 19},
   [134] = {.lex_state = 394},
   [135] = {.lex_state = 394},
   [136] = {.lex_state = 394},
-  [137] = {.lex_state = 394},
+  [137] = {.lex_state = 19},
   [138] = {.lex_state = 394},
   [139] = {.lex_state = 394},
   [140] = {.lex_state = 394},
   [141] = {.lex_state = 394},
   [142] = {.lex_state = 394},
-  [143] = {.lex_state = 394},
+  [143] = {.lex_state = 19},
   [144] = {.lex_state = 394},
-  [145] = {.lex_state = 394},
-  [146] = {.lex_state = 394},
-  [147] = {.lex_state = 394},
+  [145] = {.lex_state = 11},
+  [146] = {.lex_state = 11},
+  [147] = {.lex_state = 11},
   [148] = {.lex_state = 394},
   [149] = {.lex_state = 394},
   [150] = {.lex_state = 394},
-  [151] = {.lex_state = 19},
+  [151] = {.lex_state = 394},
   [152] = {.lex_state = 394},
   [153] = {.lex_state = 394},
-  [154] = {.lex_state = 21},
-  [155] = {.lex_state = 11},
-  [156] = {.lex_state = 11},
-  [157] = {.lex_state = 15},
-  [158] = {.lex_state = 15},
-  [159] = {.lex_state = 21},
+  [154] = {.lex_state = 394},
+  [155] = {.lex_state = 394},
+  [156] = {.lex_state = 394},
+  [157] = {.lex_state = 394},
+  [158] = {.lex_state = 394},
+  [159] = {.lex_state = 394},
   [160] = {.lex_state = 15},
-  [161] = {.lex_state = 21},
+  [161] = {.lex_state = 15},
   [162] = {.lex_state = 15},
   [163] = {.lex_state = 15},
   [164] = {.lex_state = 15},
   [165] = {.lex_state = 15},
-  [166] = {.lex_state = 11},
+  [166] = {.lex_state = 15},
   [167] = {.lex_state = 15},
-  [168] = {.lex_state = 20},
-  [169] = {.lex_state = 20},
-  [170] = {.lex_state = 391},
-  [171] = {.lex_state = 21},
+  [168] = {.lex_state = 15},
+  [169] = {.lex_state = 15},
+  [170] = {.lex_state = 15},
+  [171] = {.lex_state = 15},
   [172] = {.lex_state = 21},
   [173] = {.lex_state = 21},
   [174] = {.lex_state = 21},
-  [175] = {.lex_state = 391},
-  [176] = {.lex_state = 391},
-  [177] = {.lex_state = 391},
+  [175] = {.lex_state = 21},
+  [176] = {.lex_state = 20},
+  [177] = {.lex_state = 20},
   [178] = {.lex_state = 391},
-  [179] = {.lex_state = 391},
-  [180] = {.lex_state = 391},
-  [181] = {.lex_state = 391},
-  [182] = {.lex_state = 391},
-  [183] = {.lex_state = 29},
-  [184] = {.lex_state = 29},
-  [185] = {.lex_state = 29},
-  [186] = {.lex_state = 29},
-  [187] = {.lex_state = 29},
-  [188] = {.lex_state = 41},
-  [189] = {.lex_state = 41},
-  [190] = {.lex_state = 41},
-  [191] = {.lex_state = 49},
-  [192] = {.lex_state = 51},
-  [193] = {.lex_state = 45},
-  [194] = {.lex_state = 41},
-  [195] = {.lex_state = 41},
-  [196] = {.lex_state = 49},
-  [197] = {.lex_state = 51},
-  [198] = {.lex_state = 51},
-  [199] = {.lex_state = 45},
-  [200] = {.lex_state = 45},
-  [201] = {.lex_state = 49},
-  [202] = {.lex_state = 52},
-  [203] = {.lex_state = 46},
-  [204] = {.lex_state = 50},
-  [205] = {.lex_state = 23},
-  [206] = {.lex_state = 50},
-  [207] = {.lex_state = 50},
-  [208] = {.lex_state = 52},
-  [209] = {.lex_state = 46},
-  [210] = {.lex_state = 52},
-  [211] = {.lex_state = 46},
-  [212] = {.lex_state = 27},
-  [213] = {.lex_state = 47},
-  [214] = {.lex_state = 53},
-  [215] = {.lex_state = 43},
-  [216] = {.lex_state = 28},
-  [217] = {.lex_state = 29},
-  [218] = {.lex_state = 29},
-  [219] = {.lex_state = 29},
-  [220] = {.lex_state = 29},
-  [221] = {.lex_state = 29},
-  [222] = {.lex_state = 29},
-  [223] = {.lex_state = 29},
-  [224] = {.lex_state = 29},
-  [225] = {.lex_state = 29},
-  [226] = {.lex_state = 29},
-  [227] = {.lex_state = 26},
-  [228] = {.lex_state = 29},
-  [229] = {.lex_state = 31},
-  [230] = {.lex_state = 31},
-  [231] = {.lex_state = 28},
-  [232] = {.lex_state = 32},
-  [233] = {.lex_state = 22},
-  [234] = {.lex_state = 22},
-  [235] = {.lex_state = 22},
-  [236] = {.lex_state = 39},
-  [237] = {.lex_state = 54},
-  [238] = {.lex_state = 44},
-  [239] = {.lex_state = 48},
-  [240] = {.lex_state = 35},
-  [241] = {.lex_state = 41},
-  [242] = {.lex_state = 24},
-  [243] = {.lex_state = 41},
-  [244] = {.lex_state = 36},
-  [245] = {.lex_state = 41},
-  [246] = {.lex_state = 24},
-  [247] = {.lex_state = 41},
-  [248] = {.lex_state = 41},
-  [249] = {.lex_state = 24},
-  [250] = {.lex_state = 41},
-  [251] = {.lex_state = 41},
-  [252] = {.lex_state = 41},
-  [253] = {.lex_state = 41},
-  [254] = {.lex_state = 41},
-  [255] = {.lex_state = 35},
-  [256] = {.lex_state = 41},
-  [257] = {.lex_state = 24},
-  [258] = {.lex_state = 41},
+  [179] = {.lex_state = 21},
+  [180] = {.lex_state = 21},
+  [181] = {.lex_state = 21},
+  [182] = {.lex_state = 21},
+  [183] = {.lex_state = 21},
+  [184] = {.lex_state = 21},
+  [185] = {.lex_state = 391},
+  [186] = {.lex_state = 391},
+  [187] = {.lex_state = 391},
+  [188] = {.lex_state = 391},
+  [189] = {.lex_state = 391},
+  [190] = {.lex_state = 391},
+  [191] = {.lex_state = 391},
+  [192] = {.lex_state = 391},
+  [193] = {.lex_state = 391},
+  [194] = {.lex_state = 391},
+  [195] = {.lex_state = 391},
+  [196] = {.lex_state = 391},
+  [197] = {.lex_state = 29},
+  [198] = {.lex_state = 29},
+  [199] = {.lex_state = 29},
+  [200] = {.lex_state = 29},
+  [201] = {.lex_state = 29},
+  [202] = {.lex_state = 41},
+  [203] = {.lex_state = 41},
+  [204] = {.lex_state = 41},
+  [205] = {.lex_state = 41},
+  [206] = {.lex_state = 45},
+  [207] = {.lex_state = 49},
+  [208] = {.lex_state = 53},
+  [209] = {.lex_state = 41},
+  [210] = {.lex_state = 53},
+  [211] = {.lex_state = 49},
+  [212] = {.lex_state = 49},
+  [213] = {.lex_state = 53},
+  [214] = {.lex_state = 45},
+  [215] = {.lex_state = 45},
+  [216] = {.lex_state = 54},
+  [217] = {.lex_state = 50},
+  [218] = {.lex_state = 46},
+  [219] = {.lex_state = 23},
+  [220] = {.lex_state = 50},
+  [221] = {.lex_state = 50},
+  [222] = {.lex_state = 54},
+  [223] = {.lex_state = 54},
+  [224] = {.lex_state = 46},
+  [225] = {.lex_state = 46},
+  [226] = {.lex_state = 27},
+  [227] = {.lex_state = 51},
+  [228] = {.lex_state = 47},
+  [229] = {.lex_state = 43},
+  [230] = {.lex_state = 29},
+  [231] = {.lex_state = 29},
+  [232] = {.lex_state = 29},
+  [233] = {.lex_state = 29},
+  [234] = {.lex_state = 29},
+  [235] = {.lex_state = 29},
+  [236] = {.lex_state = 29},
+  [237] = {.lex_state = 29},
+  [238] = {.lex_state = 29},
+  [239] = {.lex_state = 28},
+  [240] = {.lex_state = 29},
+  [241] = {.lex_state = 26},
+  [242] = {.lex_state = 31},
+  [243] = {.lex_state = 29},
+  [244] = {.lex_state = 31},
+  [245] = {.lex_state = 48},
+  [246] = {.lex_state = 39},
+  [247] = {.lex_state = 44},
+  [248] = {.lex_state = 22},
+  [249] = {.lex_state = 22},
+  [250] = {.lex_state = 52},
+  [251] = {.lex_state = 33},
+  [252] = {.lex_state = 22},
+  [253] = {.lex_state = 28},
+  [254] = {.lex_state = 24},
+  [255] = {.lex_state = 32},
+  [256] = {.lex_state = 24},
+  [257] = {.lex_state = 41},
+  [258] = {.lex_state = 24},
   [259] = {.lex_state = 24},
   [260] = {.lex_state = 24},
   [261] = {.lex_state = 41},
-  [262] = {.lex_state = 36},
-  [263] = {.lex_state = 24},
-  [264] = {.lex_state = 33},
-  [265] = {.lex_state = 24},
+  [262] = {.lex_state = 41},
+  [263] = {.lex_state = 41},
+  [264] = {.lex_state = 24},
+  [265] = {.lex_state = 36},
   [266] = {.lex_state = 24},
-  [267] = {.lex_state = 24},
-  [268] = {.lex_state = 36},
-  [269] = {.lex_state = 24},
-  [270] = {.lex_state = 28},
+  [267] = {.lex_state = 41},
+  [268] = {.lex_state = 41},
+  [269] = {.lex_state = 41},
+  [270] = {.lex_state = 41},
   [271] = {.lex_state = 24},
-  [272] = {.lex_state = 36},
-  [273] = {.lex_state = 37},
-  [274] = {.lex_state = 37},
+  [272] = {.lex_state = 41},
+  [273] = {.lex_state = 41},
+  [274] = {.lex_state = 32},
   [275] = {.lex_state = 34},
-  [276] = {.lex_state = 410},
-  [277] = {.lex_state = 411},
-  [278] = {.lex_state = 36},
-  [279] = {.lex_state = 411},
-  [280] = {.lex_state = 410},
-  [281] = {.lex_state = 411},
-  [282] = {.lex_state = 410},
-  [283] = {.lex_state = 24},
-  [284] = {.lex_state = 37},
-  [285] = {.lex_state = 37},
-  [286] = {.lex_state = 34},
-  [287] = {.lex_state = 34},
-  [288] = {.lex_state = 410},
-  [289] = {.lex_state = 35},
-  [290] = {.lex_state = 35},
-  [291] = {.lex_state = 38},
-  [292] = {.lex_state = 35},
-  [293] = {.lex_state = 30},
-  [294] = {.lex_state = 38},
-  [295] = {.lex_state = 38},
-  [296] = {.lex_state = 30},
-  [297] = {.lex_state = 38},
-  [298] = {.lex_state = 30},
-  [299] = {.lex_state = 25},
-  [300] = {.lex_state = 38},
-  [301] = {.lex_state = 7},
-  [302] = {.lex_state = 7},
-  [303] = {.lex_state = 7},
-  [304] = {.lex_state = 40},
-  [305] = {.lex_state = 410},
-  [306] = {.lex_state = 7},
-  [307] = {.lex_state = 7},
-  [308] = {.lex_state = 42},
-  [309] = {.lex_state = 42},
-  [310] = {.lex_state = 42},
-  [311] = {.lex_state = 42},
-  [312] = {.lex_state = 391},
-  [313] = {.lex_state = 391},
-  [314] = {.lex_state = 391},
-  [315] = {.lex_state = 391},
-  [316] = {.lex_state = 391},
-  [317] = {.lex_state = 391},
-  [318] = {.lex_state = 391},
-  [319] = {.lex_state = 391},
-  [320] = {.lex_state = 391},
-  [321] = {.lex_state = 391},
-  [322] = {.lex_state = 391},
-  [323] = {.lex_state = 391},
-  [324] = {.lex_state = 391},
-  [325] = {.lex_state = 391},
+  [276] = {.lex_state = 24},
+  [277] = {.lex_state = 36},
+  [278] = {.lex_state = 24},
+  [279] = {.lex_state = 41},
+  [280] = {.lex_state = 41},
+  [281] = {.lex_state = 32},
+  [282] = {.lex_state = 24},
+  [283] = {.lex_state = 28},
+  [284] = {.lex_state = 24},
+  [285] = {.lex_state = 32},
+  [286] = {.lex_state = 41},
+  [287] = {.lex_state = 37},
+  [288] = {.lex_state = 35},
+  [289] = {.lex_state = 410},
+  [290] = {.lex_state = 411},
+  [291] = {.lex_state = 35},
+  [292] = {.lex_state = 410},
+  [293] = {.lex_state = 35},
+  [294] = {.lex_state = 411},
+  [295] = {.lex_state = 32},
+  [296] = {.lex_state = 410},
+  [297] = {.lex_state = 411},
+  [298] = {.lex_state = 24},
+  [299] = {.lex_state = 37},
+  [300] = {.lex_state = 37},
+  [301] = {.lex_state = 411},
+  [302] = {.lex_state = 37},
+  [303] = {.lex_state = 38},
+  [304] = {.lex_state = 30},
+  [305] = {.lex_state = 36},
+  [306] = {.lex_state = 38},
+  [307] = {.lex_state = 36},
+  [308] = {.lex_state = 30},
+  [309] = {.lex_state = 36},
+  [310] = {.lex_state = 38},
+  [311] = {.lex_state = 38},
+  [312] = {.lex_state = 30},
+  [313] = {.lex_state = 25},
+  [314] = {.lex_state = 38},
+  [315] = {.lex_state = 40},
+  [316] = {.lex_state = 7},
+  [317] = {.lex_state = 7},
+  [318] = {.lex_state = 7},
+  [319] = {.lex_state = 7},
+  [320] = {.lex_state = 7},
+  [321] = {.lex_state = 411},
+  [322] = {.lex_state = 42},
+  [323] = {.lex_state = 42},
+  [324] = {.lex_state = 42},
+  [325] = {.lex_state = 42},
   [326] = {.lex_state = 391},
   [327] = {.lex_state = 391},
   [328] = {.lex_state = 391},
@@ -12049,6 +12104,20 @@ static const TSLexMode ts_lex_modes[STATE_COUNT] = {
   [339] = {.lex_state = 391},
   [340] = {.lex_state = 391},
   [341] = {.lex_state = 391},
+  [342] = {.lex_state = 391},
+  [343] = {.lex_state = 391},
+  [344] = {.lex_state = 391},
+  [345] = {.lex_state = 391},
+  [346] = {.lex_state = 391},
+  [347] = {.lex_state = 391},
+  [348] = {.lex_state = 391},
+  [349] = {.lex_state = 391},
+  [350] = {.lex_state = 391},
+  [351] = {.lex_state = 391},
+  [352] = {.lex_state = 391},
+  [353] = {.lex_state = 391},
+  [354] = {.lex_state = 391},
+  [355] = {.lex_state = 391},
 };
 
 static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
@@ -12070,7 +12139,6 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [anon_sym_LBRACK] = ACTIONS(1),
     [anon_sym_RBRACK] = ACTIONS(1),
     [aux_sym_scaled_token1] = ACTIONS(1),
-    [aux_sym_scaled_token2] = ACTIONS(1),
     [anon_sym_GT] = ACTIONS(1),
     [aux_sym_code_block_token2] = ACTIONS(1),
     [aux_sym_code_block_token4] = ACTIONS(1),
@@ -12091,31 +12159,32 @@ static const uint16_t ts_parse_table[LARGE_STATE_COUNT][SYMBOL_COUNT] = {
     [sym_number] = ACTIONS(1),
     [sym_target] = ACTIONS(1),
     [sym_relocation] = ACTIONS(1),
+    [sym_operator] = ACTIONS(1),
     [sym_register_numbers] = ACTIONS(1),
     [sym_string] = ACTIONS(1),
   },
   [STATE(1)] = {
-    [sym_source_file] = STATE(329),
-    [sym_kernel] = STATE(276),
-    [sym__body] = STATE(282),
+    [sym_source_file] = STATE(346),
+    [sym_kernel] = STATE(301),
+    [sym__body] = STATE(294),
     [aux_sym__first_block] = STATE(3),
-    [sym_block] = STATE(277),
-    [sym__line] = STATE(129),
+    [sym_block] = STATE(289),
+    [sym__line] = STATE(136),
     [sym_kernel_header] = STATE(2),
-    [sym_directive] = STATE(129),
-    [sym_instruction] = STATE(129),
-    [sym__prefix] = STATE(255),
-    [sym_hex_line] = STATE(129),
-    [sym_include] = STATE(129),
-    [sym_schedule_block] = STATE(129),
-    [sym_code_block] = STATE(129),
-    [sym_comment_block] = STATE(129),
-    [sym_register_mapping] = STATE(129),
-    [sym_constant_mapping] = STATE(129),
-    [sym_invalid_line] = STATE(129),
-    [sym_invalid] = STATE(326),
-    [aux_sym_source_file_repeat1] = STATE(276),
-    [aux_sym__body_repeat1] = STATE(277),
+    [sym_directive] = STATE(136),
+    [sym_instruction] = STATE(136),
+    [sym__prefix] = STATE(265),
+    [sym_hex_line] = STATE(136),
+    [sym_include] = STATE(136),
+    [sym_schedule_block] = STATE(136),
+    [sym_code_block] = STATE(136),
+    [sym_comment_block] = STATE(136),
+    [sym_register_mapping] = STATE(136),
+    [sym_constant_mapping] = STATE(136),
+    [sym_invalid_line] = STATE(136),
+    [sym_invalid] = STATE(344),
+    [aux_sym_source_file_repeat1] = STATE(301),
+    [aux_sym__body_repeat1] = STATE(289),
     [ts_builtin_sym_end] = ACTIONS(7),
     [sym__end] = ACTIONS(9),
     [anon_sym_DOTkernel] = ACTIONS(11),
@@ -12186,11 +12255,11 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
     STATE(3), 1,
       aux_sym__first_block,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(305), 1,
+    STATE(321), 1,
       sym__body,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(15), 2,
       sym_banner,
@@ -12201,10 +12270,10 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(51), 2,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
-    STATE(277), 2,
+    STATE(289), 2,
       sym_block,
       aux_sym__body_repeat1,
-    STATE(129), 11,
+    STATE(136), 11,
       sym__line,
       sym_directive,
       sym_instruction,
@@ -12257,9 +12326,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
     STATE(10), 1,
       aux_sym__first_block,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(15), 2,
       sym_banner,
@@ -12270,10 +12339,10 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(55), 2,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
-    STATE(279), 2,
+    STATE(296), 2,
       sym_block,
       aux_sym__body_repeat1,
-    STATE(129), 11,
+    STATE(136), 11,
       sym__line,
       sym_directive,
       sym_instruction,
@@ -12322,9 +12391,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
     ACTIONS(109), 1,
       sym_directive_name,
-    STATE(240), 1,
+    STATE(277), 1,
       sym__prefix,
-    STATE(317), 1,
+    STATE(331), 1,
       sym_invalid,
     ACTIONS(62), 2,
       anon_sym_DOTkernel,
@@ -12389,9 +12458,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
     ACTIONS(144), 1,
       sym_directive_name,
-    STATE(240), 1,
+    STATE(277), 1,
       sym__prefix,
-    STATE(317), 1,
+    STATE(331), 1,
       sym_invalid,
     ACTIONS(112), 2,
       ts_builtin_sym_end,
@@ -12455,9 +12524,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__end,
     ACTIONS(154), 1,
       anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-    STATE(240), 1,
+    STATE(277), 1,
       sym__prefix,
-    STATE(317), 1,
+    STATE(331), 1,
       sym_invalid,
     ACTIONS(146), 2,
       ts_builtin_sym_end,
@@ -12521,9 +12590,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__end,
     ACTIONS(160), 1,
       anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-    STATE(240), 1,
+    STATE(277), 1,
       sym__prefix,
-    STATE(317), 1,
+    STATE(331), 1,
       sym_invalid,
     ACTIONS(112), 2,
       ts_builtin_sym_end,
@@ -12587,9 +12656,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__end,
     ACTIONS(162), 1,
       anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-    STATE(240), 1,
+    STATE(277), 1,
       sym__prefix,
-    STATE(317), 1,
+    STATE(331), 1,
       sym_invalid,
     ACTIONS(146), 2,
       ts_builtin_sym_end,
@@ -12651,9 +12720,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
     ACTIONS(166), 1,
       sym__end,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(164), 2,
       ts_builtin_sym_end,
@@ -12717,9 +12786,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
     STATE(10), 1,
       aux_sym__first_block,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(172), 2,
       ts_builtin_sym_end,
@@ -12731,7 +12800,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_label,
-    STATE(129), 11,
+    STATE(136), 11,
       sym__line,
       sym_directive,
       sym_instruction,
@@ -12780,9 +12849,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
     ACTIONS(229), 1,
       sym__end,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(227), 2,
       ts_builtin_sym_end,
@@ -12844,9 +12913,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
     ACTIONS(287), 1,
       sym_directive_name,
-    STATE(255), 1,
+    STATE(265), 1,
       sym__prefix,
-    STATE(326), 1,
+    STATE(344), 1,
       sym_invalid,
     ACTIONS(235), 2,
       ts_builtin_sym_end,
@@ -12894,11 +12963,13 @@ static const uint16_t ts_small_parse_table[] = {
       sym_hex_word,
     ACTIONS(314), 1,
       sym_name,
-    STATE(141), 1,
+    STATE(116), 1,
+      sym__brackets,
+    STATE(159), 1,
       sym__ending,
-    STATE(285), 1,
+    STATE(302), 1,
       sym__operands,
-    STATE(336), 1,
+    STATE(339), 1,
       sym_invalid,
     ACTIONS(292), 2,
       anon_sym_COMMA,
@@ -12909,9 +12980,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(310), 3,
       sym_register,
       sym_predicate,
@@ -12929,7 +12997,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [1081] = 21,
+  [1080] = 21,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -12952,11 +13020,13 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(316), 1,
       sym__end,
-    STATE(120), 1,
+    STATE(116), 1,
+      sym__brackets,
+    STATE(126), 1,
       sym__ending,
-    STATE(284), 1,
+    STATE(299), 1,
       sym__operands,
-    STATE(336), 1,
+    STATE(339), 1,
       sym_invalid,
     ACTIONS(292), 2,
       anon_sym_COMMA,
@@ -12967,9 +13037,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(310), 3,
       sym_register,
       sym_predicate,
@@ -12987,7 +13054,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [1160] = 21,
+  [1158] = 21,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13010,11 +13077,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
     ACTIONS(324), 1,
       sym_hex_word,
-    STATE(85), 1,
+    STATE(106), 1,
       sym__ending,
-    STATE(273), 1,
+    STATE(116), 1,
+      sym__brackets,
+    STATE(300), 1,
       sym__operands,
-    STATE(327), 1,
+    STATE(341), 1,
       sym_invalid,
     ACTIONS(292), 2,
       anon_sym_COMMA,
@@ -13025,9 +13094,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(310), 3,
       sym_register,
       sym_predicate,
@@ -13045,7 +13111,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [1239] = 21,
+  [1236] = 21,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13070,9 +13136,11 @@ static const uint16_t ts_small_parse_table[] = {
       sym__end,
     STATE(95), 1,
       sym__ending,
-    STATE(274), 1,
+    STATE(116), 1,
+      sym__brackets,
+    STATE(287), 1,
       sym__operands,
-    STATE(327), 1,
+    STATE(341), 1,
       sym_invalid,
     ACTIONS(292), 2,
       anon_sym_COMMA,
@@ -13083,9 +13151,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(310), 3,
       sym_register,
       sym_predicate,
@@ -13103,7 +13168,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [1318] = 15,
+  [1314] = 15,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13120,15 +13185,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(332), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(336), 3,
       sym_register,
       sym_predicate,
@@ -13154,7 +13218,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1384] = 14,
+  [1379] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13169,15 +13233,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(342), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13204,7 +13267,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1448] = 14,
+  [1442] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13219,15 +13282,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym__stray,
     ACTIONS(371), 1,
       sym_name,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(351), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(354), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(368), 3,
       sym_register,
       sym_predicate,
@@ -13254,7 +13316,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1512] = 15,
+  [1505] = 15,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13271,15 +13333,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(378), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(382), 3,
       sym_register,
       sym_predicate,
@@ -13305,7 +13366,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1578] = 15,
+  [1570] = 15,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13322,15 +13383,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(388), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(392), 3,
       sym_register,
       sym_predicate,
@@ -13356,7 +13416,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1644] = 14,
+  [1635] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13371,15 +13431,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(396), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13406,7 +13465,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1708] = 14,
+  [1698] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13421,15 +13480,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(400), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13456,7 +13514,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1772] = 15,
+  [1761] = 15,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13473,15 +13531,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(406), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(410), 3,
       sym_register,
       sym_predicate,
@@ -13507,7 +13564,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1838] = 14,
+  [1826] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13522,15 +13579,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(414), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13557,7 +13613,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1902] = 14,
+  [1889] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13572,15 +13628,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(418), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13607,7 +13662,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [1966] = 14,
+  [1952] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13622,15 +13677,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(424), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(426), 3,
       sym_register,
       sym_predicate,
@@ -13657,7 +13711,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2030] = 14,
+  [2015] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13672,15 +13726,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(430), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(344), 3,
       sym_register,
       sym_predicate,
@@ -13707,7 +13760,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2094] = 15,
+  [2078] = 15,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13724,15 +13777,14 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_COMMA,
     ACTIONS(436), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(440), 3,
       sym_register,
       sym_predicate,
@@ -13758,7 +13810,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2160] = 14,
+  [2143] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13773,15 +13825,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(436), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(440), 3,
       sym_register,
       sym_predicate,
@@ -13808,7 +13859,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2224] = 14,
+  [2206] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13823,15 +13874,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(444), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(446), 3,
       sym_register,
       sym_predicate,
@@ -13848,7 +13898,7 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
       sym_hex_word,
       sym_listed_note,
-    STATE(164), 7,
+    STATE(160), 7,
       sym__operand,
       sym__value,
       sym__term,
@@ -13856,7 +13906,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2286] = 14,
+  [2267] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13871,15 +13921,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(452), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(454), 3,
       sym_register,
       sym_predicate,
@@ -13904,7 +13953,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2348] = 14,
+  [2328] = 14,
     ACTIONS(458), 1,
       sym__end,
     ACTIONS(466), 1,
@@ -13917,7 +13966,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym__stray,
     ACTIONS(476), 1,
       sym_name,
-    STATE(321), 1,
+    STATE(173), 1,
+      sym__brackets,
+    STATE(329), 1,
       sym_remark,
     ACTIONS(5), 2,
       sym_comment,
@@ -13928,9 +13979,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(464), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(159), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(474), 3,
       sym_register,
       sym_predicate,
@@ -13952,7 +14000,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2410] = 14,
+  [2389] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -13967,15 +14015,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(452), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(478), 3,
       sym_register,
       sym_predicate,
@@ -14000,7 +14047,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2472] = 14,
+  [2450] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -14015,15 +14062,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(452), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(482), 3,
       sym_register,
       sym_predicate,
@@ -14048,7 +14094,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2534] = 14,
+  [2511] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -14063,15 +14109,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(452), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(486), 3,
       sym_register,
       sym_predicate,
@@ -14096,7 +14141,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2596] = 14,
+  [2572] = 14,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -14111,15 +14156,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(452), 1,
       sym__stray,
+    STATE(116), 1,
+      sym__brackets,
     ACTIONS(298), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
     ACTIONS(300), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(490), 3,
       sym_register,
       sym_predicate,
@@ -14144,7 +14188,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_absolute,
       sym_address,
       sym_scaled,
-  [2658] = 14,
+  [2633] = 14,
     ACTIONS(466), 1,
       anon_sym_PIPE,
     ACTIONS(468), 1,
@@ -14157,7 +14201,9 @@ static const uint16_t ts_small_parse_table[] = {
       sym_name,
     ACTIONS(494), 1,
       sym__end,
-    STATE(323), 1,
+    STATE(173), 1,
+      sym__brackets,
+    STATE(332), 1,
       sym_remark,
     ACTIONS(5), 2,
       sym_comment,
@@ -14168,9 +14214,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(464), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(159), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(498), 3,
       sym_register,
       sym_predicate,
@@ -14192,7 +14235,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2720] = 13,
+  [2694] = 13,
     ACTIONS(346), 1,
       sym__end,
     ACTIONS(366), 1,
@@ -14205,6 +14248,8 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_scaled_token1,
     ACTIONS(521), 1,
       sym_name,
+    STATE(173), 1,
+      sym__brackets,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
@@ -14214,9 +14259,6 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(506), 2,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(159), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
     ACTIONS(518), 3,
       sym_register,
       sym_predicate,
@@ -14238,14 +14280,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_address,
       sym_scaled,
       aux_sym__operands_repeat1,
-  [2779] = 7,
+  [2752] = 7,
     ACTIONS(524), 1,
       ts_builtin_sym_end,
     ACTIONS(528), 1,
       aux_sym_comment_block_token2,
-    STATE(55), 1,
+    STATE(54), 1,
       aux_sym__raw_text_repeat1,
-    STATE(70), 1,
+    STATE(71), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
@@ -14277,14 +14319,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [2825] = 7,
+  [2798] = 7,
     ACTIONS(532), 1,
       ts_builtin_sym_end,
     ACTIONS(536), 1,
       aux_sym_code_block_token2,
-    STATE(53), 1,
+    STATE(56), 1,
       aux_sym__raw_text_repeat1,
-    STATE(80), 1,
+    STATE(79), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
@@ -14316,14 +14358,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [2871] = 7,
+  [2844] = 7,
     ACTIONS(532), 1,
       ts_builtin_sym_end,
     ACTIONS(536), 1,
       aux_sym_code_block_token4,
     STATE(43), 1,
       aux_sym__raw_text_repeat1,
-    STATE(69), 1,
+    STATE(80), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
@@ -14355,10 +14397,10 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [2917] = 5,
+  [2890] = 5,
     ACTIONS(542), 1,
       ts_builtin_sym_end,
-    STATE(54), 1,
+    STATE(57), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
@@ -14391,14 +14433,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [2958] = 7,
+  [2931] = 7,
     ACTIONS(524), 1,
       ts_builtin_sym_end,
     ACTIONS(548), 1,
       aux_sym_comment_block_token2,
-    STATE(62), 1,
+    STATE(63), 1,
       aux_sym__raw_text_repeat1,
-    STATE(97), 1,
+    STATE(114), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
@@ -14429,78 +14471,35 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3003] = 12,
+  [2976] = 9,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(304), 1,
-      anon_sym_LBRACK,
-    ACTIONS(306), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(314), 1,
-      sym_name,
-    ACTIONS(556), 1,
-      anon_sym_PIPE,
-    STATE(75), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(554), 3,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym__stray,
-    ACTIONS(558), 3,
-      sym_register,
-      sym_predicate,
-      sym_number,
-    ACTIONS(560), 3,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-    STATE(163), 4,
-      sym__value,
-      sym__term,
-      sym_address,
-      sym_scaled,
-    ACTIONS(552), 9,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      sym_hex_word,
-      sym_listed_note,
-      sym_number_set,
-  [3058] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(568), 1,
+    ACTIONS(558), 1,
       anon_sym_RBRACK,
-    ACTIONS(570), 1,
+    ACTIONS(560), 1,
       aux_sym_scaled_token1,
-    ACTIONS(572), 2,
+    ACTIONS(562), 2,
       sym_target,
       sym_relocation,
-    ACTIONS(566), 3,
+    ACTIONS(556), 3,
       anon_sym_LBRACK,
       sym__stray,
       sym_suffix,
-    STATE(48), 4,
+    STATE(46), 4,
       sym__term,
       sym__address_part,
       sym_scaled,
       aux_sym__brackets_repeat1,
-    ACTIONS(564), 6,
+    ACTIONS(554), 6,
       anon_sym_DASH,
       anon_sym_PLUS,
       sym_register,
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(562), 11,
+    ACTIONS(552), 11,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -14512,10 +14511,89 @@ static const uint16_t ts_small_parse_table[] = {
       sym_listed_note,
       sym_constant,
       sym_number_set,
-  [3107] = 7,
+  [3025] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(560), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(570), 1,
+      anon_sym_RBRACK,
+    ACTIONS(572), 2,
+      sym_target,
+      sym_relocation,
+    ACTIONS(568), 3,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_suffix,
+    STATE(47), 4,
+      sym__term,
+      sym__address_part,
+      sym_scaled,
+      aux_sym__brackets_repeat1,
+    ACTIONS(566), 6,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(564), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_number_set,
+  [3074] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(581), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(584), 2,
+      sym_target,
+      sym_relocation,
+    ACTIONS(579), 3,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_suffix,
+    STATE(47), 4,
+      sym__term,
+      sym__address_part,
+      sym_scaled,
+      aux_sym__brackets_repeat1,
+    ACTIONS(576), 6,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(574), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      anon_sym_RBRACK,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_number_set,
+  [3121] = 7,
     ACTIONS(532), 1,
       ts_builtin_sym_end,
-    ACTIONS(574), 1,
+    ACTIONS(587), 1,
       aux_sym_code_block_token4,
     STATE(58), 1,
       aux_sym__raw_text_repeat1,
@@ -14524,7 +14602,7 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(576), 2,
+    ACTIONS(589), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(534), 22,
@@ -14550,98 +14628,19 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3152] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(570), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(584), 1,
-      anon_sym_RBRACK,
-    ACTIONS(586), 2,
-      sym_target,
-      sym_relocation,
-    ACTIONS(582), 3,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_suffix,
-    STATE(49), 4,
-      sym__term,
-      sym__address_part,
-      sym_scaled,
-      aux_sym__brackets_repeat1,
-    ACTIONS(580), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(578), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_number_set,
-  [3201] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(595), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(598), 2,
-      sym_target,
-      sym_relocation,
-    ACTIONS(593), 3,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_suffix,
-    STATE(49), 4,
-      sym__term,
-      sym__address_part,
-      sym_scaled,
-      aux_sym__brackets_repeat1,
-    ACTIONS(590), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(588), 12,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_number_set,
-  [3248] = 7,
+  [3166] = 7,
     ACTIONS(532), 1,
       ts_builtin_sym_end,
-    ACTIONS(574), 1,
+    ACTIONS(587), 1,
       aux_sym_code_block_token2,
-    STATE(60), 1,
+    STATE(64), 1,
       aux_sym__raw_text_repeat1,
-    STATE(107), 1,
+    STATE(101), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(601), 2,
+    ACTIONS(591), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(534), 22,
@@ -14667,62 +14666,93 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3293] = 13,
-    ACTIONS(444), 1,
-      sym__stray,
-    ACTIONS(466), 1,
-      anon_sym_PIPE,
-    ACTIONS(468), 1,
-      anon_sym_LBRACK,
-    ACTIONS(470), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(476), 1,
-      sym_name,
-    ACTIONS(5), 2,
+  [3211] = 5,
+    ACTIONS(593), 1,
+      ts_builtin_sym_end,
+    STATE(50), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(462), 2,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-    ACTIONS(464), 2,
+    ACTIONS(597), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 24,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+      sym_banner,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      aux_sym_comment_block_token2,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_offset,
+      sym_hex_word,
+      sym_control,
+      sym_label,
+      sym_guard,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+  [3252] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(608), 1,
+      anon_sym_GT,
+    STATE(53), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(604), 3,
       anon_sym_TILDE,
       anon_sym_BANG,
-    STATE(159), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(442), 3,
-      sym__end,
-      anon_sym_COMMA,
-      sym_listed_note,
-    ACTIONS(603), 3,
+      anon_sym_PIPE,
+    ACTIONS(602), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(606), 5,
+      anon_sym_LBRACK,
+      sym__stray,
       sym_register,
       sym_predicate,
-      sym_number,
-    ACTIONS(605), 4,
+      sym_suffix,
+    ACTIONS(600), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
       sym_constant,
       sym_target,
       sym_relocation,
       sym_number_set,
-    STATE(177), 7,
-      sym__operand,
-      sym__value,
-      sym__term,
-      sym_unary,
-      sym_absolute,
-      sym_address,
-      sym_scaled,
-  [3350] = 5,
-    ACTIONS(607), 1,
+  [3299] = 5,
+    ACTIONS(593), 1,
       ts_builtin_sym_end,
     STATE(52), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(611), 2,
+    ACTIONS(610), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
-    ACTIONS(609), 24,
+    ACTIONS(595), 24,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
@@ -14747,87 +14777,54 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3391] = 5,
+  [3340] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(621), 1,
+      anon_sym_GT,
+    STATE(55), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(617), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(615), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(619), 5,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_suffix,
+    ACTIONS(613), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [3387] = 5,
     ACTIONS(542), 1,
       ts_builtin_sym_end,
-    STATE(52), 1,
+    STATE(50), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(614), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 24,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token2,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3432] = 5,
-    ACTIONS(607), 1,
-      ts_builtin_sym_end,
-    STATE(54), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(616), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 24,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_code_block_token4,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3473] = 5,
-    ACTIONS(542), 1,
-      ts_builtin_sym_end,
-    STATE(56), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(619), 2,
+    ACTIONS(623), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(544), 24,
@@ -14844,6 +14841,80 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_code_block_token3,
       aux_sym_comment_block_token1,
       aux_sym_comment_block_token2,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_offset,
+      sym_hex_word,
+      sym_control,
+      sym_label,
+      sym_guard,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+  [3428] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    STATE(55), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(630), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(627), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(633), 5,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_suffix,
+    ACTIONS(625), 13,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      anon_sym_GT,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [3473] = 5,
+    ACTIONS(542), 1,
+      ts_builtin_sym_end,
+    STATE(52), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(635), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 24,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+      sym_banner,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token2,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
       anon_sym_LTREGISTER_MAPPING_GT,
       anon_sym_LTCONSTANT_MAPPING_GT,
       sym__stray,
@@ -14856,17 +14927,17 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
       sym_tag,
   [3514] = 5,
-    ACTIONS(607), 1,
+    ACTIONS(593), 1,
       ts_builtin_sym_end,
-    STATE(56), 1,
+    STATE(57), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(621), 2,
+    ACTIONS(637), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
-    ACTIONS(609), 24,
+    ACTIONS(595), 24,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
@@ -14878,8 +14949,8 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
       aux_sym_code_block_token1,
       aux_sym_code_block_token3,
+      aux_sym_code_block_token4,
       aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
       anon_sym_LTREGISTER_MAPPING_GT,
       anon_sym_LTCONSTANT_MAPPING_GT,
       sym__stray,
@@ -14892,49 +14963,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_directive_name,
       sym_tag,
   [3555] = 5,
-    ACTIONS(607), 1,
-      ts_builtin_sym_end,
-    STATE(57), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(624), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 23,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token2,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3595] = 5,
     ACTIONS(542), 1,
       ts_builtin_sym_end,
-    STATE(64), 1,
+    STATE(62), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(627), 2,
+    ACTIONS(640), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(544), 23,
@@ -14961,189 +14997,52 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3635] = 7,
+  [3595] = 12,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(635), 1,
-      anon_sym_GT,
-    STATE(61), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(633), 3,
-      aux_sym_scaled_token2,
-      sym_number,
+    ACTIONS(304), 1,
+      anon_sym_LBRACK,
+    ACTIONS(306), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(314), 1,
       sym_name,
-    ACTIONS(631), 7,
+    ACTIONS(646), 1,
+      anon_sym_PIPE,
+    STATE(116), 1,
+      sym__brackets,
+    ACTIONS(644), 3,
       anon_sym_DASH,
       anon_sym_PLUS,
-      anon_sym_LBRACK,
       sym__stray,
+    ACTIONS(648), 3,
       sym_register,
       sym_predicate,
-      sym_suffix,
-    ACTIONS(629), 15,
+      sym_number,
+    ACTIONS(650), 3,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+    STATE(161), 4,
+      sym__value,
+      sym__term,
+      sym_address,
+      sym_scaled,
+    ACTIONS(642), 9,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
       anon_sym_RBRACE,
       anon_sym_TILDE,
       anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
       sym_hex_word,
       sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
       sym_number_set,
-  [3679] = 5,
-    ACTIONS(542), 1,
+  [3649] = 5,
+    ACTIONS(593), 1,
       ts_builtin_sym_end,
-    STATE(57), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(637), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 23,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token2,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3719] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(645), 1,
-      anon_sym_GT,
-    STATE(65), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(643), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(641), 7,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_suffix,
-    ACTIONS(639), 15,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [3763] = 5,
-    ACTIONS(542), 1,
-      ts_builtin_sym_end,
-    STATE(63), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(647), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 23,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3803] = 5,
-    ACTIONS(607), 1,
-      ts_builtin_sym_end,
-    STATE(63), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(649), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 23,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-      sym_banner,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_offset,
-      sym_hex_word,
-      sym_control,
-      sym_label,
-      sym_guard,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-  [3843] = 5,
-    ACTIONS(607), 1,
-      ts_builtin_sym_end,
-    STATE(64), 1,
+    STATE(60), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
@@ -15151,7 +15050,7 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(652), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
-    ACTIONS(609), 23,
+    ACTIONS(595), 23,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
@@ -15161,8 +15060,8 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_include_token1,
       anon_sym_LTSCHEDULE_BLOCK_GT,
       aux_sym_code_block_token1,
+      aux_sym_code_block_token2,
       aux_sym_code_block_token3,
-      aux_sym_code_block_token4,
       aux_sym_comment_block_token1,
       anon_sym_LTREGISTER_MAPPING_GT,
       anon_sym_LTCONSTANT_MAPPING_GT,
@@ -15175,452 +15074,291 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-  [3883] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    STATE(65), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(659), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(657), 7,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_suffix,
-    ACTIONS(655), 16,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      anon_sym_GT,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [3925] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(666), 1,
-      aux_sym_include_token2,
-    ACTIONS(668), 1,
-      sym_string,
-    ACTIONS(664), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(662), 15,
+  [3689] = 5,
+    ACTIONS(593), 1,
       ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [3966] = 7,
-    ACTIONS(3), 1,
+    STATE(61), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
       sym_comment,
-    ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(672), 1,
-      anon_sym_GT,
-    STATE(68), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(670), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(631), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-    ACTIONS(629), 14,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [4008] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(676), 1,
-      anon_sym_GT,
-    STATE(77), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(674), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(641), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-    ACTIONS(639), 14,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [4050] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(682), 1,
-      aux_sym_code_block_token4,
-    ACTIONS(680), 10,
+    ACTIONS(655), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 23,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(678), 14,
-      ts_builtin_sym_end,
       aux_sym_kernel_header_token2,
+      sym_banner,
       anon_sym_LBRACE,
       aux_sym_include_token1,
       anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
       aux_sym_code_block_token1,
       aux_sym_code_block_token3,
       aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4088] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(688), 1,
       aux_sym_comment_block_token2,
-    ACTIONS(686), 10,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
       sym__stray,
+      sym_offset,
+      sym_hex_word,
       sym_control,
       sym_label,
+      sym_guard,
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(684), 14,
+  [3729] = 5,
+    ACTIONS(593), 1,
       ts_builtin_sym_end,
+    STATE(62), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(658), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 23,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
       aux_sym_kernel_header_token2,
+      sym_banner,
       anon_sym_LBRACE,
       aux_sym_include_token1,
       anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
       aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_code_block_token4,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_offset,
+      sym_hex_word,
+      sym_control,
+      sym_label,
+      sym_guard,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+  [3769] = 5,
+    ACTIONS(542), 1,
+      ts_builtin_sym_end,
+    STATE(61), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(661), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 23,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+      sym_banner,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      aux_sym_comment_block_token2,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_offset,
+      sym_hex_word,
+      sym_control,
+      sym_label,
+      sym_guard,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+  [3809] = 5,
+    ACTIONS(542), 1,
+      ts_builtin_sym_end,
+    STATE(60), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(663), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 23,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+      sym_banner,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token2,
       aux_sym_code_block_token3,
       aux_sym_comment_block_token1,
       anon_sym_LTREGISTER_MAPPING_GT,
       anon_sym_LTCONSTANT_MAPPING_GT,
+      sym__stray,
       sym_offset,
       sym_hex_word,
+      sym_control,
+      sym_label,
       sym_guard,
-  [4126] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(694), 1,
-      sym_suffix,
-    STATE(74), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(692), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+  [3849] = 13,
+    ACTIONS(444), 1,
       sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(690), 14,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
+    ACTIONS(466), 1,
       anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [4166] = 11,
     ACTIONS(468), 1,
       anon_sym_LBRACK,
     ACTIONS(470), 1,
       aux_sym_scaled_token1,
     ACTIONS(476), 1,
       sym_name,
-    ACTIONS(696), 1,
-      anon_sym_PIPE,
+    STATE(173), 1,
+      sym__brackets,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(159), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(554), 3,
+    ACTIONS(462), 2,
       anon_sym_DASH,
       anon_sym_PLUS,
-      sym__stray,
-    ACTIONS(698), 3,
+    ACTIONS(464), 2,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+    ACTIONS(442), 3,
+      sym__end,
+      anon_sym_COMMA,
+      sym_listed_note,
+    ACTIONS(665), 3,
       sym_register,
       sym_predicate,
       sym_number,
-    ACTIONS(700), 3,
+    ACTIONS(667), 4,
       sym_constant,
       sym_target,
       sym_relocation,
-    STATE(181), 4,
+      sym_number_set,
+    STATE(193), 7,
+      sym__operand,
       sym__value,
       sym__term,
+      sym_unary,
+      sym_absolute,
       sym_address,
       sym_scaled,
-    ACTIONS(552), 6,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      sym_listed_note,
-      sym_number_set,
-  [4216] = 8,
-    ACTIONS(704), 1,
-      anon_sym_RBRACK,
-    ACTIONS(706), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(708), 2,
-      sym_target,
-      sym_relocation,
-    ACTIONS(566), 3,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_suffix,
-    STATE(76), 4,
-      sym__term,
-      sym__address_part,
-      sym_scaled,
-      aux_sym__brackets_repeat1,
-    ACTIONS(702), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(562), 8,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      sym_listed_note,
-      sym_constant,
-      sym_number_set,
-  [4260] = 6,
+  [3905] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(714), 1,
-      anon_sym_LBRACK,
-    STATE(74), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(712), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_suffix,
-      sym_name,
-    ACTIONS(710), 14,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [4300] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(721), 1,
-      sym_suffix,
-    STATE(74), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(719), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(717), 14,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [4340] = 8,
-    ACTIONS(706), 1,
-      aux_sym_scaled_token1,
-    ACTIONS(725), 1,
-      anon_sym_RBRACK,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(727), 2,
-      sym_target,
-      sym_relocation,
-    ACTIONS(582), 3,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_suffix,
-    STATE(78), 4,
-      sym__term,
-      sym__address_part,
-      sym_scaled,
-      aux_sym__brackets_repeat1,
-    ACTIONS(723), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(578), 8,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      sym_listed_note,
-      sym_constant,
-      sym_number_set,
-  [4384] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    STATE(77), 1,
+    ACTIONS(673), 1,
+      anon_sym_GT,
+    STATE(68), 2,
+      sym__expression_part,
       aux_sym_scaled_repeat1,
-    ACTIONS(729), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(657), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
+    ACTIONS(671), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(619), 4,
       anon_sym_LBRACK,
       sym__stray,
       sym_register,
       sym_predicate,
-    ACTIONS(655), 15,
+    ACTIONS(669), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(613), 11,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
       anon_sym_RBRACE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [3950] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(679), 1,
+      anon_sym_GT,
+    STATE(66), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(677), 3,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PIPE,
+    ACTIONS(606), 4,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+    ACTIONS(675), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(600), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [3995] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    STATE(68), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(684), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(633), 4,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+    ACTIONS(681), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(625), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
       aux_sym_scaled_token1,
       anon_sym_GT,
       sym_hex_word,
@@ -15629,32 +15367,206 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [4424] = 7,
-    ACTIONS(735), 1,
+  [4038] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(691), 1,
+      aux_sym_include_token2,
+    ACTIONS(693), 1,
+      sym_string,
+    ACTIONS(689), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(687), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4079] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(695), 1,
+      aux_sym_include_token2,
+    ACTIONS(697), 1,
+      sym_string,
+    ACTIONS(689), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(687), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4119] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(703), 1,
+      aux_sym_comment_block_token2,
+    ACTIONS(701), 10,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(699), 14,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4157] = 8,
+    ACTIONS(707), 1,
+      anon_sym_RBRACK,
+    ACTIONS(709), 1,
       aux_sym_scaled_token1,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(738), 2,
+    ACTIONS(711), 2,
       sym_target,
       sym_relocation,
-    ACTIONS(593), 3,
+    ACTIONS(556), 3,
       anon_sym_LBRACK,
       sym__stray,
       sym_suffix,
-    STATE(78), 4,
+    STATE(73), 4,
       sym__term,
       sym__address_part,
       sym_scaled,
       aux_sym__brackets_repeat1,
-    ACTIONS(732), 6,
+    ACTIONS(705), 6,
       anon_sym_DASH,
       anon_sym_PLUS,
       sym_register,
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(588), 9,
+    ACTIONS(552), 8,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      sym_listed_note,
+      sym_constant,
+      sym_number_set,
+  [4201] = 8,
+    ACTIONS(709), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(715), 1,
+      anon_sym_RBRACK,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(717), 2,
+      sym_target,
+      sym_relocation,
+    ACTIONS(568), 3,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_suffix,
+    STATE(74), 4,
+      sym__term,
+      sym__address_part,
+      sym_scaled,
+      aux_sym__brackets_repeat1,
+    ACTIONS(713), 6,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(564), 8,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      sym_listed_note,
+      sym_constant,
+      sym_number_set,
+  [4245] = 7,
+    ACTIONS(722), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(725), 2,
+      sym_target,
+      sym_relocation,
+    ACTIONS(579), 3,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_suffix,
+    STATE(74), 4,
+      sym__term,
+      sym__address_part,
+      sym_scaled,
+      aux_sym__brackets_repeat1,
+    ACTIONS(719), 6,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(574), 9,
       sym__end,
       anon_sym_COMMA,
       anon_sym_TILDE,
@@ -15664,16 +15576,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_listed_note,
       sym_constant,
       sym_number_set,
-  [4466] = 6,
+  [4287] = 5,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(741), 1,
+    ACTIONS(732), 1,
       aux_sym_include_token2,
-    ACTIONS(743), 1,
-      sym_string,
-    ACTIONS(664), 9,
+    ACTIONS(730), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15683,13 +15593,14 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(662), 14,
+    ACTIONS(728), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
       anon_sym_LBRACE,
       aux_sym_include_token1,
       anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
       aux_sym_code_block_token1,
       aux_sym_code_block_token3,
       aux_sym_comment_block_token1,
@@ -15698,14 +15609,118 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4506] = 5,
+  [4325] = 7,
+    ACTIONS(738), 1,
+      anon_sym_GT,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(77), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(736), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(606), 5,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_suffix,
+    ACTIONS(734), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(600), 9,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [4367] = 7,
+    ACTIONS(744), 1,
+      anon_sym_GT,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(78), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(742), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(619), 5,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_suffix,
+    ACTIONS(740), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(613), 9,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [4409] = 6,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(78), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(749), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(633), 5,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_suffix,
+    ACTIONS(746), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(625), 10,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      anon_sym_GT,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [4449] = 5,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(682), 1,
+    ACTIONS(756), 1,
       aux_sym_code_block_token2,
-    ACTIONS(680), 10,
+    ACTIONS(754), 10,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
@@ -15716,7 +15731,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(678), 14,
+    ACTIONS(752), 14,
       ts_builtin_sym_end,
       aux_sym_kernel_header_token2,
       anon_sym_LBRACE,
@@ -15731,14 +15746,171 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4544] = 5,
+  [4487] = 5,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(749), 1,
+    ACTIONS(756), 1,
+      aux_sym_code_block_token4,
+    ACTIONS(754), 10,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(752), 14,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4525] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(760), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(758), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4560] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(764), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(762), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4595] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(768), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(766), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4630] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(772), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(770), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4665] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(774), 1,
       aux_sym_include_token2,
-    ACTIONS(747), 9,
+    ACTIONS(730), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15748,7 +15920,37 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(745), 15,
+    ACTIONS(728), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [4702] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(778), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(776), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15764,12 +15966,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4582] = 4,
+  [4737] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(747), 9,
+    ACTIONS(782), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15779,7 +15981,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(745), 15,
+    ACTIONS(780), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15795,12 +15997,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4617] = 4,
+  [4772] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(753), 9,
+    ACTIONS(786), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15810,7 +16012,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(751), 15,
+    ACTIONS(784), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15826,12 +16028,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4652] = 4,
+  [4807] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(757), 9,
+    ACTIONS(790), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15841,7 +16043,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(755), 15,
+    ACTIONS(788), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15857,12 +16059,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4687] = 4,
+  [4842] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(761), 9,
+    ACTIONS(794), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15872,7 +16074,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(759), 15,
+    ACTIONS(792), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15888,12 +16090,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4722] = 4,
+  [4877] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(765), 9,
+    ACTIONS(798), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15903,7 +16105,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(763), 15,
+    ACTIONS(796), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15919,12 +16121,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4757] = 4,
+  [4912] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(769), 9,
+    ACTIONS(802), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -15934,7 +16136,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(767), 15,
+    ACTIONS(800), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -15950,167 +16152,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [4792] = 4,
+  [4947] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(773), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(771), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4827] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(777), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(775), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4862] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(781), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(779), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4897] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(785), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(783), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4932] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(789), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(787), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [4967] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(641), 9,
+    ACTIONS(619), 9,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -16120,7 +16167,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_number,
       sym_suffix,
       sym_name,
-    ACTIONS(639), 15,
+    ACTIONS(613), 15,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -16136,391 +16183,18 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [5002] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(793), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(791), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5037] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(797), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(795), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5072] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(801), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(799), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5107] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(803), 1,
-      aux_sym_comment_block_token2,
-    ACTIONS(686), 10,
-      sym__end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(684), 13,
-      ts_builtin_sym_end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5144] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(807), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(805), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5179] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(811), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(809), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5214] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(815), 9,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_suffix,
-      sym_name,
-    ACTIONS(813), 15,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [5249] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(817), 1,
-      aux_sym_include_token2,
-    ACTIONS(747), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(745), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5286] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(821), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(819), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5321] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(825), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(823), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5356] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(829), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(827), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5391] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(833), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(831), 15,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5426] = 6,
+  [4982] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(304), 1,
       anon_sym_LBRACK,
-    STATE(71), 2,
+    ACTIONS(808), 1,
+      sym_suffix,
+    STATE(137), 1,
       sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(837), 7,
+    ACTIONS(806), 7,
       anon_sym_DASH,
       anon_sym_PLUS,
       sym__stray,
@@ -16528,7 +16202,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(835), 14,
+    ACTIONS(804), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -16543,14 +16217,200 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [5465] = 5,
+  [5023] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(839), 1,
+    ACTIONS(812), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(810), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5058] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(816), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(814), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5093] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(820), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(818), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5128] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(824), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(822), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5163] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(828), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(826), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5198] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(832), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(830), 15,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [5233] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(834), 1,
       aux_sym_code_block_token2,
-    ACTIONS(680), 10,
+    ACTIONS(754), 10,
       sym__end,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
@@ -16561,7 +16421,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(678), 13,
+    ACTIONS(752), 13,
       ts_builtin_sym_end,
       aux_sym_kernel_header_token2,
       anon_sym_LBRACE,
@@ -16575,45 +16435,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5502] = 6,
-    ACTIONS(843), 1,
-      anon_sym_GT,
-    STATE(110), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(841), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(631), 7,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_suffix,
-    ACTIONS(629), 12,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [5541] = 4,
+  [5270] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(847), 9,
+    ACTIONS(838), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -16623,7 +16450,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(845), 15,
+    ACTIONS(836), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -16639,80 +16466,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5576] = 6,
-    ACTIONS(851), 1,
-      anon_sym_GT,
-    STATE(111), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(849), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(641), 7,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_suffix,
-    ACTIONS(639), 12,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [5615] = 5,
-    STATE(111), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(853), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(657), 7,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_suffix,
-    ACTIONS(655), 13,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      anon_sym_RBRACK,
-      aux_sym_scaled_token1,
-      anon_sym_GT,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [5652] = 5,
+  [5305] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(839), 1,
-      aux_sym_code_block_token4,
-    ACTIONS(680), 10,
-      sym__end,
+    ACTIONS(842), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -16722,36 +16481,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(678), 13,
-      ts_builtin_sym_end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5689] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(858), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(856), 15,
+    ACTIONS(840), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -16767,7 +16497,100 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5724] = 4,
+  [5340] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(846), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(844), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5375] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(730), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(728), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5410] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(850), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(848), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5445] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -16798,12 +16621,46 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5759] = 4,
+  [5480] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(680), 9,
+    ACTIONS(304), 1,
+      anon_sym_LBRACK,
+    ACTIONS(856), 1,
+      sym_suffix,
+    STATE(143), 1,
+      sym__brackets,
+    ACTIONS(854), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(852), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [5521] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(754), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -16813,7 +16670,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(678), 15,
+    ACTIONS(752), 15,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -16829,38 +16686,45 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5794] = 4,
-    ACTIONS(3), 1,
+  [5556] = 11,
+    ACTIONS(468), 1,
+      anon_sym_LBRACK,
+    ACTIONS(470), 1,
+      aux_sym_scaled_token1,
+    ACTIONS(476), 1,
+      sym_name,
+    ACTIONS(858), 1,
+      anon_sym_PIPE,
+    STATE(173), 1,
+      sym__brackets,
+    ACTIONS(5), 2,
       sym_comment,
-    ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(862), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
+    ACTIONS(644), 3,
+      anon_sym_DASH,
+      anon_sym_PLUS,
       sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(860), 15,
-      ts_builtin_sym_end,
+    ACTIONS(860), 3,
+      sym_register,
+      sym_predicate,
+      sym_number,
+    ACTIONS(862), 3,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+    STATE(195), 4,
+      sym__value,
+      sym__term,
+      sym_address,
+      sym_scaled,
+    ACTIONS(642), 6,
       sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5829] = 4,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      sym_listed_note,
+      sym_number_set,
+  [5605] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -16875,9 +16739,42 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(864), 14,
+    ACTIONS(864), 15,
       ts_builtin_sym_end,
       sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5640] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(834), 1,
+      aux_sym_code_block_token4,
+    ACTIONS(754), 10,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(752), 13,
+      ts_builtin_sym_end,
       aux_sym_kernel_header_token2,
       anon_sym_LBRACE,
       aux_sym_include_token1,
@@ -16890,263 +16787,26 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [5863] = 4,
+  [5677] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(833), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
+    ACTIONS(304), 1,
+      anon_sym_LBRACK,
+    ACTIONS(872), 1,
+      sym_suffix,
+    STATE(108), 1,
+      sym__brackets,
+    ACTIONS(870), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
       sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(831), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5897] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(847), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(845), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5931] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(797), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(795), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5965] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(858), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(856), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [5999] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(870), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
     ACTIONS(868), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6033] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(874), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(872), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6067] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(801), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(799), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6101] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(862), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(860), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6135] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(880), 1,
-      sym_suffix,
-    ACTIONS(878), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(876), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -17161,22 +16821,89 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [6171] = 4,
+  [5718] = 5,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(884), 9,
+    ACTIONS(874), 1,
+      aux_sym_comment_block_token2,
+    ACTIONS(701), 10,
+      sym__end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(699), 13,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5755] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(878), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(876), 15,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      anon_sym_LT_SLASHSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [5790] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(304), 1,
+      anon_sym_LBRACK,
+    ACTIONS(884), 1,
+      sym_suffix,
+    STATE(94), 1,
+      sym__brackets,
+    ACTIONS(882), 7,
       anon_sym_DASH,
       anon_sym_PLUS,
-      anon_sym_LBRACK,
       sym__stray,
       sym_register,
       sym_predicate,
       sym_number,
-      sym_suffix,
       sym_name,
-    ACTIONS(882), 14,
+    ACTIONS(880), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -17191,7 +16918,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [6205] = 4,
+  [5831] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -17221,12 +16948,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6239] = 4,
+  [5865] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(892), 9,
+    ACTIONS(786), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17236,7 +16963,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(890), 14,
+    ACTIONS(784), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17251,12 +16978,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6273] = 4,
+  [5899] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(821), 9,
+    ACTIONS(790), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17266,7 +16993,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(819), 14,
+    ACTIONS(788), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17281,12 +17008,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6307] = 4,
+  [5933] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(896), 9,
+    ACTIONS(760), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17296,7 +17023,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(894), 14,
+    ACTIONS(758), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17311,12 +17038,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6341] = 4,
+  [5967] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(900), 9,
+    ACTIONS(802), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17326,7 +17053,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(898), 14,
+    ACTIONS(800), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17341,12 +17068,44 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6375] = 4,
+  [6001] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(582), 9,
+    ACTIONS(798), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(796), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6035] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(894), 1,
+      sym_suffix,
+    ACTIONS(892), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -17354,9 +17113,8 @@ static const uint16_t ts_small_parse_table[] = {
       sym_register,
       sym_predicate,
       sym_number,
-      sym_suffix,
       sym_name,
-    ACTIONS(578), 14,
+    ACTIONS(890), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -17371,12 +17129,74 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [6409] = 4,
+  [6071] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(829), 9,
+    ACTIONS(568), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(564), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6105] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(304), 1,
+      anon_sym_LBRACK,
+    STATE(113), 1,
+      sym__brackets,
+    ACTIONS(898), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(896), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6143] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(812), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17386,7 +17206,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(827), 14,
+    ACTIONS(810), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17401,12 +17221,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6443] = 4,
+  [6177] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(807), 9,
+    ACTIONS(878), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17416,7 +17236,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(805), 14,
+    ACTIONS(876), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17431,12 +17251,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6477] = 4,
+  [6211] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(904), 9,
+    ACTIONS(902), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17446,7 +17266,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(902), 14,
+    ACTIONS(900), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17461,12 +17281,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6511] = 4,
+  [6245] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(747), 9,
+    ACTIONS(906), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17476,7 +17296,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(745), 14,
+    ACTIONS(904), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17491,12 +17311,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6545] = 4,
+  [6279] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(753), 9,
+    ACTIONS(816), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17506,7 +17326,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(751), 14,
+    ACTIONS(814), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17521,7 +17341,618 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6579] = 4,
+  [6313] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(824), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(822), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6347] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(912), 1,
+      sym_suffix,
+    ACTIONS(910), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(908), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6383] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(916), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(914), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6417] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(820), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(818), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6451] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(920), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(918), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6485] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(924), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(922), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6519] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(930), 1,
+      sym_suffix,
+    ACTIONS(928), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(926), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6555] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(838), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(836), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6589] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(934), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(932), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6623] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(938), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(936), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6657] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(842), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(840), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6691] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(846), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(844), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6725] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(944), 1,
+      sym_suffix,
+    ACTIONS(942), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(940), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6761] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(764), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(762), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6795] = 7,
+    ACTIONS(950), 1,
+      anon_sym_GT,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(146), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(948), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(606), 4,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+    ACTIONS(946), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(600), 8,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6835] = 7,
+    ACTIONS(956), 1,
+      anon_sym_GT,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(147), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(954), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(619), 4,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+    ACTIONS(952), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(613), 8,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6875] = 6,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(147), 2,
+      sym__expression_part,
+      aux_sym_scaled_repeat1,
+    ACTIONS(961), 3,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+    ACTIONS(633), 4,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+    ACTIONS(958), 5,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym_number,
+      sym_name,
+      sym_operator,
+    ACTIONS(625), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_scaled_token1,
+      anon_sym_GT,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [6913] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(966), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(964), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6947] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(730), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(728), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [6981] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(768), 9,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      sym_banner,
+      sym__stray,
+      sym_control,
+      sym_label,
+      sym_opcode,
+      sym_directive_name,
+      sym_tag,
+    ACTIONS(766), 14,
+      ts_builtin_sym_end,
+      sym__end,
+      aux_sym_kernel_header_token2,
+      anon_sym_LBRACE,
+      aux_sym_include_token1,
+      anon_sym_LTSCHEDULE_BLOCK_GT,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LTREGISTER_MAPPING_GT,
+      anon_sym_LTCONSTANT_MAPPING_GT,
+      sym_offset,
+      sym_hex_word,
+      sym_guard,
+  [7015] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -17551,12 +17982,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6613] = 4,
+  [7049] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(757), 9,
+    ACTIONS(772), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17566,7 +17997,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(755), 14,
+    ACTIONS(770), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17581,12 +18012,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6647] = 4,
+  [7083] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(761), 9,
+    ACTIONS(828), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17596,7 +18027,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(759), 14,
+    ACTIONS(826), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17611,12 +18042,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6681] = 4,
+  [7117] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(680), 9,
+    ACTIONS(754), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17626,7 +18057,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(678), 14,
+    ACTIONS(752), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17641,12 +18072,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6715] = 4,
+  [7151] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(765), 9,
+    ACTIONS(778), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17656,7 +18087,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(763), 14,
+    ACTIONS(776), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17671,12 +18102,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6749] = 4,
+  [7185] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(769), 9,
+    ACTIONS(782), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17686,7 +18117,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(767), 14,
+    ACTIONS(780), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17701,12 +18132,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6783] = 4,
+  [7219] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(773), 9,
+    ACTIONS(794), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17716,7 +18147,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(771), 14,
+    ACTIONS(792), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17731,12 +18162,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6817] = 4,
+  [7253] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(811), 9,
+    ACTIONS(866), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17746,7 +18177,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(809), 14,
+    ACTIONS(864), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17761,12 +18192,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6851] = 4,
+  [7287] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(777), 9,
+    ACTIONS(850), 9,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       sym_banner,
@@ -17776,7 +18207,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_opcode,
       sym_directive_name,
       sym_tag,
-    ACTIONS(775), 14,
+    ACTIONS(848), 14,
       ts_builtin_sym_end,
       sym__end,
       aux_sym_kernel_header_token2,
@@ -17791,104 +18222,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_offset,
       sym_hex_word,
       sym_guard,
-  [6885] = 4,
+  [7321] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(781), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(779), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6919] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(785), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(783), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6953] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(789), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(787), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [6987] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(910), 1,
-      sym_suffix,
-    ACTIONS(908), 8,
+    ACTIONS(970), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -17897,7 +18236,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(906), 14,
+    ACTIONS(968), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -17912,163 +18251,42 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7023] = 4,
+  [7354] = 5,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(793), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
+    ACTIONS(972), 1,
+      anon_sym_PIPE,
+    ACTIONS(892), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
       sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(791), 14,
-      ts_builtin_sym_end,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(890), 13,
       sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      aux_sym_scaled_token1,
       sym_hex_word,
-      sym_guard,
-  [7057] = 4,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7389] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(825), 9,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      sym_banner,
-      sym__stray,
-      sym_control,
-      sym_label,
-      sym_opcode,
-      sym_directive_name,
-      sym_tag,
-    ACTIONS(823), 14,
-      ts_builtin_sym_end,
-      sym__end,
-      aux_sym_kernel_header_token2,
-      anon_sym_LBRACE,
-      aux_sym_include_token1,
-      anon_sym_LTSCHEDULE_BLOCK_GT,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LTREGISTER_MAPPING_GT,
-      anon_sym_LTCONSTANT_MAPPING_GT,
-      sym_offset,
-      sym_hex_word,
-      sym_guard,
-  [7091] = 5,
-    ACTIONS(912), 1,
-      anon_sym_LBRACK,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(154), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(712), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_suffix,
-      sym_name,
-    ACTIONS(710), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7126] = 6,
-    ACTIONS(917), 1,
-      anon_sym_GT,
-    STATE(156), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(915), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(641), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-    ACTIONS(639), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7163] = 5,
-    STATE(156), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(919), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(657), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-    ACTIONS(655), 12,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      anon_sym_GT,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7198] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(924), 8,
+    ACTIONS(806), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18077,7 +18295,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(922), 14,
+    ACTIONS(804), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18092,12 +18310,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7231] = 4,
+  [7422] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(878), 8,
+    ACTIONS(976), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18106,7 +18324,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(876), 14,
+    ACTIONS(974), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18121,42 +18339,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7264] = 5,
-    ACTIONS(926), 1,
-      sym_suffix,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(154), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(719), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(717), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7299] = 4,
+  [7455] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(641), 8,
+    ACTIONS(942), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18165,7 +18353,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(639), 14,
+    ACTIONS(940), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18180,42 +18368,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7332] = 5,
-    ACTIONS(928), 1,
-      sym_suffix,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(154), 2,
-      sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(692), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(690), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7367] = 4,
+  [7488] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(815), 8,
+    ACTIONS(832), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18224,7 +18382,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(813), 14,
+    ACTIONS(830), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18239,14 +18397,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7400] = 5,
+  [7521] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(930), 1,
-      anon_sym_PIPE,
-    ACTIONS(908), 8,
+    ACTIONS(980), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18255,35 +18411,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(906), 13,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      aux_sym_scaled_token1,
-      sym_hex_word,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7435] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(934), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(932), 14,
+    ACTIONS(978), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18298,12 +18426,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7468] = 4,
+  [7554] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(938), 8,
+    ACTIONS(984), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18312,7 +18440,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(936), 14,
+    ACTIONS(982), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18327,43 +18455,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7501] = 6,
-    ACTIONS(942), 1,
-      anon_sym_GT,
-    STATE(155), 1,
-      aux_sym_scaled_repeat1,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(940), 3,
-      aux_sym_scaled_token2,
-      sym_number,
-      sym_name,
-    ACTIONS(631), 6,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-    ACTIONS(629), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7538] = 4,
+  [7587] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(946), 8,
+    ACTIONS(854), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18372,7 +18469,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(944), 14,
+    ACTIONS(852), 14,
       sym__end,
       anon_sym_COMMA,
       anon_sym_SEMI,
@@ -18387,11 +18484,12 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7571] = 3,
-    ACTIONS(5), 2,
+  [7620] = 4,
+    ACTIONS(3), 1,
       sym_comment,
+    ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(815), 9,
+    ACTIONS(619), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18399,26 +18497,28 @@ static const uint16_t ts_small_parse_table[] = {
       sym_register,
       sym_predicate,
       sym_number,
-      sym_suffix,
       sym_name,
-    ACTIONS(813), 12,
+    ACTIONS(613), 14,
       sym__end,
       anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PIPE,
-      anon_sym_RBRACK,
       aux_sym_scaled_token1,
+      sym_hex_word,
       sym_listed_note,
       sym_constant,
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7601] = 3,
-    ACTIONS(5), 2,
+  [7653] = 4,
+    ACTIONS(3), 1,
       sym_comment,
+    ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(641), 9,
+    ACTIONS(928), 8,
       anon_sym_DASH,
       anon_sym_PLUS,
       anon_sym_LBRACK,
@@ -18426,31 +18526,62 @@ static const uint16_t ts_small_parse_table[] = {
       sym_register,
       sym_predicate,
       sym_number,
-      sym_suffix,
       sym_name,
-    ACTIONS(639), 12,
+    ACTIONS(926), 14,
       sym__end,
       anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
       anon_sym_TILDE,
       anon_sym_BANG,
       anon_sym_PIPE,
-      anon_sym_RBRACK,
       aux_sym_scaled_token1,
+      sym_hex_word,
       sym_listed_note,
       sym_constant,
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7631] = 5,
+  [7686] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(910), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(908), 14,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_hex_word,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7719] = 6,
     ACTIONS(468), 1,
       anon_sym_LBRACK,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(161), 2,
+    ACTIONS(986), 1,
+      sym_suffix,
+    STATE(180), 1,
       sym__brackets,
-      aux_sym_address_repeat1,
-    ACTIONS(837), 7,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(854), 7,
       anon_sym_DASH,
       anon_sym_PLUS,
       sym__stray,
@@ -18458,7 +18589,7 @@ static const uint16_t ts_small_parse_table[] = {
       sym_predicate,
       sym_number,
       sym_name,
-    ACTIONS(835), 11,
+    ACTIONS(852), 11,
       sym__end,
       anon_sym_COMMA,
       anon_sym_TILDE,
@@ -18470,487 +18601,643 @@ static const uint16_t ts_small_parse_table[] = {
       sym_target,
       sym_relocation,
       sym_number_set,
-  [7665] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(884), 9,
-      anon_sym_DASH,
-      anon_sym_PLUS,
+  [7755] = 6,
+    ACTIONS(468), 1,
       anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_suffix,
-      sym_name,
-    ACTIONS(882), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7694] = 4,
-    ACTIONS(948), 1,
-      sym_suffix,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(908), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(906), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7725] = 4,
-    ACTIONS(950), 1,
-      sym_suffix,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(878), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(876), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7756] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(582), 9,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_suffix,
-      sym_name,
-    ACTIONS(578), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7785] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(815), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(813), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7813] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(641), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(639), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7841] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(934), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(932), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7869] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(946), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(944), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7897] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(924), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(922), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7925] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(938), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(936), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7953] = 4,
-    ACTIONS(952), 1,
-      anon_sym_PIPE,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(908), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(906), 10,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [7983] = 3,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(878), 8,
-      anon_sym_DASH,
-      anon_sym_PLUS,
-      anon_sym_LBRACK,
-      sym__stray,
-      sym_register,
-      sym_predicate,
-      sym_number,
-      sym_name,
-    ACTIONS(876), 11,
-      sym__end,
-      anon_sym_COMMA,
-      anon_sym_TILDE,
-      anon_sym_BANG,
-      anon_sym_PIPE,
-      aux_sym_scaled_token1,
-      sym_listed_note,
-      sym_constant,
-      sym_target,
-      sym_relocation,
-      sym_number_set,
-  [8011] = 13,
-    ACTIONS(954), 1,
-      sym__end,
-    ACTIONS(960), 1,
-      aux_sym_include_token1,
-    ACTIONS(963), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(966), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(969), 1,
-      aux_sym_comment_block_token1,
-    ACTIONS(972), 1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-    ACTIONS(974), 1,
-      sym__stray,
-    ACTIONS(977), 1,
-      sym_register_name,
-    STATE(216), 1,
-      aux_sym_register_binding_repeat1,
-    STATE(339), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(957), 2,
-      anon_sym_COMMA,
-      sym_register_numbers,
-    STATE(183), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_register_binding,
-      sym_invalid_line,
-      aux_sym_register_mapping_repeat1,
-  [8058] = 13,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(980), 1,
-      sym__end,
-    ACTIONS(984), 1,
-      aux_sym_include_token1,
-    ACTIONS(986), 1,
-      aux_sym_code_block_token1,
     ACTIONS(988), 1,
-      aux_sym_code_block_token3,
+      sym_suffix,
+    STATE(174), 1,
+      sym__brackets,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(882), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(880), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7791] = 6,
+    ACTIONS(468), 1,
+      anon_sym_LBRACK,
     ACTIONS(990), 1,
-      aux_sym_comment_block_token1,
+      sym_suffix,
+    STATE(184), 1,
+      sym__brackets,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(806), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(804), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7827] = 6,
+    ACTIONS(468), 1,
+      anon_sym_LBRACK,
     ACTIONS(992), 1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-    ACTIONS(994), 1,
-      sym_register_name,
-    STATE(216), 1,
-      aux_sym_register_binding_repeat1,
-    STATE(339), 1,
-      sym_invalid,
+      sym_suffix,
+    STATE(172), 1,
+      sym__brackets,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(982), 2,
-      anon_sym_COMMA,
-      sym_register_numbers,
-    STATE(183), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_register_binding,
-      sym_invalid_line,
-      aux_sym_register_mapping_repeat1,
-  [8105] = 13,
-    ACTIONS(33), 1,
+    ACTIONS(870), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
       sym__stray,
-    ACTIONS(984), 1,
-      aux_sym_include_token1,
-    ACTIONS(986), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(988), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(990), 1,
-      aux_sym_comment_block_token1,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(868), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7863] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(619), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(613), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7893] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(832), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(830), 12,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      anon_sym_RBRACK,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7923] = 5,
+    ACTIONS(468), 1,
+      anon_sym_LBRACK,
+    STATE(175), 1,
+      sym__brackets,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(898), 7,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(896), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7956] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(916), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(914), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [7985] = 4,
     ACTIONS(994), 1,
-      sym_register_name,
+      sym_suffix,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(942), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(940), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8016] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(568), 9,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_suffix,
+      sym_name,
+    ACTIONS(564), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8045] = 4,
     ACTIONS(996), 1,
+      sym_suffix,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(892), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(890), 11,
       sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8076] = 4,
     ACTIONS(998), 1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-    STATE(216), 1,
-      aux_sym_register_binding_repeat1,
-    STATE(339), 1,
-      sym_invalid,
+      sym_suffix,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(982), 2,
-      anon_sym_COMMA,
-      sym_register_numbers,
-    STATE(187), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_register_binding,
-      sym_invalid_line,
-      aux_sym_register_mapping_repeat1,
-  [8152] = 13,
-    ACTIONS(33), 1,
+    ACTIONS(910), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
       sym__stray,
-    ACTIONS(984), 1,
-      aux_sym_include_token1,
-    ACTIONS(986), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(988), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(990), 1,
-      aux_sym_comment_block_token1,
-    ACTIONS(994), 1,
-      sym_register_name,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(908), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8107] = 4,
     ACTIONS(1000), 1,
+      sym_suffix,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(928), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(926), 11,
       sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8138] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(942), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(940), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8166] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(976), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(974), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8194] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(984), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(982), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8222] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(980), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(978), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8250] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(854), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(852), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8278] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(910), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(908), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8306] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(619), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(613), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8334] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(832), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(830), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8362] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(970), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(968), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8390] = 3,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(928), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(926), 11,
+      sym__end,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8418] = 4,
     ACTIONS(1002), 1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-    STATE(216), 1,
-      aux_sym_register_binding_repeat1,
-    STATE(339), 1,
-      sym_invalid,
+      anon_sym_PIPE,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(982), 2,
-      anon_sym_COMMA,
-      sym_register_numbers,
-    STATE(184), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_register_binding,
-      sym_invalid_line,
-      aux_sym_register_mapping_repeat1,
-  [8199] = 13,
-    ACTIONS(33), 1,
+    ACTIONS(892), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
       sym__stray,
-    ACTIONS(980), 1,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(890), 10,
       sym__end,
-    ACTIONS(984), 1,
-      aux_sym_include_token1,
-    ACTIONS(986), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(988), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(990), 1,
-      aux_sym_comment_block_token1,
-    ACTIONS(994), 1,
-      sym_register_name,
-    ACTIONS(1004), 1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-    STATE(216), 1,
-      aux_sym_register_binding_repeat1,
-    STATE(339), 1,
-      sym_invalid,
+      anon_sym_COMMA,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8448] = 3,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(982), 2,
+    ACTIONS(806), 8,
+      anon_sym_DASH,
+      anon_sym_PLUS,
+      anon_sym_LBRACK,
+      sym__stray,
+      sym_register,
+      sym_predicate,
+      sym_number,
+      sym_name,
+    ACTIONS(804), 11,
+      sym__end,
       anon_sym_COMMA,
-      sym_register_numbers,
-    STATE(183), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_register_binding,
-      sym_invalid_line,
-      aux_sym_register_mapping_repeat1,
-  [8246] = 11,
+      anon_sym_TILDE,
+      anon_sym_BANG,
+      anon_sym_PIPE,
+      aux_sym_scaled_token1,
+      sym_listed_note,
+      sym_constant,
+      sym_target,
+      sym_relocation,
+      sym_number_set,
+  [8476] = 13,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1006), 1,
+    ACTIONS(1004), 1,
       sym__end,
     ACTIONS(1008), 1,
       aux_sym_include_token1,
@@ -18961,22 +19248,27 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(1014), 1,
       aux_sym_comment_block_token1,
     ACTIONS(1016), 1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
     ACTIONS(1018), 1,
-      sym_constant_name,
-    STATE(340), 1,
+      sym_register_name,
+    STATE(239), 1,
+      aux_sym_register_binding_repeat1,
+    STATE(353), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(190), 6,
+    ACTIONS(1006), 2,
+      anon_sym_COMMA,
+      sym_register_numbers,
+    STATE(200), 6,
       sym_include,
       sym_code_block,
       sym_comment_block,
-      sym_constant_binding,
+      sym_register_binding,
       sym_invalid_line,
-      aux_sym_constant_mapping_repeat1,
-  [8286] = 11,
+      aux_sym_register_mapping_repeat1,
+  [8523] = 13,
     ACTIONS(33), 1,
       sym__stray,
     ACTIONS(1008), 1,
@@ -18988,24 +19280,29 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(1014), 1,
       aux_sym_comment_block_token1,
     ACTIONS(1018), 1,
-      sym_constant_name,
+      sym_register_name,
     ACTIONS(1020), 1,
       sym__end,
     ACTIONS(1022), 1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-    STATE(340), 1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    STATE(239), 1,
+      aux_sym_register_binding_repeat1,
+    STATE(353), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(195), 6,
+    ACTIONS(1006), 2,
+      anon_sym_COMMA,
+      sym_register_numbers,
+    STATE(201), 6,
       sym_include,
       sym_code_block,
       sym_comment_block,
-      sym_constant_binding,
+      sym_register_binding,
       sym_invalid_line,
-      aux_sym_constant_mapping_repeat1,
-  [8326] = 11,
+      aux_sym_register_mapping_repeat1,
+  [8570] = 13,
     ACTIONS(33), 1,
       sym__stray,
     ACTIONS(1008), 1,
@@ -19017,82 +19314,223 @@ static const uint16_t ts_small_parse_table[] = {
     ACTIONS(1014), 1,
       aux_sym_comment_block_token1,
     ACTIONS(1018), 1,
-      sym_constant_name,
-    ACTIONS(1020), 1,
-      sym__end,
+      sym_register_name,
     ACTIONS(1024), 1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-    STATE(340), 1,
+      sym__end,
+    ACTIONS(1026), 1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    STATE(239), 1,
+      aux_sym_register_binding_repeat1,
+    STATE(353), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(195), 6,
+    ACTIONS(1006), 2,
+      anon_sym_COMMA,
+      sym_register_numbers,
+    STATE(197), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_register_binding,
+      sym_invalid_line,
+      aux_sym_register_mapping_repeat1,
+  [8617] = 13,
+    ACTIONS(1028), 1,
+      sym__end,
+    ACTIONS(1034), 1,
+      aux_sym_include_token1,
+    ACTIONS(1037), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1040), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1043), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1046), 1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    ACTIONS(1048), 1,
+      sym__stray,
+    ACTIONS(1051), 1,
+      sym_register_name,
+    STATE(239), 1,
+      aux_sym_register_binding_repeat1,
+    STATE(353), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1031), 2,
+      anon_sym_COMMA,
+      sym_register_numbers,
+    STATE(200), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_register_binding,
+      sym_invalid_line,
+      aux_sym_register_mapping_repeat1,
+  [8664] = 13,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1004), 1,
+      sym__end,
+    ACTIONS(1008), 1,
+      aux_sym_include_token1,
+    ACTIONS(1010), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1012), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1014), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1018), 1,
+      sym_register_name,
+    ACTIONS(1054), 1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    STATE(239), 1,
+      aux_sym_register_binding_repeat1,
+    STATE(353), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1006), 2,
+      anon_sym_COMMA,
+      sym_register_numbers,
+    STATE(200), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_register_binding,
+      sym_invalid_line,
+      aux_sym_register_mapping_repeat1,
+  [8711] = 11,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1056), 1,
+      sym__end,
+    ACTIONS(1058), 1,
+      aux_sym_include_token1,
+    ACTIONS(1060), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1062), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1064), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1066), 1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+    ACTIONS(1068), 1,
+      sym_constant_name,
+    STATE(354), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(204), 6,
       sym_include,
       sym_code_block,
       sym_comment_block,
       sym_constant_binding,
       sym_invalid_line,
       aux_sym_constant_mapping_repeat1,
-  [8366] = 6,
-    ACTIONS(1026), 1,
-      aux_sym_code_block_token2,
-    STATE(201), 1,
-      aux_sym__raw_text_repeat1,
-    STATE(214), 1,
-      sym__raw_text,
-    ACTIONS(3), 2,
+  [8751] = 11,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1058), 1,
+      aux_sym_include_token1,
+    ACTIONS(1060), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1062), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1064), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1068), 1,
+      sym_constant_name,
+    ACTIONS(1070), 1,
+      sym__end,
+    ACTIONS(1072), 1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+    STATE(354), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1028), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(534), 10,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    STATE(205), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_constant_binding,
+      sym_invalid_line,
+      aux_sym_constant_mapping_repeat1,
+  [8791] = 11,
+    ACTIONS(33), 1,
       sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8396] = 6,
-    ACTIONS(1026), 1,
-      aux_sym_code_block_token4,
-    STATE(197), 1,
-      aux_sym__raw_text_repeat1,
-    STATE(215), 1,
-      sym__raw_text,
-    ACTIONS(3), 2,
+    ACTIONS(1058), 1,
+      aux_sym_include_token1,
+    ACTIONS(1060), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1062), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1064), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1068), 1,
+      sym_constant_name,
+    ACTIONS(1070), 1,
+      sym__end,
+    ACTIONS(1074), 1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+    STATE(354), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1030), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(534), 10,
+    STATE(205), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_constant_binding,
+      sym_invalid_line,
+      aux_sym_constant_mapping_repeat1,
+  [8831] = 11,
+    ACTIONS(1076), 1,
       sym__end,
-      anon_sym_COMMA,
+    ACTIONS(1079), 1,
       aux_sym_include_token1,
+    ACTIONS(1082), 1,
       aux_sym_code_block_token1,
+    ACTIONS(1085), 1,
       aux_sym_code_block_token3,
+    ACTIONS(1088), 1,
       aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+    ACTIONS(1091), 1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+    ACTIONS(1093), 1,
       sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8426] = 6,
-    ACTIONS(1032), 1,
+    ACTIONS(1096), 1,
+      sym_constant_name,
+    STATE(354), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(205), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_constant_binding,
+      sym_invalid_line,
+      aux_sym_constant_mapping_repeat1,
+  [8871] = 6,
+    ACTIONS(1099), 1,
       aux_sym_comment_block_token2,
-    STATE(199), 1,
+    STATE(215), 1,
       aux_sym__raw_text_repeat1,
-    STATE(213), 1,
+    STATE(229), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1034), 2,
+    ACTIONS(1101), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(526), 10,
@@ -19106,201 +19544,220 @@ static const uint16_t ts_small_parse_table[] = {
       sym__stray,
       sym_register_numbers,
       sym_register_name,
-  [8456] = 11,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1008), 1,
-      aux_sym_include_token1,
-    ACTIONS(1010), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(1012), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(1014), 1,
-      aux_sym_comment_block_token1,
-    ACTIONS(1018), 1,
-      sym_constant_name,
-    ACTIONS(1036), 1,
-      sym__end,
-    ACTIONS(1038), 1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-    STATE(340), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(189), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_constant_binding,
-      sym_invalid_line,
-      aux_sym_constant_mapping_repeat1,
-  [8496] = 11,
-    ACTIONS(1040), 1,
-      sym__end,
-    ACTIONS(1043), 1,
-      aux_sym_include_token1,
-    ACTIONS(1046), 1,
-      aux_sym_code_block_token1,
-    ACTIONS(1049), 1,
-      aux_sym_code_block_token3,
-    ACTIONS(1052), 1,
-      aux_sym_comment_block_token1,
-    ACTIONS(1055), 1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-    ACTIONS(1057), 1,
-      sym__stray,
-    ACTIONS(1060), 1,
-      sym_constant_name,
-    STATE(340), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(195), 6,
-      sym_include,
-      sym_code_block,
-      sym_comment_block,
-      sym_constant_binding,
-      sym_invalid_line,
-      aux_sym_constant_mapping_repeat1,
-  [8536] = 4,
-    STATE(196), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1063), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
+  [8901] = 6,
+    ACTIONS(1103), 1,
       aux_sym_code_block_token2,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8561] = 4,
-    STATE(198), 1,
+    STATE(211), 1,
       aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1066), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_code_block_token4,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8586] = 4,
-    STATE(198), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1068), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_code_block_token4,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8611] = 4,
-    STATE(200), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1071), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8636] = 4,
-    STATE(200), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1073), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8661] = 4,
-    STATE(196), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1076), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 11,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token2,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym__stray,
-      sym_register_numbers,
-      sym_register_name,
-  [8686] = 6,
-    ACTIONS(1078), 1,
-      aux_sym_code_block_token4,
-    STATE(210), 1,
-      aux_sym__raw_text_repeat1,
-    STATE(238), 1,
+    STATE(228), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1080), 2,
+    ACTIONS(1105), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(534), 10,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [8931] = 6,
+    ACTIONS(1103), 1,
+      aux_sym_code_block_token4,
+    STATE(213), 1,
+      aux_sym__raw_text_repeat1,
+    STATE(227), 1,
+      sym__raw_text,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1107), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(534), 10,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [8961] = 11,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1058), 1,
+      aux_sym_include_token1,
+    ACTIONS(1060), 1,
+      aux_sym_code_block_token1,
+    ACTIONS(1062), 1,
+      aux_sym_code_block_token3,
+    ACTIONS(1064), 1,
+      aux_sym_comment_block_token1,
+    ACTIONS(1068), 1,
+      sym_constant_name,
+    ACTIONS(1109), 1,
+      sym__end,
+    ACTIONS(1111), 1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+    STATE(354), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(203), 6,
+      sym_include,
+      sym_code_block,
+      sym_comment_block,
+      sym_constant_binding,
+      sym_invalid_line,
+      aux_sym_constant_mapping_repeat1,
+  [9001] = 4,
+    STATE(210), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1113), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_code_block_token4,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9026] = 4,
+    STATE(212), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1116), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token2,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9051] = 4,
+    STATE(212), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1118), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token2,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9076] = 4,
+    STATE(210), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1121), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_code_block_token4,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9101] = 4,
+    STATE(214), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1123), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      aux_sym_comment_block_token2,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9126] = 4,
+    STATE(214), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1126), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 11,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      aux_sym_comment_block_token2,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym__stray,
+      sym_register_numbers,
+      sym_register_name,
+  [9151] = 6,
+    ACTIONS(1128), 1,
+      aux_sym_code_block_token4,
+    STATE(222), 1,
+      aux_sym__raw_text_repeat1,
+    STATE(250), 1,
+      sym__raw_text,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1130), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(534), 8,
@@ -19312,17 +19769,39 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8714] = 6,
-    ACTIONS(1082), 1,
-      aux_sym_comment_block_token2,
-    STATE(209), 1,
+  [9179] = 6,
+    ACTIONS(1128), 1,
+      aux_sym_code_block_token2,
+    STATE(220), 1,
       aux_sym__raw_text_repeat1,
-    STATE(239), 1,
+    STATE(245), 1,
       sym__raw_text,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1084), 2,
+    ACTIONS(1132), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(534), 8,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_constant_name,
+  [9207] = 6,
+    ACTIONS(1134), 1,
+      aux_sym_comment_block_token2,
+    STATE(224), 1,
+      aux_sym__raw_text_repeat1,
+    STATE(247), 1,
+      sym__raw_text,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1136), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(526), 8,
@@ -19334,39 +19813,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8742] = 6,
-    ACTIONS(1078), 1,
-      aux_sym_code_block_token2,
-    STATE(206), 1,
-      aux_sym__raw_text_repeat1,
-    STATE(237), 1,
-      sym__raw_text,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1086), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(534), 8,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+  [9235] = 5,
+    ACTIONS(689), 1,
       sym__stray,
-      sym_constant_name,
-  [8770] = 5,
-    ACTIONS(664), 1,
-      sym__stray,
-    ACTIONS(1088), 1,
+    ACTIONS(1138), 1,
       aux_sym_include_token2,
-    ACTIONS(1090), 1,
+    ACTIONS(1140), 1,
       sym_string,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(662), 9,
+    ACTIONS(687), 9,
       sym__end,
       anon_sym_COMMA,
       aux_sym_include_token1,
@@ -19376,13 +19833,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHREGISTER_MAPPING_GT,
       sym_register_numbers,
       sym_register_name,
-  [8795] = 4,
-    STATE(207), 1,
+  [9260] = 4,
+    STATE(221), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1092), 2,
+    ACTIONS(1142), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(544), 9,
@@ -19395,16 +19852,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8818] = 4,
-    STATE(207), 1,
+  [9283] = 4,
+    STATE(221), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1094), 2,
+    ACTIONS(1144), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
-    ACTIONS(609), 9,
+    ACTIONS(595), 9,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -19414,51 +19871,13 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8841] = 4,
-    STATE(208), 1,
+  [9306] = 4,
+    STATE(223), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1097), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(609), 9,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_code_block_token4,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_constant_name,
-  [8864] = 4,
-    STATE(211), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1100), 2,
-      aux_sym__raw_text_token1,
-      aux_sym__raw_text_token2,
-    ACTIONS(544), 9,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      aux_sym_comment_block_token2,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym__stray,
-      sym_constant_name,
-  [8887] = 4,
-    STATE(208), 1,
-      aux_sym__raw_text_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1102), 2,
+    ACTIONS(1147), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
     ACTIONS(544), 9,
@@ -19471,16 +19890,35 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8910] = 4,
-    STATE(211), 1,
+  [9329] = 4,
+    STATE(223), 1,
       aux_sym__raw_text_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1104), 2,
+    ACTIONS(1149), 2,
       aux_sym__raw_text_token1,
       aux_sym__raw_text_token2,
-    ACTIONS(609), 9,
+    ACTIONS(595), 9,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_code_block_token4,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym__stray,
+      sym_constant_name,
+  [9352] = 4,
+    STATE(225), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1152), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(544), 9,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -19490,15 +19928,34 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
       sym_constant_name,
-  [8933] = 4,
-    ACTIONS(747), 1,
+  [9375] = 4,
+    STATE(225), 1,
+      aux_sym__raw_text_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1154), 2,
+      aux_sym__raw_text_token1,
+      aux_sym__raw_text_token2,
+    ACTIONS(595), 9,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      aux_sym_comment_block_token2,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym__stray,
-    ACTIONS(1107), 1,
+      sym_constant_name,
+  [9398] = 4,
+    ACTIONS(730), 1,
+      sym__stray,
+    ACTIONS(1157), 1,
       aux_sym_include_token2,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(745), 9,
+    ACTIONS(728), 9,
       sym__end,
       anon_sym_COMMA,
       aux_sym_include_token1,
@@ -19508,52 +19965,16 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHREGISTER_MAPPING_GT,
       sym_register_numbers,
       sym_register_name,
-  [8955] = 4,
-    ACTIONS(1109), 1,
-      aux_sym_comment_block_token2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(686), 2,
-      sym__end,
-      sym__stray,
-    ACTIONS(684), 8,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [8977] = 4,
-    ACTIONS(1111), 1,
-      aux_sym_code_block_token2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(680), 2,
-      sym__end,
-      sym__stray,
-    ACTIONS(678), 8,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [8999] = 4,
-    ACTIONS(1111), 1,
+  [9420] = 4,
+    ACTIONS(1159), 1,
       aux_sym_code_block_token4,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(680), 2,
+    ACTIONS(754), 2,
       sym__end,
       sym__stray,
-    ACTIONS(678), 8,
+    ACTIONS(752), 8,
       anon_sym_COMMA,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -19562,34 +19983,214 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHREGISTER_MAPPING_GT,
       sym_register_numbers,
       sym_register_name,
-  [9021] = 8,
+  [9442] = 4,
+    ACTIONS(1159), 1,
+      aux_sym_code_block_token2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(754), 2,
+      sym__end,
+      sym__stray,
+    ACTIONS(752), 8,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9464] = 4,
+    ACTIONS(1161), 1,
+      aux_sym_comment_block_token2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(701), 2,
+      sym__end,
+      sym__stray,
+    ACTIONS(699), 8,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9486] = 3,
+    ACTIONS(1165), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1163), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9505] = 3,
+    ACTIONS(1169), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1167), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9524] = 3,
+    ACTIONS(730), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(728), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9543] = 3,
+    ACTIONS(754), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(752), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9562] = 3,
+    ACTIONS(794), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(792), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9581] = 3,
+    ACTIONS(1173), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1171), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9600] = 3,
+    ACTIONS(820), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(818), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9619] = 3,
+    ACTIONS(764), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(762), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9638] = 3,
+    ACTIONS(772), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(770), 9,
+      sym__end,
+      anon_sym_COMMA,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
+      sym_register_numbers,
+      sym_register_name,
+  [9657] = 8,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(994), 1,
+    ACTIONS(1018), 1,
       sym_register_name,
-    ACTIONS(1113), 1,
+    ACTIONS(1175), 1,
       sym__end,
-    STATE(231), 1,
+    STATE(253), 1,
       aux_sym_register_binding_repeat1,
-    STATE(332), 1,
+    STATE(349), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1115), 2,
+    ACTIONS(1177), 2,
       anon_sym_COMMA,
       sym_register_numbers,
-    ACTIONS(1117), 3,
+    ACTIONS(1179), 3,
       anon_sym_TILDE,
       anon_sym_COLON,
       anon_sym_EQ,
-  [9050] = 3,
-    ACTIONS(1121), 1,
+  [9686] = 3,
+    ACTIONS(778), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1119), 9,
+    ACTIONS(776), 9,
       sym__end,
       anon_sym_COMMA,
       aux_sym_include_token1,
@@ -19599,161 +20200,17 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHREGISTER_MAPPING_GT,
       sym_register_numbers,
       sym_register_name,
-  [9069] = 3,
-    ACTIONS(680), 1,
+  [9705] = 5,
+    ACTIONS(689), 1,
       sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(678), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9088] = 3,
-    ACTIONS(1125), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1123), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9107] = 3,
-    ACTIONS(1129), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1127), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9126] = 3,
-    ACTIONS(747), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(745), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9145] = 3,
-    ACTIONS(789), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(787), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9164] = 3,
-    ACTIONS(858), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(856), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9183] = 3,
-    ACTIONS(807), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(805), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9202] = 3,
-    ACTIONS(757), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(755), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9221] = 3,
-    ACTIONS(765), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(763), 9,
-      sym__end,
-      anon_sym_COMMA,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHREGISTER_MAPPING_GT,
-      sym_register_numbers,
-      sym_register_name,
-  [9240] = 5,
-    ACTIONS(664), 1,
-      sym__stray,
-    ACTIONS(1131), 1,
+    ACTIONS(1181), 1,
       aux_sym_include_token2,
-    ACTIONS(1133), 1,
+    ACTIONS(1183), 1,
       sym_string,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(662), 7,
+    ACTIONS(687), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -19761,13 +20218,34 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9263] = 3,
-    ACTIONS(1137), 1,
+  [9728] = 8,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1187), 1,
+      anon_sym_LBRACE,
+    ACTIONS(1191), 1,
+      sym_control,
+    ACTIONS(1193), 1,
+      sym_guard,
+    ACTIONS(1195), 1,
+      sym_directive_name,
+    ACTIONS(1189), 2,
+      sym__stray,
+      sym_opcode,
+    ACTIONS(1185), 4,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+  [9757] = 3,
+    ACTIONS(1199), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1135), 9,
+    ACTIONS(1197), 9,
       sym__end,
       anon_sym_COMMA,
       aux_sym_include_token1,
@@ -19777,320 +20255,236 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_LT_SLASHREGISTER_MAPPING_GT,
       sym_register_numbers,
       sym_register_name,
-  [9282] = 8,
+  [9776] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(1141), 1,
+    ACTIONS(1187), 1,
       anon_sym_LBRACE,
-    ACTIONS(1145), 1,
+    ACTIONS(1191), 1,
       sym_control,
-    ACTIONS(1147), 1,
+    ACTIONS(1193), 1,
       sym_guard,
-    ACTIONS(1149), 1,
+    ACTIONS(1201), 1,
       sym_directive_name,
-    ACTIONS(1143), 2,
+    ACTIONS(1189), 2,
       sym__stray,
       sym_opcode,
-    ACTIONS(1139), 4,
+    ACTIONS(1185), 4,
       sym__end,
       anon_sym_SEMI,
       anon_sym_RBRACE,
       sym_hex_word,
-  [9311] = 8,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1141), 1,
-      anon_sym_LBRACE,
-    ACTIONS(1145), 1,
-      sym_control,
-    ACTIONS(1147), 1,
-      sym_guard,
-    ACTIONS(1151), 1,
-      sym_directive_name,
-    ACTIONS(1143), 2,
-      sym__stray,
-      sym_opcode,
-    ACTIONS(1139), 4,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-  [9340] = 6,
-    ACTIONS(1158), 1,
-      sym__stray,
-    ACTIONS(1160), 1,
-      sym_register_name,
-    STATE(231), 1,
-      aux_sym_register_binding_repeat1,
+  [9805] = 4,
+    ACTIONS(1203), 1,
+      aux_sym_code_block_token2,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1155), 2,
-      anon_sym_COMMA,
-      sym_register_numbers,
-    ACTIONS(1153), 4,
+    ACTIONS(754), 2,
       sym__end,
-      anon_sym_TILDE,
-      anon_sym_COLON,
-      anon_sym_EQ,
-  [9364] = 7,
+      sym__stray,
+    ACTIONS(752), 6,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [9825] = 4,
+    ACTIONS(730), 1,
+      sym__stray,
+    ACTIONS(1205), 1,
+      aux_sym_include_token2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(728), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [9845] = 4,
+    ACTIONS(1207), 1,
+      aux_sym_comment_block_token2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(701), 2,
+      sym__end,
+      sym__stray,
+    ACTIONS(699), 6,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [9865] = 4,
+    STATE(252), 1,
+      aux_sym_annotation_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1211), 3,
+      anon_sym_COMMA,
+      aux_sym_annotation_token1,
+      sym_string,
+    ACTIONS(1209), 5,
+      sym__end,
+      anon_sym_RBRACE,
+      sym__stray,
+      sym_hex_word,
+      sym_directive_name,
+  [9885] = 4,
+    STATE(249), 1,
+      aux_sym_annotation_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1215), 3,
+      anon_sym_COMMA,
+      aux_sym_annotation_token1,
+      sym_string,
+    ACTIONS(1213), 5,
+      sym__end,
+      anon_sym_RBRACE,
+      sym__stray,
+      sym_hex_word,
+      sym_directive_name,
+  [9905] = 4,
+    ACTIONS(1203), 1,
+      aux_sym_code_block_token4,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(754), 2,
+      sym__end,
+      sym__stray,
+    ACTIONS(752), 6,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [9925] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(1141), 1,
+    ACTIONS(1187), 1,
       anon_sym_LBRACE,
-    ACTIONS(1143), 1,
+    ACTIONS(1189), 1,
       sym__stray,
-    ACTIONS(1147), 1,
+    ACTIONS(1193), 1,
       sym_guard,
-    ACTIONS(1163), 1,
+    ACTIONS(1218), 1,
       sym_offset,
-    ACTIONS(1139), 5,
+    ACTIONS(1185), 5,
       sym__end,
       anon_sym_SEMI,
       anon_sym_RBRACE,
       sym_hex_word,
       sym_opcode,
-  [9390] = 4,
-    STATE(235), 1,
+  [9951] = 4,
+    STATE(249), 1,
       aux_sym_annotation_repeat1,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1167), 3,
+    ACTIONS(1222), 3,
       anon_sym_COMMA,
       aux_sym_annotation_token1,
       sym_string,
-    ACTIONS(1165), 5,
+    ACTIONS(1220), 5,
       sym__end,
       anon_sym_RBRACE,
       sym__stray,
       sym_hex_word,
       sym_directive_name,
-  [9410] = 4,
-    STATE(233), 1,
-      aux_sym_annotation_repeat1,
-    ACTIONS(3), 2,
+  [9971] = 6,
+    ACTIONS(1229), 1,
+      sym__stray,
+    ACTIONS(1231), 1,
+      sym_register_name,
+    STATE(253), 1,
+      aux_sym_register_binding_repeat1,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1171), 3,
+    ACTIONS(1226), 2,
       anon_sym_COMMA,
-      aux_sym_annotation_token1,
-      sym_string,
-    ACTIONS(1169), 5,
+      sym_register_numbers,
+    ACTIONS(1224), 4,
       sym__end,
-      anon_sym_RBRACE,
-      sym__stray,
-      sym_hex_word,
-      sym_directive_name,
-  [9430] = 4,
-    STATE(235), 1,
-      aux_sym_annotation_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1175), 3,
-      anon_sym_COMMA,
-      aux_sym_annotation_token1,
-      sym_string,
-    ACTIONS(1173), 5,
-      sym__end,
-      anon_sym_RBRACE,
-      sym__stray,
-      sym_hex_word,
-      sym_directive_name,
-  [9450] = 4,
-    ACTIONS(747), 1,
-      sym__stray,
-    ACTIONS(1178), 1,
-      aux_sym_include_token2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(745), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9470] = 4,
-    ACTIONS(1180), 1,
-      aux_sym_code_block_token2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(680), 2,
-      sym__end,
-      sym__stray,
-    ACTIONS(678), 6,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9490] = 4,
-    ACTIONS(1180), 1,
-      aux_sym_code_block_token4,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(680), 2,
-      sym__end,
-      sym__stray,
-    ACTIONS(678), 6,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9510] = 4,
-    ACTIONS(1182), 1,
-      aux_sym_comment_block_token2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(686), 2,
-      sym__end,
-      sym__stray,
-    ACTIONS(684), 6,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9530] = 10,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
+      anon_sym_TILDE,
+      anon_sym_COLON,
+      anon_sym_EQ,
+  [9995] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(318), 1,
+    ACTIONS(1234), 1,
       sym__end,
-    ACTIONS(320), 1,
-      anon_sym_SEMI,
-    ACTIONS(322), 1,
-      anon_sym_RBRACE,
-    ACTIONS(324), 1,
-      sym_hex_word,
-    ACTIONS(1184), 1,
-      sym_opcode,
-    STATE(85), 1,
-      sym__ending,
-    STATE(327), 1,
-      sym_invalid,
-  [9561] = 3,
-    ACTIONS(1188), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1186), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9578] = 6,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1190), 1,
-      sym__end,
-    STATE(324), 1,
+    STATE(345), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(283), 2,
+    STATE(284), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
+    ACTIONS(1236), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [9601] = 3,
-    ACTIONS(1196), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1194), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9618] = 8,
+  [10018] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(472), 1,
       sym__stray,
-    ACTIONS(1198), 1,
+    ACTIONS(1238), 1,
       sym__end,
-    ACTIONS(1202), 1,
+    ACTIONS(1242), 1,
       sym_directive_name,
-    STATE(325), 1,
+    STATE(327), 1,
       sym_remark,
-    ACTIONS(1200), 2,
+    ACTIONS(1240), 2,
       anon_sym_RBRACE,
       sym_hex_word,
-    STATE(278), 2,
+    STATE(274), 2,
       sym_annotation,
       aux_sym__ending_repeat1,
-  [9645] = 3,
-    ACTIONS(747), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(745), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9662] = 6,
+  [10045] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1190), 1,
+    ACTIONS(1244), 1,
       sym__end,
-    STATE(324), 1,
+    STATE(350), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(249), 2,
+    STATE(266), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1204), 3,
+    ACTIONS(1246), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [9685] = 3,
-    ACTIONS(680), 1,
+  [10068] = 3,
+    ACTIONS(778), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(678), 7,
+    ACTIONS(776), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20098,44 +20492,64 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9702] = 3,
-    ACTIONS(1208), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1206), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9719] = 6,
+  [10085] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1210), 1,
+    ACTIONS(1248), 1,
       sym__end,
-    STATE(316), 1,
+    STATE(333), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(283), 2,
+    STATE(271), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
+    ACTIONS(1250), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [9742] = 3,
-    ACTIONS(789), 1,
+  [10108] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1252), 1,
+      sym__end,
+    STATE(335), 1,
+      sym_invalid,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(260), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1254), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10131] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1256), 1,
+      sym__end,
+    STATE(343), 1,
+      sym_invalid,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(298), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1258), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10154] = 3,
+    ACTIONS(1262), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(787), 7,
+    ACTIONS(1260), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20143,13 +20557,13 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9759] = 3,
-    ACTIONS(1214), 1,
+  [10171] = 3,
+    ACTIONS(1266), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1212), 7,
+    ACTIONS(1264), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20157,13 +20571,13 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9776] = 3,
-    ACTIONS(858), 1,
+  [10188] = 3,
+    ACTIONS(1270), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(856), 7,
+    ACTIONS(1268), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20171,35 +20585,24 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9793] = 3,
-    ACTIONS(807), 1,
+  [10205] = 6,
+    ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(5), 2,
+    ACTIONS(1256), 1,
+      sym__end,
+    STATE(343), 1,
+      sym_invalid,
+    ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(805), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9810] = 3,
-    ACTIONS(757), 1,
-      sym__stray,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(755), 7,
-      sym__end,
-      aux_sym_include_token1,
-      aux_sym_code_block_token1,
-      aux_sym_code_block_token3,
-      aux_sym_comment_block_token1,
-      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
-      sym_constant_name,
-  [9827] = 10,
+    STATE(278), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1272), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10228] = 10,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -20214,19 +20617,36 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_RBRACE,
     ACTIONS(308), 1,
       sym_hex_word,
-    ACTIONS(1216), 1,
+    ACTIONS(1274), 1,
       sym_opcode,
-    STATE(141), 1,
+    STATE(159), 1,
       sym__ending,
-    STATE(336), 1,
+    STATE(339), 1,
       sym_invalid,
-  [9858] = 3,
-    ACTIONS(765), 1,
+  [10259] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1276), 1,
+      sym__end,
+    STATE(355), 1,
+      sym_invalid,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(298), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1258), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10282] = 3,
+    ACTIONS(1280), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(763), 7,
+    ACTIONS(1278), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20234,30 +20654,13 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9875] = 6,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1218), 1,
-      sym__end,
-    STATE(315), 1,
-      sym_invalid,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(242), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1220), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [9898] = 3,
-    ACTIONS(1224), 1,
+  [10299] = 3,
+    ACTIONS(730), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1222), 7,
+    ACTIONS(728), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20265,47 +20668,13 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9915] = 6,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1226), 1,
-      sym__end,
-    STATE(330), 1,
-      sym_invalid,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(263), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1228), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [9938] = 6,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1230), 1,
-      sym__end,
-    STATE(335), 1,
-      sym_invalid,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(266), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1232), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [9961] = 3,
-    ACTIONS(1236), 1,
+  [10316] = 3,
+    ACTIONS(1284), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1234), 7,
+    ACTIONS(1282), 7,
       sym__end,
       aux_sym_include_token1,
       aux_sym_code_block_token1,
@@ -20313,153 +20682,227 @@ static const uint16_t ts_small_parse_table[] = {
       aux_sym_comment_block_token1,
       anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
       sym_constant_name,
-  [9978] = 8,
+  [10333] = 3,
+    ACTIONS(754), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(752), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10350] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1286), 1,
+      sym__end,
+    STATE(337), 1,
+      sym_invalid,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(298), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1258), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10373] = 3,
+    ACTIONS(1290), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1288), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10390] = 3,
+    ACTIONS(794), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(792), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10407] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(472), 1,
       sym__stray,
-    ACTIONS(1202), 1,
+    ACTIONS(1242), 1,
       sym_directive_name,
-    ACTIONS(1238), 1,
+    ACTIONS(1292), 1,
       sym__end,
-    STATE(313), 1,
+    STATE(351), 1,
       sym_remark,
-    ACTIONS(1240), 2,
+    ACTIONS(1294), 2,
       anon_sym_RBRACE,
       sym_hex_word,
-    STATE(244), 2,
+    STATE(295), 2,
       sym_annotation,
       aux_sym__ending_repeat1,
-  [10005] = 6,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1242), 1,
-      sym__end,
-    STATE(320), 1,
-      sym_invalid,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(283), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [10028] = 6,
+  [10434] = 6,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(1246), 1,
+    ACTIONS(1298), 1,
       anon_sym_LBRACE,
-    ACTIONS(1248), 1,
+    ACTIONS(1300), 1,
       sym__stray,
-    ACTIONS(1250), 1,
+    ACTIONS(1302), 1,
       sym_guard,
-    ACTIONS(1244), 5,
+    ACTIONS(1296), 5,
       sym__end,
       anon_sym_SEMI,
       anon_sym_RBRACE,
       sym_hex_word,
       sym_opcode,
-  [10051] = 6,
+  [10457] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1252), 1,
+    ACTIONS(1304), 1,
       sym__end,
-    STATE(328), 1,
+    STATE(342), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(269), 2,
+    STATE(282), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1254), 3,
+    ACTIONS(1306), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [10074] = 6,
+  [10480] = 10,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1256), 1,
+    ACTIONS(318), 1,
       sym__end,
-    STATE(319), 1,
+    ACTIONS(320), 1,
+      anon_sym_SEMI,
+    ACTIONS(322), 1,
+      anon_sym_RBRACE,
+    ACTIONS(324), 1,
+      sym_hex_word,
+    ACTIONS(1308), 1,
+      sym_opcode,
+    STATE(106), 1,
+      sym__ending,
+    STATE(341), 1,
+      sym_invalid,
+  [10511] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1310), 1,
+      sym__end,
+    STATE(348), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(283), 2,
+    STATE(298), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
+    ACTIONS(1258), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [10097] = 6,
-    ACTIONS(33), 1,
+  [10534] = 3,
+    ACTIONS(820), 1,
       sym__stray,
-    ACTIONS(1258), 1,
-      sym__end,
-    STATE(331), 1,
-      sym_invalid,
-    ACTIONS(3), 2,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(271), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1260), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [10120] = 8,
+    ACTIONS(818), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10551] = 3,
+    ACTIONS(764), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(762), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10568] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(472), 1,
       sym__stray,
-    ACTIONS(1202), 1,
+    ACTIONS(1242), 1,
       sym_directive_name,
-    ACTIONS(1262), 1,
+    ACTIONS(1312), 1,
       sym__end,
-    STATE(333), 1,
+    STATE(347), 1,
       sym_remark,
-    ACTIONS(1264), 2,
+    ACTIONS(1314), 2,
       anon_sym_RBRACE,
       sym_hex_word,
-    STATE(272), 2,
+    STATE(285), 2,
       sym_annotation,
       aux_sym__ending_repeat1,
-  [10147] = 6,
+  [10595] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1258), 1,
+    ACTIONS(1234), 1,
       sym__end,
-    STATE(331), 1,
+    STATE(345), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(283), 2,
+    STATE(298), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
+    ACTIONS(1258), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [10170] = 3,
-    ACTIONS(1268), 1,
+  [10618] = 3,
+    ACTIONS(1318), 1,
       sym__stray,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1266), 7,
+    ACTIONS(1316), 7,
       sym__end,
       anon_sym_COMMA,
       anon_sym_TILDE,
@@ -20467,43 +20910,261 @@ static const uint16_t ts_small_parse_table[] = {
       anon_sym_EQ,
       sym_register_numbers,
       sym_register_name,
-  [10187] = 6,
+  [10635] = 6,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1270), 1,
+    ACTIONS(1320), 1,
       sym__end,
-    STATE(337), 1,
+    STATE(326), 1,
       sym_invalid,
     ACTIONS(3), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(283), 2,
+    STATE(298), 2,
       sym__argument,
       aux_sym_kernel_header_repeat1,
-    ACTIONS(1192), 3,
+    ACTIONS(1258), 3,
       anon_sym_COMMA,
       sym_string,
       sym_argument,
-  [10210] = 8,
+  [10658] = 8,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(472), 1,
       sym__stray,
-    ACTIONS(1202), 1,
+    ACTIONS(1242), 1,
       sym_directive_name,
-    ACTIONS(1272), 1,
+    ACTIONS(1322), 1,
       sym__end,
-    STATE(338), 1,
+    STATE(352), 1,
       sym_remark,
-    ACTIONS(1200), 2,
+    ACTIONS(1294), 2,
       anon_sym_RBRACE,
       sym_hex_word,
-    STATE(278), 2,
+    STATE(295), 2,
       sym_annotation,
       aux_sym__ending_repeat1,
-  [10237] = 9,
+  [10685] = 3,
+    ACTIONS(772), 1,
+      sym__stray,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(770), 7,
+      sym__end,
+      aux_sym_include_token1,
+      aux_sym_code_block_token1,
+      aux_sym_code_block_token3,
+      aux_sym_comment_block_token1,
+      anon_sym_LT_SLASHCONSTANT_MAPPING_GT,
+      sym_constant_name,
+  [10702] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(320), 1,
+      anon_sym_SEMI,
+    ACTIONS(322), 1,
+      anon_sym_RBRACE,
+    ACTIONS(324), 1,
+      sym_hex_word,
+    ACTIONS(1324), 1,
+      sym__end,
+    STATE(102), 1,
+      sym__ending,
+    STATE(341), 1,
+      sym_invalid,
+  [10730] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1189), 1,
+      sym__stray,
+    ACTIONS(1193), 1,
+      sym_guard,
+    ACTIONS(1185), 5,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+      sym_opcode,
+  [10750] = 5,
+    ACTIONS(41), 1,
+      sym_label,
+    ACTIONS(1328), 1,
+      anon_sym_DOTkernel,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(292), 2,
+      sym_block,
+      aux_sym__body_repeat1,
+    ACTIONS(1326), 3,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10770] = 5,
+    ACTIONS(1330), 1,
+      ts_builtin_sym_end,
+    STATE(2), 1,
+      sym_kernel_header,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(290), 2,
+      sym_kernel,
+      aux_sym_source_file_repeat1,
+    ACTIONS(1332), 3,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10790] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1300), 1,
+      sym__stray,
+    ACTIONS(1302), 1,
+      sym_guard,
+    ACTIONS(1296), 5,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+      sym_opcode,
+  [10810] = 5,
+    ACTIONS(1337), 1,
+      anon_sym_DOTkernel,
+    ACTIONS(1339), 1,
+      sym_label,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(292), 2,
+      sym_block,
+      aux_sym__body_repeat1,
+    ACTIONS(1335), 3,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10830] = 5,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1344), 1,
+      sym__stray,
+    ACTIONS(1346), 1,
+      sym_guard,
+    ACTIONS(1342), 5,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+      sym_opcode,
+  [10850] = 5,
+    ACTIONS(1348), 1,
+      ts_builtin_sym_end,
+    STATE(2), 1,
+      sym_kernel_header,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(297), 2,
+      sym_kernel,
+      aux_sym_source_file_repeat1,
+    ACTIONS(13), 3,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10870] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1350), 1,
+      sym__end,
+    ACTIONS(1355), 1,
+      sym__stray,
+    ACTIONS(1357), 1,
+      sym_directive_name,
+    ACTIONS(1352), 2,
+      anon_sym_RBRACE,
+      sym_hex_word,
+    STATE(295), 2,
+      sym_annotation,
+      aux_sym__ending_repeat1,
+  [10894] = 5,
+    ACTIONS(41), 1,
+      sym_label,
+    ACTIONS(1362), 1,
+      anon_sym_DOTkernel,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(292), 2,
+      sym_block,
+      aux_sym__body_repeat1,
+    ACTIONS(1360), 3,
+      ts_builtin_sym_end,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10914] = 5,
+    ACTIONS(1364), 1,
+      ts_builtin_sym_end,
+    STATE(2), 1,
+      sym_kernel_header,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    STATE(290), 2,
+      sym_kernel,
+      aux_sym_source_file_repeat1,
+    ACTIONS(13), 3,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [10934] = 4,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1366), 2,
+      sym__end,
+      sym__stray,
+    STATE(298), 2,
+      sym__argument,
+      aux_sym_kernel_header_repeat1,
+    ACTIONS(1368), 3,
+      anon_sym_COMMA,
+      sym_string,
+      sym_argument,
+  [10952] = 9,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(294), 1,
+      anon_sym_SEMI,
+    ACTIONS(296), 1,
+      anon_sym_RBRACE,
+    ACTIONS(308), 1,
+      sym_hex_word,
+    ACTIONS(1371), 1,
+      sym__end,
+    STATE(138), 1,
+      sym__ending,
+    STATE(339), 1,
+      sym_invalid,
+  [10980] = 9,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -20520,183 +21181,24 @@ static const uint16_t ts_small_parse_table[] = {
       sym__end,
     STATE(95), 1,
       sym__ending,
-    STATE(327), 1,
+    STATE(341), 1,
       sym_invalid,
-  [10265] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(320), 1,
-      anon_sym_SEMI,
-    ACTIONS(322), 1,
-      anon_sym_RBRACE,
-    ACTIONS(324), 1,
-      sym_hex_word,
-    ACTIONS(1274), 1,
-      sym__end,
-    STATE(102), 1,
-      sym__ending,
-    STATE(327), 1,
-      sym_invalid,
-  [10293] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1248), 1,
-      sym__stray,
-    ACTIONS(1250), 1,
-      sym_guard,
-    ACTIONS(1244), 5,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-      sym_opcode,
-  [10313] = 5,
-    ACTIONS(1276), 1,
+  [11008] = 5,
+    ACTIONS(1348), 1,
       ts_builtin_sym_end,
     STATE(2), 1,
       sym_kernel_header,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    STATE(280), 2,
+    STATE(290), 2,
       sym_kernel,
       aux_sym_source_file_repeat1,
     ACTIONS(13), 3,
       anon_sym_DOTkernel,
       aux_sym_kernel_header_token1,
       aux_sym_kernel_header_token2,
-  [10333] = 5,
-    ACTIONS(41), 1,
-      sym_label,
-    ACTIONS(1280), 1,
-      anon_sym_DOTkernel,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(281), 2,
-      sym_block,
-      aux_sym__body_repeat1,
-    ACTIONS(1278), 3,
-      ts_builtin_sym_end,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10353] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1282), 1,
-      sym__end,
-    ACTIONS(1287), 1,
-      sym__stray,
-    ACTIONS(1289), 1,
-      sym_directive_name,
-    ACTIONS(1284), 2,
-      anon_sym_RBRACE,
-      sym_hex_word,
-    STATE(278), 2,
-      sym_annotation,
-      aux_sym__ending_repeat1,
-  [10377] = 5,
-    ACTIONS(41), 1,
-      sym_label,
-    ACTIONS(1294), 1,
-      anon_sym_DOTkernel,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(281), 2,
-      sym_block,
-      aux_sym__body_repeat1,
-    ACTIONS(1292), 3,
-      ts_builtin_sym_end,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10397] = 5,
-    ACTIONS(1296), 1,
-      ts_builtin_sym_end,
-    STATE(2), 1,
-      sym_kernel_header,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(280), 2,
-      sym_kernel,
-      aux_sym_source_file_repeat1,
-    ACTIONS(1298), 3,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10417] = 5,
-    ACTIONS(1303), 1,
-      anon_sym_DOTkernel,
-    ACTIONS(1305), 1,
-      sym_label,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(281), 2,
-      sym_block,
-      aux_sym__body_repeat1,
-    ACTIONS(1301), 3,
-      ts_builtin_sym_end,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10437] = 5,
-    ACTIONS(1276), 1,
-      ts_builtin_sym_end,
-    STATE(2), 1,
-      sym_kernel_header,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(288), 2,
-      sym_kernel,
-      aux_sym_source_file_repeat1,
-    ACTIONS(13), 3,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10457] = 4,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1308), 2,
-      sym__end,
-      sym__stray,
-    STATE(283), 2,
-      sym__argument,
-      aux_sym_kernel_header_repeat1,
-    ACTIONS(1310), 3,
-      anon_sym_COMMA,
-      sym_string,
-      sym_argument,
-  [10475] = 9,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(294), 1,
-      anon_sym_SEMI,
-    ACTIONS(296), 1,
-      anon_sym_RBRACE,
-    ACTIONS(308), 1,
-      sym_hex_word,
-    ACTIONS(1313), 1,
-      sym__end,
-    STATE(130), 1,
-      sym__ending,
-    STATE(336), 1,
-      sym_invalid,
-  [10503] = 9,
+  [11028] = 9,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -20711,82 +21213,11 @@ static const uint16_t ts_small_parse_table[] = {
       sym_hex_word,
     ACTIONS(316), 1,
       sym__end,
-    STATE(120), 1,
+    STATE(126), 1,
       sym__ending,
-    STATE(336), 1,
+    STATE(339), 1,
       sym_invalid,
-  [10531] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1317), 1,
-      sym__stray,
-    ACTIONS(1319), 1,
-      sym_guard,
-    ACTIONS(1315), 5,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-      sym_opcode,
-  [10551] = 5,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1143), 1,
-      sym__stray,
-    ACTIONS(1147), 1,
-      sym_guard,
-    ACTIONS(1139), 5,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-      sym_opcode,
-  [10571] = 5,
-    ACTIONS(1321), 1,
-      ts_builtin_sym_end,
-    STATE(2), 1,
-      sym_kernel_header,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    STATE(280), 2,
-      sym_kernel,
-      aux_sym_source_file_repeat1,
-    ACTIONS(13), 3,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10591] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1325), 1,
-      sym__stray,
-    ACTIONS(1323), 5,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-      sym_opcode,
-  [10608] = 4,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1248), 1,
-      sym__stray,
-    ACTIONS(1244), 5,
-      sym__end,
-      anon_sym_SEMI,
-      anon_sym_RBRACE,
-      sym_hex_word,
-      sym_opcode,
-  [10625] = 7,
+  [11056] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
@@ -20795,442 +21226,468 @@ static const uint16_t ts_small_parse_table[] = {
       sym__stray,
     ACTIONS(1238), 1,
       sym__end,
-    STATE(297), 1,
+    STATE(306), 1,
       aux_sym__ending_repeat2,
-    STATE(313), 1,
+    STATE(327), 1,
       sym_invalid,
-    ACTIONS(1327), 2,
+    ACTIONS(1373), 2,
       anon_sym_SEMI,
       sym_hex_word,
-  [10648] = 4,
+  [11079] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1375), 1,
+      sym__end,
+    STATE(308), 1,
+      aux_sym_register_binding_repeat2,
+    STATE(328), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1377), 2,
+      anon_sym_COMMA,
+      sym_register_name,
+  [11100] = 4,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
-    ACTIONS(1317), 1,
+    ACTIONS(1381), 1,
       sym__stray,
-    ACTIONS(1315), 5,
+    ACTIONS(1379), 5,
       sym__end,
       anon_sym_SEMI,
       anon_sym_RBRACE,
       sym_hex_word,
       sym_opcode,
-  [10665] = 6,
+  [11117] = 7,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1329), 1,
+    ACTIONS(1292), 1,
       sym__end,
-    STATE(296), 1,
+    STATE(314), 1,
+      aux_sym__ending_repeat2,
+    STATE(351), 1,
+      sym_invalid,
+    ACTIONS(1383), 2,
+      anon_sym_SEMI,
+      sym_hex_word,
+  [11140] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1300), 1,
+      sym__stray,
+    ACTIONS(1296), 5,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+      sym_opcode,
+  [11157] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1385), 1,
+      sym__end,
+    STATE(312), 1,
       aux_sym_register_binding_repeat2,
-    STATE(318), 1,
+    STATE(340), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1331), 2,
+    ACTIONS(1387), 2,
       anon_sym_COMMA,
       sym_register_name,
-  [10686] = 7,
+  [11178] = 4,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1344), 1,
+      sym__stray,
+    ACTIONS(1342), 5,
+      sym__end,
+      anon_sym_SEMI,
+      anon_sym_RBRACE,
+      sym_hex_word,
+      sym_opcode,
+  [11195] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1262), 1,
+    ACTIONS(1312), 1,
       sym__end,
-    STATE(295), 1,
+    STATE(311), 1,
       aux_sym__ending_repeat2,
-    STATE(333), 1,
+    STATE(347), 1,
       sym_invalid,
-    ACTIONS(1333), 2,
+    ACTIONS(1389), 2,
       anon_sym_SEMI,
       sym_hex_word,
-  [10709] = 7,
+  [11218] = 7,
     ACTIONS(3), 1,
       sym_comment,
     ACTIONS(5), 1,
       sym_inline_perl,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1272), 1,
+    ACTIONS(1322), 1,
       sym__end,
-    STATE(300), 1,
+    STATE(314), 1,
       aux_sym__ending_repeat2,
+    STATE(352), 1,
+      sym_invalid,
+    ACTIONS(1383), 2,
+      anon_sym_SEMI,
+      sym_hex_word,
+  [11241] = 5,
+    ACTIONS(1391), 1,
+      sym__end,
+    ACTIONS(1396), 1,
+      sym__stray,
+    STATE(312), 1,
+      aux_sym_register_binding_repeat2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1393), 2,
+      anon_sym_COMMA,
+      sym_register_name,
+  [11259] = 6,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1398), 1,
+      sym__end,
+    ACTIONS(1400), 1,
+      sym_string,
+    ACTIONS(1402), 1,
+      sym_argument,
     STATE(338), 1,
       sym_invalid,
-    ACTIONS(1335), 2,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11279] = 6,
+    ACTIONS(3), 1,
+      sym_comment,
+    ACTIONS(5), 1,
+      sym_inline_perl,
+    ACTIONS(1404), 1,
+      sym__end,
+    ACTIONS(1409), 1,
+      sym__stray,
+    STATE(314), 1,
+      aux_sym__ending_repeat2,
+    ACTIONS(1406), 2,
       anon_sym_SEMI,
       sym_hex_word,
-  [10732] = 6,
+  [11299] = 5,
+    ACTIONS(472), 1,
+      sym__stray,
+    ACTIONS(1411), 1,
+      sym__end,
+    ACTIONS(1413), 1,
+      anon_sym_COLON,
+    STATE(330), 1,
+      sym_remark,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11316] = 5,
+    ACTIONS(1415), 1,
+      sym__end,
+    ACTIONS(1417), 1,
+      sym__stray,
+    ACTIONS(1419), 1,
+      sym__text,
+    STATE(319), 1,
+      aux_sym_invalid_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11333] = 5,
+    ACTIONS(1421), 1,
+      sym__end,
+    ACTIONS(1423), 1,
+      sym__stray,
+    ACTIONS(1426), 1,
+      sym__text,
+    STATE(317), 1,
+      aux_sym_invalid_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11350] = 5,
+    ACTIONS(1429), 1,
+      sym__end,
+    ACTIONS(1431), 1,
+      sym__stray,
+    ACTIONS(1433), 1,
+      sym__text,
+    STATE(317), 1,
+      aux_sym_invalid_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11367] = 5,
+    ACTIONS(1431), 1,
+      sym__stray,
+    ACTIONS(1433), 1,
+      sym__text,
+    ACTIONS(1435), 1,
+      sym__end,
+    STATE(317), 1,
+      aux_sym_invalid_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11384] = 5,
+    ACTIONS(1437), 1,
+      sym__end,
+    ACTIONS(1439), 1,
+      sym__stray,
+    ACTIONS(1441), 1,
+      sym__text,
+    STATE(318), 1,
+      aux_sym_invalid_repeat1,
+    ACTIONS(3), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11401] = 2,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+    ACTIONS(1443), 4,
+      ts_builtin_sym_end,
+      anon_sym_DOTkernel,
+      aux_sym_kernel_header_token1,
+      aux_sym_kernel_header_token2,
+  [11412] = 4,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1337), 1,
+    ACTIONS(1445), 1,
       sym__end,
-    STATE(298), 1,
-      aux_sym_register_binding_repeat2,
+    STATE(336), 1,
+      sym_invalid,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11426] = 4,
+    ACTIONS(33), 1,
+      sym__stray,
+    ACTIONS(1447), 1,
+      sym__end,
     STATE(334), 1,
       sym_invalid,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1339), 2,
-      anon_sym_COMMA,
-      sym_register_name,
-  [10753] = 7,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
+  [11440] = 4,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1198), 1,
+    ACTIONS(1238), 1,
       sym__end,
-    STATE(300), 1,
-      aux_sym__ending_repeat2,
-    STATE(325), 1,
+    STATE(327), 1,
       sym_invalid,
-    ACTIONS(1335), 2,
-      anon_sym_SEMI,
-      sym_hex_word,
-  [10776] = 5,
-    ACTIONS(1341), 1,
-      sym__end,
-    ACTIONS(1346), 1,
-      sym__stray,
-    STATE(298), 1,
-      aux_sym_register_binding_repeat2,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-    ACTIONS(1343), 2,
-      anon_sym_COMMA,
-      sym_register_name,
-  [10794] = 6,
+  [11454] = 4,
     ACTIONS(33), 1,
       sym__stray,
-    ACTIONS(1348), 1,
+    ACTIONS(1312), 1,
       sym__end,
-    ACTIONS(1350), 1,
-      sym_string,
-    ACTIONS(1352), 1,
-      sym_argument,
-    STATE(312), 1,
+    STATE(347), 1,
       sym_invalid,
-    ACTIONS(3), 2,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [10814] = 6,
-    ACTIONS(3), 1,
-      sym_comment,
-    ACTIONS(5), 1,
-      sym_inline_perl,
-    ACTIONS(1354), 1,
+  [11468] = 2,
+    ACTIONS(1449), 1,
       sym__end,
-    ACTIONS(1359), 1,
-      sym__stray,
-    STATE(300), 1,
-      aux_sym__ending_repeat2,
-    ACTIONS(1356), 2,
-      anon_sym_SEMI,
-      sym_hex_word,
-  [10834] = 5,
-    ACTIONS(1361), 1,
-      sym__end,
-    ACTIONS(1363), 1,
-      sym__stray,
-    ACTIONS(1365), 1,
-      sym__text,
-    STATE(307), 1,
-      aux_sym_invalid_repeat1,
-    ACTIONS(3), 2,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [10851] = 5,
-    ACTIONS(1367), 1,
+  [11476] = 2,
+    ACTIONS(1292), 1,
       sym__end,
-    ACTIONS(1369), 1,
-      sym__stray,
-    ACTIONS(1371), 1,
-      sym__text,
-    STATE(303), 1,
-      aux_sym_invalid_repeat1,
-    ACTIONS(3), 2,
+    ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [10868] = 5,
-    ACTIONS(1373), 1,
+  [11484] = 2,
+    ACTIONS(1385), 1,
       sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11492] = 2,
+    ACTIONS(1451), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11500] = 2,
+    ACTIONS(1453), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11508] = 2,
+    ACTIONS(1455), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11516] = 2,
+    ACTIONS(1457), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11524] = 2,
+    ACTIONS(1459), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11532] = 2,
+    ACTIONS(1461), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11540] = 2,
+    ACTIONS(1463), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11548] = 2,
+    ACTIONS(1465), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11556] = 2,
+    ACTIONS(1467), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11564] = 2,
+    ACTIONS(1469), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11572] = 2,
+    ACTIONS(1238), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11580] = 2,
+    ACTIONS(1471), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11588] = 2,
+    ACTIONS(1312), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11596] = 2,
+    ACTIONS(1473), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11604] = 2,
+    ACTIONS(1475), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11612] = 2,
+    ACTIONS(1477), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11620] = 2,
+    ACTIONS(1479), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11628] = 2,
+    ACTIONS(1481), 1,
+      ts_builtin_sym_end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11636] = 2,
+    ACTIONS(1322), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11644] = 2,
+    ACTIONS(1483), 1,
+      sym__end,
+    ACTIONS(5), 2,
+      sym_comment,
+      sym_inline_perl,
+  [11652] = 2,
     ACTIONS(1375), 1,
-      sym__stray,
-    ACTIONS(1378), 1,
-      sym__text,
-    STATE(303), 1,
-      aux_sym_invalid_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10885] = 5,
-    ACTIONS(472), 1,
-      sym__stray,
-    ACTIONS(1381), 1,
-      sym__end,
-    ACTIONS(1383), 1,
-      anon_sym_COLON,
-    STATE(341), 1,
-      sym_remark,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10902] = 2,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-    ACTIONS(1385), 4,
-      ts_builtin_sym_end,
-      anon_sym_DOTkernel,
-      aux_sym_kernel_header_token1,
-      aux_sym_kernel_header_token2,
-  [10913] = 5,
-    ACTIONS(1387), 1,
-      sym__end,
-    ACTIONS(1389), 1,
-      sym__stray,
-    ACTIONS(1391), 1,
-      sym__text,
-    STATE(302), 1,
-      aux_sym_invalid_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10930] = 5,
-    ACTIONS(1369), 1,
-      sym__stray,
-    ACTIONS(1371), 1,
-      sym__text,
-    ACTIONS(1393), 1,
-      sym__end,
-    STATE(303), 1,
-      aux_sym_invalid_repeat1,
-    ACTIONS(3), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10947] = 4,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1395), 1,
-      sym__end,
-    STATE(322), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10961] = 4,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1238), 1,
-      sym__end,
-    STATE(313), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10975] = 4,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1262), 1,
-      sym__end,
-    STATE(333), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [10989] = 4,
-    ACTIONS(33), 1,
-      sym__stray,
-    ACTIONS(1397), 1,
-      sym__end,
-    STATE(314), 1,
-      sym_invalid,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11003] = 2,
-    ACTIONS(1399), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11011] = 2,
-    ACTIONS(1198), 1,
+  [11660] = 2,
+    ACTIONS(1485), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11019] = 2,
-    ACTIONS(1401), 1,
+  [11668] = 2,
+    ACTIONS(1487), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11027] = 2,
-    ACTIONS(1403), 1,
+  [11676] = 2,
+    ACTIONS(1489), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11035] = 2,
-    ACTIONS(1405), 1,
+  [11684] = 2,
+    ACTIONS(1491), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11043] = 2,
-    ACTIONS(1407), 1,
+  [11692] = 2,
+    ACTIONS(1493), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
       sym_inline_perl,
-  [11051] = 2,
-    ACTIONS(1337), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11059] = 2,
-    ACTIONS(1409), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11067] = 2,
-    ACTIONS(1411), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11075] = 2,
-    ACTIONS(1413), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11083] = 2,
-    ACTIONS(1415), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11091] = 2,
-    ACTIONS(1417), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11099] = 2,
-    ACTIONS(1419), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11107] = 2,
-    ACTIONS(1421), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11115] = 2,
-    ACTIONS(1423), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11123] = 2,
-    ACTIONS(1262), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11131] = 2,
-    ACTIONS(1425), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11139] = 2,
-    ACTIONS(1427), 1,
-      ts_builtin_sym_end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11147] = 2,
-    ACTIONS(1429), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11155] = 2,
-    ACTIONS(1431), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11163] = 2,
-    ACTIONS(1329), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11171] = 2,
-    ACTIONS(1272), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11179] = 2,
-    ACTIONS(1433), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11187] = 2,
-    ACTIONS(1435), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11195] = 2,
-    ACTIONS(1238), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11203] = 2,
-    ACTIONS(1437), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11211] = 2,
-    ACTIONS(1439), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11219] = 2,
-    ACTIONS(1441), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11227] = 2,
-    ACTIONS(1443), 1,
-      sym__end,
-    ACTIONS(5), 2,
-      sym_comment,
-      sym_inline_perl,
-  [11235] = 2,
-    ACTIONS(1445), 1,
+  [11700] = 2,
+    ACTIONS(1495), 1,
       sym__end,
     ACTIONS(5), 2,
       sym_comment,
@@ -21250,334 +21707,348 @@ static const uint32_t ts_small_parse_table_map[] = {
   [SMALL_STATE(11)] = 826,
   [SMALL_STATE(12)] = 914,
   [SMALL_STATE(13)] = 1002,
-  [SMALL_STATE(14)] = 1081,
-  [SMALL_STATE(15)] = 1160,
-  [SMALL_STATE(16)] = 1239,
-  [SMALL_STATE(17)] = 1318,
-  [SMALL_STATE(18)] = 1384,
-  [SMALL_STATE(19)] = 1448,
-  [SMALL_STATE(20)] = 1512,
-  [SMALL_STATE(21)] = 1578,
-  [SMALL_STATE(22)] = 1644,
-  [SMALL_STATE(23)] = 1708,
-  [SMALL_STATE(24)] = 1772,
-  [SMALL_STATE(25)] = 1838,
-  [SMALL_STATE(26)] = 1902,
-  [SMALL_STATE(27)] = 1966,
-  [SMALL_STATE(28)] = 2030,
-  [SMALL_STATE(29)] = 2094,
-  [SMALL_STATE(30)] = 2160,
-  [SMALL_STATE(31)] = 2224,
-  [SMALL_STATE(32)] = 2286,
-  [SMALL_STATE(33)] = 2348,
-  [SMALL_STATE(34)] = 2410,
-  [SMALL_STATE(35)] = 2472,
-  [SMALL_STATE(36)] = 2534,
-  [SMALL_STATE(37)] = 2596,
-  [SMALL_STATE(38)] = 2658,
-  [SMALL_STATE(39)] = 2720,
-  [SMALL_STATE(40)] = 2779,
-  [SMALL_STATE(41)] = 2825,
-  [SMALL_STATE(42)] = 2871,
-  [SMALL_STATE(43)] = 2917,
-  [SMALL_STATE(44)] = 2958,
-  [SMALL_STATE(45)] = 3003,
-  [SMALL_STATE(46)] = 3058,
-  [SMALL_STATE(47)] = 3107,
-  [SMALL_STATE(48)] = 3152,
-  [SMALL_STATE(49)] = 3201,
-  [SMALL_STATE(50)] = 3248,
-  [SMALL_STATE(51)] = 3293,
-  [SMALL_STATE(52)] = 3350,
-  [SMALL_STATE(53)] = 3391,
-  [SMALL_STATE(54)] = 3432,
-  [SMALL_STATE(55)] = 3473,
-  [SMALL_STATE(56)] = 3514,
-  [SMALL_STATE(57)] = 3555,
-  [SMALL_STATE(58)] = 3595,
-  [SMALL_STATE(59)] = 3635,
-  [SMALL_STATE(60)] = 3679,
-  [SMALL_STATE(61)] = 3719,
-  [SMALL_STATE(62)] = 3763,
-  [SMALL_STATE(63)] = 3803,
-  [SMALL_STATE(64)] = 3843,
-  [SMALL_STATE(65)] = 3883,
-  [SMALL_STATE(66)] = 3925,
-  [SMALL_STATE(67)] = 3966,
-  [SMALL_STATE(68)] = 4008,
-  [SMALL_STATE(69)] = 4050,
-  [SMALL_STATE(70)] = 4088,
-  [SMALL_STATE(71)] = 4126,
-  [SMALL_STATE(72)] = 4166,
-  [SMALL_STATE(73)] = 4216,
-  [SMALL_STATE(74)] = 4260,
-  [SMALL_STATE(75)] = 4300,
-  [SMALL_STATE(76)] = 4340,
-  [SMALL_STATE(77)] = 4384,
-  [SMALL_STATE(78)] = 4424,
-  [SMALL_STATE(79)] = 4466,
-  [SMALL_STATE(80)] = 4506,
-  [SMALL_STATE(81)] = 4544,
-  [SMALL_STATE(82)] = 4582,
-  [SMALL_STATE(83)] = 4617,
-  [SMALL_STATE(84)] = 4652,
-  [SMALL_STATE(85)] = 4687,
-  [SMALL_STATE(86)] = 4722,
-  [SMALL_STATE(87)] = 4757,
-  [SMALL_STATE(88)] = 4792,
-  [SMALL_STATE(89)] = 4827,
-  [SMALL_STATE(90)] = 4862,
-  [SMALL_STATE(91)] = 4897,
-  [SMALL_STATE(92)] = 4932,
-  [SMALL_STATE(93)] = 4967,
-  [SMALL_STATE(94)] = 5002,
-  [SMALL_STATE(95)] = 5037,
-  [SMALL_STATE(96)] = 5072,
-  [SMALL_STATE(97)] = 5107,
-  [SMALL_STATE(98)] = 5144,
-  [SMALL_STATE(99)] = 5179,
-  [SMALL_STATE(100)] = 5214,
-  [SMALL_STATE(101)] = 5249,
-  [SMALL_STATE(102)] = 5286,
-  [SMALL_STATE(103)] = 5321,
-  [SMALL_STATE(104)] = 5356,
-  [SMALL_STATE(105)] = 5391,
-  [SMALL_STATE(106)] = 5426,
-  [SMALL_STATE(107)] = 5465,
-  [SMALL_STATE(108)] = 5502,
-  [SMALL_STATE(109)] = 5541,
-  [SMALL_STATE(110)] = 5576,
-  [SMALL_STATE(111)] = 5615,
-  [SMALL_STATE(112)] = 5652,
-  [SMALL_STATE(113)] = 5689,
-  [SMALL_STATE(114)] = 5724,
-  [SMALL_STATE(115)] = 5759,
-  [SMALL_STATE(116)] = 5794,
-  [SMALL_STATE(117)] = 5829,
-  [SMALL_STATE(118)] = 5863,
-  [SMALL_STATE(119)] = 5897,
-  [SMALL_STATE(120)] = 5931,
-  [SMALL_STATE(121)] = 5965,
-  [SMALL_STATE(122)] = 5999,
-  [SMALL_STATE(123)] = 6033,
-  [SMALL_STATE(124)] = 6067,
-  [SMALL_STATE(125)] = 6101,
-  [SMALL_STATE(126)] = 6135,
-  [SMALL_STATE(127)] = 6171,
-  [SMALL_STATE(128)] = 6205,
-  [SMALL_STATE(129)] = 6239,
-  [SMALL_STATE(130)] = 6273,
-  [SMALL_STATE(131)] = 6307,
-  [SMALL_STATE(132)] = 6341,
-  [SMALL_STATE(133)] = 6375,
-  [SMALL_STATE(134)] = 6409,
-  [SMALL_STATE(135)] = 6443,
-  [SMALL_STATE(136)] = 6477,
-  [SMALL_STATE(137)] = 6511,
-  [SMALL_STATE(138)] = 6545,
-  [SMALL_STATE(139)] = 6579,
-  [SMALL_STATE(140)] = 6613,
-  [SMALL_STATE(141)] = 6647,
-  [SMALL_STATE(142)] = 6681,
-  [SMALL_STATE(143)] = 6715,
-  [SMALL_STATE(144)] = 6749,
-  [SMALL_STATE(145)] = 6783,
-  [SMALL_STATE(146)] = 6817,
-  [SMALL_STATE(147)] = 6851,
-  [SMALL_STATE(148)] = 6885,
-  [SMALL_STATE(149)] = 6919,
-  [SMALL_STATE(150)] = 6953,
-  [SMALL_STATE(151)] = 6987,
-  [SMALL_STATE(152)] = 7023,
-  [SMALL_STATE(153)] = 7057,
-  [SMALL_STATE(154)] = 7091,
-  [SMALL_STATE(155)] = 7126,
-  [SMALL_STATE(156)] = 7163,
-  [SMALL_STATE(157)] = 7198,
-  [SMALL_STATE(158)] = 7231,
-  [SMALL_STATE(159)] = 7264,
-  [SMALL_STATE(160)] = 7299,
-  [SMALL_STATE(161)] = 7332,
-  [SMALL_STATE(162)] = 7367,
-  [SMALL_STATE(163)] = 7400,
-  [SMALL_STATE(164)] = 7435,
-  [SMALL_STATE(165)] = 7468,
-  [SMALL_STATE(166)] = 7501,
-  [SMALL_STATE(167)] = 7538,
-  [SMALL_STATE(168)] = 7571,
-  [SMALL_STATE(169)] = 7601,
-  [SMALL_STATE(170)] = 7631,
-  [SMALL_STATE(171)] = 7665,
-  [SMALL_STATE(172)] = 7694,
-  [SMALL_STATE(173)] = 7725,
-  [SMALL_STATE(174)] = 7756,
-  [SMALL_STATE(175)] = 7785,
-  [SMALL_STATE(176)] = 7813,
-  [SMALL_STATE(177)] = 7841,
-  [SMALL_STATE(178)] = 7869,
-  [SMALL_STATE(179)] = 7897,
-  [SMALL_STATE(180)] = 7925,
-  [SMALL_STATE(181)] = 7953,
-  [SMALL_STATE(182)] = 7983,
-  [SMALL_STATE(183)] = 8011,
-  [SMALL_STATE(184)] = 8058,
-  [SMALL_STATE(185)] = 8105,
-  [SMALL_STATE(186)] = 8152,
-  [SMALL_STATE(187)] = 8199,
-  [SMALL_STATE(188)] = 8246,
-  [SMALL_STATE(189)] = 8286,
-  [SMALL_STATE(190)] = 8326,
-  [SMALL_STATE(191)] = 8366,
-  [SMALL_STATE(192)] = 8396,
-  [SMALL_STATE(193)] = 8426,
-  [SMALL_STATE(194)] = 8456,
-  [SMALL_STATE(195)] = 8496,
-  [SMALL_STATE(196)] = 8536,
-  [SMALL_STATE(197)] = 8561,
-  [SMALL_STATE(198)] = 8586,
-  [SMALL_STATE(199)] = 8611,
-  [SMALL_STATE(200)] = 8636,
-  [SMALL_STATE(201)] = 8661,
-  [SMALL_STATE(202)] = 8686,
-  [SMALL_STATE(203)] = 8714,
-  [SMALL_STATE(204)] = 8742,
-  [SMALL_STATE(205)] = 8770,
-  [SMALL_STATE(206)] = 8795,
-  [SMALL_STATE(207)] = 8818,
-  [SMALL_STATE(208)] = 8841,
-  [SMALL_STATE(209)] = 8864,
-  [SMALL_STATE(210)] = 8887,
-  [SMALL_STATE(211)] = 8910,
-  [SMALL_STATE(212)] = 8933,
-  [SMALL_STATE(213)] = 8955,
-  [SMALL_STATE(214)] = 8977,
-  [SMALL_STATE(215)] = 8999,
-  [SMALL_STATE(216)] = 9021,
-  [SMALL_STATE(217)] = 9050,
-  [SMALL_STATE(218)] = 9069,
-  [SMALL_STATE(219)] = 9088,
-  [SMALL_STATE(220)] = 9107,
-  [SMALL_STATE(221)] = 9126,
-  [SMALL_STATE(222)] = 9145,
-  [SMALL_STATE(223)] = 9164,
-  [SMALL_STATE(224)] = 9183,
-  [SMALL_STATE(225)] = 9202,
-  [SMALL_STATE(226)] = 9221,
-  [SMALL_STATE(227)] = 9240,
-  [SMALL_STATE(228)] = 9263,
-  [SMALL_STATE(229)] = 9282,
-  [SMALL_STATE(230)] = 9311,
-  [SMALL_STATE(231)] = 9340,
-  [SMALL_STATE(232)] = 9364,
-  [SMALL_STATE(233)] = 9390,
-  [SMALL_STATE(234)] = 9410,
-  [SMALL_STATE(235)] = 9430,
-  [SMALL_STATE(236)] = 9450,
-  [SMALL_STATE(237)] = 9470,
-  [SMALL_STATE(238)] = 9490,
-  [SMALL_STATE(239)] = 9510,
-  [SMALL_STATE(240)] = 9530,
-  [SMALL_STATE(241)] = 9561,
-  [SMALL_STATE(242)] = 9578,
-  [SMALL_STATE(243)] = 9601,
-  [SMALL_STATE(244)] = 9618,
-  [SMALL_STATE(245)] = 9645,
-  [SMALL_STATE(246)] = 9662,
-  [SMALL_STATE(247)] = 9685,
-  [SMALL_STATE(248)] = 9702,
-  [SMALL_STATE(249)] = 9719,
-  [SMALL_STATE(250)] = 9742,
-  [SMALL_STATE(251)] = 9759,
-  [SMALL_STATE(252)] = 9776,
-  [SMALL_STATE(253)] = 9793,
-  [SMALL_STATE(254)] = 9810,
-  [SMALL_STATE(255)] = 9827,
-  [SMALL_STATE(256)] = 9858,
-  [SMALL_STATE(257)] = 9875,
-  [SMALL_STATE(258)] = 9898,
-  [SMALL_STATE(259)] = 9915,
-  [SMALL_STATE(260)] = 9938,
-  [SMALL_STATE(261)] = 9961,
-  [SMALL_STATE(262)] = 9978,
-  [SMALL_STATE(263)] = 10005,
-  [SMALL_STATE(264)] = 10028,
-  [SMALL_STATE(265)] = 10051,
-  [SMALL_STATE(266)] = 10074,
-  [SMALL_STATE(267)] = 10097,
-  [SMALL_STATE(268)] = 10120,
-  [SMALL_STATE(269)] = 10147,
-  [SMALL_STATE(270)] = 10170,
-  [SMALL_STATE(271)] = 10187,
-  [SMALL_STATE(272)] = 10210,
-  [SMALL_STATE(273)] = 10237,
-  [SMALL_STATE(274)] = 10265,
-  [SMALL_STATE(275)] = 10293,
-  [SMALL_STATE(276)] = 10313,
-  [SMALL_STATE(277)] = 10333,
-  [SMALL_STATE(278)] = 10353,
-  [SMALL_STATE(279)] = 10377,
-  [SMALL_STATE(280)] = 10397,
-  [SMALL_STATE(281)] = 10417,
-  [SMALL_STATE(282)] = 10437,
-  [SMALL_STATE(283)] = 10457,
-  [SMALL_STATE(284)] = 10475,
-  [SMALL_STATE(285)] = 10503,
-  [SMALL_STATE(286)] = 10531,
-  [SMALL_STATE(287)] = 10551,
-  [SMALL_STATE(288)] = 10571,
-  [SMALL_STATE(289)] = 10591,
-  [SMALL_STATE(290)] = 10608,
-  [SMALL_STATE(291)] = 10625,
-  [SMALL_STATE(292)] = 10648,
-  [SMALL_STATE(293)] = 10665,
-  [SMALL_STATE(294)] = 10686,
-  [SMALL_STATE(295)] = 10709,
-  [SMALL_STATE(296)] = 10732,
-  [SMALL_STATE(297)] = 10753,
-  [SMALL_STATE(298)] = 10776,
-  [SMALL_STATE(299)] = 10794,
-  [SMALL_STATE(300)] = 10814,
-  [SMALL_STATE(301)] = 10834,
-  [SMALL_STATE(302)] = 10851,
-  [SMALL_STATE(303)] = 10868,
-  [SMALL_STATE(304)] = 10885,
-  [SMALL_STATE(305)] = 10902,
-  [SMALL_STATE(306)] = 10913,
-  [SMALL_STATE(307)] = 10930,
-  [SMALL_STATE(308)] = 10947,
-  [SMALL_STATE(309)] = 10961,
-  [SMALL_STATE(310)] = 10975,
-  [SMALL_STATE(311)] = 10989,
-  [SMALL_STATE(312)] = 11003,
-  [SMALL_STATE(313)] = 11011,
-  [SMALL_STATE(314)] = 11019,
-  [SMALL_STATE(315)] = 11027,
-  [SMALL_STATE(316)] = 11035,
-  [SMALL_STATE(317)] = 11043,
-  [SMALL_STATE(318)] = 11051,
-  [SMALL_STATE(319)] = 11059,
-  [SMALL_STATE(320)] = 11067,
-  [SMALL_STATE(321)] = 11075,
-  [SMALL_STATE(322)] = 11083,
-  [SMALL_STATE(323)] = 11091,
-  [SMALL_STATE(324)] = 11099,
-  [SMALL_STATE(325)] = 11107,
-  [SMALL_STATE(326)] = 11115,
-  [SMALL_STATE(327)] = 11123,
-  [SMALL_STATE(328)] = 11131,
-  [SMALL_STATE(329)] = 11139,
-  [SMALL_STATE(330)] = 11147,
-  [SMALL_STATE(331)] = 11155,
-  [SMALL_STATE(332)] = 11163,
-  [SMALL_STATE(333)] = 11171,
-  [SMALL_STATE(334)] = 11179,
-  [SMALL_STATE(335)] = 11187,
-  [SMALL_STATE(336)] = 11195,
-  [SMALL_STATE(337)] = 11203,
-  [SMALL_STATE(338)] = 11211,
-  [SMALL_STATE(339)] = 11219,
-  [SMALL_STATE(340)] = 11227,
-  [SMALL_STATE(341)] = 11235,
+  [SMALL_STATE(14)] = 1080,
+  [SMALL_STATE(15)] = 1158,
+  [SMALL_STATE(16)] = 1236,
+  [SMALL_STATE(17)] = 1314,
+  [SMALL_STATE(18)] = 1379,
+  [SMALL_STATE(19)] = 1442,
+  [SMALL_STATE(20)] = 1505,
+  [SMALL_STATE(21)] = 1570,
+  [SMALL_STATE(22)] = 1635,
+  [SMALL_STATE(23)] = 1698,
+  [SMALL_STATE(24)] = 1761,
+  [SMALL_STATE(25)] = 1826,
+  [SMALL_STATE(26)] = 1889,
+  [SMALL_STATE(27)] = 1952,
+  [SMALL_STATE(28)] = 2015,
+  [SMALL_STATE(29)] = 2078,
+  [SMALL_STATE(30)] = 2143,
+  [SMALL_STATE(31)] = 2206,
+  [SMALL_STATE(32)] = 2267,
+  [SMALL_STATE(33)] = 2328,
+  [SMALL_STATE(34)] = 2389,
+  [SMALL_STATE(35)] = 2450,
+  [SMALL_STATE(36)] = 2511,
+  [SMALL_STATE(37)] = 2572,
+  [SMALL_STATE(38)] = 2633,
+  [SMALL_STATE(39)] = 2694,
+  [SMALL_STATE(40)] = 2752,
+  [SMALL_STATE(41)] = 2798,
+  [SMALL_STATE(42)] = 2844,
+  [SMALL_STATE(43)] = 2890,
+  [SMALL_STATE(44)] = 2931,
+  [SMALL_STATE(45)] = 2976,
+  [SMALL_STATE(46)] = 3025,
+  [SMALL_STATE(47)] = 3074,
+  [SMALL_STATE(48)] = 3121,
+  [SMALL_STATE(49)] = 3166,
+  [SMALL_STATE(50)] = 3211,
+  [SMALL_STATE(51)] = 3252,
+  [SMALL_STATE(52)] = 3299,
+  [SMALL_STATE(53)] = 3340,
+  [SMALL_STATE(54)] = 3387,
+  [SMALL_STATE(55)] = 3428,
+  [SMALL_STATE(56)] = 3473,
+  [SMALL_STATE(57)] = 3514,
+  [SMALL_STATE(58)] = 3555,
+  [SMALL_STATE(59)] = 3595,
+  [SMALL_STATE(60)] = 3649,
+  [SMALL_STATE(61)] = 3689,
+  [SMALL_STATE(62)] = 3729,
+  [SMALL_STATE(63)] = 3769,
+  [SMALL_STATE(64)] = 3809,
+  [SMALL_STATE(65)] = 3849,
+  [SMALL_STATE(66)] = 3905,
+  [SMALL_STATE(67)] = 3950,
+  [SMALL_STATE(68)] = 3995,
+  [SMALL_STATE(69)] = 4038,
+  [SMALL_STATE(70)] = 4079,
+  [SMALL_STATE(71)] = 4119,
+  [SMALL_STATE(72)] = 4157,
+  [SMALL_STATE(73)] = 4201,
+  [SMALL_STATE(74)] = 4245,
+  [SMALL_STATE(75)] = 4287,
+  [SMALL_STATE(76)] = 4325,
+  [SMALL_STATE(77)] = 4367,
+  [SMALL_STATE(78)] = 4409,
+  [SMALL_STATE(79)] = 4449,
+  [SMALL_STATE(80)] = 4487,
+  [SMALL_STATE(81)] = 4525,
+  [SMALL_STATE(82)] = 4560,
+  [SMALL_STATE(83)] = 4595,
+  [SMALL_STATE(84)] = 4630,
+  [SMALL_STATE(85)] = 4665,
+  [SMALL_STATE(86)] = 4702,
+  [SMALL_STATE(87)] = 4737,
+  [SMALL_STATE(88)] = 4772,
+  [SMALL_STATE(89)] = 4807,
+  [SMALL_STATE(90)] = 4842,
+  [SMALL_STATE(91)] = 4877,
+  [SMALL_STATE(92)] = 4912,
+  [SMALL_STATE(93)] = 4947,
+  [SMALL_STATE(94)] = 4982,
+  [SMALL_STATE(95)] = 5023,
+  [SMALL_STATE(96)] = 5058,
+  [SMALL_STATE(97)] = 5093,
+  [SMALL_STATE(98)] = 5128,
+  [SMALL_STATE(99)] = 5163,
+  [SMALL_STATE(100)] = 5198,
+  [SMALL_STATE(101)] = 5233,
+  [SMALL_STATE(102)] = 5270,
+  [SMALL_STATE(103)] = 5305,
+  [SMALL_STATE(104)] = 5340,
+  [SMALL_STATE(105)] = 5375,
+  [SMALL_STATE(106)] = 5410,
+  [SMALL_STATE(107)] = 5445,
+  [SMALL_STATE(108)] = 5480,
+  [SMALL_STATE(109)] = 5521,
+  [SMALL_STATE(110)] = 5556,
+  [SMALL_STATE(111)] = 5605,
+  [SMALL_STATE(112)] = 5640,
+  [SMALL_STATE(113)] = 5677,
+  [SMALL_STATE(114)] = 5718,
+  [SMALL_STATE(115)] = 5755,
+  [SMALL_STATE(116)] = 5790,
+  [SMALL_STATE(117)] = 5831,
+  [SMALL_STATE(118)] = 5865,
+  [SMALL_STATE(119)] = 5899,
+  [SMALL_STATE(120)] = 5933,
+  [SMALL_STATE(121)] = 5967,
+  [SMALL_STATE(122)] = 6001,
+  [SMALL_STATE(123)] = 6035,
+  [SMALL_STATE(124)] = 6071,
+  [SMALL_STATE(125)] = 6105,
+  [SMALL_STATE(126)] = 6143,
+  [SMALL_STATE(127)] = 6177,
+  [SMALL_STATE(128)] = 6211,
+  [SMALL_STATE(129)] = 6245,
+  [SMALL_STATE(130)] = 6279,
+  [SMALL_STATE(131)] = 6313,
+  [SMALL_STATE(132)] = 6347,
+  [SMALL_STATE(133)] = 6383,
+  [SMALL_STATE(134)] = 6417,
+  [SMALL_STATE(135)] = 6451,
+  [SMALL_STATE(136)] = 6485,
+  [SMALL_STATE(137)] = 6519,
+  [SMALL_STATE(138)] = 6555,
+  [SMALL_STATE(139)] = 6589,
+  [SMALL_STATE(140)] = 6623,
+  [SMALL_STATE(141)] = 6657,
+  [SMALL_STATE(142)] = 6691,
+  [SMALL_STATE(143)] = 6725,
+  [SMALL_STATE(144)] = 6761,
+  [SMALL_STATE(145)] = 6795,
+  [SMALL_STATE(146)] = 6835,
+  [SMALL_STATE(147)] = 6875,
+  [SMALL_STATE(148)] = 6913,
+  [SMALL_STATE(149)] = 6947,
+  [SMALL_STATE(150)] = 6981,
+  [SMALL_STATE(151)] = 7015,
+  [SMALL_STATE(152)] = 7049,
+  [SMALL_STATE(153)] = 7083,
+  [SMALL_STATE(154)] = 7117,
+  [SMALL_STATE(155)] = 7151,
+  [SMALL_STATE(156)] = 7185,
+  [SMALL_STATE(157)] = 7219,
+  [SMALL_STATE(158)] = 7253,
+  [SMALL_STATE(159)] = 7287,
+  [SMALL_STATE(160)] = 7321,
+  [SMALL_STATE(161)] = 7354,
+  [SMALL_STATE(162)] = 7389,
+  [SMALL_STATE(163)] = 7422,
+  [SMALL_STATE(164)] = 7455,
+  [SMALL_STATE(165)] = 7488,
+  [SMALL_STATE(166)] = 7521,
+  [SMALL_STATE(167)] = 7554,
+  [SMALL_STATE(168)] = 7587,
+  [SMALL_STATE(169)] = 7620,
+  [SMALL_STATE(170)] = 7653,
+  [SMALL_STATE(171)] = 7686,
+  [SMALL_STATE(172)] = 7719,
+  [SMALL_STATE(173)] = 7755,
+  [SMALL_STATE(174)] = 7791,
+  [SMALL_STATE(175)] = 7827,
+  [SMALL_STATE(176)] = 7863,
+  [SMALL_STATE(177)] = 7893,
+  [SMALL_STATE(178)] = 7923,
+  [SMALL_STATE(179)] = 7956,
+  [SMALL_STATE(180)] = 7985,
+  [SMALL_STATE(181)] = 8016,
+  [SMALL_STATE(182)] = 8045,
+  [SMALL_STATE(183)] = 8076,
+  [SMALL_STATE(184)] = 8107,
+  [SMALL_STATE(185)] = 8138,
+  [SMALL_STATE(186)] = 8166,
+  [SMALL_STATE(187)] = 8194,
+  [SMALL_STATE(188)] = 8222,
+  [SMALL_STATE(189)] = 8250,
+  [SMALL_STATE(190)] = 8278,
+  [SMALL_STATE(191)] = 8306,
+  [SMALL_STATE(192)] = 8334,
+  [SMALL_STATE(193)] = 8362,
+  [SMALL_STATE(194)] = 8390,
+  [SMALL_STATE(195)] = 8418,
+  [SMALL_STATE(196)] = 8448,
+  [SMALL_STATE(197)] = 8476,
+  [SMALL_STATE(198)] = 8523,
+  [SMALL_STATE(199)] = 8570,
+  [SMALL_STATE(200)] = 8617,
+  [SMALL_STATE(201)] = 8664,
+  [SMALL_STATE(202)] = 8711,
+  [SMALL_STATE(203)] = 8751,
+  [SMALL_STATE(204)] = 8791,
+  [SMALL_STATE(205)] = 8831,
+  [SMALL_STATE(206)] = 8871,
+  [SMALL_STATE(207)] = 8901,
+  [SMALL_STATE(208)] = 8931,
+  [SMALL_STATE(209)] = 8961,
+  [SMALL_STATE(210)] = 9001,
+  [SMALL_STATE(211)] = 9026,
+  [SMALL_STATE(212)] = 9051,
+  [SMALL_STATE(213)] = 9076,
+  [SMALL_STATE(214)] = 9101,
+  [SMALL_STATE(215)] = 9126,
+  [SMALL_STATE(216)] = 9151,
+  [SMALL_STATE(217)] = 9179,
+  [SMALL_STATE(218)] = 9207,
+  [SMALL_STATE(219)] = 9235,
+  [SMALL_STATE(220)] = 9260,
+  [SMALL_STATE(221)] = 9283,
+  [SMALL_STATE(222)] = 9306,
+  [SMALL_STATE(223)] = 9329,
+  [SMALL_STATE(224)] = 9352,
+  [SMALL_STATE(225)] = 9375,
+  [SMALL_STATE(226)] = 9398,
+  [SMALL_STATE(227)] = 9420,
+  [SMALL_STATE(228)] = 9442,
+  [SMALL_STATE(229)] = 9464,
+  [SMALL_STATE(230)] = 9486,
+  [SMALL_STATE(231)] = 9505,
+  [SMALL_STATE(232)] = 9524,
+  [SMALL_STATE(233)] = 9543,
+  [SMALL_STATE(234)] = 9562,
+  [SMALL_STATE(235)] = 9581,
+  [SMALL_STATE(236)] = 9600,
+  [SMALL_STATE(237)] = 9619,
+  [SMALL_STATE(238)] = 9638,
+  [SMALL_STATE(239)] = 9657,
+  [SMALL_STATE(240)] = 9686,
+  [SMALL_STATE(241)] = 9705,
+  [SMALL_STATE(242)] = 9728,
+  [SMALL_STATE(243)] = 9757,
+  [SMALL_STATE(244)] = 9776,
+  [SMALL_STATE(245)] = 9805,
+  [SMALL_STATE(246)] = 9825,
+  [SMALL_STATE(247)] = 9845,
+  [SMALL_STATE(248)] = 9865,
+  [SMALL_STATE(249)] = 9885,
+  [SMALL_STATE(250)] = 9905,
+  [SMALL_STATE(251)] = 9925,
+  [SMALL_STATE(252)] = 9951,
+  [SMALL_STATE(253)] = 9971,
+  [SMALL_STATE(254)] = 9995,
+  [SMALL_STATE(255)] = 10018,
+  [SMALL_STATE(256)] = 10045,
+  [SMALL_STATE(257)] = 10068,
+  [SMALL_STATE(258)] = 10085,
+  [SMALL_STATE(259)] = 10108,
+  [SMALL_STATE(260)] = 10131,
+  [SMALL_STATE(261)] = 10154,
+  [SMALL_STATE(262)] = 10171,
+  [SMALL_STATE(263)] = 10188,
+  [SMALL_STATE(264)] = 10205,
+  [SMALL_STATE(265)] = 10228,
+  [SMALL_STATE(266)] = 10259,
+  [SMALL_STATE(267)] = 10282,
+  [SMALL_STATE(268)] = 10299,
+  [SMALL_STATE(269)] = 10316,
+  [SMALL_STATE(270)] = 10333,
+  [SMALL_STATE(271)] = 10350,
+  [SMALL_STATE(272)] = 10373,
+  [SMALL_STATE(273)] = 10390,
+  [SMALL_STATE(274)] = 10407,
+  [SMALL_STATE(275)] = 10434,
+  [SMALL_STATE(276)] = 10457,
+  [SMALL_STATE(277)] = 10480,
+  [SMALL_STATE(278)] = 10511,
+  [SMALL_STATE(279)] = 10534,
+  [SMALL_STATE(280)] = 10551,
+  [SMALL_STATE(281)] = 10568,
+  [SMALL_STATE(282)] = 10595,
+  [SMALL_STATE(283)] = 10618,
+  [SMALL_STATE(284)] = 10635,
+  [SMALL_STATE(285)] = 10658,
+  [SMALL_STATE(286)] = 10685,
+  [SMALL_STATE(287)] = 10702,
+  [SMALL_STATE(288)] = 10730,
+  [SMALL_STATE(289)] = 10750,
+  [SMALL_STATE(290)] = 10770,
+  [SMALL_STATE(291)] = 10790,
+  [SMALL_STATE(292)] = 10810,
+  [SMALL_STATE(293)] = 10830,
+  [SMALL_STATE(294)] = 10850,
+  [SMALL_STATE(295)] = 10870,
+  [SMALL_STATE(296)] = 10894,
+  [SMALL_STATE(297)] = 10914,
+  [SMALL_STATE(298)] = 10934,
+  [SMALL_STATE(299)] = 10952,
+  [SMALL_STATE(300)] = 10980,
+  [SMALL_STATE(301)] = 11008,
+  [SMALL_STATE(302)] = 11028,
+  [SMALL_STATE(303)] = 11056,
+  [SMALL_STATE(304)] = 11079,
+  [SMALL_STATE(305)] = 11100,
+  [SMALL_STATE(306)] = 11117,
+  [SMALL_STATE(307)] = 11140,
+  [SMALL_STATE(308)] = 11157,
+  [SMALL_STATE(309)] = 11178,
+  [SMALL_STATE(310)] = 11195,
+  [SMALL_STATE(311)] = 11218,
+  [SMALL_STATE(312)] = 11241,
+  [SMALL_STATE(313)] = 11259,
+  [SMALL_STATE(314)] = 11279,
+  [SMALL_STATE(315)] = 11299,
+  [SMALL_STATE(316)] = 11316,
+  [SMALL_STATE(317)] = 11333,
+  [SMALL_STATE(318)] = 11350,
+  [SMALL_STATE(319)] = 11367,
+  [SMALL_STATE(320)] = 11384,
+  [SMALL_STATE(321)] = 11401,
+  [SMALL_STATE(322)] = 11412,
+  [SMALL_STATE(323)] = 11426,
+  [SMALL_STATE(324)] = 11440,
+  [SMALL_STATE(325)] = 11454,
+  [SMALL_STATE(326)] = 11468,
+  [SMALL_STATE(327)] = 11476,
+  [SMALL_STATE(328)] = 11484,
+  [SMALL_STATE(329)] = 11492,
+  [SMALL_STATE(330)] = 11500,
+  [SMALL_STATE(331)] = 11508,
+  [SMALL_STATE(332)] = 11516,
+  [SMALL_STATE(333)] = 11524,
+  [SMALL_STATE(334)] = 11532,
+  [SMALL_STATE(335)] = 11540,
+  [SMALL_STATE(336)] = 11548,
+  [SMALL_STATE(337)] = 11556,
+  [SMALL_STATE(338)] = 11564,
+  [SMALL_STATE(339)] = 11572,
+  [SMALL_STATE(340)] = 11580,
+  [SMALL_STATE(341)] = 11588,
+  [SMALL_STATE(342)] = 11596,
+  [SMALL_STATE(343)] = 11604,
+  [SMALL_STATE(344)] = 11612,
+  [SMALL_STATE(345)] = 11620,
+  [SMALL_STATE(346)] = 11628,
+  [SMALL_STATE(347)] = 11636,
+  [SMALL_STATE(348)] = 11644,
+  [SMALL_STATE(349)] = 11652,
+  [SMALL_STATE(350)] = 11660,
+  [SMALL_STATE(351)] = 11668,
+  [SMALL_STATE(352)] = 11676,
+  [SMALL_STATE(353)] = 11684,
+  [SMALL_STATE(354)] = 11692,
+  [SMALL_STATE(355)] = 11700,
 };
 
 static const TSParseActionEntry ts_parse_actions[] = {
@@ -21586,26 +22057,26 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [3] = {.entry = {.count = 1, .reusable = false}}, SHIFT_EXTRA(),
   [5] = {.entry = {.count = 1, .reusable = true}}, SHIFT_EXTRA(),
   [7] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 0, 0, 0),
-  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
-  [11] = {.entry = {.count = 1, .reusable = false}}, SHIFT(299),
-  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(299),
-  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(129),
-  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(287),
-  [19] = {.entry = {.count = 1, .reusable = true}}, SHIFT(79),
+  [9] = {.entry = {.count = 1, .reusable = true}}, SHIFT(136),
+  [11] = {.entry = {.count = 1, .reusable = false}}, SHIFT(313),
+  [13] = {.entry = {.count = 1, .reusable = true}}, SHIFT(313),
+  [15] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
+  [17] = {.entry = {.count = 1, .reusable = true}}, SHIFT(288),
+  [19] = {.entry = {.count = 1, .reusable = true}}, SHIFT(70),
   [21] = {.entry = {.count = 1, .reusable = true}}, SHIFT(5),
-  [23] = {.entry = {.count = 1, .reusable = true}}, SHIFT(50),
-  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
+  [23] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
+  [25] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
   [27] = {.entry = {.count = 1, .reusable = true}}, SHIFT(44),
-  [29] = {.entry = {.count = 1, .reusable = true}}, SHIFT(185),
-  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(188),
-  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(306),
-  [35] = {.entry = {.count = 1, .reusable = true}}, SHIFT(229),
-  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(311),
-  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(232),
+  [29] = {.entry = {.count = 1, .reusable = true}}, SHIFT(198),
+  [31] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
+  [33] = {.entry = {.count = 1, .reusable = false}}, SHIFT(320),
+  [35] = {.entry = {.count = 1, .reusable = true}}, SHIFT(242),
+  [37] = {.entry = {.count = 1, .reusable = true}}, SHIFT(323),
+  [39] = {.entry = {.count = 1, .reusable = false}}, SHIFT(251),
   [41] = {.entry = {.count = 1, .reusable = false}}, SHIFT(9),
-  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(255),
+  [43] = {.entry = {.count = 1, .reusable = true}}, SHIFT(265),
   [45] = {.entry = {.count = 1, .reusable = false}}, SHIFT(13),
-  [47] = {.entry = {.count = 1, .reusable = false}}, SHIFT(257),
+  [47] = {.entry = {.count = 1, .reusable = false}}, SHIFT(259),
   [49] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel, 1, 0, 0),
   [51] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel, 1, 0, 0),
   [53] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__body, 1, 0, 1),
@@ -21614,70 +22085,70 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [59] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(4),
   [62] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0),
   [64] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(4),
-  [67] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(287),
-  [70] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(66),
+  [67] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(288),
+  [70] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(69),
   [73] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(7),
   [76] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(41),
   [79] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(42),
   [82] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(40),
-  [85] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(186),
-  [88] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(194),
-  [91] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(306),
-  [94] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(230),
-  [97] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(308),
-  [100] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(232),
-  [103] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(240),
+  [85] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(199),
+  [88] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(209),
+  [91] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(320),
+  [94] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(244),
+  [97] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(322),
+  [100] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(251),
+  [103] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(277),
   [106] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(15),
-  [109] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(265),
+  [109] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_schedule_block_repeat1, 2, 0, 0), SHIFT_REPEAT(276),
   [112] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_schedule_block, 1, 0, 0),
   [114] = {.entry = {.count = 1, .reusable = true}}, SHIFT(6),
   [116] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_schedule_block, 1, 0, 0),
   [118] = {.entry = {.count = 1, .reusable = false}}, SHIFT(6),
-  [120] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [120] = {.entry = {.count = 1, .reusable = true}}, SHIFT(69),
   [122] = {.entry = {.count = 1, .reusable = true}}, SHIFT(7),
-  [124] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
+  [124] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
   [126] = {.entry = {.count = 1, .reusable = true}}, SHIFT(41),
   [128] = {.entry = {.count = 1, .reusable = true}}, SHIFT(42),
   [130] = {.entry = {.count = 1, .reusable = true}}, SHIFT(40),
-  [132] = {.entry = {.count = 1, .reusable = true}}, SHIFT(186),
-  [134] = {.entry = {.count = 1, .reusable = true}}, SHIFT(194),
-  [136] = {.entry = {.count = 1, .reusable = true}}, SHIFT(230),
-  [138] = {.entry = {.count = 1, .reusable = true}}, SHIFT(308),
-  [140] = {.entry = {.count = 1, .reusable = true}}, SHIFT(240),
+  [132] = {.entry = {.count = 1, .reusable = true}}, SHIFT(199),
+  [134] = {.entry = {.count = 1, .reusable = true}}, SHIFT(209),
+  [136] = {.entry = {.count = 1, .reusable = true}}, SHIFT(244),
+  [138] = {.entry = {.count = 1, .reusable = true}}, SHIFT(322),
+  [140] = {.entry = {.count = 1, .reusable = true}}, SHIFT(277),
   [142] = {.entry = {.count = 1, .reusable = false}}, SHIFT(15),
-  [144] = {.entry = {.count = 1, .reusable = false}}, SHIFT(265),
+  [144] = {.entry = {.count = 1, .reusable = false}}, SHIFT(276),
   [146] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_schedule_block, 2, 0, 0),
   [148] = {.entry = {.count = 1, .reusable = true}}, SHIFT(4),
   [150] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_schedule_block, 2, 0, 0),
   [152] = {.entry = {.count = 1, .reusable = false}}, SHIFT(4),
-  [154] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [154] = {.entry = {.count = 1, .reusable = true}}, SHIFT(150),
   [156] = {.entry = {.count = 1, .reusable = true}}, SHIFT(8),
   [158] = {.entry = {.count = 1, .reusable = false}}, SHIFT(8),
-  [160] = {.entry = {.count = 1, .reusable = true}}, SHIFT(114),
+  [160] = {.entry = {.count = 1, .reusable = true}}, SHIFT(107),
   [162] = {.entry = {.count = 1, .reusable = true}}, SHIFT(83),
   [164] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 1, 0, 0),
   [166] = {.entry = {.count = 1, .reusable = true}}, SHIFT(11),
   [168] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 1, 0, 0),
   [170] = {.entry = {.count = 1, .reusable = false}}, SHIFT(11),
   [172] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0),
-  [174] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(129),
+  [174] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(136),
   [177] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0),
-  [179] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(129),
-  [182] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(287),
-  [185] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(79),
+  [179] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(136),
+  [182] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(288),
+  [185] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(70),
   [188] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(5),
-  [191] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(50),
-  [194] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(47),
+  [191] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(49),
+  [194] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(48),
   [197] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(44),
-  [200] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(185),
-  [203] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(188),
-  [206] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(306),
-  [209] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(229),
-  [212] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(311),
-  [215] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(232),
-  [218] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(255),
+  [200] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(198),
+  [203] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(202),
+  [206] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(320),
+  [209] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(242),
+  [212] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(323),
+  [215] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(251),
+  [218] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(265),
   [221] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(13),
-  [224] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(257),
+  [224] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__first_block, 2, 0, 0), SHIFT_REPEAT(259),
   [227] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_block, 2, 0, 0),
   [229] = {.entry = {.count = 1, .reusable = true}}, SHIFT(12),
   [231] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_block, 2, 0, 0),
@@ -21686,39 +22157,39 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [237] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(12),
   [240] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0),
   [242] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(12),
-  [245] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(287),
-  [248] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(79),
+  [245] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(288),
+  [248] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(70),
   [251] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(5),
-  [254] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(50),
-  [257] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(47),
+  [254] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
+  [257] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(48),
   [260] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(44),
-  [263] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(185),
-  [266] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(188),
-  [269] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(306),
-  [272] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(229),
-  [275] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(311),
-  [278] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(232),
-  [281] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(255),
+  [263] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(198),
+  [266] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(202),
+  [269] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(320),
+  [272] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(242),
+  [275] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(323),
+  [278] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(251),
+  [281] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(265),
   [284] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(13),
-  [287] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(257),
-  [290] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
+  [287] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_block_repeat1, 2, 0, 0), SHIFT_REPEAT(259),
+  [290] = {.entry = {.count = 1, .reusable = true}}, SHIFT(159),
   [292] = {.entry = {.count = 1, .reusable = true}}, SHIFT(30),
-  [294] = {.entry = {.count = 1, .reusable = true}}, SHIFT(262),
-  [296] = {.entry = {.count = 1, .reusable = true}}, SHIFT(291),
+  [294] = {.entry = {.count = 1, .reusable = true}}, SHIFT(255),
+  [296] = {.entry = {.count = 1, .reusable = true}}, SHIFT(303),
   [298] = {.entry = {.count = 1, .reusable = false}}, SHIFT(31),
   [300] = {.entry = {.count = 1, .reusable = true}}, SHIFT(31),
-  [302] = {.entry = {.count = 1, .reusable = true}}, SHIFT(45),
-  [304] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
+  [302] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
+  [304] = {.entry = {.count = 1, .reusable = false}}, SHIFT(45),
   [306] = {.entry = {.count = 1, .reusable = true}}, SHIFT(67),
-  [308] = {.entry = {.count = 1, .reusable = true}}, SHIFT(309),
+  [308] = {.entry = {.count = 1, .reusable = true}}, SHIFT(324),
   [310] = {.entry = {.count = 1, .reusable = false}}, SHIFT(29),
   [312] = {.entry = {.count = 1, .reusable = true}}, SHIFT(29),
-  [314] = {.entry = {.count = 1, .reusable = false}}, SHIFT(106),
-  [316] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
-  [318] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
-  [320] = {.entry = {.count = 1, .reusable = true}}, SHIFT(268),
-  [322] = {.entry = {.count = 1, .reusable = true}}, SHIFT(294),
-  [324] = {.entry = {.count = 1, .reusable = true}}, SHIFT(310),
+  [314] = {.entry = {.count = 1, .reusable = false}}, SHIFT(125),
+  [316] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
+  [318] = {.entry = {.count = 1, .reusable = true}}, SHIFT(106),
+  [320] = {.entry = {.count = 1, .reusable = true}}, SHIFT(281),
+  [322] = {.entry = {.count = 1, .reusable = true}}, SHIFT(310),
+  [324] = {.entry = {.count = 1, .reusable = true}}, SHIFT(325),
   [326] = {.entry = {.count = 1, .reusable = true}}, SHIFT(95),
   [328] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 3, 0, 0),
   [330] = {.entry = {.count = 1, .reusable = true}}, SHIFT(34),
@@ -21733,12 +22204,12 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [348] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(19),
   [351] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(31),
   [354] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(31),
-  [357] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(45),
-  [360] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
+  [357] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(59),
+  [360] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(45),
   [363] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(67),
   [366] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0),
   [368] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(19),
-  [371] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(106),
+  [371] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(125),
   [374] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__operands, 5, 0, 0),
   [376] = {.entry = {.count = 1, .reusable = true}}, SHIFT(32),
   [378] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__operands, 5, 0, 0),
@@ -21775,22 +22246,22 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [440] = {.entry = {.count = 1, .reusable = false}}, SHIFT(25),
   [442] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_unary, 1, 0, 0),
   [444] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_unary, 1, 0, 0),
-  [446] = {.entry = {.count = 1, .reusable = false}}, SHIFT(164),
-  [448] = {.entry = {.count = 1, .reusable = true}}, SHIFT(164),
+  [446] = {.entry = {.count = 1, .reusable = false}}, SHIFT(160),
+  [448] = {.entry = {.count = 1, .reusable = true}}, SHIFT(160),
   [450] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__more_operands, 1, 0, 0),
   [452] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__more_operands, 1, 0, 0),
   [454] = {.entry = {.count = 1, .reusable = false}}, SHIFT(21),
   [456] = {.entry = {.count = 1, .reusable = true}}, SHIFT(21),
-  [458] = {.entry = {.count = 1, .reusable = true}}, SHIFT(261),
+  [458] = {.entry = {.count = 1, .reusable = true}}, SHIFT(262),
   [460] = {.entry = {.count = 1, .reusable = true}}, SHIFT(39),
-  [462] = {.entry = {.count = 1, .reusable = false}}, SHIFT(51),
-  [464] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
-  [466] = {.entry = {.count = 1, .reusable = true}}, SHIFT(72),
-  [468] = {.entry = {.count = 1, .reusable = false}}, SHIFT(73),
-  [470] = {.entry = {.count = 1, .reusable = true}}, SHIFT(166),
-  [472] = {.entry = {.count = 1, .reusable = false}}, SHIFT(301),
+  [462] = {.entry = {.count = 1, .reusable = false}}, SHIFT(65),
+  [464] = {.entry = {.count = 1, .reusable = true}}, SHIFT(65),
+  [466] = {.entry = {.count = 1, .reusable = true}}, SHIFT(110),
+  [468] = {.entry = {.count = 1, .reusable = false}}, SHIFT(72),
+  [470] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
+  [472] = {.entry = {.count = 1, .reusable = false}}, SHIFT(316),
   [474] = {.entry = {.count = 1, .reusable = false}}, SHIFT(39),
-  [476] = {.entry = {.count = 1, .reusable = false}}, SHIFT(170),
+  [476] = {.entry = {.count = 1, .reusable = false}}, SHIFT(178),
   [478] = {.entry = {.count = 1, .reusable = false}}, SHIFT(20),
   [480] = {.entry = {.count = 1, .reusable = true}}, SHIFT(20),
   [482] = {.entry = {.count = 1, .reusable = false}}, SHIFT(24),
@@ -21799,453 +22270,477 @@ static const TSParseActionEntry ts_parse_actions[] = {
   [488] = {.entry = {.count = 1, .reusable = true}}, SHIFT(17),
   [490] = {.entry = {.count = 1, .reusable = false}}, SHIFT(27),
   [492] = {.entry = {.count = 1, .reusable = true}}, SHIFT(27),
-  [494] = {.entry = {.count = 1, .reusable = true}}, SHIFT(243),
+  [494] = {.entry = {.count = 1, .reusable = true}}, SHIFT(267),
   [496] = {.entry = {.count = 1, .reusable = true}}, SHIFT(33),
   [498] = {.entry = {.count = 1, .reusable = false}}, SHIFT(33),
   [500] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(39),
-  [503] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(51),
-  [506] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(51),
-  [509] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(72),
-  [512] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(73),
-  [515] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(166),
+  [503] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(65),
+  [506] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(65),
+  [509] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(110),
+  [512] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(72),
+  [515] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(145),
   [518] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(39),
-  [521] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(170),
+  [521] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__operands_repeat1, 2, 0, 0), SHIFT_REPEAT(178),
   [524] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 1, 0, 0),
   [526] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 1, 0, 0),
-  [528] = {.entry = {.count = 1, .reusable = false}}, SHIFT(92),
-  [530] = {.entry = {.count = 1, .reusable = false}}, SHIFT(55),
+  [528] = {.entry = {.count = 1, .reusable = false}}, SHIFT(90),
+  [530] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
   [532] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_code_block, 1, 0, 0),
   [534] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_code_block, 1, 0, 0),
-  [536] = {.entry = {.count = 1, .reusable = false}}, SHIFT(115),
-  [538] = {.entry = {.count = 1, .reusable = false}}, SHIFT(53),
+  [536] = {.entry = {.count = 1, .reusable = false}}, SHIFT(109),
+  [538] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
   [540] = {.entry = {.count = 1, .reusable = false}}, SHIFT(43),
   [542] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__raw_text, 1, 0, 0),
   [544] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__raw_text, 1, 0, 0),
-  [546] = {.entry = {.count = 1, .reusable = false}}, SHIFT(54),
-  [548] = {.entry = {.count = 1, .reusable = false}}, SHIFT(150),
-  [550] = {.entry = {.count = 1, .reusable = false}}, SHIFT(62),
-  [552] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 1, 0, 0),
-  [554] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 1, 0, 0),
-  [556] = {.entry = {.count = 1, .reusable = true}}, SHIFT(151),
-  [558] = {.entry = {.count = 1, .reusable = false}}, SHIFT(163),
-  [560] = {.entry = {.count = 1, .reusable = true}}, SHIFT(163),
-  [562] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 1, 0, 0),
-  [564] = {.entry = {.count = 1, .reusable = false}}, SHIFT(48),
-  [566] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 1, 0, 0),
-  [568] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
-  [570] = {.entry = {.count = 1, .reusable = true}}, SHIFT(59),
-  [572] = {.entry = {.count = 1, .reusable = true}}, SHIFT(48),
-  [574] = {.entry = {.count = 1, .reusable = false}}, SHIFT(142),
-  [576] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
-  [578] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 2, 0, 0),
-  [580] = {.entry = {.count = 1, .reusable = false}}, SHIFT(49),
-  [582] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 2, 0, 0),
-  [584] = {.entry = {.count = 1, .reusable = true}}, SHIFT(127),
-  [586] = {.entry = {.count = 1, .reusable = true}}, SHIFT(49),
-  [588] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0),
-  [590] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
-  [593] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0),
-  [595] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(59),
-  [598] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(49),
-  [601] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
-  [603] = {.entry = {.count = 1, .reusable = false}}, SHIFT(177),
-  [605] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
-  [607] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0),
-  [609] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0),
-  [611] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(52),
-  [614] = {.entry = {.count = 1, .reusable = false}}, SHIFT(52),
-  [616] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(54),
-  [619] = {.entry = {.count = 1, .reusable = false}}, SHIFT(56),
-  [621] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(56),
-  [624] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(57),
-  [627] = {.entry = {.count = 1, .reusable = false}}, SHIFT(64),
-  [629] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 1, 0, 0),
-  [631] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 1, 0, 0),
-  [633] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
-  [635] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
-  [637] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
-  [639] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 2, 0, 0),
-  [641] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 2, 0, 0),
-  [643] = {.entry = {.count = 1, .reusable = false}}, SHIFT(65),
-  [645] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
-  [647] = {.entry = {.count = 1, .reusable = false}}, SHIFT(63),
-  [649] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(63),
-  [652] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(64),
-  [655] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0),
-  [657] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0),
-  [659] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(65),
-  [662] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 1, 0, 0),
-  [664] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 1, 0, 0),
-  [666] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
-  [668] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
-  [670] = {.entry = {.count = 1, .reusable = false}}, SHIFT(68),
-  [672] = {.entry = {.count = 1, .reusable = true}}, SHIFT(160),
-  [674] = {.entry = {.count = 1, .reusable = false}}, SHIFT(77),
-  [676] = {.entry = {.count = 1, .reusable = true}}, SHIFT(162),
-  [678] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_code_block, 2, 0, 0),
-  [680] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_code_block, 2, 0, 0),
-  [682] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
-  [684] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 2, 0, 2),
-  [686] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 2, 0, 2),
-  [688] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
-  [690] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 5),
-  [692] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 5),
-  [694] = {.entry = {.count = 1, .reusable = false}}, SHIFT(167),
-  [696] = {.entry = {.count = 1, .reusable = true}}, SHIFT(172),
-  [698] = {.entry = {.count = 1, .reusable = false}}, SHIFT(181),
-  [700] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
-  [702] = {.entry = {.count = 1, .reusable = false}}, SHIFT(76),
-  [704] = {.entry = {.count = 1, .reusable = true}}, SHIFT(174),
-  [706] = {.entry = {.count = 1, .reusable = true}}, SHIFT(108),
-  [708] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
-  [710] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_address_repeat1, 2, 0, 0),
-  [712] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_address_repeat1, 2, 0, 0),
-  [714] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_address_repeat1, 2, 0, 0), SHIFT_REPEAT(46),
-  [717] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
-  [719] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
-  [721] = {.entry = {.count = 1, .reusable = false}}, SHIFT(165),
-  [723] = {.entry = {.count = 1, .reusable = false}}, SHIFT(78),
-  [725] = {.entry = {.count = 1, .reusable = true}}, SHIFT(171),
-  [727] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
-  [729] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(77),
-  [732] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(78),
-  [735] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(108),
-  [738] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(78),
-  [741] = {.entry = {.count = 1, .reusable = true}}, SHIFT(137),
-  [743] = {.entry = {.count = 1, .reusable = true}}, SHIFT(101),
-  [745] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 2, 0, 0),
-  [747] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 2, 0, 0),
-  [749] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
-  [751] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_schedule_block, 3, 0, 0),
-  [753] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_schedule_block, 3, 0, 0),
-  [755] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_code_block, 3, 0, 0),
-  [757] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_code_block, 3, 0, 0),
-  [759] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 0),
-  [761] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 0),
-  [763] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 3, 0, 2),
-  [765] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 3, 0, 2),
-  [767] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_mapping, 3, 0, 0),
-  [769] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_mapping, 3, 0, 0),
-  [771] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_mapping, 3, 0, 0),
-  [773] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_mapping, 3, 0, 0),
-  [775] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 0),
-  [777] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 3, 0, 0),
-  [779] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_hex_line, 3, 0, 0),
-  [781] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_hex_line, 3, 0, 0),
-  [783] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 2, 0, 0),
-  [785] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 2, 0, 0),
-  [787] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 2, 0, 0),
-  [789] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 2, 0, 0),
-  [791] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_mapping, 2, 0, 0),
-  [793] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_mapping, 2, 0, 0),
-  [795] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 0),
-  [797] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 0),
-  [799] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 0),
-  [801] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 4, 0, 0),
-  [803] = {.entry = {.count = 1, .reusable = true}}, SHIFT(143),
-  [805] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 3, 0, 0),
-  [807] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 3, 0, 0),
-  [809] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_mapping, 2, 0, 0),
-  [811] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_mapping, 2, 0, 0),
-  [813] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 3, 0, 0),
-  [815] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 3, 0, 0),
-  [817] = {.entry = {.count = 1, .reusable = true}}, SHIFT(135),
-  [819] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 0),
-  [821] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 0),
-  [823] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 0),
-  [825] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 5, 0, 0),
-  [827] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 4, 0, 0),
-  [829] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 4, 0, 0),
-  [831] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_hex_line, 2, 0, 0),
-  [833] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_hex_line, 2, 0, 0),
-  [835] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__term, 1, 0, 0),
-  [837] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__term, 1, 0, 0),
-  [839] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
-  [841] = {.entry = {.count = 1, .reusable = false}}, SHIFT(110),
-  [843] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
-  [845] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 0),
-  [847] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 2, 0, 0),
-  [849] = {.entry = {.count = 1, .reusable = false}}, SHIFT(111),
-  [851] = {.entry = {.count = 1, .reusable = true}}, SHIFT(168),
-  [853] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(111),
-  [856] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_invalid_line, 2, 0, 0),
-  [858] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid_line, 2, 0, 0),
-  [860] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 3, 0, 0),
-  [862] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 3, 0, 0),
-  [864] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 3, 0, 0),
-  [866] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 3, 0, 0),
-  [868] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 4, 0, 0),
-  [870] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 4, 0, 0),
-  [872] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 4, 0, 4),
-  [874] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 4, 0, 4),
-  [876] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 3, 0, 0),
-  [878] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 3, 0, 0),
-  [880] = {.entry = {.count = 1, .reusable = false}}, SHIFT(157),
-  [882] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 3, 0, 0),
-  [884] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 3, 0, 0),
-  [886] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 3, 0, 4),
-  [888] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 3, 0, 4),
-  [890] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__first_block, 1, 0, 0),
-  [892] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__first_block, 1, 0, 0),
-  [894] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 5, 0, 0),
-  [896] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 5, 0, 0),
-  [898] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 5, 0, 4),
-  [900] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 5, 0, 4),
-  [902] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 2, 0, 0),
-  [904] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 2, 0, 0),
-  [906] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 2, 0, 0),
-  [908] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 2, 0, 0),
-  [910] = {.entry = {.count = 1, .reusable = false}}, SHIFT(158),
-  [912] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_address_repeat1, 2, 0, 0), SHIFT_REPEAT(73),
-  [915] = {.entry = {.count = 1, .reusable = false}}, SHIFT(156),
-  [917] = {.entry = {.count = 1, .reusable = true}}, SHIFT(175),
-  [919] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(156),
-  [922] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 4, 0, 0),
-  [924] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 4, 0, 0),
-  [926] = {.entry = {.count = 1, .reusable = false}}, SHIFT(180),
-  [928] = {.entry = {.count = 1, .reusable = false}}, SHIFT(178),
-  [930] = {.entry = {.count = 1, .reusable = true}}, SHIFT(126),
-  [932] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_unary, 2, 0, 0),
-  [934] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_unary, 2, 0, 0),
-  [936] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
-  [938] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
-  [940] = {.entry = {.count = 1, .reusable = false}}, SHIFT(155),
-  [942] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
-  [944] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 3, 0, 5),
-  [946] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 3, 0, 5),
-  [948] = {.entry = {.count = 1, .reusable = false}}, SHIFT(182),
-  [950] = {.entry = {.count = 1, .reusable = false}}, SHIFT(179),
-  [952] = {.entry = {.count = 1, .reusable = true}}, SHIFT(173),
-  [954] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(183),
-  [957] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(216),
-  [960] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(205),
-  [963] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(191),
-  [966] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(192),
-  [969] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(193),
-  [972] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0),
-  [974] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(306),
-  [977] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(270),
-  [980] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
-  [982] = {.entry = {.count = 1, .reusable = true}}, SHIFT(216),
-  [984] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
-  [986] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
-  [988] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
-  [990] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
-  [992] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
-  [994] = {.entry = {.count = 1, .reusable = true}}, SHIFT(270),
-  [996] = {.entry = {.count = 1, .reusable = true}}, SHIFT(187),
-  [998] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
-  [1000] = {.entry = {.count = 1, .reusable = true}}, SHIFT(184),
-  [1002] = {.entry = {.count = 1, .reusable = true}}, SHIFT(94),
-  [1004] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
-  [1006] = {.entry = {.count = 1, .reusable = true}}, SHIFT(190),
-  [1008] = {.entry = {.count = 1, .reusable = true}}, SHIFT(227),
-  [1010] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
-  [1012] = {.entry = {.count = 1, .reusable = true}}, SHIFT(202),
-  [1014] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
-  [1016] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
-  [1018] = {.entry = {.count = 1, .reusable = true}}, SHIFT(304),
-  [1020] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
-  [1022] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
-  [1024] = {.entry = {.count = 1, .reusable = true}}, SHIFT(145),
-  [1026] = {.entry = {.count = 1, .reusable = false}}, SHIFT(218),
-  [1028] = {.entry = {.count = 1, .reusable = false}}, SHIFT(201),
-  [1030] = {.entry = {.count = 1, .reusable = false}}, SHIFT(197),
-  [1032] = {.entry = {.count = 1, .reusable = false}}, SHIFT(222),
-  [1034] = {.entry = {.count = 1, .reusable = false}}, SHIFT(199),
-  [1036] = {.entry = {.count = 1, .reusable = true}}, SHIFT(189),
-  [1038] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
-  [1040] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(195),
-  [1043] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(227),
-  [1046] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(204),
-  [1049] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(202),
-  [1052] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(203),
-  [1055] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0),
-  [1057] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(306),
-  [1060] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(304),
-  [1063] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(196),
-  [1066] = {.entry = {.count = 1, .reusable = false}}, SHIFT(198),
-  [1068] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(198),
-  [1071] = {.entry = {.count = 1, .reusable = false}}, SHIFT(200),
-  [1073] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(200),
-  [1076] = {.entry = {.count = 1, .reusable = false}}, SHIFT(196),
-  [1078] = {.entry = {.count = 1, .reusable = false}}, SHIFT(247),
-  [1080] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
-  [1082] = {.entry = {.count = 1, .reusable = false}}, SHIFT(250),
-  [1084] = {.entry = {.count = 1, .reusable = false}}, SHIFT(209),
-  [1086] = {.entry = {.count = 1, .reusable = false}}, SHIFT(206),
-  [1088] = {.entry = {.count = 1, .reusable = true}}, SHIFT(221),
-  [1090] = {.entry = {.count = 1, .reusable = true}}, SHIFT(212),
-  [1092] = {.entry = {.count = 1, .reusable = false}}, SHIFT(207),
-  [1094] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(207),
-  [1097] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(208),
-  [1100] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
-  [1102] = {.entry = {.count = 1, .reusable = false}}, SHIFT(208),
-  [1104] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(211),
-  [1107] = {.entry = {.count = 1, .reusable = true}}, SHIFT(224),
-  [1109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(226),
-  [1111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(225),
-  [1113] = {.entry = {.count = 1, .reusable = true}}, SHIFT(220),
-  [1115] = {.entry = {.count = 1, .reusable = true}}, SHIFT(231),
-  [1117] = {.entry = {.count = 1, .reusable = true}}, SHIFT(293),
-  [1119] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 3, 0, 0),
-  [1121] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 3, 0, 0),
-  [1123] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 4, 0, 0),
-  [1125] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 4, 0, 0),
-  [1127] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 2, 0, 0),
-  [1129] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 2, 0, 0),
-  [1131] = {.entry = {.count = 1, .reusable = true}}, SHIFT(245),
-  [1133] = {.entry = {.count = 1, .reusable = true}}, SHIFT(236),
-  [1135] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 5, 0, 0),
-  [1137] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 5, 0, 0),
-  [1139] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 1, 0, 0),
-  [1141] = {.entry = {.count = 1, .reusable = true}}, SHIFT(275),
-  [1143] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 1, 0, 0),
-  [1145] = {.entry = {.count = 1, .reusable = false}}, SHIFT(264),
-  [1147] = {.entry = {.count = 1, .reusable = true}}, SHIFT(290),
-  [1149] = {.entry = {.count = 1, .reusable = false}}, SHIFT(246),
-  [1151] = {.entry = {.count = 1, .reusable = false}}, SHIFT(267),
-  [1153] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0),
-  [1155] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0), SHIFT_REPEAT(231),
-  [1158] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0),
-  [1160] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0), SHIFT_REPEAT(270),
-  [1163] = {.entry = {.count = 1, .reusable = true}}, SHIFT(264),
-  [1165] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_annotation, 2, 0, 0),
-  [1167] = {.entry = {.count = 1, .reusable = false}}, SHIFT(235),
-  [1169] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_annotation, 1, 0, 0),
-  [1171] = {.entry = {.count = 1, .reusable = false}}, SHIFT(233),
-  [1173] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_annotation_repeat1, 2, 0, 0),
-  [1175] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_annotation_repeat1, 2, 0, 0), SHIFT_REPEAT(235),
-  [1178] = {.entry = {.count = 1, .reusable = true}}, SHIFT(253),
-  [1180] = {.entry = {.count = 1, .reusable = true}}, SHIFT(254),
-  [1182] = {.entry = {.count = 1, .reusable = true}}, SHIFT(256),
-  [1184] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
-  [1186] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 2, 0, 0),
-  [1188] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 2, 0, 0),
-  [1190] = {.entry = {.count = 1, .reusable = false}}, SHIFT(147),
-  [1192] = {.entry = {.count = 1, .reusable = false}}, SHIFT(283),
-  [1194] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 3, 0, 0),
-  [1196] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 3, 0, 0),
-  [1198] = {.entry = {.count = 1, .reusable = true}}, SHIFT(125),
-  [1200] = {.entry = {.count = 1, .reusable = true}}, SHIFT(278),
-  [1202] = {.entry = {.count = 1, .reusable = true}}, SHIFT(234),
-  [1204] = {.entry = {.count = 1, .reusable = false}}, SHIFT(249),
-  [1206] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 4, 0, 7),
-  [1208] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 4, 0, 7),
-  [1210] = {.entry = {.count = 1, .reusable = false}}, SHIFT(124),
-  [1212] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 3, 0, 6),
-  [1214] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 3, 0, 6),
-  [1216] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
-  [1218] = {.entry = {.count = 1, .reusable = false}}, SHIFT(119),
-  [1220] = {.entry = {.count = 1, .reusable = false}}, SHIFT(242),
-  [1222] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 5, 0, 8),
-  [1224] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 5, 0, 8),
-  [1226] = {.entry = {.count = 1, .reusable = false}}, SHIFT(117),
-  [1228] = {.entry = {.count = 1, .reusable = false}}, SHIFT(263),
-  [1230] = {.entry = {.count = 1, .reusable = false}}, SHIFT(128),
-  [1232] = {.entry = {.count = 1, .reusable = false}}, SHIFT(266),
-  [1234] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 4, 0, 0),
-  [1236] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 4, 0, 0),
-  [1238] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
-  [1240] = {.entry = {.count = 1, .reusable = true}}, SHIFT(244),
-  [1242] = {.entry = {.count = 1, .reusable = false}}, SHIFT(122),
-  [1244] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 2, 0, 0),
-  [1246] = {.entry = {.count = 1, .reusable = true}}, SHIFT(286),
-  [1248] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 2, 0, 0),
-  [1250] = {.entry = {.count = 1, .reusable = true}}, SHIFT(292),
-  [1252] = {.entry = {.count = 1, .reusable = false}}, SHIFT(109),
-  [1254] = {.entry = {.count = 1, .reusable = false}}, SHIFT(269),
-  [1256] = {.entry = {.count = 1, .reusable = false}}, SHIFT(123),
-  [1258] = {.entry = {.count = 1, .reusable = false}}, SHIFT(89),
-  [1260] = {.entry = {.count = 1, .reusable = false}}, SHIFT(271),
-  [1262] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
-  [1264] = {.entry = {.count = 1, .reusable = true}}, SHIFT(272),
-  [1266] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 1, 0, 3),
-  [1268] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat1, 1, 0, 3),
-  [1270] = {.entry = {.count = 1, .reusable = false}}, SHIFT(96),
-  [1272] = {.entry = {.count = 1, .reusable = true}}, SHIFT(116),
-  [1274] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
-  [1276] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
-  [1278] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__body, 1, 0, 0),
-  [1280] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__body, 1, 0, 0),
-  [1282] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0),
-  [1284] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0), SHIFT_REPEAT(278),
-  [1287] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0),
-  [1289] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0), SHIFT_REPEAT(234),
-  [1292] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__body, 2, 0, 1),
-  [1294] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__body, 2, 0, 1),
-  [1296] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
-  [1298] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(299),
-  [1301] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0),
-  [1303] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0),
-  [1305] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0), SHIFT_REPEAT(9),
-  [1308] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_kernel_header_repeat1, 2, 0, 0),
-  [1310] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_kernel_header_repeat1, 2, 0, 0), SHIFT_REPEAT(283),
-  [1313] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
-  [1315] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 3, 0, 0),
-  [1317] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 3, 0, 0),
-  [1319] = {.entry = {.count = 1, .reusable = true}}, SHIFT(289),
-  [1321] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
-  [1323] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 4, 0, 0),
-  [1325] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 4, 0, 0),
-  [1327] = {.entry = {.count = 1, .reusable = true}}, SHIFT(297),
-  [1329] = {.entry = {.count = 1, .reusable = true}}, SHIFT(217),
-  [1331] = {.entry = {.count = 1, .reusable = true}}, SHIFT(296),
-  [1333] = {.entry = {.count = 1, .reusable = true}}, SHIFT(295),
-  [1335] = {.entry = {.count = 1, .reusable = true}}, SHIFT(300),
-  [1337] = {.entry = {.count = 1, .reusable = true}}, SHIFT(219),
-  [1339] = {.entry = {.count = 1, .reusable = true}}, SHIFT(298),
-  [1341] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0),
-  [1343] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0), SHIFT_REPEAT(298),
-  [1346] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0),
-  [1348] = {.entry = {.count = 1, .reusable = false}}, SHIFT(136),
-  [1350] = {.entry = {.count = 1, .reusable = false}}, SHIFT(259),
-  [1352] = {.entry = {.count = 1, .reusable = false}}, SHIFT(260),
-  [1354] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0),
-  [1356] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0), SHIFT_REPEAT(300),
-  [1359] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0),
-  [1361] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_remark, 1, 0, 0),
-  [1363] = {.entry = {.count = 1, .reusable = false}}, SHIFT(307),
-  [1365] = {.entry = {.count = 1, .reusable = true}}, SHIFT(307),
-  [1367] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid, 2, 0, 0),
-  [1369] = {.entry = {.count = 1, .reusable = false}}, SHIFT(303),
-  [1371] = {.entry = {.count = 1, .reusable = true}}, SHIFT(303),
-  [1373] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0),
-  [1375] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0), SHIFT_REPEAT(303),
-  [1378] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0), SHIFT_REPEAT(303),
-  [1381] = {.entry = {.count = 1, .reusable = true}}, SHIFT(241),
-  [1383] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
-  [1385] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel, 2, 0, 0),
-  [1387] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid, 1, 0, 0),
-  [1389] = {.entry = {.count = 1, .reusable = false}}, SHIFT(302),
-  [1391] = {.entry = {.count = 1, .reusable = true}}, SHIFT(302),
-  [1393] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_remark, 2, 0, 0),
-  [1395] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
-  [1397] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
-  [1399] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
-  [1401] = {.entry = {.count = 1, .reusable = true}}, SHIFT(148),
-  [1403] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
-  [1405] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
-  [1407] = {.entry = {.count = 1, .reusable = true}}, SHIFT(113),
-  [1409] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
-  [1411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
-  [1413] = {.entry = {.count = 1, .reusable = true}}, SHIFT(258),
-  [1415] = {.entry = {.count = 1, .reusable = true}}, SHIFT(90),
-  [1417] = {.entry = {.count = 1, .reusable = true}}, SHIFT(248),
-  [1419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
-  [1421] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
-  [1423] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
-  [1425] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
-  [1427] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
-  [1429] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
-  [1431] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
-  [1433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(228),
-  [1435] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
-  [1437] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
-  [1439] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
-  [1441] = {.entry = {.count = 1, .reusable = true}}, SHIFT(223),
-  [1443] = {.entry = {.count = 1, .reusable = true}}, SHIFT(252),
-  [1445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(251),
+  [546] = {.entry = {.count = 1, .reusable = false}}, SHIFT(57),
+  [548] = {.entry = {.count = 1, .reusable = false}}, SHIFT(157),
+  [550] = {.entry = {.count = 1, .reusable = false}}, SHIFT(63),
+  [552] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 1, 0, 0),
+  [554] = {.entry = {.count = 1, .reusable = false}}, SHIFT(46),
+  [556] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 1, 0, 0),
+  [558] = {.entry = {.count = 1, .reusable = true}}, SHIFT(124),
+  [560] = {.entry = {.count = 1, .reusable = true}}, SHIFT(51),
+  [562] = {.entry = {.count = 1, .reusable = true}}, SHIFT(46),
+  [564] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 2, 0, 0),
+  [566] = {.entry = {.count = 1, .reusable = false}}, SHIFT(47),
+  [568] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 2, 0, 0),
+  [570] = {.entry = {.count = 1, .reusable = true}}, SHIFT(133),
+  [572] = {.entry = {.count = 1, .reusable = true}}, SHIFT(47),
+  [574] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0),
+  [576] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(47),
+  [579] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0),
+  [581] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(51),
+  [584] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(47),
+  [587] = {.entry = {.count = 1, .reusable = false}}, SHIFT(154),
+  [589] = {.entry = {.count = 1, .reusable = false}}, SHIFT(58),
+  [591] = {.entry = {.count = 1, .reusable = false}}, SHIFT(64),
+  [593] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0),
+  [595] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0),
+  [597] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(50),
+  [600] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 1, 0, 0),
+  [602] = {.entry = {.count = 1, .reusable = false}}, SHIFT(53),
+  [604] = {.entry = {.count = 1, .reusable = true}}, SHIFT(53),
+  [606] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 1, 0, 0),
+  [608] = {.entry = {.count = 1, .reusable = true}}, SHIFT(93),
+  [610] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(52),
+  [613] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 2, 0, 0),
+  [615] = {.entry = {.count = 1, .reusable = false}}, SHIFT(55),
+  [617] = {.entry = {.count = 1, .reusable = true}}, SHIFT(55),
+  [619] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 2, 0, 0),
+  [621] = {.entry = {.count = 1, .reusable = true}}, SHIFT(100),
+  [623] = {.entry = {.count = 1, .reusable = false}}, SHIFT(50),
+  [625] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0),
+  [627] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(55),
+  [630] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(55),
+  [633] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0),
+  [635] = {.entry = {.count = 1, .reusable = false}}, SHIFT(52),
+  [637] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(57),
+  [640] = {.entry = {.count = 1, .reusable = false}}, SHIFT(62),
+  [642] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 1, 0, 0),
+  [644] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 1, 0, 0),
+  [646] = {.entry = {.count = 1, .reusable = true}}, SHIFT(123),
+  [648] = {.entry = {.count = 1, .reusable = false}}, SHIFT(161),
+  [650] = {.entry = {.count = 1, .reusable = true}}, SHIFT(161),
+  [652] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(60),
+  [655] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(61),
+  [658] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(62),
+  [661] = {.entry = {.count = 1, .reusable = false}}, SHIFT(61),
+  [663] = {.entry = {.count = 1, .reusable = false}}, SHIFT(60),
+  [665] = {.entry = {.count = 1, .reusable = false}}, SHIFT(193),
+  [667] = {.entry = {.count = 1, .reusable = true}}, SHIFT(193),
+  [669] = {.entry = {.count = 1, .reusable = false}}, SHIFT(68),
+  [671] = {.entry = {.count = 1, .reusable = true}}, SHIFT(68),
+  [673] = {.entry = {.count = 1, .reusable = true}}, SHIFT(165),
+  [675] = {.entry = {.count = 1, .reusable = false}}, SHIFT(66),
+  [677] = {.entry = {.count = 1, .reusable = true}}, SHIFT(66),
+  [679] = {.entry = {.count = 1, .reusable = true}}, SHIFT(169),
+  [681] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(68),
+  [684] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(68),
+  [687] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 1, 0, 0),
+  [689] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 1, 0, 0),
+  [691] = {.entry = {.count = 1, .reusable = true}}, SHIFT(105),
+  [693] = {.entry = {.count = 1, .reusable = true}}, SHIFT(75),
+  [695] = {.entry = {.count = 1, .reusable = true}}, SHIFT(149),
+  [697] = {.entry = {.count = 1, .reusable = true}}, SHIFT(85),
+  [699] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 2, 0, 2),
+  [701] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 2, 0, 2),
+  [703] = {.entry = {.count = 1, .reusable = true}}, SHIFT(86),
+  [705] = {.entry = {.count = 1, .reusable = false}}, SHIFT(73),
+  [707] = {.entry = {.count = 1, .reusable = true}}, SHIFT(181),
+  [709] = {.entry = {.count = 1, .reusable = true}}, SHIFT(76),
+  [711] = {.entry = {.count = 1, .reusable = true}}, SHIFT(73),
+  [713] = {.entry = {.count = 1, .reusable = false}}, SHIFT(74),
+  [715] = {.entry = {.count = 1, .reusable = true}}, SHIFT(179),
+  [717] = {.entry = {.count = 1, .reusable = true}}, SHIFT(74),
+  [719] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(74),
+  [722] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(76),
+  [725] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__brackets_repeat1, 2, 0, 0), SHIFT_REPEAT(74),
+  [728] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 2, 0, 0),
+  [730] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 2, 0, 0),
+  [732] = {.entry = {.count = 1, .reusable = true}}, SHIFT(82),
+  [734] = {.entry = {.count = 1, .reusable = false}}, SHIFT(77),
+  [736] = {.entry = {.count = 1, .reusable = true}}, SHIFT(77),
+  [738] = {.entry = {.count = 1, .reusable = true}}, SHIFT(176),
+  [740] = {.entry = {.count = 1, .reusable = false}}, SHIFT(78),
+  [742] = {.entry = {.count = 1, .reusable = true}}, SHIFT(78),
+  [744] = {.entry = {.count = 1, .reusable = true}}, SHIFT(177),
+  [746] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(78),
+  [749] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(78),
+  [752] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_code_block, 2, 0, 0),
+  [754] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_code_block, 2, 0, 0),
+  [756] = {.entry = {.count = 1, .reusable = true}}, SHIFT(84),
+  [758] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_hex_line, 3, 0, 0),
+  [760] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_hex_line, 3, 0, 0),
+  [762] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_include, 3, 0, 0),
+  [764] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_include, 3, 0, 0),
+  [766] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_schedule_block, 3, 0, 0),
+  [768] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_schedule_block, 3, 0, 0),
+  [770] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_code_block, 3, 0, 0),
+  [772] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_code_block, 3, 0, 0),
+  [774] = {.entry = {.count = 1, .reusable = true}}, SHIFT(144),
+  [776] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 3, 0, 2),
+  [778] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 3, 0, 2),
+  [780] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_mapping, 3, 0, 0),
+  [782] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_mapping, 3, 0, 0),
+  [784] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_mapping, 3, 0, 0),
+  [786] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_mapping, 3, 0, 0),
+  [788] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 3, 0, 0),
+  [790] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 3, 0, 0),
+  [792] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_comment_block, 2, 0, 0),
+  [794] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_comment_block, 2, 0, 0),
+  [796] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 2, 0, 0),
+  [798] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 2, 0, 0),
+  [800] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_mapping, 2, 0, 0),
+  [802] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_mapping, 2, 0, 0),
+  [804] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 0),
+  [806] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 0),
+  [808] = {.entry = {.count = 1, .reusable = false}}, SHIFT(170),
+  [810] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 3, 0, 0),
+  [812] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 3, 0, 0),
+  [814] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 4, 0, 0),
+  [816] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 4, 0, 0),
+  [818] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_invalid_line, 2, 0, 0),
+  [820] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid_line, 2, 0, 0),
+  [822] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 3, 0, 0),
+  [824] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 3, 0, 0),
+  [826] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_hex_line, 2, 0, 0),
+  [828] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_hex_line, 2, 0, 0),
+  [830] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_scaled, 3, 0, 0),
+  [832] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_scaled, 3, 0, 0),
+  [834] = {.entry = {.count = 1, .reusable = true}}, SHIFT(152),
+  [836] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 4, 0, 0),
+  [838] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 4, 0, 0),
+  [840] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 5, 0, 0),
+  [842] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 5, 0, 0),
+  [844] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__ending, 4, 0, 0),
+  [846] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__ending, 4, 0, 0),
+  [848] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_instruction, 2, 0, 0),
+  [850] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_instruction, 2, 0, 0),
+  [852] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 3, 0, 5),
+  [854] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 3, 0, 5),
+  [856] = {.entry = {.count = 1, .reusable = false}}, SHIFT(164),
+  [858] = {.entry = {.count = 1, .reusable = true}}, SHIFT(182),
+  [860] = {.entry = {.count = 1, .reusable = false}}, SHIFT(195),
+  [862] = {.entry = {.count = 1, .reusable = true}}, SHIFT(195),
+  [864] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_mapping, 2, 0, 0),
+  [866] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_mapping, 2, 0, 0),
+  [868] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 2, 0, 5),
+  [870] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 2, 0, 5),
+  [872] = {.entry = {.count = 1, .reusable = false}}, SHIFT(168),
+  [874] = {.entry = {.count = 1, .reusable = true}}, SHIFT(155),
+  [876] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_directive, 2, 0, 0),
+  [878] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_directive, 2, 0, 0),
+  [880] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 1, 0, 0),
+  [882] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 1, 0, 0),
+  [884] = {.entry = {.count = 1, .reusable = false}}, SHIFT(162),
+  [886] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 3, 0, 0),
+  [888] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 3, 0, 0),
+  [890] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 2, 0, 0),
+  [892] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 2, 0, 0),
+  [894] = {.entry = {.count = 1, .reusable = false}}, SHIFT(171),
+  [896] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__term, 1, 0, 0),
+  [898] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__term, 1, 0, 0),
+  [900] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 4, 0, 0),
+  [902] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 4, 0, 0),
+  [904] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 4, 0, 4),
+  [906] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 4, 0, 4),
+  [908] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 3, 0, 0),
+  [910] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 3, 0, 0),
+  [912] = {.entry = {.count = 1, .reusable = false}}, SHIFT(163),
+  [914] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__brackets, 3, 0, 0),
+  [916] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__brackets, 3, 0, 0),
+  [918] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 3, 0, 4),
+  [920] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 3, 0, 4),
+  [922] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__first_block, 1, 0, 0),
+  [924] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__first_block, 1, 0, 0),
+  [926] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 3, 0, 0),
+  [928] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 3, 0, 0),
+  [930] = {.entry = {.count = 1, .reusable = false}}, SHIFT(166),
+  [932] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 5, 0, 0),
+  [934] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 5, 0, 0),
+  [936] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 5, 0, 4),
+  [938] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 5, 0, 4),
+  [940] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 4, 0, 5),
+  [942] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 4, 0, 5),
+  [944] = {.entry = {.count = 1, .reusable = false}}, SHIFT(167),
+  [946] = {.entry = {.count = 1, .reusable = false}}, SHIFT(146),
+  [948] = {.entry = {.count = 1, .reusable = true}}, SHIFT(146),
+  [950] = {.entry = {.count = 1, .reusable = true}}, SHIFT(191),
+  [952] = {.entry = {.count = 1, .reusable = false}}, SHIFT(147),
+  [954] = {.entry = {.count = 1, .reusable = true}}, SHIFT(147),
+  [956] = {.entry = {.count = 1, .reusable = true}}, SHIFT(192),
+  [958] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(147),
+  [961] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_scaled_repeat1, 2, 0, 0), SHIFT_REPEAT(147),
+  [964] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel_header, 2, 0, 0),
+  [966] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_kernel_header, 2, 0, 0),
+  [968] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_unary, 2, 0, 0),
+  [970] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_unary, 2, 0, 0),
+  [972] = {.entry = {.count = 1, .reusable = true}}, SHIFT(132),
+  [974] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_absolute, 4, 0, 0),
+  [976] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_absolute, 4, 0, 0),
+  [978] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 4, 0, 0),
+  [980] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 4, 0, 0),
+  [982] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_address, 5, 0, 5),
+  [984] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_address, 5, 0, 5),
+  [986] = {.entry = {.count = 1, .reusable = false}}, SHIFT(185),
+  [988] = {.entry = {.count = 1, .reusable = false}}, SHIFT(196),
+  [990] = {.entry = {.count = 1, .reusable = false}}, SHIFT(194),
+  [992] = {.entry = {.count = 1, .reusable = false}}, SHIFT(189),
+  [994] = {.entry = {.count = 1, .reusable = false}}, SHIFT(187),
+  [996] = {.entry = {.count = 1, .reusable = false}}, SHIFT(190),
+  [998] = {.entry = {.count = 1, .reusable = false}}, SHIFT(186),
+  [1000] = {.entry = {.count = 1, .reusable = false}}, SHIFT(188),
+  [1002] = {.entry = {.count = 1, .reusable = true}}, SHIFT(183),
+  [1004] = {.entry = {.count = 1, .reusable = true}}, SHIFT(200),
+  [1006] = {.entry = {.count = 1, .reusable = true}}, SHIFT(239),
+  [1008] = {.entry = {.count = 1, .reusable = true}}, SHIFT(219),
+  [1010] = {.entry = {.count = 1, .reusable = true}}, SHIFT(207),
+  [1012] = {.entry = {.count = 1, .reusable = true}}, SHIFT(208),
+  [1014] = {.entry = {.count = 1, .reusable = true}}, SHIFT(206),
+  [1016] = {.entry = {.count = 1, .reusable = true}}, SHIFT(87),
+  [1018] = {.entry = {.count = 1, .reusable = true}}, SHIFT(283),
+  [1020] = {.entry = {.count = 1, .reusable = true}}, SHIFT(201),
+  [1022] = {.entry = {.count = 1, .reusable = true}}, SHIFT(158),
+  [1024] = {.entry = {.count = 1, .reusable = true}}, SHIFT(197),
+  [1026] = {.entry = {.count = 1, .reusable = true}}, SHIFT(111),
+  [1028] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(200),
+  [1031] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(239),
+  [1034] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(219),
+  [1037] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(207),
+  [1040] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(208),
+  [1043] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(206),
+  [1046] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0),
+  [1048] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(320),
+  [1051] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(283),
+  [1054] = {.entry = {.count = 1, .reusable = true}}, SHIFT(156),
+  [1056] = {.entry = {.count = 1, .reusable = true}}, SHIFT(204),
+  [1058] = {.entry = {.count = 1, .reusable = true}}, SHIFT(241),
+  [1060] = {.entry = {.count = 1, .reusable = true}}, SHIFT(217),
+  [1062] = {.entry = {.count = 1, .reusable = true}}, SHIFT(216),
+  [1064] = {.entry = {.count = 1, .reusable = true}}, SHIFT(218),
+  [1066] = {.entry = {.count = 1, .reusable = true}}, SHIFT(121),
+  [1068] = {.entry = {.count = 1, .reusable = true}}, SHIFT(315),
+  [1070] = {.entry = {.count = 1, .reusable = true}}, SHIFT(205),
+  [1072] = {.entry = {.count = 1, .reusable = true}}, SHIFT(88),
+  [1074] = {.entry = {.count = 1, .reusable = true}}, SHIFT(118),
+  [1076] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(205),
+  [1079] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(241),
+  [1082] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(217),
+  [1085] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(216),
+  [1088] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(218),
+  [1091] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0),
+  [1093] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(320),
+  [1096] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_constant_mapping_repeat1, 2, 0, 0), SHIFT_REPEAT(315),
+  [1099] = {.entry = {.count = 1, .reusable = false}}, SHIFT(234),
+  [1101] = {.entry = {.count = 1, .reusable = false}}, SHIFT(215),
+  [1103] = {.entry = {.count = 1, .reusable = false}}, SHIFT(233),
+  [1105] = {.entry = {.count = 1, .reusable = false}}, SHIFT(211),
+  [1107] = {.entry = {.count = 1, .reusable = false}}, SHIFT(213),
+  [1109] = {.entry = {.count = 1, .reusable = true}}, SHIFT(203),
+  [1111] = {.entry = {.count = 1, .reusable = true}}, SHIFT(92),
+  [1113] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(210),
+  [1116] = {.entry = {.count = 1, .reusable = false}}, SHIFT(212),
+  [1118] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(212),
+  [1121] = {.entry = {.count = 1, .reusable = false}}, SHIFT(210),
+  [1123] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(214),
+  [1126] = {.entry = {.count = 1, .reusable = false}}, SHIFT(214),
+  [1128] = {.entry = {.count = 1, .reusable = false}}, SHIFT(270),
+  [1130] = {.entry = {.count = 1, .reusable = false}}, SHIFT(222),
+  [1132] = {.entry = {.count = 1, .reusable = false}}, SHIFT(220),
+  [1134] = {.entry = {.count = 1, .reusable = false}}, SHIFT(273),
+  [1136] = {.entry = {.count = 1, .reusable = false}}, SHIFT(224),
+  [1138] = {.entry = {.count = 1, .reusable = true}}, SHIFT(232),
+  [1140] = {.entry = {.count = 1, .reusable = true}}, SHIFT(226),
+  [1142] = {.entry = {.count = 1, .reusable = false}}, SHIFT(221),
+  [1144] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(221),
+  [1147] = {.entry = {.count = 1, .reusable = false}}, SHIFT(223),
+  [1149] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(223),
+  [1152] = {.entry = {.count = 1, .reusable = false}}, SHIFT(225),
+  [1154] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__raw_text_repeat1, 2, 0, 0), SHIFT_REPEAT(225),
+  [1157] = {.entry = {.count = 1, .reusable = true}}, SHIFT(237),
+  [1159] = {.entry = {.count = 1, .reusable = true}}, SHIFT(238),
+  [1161] = {.entry = {.count = 1, .reusable = true}}, SHIFT(240),
+  [1163] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 5, 0, 0),
+  [1165] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 5, 0, 0),
+  [1167] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 3, 0, 0),
+  [1169] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 3, 0, 0),
+  [1171] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 2, 0, 0),
+  [1173] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 2, 0, 0),
+  [1175] = {.entry = {.count = 1, .reusable = true}}, SHIFT(235),
+  [1177] = {.entry = {.count = 1, .reusable = true}}, SHIFT(253),
+  [1179] = {.entry = {.count = 1, .reusable = true}}, SHIFT(304),
+  [1181] = {.entry = {.count = 1, .reusable = true}}, SHIFT(268),
+  [1183] = {.entry = {.count = 1, .reusable = true}}, SHIFT(246),
+  [1185] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 1, 0, 0),
+  [1187] = {.entry = {.count = 1, .reusable = true}}, SHIFT(291),
+  [1189] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 1, 0, 0),
+  [1191] = {.entry = {.count = 1, .reusable = false}}, SHIFT(275),
+  [1193] = {.entry = {.count = 1, .reusable = true}}, SHIFT(307),
+  [1195] = {.entry = {.count = 1, .reusable = false}}, SHIFT(264),
+  [1197] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_register_binding, 4, 0, 0),
+  [1199] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_register_binding, 4, 0, 0),
+  [1201] = {.entry = {.count = 1, .reusable = false}}, SHIFT(254),
+  [1203] = {.entry = {.count = 1, .reusable = true}}, SHIFT(286),
+  [1205] = {.entry = {.count = 1, .reusable = true}}, SHIFT(280),
+  [1207] = {.entry = {.count = 1, .reusable = true}}, SHIFT(257),
+  [1209] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_annotation, 1, 0, 0),
+  [1211] = {.entry = {.count = 1, .reusable = false}}, SHIFT(252),
+  [1213] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_annotation_repeat1, 2, 0, 0),
+  [1215] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_annotation_repeat1, 2, 0, 0), SHIFT_REPEAT(249),
+  [1218] = {.entry = {.count = 1, .reusable = true}}, SHIFT(275),
+  [1220] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_annotation, 2, 0, 0),
+  [1222] = {.entry = {.count = 1, .reusable = false}}, SHIFT(249),
+  [1224] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0),
+  [1226] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0), SHIFT_REPEAT(253),
+  [1229] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0),
+  [1231] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 2, 0, 0), SHIFT_REPEAT(283),
+  [1234] = {.entry = {.count = 1, .reusable = false}}, SHIFT(89),
+  [1236] = {.entry = {.count = 1, .reusable = false}}, SHIFT(284),
+  [1238] = {.entry = {.count = 1, .reusable = true}}, SHIFT(122),
+  [1240] = {.entry = {.count = 1, .reusable = true}}, SHIFT(274),
+  [1242] = {.entry = {.count = 1, .reusable = true}}, SHIFT(248),
+  [1244] = {.entry = {.count = 1, .reusable = false}}, SHIFT(117),
+  [1246] = {.entry = {.count = 1, .reusable = false}}, SHIFT(266),
+  [1248] = {.entry = {.count = 1, .reusable = false}}, SHIFT(135),
+  [1250] = {.entry = {.count = 1, .reusable = false}}, SHIFT(271),
+  [1252] = {.entry = {.count = 1, .reusable = false}}, SHIFT(127),
+  [1254] = {.entry = {.count = 1, .reusable = false}}, SHIFT(260),
+  [1256] = {.entry = {.count = 1, .reusable = false}}, SHIFT(119),
+  [1258] = {.entry = {.count = 1, .reusable = false}}, SHIFT(298),
+  [1260] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 4, 0, 7),
+  [1262] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 4, 0, 7),
+  [1264] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 4, 0, 0),
+  [1266] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 4, 0, 0),
+  [1268] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 5, 0, 8),
+  [1270] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 5, 0, 8),
+  [1272] = {.entry = {.count = 1, .reusable = false}}, SHIFT(278),
+  [1274] = {.entry = {.count = 1, .reusable = true}}, SHIFT(14),
+  [1276] = {.entry = {.count = 1, .reusable = false}}, SHIFT(128),
+  [1278] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 3, 0, 0),
+  [1280] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 3, 0, 0),
+  [1282] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 3, 0, 6),
+  [1284] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 3, 0, 6),
+  [1286] = {.entry = {.count = 1, .reusable = false}}, SHIFT(129),
+  [1288] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_constant_binding, 2, 0, 0),
+  [1290] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_constant_binding, 2, 0, 0),
+  [1292] = {.entry = {.count = 1, .reusable = true}}, SHIFT(131),
+  [1294] = {.entry = {.count = 1, .reusable = true}}, SHIFT(295),
+  [1296] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 2, 0, 0),
+  [1298] = {.entry = {.count = 1, .reusable = true}}, SHIFT(293),
+  [1300] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 2, 0, 0),
+  [1302] = {.entry = {.count = 1, .reusable = true}}, SHIFT(309),
+  [1304] = {.entry = {.count = 1, .reusable = false}}, SHIFT(115),
+  [1306] = {.entry = {.count = 1, .reusable = false}}, SHIFT(282),
+  [1308] = {.entry = {.count = 1, .reusable = true}}, SHIFT(16),
+  [1310] = {.entry = {.count = 1, .reusable = false}}, SHIFT(130),
+  [1312] = {.entry = {.count = 1, .reusable = true}}, SHIFT(91),
+  [1314] = {.entry = {.count = 1, .reusable = true}}, SHIFT(285),
+  [1316] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat1, 1, 0, 3),
+  [1318] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat1, 1, 0, 3),
+  [1320] = {.entry = {.count = 1, .reusable = false}}, SHIFT(96),
+  [1322] = {.entry = {.count = 1, .reusable = true}}, SHIFT(98),
+  [1324] = {.entry = {.count = 1, .reusable = true}}, SHIFT(102),
+  [1326] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__body, 1, 0, 0),
+  [1328] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__body, 1, 0, 0),
+  [1330] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0),
+  [1332] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_source_file_repeat1, 2, 0, 0), SHIFT_REPEAT(313),
+  [1335] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0),
+  [1337] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0),
+  [1339] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym__body_repeat1, 2, 0, 0), SHIFT_REPEAT(9),
+  [1342] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 3, 0, 0),
+  [1344] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 3, 0, 0),
+  [1346] = {.entry = {.count = 1, .reusable = true}}, SHIFT(305),
+  [1348] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 1, 0, 0),
+  [1350] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0),
+  [1352] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0), SHIFT_REPEAT(295),
+  [1355] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0),
+  [1357] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat1, 2, 0, 0), SHIFT_REPEAT(248),
+  [1360] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__body, 2, 0, 1),
+  [1362] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__body, 2, 0, 1),
+  [1364] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_source_file, 2, 0, 0),
+  [1366] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_kernel_header_repeat1, 2, 0, 0),
+  [1368] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_kernel_header_repeat1, 2, 0, 0), SHIFT_REPEAT(298),
+  [1371] = {.entry = {.count = 1, .reusable = true}}, SHIFT(138),
+  [1373] = {.entry = {.count = 1, .reusable = true}}, SHIFT(306),
+  [1375] = {.entry = {.count = 1, .reusable = true}}, SHIFT(231),
+  [1377] = {.entry = {.count = 1, .reusable = true}}, SHIFT(308),
+  [1379] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym__prefix, 4, 0, 0),
+  [1381] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym__prefix, 4, 0, 0),
+  [1383] = {.entry = {.count = 1, .reusable = true}}, SHIFT(314),
+  [1385] = {.entry = {.count = 1, .reusable = true}}, SHIFT(243),
+  [1387] = {.entry = {.count = 1, .reusable = true}}, SHIFT(312),
+  [1389] = {.entry = {.count = 1, .reusable = true}}, SHIFT(311),
+  [1391] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0),
+  [1393] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0), SHIFT_REPEAT(312),
+  [1396] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_register_binding_repeat2, 2, 0, 0),
+  [1398] = {.entry = {.count = 1, .reusable = false}}, SHIFT(148),
+  [1400] = {.entry = {.count = 1, .reusable = false}}, SHIFT(256),
+  [1402] = {.entry = {.count = 1, .reusable = false}}, SHIFT(258),
+  [1404] = {.entry = {.count = 1, .reusable = true}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0),
+  [1406] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0), SHIFT_REPEAT(314),
+  [1409] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym__ending_repeat2, 2, 0, 0),
+  [1411] = {.entry = {.count = 1, .reusable = true}}, SHIFT(272),
+  [1413] = {.entry = {.count = 1, .reusable = true}}, SHIFT(38),
+  [1415] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_remark, 1, 0, 0),
+  [1417] = {.entry = {.count = 1, .reusable = false}}, SHIFT(319),
+  [1419] = {.entry = {.count = 1, .reusable = true}}, SHIFT(319),
+  [1421] = {.entry = {.count = 1, .reusable = false}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0),
+  [1423] = {.entry = {.count = 2, .reusable = false}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0), SHIFT_REPEAT(317),
+  [1426] = {.entry = {.count = 2, .reusable = true}}, REDUCE(aux_sym_invalid_repeat1, 2, 0, 0), SHIFT_REPEAT(317),
+  [1429] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid, 2, 0, 0),
+  [1431] = {.entry = {.count = 1, .reusable = false}}, SHIFT(317),
+  [1433] = {.entry = {.count = 1, .reusable = true}}, SHIFT(317),
+  [1435] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_remark, 2, 0, 0),
+  [1437] = {.entry = {.count = 1, .reusable = false}}, REDUCE(sym_invalid, 1, 0, 0),
+  [1439] = {.entry = {.count = 1, .reusable = false}}, SHIFT(318),
+  [1441] = {.entry = {.count = 1, .reusable = true}}, SHIFT(318),
+  [1443] = {.entry = {.count = 1, .reusable = true}}, REDUCE(sym_kernel, 2, 0, 0),
+  [1445] = {.entry = {.count = 1, .reusable = true}}, SHIFT(99),
+  [1447] = {.entry = {.count = 1, .reusable = true}}, SHIFT(153),
+  [1449] = {.entry = {.count = 1, .reusable = true}}, SHIFT(103),
+  [1451] = {.entry = {.count = 1, .reusable = true}}, SHIFT(263),
+  [1453] = {.entry = {.count = 1, .reusable = true}}, SHIFT(269),
+  [1455] = {.entry = {.count = 1, .reusable = true}}, SHIFT(97),
+  [1457] = {.entry = {.count = 1, .reusable = true}}, SHIFT(261),
+  [1459] = {.entry = {.count = 1, .reusable = true}}, SHIFT(129),
+  [1461] = {.entry = {.count = 1, .reusable = true}}, SHIFT(120),
+  [1463] = {.entry = {.count = 1, .reusable = true}}, SHIFT(119),
+  [1465] = {.entry = {.count = 1, .reusable = true}}, SHIFT(81),
+  [1467] = {.entry = {.count = 1, .reusable = true}}, SHIFT(140),
+  [1469] = {.entry = {.count = 1, .reusable = true}}, SHIFT(117),
+  [1471] = {.entry = {.count = 1, .reusable = true}}, SHIFT(230),
+  [1473] = {.entry = {.count = 1, .reusable = true}}, SHIFT(89),
+  [1475] = {.entry = {.count = 1, .reusable = true}}, SHIFT(130),
+  [1477] = {.entry = {.count = 1, .reusable = true}}, SHIFT(134),
+  [1479] = {.entry = {.count = 1, .reusable = true}}, SHIFT(96),
+  [1481] = {.entry = {.count = 1, .reusable = true}},  ACCEPT_INPUT(),
+  [1483] = {.entry = {.count = 1, .reusable = true}}, SHIFT(141),
+  [1485] = {.entry = {.count = 1, .reusable = true}}, SHIFT(128),
+  [1487] = {.entry = {.count = 1, .reusable = true}}, SHIFT(142),
+  [1489] = {.entry = {.count = 1, .reusable = true}}, SHIFT(104),
+  [1491] = {.entry = {.count = 1, .reusable = true}}, SHIFT(236),
+  [1493] = {.entry = {.count = 1, .reusable = true}}, SHIFT(279),
+  [1495] = {.entry = {.count = 1, .reusable = true}}, SHIFT(139),
 };
 
 #ifdef __cplusplus

@@ -18,25 +18,25 @@ namespace {
 constexpr uint32_t shown_before = 100;
 constexpr uint32_t shown_after = 120;
 
-struct Label {
+struct Heading {
   std::string_view word;
   std::string_view colour;
 };
-constexpr Label note_label{"note", "1;36"};
+constexpr Heading note_heading{"note", "1;36"};
 
-Label label_of(Severity severity) {
+Heading heading_of(Severity severity) {
   if (severity == Severity::error) return {"error", "1;31"};
-  return severity == Severity::warning ? Label{"warning", "1;35"} : Label{"hint", "1;34"};
+  return severity == Severity::warning ? Heading{"warning", "1;35"} : Heading{"hint", "1;34"};
 }
 
 std::string paint(std::string_view text, std::string_view colour, Style style) {
   return style == Style::coloured ? fmt::format("\x1b[{}m{}\x1b[0m", colour, text) : std::string(text);
 }
 
-void render_message(std::string& out, std::string_view place, Label label, std::string_view message,
+void render_message(std::string& out, std::string_view place, Heading heading, std::string_view message,
                     std::string_view code, Style style) {
   out += fmt::format("{} {} {}", paint(printable(place) + ':', "1", style),
-                     paint(std::string(label.word) + ':', label.colour, style), printable(message));
+                     paint(std::string(heading.word) + ':', heading.colour, style), printable(message));
   out += code.empty() ? "\n" : fmt::format(" [{}]\n", code);
 }
 
@@ -55,7 +55,7 @@ void render_json(std::string& out, const std::string& file, std::optional<Positi
                     {"line", position ? Json(position->line) : Json()},
                     {"column", position ? Json(position->column) : Json()},
                     {"offset", item.place.offset ? Json(*item.place.offset) : Json()},
-                    {"severity", label_of(item.severity).word},
+                    {"severity", heading_of(item.severity).word},
                     {"code", item.code},
                     {"message", item.message}};
   out += ",\n" + object.dump(-1, ' ', false, Json::error_handler_t::replace);
@@ -72,12 +72,13 @@ class SourceRenderer {
       return render_json(out_, source_.files()[finding.file].path, position(finding.file, item.place.range),
                          item);
     }
-    render_place({finding.file, item.place.range}, label_of(item.severity), item.message, item.code);
+    render_place({finding.file, item.place.range}, heading_of(item.severity), item.message, item.code);
     if (!finding.generated.empty())
       out_ += fmt::format("  generated: {}\n", printable(finding.generated.substr(0, 400)));
     if (finding.repeats > 0) out_ += fmt::format("  and {} more from this line\n", finding.repeats);
     for (size_t i = 0; i < item.notes.size(); ++i) {
-      render_place({finding.note_files[i], item.notes[i].place.range}, note_label, item.notes[i].message, {});
+      render_place({finding.note_files[i], item.notes[i].place.range}, note_heading, item.notes[i].message,
+                   {});
     }
     for (const Fix& fix : item.fixes)
       out_ += fmt::format("  {} {}\n", paint("fix:", "1;32", style_), printable(fix.title));
@@ -100,10 +101,10 @@ class SourceRenderer {
     return {lines.line_of(range.begin) + 1, static_cast<uint32_t>(column) + 1};
   }
 
-  void render_place(FileRange where, Label label, std::string_view message, std::string_view code) {
+  void render_place(FileRange where, Heading heading, std::string_view message, std::string_view code) {
     const SourceFile& file = source_.files()[where.file];
     const auto [line, column] = position(where.file, where.range);
-    render_message(out_, fmt::format("{}:{}:{}", file.path, line, column), label, message, code, style_);
+    render_message(out_, fmt::format("{}:{}:{}", file.path, line, column), heading, message, code, style_);
     if (where.range == Range{}) return;
 
     Range shown = line_at(where.file, where.range.begin);
@@ -157,10 +158,10 @@ void render_diagnostics(std::string& out, const std::string& path, const std::st
                         const Kernel& kernel, const Diagnostics& diagnostics, Style style) {
   if (diagnostics.items.empty()) return;
   const std::string name = style == Style::json ? "" : demangle(kernel.name);
-  const auto render_at = [&](std::optional<uint32_t> offset, Label label, std::string_view message,
+  const auto render_at = [&](std::optional<uint32_t> offset, Heading heading, std::string_view message,
                              std::string_view code) {
     render_message(out, fmt::format("{}:{}{}", place, name, offset ? fmt::format("+{:#x}", *offset) : ""),
-                   label, message, code, style);
+                   heading, message, code, style);
     const size_t index = offset ? instruction_index(kernel.arch, *offset) : SIZE_MAX;
     if (index >= kernel.instructions.size()) return;
     const Instruction& instruction = kernel.instructions[index];
@@ -172,15 +173,15 @@ void render_diagnostics(std::string& out, const std::string& path, const std::st
       render_json(out, path, {}, item);
       continue;
     }
-    render_at(item.place.offset, label_of(item.severity), item.message, item.code);
-    for (const Note& note : item.notes) render_at(note.place.offset, note_label, note.message, {});
+    render_at(item.place.offset, heading_of(item.severity), item.message, item.code);
+    for (const Note& note : item.notes) render_at(note.place.offset, note_heading, note.message, {});
   }
 }
 
 void render_refusal(std::string& out, const std::string& path, std::string_view message, Style style) {
   if (style == Style::json)
     return render_json(out, path, {}, {Severity::error, "unreadable-input", {}, std::string(message)});
-  render_message(out, "warpsmith", label_of(Severity::error), message, {}, style);
+  render_message(out, "warpsmith", heading_of(Severity::error), message, {}, style);
 }
 
 std::string printable(std::string_view text) {
