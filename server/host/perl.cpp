@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <future>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -130,26 +131,33 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
   return reply;
 }
 
-RunPerl remembering_perl() {
+RunPerl remembering_perl(RunPerl run) {
   struct Memory {
     std::mutex mutex;
-    std::list<std::pair<PerlRequest, PerlReply>> latest;
+    std::list<std::pair<PerlRequest, std::shared_future<PerlReply>>> latest;
   };
-  return [memory = std::make_shared<Memory>()](const PerlRequest& request) {
+  if (!run) run = [](const PerlRequest& request) { return run_perl(request); };
+  return [run = std::move(run), memory = std::make_shared<Memory>()](const PerlRequest& request) {
     constexpr size_t capacity = 16;
     auto& latest = memory->latest;
+    const auto is_it = [&](const auto& known) { return known.first == request; };
     std::unique_lock lock(memory->mutex);
-    const auto found = std::ranges::find_if(latest, [&](const auto& run) { return run.first == request; });
-    if (found != latest.end()) {
+    if (const auto found = std::ranges::find_if(latest, is_it); found != latest.end()) {
       latest.splice(latest.begin(), latest, found);
-      return found->second;
+    } else {
+      latest.emplace_front(request, std::async(std::launch::deferred, run, request));
+      if (latest.size() > capacity) latest.pop_back();
     }
+    const std::shared_future<PerlReply> reply = latest.front().second;
     lock.unlock();
-    PerlReply reply = run_perl(request);
-    lock.lock();
-    latest.emplace_front(request, reply);
-    if (latest.size() > capacity) latest.pop_back();
-    return reply;
+    try {
+      return reply.get();
+    } catch (const Error&) {
+      // Perl may be installed by the next time.
+      lock.lock();
+      latest.remove_if(is_it);
+      throw;
+    }
   };
 }
 

@@ -14,7 +14,8 @@ struct PerlLimits {
 
 PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits = {});
 
-// run_perl() behind a memory of the latest requests, which copies of the function share. Thread-safe.
-RunPerl remembering_perl();
+// `run`, by default run_perl(), behind a memory of the latest requests, which copies of the function share.
+// Thread-safe: a request that is already running is waited for.
+RunPerl remembering_perl(RunPerl run = {});
 
 }  // namespace warpsmith
