@@ -32,6 +32,14 @@ inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
   return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
 }
 
+// Whether the latency tables apply to this access. Doubles, halves and matrices that need a barrier need
+// their stalls too: the same code runs on chips that give them a fixed latency.
+inline bool is_timed(const Traits& traits, const Access& access) {
+  if (is_late(traits, access))
+    return traits.pipe == Pipe::fp64 || traits.pipe == Pipe::fp16 || traits.pipe == Pipe::tensor;
+  return !is_warpgroup_access(traits, access);
+}
+
 inline Dependence dependence_of(bool first_writes, bool second_writes) {
   if (!first_writes) return Dependence::write_after_read;
   return second_writes ? Dependence::write_after_write : Dependence::read_after_write;

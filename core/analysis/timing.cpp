@@ -19,8 +19,7 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
                 const Access& second_access) {
   const Traits& first_traits = traits(arch, first);
   const Traits& second_traits = traits(arch, second);
-  if (is_late(first_traits, first_access) || is_warpgroup_access(first_traits, first_access))
-    return {1, 1, 1, Origin::published};
+  if (!is_timed(first_traits, first_access)) return {1, 1, 1, Origin::published};
   const LatencyTable& table = LatencyTable::of(arch);
   const Dependence dependence = dependence_of(first_access.write, second_access.write);
   const int shift = first_access.first.number - second_access.first.number;
@@ -44,8 +43,7 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
 
 bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_access,
                       const Instruction& second, const Access& second_access) {
-  return second_access.write &&
-         is_ordered(traits(arch, first), first_access.write, traits(arch, second), true);
+  return is_ordered(traits(arch, first), first_access.write, traits(arch, second), second_access.write);
 }
 
 BarrierWaits barrier_waits(Arch arch, const Instruction& instruction) {

@@ -8,7 +8,10 @@ bool reads_late(const Traits& traits, RegisterFile file) {
 
 bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {
   if (first.queue == Queue::none || first.queue != second.queue) return false;
-  return !first_writes || (second_writes && first.writes_in_order && second.writes_in_order);
+  if (!first_writes) return true;
+  // The matrix unit hands one instruction's result to the next by itself.
+  if (!second_writes) return first.queue == Queue::tensor && first.accumulates && second.accumulates;
+  return first.writes_in_order && second.writes_in_order;
 }
 
 bool is_drained(const Traits&, bool, const Traits&) { return false; }

@@ -65,7 +65,7 @@ class ClosePairs {
                   is_guard ? Condition() : step.guard,
                   false,
                   time};
-      const bool timed = !is_late(*step.traits, access) && !is_warpgroup_access(*step.traits, access);
+      const bool timed = is_timed(*step.traits, access);
       for (int part = 0; part < access.count; ++part, ++touch.location) {
         if (part < 2) touch.port = port_of(*step.traits, instruction, access, part);
         visit(touch, timed);

@@ -182,7 +182,7 @@ class WaitChecker {
       if (!entry.write && !access.write) continue;
       if (access.operand != Access::guard && entry.guard.excludes(step.guard)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
-      if ((access.write && is_ordered(producer, entry.write, *step.traits, true)) ||
+      if (is_ordered(producer, entry.write, *step.traits, access.write) ||
           continues_mma(producer, step, access))
         continue;
       report(entry, index, access);

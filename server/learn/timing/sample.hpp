@@ -9,16 +9,17 @@
 
 namespace warpsmith {
 
-// Calls `visit(path, kernel)` for each kernel of the cubins that `arguments` name. If they start with
+// Calls `visit(path, kernel)` for each kernel of the cubins that `arguments` name. Of those after
 // `--one-in N`, only about one kernel in N is taken, by a hash of its name.
 template <class Visit>
 void for_each_sampled_kernel(std::span<char*> arguments, Lift depth, Visit visit) {
   uint32_t one_in = 1;
-  if (arguments.size() > 1 && std::string_view(arguments[0]) == "--one-in") {
-    one_in = std::max(1, std::atoi(arguments[1]));
-    arguments = arguments.subspan(2);
-  }
-  for (const std::string_view path : arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view path = arguments[i];
+    if (path == "--one-in" && i + 1 < arguments.size()) {
+      one_in = std::max(1, std::atoi(arguments[++i]));
+      continue;
+    }
     const MappedFile file{std::string(path)};
     const Cubin cubin(file.bytes());
     for (size_t number = 0; number < cubin.kernels().size(); ++number) {
