@@ -50,7 +50,7 @@ class Substituter {
     // The first pass is the only one, unless it meets expressions that need Perl.
     for (int pass = 0;; ++pass) {
       Rewriter rewriter(workspace_);
-      const Moved moved = rewrite(rewriter);
+      Moved moved = rewrite(rewriter);
       if (unanswered_.empty() || pass == max_nesting) return finish(rewriter, moved);
       const std::vector<std::string> values = scripts_.evaluate(unanswered_);
       for (size_t index = 0; index < values.size(); ++index)
@@ -115,11 +115,10 @@ class Substituter {
       const Range range = range_of(text, token);
       const bool is_variable = range.begin > 0 && text[range.begin - 1] == '$';
       if (constant && (!in_expression || is_variable)) return;
-      if (constant) used_.push_back(*constant);
       out += text.substr(done, range.begin - done);
       out += constant ? resolve(constants()[*constant].value, true, depth + 1) : evaluate(token, depth + 1);
       done = range.end;
-      if (out.size() > max_expression_size || used_.size() > max_expression_size) {
+      if (out.size() > max_expression_size || ++steps_ > max_expression_size) {
         throw BadExpression{fmt::format("it grows beyond {} characters", max_expression_size)};
       }
     });
@@ -170,12 +169,18 @@ class Substituter {
     }
   }
 
+  void note_uses(std::string_view text, Range range, Moved& moved) const {
+    for (std::string_view word; !(word = take_next_word(text)).empty();) {
+      if (const auto constant = find_constant(with_index(word, text)))
+        moved.uses.emplace_back(*constant, range);
+    }
+  }
+
   void rewrite_line(std::string_view line, Rewriter& rewriter, Moved& moved) {
     const size_t statement_end = line.find(';');
     for_each_token(line, [&](std::string_view token, std::optional<size_t> constant) {
       token_ = range_of(text_, token);
-      used_.clear();
-      if (constant) used_.push_back(*constant);
+      steps_ = 0;
       // What follows a `;` may be prose.
       const bool is_code = range_of(line, token).begin < statement_end;
       if (!is_code && !constant) return;
@@ -192,7 +197,7 @@ class Substituter {
       rewriter.remove(token_);
       const uint32_t begin = rewriter.size();
       rewriter.substitute(token_, value);
-      for (const size_t used : used_) moved.uses.push_back({used, {begin, rewriter.size()}});
+      note_uses(token, {begin, rewriter.size()}, moved);
     });
   }
 
@@ -215,11 +220,15 @@ class Substituter {
     return moved;
   }
 
-  void finish(Rewriter& rewriter, const Moved& moved) {
+  void finish(Rewriter& rewriter, Moved& moved) {
     size_t block = 0;
     for (Constant& constant : constants()) {
       while (!blocks_[block].whole.contains(constant.range.begin)) ++block;
       const uint32_t begin = moved.blocks[block].begin + constant.range.begin - blocks_[block].whole.begin;
+      const uint32_t value =
+          begin + text_.substr(constant.range.end).find(constant.value) + constant.range.size();
+      kernel_ = kernels_.at(constant.range.begin);
+      note_uses(constant.value, {value, static_cast<uint32_t>(value + constant.value.size())}, moved);
       constant.range = {begin, begin + constant.range.size()};
     }
     for (const auto& [constant, range] : moved.uses) constants()[constant].uses.push_back(range);
@@ -236,10 +245,10 @@ class Substituter {
   std::map<std::string, std::optional<std::string>> answers_;         // Perl's, by expression
   std::vector<Scripts::Expression> unanswered_;
 
-  // The token at hand: its kernel, its range, and the constants that went into its value.
+  // The token at hand: its kernel, its range, and the work that its value has taken.
   size_t kernel_ = 0;
   Range token_;
-  std::vector<size_t> used_;
+  size_t steps_ = 0;
 };
 
 }  // namespace

@@ -77,10 +77,9 @@ TEST_CASE("modules that only compute may be used") {
 TEST_CASE("a script that reaches for a file or a process is an error at its line") {
   const TemporaryFolder folder;
   const std::string path = "'" + folder.path("made") + "'";
-  for (const std::string& code :
-       std::vector<std::string>{"open my $f, '>', " + path, "system 'touch', " + path, "`true`",
-                                "mkdir " + path, "require POSIX", "use POSIX", "do " + path,
-                                "CORE::require(POSIX)", "-e " + path, "fork", "sleep 1", "exit", "<STDIN>"}) {
+  for (const std::string& code : std::vector<std::string>{
+           "open my $f, '>', " + path, "system 'touch', " + path, "`true`", "mkdir " + path, "require POSIX",
+           "use POSIX", "do " + path, "-e " + path, "fork", "sleep 1", "exit", "<STDIN>"}) {
     CAPTURE(code);
     const std::string faults = faults_of(expand_text("[- 1;\n" + code + ";\n1 -]"));
     CHECK(faults.starts_with("top/main.sass:2: perl-error:"));
@@ -90,9 +89,11 @@ TEST_CASE("a script that reaches for a file or a process is an error at its line
 }
 
 TEST_CASE("the kernel refuses what the mask cannot see") {
-  // Loading a library opens its file from C, with no opcode.
-  const std::string code = "DynaLoader::dl_load_file('libz.so.1', 0) ? 'loaded' : DynaLoader::dl_error()";
-  CHECK(contains(run_perl({{}, {code}}).results.at(0).text, "cannot open shared object file"));
+  const TemporaryFolder folder;
+  write_file(folder.path("a.pl"), "'was read'");
+  const PerlResult result = run_perl({{}, {"CORE::require '" + folder.path("a.pl") + "'"}}).results.at(0);
+  CHECK(result.failed);
+  CHECK(result.text.starts_with("Can't locate"));
   CHECK(run_perl({{}, {"join ',', keys %ENV"}}).results.at(0).text == "PERL_HASH_SEED");
 }
 

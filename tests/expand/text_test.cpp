@@ -103,7 +103,7 @@ TEST_CASE("maxas defect: an expression that makes no sense is an error, not 0") 
   CHECK(fault("4x<rws>") ==
         "top/main.sass:5: bad-expression: cannot evaluate 4x<rws>: 'rws' is no constant; did you mean "
         "'rows'?\n");
-  CHECK(contains(fault("4x<1 +* 2>"), "main.sass:5: perl-error: syntax error"));
+  CHECK(contains(fault("4x<(1 + 2>"), "main.sass:5: perl-error: syntax error"));
   CHECK(contains(fault("[- 1 -]4x<rws>"), "Bareword \"rws\""));
   CHECK(contains(fault("4x<$n>"), "-D n=VALUE"));
   CHECK(contains(fault("1x<1/2>"), "no whole number"));

@@ -15,6 +15,7 @@ sub evaluate {
 
 binmode STDIN;
 my $input = do { local $/; <STDIN> };
+$. = 0;    # or messages would name a line of the input
 my ($prctl, $filter, $define_count, @snippets) = unpack '(N/a)*', $input;
 my %defines = splice @snippets, 0, 2 * $define_count;
 
@@ -29,10 +30,12 @@ sub reply {
     printf {$replies} '%s', pack 'N/a', $letter . $text;
 }
 
-# `use` works for the few modules that only compute, which are loaded while that is still possible.
+# `use` works for the few modules that only compute, which are loaded while that is still possible. It needs
+# the opcode `require`, so this stands in for the mask there.
 my %modules = map { s{::}{/}r . '.pm' => 1 } qw(strict warnings),
   $input =~ /\buse\s+(integer|constant|feature|vars|List::Util)\b/g;
 require $_ for keys %modules;
+@INC = ();
 *CORE::GLOBAL::require = sub {
     return 1 if $modules{$_[0]} || $_[0] !~ /[a-z]/;
     my (undef, $snippet, $line) = caller;
@@ -51,7 +54,7 @@ my $program = pack 'S x![P] P', length($filter) / 8, $filter;
 syscall($call, $no_new_privileges, 1, 0, 0, 0) == 0 && syscall($call, $set_seccomp, $filter_mode, $program, 0, 0) == 0
   or die "the kernel cannot confine it: $!\n";
 opmask_add invert_opset opset qw(
-  :base_core :base_mem :base_loop :base_math :base_orig sort pack unpack entereval print say
+  :base_core :base_mem :base_loop :base_math :base_orig sort pack unpack entereval print say require
   !crypt !pipe_op !sockpair !tie !untie !dbmopen !dbmclose !select !sselect !custom
   !getppid !getpgrp !setpgrp !getpriority !setpriority !localtime !gmtime
 );
