@@ -23,8 +23,8 @@ class Formatter {
       for (const Node& node : lines.top()) {
         bool holds_perl = false;
         for (; extra != lines.extras.end() && extra->range.begin < node.range.end; ++extra) {
-          const bool touches = extra->range.end >= line_around(text_, node.range.begin).begin;
-          holds_perl = holds_perl || (extra->kind == NodeKind::inline_perl && touches);
+          holds_perl = holds_perl || (extra->kind == NodeKind::inline_perl &&
+                                      extra->range.end >= line_around(text_, node.range.begin).begin);
         }
         if (!holds_perl && is_valid(node)) format(node);
       }

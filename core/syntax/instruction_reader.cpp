@@ -15,6 +15,7 @@ namespace warpsmith {
 namespace {
 
 constexpr size_t most_operands = 16;
+constexpr size_t most_annotations = 64;
 // In place of a control code that cannot be read: the next lines then show no hazard that is this line's
 // doing.
 constexpr Control cautious_control{.stall = Control::max_stall, .yield = true, .wait_mask = 63};
@@ -241,6 +242,7 @@ class InstructionReader {
 
   void read_ending(Nodes& parts) {
     bool ended = false;
+    size_t annotations = 0;
     const uint32_t end = instruction_.source.whole.end;
     for (const Node& part : parts) {
       switch (part.kind) {
@@ -252,6 +254,8 @@ class InstructionReader {
           piece_.words.push_back(read_hex_word(text_, part));
           break;
         case NodeKind::annotation:
+          if (++annotations > most_annotations)
+            return fail({part.range, "this line has too many annotations"});
           read_annotation(read_directive(text_, part.children(), out_));
           break;
         case NodeKind::remark:

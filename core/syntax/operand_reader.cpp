@@ -6,6 +6,7 @@
 #include <charconv>
 #include <limits>
 
+#include "core/isa/word.hpp"
 #include "core/text/line_index.hpp"
 #include "core/text/strings.hpp"
 
@@ -80,6 +81,13 @@ class OperandReader {
       case NodeKind::number:
         return read_number(word, node.range, term);
       case NodeKind::name:
+        // CuAssembler writes the bits of a float as PTX does.
+        if (const auto bits = word.size() == 10 && equal_ignoring_case(word.substr(0, 2), "0F")
+                                  ? parse_hex(word.substr(2))
+                                  : std::nullopt) {
+          term = Term::of_integer(static_cast<int64_t>(*bits));
+          return {};
+        }
         if (const auto value = special_real(take_until(suffixes, '.'))) {
           term = Term::of_real(*value);
           return suffixes;

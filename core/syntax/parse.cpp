@@ -44,7 +44,13 @@ class PieceParser {
 
   ParsedPiece parse() {
     parse_lines(text_, kernel().range, Macros::expanded, [this](const Lines& lines) {
-      for (const Node& node : lines.top()) read(node);
+      for (const Node& node : lines.top()) {
+        if (node.range.begin < faulty_until_) continue;
+        const size_t faults = out_.items.size();
+        read(node);
+        if (out_.items.size() > faults && node.kind != NodeKind::label)
+          faulty_until_ = line_of(node.range).end;
+      }
       for (const Node& extra : lines.extras) read_extra(extra);
     });
     if (open_block_) fail_block(*open_block_, "this <SCHEDULE_BLOCK> is not closed");
@@ -126,10 +132,10 @@ class PieceParser {
     }
   }
 
-  // Remembered, because one line may hold any number of comments.
+  // Remembered, because a line may be long and hold any number of nodes.
   Range line_of(Range range) {
-    if (!comment_line_.contains(range.begin)) comment_line_ = line_around(text_, range.begin);
-    return comment_line_;
+    if (!last_line_.contains(range.begin)) last_line_ = line_around(text_, range.begin);
+    return last_line_;
   }
 
   // maxas's `# Kernel: name`.
@@ -328,9 +334,10 @@ class PieceParser {
   Diagnostics& out_;
   ParsedPiece piece_;
   uint32_t line_;
-  uint32_t counted_;      // the position that lies in `line_`
-  bool in_data_ = false;  // in a part of a listing that holds no code
-  Range comment_line_;
+  uint32_t counted_;           // the position that lies in `line_`
+  bool in_data_ = false;       // in a part of a listing that holds no code
+  uint32_t faulty_until_ = 0;  // the rest of a line is not read after a fault
+  Range last_line_;
   std::optional<Range> open_block_;
   std::optional<Range> open_order_;
   std::unordered_set<uint32_t> forced_lines_;  // by their starts

@@ -1,0 +1,138 @@
+#include <doctest/doctest.h>
+
+#include "server/host/files.hpp"
+#include "tests/support/paths.hpp"
+#include "tests/support/program.hpp"
+
+using namespace warpsmith;
+using namespace warpsmith::test;
+
+namespace {
+
+const std::string early_read = R"(.arch sm_90
+.kernel early
+--:-:1:-:2  S2R R0, SR_TID.X;
+--:-:-:-:1  IADD3 R2, R0, 0x1, RZ;
+--:-:-:-:5  EXIT;
+)";
+
+std::string save(const TemporaryFolder& folder, const std::string& name, std::string_view text) {
+  write_file(folder.path(name), text);
+  return folder.path(name);
+}
+
+}  // namespace
+
+TEST_CASE("wrong usage exits with 2, and a refused input with 1") {
+  using Words = std::vector<std::string>;
+  for (const Words& words :
+       {Words{}, Words{"chek"}, Words{"check"}, Words{"check", "-", "--arch", "sm_35"},
+        Words{"assemble", "-", "--nonsense"}, Words{"check", "-", "-D", "=1"}, Words{"completion", "csh"}}) {
+    const ProcessResult result = run_warpsmith(words);
+    CHECK(result.status == 2);
+    CHECK(contains(result.errors, "--help"));
+  }
+  CHECK(contains(run_warpsmith({"chek"}).errors, "did you mean 'check'"));
+  const ProcessResult missing = run_warpsmith({"check", "missing.sass"});
+  CHECK(missing.status == 1);
+  CHECK(contains(missing.errors, "missing.sass"));
+}
+
+TEST_CASE("every subcommand has help with examples, and completion") {
+  const std::string script = run_warpsmith({"completion", "bash"}).output;
+  for (const std::string name : {"list", "extract", "check", "assemble", "insert", "pre", "test", "fix",
+                                 "fmt", "diff", "report", "run", "lsp"}) {
+    const ProcessResult help = run_warpsmith({name, "--help"});
+    CHECK(help.succeeded());
+    CHECK(contains(help.output, "Examples:\n  warpsmith " + name));
+    CHECK(contains(script, name + ") offers="));
+  }
+  const std::string ask = "COMP_WORDS=(warpsmith check --js); COMP_CWORD=2; _warpsmith; echo ${COMPREPLY[@]}";
+  CHECK(run_process({"bash", "-c", script + ask}).output == "--json\n");
+  CHECK(run_warpsmith({"--version"}).output.starts_with("warpsmith "));
+}
+
+TEST_CASE("a message has its place, its line and a caret, and no escape sequence") {
+  const ProcessResult result =
+      run_warpsmith({"check", "-"}, early_read + "/* \xc3\xa9\x1b[2J */\tMOV R0 R1;\n");
+  CHECK(result.status == 1);
+  CHECK(contains(result.errors, "<stdin>:4:23: error: "));
+  CHECK(contains(
+      result.errors,
+      " [missing-wait]\n    4 | --:-:-:-:1  IADD3 R2, R0, 0x1, RZ;\n      |                       ^~\n"));
+  CHECK(contains(result.errors, "<stdin>:6:20: error: "));
+  CHECK(!contains(result.errors, "\x1b"));
+}
+
+TEST_CASE("--json prints one array for all files") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "early.sass", early_read);
+  REQUIRE(run_warpsmith({"assemble", source, "--force"}).succeeded());
+  const ProcessResult result = run_warpsmith(
+      {"check", "--json", "--level", "error", source, folder.path("early.cubin"), folder.path("none")});
+  CHECK(result.status == 1);
+  CHECK((result.output.starts_with("[\n{") && result.output.ends_with("}\n]\n")));
+  CHECK(contains(
+      result.output,
+      R"("kernel":"early","line":4,"column":23,"offset":16,"severity":"error","code":"missing-wait")"));
+  CHECK(contains(result.output, R"(early.cubin","kernel":"early","line":null,"column":null,"offset":16,)"));
+  CHECK(contains(result.output, "unreadable-input"));
+  CHECK(run_warpsmith({"check", "--json", "-"}, ".arch sm_90\nEXIT;").output == "[]\n");
+}
+
+TEST_CASE("after an error nothing is written, and a source is never overwritten") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "caf\xc3\xa9 one.sass", early_read);
+  const std::string output = save(folder, "out.cubin", "old");
+  CHECK(run_warpsmith({"assemble", source, "-o", output}).status == 1);
+  CHECK(read_file(output) == "old");
+  CHECK(run_warpsmith({"assemble", source, "--force", "-o", source}).status == 1);
+  CHECK(read_file(source) == early_read);
+  CHECK(run_warpsmith({"assemble", "-", "--force"}, early_read).output.starts_with("\177ELF"));
+}
+
+TEST_CASE("fix repairs a file in place, and leaves one with other errors alone") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "early.sass", early_read);
+  CHECK(run_warpsmith({"fix", source}).succeeded());
+  CHECK(contains(read_file(source), "01:-:-:-:1  IADD3"));
+  CHECK(run_warpsmith({"check", source}).succeeded());
+  save(folder, "early.sass", early_read + "MOV R0 R1;");
+  CHECK(run_warpsmith({"fix", source}).status == 1);
+  CHECK(read_file(source) == early_read + "MOV R0 R1;");
+}
+
+TEST_CASE("fmt formats in place, and what extract writes is already formatted") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "k.sass", "EXIT ;\n");
+  CHECK(run_warpsmith({"fmt", "--check", source}).status == 1);
+  CHECK(run_warpsmith({"fmt", source}).succeeded());
+  CHECK(read_file(source) == "            EXIT;\n");
+  const std::string extracted =
+      run_warpsmith({"extract", source_path("tests/fixtures/add.sm_90.cubin")}).output;
+  CHECK(run_warpsmith({"fmt", "-"}, extracted).output == extracted);
+}
+
+TEST_CASE("the project file gives defaults, which options override") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "k.sass", ".kernel k\nMOV R0, [+ our $n +];\nEXIT;\n");
+  save(folder, "warpsmith.json",
+       R"({"arch": "sm_86", "defines": {"n": 1}, "files": {"k.sass": {"defines": {"n": "0x22"}}}})");
+  const std::string expanded = run_warpsmith({"pre", source}).output;
+  CHECK((contains(expanded, "sm_86") && contains(expanded, "0x22")));
+  CHECK(contains(run_warpsmith({"pre", "-D", "n=0x33", source}).output, "0x33"));
+
+  const std::string cubin = read_source("tests/fixtures/add.sm_90.cubin");
+  save(folder, "k.sass", run_warpsmith({"extract", save(folder, "add.cubin", cubin)}).output);
+  save(folder, "warpsmith.json", R"({"cubin": "add.cubin"})");
+  CHECK(run_warpsmith({"insert", source}).succeeded());
+  CHECK((read_file(folder.path("add.cubin")) == cubin));
+
+  for (const std::string project :
+       {R"({"trusted": true})", R"({"perl": "/bin/sh"})", R"({"arch": 90})", "{"}) {
+    save(folder, "warpsmith.json", project);
+    const ProcessResult result = run_warpsmith({"check", source});
+    CHECK(result.status == 1);
+    CHECK(contains(result.errors, "warpsmith.json"));
+  }
+}
