@@ -8,6 +8,8 @@ namespace warpsmith {
 namespace {
 
 constexpr int slot_count = 4;
+// In instructions. Another warp will have had the cache before a later read.
+constexpr int max_distance = 32;
 
 // The first instruction of the straight run that each instruction lies in. The cache is trusted only there.
 std::vector<int32_t> run_starts(const Kernel& kernel) {
@@ -27,24 +29,31 @@ BankSource* in_slot(BankSources& sources, int slot) {
   return found == sources.end() ? nullptr : found;
 }
 
-// Flags each source that is next read through the same slot with its value unchanged. Such a flag is safe
-// whatever the cache holds.
-void flag_candidates(const Kernel& kernel, const AccessTable& accesses, const std::vector<int32_t>& starts,
+// `reader` is the next to read a source of `keeper` through the same slot, and its value is unchanged. A flag
+// there is safe whatever the cache holds.
+struct Chance {
+  int32_t keeper = 0;
+  int32_t reader = 0;
+  int8_t slot = 0;
+  bool saves_cycle = false;  // the reader has another source in that bank
+};
+
+bool shares_bank(Arch arch, const BankSources& sources, const BankSource& source) {
+  return std::ranges::any_of(sources, [&](const BankSource& other) {
+    if (other.first == source.first || is_variable(source.first) || is_variable(other.first)) return false;
+    return bank_of(arch, other.first) == bank_of(arch, source.first);
+  });
+}
+
+// By reader.
+std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& accesses, const std::vector<int32_t>& starts,
                      std::vector<BankSources>& plan) {
   struct History {
     int32_t written = -1;
     std::array<int32_t, slot_count> read{-1, -1, -1, -1};
   };
   std::vector<History> histories(first_variable_location + kernel.variables.size());
-  // Before sm_70 a slot holds two registers. Taking spans by their ends fits in the most.
-  std::array<std::array<int32_t, 2>, slot_count> taken_until{};
-  const auto take_entry = [&](int slot, int32_t from, int32_t to) {
-    auto& [earlier, later] = taken_until[slot];
-    if (earlier > from) return false;
-    if (later > from) earlier = later;
-    later = to;
-    return true;
-  };
+  std::vector<Chance> chances;
 
   for (int32_t index = 0; index < std::ssize(plan); ++index) {
     const Instruction& instruction = kernel.instructions[index];
@@ -52,21 +61,33 @@ void flag_candidates(const Kernel& kernel, const AccessTable& accesses, const st
       source.flagged = false;
       if (source.slot < 0) continue;
       const int32_t keeper = std::exchange(histories[source.first].read[source.slot], index);
-      if (keeper < starts[index] || keeper == index) continue;
+      if (keeper < std::max(starts[index], index - max_distance) || keeper == index) continue;
       const auto unchanged = [&](Location location) { return histories[location].written < keeper; };
       // Threads that a guard leaves out may have a write on its way, so only they must not rely on the copy.
       const Guard guard = kernel.instructions[keeper].guard;
       const bool same_threads = guard.always() || (guard == instruction.guard && !guard.never() &&
                                                    unchanged(location_of(guard.reg)));
-      BankSource& kept = *in_slot(plan[keeper], source.slot);
-      bool usable = same_threads && kept.count == source.count;
+      bool usable = same_threads && in_slot(plan[keeper], source.slot)->count == source.count;
       for (Location offset = 0; offset < source.count; ++offset) usable &= unchanged(source.first + offset);
-      kept.flagged = usable && (kernel.arch.wide() || take_entry(source.slot, keeper, index));
+      if (usable) chances.push_back({keeper, index, source.slot, shares_bank(kernel.arch, plan[index], source)});
     }
     for (const Access& access : accesses[index]) {
       if (!access.write) continue;
       const Location first = location_of(kernel, instruction, access);
-      for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index;
+      for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index; } }
+return chances; }
+
+// Before sm_70 a slot holds any two registers, so there is a choice. Taking spans by their ends fits in the most.
+void flag_best(Arch arch, const std::vector<Chance>& chances, std::vector<BankSources>& plan) {
+  std::array<std::vector<uint8_t>, slot_count> held;
+  for (std::vector<uint8_t>& counts : held) counts.resize(plan.size());
+  for (const bool saves_cycle : {true, false}) {
+    for (const Chance& chance : chances) {
+      if (chance.saves_cycle != saves_cycle) continue;
+      const auto span = std::span(held[chance.slot]).subspan(chance.keeper, chance.reader - chance.keeper);
+      if (!arch.wide() && std::ranges::max(span) == 2) continue;
+      for (uint8_t& count : span) ++count;
+      in_slot(plan[chance.keeper], chance.slot)->flagged = true;
     }
   }
 }
@@ -80,7 +101,7 @@ std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& acc
     plan.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
   }
   const std::vector<int32_t> starts = run_starts(kernel);
-  if (automatic) flag_candidates(kernel, accesses, starts, plan);
+  if (automatic) flag_best(kernel.arch, find_chances(kernel, accesses, starts, plan), plan);
 
   ReuseCache cache(kernel.arch);
   for (uint32_t index = 0; index < plan.size(); ++index) {
