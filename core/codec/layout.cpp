@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/codec/codec.hpp"
+#include "core/program/labels.hpp"
 #include "core/text/strings.hpp"
 
 namespace warpsmith {
@@ -39,14 +40,15 @@ void lay_out(Kernel& kernel, Diagnostics& out) {
               fmt::format("the label '{}' is defined twice", label.name.view()))
         .note({first->second->range}, "it is first defined here");
   }
+  const std::unordered_map<Symbol, uint32_t> offsets = label_offsets(kernel);
   for (size_t i = 0; i < kernel.instructions.size(); ++i) {
     Instruction& instruction = kernel.instructions[i];
     instruction.offset = instruction_offset(kernel.arch, i);
     for (Operand& operand : instruction.operands) {
       for (Term& term : operand.terms) {
         if (term.kind != TermKind::label || term.name.empty()) continue;
-        if (const auto found = labels.find(term.name); found != labels.end()) {
-          term.value = instruction_offset(kernel.arch, found->second->index);
+        if (const auto found = offsets.find(term.name); found != offsets.end()) {
+          term.value = found->second;
         } else {
           term.value = instruction.offset;
           report_undefined(kernel, instruction.place(operand.range), term.name, out);

@@ -57,6 +57,7 @@ struct Field {
   SmallList<Run, 8> runs;          // ordered by value_bit
   uint64_t base = 0;               // the value when all runs hold zeros
   uint8_t sign_extends = 0;        // to this many bits; 0 if unsigned
+  bool negated = false;            // the bits hold the magnitude of a negative number
   SmallList<uint64_t, 4> illegal;  // values that fit but that nvdisasm rejects
 
   uint64_t read(Word word) const;

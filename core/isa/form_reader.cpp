@@ -38,6 +38,7 @@ Field read_field(std::string_view text) {
     next = run.value_bit + run.width;
   }
   if (take(text, 's')) field.sign_extends = static_cast<uint8_t>(take_number(text));
+  field.negated = take(text, 'n');
   if (take(text, '^')) field.base = take_number(text, 16);
   while (take(text, '!')) field.illegal.push_back(take_number(text, 16));
   return field;
@@ -130,14 +131,16 @@ void FormReader::read_item(Form& form, std::string_view item) {
   }
 }
 
+bool FormReader::applies(std::string_view line) const {
+  do {
+    if (take_number(line) == static_cast<uint64_t>(arch_.sm)) return true;
+  } while (take(line, ','));
+  return false;
+}
+
 std::optional<Form> FormReader::read(Symbol mnemonic, std::string_view line) {
-  std::string_view archs = take_until(line, ' ');
-  bool wanted = false;
-  while (!archs.empty() && !wanted) {
-    wanted = take_number(archs) == static_cast<uint64_t>(arch_.sm);
-    take(archs, ',');
-  }
-  if (!wanted) return {};
+  if (!applies(line)) return {};
+  take_until(line, ' ');
   Form form{.mnemonic = mnemonic, .guard_bit = guard_position(arch_)};
   form.fixed_bits = parse_hex(take_until(line, '/')).value();
   form.fixed_mask = parse_hex(take_until(line, ' ')).value();

@@ -26,6 +26,8 @@ class FormReader {
 
   // Takes a `$name entries` line.
   void define(std::string_view line);
+  // Whether a form's line is for this architecture.
+  bool applies(std::string_view line) const;
   // Nothing if the line is for other architectures.
   std::optional<Form> read(Symbol mnemonic, std::string_view line);
 

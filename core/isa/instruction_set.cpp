@@ -97,17 +97,18 @@ std::span<const Form> InstructionSet::forms(Symbol mnemonic) const {
   return found == by_mnemonic_.end() ? std::span<const Form>() : forms_of(*found->second);
 }
 
+bool InstructionSet::has(Symbol mnemonic) const {
+  const auto found = by_mnemonic_.find(mnemonic);
+  for (std::string_view lines = found == by_mnemonic_.end() ? "" : found->second->lines; !lines.empty();) {
+    if (reader_.applies(take_until(lines, '\n'))) return true;
+  }
+  return false;
+}
+
 std::vector<Symbol> InstructionSet::mnemonics() const {
-  const std::string sm = std::to_string(arch_.sm);
   std::vector<Symbol> names;
   for (const Section& section : sections_) {
-    for (std::string_view lines = section.lines; !lines.empty();) {
-      std::string_view line = take_until(lines, '\n');
-      const std::vector<std::string_view> archs = split(take_until(line, ' '), ',');
-      if (std::ranges::find(archs, sm) == archs.end()) continue;
-      names.push_back(section.mnemonic);
-      break;
-    }
+    if (has(section.mnemonic)) names.push_back(section.mnemonic);
   }
   return names;
 }

@@ -30,7 +30,8 @@ class InstructionSet {
   const Form* find(Word word) const;
   // The compiler's commonest first. Empty if the architecture lacks the mnemonic.
   std::span<const Form> forms(Symbol mnemonic) const;
-  std::vector<Symbol> mnemonics() const;
+  bool has(Symbol mnemonic) const;
+  std::vector<Symbol> mnemonics() const;  // sorted
 
  private:
   struct Section {

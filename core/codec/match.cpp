@@ -1,0 +1,155 @@
+#include "core/codec/match.hpp"
+
+#include "core/codec/aliases.hpp"
+#include "core/codec/floats.hpp"
+
+namespace warpsmith {
+namespace {
+
+// The bits decided so far. Fields and choices may share bits, and must then agree.
+struct Partial {
+  Word bits = 0;
+  Word mask = 0;
+
+  bool assign(Word own_mask, Word own_bits) {
+    if (((bits ^ own_bits) & mask & own_mask) != 0) return false;
+    bits |= own_bits;
+    mask |= own_mask;
+    return true;
+  }
+};
+
+std::optional<Word> integer_bits(const Field& field, int64_t value, bool in_address, bool constant_bank) {
+  if (const std::optional<Word> bits = field.write(value)) return bits;
+  const int width = std::bit_width(field.value_mask());
+  // Constant offsets from 0x8000 on are printed as negative.
+  if (constant_bank && field.sign_extends != 0 && width == 16 && value >> width == 0)
+    return field.write(static_cast<int16_t>(value));
+  // The registers have 32 bits, so -1 and 0xffffffff are one number.
+  if (in_address || width > 32 || value < INT32_MIN || value > UINT32_MAX) return {};
+  return field.write(value < 0 ? int64_t{static_cast<uint32_t>(value)}
+                               : int64_t{static_cast<int32_t>(value)});
+}
+
+std::optional<Word> real_bits(const TermForm& form, const Term& term) {
+  if (term.kind == TermKind::label) return {};
+  if (term.kind == TermKind::integer) {
+    // The field of a double holds its upper half, which is all that anyone writes.
+    const bool upper_half = form.type == ValueType::f64 && term.value >= 0 && term.value <= UINT32_MAX;
+    return form.field->write(static_cast<uint64_t>(term.value) << (upper_half ? 32 : 0));
+  }
+  const std::optional<uint64_t> bits =
+      float_bits(form.type, term.kind == TermKind::real ? term.real() : static_cast<double>(term.value));
+  return bits ? form.field->write(*bits) : std::nullopt;
+}
+
+bool is_indirect_branch(Symbol mnemonic) { return mnemonic == "BRX" || mnemonic == "BRXU"; }
+
+class Chooser {
+ public:
+  Chooser(std::span<const Choice> choices, const Instruction& instruction, ModifierOrder order)
+      : choices_(choices), instruction_(instruction), order_(order) {}
+
+  std::optional<Partial> choose(Partial partial) const {
+    const unsigned all = (1U << instruction_.modifiers.size()) - 1;
+    return choose(0, partial, all & ~static_cast<unsigned>(alias_count(instruction_)));
+  }
+
+ private:
+  // Takes the tokens out of the set of unused modifiers.
+  bool use_modifiers(const Tokens& tokens, unsigned& unused) const {
+    for (const Symbol token : tokens) {
+      unsigned candidates = order_ == ModifierOrder::any ? unused : unused & -unused;
+      while (candidates != 0 && instruction_.modifiers[std::countr_zero(candidates)] != token)
+        candidates &= candidates - 1;
+      if (candidates == 0) return false;
+      unused ^= candidates & -candidates;
+    }
+    return true;
+  }
+
+  std::optional<Partial> choose(size_t index, Partial partial, unsigned unused) const {
+    const bool modifier = index < choices_.size() && choices_[index].site.part == Site::Part::modifiers;
+    if (!modifier && unused != 0) return {};
+    if (index == choices_.size()) return partial;
+    const Choice& choice = choices_[index];
+    const Symbol written = modifier ? Symbol() : token_at(instruction_, choice.site);
+    for (const Alternative& alternative : choice.alternatives->legal) {
+      unsigned left = unused;
+      const Tokens& tokens = alternative.tokens;
+      if (modifier ? !use_modifiers(tokens, left) : written != (tokens.empty() ? Symbol() : tokens[0]))
+        continue;
+      Partial extended = partial;
+      if (!extended.assign(choice.mask(), choice.place(alternative.value))) continue;
+      if (const std::optional<Partial> done = choose(index + 1, extended, left)) return done;
+    }
+    return {};
+  }
+
+  std::span<const Choice> choices_;
+  const Instruction& instruction_;
+  ModifierOrder order_;
+};
+
+std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& instruction,
+                                ModifierOrder order) {
+  Partial partial{form.fixed_bits, form.fixed_mask};
+  if (!guard_fits(form, instruction.guard)) return {};
+  if (form.guard_file) {
+    const Guard guard = instruction.guard;
+    partial.bits |= Word{(guard.reg.number & 7U) | (guard.negated ? 8U : 0U)} << form.guard_bit;
+  }
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    const Operand& operand = instruction.operands[i];
+    for (size_t t = 0; t < operand.terms.size(); ++t) {
+      const TermForm& term = form.operands[i].terms[t];
+      if (!term.field) continue;
+      const std::optional<Word> bits = term_bits(arch, instruction, operand, operand.terms[t], term);
+      if (!bits || !partial.assign(term.field->mask(), *bits)) return {};
+    }
+  }
+  const std::optional<Partial> chosen = Chooser(form.choices, instruction, order).choose(partial);
+  return chosen ? std::optional(chosen->bits | form.idle_bits) : std::nullopt;
+}
+
+}  // namespace
+
+bool guard_fits(const Form& form, Guard guard) {
+  return guard.always() ||
+         (form.guard_file == guard.reg.file && (guard.reg.is_constant() || guard.reg.number < 7));
+}
+
+std::optional<Word> term_bits(Arch arch, const Instruction& instruction, const Operand& operand,
+                              const Term& term, const TermForm& form) {
+  const Field& field = *form.field;
+  if (form.type == ValueType::reg) {
+    if (term.reg.is_constant()) return field.write(form.constant);
+    return term.reg.number < form.constant ? field.write(term.reg.number) : std::nullopt;
+  }
+  if (is_float(form.type)) return real_bits(form, term);
+  if (term.kind == TermKind::real) return {};
+  if (form.type == ValueType::relative ||
+      (term.kind == TermKind::label && term.bracket == 0 && is_indirect_branch(instruction.mnemonic))) {
+    return field.write(static_cast<uint64_t>(term.value) - relative_base(arch, instruction.offset));
+  }
+  return integer_bits(field, term.value, term.bracket != 0,
+                      term.bracket == 2 && operand.space.view().starts_with('c'));
+}
+
+bool modifiers_fit(const Form& form, const Instruction& instruction) {
+  const auto end = std::ranges::find_if(
+      form.choices, [](const Choice& choice) { return choice.site.part != Site::Part::modifiers; });
+  return Chooser({form.choices.begin(), end}, instruction, ModifierOrder::any).choose({}).has_value();
+}
+
+Match match(Arch arch, std::span<const Form> forms, const Instruction& instruction, ModifierOrder order) {
+  const uint64_t shape = shape_of(instruction);
+  const Word sites = decorated_sites(instruction);
+  for (const Form& form : forms) {
+    if (form.shape != shape || (sites & ~form.sites) != 0) continue;
+    if (const std::optional<Word> word = encode_with(arch, form, instruction, order)) return {&form, *word};
+  }
+  return {};
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,29 @@
+// Fits an instruction's text to the forms of its mnemonic. For the encoder and its error messages.
+#pragma once
+
+#include <span>
+
+#include "core/codec/sites.hpp"
+
+namespace warpsmith {
+
+struct Match {
+  const Form* form = nullptr;
+  Word word = 0;  // without a control code
+
+  explicit operator bool() const { return form != nullptr; }
+};
+
+enum class ModifierOrder : uint8_t { as_printed, any };
+
+// The first form that can encode the instruction.
+Match match(Arch arch, std::span<const Form> forms, const Instruction& instruction,
+            ModifierOrder order = ModifierOrder::as_printed);
+// Whether the form has a place for each of the modifiers, in any order, and needs no other.
+bool modifiers_fit(const Form& form, const Instruction& instruction);
+// The bits that hold a term, or nothing if it does not fit the field.
+std::optional<Word> term_bits(Arch arch, const Instruction& instruction, const Operand& operand,
+                              const Term& term, const TermForm& form);
+bool guard_fits(const Form& form, Guard guard);
+
+}  // namespace warpsmith

@@ -1,0 +1,119 @@
+#include "server/learn/tables/corpus.hpp"
+
+#include <filesystem>
+
+#include "core/codec/codec.hpp"
+#include "core/cubin/cubin.hpp"
+#include "core/isa/instruction_set.hpp"
+#include "server/host/files.hpp"
+
+namespace warpsmith::learn {
+namespace {
+
+struct Habits {
+  std::map<Word, size_t> idle_bits;
+  std::map<std::pair<size_t, uint16_t>, size_t> values;  // by choice and value
+};
+
+void prefer(Choice& choice, const std::function<size_t(uint16_t)>& uses) {
+  std::vector<Alternative> legal = choice.alternatives->legal;
+  for (auto first = legal.begin(); first != legal.end(); ++first) {
+    for (auto twin = first + 1; twin != legal.end(); ++twin) {
+      if (twin->tokens == first->tokens && uses(twin->value) > uses(first->value))
+        std::iter_swap(first, twin);
+    }
+  }
+  choice.alternatives = std::make_shared<Alternatives>(std::move(legal), choice.bits.size());
+}
+
+void borrow(LearnedForm& unseen, std::vector<const LearnedForm*> relatives, Arch arch) {
+  Form& form = unseen.form;
+  std::ranges::stable_sort(relatives, {}, [&](const LearnedForm* other) {
+    const Word differing =
+        (other->form.fixed_bits ^ form.fixed_bits) & form.fixed_mask & other->form.fixed_mask;
+    return std::pair(opcode_key(arch, differing) != 0, count_bits(differing));
+  });
+  form.idle_bits = 0;
+  Word open = ~form.shown_mask;
+  for (const LearnedForm* other : relatives) {
+    form.idle_bits |= other->form.idle_bits & open;
+    open &= other->form.shown_mask;
+  }
+  for (Choice& choice : form.choices) {
+    for (const LearnedForm* other : relatives) {
+      const auto same = std::ranges::find_if(other->form.choices, [&](const Choice& theirs) {
+        return theirs.bits == choice.bits &&
+               std::ranges::is_permutation(theirs.alternatives->legal, choice.alternatives->legal);
+      });
+      if (same == other->form.choices.end()) continue;
+      choice.alternatives = same->alternatives;
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> cubin_paths(const std::vector<std::string>& corpora, Arch arch) {
+  std::vector<std::string> paths;
+  const std::string name = "." + Arch{arch.sm}.name();
+  for (const std::string& corpus : corpora) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(corpus)) {
+      const std::string path = entry.path();
+      if (path.ends_with(name + ".cubin") || path.ends_with(name + "a.cubin")) paths.push_back(path);
+    }
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+std::vector<Word> compiled_words(const std::vector<std::string>& corpora, Arch arch) {
+  // Register numbers say nothing new, and without them most words repeat.
+  const Word registers = arch.wide() ? bit_span(17, 6) | bit_span(25, 6) | bit_span(33, 6) | bit_span(65, 6)
+                                     : bit_span(1, 6) | bit_span(9, 6);
+  std::unordered_set<Word, WordHash> seen;
+  std::vector<Word> words;
+  for (const std::string& path : cubin_paths(corpora, arch)) {
+    const MappedFile file(path);
+    const Cubin cubin(file.bytes());
+    for (const KernelInfo& kernel : cubin.kernels()) {
+      for (const Word word : unpack_words(arch, kernel.code)) {
+        const Word plain = with_plain_control(word & (body_bits(arch) | reuse_bits));
+        if (seen.insert(plain & ~registers).second) words.push_back(plain);
+      }
+    }
+  }
+  return words;
+}
+
+void adopt_compiler_habits(Explorer& explorer, Arch arch, const std::vector<Word>& compiled) {
+  std::unordered_map<LearnedForm*, Habits> habits;
+  for (const Word word : compiled) {
+    LearnedForm* known = explorer.find(word);
+    if (known == nullptr) continue;
+    ++known->uses;
+    Habits& own = habits[known];
+    ++own.idle_bits[word & body_bits(arch) & ~known->form.shown_mask];
+    for (size_t i = 0; i < known->form.choices.size(); ++i)
+      ++own.values[{i, known->form.choices[i].value(word)}];
+  }
+  for (auto& [known, own] : habits) {
+    known->idle_bits_seen = true;
+    known->form.idle_bits =
+        std::ranges::max_element(own.idle_bits, {}, [](auto entry) { return entry.second; })->first;
+    for (size_t i = 0; i < known->form.choices.size(); ++i) {
+      prefer(known->form.choices[i],
+             [&values = own.values, i](uint16_t value) { return values[{i, value}]; });
+    }
+  }
+  std::unordered_map<Symbol, std::vector<const LearnedForm*>> seen;
+  for (const LearnedForm& known : explorer.forms()) {
+    if (known.idle_bits_seen) seen[known.form.mnemonic].push_back(&known);
+  }
+  for (LearnedForm& known : explorer.forms()) {
+    if (!known.idle_bits_seen && seen.contains(known.form.mnemonic))
+      borrow(known, seen[known.form.mnemonic], arch);
+  }
+}
+
+}  // namespace warpsmith::learn

@@ -1,0 +1,296 @@
+// Each register operand is put well apart from the others, so that nvdisasm's marks show whose they are.
+// Random words of a form show which operands vary, single changes show with what, and then every combination
+// of those bits is asked.
+#include "server/learn/tables/roles.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <utility>
+
+#include "core/codec/sites.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/files.hpp"
+#include "server/learn/tables/groups.hpp"
+#include "server/learn/tables/life_ranges.hpp"
+#include "server/learn/tables/sampling.hpp"
+
+namespace warpsmith::learn {
+namespace {
+
+using Roles = std::vector<Symbol>;  // of each register term in turn: "r2", "w1", "x4", or empty if unused
+
+std::vector<Site> register_sites(const Form& form) {
+  std::vector<Site> sites;
+  for (size_t i = 0; i < form.operands.size(); ++i) {
+    for (size_t t = 0; t < form.operands[i].terms.size(); ++t) {
+      if (form.operands[i].terms[t].type != ValueType::reg) continue;
+      sites.push_back({Site::Part::role, static_cast<uint8_t>(i), static_cast<uint8_t>(t)});
+    }
+  }
+  return sites;
+}
+
+const TermForm& term_at(const Form& form, Site site) { return form.operands[site.operand].terms[site.term]; }
+
+bool is_one_of(Symbol mnemonic, std::string_view names) {
+  return std::ranges::count(split(names, ' '), mnemonic.view()) != 0;
+}
+
+// These end or redirect the flow, so nvdisasm's analysis cannot be asked about them in bulk.
+bool transfers_control(Symbol mnemonic) {
+  return is_one_of(mnemonic,
+                   "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL KIL BPT RTT BSSY BSYNC BREAK WARPSYNC LEPC "
+                   "SSY SYNC PBK BRK PCNT CONT CAL JCAL PRET PEXIT LONGJMP PLONGJMP NANOTRAP");
+}
+
+Symbol transfer_role(Arch arch, const Form& form, Site site) {
+  const bool holds_address = arch.wide() && is_one_of(form.mnemonic, "BRX BRXU JMX JMXU CALL RET LEPC") &&
+                             term_at(form, site).file <= RegisterFile::uniform &&
+                             term_at(form, site).bracket == 0;
+  return Symbol(fmt::format("{}{}", form.mnemonic == "LEPC" ? 'w' : 'r', holds_address ? 2 : 1));
+}
+
+Word with_spread_registers(const Form& form, Word word) {
+  std::array<int, 4> placed{};
+  std::array<int, 4> total{};
+  const std::vector<Site> sites = register_sites(form);
+  for (const Site site : sites) ++total[static_cast<size_t>(term_at(form, site).file)];
+  // Warpgroup accumulators are too wide to keep apart, so the one that is read shares the result's registers.
+  const bool warpgroup = form.mnemonic.view().ends_with("GMMA");
+  bool after_descriptor = false;
+  for (const Site site : sites) {
+    const TermForm& term = term_at(form, site);
+    const auto file = static_cast<size_t>(term.file);
+    int number = placed[file]++;
+    if (term.file == RegisterFile::general)
+      number = number == 0 || (warpgroup && std::exchange(after_descriptor, false)) ? 16 * total[file] - 16
+                                                                                    : 16 * number - 16;
+    if (term.file == RegisterFile::uniform) number *= total[file] > 5 ? 8 : 12;
+    after_descriptor |= form.operands[site.operand].space == "gdesc";
+    if (const std::optional<Word> bits = term.field ? term.field->write(number) : std::nullopt)
+      word = replace(word, term.field->mask(), *bits);
+  }
+  if (form.guard_file) word = replace(word, bit_span(form.guard_bit, 4), Word{7} << form.guard_bit);
+  return word;
+}
+
+int run_length(const std::bitset<256>& marks, int first) {
+  int count = 0;
+  while (first + count < 255 && marks[first + count]) ++count;
+  return count;
+}
+
+Roles attribute(Arch arch, const Form& form, Word word, const Usage& usage) {
+  const Instruction text = decode_as(arch, form, word, 0);
+  std::vector<Register> registers;
+  for (const Site site : register_sites(form))
+    registers.push_back(text.operands[site.operand].terms[site.term].reg);
+  Roles roles;
+  for (auto reg = registers.begin(); reg != registers.end(); ++reg) {
+    const auto file = static_cast<size_t>(reg->file);
+    // Of two operands with one register, the first is the result.
+    int reads = std::find(reg + 1, registers.end(), *reg) != registers.end()
+                    ? 0
+                    : run_length(usage.reads[file], reg->number);
+    int writes =
+        std::find(registers.begin(), reg, *reg) != reg ? 0 : run_length(usage.writes[file], reg->number);
+    for (const Register other : registers) {
+      if (other.file != reg->file || other.number <= reg->number) continue;
+      reads = std::min(reads, other.number - reg->number);
+      writes = std::min(writes, other.number - reg->number);
+    }
+    const int count = std::max(reads, writes);
+    roles.emplace_back(count == 0 ? ""
+                                  : fmt::format("{}{}",
+                                                writes == 0  ? 'r'
+                                                : reads == 0 ? 'w'
+                                                             : 'x',
+                                                count));
+  }
+  return roles;
+}
+
+// A choice, or a short number such as a texture's mask: something that roles may depend on.
+struct Knob {
+  Word mask = 0;
+  std::vector<Word> settings;
+};
+
+std::vector<Knob> knobs_of(const Form& form) {
+  std::vector<Knob> knobs;
+  for (const Choice& choice : form.choices) {
+    const Site site = choice.site;
+    const bool is_register = site.part == Site::Part::value && term_at(form, site).type == ValueType::reg;
+    if (site.part <= Site::Part::reuse || choice.bits.empty() || is_register) continue;
+    Knob& knob = knobs.emplace_back(Knob{choice.mask()});
+    for (const Alternative& alternative : choice.alternatives->legal)
+      knob.settings.push_back(choice.place(alternative.value));
+  }
+  for (const OperandForm& operand : form.operands) {
+    for (const TermForm& term : operand.terms) {
+      if (term.type != ValueType::integer || term.bracket != 0 || !term.field ||
+          count_bits(term.field->mask()) != 4)
+        continue;
+      Knob& knob = knobs.emplace_back(Knob{term.field->mask()});
+      for (uint64_t value = 0; value < 16; ++value) {
+        if (const std::optional<Word> bits = term.field->write(value)) knob.settings.push_back(*bits);
+      }
+    }
+  }
+  std::erase_if(knobs, [](const Knob& knob) { return knob.settings.size() < 2; });
+  return knobs;
+}
+
+class RoleLearner {
+ public:
+  RoleLearner(const Nvdisasm& nvdisasm, std::string cache_path)
+      : nvdisasm_(nvdisasm), arch_(nvdisasm.arch()), cache_path_(std::move(cache_path)) {
+    load();
+  }
+
+  // Learns the form's roles if all that it needs has been answered; else notes the questions.
+  bool try_learn(Form& form, Word seed);
+  void answer();
+
+ private:
+  std::optional<Roles> roles_of(const Form& form, Word word);
+  std::optional<Choice> tabulate(const Form& form, Word base, size_t term, Word mask);
+  void load();
+
+  const Nvdisasm& nvdisasm_;
+  Arch arch_;
+  std::string cache_path_;
+  std::unordered_map<Word, Usage, WordHash> answers_;
+  std::set<Word> wanted_;
+  bool waiting_ = false;
+};
+
+// Nothing if the word is not of this form, or has yet to be asked about.
+std::optional<Roles> RoleLearner::roles_of(const Form& form, Word word) {
+  if (!form.matches(word)) return {};
+  const auto found = answers_.find(word);
+  if (found != answers_.end()) return attribute(arch_, form, word, found->second);
+  wanted_.insert(word);
+  waiting_ = true;
+  return {};
+}
+
+std::optional<Choice> RoleLearner::tabulate(const Form& form, Word base, size_t term, Word mask) {
+  const std::vector<int> bits = bits_of(mask);
+  if (bits.size() > Choice::max_bits) {
+    fmt::print(stderr, "    a role of {} depends on {} bits\n", form.mnemonic.view(), bits.size());
+    return tabulate(form, base, term, mask & (mask - 1));
+  }
+  std::vector<std::optional<Tokens>> entries(size_t{1} << bits.size());
+  for (size_t value = 0; value < entries.size(); ++value) {
+    if (const std::optional<Roles> roles = roles_of(form, replace(base, mask, spread(value, bits)))) {
+      entries[value].emplace();
+      if (!(*roles)[term].empty()) entries[value]->push_back((*roles)[term]);
+    }
+  }
+  Choice choice = make_choice(register_sites(form)[term], bits, std::move(entries), false);
+  const std::vector<Alternative>& legal = choice.alternatives->legal;
+  const bool unused = std::ranges::all_of(legal, [](const Alternative& role) { return role.tokens.empty(); });
+  return unused ? std::nullopt : std::optional(choice);
+}
+
+bool RoleLearner::try_learn(Form& form, Word seed) {
+  const std::vector<Site> sites = register_sites(form);
+  form.roles.clear();
+  if (sites.empty() || transfers_control(form.mnemonic)) {
+    for (const Site site : sites)
+      form.roles.push_back(constant_choice(site, transfer_role(arch_, form, site)));
+    return true;
+  }
+  waiting_ = false;
+  Random random(WordHash{}(seed));
+  Word base = seed;
+  for (int attempt = 0; attempt < 100 && (attempt == 0 || !form.matches(base)); ++attempt) {
+    base = with_spread_registers(form, sample(arch_, form, random).value_or(seed) & ~reuse_bits);
+  }
+  const std::vector<Knob> knobs = knobs_of(form);
+  size_t turns = knobs.empty() ? 0 : 6;
+  for (const Knob& knob : knobs) turns = std::max(turns, std::min<size_t>(knob.settings.size(), 32));
+  const std::optional<Roles> base_roles = roles_of(form, base);
+  std::vector<std::pair<Word, std::optional<Roles>>> trials;
+  for (size_t turn = 0; turn < turns; ++turn) {
+    Word word = base;
+    for (const Knob& knob : knobs) {
+      const size_t count = knob.settings.size();
+      word = replace(word, knob.mask,
+                     knob.settings[(count > 2 && turn < count && count <= turns ? turn : random()) % count]);
+    }
+    trials.emplace_back(word, roles_of(form, word));
+  }
+  if (!base_roles || waiting_) return !waiting_;
+
+  // A trial that the bits found so far do not account for is taken back to the base one knob at a time.
+  std::vector<Word> masks(sites.size());
+  for (size_t term = 0; term < sites.size(); ++term) {
+    for (const auto& [trial, roles] : trials) {
+      const std::optional<Roles> expected = roles_of(form, replace(base, masks[term], trial));
+      if (!roles || !expected || (*expected)[term] == (*roles)[term]) continue;
+      Word word = trial;
+      std::optional<Roles> before = roles;
+      for (const Knob& knob : knobs) {
+        if ((knob.mask & ~masks[term]) == 0) continue;
+        word = replace(word, knob.mask, base);
+        const std::optional<Roles> after = roles_of(form, word);
+        if (before && after && (*before)[term] != (*after)[term]) masks[term] |= knob.mask;
+        if (after) before = after;
+      }
+      if (waiting_) break;
+    }
+  }
+  if (waiting_) return false;
+  for (size_t term = 0; term < sites.size(); ++term) {
+    if (const std::optional<Choice> choice = tabulate(form, base, term, masks[term]))
+      form.roles.push_back(*choice);
+  }
+  return !waiting_;
+}
+
+static_assert(std::is_trivially_copyable_v<Usage>);
+struct CacheEntry {
+  Word word;
+  Usage usage;
+};
+
+void RoleLearner::load() {
+  if (!file_exists(cache_path_)) return;
+  const std::string bytes = read_file(cache_path_);
+  std::vector<CacheEntry> entries(bytes.size() / sizeof(CacheEntry));
+  std::memcpy(entries.data(), bytes.data(), entries.size() * sizeof(CacheEntry));
+  for (const CacheEntry& entry : entries) answers_[entry.word] = entry.usage;
+}
+
+void RoleLearner::answer() {
+  const std::vector<Word> words(wanted_.begin(), wanted_.end());
+  if (words.empty()) return;
+  fmt::print(stderr, "  {}: life ranges of {} words\n", arch_.name(), words.size());
+  const std::vector<Usage> usages = print_usage(nvdisasm_, words);
+  for (size_t i = 0; i < words.size(); ++i) answers_[words[i]] = usages[i];
+  wanted_.clear();
+  if (cache_path_.empty()) return;
+  std::vector<CacheEntry> entries;
+  for (const auto& [word, usage] : answers_) entries.push_back({word, usage});
+  write_file(cache_path_,
+             {reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(CacheEntry)});
+}
+
+}  // namespace
+
+void learn_roles(const Nvdisasm& nvdisasm, std::list<LearnedForm>& forms, const std::string& cache_path) {
+  RoleLearner learner(nvdisasm, cache_path);
+  std::vector<LearnedForm*> open;
+  for (LearnedForm& known : forms) {
+    if (known.form.roles.empty()) open.push_back(&known);
+  }
+  while (!open.empty()) {
+    std::erase_if(open, [&](LearnedForm* known) { return learner.try_learn(known->form, known->seed); });
+    learner.answer();
+  }
+}
+
+}  // namespace warpsmith::learn
