@@ -1,6 +1,7 @@
-// Code addresses that instructions hold as plain numbers.
+// Code addresses that instructions and constants hold as plain numbers.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,5 +13,16 @@ namespace warpsmith {
 // name. The instructions must have the offsets that they were compiled for. Returns why the code cannot move
 // if a call's return address is not found, else nothing.
 std::string mark_return_addresses(Arch arch, std::vector<Instruction>& instructions);
+
+// Where among the words of constant bank 2 the table lies that the indirect branch number `branch` reads.
+// `taken` marks the words of the tables found so far.
+std::optional<size_t> find_jump_table(const std::vector<Instruction>& instructions, size_t branch,
+                                      std::span<const uint32_t> targets, std::span<const uint32_t> bank,
+                                      const std::vector<bool>& taken);
+
+// BRX, BRXU, JMX and JMXU.
+bool is_indirect_branch(const Instruction& instruction);
+// A CALL.REL to a register's value.
+bool is_indirect_relative_call(const Instruction& instruction);
 
 }  // namespace warpsmith

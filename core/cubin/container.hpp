@@ -50,6 +50,6 @@ struct Patch {
 
 // What puts the edited cubins into the binary, in file order. A cubin or fatbin file may change its size. In
 // a host file a fatbin must fit in its old place, compressed if need be, or the Error explains how to relink.
-std::vector<Patch> replace_images(std::string_view binary, const std::vector<ImageEdit>& edits);
+std::vector<Patch> replace_images(std::string_view binary, std::vector<ImageEdit> edits);
 
 }  // namespace warpsmith

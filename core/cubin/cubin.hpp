@@ -32,9 +32,12 @@ class Cubin {
   // Also throws for an architecture that we have no tables for.
   explicit Cubin(std::string_view bytes);
 
+  std::string_view bytes() const;
   Arch arch() const;
   const std::vector<KernelInfo>& kernels() const;
   std::optional<size_t> find_kernel(std::string_view name) const;
+  // Whether it has Blackwell's second form of the code, from which the driver can make code for another chip.
+  bool has_second_copy() const;
   // The sections and symbols, for the rest of this layer.
   const CubinIndex& index() const { return *index_; }
 

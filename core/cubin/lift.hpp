@@ -7,8 +7,6 @@
 // directive `.function`, a return that no call leads to leaves for an unknown caller.
 #pragma once
 
-#include <span>
-
 #include "core/cubin/cubin.hpp"
 
 namespace warpsmith {
@@ -21,9 +19,13 @@ enum class Lift {
 // `kernel` indexes Cubin::kernels(). Padding after the closing self-branch is left out; the writers restore
 // it.
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth);
-// Program::directives for a source that holds these kernels: the data and declarations that they share.
-std::vector<Directive> lift_directives(const Cubin& cubin, std::span<const size_t> kernels);
+// Program::directives: the data and declarations that the kernels share. For a source with `only` one kernel,
+// they are left out if it uses none.
+std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only = nullptr);
 // Every kernel.
 Program lift_program(const Cubin& cubin, Lift depth);
+
+// The path of a file that the kernel's `.loc` annotations name, or empty.
+std::string source_file_path(const Cubin& cubin, size_t kernel, std::string_view name);
 
 }  // namespace warpsmith

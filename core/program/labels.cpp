@@ -6,6 +6,14 @@ std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel) {
   std::unordered_map<Symbol, uint32_t> offsets;
   for (const Label& label : kernel.labels)
     offsets.emplace(label.name, branch_offset(kernel.arch, label.index));
+  for (size_t index = 0; index < kernel.instructions.size(); ++index) {
+    for (const Directive& annotation : kernel.instructions[index].annotations) {
+      const bool returns = annotation.name == "returns";
+      if ((!returns && annotation.name != "here") || annotation.arguments.empty()) continue;
+      const auto found = offsets.find(Symbol(annotation.arguments[0]));
+      if (found != offsets.end()) found->second = branch_offset(kernel.arch, returns ? index + 1 : index);
+    }
+  }
   for (const Directive& directive : kernel.directives) {
     if (directive.name != "past_control") continue;
     for (const std::string& name : directive.arguments) {

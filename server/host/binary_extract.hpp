@@ -15,10 +15,11 @@ struct ExtractOptions {
   std::optional<size_t> image;  // from 1, as `list` shows it
   bool plain = false;
   bool source_lines = false;  // quotes the lines that the cubin's line table names, from the files on disk
+  std::string ptx_path;  // with `source_lines`: quotes this file, which the cubin was compiled from, instead
   Progress progress;
 };
 
-// Hands the text to `write` piece by piece. Throws Error if the choice spans several architectures.
+// Hands the text to `write` piece by piece.
 void extract_source(const BinaryFile& binary, const ExtractOptions& options,
                     const std::function<void(std::string_view)>& write);
 

@@ -38,6 +38,8 @@ struct KernelPlace {
   std::string name;
 };
 
+std::vector<std::string> kernel_names(const std::vector<KernelPlace>& places);
+
 class BinaryFile {
  public:
   explicit BinaryFile(const std::string& path);
@@ -54,8 +56,8 @@ class BinaryFile {
   std::string image_name(size_t image) const;
 
   // Runs `work` on each of those images, on all cores. What it returns is then called in the order of
-  // `images`, never from two threads at once, so it may print. At most one cubin and its result are held for
-  // each core.
+  // `images`, never from two threads at once, so it may print. At most two cubins and their results are held
+  // for each core.
   using Work = std::function<std::function<void()>(size_t image, const Cubin& cubin)>;
   void for_each_cubin(const std::vector<size_t>& images, const Work& work,
                       const Progress& progress = {}) const;
@@ -67,6 +69,9 @@ class BinaryFile {
   std::vector<KernelPlace> find_kernel(const std::vector<size_t>& images, std::string_view wanted,
                                        const Progress& progress = {}) const;
 
+  // Gives back the memory of the parts of the file that have been read.
+  void release_pages() const;
+
  private:
   void read_images();
 
@@ -75,5 +80,10 @@ class BinaryFile {
   std::string_view bytes_;
   std::vector<Image> images_;
 };
+
+// "sm_80 and sm_90a".
+std::string arch_names(const BinaryFile& binary, const std::vector<size_t>& images);
+// Only a fatbin tells that a cubin is for a whole family.
+Arch image_arch(const Image& image, const Cubin& cubin);
 
 }  // namespace warpsmith

@@ -94,6 +94,11 @@ bool file_exists(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool are_one_file(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return a != "-" && b != "-" && file_exists(a) && fs::equivalent(a, b, missing);
+}
+
 MappedFile::MappedFile(const std::string& path) {
   const Input input(path);
   if (input.known_size() == 0 || path == "-") {

@@ -13,6 +13,8 @@ constexpr size_t max_read_size = size_t{1} << 30;
 std::string read_file(const std::string& path, size_t limit = max_read_size);
 // Whether the path names a regular file, or a link to one.
 bool file_exists(const std::string& path);
+// Whether both name one existing file.
+bool are_one_file(const std::string& a, const std::string& b);
 
 // A file's bytes without a copy of them. What cannot be mapped, such as a pipe, is read.
 class MappedFile {

@@ -1,0 +1,153 @@
+#include "core/cubin/code_addresses.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+namespace warpsmith {
+namespace {
+
+constexpr uint32_t instruction_bytes = 16;
+// How far before a call or branch ptxas may put what belongs to it. The most seen in NVIDIA's libraries
+// is 16.
+constexpr size_t nearby = 64;
+
+bool is_constant_move(const Instruction& instruction) {
+  static const Symbol mov("MOV");
+  return instruction.mnemonic == mov && instruction.operands.size() >= 2 &&
+         instruction.operands[1].is(TermKind::integer);
+}
+
+bool mentions(const Instruction& instruction, Register reg) {
+  return std::ranges::any_of(instruction.operands, [&](const Operand& operand) {
+    return std::ranges::any_of(
+        operand.terms, [&](const Term& term) { return term.kind == TermKind::reg && term.reg == reg; });
+  });
+}
+
+class ReturnAddresses {
+ public:
+  explicit ReturnAddresses(std::vector<Instruction>& instructions) : instructions_(instructions) {}
+
+  std::string mark() {
+    static const Symbol call("CALL");
+    static const Symbol lepc("LEPC");
+    std::string obstacle;
+    for (size_t index = 0; index < instructions_.size(); ++index) {
+      const Instruction& instruction = instructions_[index];
+      if (is_constant_move(instruction)) {
+        const int64_t value = instruction.operands[1].terms[0].value;
+        if (value != 0 && value % instruction_bytes == 0) moves_[value].push_back(index);
+      } else if (instruction.mnemonic == lepc) {
+        lepc_ = index;
+      } else if (instruction.mnemonic == call && !follow_call(index) && obstacle.empty()) {
+        obstacle =
+            fmt::format("the return address of the call at {:#x} cannot be followed", instruction.offset);
+      }
+    }
+    return obstacle;
+  }
+
+ private:
+  bool follow_call(size_t index) {
+    const Instruction& call = instructions_[index];
+    const uint32_t next = call.offset + instruction_bytes;
+    if (lepc_) {
+      const Instruction& lepc = instructions_[*lepc_];
+      const size_t first = *std::exchange(lepc_, std::nullopt);
+      // From sm_90 LEPC has a label. Before, two MOVs give the distance from it to the return.
+      if (lepc.operands.size() == 2 && lepc.operands[1].terms[0].value == next) return true;
+      const size_t from = first - std::min(first, nearby);
+      if (lepc.operands.size() == 1)
+        return mark_move(lepc.offset, from, index, false) && mark_move(next, from, index, true);
+    }
+    // The linker fills in the return address of an absolute call.
+    if (!call.has_modifier("REL")) return true;
+    const size_t from = index - std::min(index, nearby);
+    if (call.guard.always()) return mark_move(next, from, index, true) || mark_move(next, 0, index, true);
+    // ptxas leaves long loops with a guarded call that never returns.
+    const bool leaves_loop =
+        call.operands.size() == 1 && call.operands[0].terms[0].value == next + instruction_bytes;
+    if (!leaves_loop) mark_move(next, from, index, true);
+    return true;
+  }
+
+  // Marks the one MOV of `value` in [from, call). Of several, an ordinary constant gives itself away by being
+  // used.
+  bool mark_move(uint32_t value, size_t from, size_t call, bool for_callee) {
+    const auto found = moves_.find(value);
+    if (found == moves_.end()) return false;
+    std::vector<size_t> moves(std::ranges::lower_bound(found->second, from), found->second.end());
+    if (moves.size() > 1 && for_callee && call - from <= nearby) {
+      std::erase_if(moves, [&](size_t move) {
+        const Register reg = instructions_[move].operands[0].terms[0].reg;
+        return std::any_of(&instructions_[move + 1], &instructions_[call],
+                           [&](const Instruction& later) { return mentions(later, reg); });
+      });
+    }
+    if (moves.size() != 1) return false;
+    instructions_[moves[0]].operands[1].terms[0].kind = TermKind::label;
+    return true;
+  }
+
+  std::vector<Instruction>& instructions_;
+  std::unordered_map<int64_t, std::vector<size_t>> moves_;
+  std::optional<size_t> lepc_;
+};
+
+// The word of bank 2 that the load of the branch's register starts at.
+std::optional<size_t> loaded_word(const std::vector<Instruction>& instructions, size_t branch) {
+  const auto& operands = instructions[branch].operands;
+  const auto source = std::ranges::find_if(operands, [](const Operand& operand) {
+    return operand.is(RegisterFile::general) || operand.is(RegisterFile::uniform);
+  });
+  if (source == operands.end()) return {};
+  for (size_t index = branch; index-- > branch - std::min(branch, nearby);) {
+    const auto& load = instructions[index].operands;
+    if (load.size() != 2 || load[0].terms[0].reg != source->terms[0].reg || load[1].space != "c") continue;
+    return load[1].terms.back().is_number() ? load[1].terms.back().value / 4 : 0;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string mark_return_addresses(Arch arch, std::vector<Instruction>& instructions) {
+  // Older chips keep return addresses on a stack of their own.
+  return arch.wide() ? ReturnAddresses(instructions).mark() : "";
+}
+
+std::optional<size_t> find_jump_table(const std::vector<Instruction>& instructions, size_t branch,
+                                      std::span<const uint32_t> targets, std::span<const uint32_t> bank,
+                                      const std::vector<bool>& taken) {
+  const auto lies_at = [&](size_t word) {
+    return word < bank.size() && targets.size() <= bank.size() - word &&
+           std::ranges::equal(targets, bank.subspan(word, targets.size()));
+  };
+  if (const auto word = loaded_word(instructions, branch); word && lies_at(*word)) return word;
+  // The load may be far away, or wait for the linker to give it its offset.
+  std::optional<size_t> shared;
+  for (size_t word = 0; word < bank.size(); ++word) {
+    if (!lies_at(word)) continue;
+    if (!taken[word]) return word;
+    shared = word;
+  }
+  return shared;
+}
+
+bool is_indirect_branch(const Instruction& instruction) {
+  static const std::array names = {Symbol("BRX"), Symbol("BRXU"), Symbol("JMX"), Symbol("JMXU")};
+  return std::ranges::find(names, instruction.mnemonic) != names.end();
+}
+
+bool is_indirect_relative_call(const Instruction& instruction) {
+  static const Symbol call("CALL");
+  return instruction.mnemonic == call && instruction.has_modifier("REL") &&
+         std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+           return operand.is(RegisterFile::general) || operand.is(RegisterFile::uniform);
+         });
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,40 @@
+// The directives and annotations that the cubin layer defines, and what a source says through them.
+#pragma once
+
+#include <span>
+
+#include "core/cubin/record.hpp"
+
+namespace warpsmith {
+
+enum class DirectivePlace : uint8_t { program, kernel, program_or_kernel, instruction };
+
+struct DirectiveKind {
+  std::string_view name;
+  DirectivePlace place;
+  std::string_view usage;
+  std::string_view summary;
+};
+
+// For completion and hover.
+std::span<const DirectiveKind> cubin_directives();
+
+// What a kernel's text says, with labels resolved. The record has no code, and nothing that is derived from
+// it.
+struct KernelSource {
+  KernelRecord record;
+  std::optional<size_t> image;  // from 1
+  bool relocatable = false;
+  bool pad = true;
+  std::map<uint32_t, uint32_t> parameter_flags;  // by the parameter's number
+  // It has neither annotations nor symbols, as a listing or a handwritten kernel.
+  bool bare = true;
+};
+
+// The instructions must have their offsets.
+KernelSource read_kernel_directives(const Kernel& kernel, Diagnostics& out);
+ModuleRecord read_program_directives(const std::vector<Directive>& directives, Diagnostics& out);
+// The number in the kernel's `.image`, if it has a valid one.
+std::optional<size_t> image_number(const Kernel& kernel);
+
+}  // namespace warpsmith

@@ -1,0 +1,314 @@
+#include "core/cubin/insert.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/codec/codec.hpp"
+#include "core/cubin/code_addresses.hpp"
+#include "core/cubin/code_facts.hpp"
+#include "core/cubin/marks.hpp"
+#include "core/cubin/write.hpp"
+#include "core/program/linkage.hpp"
+#include "core/program/parameters.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::string_view lack_code(Goal goal) {
+  return goal == Goal::assemble ? "incomplete-source" : "cubin-mismatch";
+}
+std::string_view lack_text(Goal goal) {
+  return goal == Goal::assemble ? "the source lacks it" : "the cubin lacks it";
+}
+
+// What stays of a word when only its control code and reuse flags are edited.
+Word operation(Word word) { return word & (bit(control_shift) - 1); }
+
+// Whether an instruction now stands elsewhere, as opposed to some being replaced where they stand.
+bool code_moves(const std::vector<Word>& old, const std::vector<Word>& now) {
+  if (old.size() != now.size()) return true;
+  std::vector<Word> replaced;
+  for (size_t at = 0; at < old.size(); ++at) {
+    if (operation(old[at]) != operation(now[at])) replaced.push_back(operation(old[at]));
+  }
+  std::ranges::sort(replaced);
+  for (size_t at = 0; at < old.size(); ++at) {
+    if (operation(old[at]) != operation(now[at]) && std::ranges::binary_search(replaced, operation(now[at])))
+      return true;
+  }
+  return false;
+}
+
+class Replacement {
+ public:
+  Replacement(const CubinIndex& index, size_t at, const Kernel& kernel, KernelSource source, Diagnostics& out)
+      : index_(index),
+        info_(index.kernels[at]),
+        kernel_(kernel),
+        old_(read_record(index, at, true)),
+        source_(std::move(source)),
+        facts_(code_facts(kernel)),
+        out_(out) {
+    record_.code = code_bytes(kernel, source_.pad);
+  }
+
+  const KernelRecord& old() const { return old_; }
+  const KernelRecord& record() const { return record_; }
+
+  // A listing or a maxas source does not say what points at its instructions. That can stay only if they do.
+  void check_movement() {
+    if (!source_.bare && old_.obstacle.empty() && record_.obstacle.empty()) return;
+    const std::vector<Word> before = unpack_words(kernel_.arch, info_.code);
+    const std::vector<Word> after = unpack_words(kernel_.arch, record_.code);
+    if (!code_moves(before, after)) {
+      if (source_.bare) keep_old_records(before, after);
+      return;
+    }
+    const std::string& obstacle = old_.obstacle.empty() ? record_.obstacle : old_.obstacle;
+    if (!obstacle.empty()) {
+      kernel_error(
+          kernel_, "cannot-move",
+          fmt::format("this edit moves the code of '{}', which cannot move: {}", info_.name, obstacle), out_);
+    } else if (source_.bare) {
+      check_nothing_is_lost(before);
+    }
+  }
+
+  void derive() {
+    const auto mentioned = [&](uint8_t id) {
+      return find_attribute(record_.attributes, id) != nullptr ||
+             std::ranges::count(record_.removed, id) != 0;
+    };
+    for (const uint8_t id : {exit_instr_offsets, s2rctaid_instr_offsets}) {
+      if (mentioned(id) || !marks_of(record_.marks, id).empty()) continue;
+      const auto derived = marks_of(facts_.marks, id);
+      record_.marks.insert(std::ranges::lower_bound(record_.marks, id, {}, &Mark::id), derived.begin(),
+                           derived.end());
+    }
+    for (const Attribute& attribute : facts_.attributes) {
+      if (!mentioned(attribute.id)) record_.attributes.push_back(attribute);
+    }
+    std::ranges::stable_sort(record_.attributes, {}, &Attribute::id);
+    record_.barriers =
+        std::max(facts_.barriers,
+                 facts_.barrier_in_register && record_.barriers == 0 ? all_barriers : record_.barriers);
+    record_.registers = register_count();
+  }
+
+  void check_references(Goal goal) {
+    check_symbols(index_, record_.pointers, kernel_.name_range, goal, out_);
+    for (const DataBlock& block : record_.data)
+      check_symbols(index_, block.pointers, block.range, goal, out_);
+    for (const Attribute& attribute : record_.attributes) {
+      for (const std::string& name : attribute.symbols)
+        check_symbols(index_, {{.symbol = name}}, kernel_.name_range, goal, out_);
+    }
+    if (record_.code == info_.code || index_.elf.header.type != ET_EXEC || !info_.entry) return;
+    std::set<int64_t> seen;
+    for (const Instruction& instruction : kernel_.instructions) {
+      for (const Operand& operand : instruction.operands) {
+        const int64_t bank = operand.terms[0].value;
+        if (bank < 2 || bank > 4 || operand.space != "c" || !seen.insert(bank).second || has_bank(bank))
+          continue;
+        out_.error(lack_code(goal), instruction.place(operand.range),
+                   fmt::format("constant bank {} is read, but {}; declare it with '.data constant{}'", bank,
+                               lack_text(goal), bank))
+            .kernel = kernel_.name;
+      }
+    }
+  }
+
+ private:
+  bool has_bank(int64_t bank) const {
+    const std::string name = "constant" + std::to_string(bank);
+    return find_block(record_.data, name) != nullptr || find_block(old_.data, name) != nullptr ||
+           std::ranges::any_of(index_.module_data,
+                               [&](size_t at) { return index_.elf.sections[at].name.substr(4) == name; });
+  }
+
+  int register_count() {
+    if (kernel_.registers) return *kernel_.registers;
+    if (facts_.sets_register_limit) {
+      // The count is what the launch allocates, which the code does not show.
+      if (record_.registers == 0 && find_attribute(old_.attributes, reg_reconfig) == nullptr) {
+        kernel_error(kernel_, "incomplete-source",
+                     "a kernel with USETMAXREG needs '.registers N': the registers of each thread at launch",
+                     out_);
+      }
+      return record_.registers != 0 ? record_.registers : old_.registers;
+    }
+    // A callee has its registers out of the same count. ptxas leaves a function such as vprintf 24.
+    const int callees = facts_.calls_out && record_.registers == 0 && source_.bare
+                            ? std::max(old_.registers, kernel_.arch.wide() ? 24 : 0)
+                            : 0;
+    const int unchanged =
+        source_.bare && record_.code == info_.code && record_.registers == 0 ? old_.registers : 0;
+    return std::max({facts_.registers, record_.registers, callees, unchanged});
+  }
+
+  void keep_old_records(const std::vector<Word>& before, const std::vector<Word>& after) {
+    const auto same_kind = [&](uint32_t offset) {
+      const size_t at = instruction_index(kernel_.arch, offset);
+      return at < before.size() &&
+             (before[at] == after[at] || decode(kernel_.arch, before[at], offset).mnemonic ==
+                                             decode(kernel_.arch, after[at], offset).mnemonic);
+    };
+    for (const Mark& mark : old_.marks) {
+      if (!is_derived_list(kernel_.arch, mark.id) && same_kind(mark.offset)) record_.marks.push_back(mark);
+    }
+    for (const Pointer& pointer : old_.pointers) {
+      if (same_kind(pointer.offset)) record_.pointers.push_back(pointer);
+    }
+    record_.symbols = old_.symbols;
+    record_.anchors = old_.anchors;
+    record_.lines = old_.lines;
+  }
+
+  // Reports an instruction that needs the records that it had in the old code.
+  void check_nothing_is_lost(const std::vector<Word>& before) {
+    std::map<Word, std::string_view> needy;
+    const auto note = [&](uint32_t offset, std::string_view what) {
+      const size_t at = instruction_index(kernel_.arch, offset);
+      if (at < before.size()) needy.emplace(operation(before[at]), what);
+    };
+    for (const Pointer& pointer : old_.pointers) note(pointer.offset, "a relocation");
+    for (const Mark& mark : old_.marks) {
+      if (mark.id == mbarrier_instr_offsets || mark.id == instr_reg_map)
+        note(mark.offset, "an mbarrier record");
+      if (mark.id == syscall_offsets) note(mark.offset, "a record of a system call");
+    }
+    const bool old_table =
+        find_block(record_.data, "constant2") == nullptr && find_block(old_.data, "constant2") != nullptr;
+    for (const Instruction& instruction : kernel_.instructions) {
+      const auto found = needy.find(operation(instruction.word));
+      const bool reads_table =
+          old_table && (is_indirect_relative_call(instruction) ||
+                        (is_indirect_branch(instruction) && instruction.mnemonic != "JMX"));
+      if (found == needy.end() && !reads_table) continue;
+      out_.error("cannot-move", instruction.place(),
+                 fmt::format(
+                     "the code has moved, and this instruction has {} in the cubin that the source does not "
+                     "mention; start from the text of 'warpsmith extract'",
+                     reads_table ? "a table of addresses" : found->second))
+          .kernel = kernel_.name;
+      return;
+    }
+  }
+
+  const CubinIndex& index_;
+  const KernelInfo& info_;
+  const Kernel& kernel_;
+  KernelRecord old_;
+  KernelSource source_;
+  KernelRecord& record_ = source_.record;
+  CodeFacts facts_;
+  Diagnostics& out_;
+};
+
+void check_parameters(const KernelInfo& info, const Kernel& kernel, Diagnostics& out) {
+  if (!kernel.parameters || kernel.parameters->empty()) return;
+  const std::vector<Parameter>& own = *kernel.parameters;
+  const auto [here, there] = std::ranges::mismatch(
+      own, info.parameters,
+      [](const Parameter& a, const Parameter& b) { return a.size == b.size && a.offset == b.offset; });
+  if (here != own.end() && there != info.parameters.end()) {
+    out.error("cubin-mismatch", {here->range},
+              fmt::format(
+                  "parameter '{}' has {} bytes at offset {}, but in the cubin it has {} bytes at offset {}",
+                  here->name, here->size, here->offset, there->size, there->offset))
+        .kernel = kernel.name;
+  } else if (own.size() != info.parameters.size()) {
+    kernel_error(kernel, "cubin-mismatch",
+                 fmt::format("the source declares {} parameter{}, but '{}' in the cubin has {}", own.size(),
+                             own.size() == 1 ? "" : "s", info.name, info.parameters.size()),
+                 out);
+  } else if (parameter_base(kernel) != info.parameter_base) {
+    kernel_error(
+        kernel, "cubin-mismatch",
+        fmt::format(
+            "the parameters of '{}' start at {:#x} in the cubin, not at {:#x}; add '.param_base {:#x}'",
+            info.name, info.parameter_base, parameter_base(kernel), info.parameter_base),
+        out);
+  }
+}
+
+// The code has the offsets of this data built in, and the cubin's other kernels depend on it too.
+void check_shared_data(const CubinIndex& index, const ModuleRecord& module, Diagnostics& out) {
+  if (module.data.empty()) return;
+  const ModuleRecord theirs = read_module(index);
+  for (const DataBlock& block : module.data) {
+    const DataBlock* other = find_block(theirs.data, block.name);
+    if (other != nullptr && (block.omitted ? block.size == other->size : block.same_content(*other)))
+      continue;
+    out.error("cubin-mismatch", {block.range},
+              fmt::format("'{}' {} the cubin, and insert does not change what its kernels share; use "
+                          "'assemble', or remove the block",
+                          block.name, other == nullptr ? "is not in" : "differs from that of"));
+  }
+}
+
+}  // namespace
+
+Diagnostic& kernel_error(const Kernel& kernel, std::string_view code, std::string message, Diagnostics& out) {
+  Diagnostic& diagnostic = out.error(code, {kernel.name_range}, std::move(message));
+  diagnostic.kernel = kernel.name;
+  return diagnostic;
+}
+
+void check_symbols(const CubinIndex& index, const std::vector<Pointer>& pointers, Range range, Goal goal,
+                   Diagnostics& out) {
+  std::set<std::string_view> seen;
+  for (const Pointer& pointer : pointers) {
+    const bool by_number = goal == Goal::assemble && pointer.symbol.starts_with('@');
+    if ((index.find_symbol(pointer.symbol) && !by_number) || !seen.insert(pointer.symbol).second) continue;
+    out.error(lack_code(goal), {range},
+              fmt::format("symbol '{}' is needed, but {}", pointer.symbol, lack_text(goal)));
+  }
+}
+
+void replace_kernel(const CubinIndex& index, size_t at, const Kernel& kernel, KernelSource source, Goal goal,
+                    CubinWriter& writer, Diagnostics& out) {
+  Diagnostics found;
+  Replacement replacement(index, at, kernel, std::move(source), found);
+  if (goal == Goal::insert) replacement.check_movement();
+  replacement.derive();
+  replacement.check_references(goal);
+  if (!found.has_errors()) writer.store(at, replacement.old(), replacement.record());
+  std::ranges::move(found.items, std::back_inserter(out.items));
+}
+
+std::string insert_kernels(const Cubin& target, const Program& program, Diagnostics& out) {
+  const CubinIndex& index = target.index();
+  check_shared_data(index, read_program_directives(program.directives, out), out);
+  CubinWriter writer(index);
+  std::vector<bool> replaced(index.kernels.size());
+  for (const Kernel& kernel : program.kernels) {
+    const auto at = target.find_kernel(kernel.name);
+    if (kernel.arch.sm != index.arch.sm) {
+      kernel_error(
+          kernel, "cubin-mismatch",
+          fmt::format("the source is for {}, but the cubin is for {}", kernel.arch.name(), index.arch.name()),
+          out);
+    } else if (!at) {
+      kernel_error(kernel, "cubin-mismatch", fmt::format("the cubin has no kernel '{}'", kernel.name), out);
+    } else if (replaced[*at]) {
+      kernel_error(kernel, "duplicate-kernel", fmt::format("the source has two kernels '{}'", kernel.name),
+                   out);
+    } else if (is_function(kernel) && index.kernels[*at].entry) {
+      kernel_error(kernel, "cubin-mismatch",
+                   fmt::format("'{}' is a kernel in the cubin, not a device function", kernel.name), out);
+    } else {
+      replaced[*at] = true;
+      check_parameters(index.kernels[*at], kernel, out);
+      Diagnostics faults;
+      KernelSource source = read_kernel_directives(kernel, faults);
+      if (!faults.has_errors())
+        replace_kernel(index, *at, kernel, std::move(source), Goal::insert, writer, out);
+      std::ranges::move(faults.items, std::back_inserter(out.items));
+    }
+  }
+  return out.has_errors() ? std::string() : writer.finish();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,15 @@
+// The directives that say what a cubin records of a kernel, as far as that is neither usual nor follows from
+// its code.
+#pragma once
+
+#include "core/cubin/code_facts.hpp"
+
+namespace warpsmith {
+
+// Register and barrier counts, attributes and the details of parameters.
+void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& record, const CodeFacts& facts,
+                     Kernel& kernel);
+// The bytes from the first parameter to the end of the last.
+uint32_t parameter_bytes(std::span<const Parameter> parameters);
+
+}  // namespace warpsmith

@@ -1,0 +1,349 @@
+#include "core/cubin/lift.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/codec/codec.hpp"
+#include "core/cubin/bytes.hpp"
+#include "core/cubin/code_addresses.hpp"
+#include "core/cubin/cubin_index.hpp"
+#include "core/cubin/data_directives.hpp"
+#include "core/cubin/kernel_directives.hpp"
+#include "core/cubin/label_namer.hpp"
+#include "core/cubin/marks.hpp"
+#include "core/program/parameters.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Where ptxas puts a kernel's jump tables and function addresses.
+constexpr std::string_view table_bank = "constant2";
+
+class Lifter {
+ public:
+  Lifter(const CubinIndex& index, size_t at, Lift depth)
+      : index_(index),
+        at_(at),
+        info_(index.kernels[at]),
+        full_(depth == Lift::source),
+        record_(read_record(index, at, full_)) {
+    kernel_.name = info_.name;
+    kernel_.arch = index.arch;
+    kernel_.reuse_written = true;
+    kernel_.parameters = info_.parameters;
+    if (info_.parameters.empty() &&
+        (!info_.entry || find_attribute(record_.attributes, cbank_param_size) != nullptr)) {
+      kernel_.parameters.reset();
+    }
+    kernel_.instructions = decode_code(index.arch, info_.code);
+  }
+
+  Kernel lift() {
+    if (!info_.entry) add("function");
+    if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
+    if (full_) {
+      for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
+      kernel_.shared_bytes = record_.shared_bytes;
+    } else {
+      kernel_.registers = info_.registers;
+      // Before linking, the sizes of shared variables have yet to be added up.
+      if (!relocatable()) kernel_.shared_bytes = info_.shared_bytes;
+    }
+    pin(mark_return_addresses(kernel_.arch, kernel_.instructions));
+    want_operand_labels();
+    want_record_labels();
+    labels_.name_all();
+    name_operands();
+    annotate_branches();
+    if (full_) describe();
+    trim_padding();
+    if (full_ && !record_.obstacle.empty())
+      add("pinned", {std::to_string(kernel_.instructions.size()), record_.obstacle});
+    return std::move(kernel_);
+  }
+
+ private:
+  bool relocatable() const { return index_.elf.header.type != ET_EXEC; }
+  bool is_address(int64_t offset) const { return is_code_address(kernel_.arch, offset, info_.code.size()); }
+  size_t index_of(uint32_t offset) const { return instruction_index(kernel_.arch, offset); }
+  void add(std::string_view name, std::vector<std::string> arguments = {}) {
+    kernel_.directives.push_back(make_directive(name, std::move(arguments)));
+  }
+  void annotate(uint32_t offset, std::string_view name, std::vector<std::string> arguments = {}) {
+    if (index_of(offset) >= kernel_.instructions.size()) malformed("a relocation lies outside the code");
+    kernel_.instructions[index_of(offset)].annotations.push_back(make_directive(name, std::move(arguments)));
+  }
+  void pin(std::string reason) {
+    if (record_.obstacle.empty()) record_.obstacle = std::move(reason);
+  }
+
+  static bool holds_value(const Instruction& instruction) {
+    return instruction.mnemonic == "MOV" || instruction.mnemonic == "LEPC";
+  }
+
+  void want_operand_labels() {
+    for (size_t at = 0; at < kernel_.instructions.size(); ++at) {
+      Instruction& instruction = kernel_.instructions[at];
+      if (instruction.mnemonic.empty())
+        pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
+      if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction)) indirect_.push_back(at);
+      for (Operand& operand : instruction.operands) {
+        if (!operand.is(TermKind::label)) continue;
+        if (is_address(operand.terms[0].value)) {
+          labels_.want(operand.terms[0].value, holds_value(instruction));
+          labelled_.emplace_back(&instruction, &operand.terms[0]);
+        } else {
+          pin(fmt::format("the instruction at {:#x} points outside the code", instruction.offset));
+        }
+      }
+    }
+  }
+
+  // Whether the relocation's addend is an address in this kernel.
+  bool points_inside(const Pointer& pointer) const {
+    const uint32_t symbol = *index_.find_symbol(pointer.symbol);
+    return pointer.addend.value_or(0) != 0 && index_.kernel_of_symbol(symbol) == static_cast<int>(at_) &&
+           index_.symbols[symbol].value == 0 && is_address(*pointer.addend);
+  }
+
+  void want_record_labels() {
+    for (const InnerSymbol& symbol : record_.symbols) {
+      if (!is_address(symbol.offset)) {
+        pin(fmt::format("symbol {} lies between instructions", symbol.name));
+      } else if (ELF64_ST_TYPE(symbol.info) == STT_FUNC) {
+        labels_.want_function(symbol.offset, symbol.name);
+        functions_.push_back(symbol.offset);
+      } else if (full_) {
+        labels_.want(symbol.offset);
+      }
+    }
+    std::ranges::sort(functions_);
+    for (const Mark& mark : marks_of(record_.marks, indirect_branch_targets)) {
+      for (const uint32_t target : std::span(mark.words).subspan(1)) labels_.want(target);
+    }
+    if (!full_) return;
+    for (const Pointer& pointer : record_.pointers) {
+      if (points_inside(pointer)) labels_.want(*pointer.addend, true);
+    }
+    for (const DataBlock& block : record_.data) {
+      for (const Pointer& pointer : block.pointers) {
+        if (points_inside(pointer)) {
+          labels_.want(*pointer.addend);
+        } else if (index_.kernel_of_symbol(*index_.find_symbol(pointer.symbol)) == static_cast<int>(at_)) {
+          pin(fmt::format("a relocation in {} points into it", block.name));
+        }
+      }
+    }
+  }
+
+  void name_operands() {
+    for (const auto& [instruction, term] : labelled_)
+      term->name = labels_.name(term->value, holds_value(*instruction));
+  }
+
+  std::vector<std::string> label_list(std::span<const uint32_t> offsets) const {
+    std::vector<std::string> names;
+    for (const uint32_t offset : offsets) names.push_back(labels_.text(offset));
+    return names;
+  }
+
+  void annotate_branches() {
+    const auto marks = marks_of(record_.marks, indirect_branch_targets);
+    for (const Mark& mark : marks) {
+      const bool call = mark.words[0] == indirect_call_flag;
+      annotate(mark.offset, call ? "indirect_call" : "targets", label_list(std::span(mark.words).subspan(1)));
+    }
+    const DataBlock* block = find_block(record_.data, table_bank);
+    const std::vector<uint32_t> bank =
+        block == nullptr || indirect_.empty() ? std::vector<uint32_t>() : to_words(block->bytes);
+    table_words_.resize(bank.size());
+    std::optional<std::vector<uint32_t>> callees;
+    for (const size_t at : indirect_) {
+      const Instruction& branch = kernel_.instructions[at];
+      const auto mark = std::ranges::equal_range(marks, branch.offset, {}, &Mark::offset);
+      bool followed = false;
+      if (!mark.empty() && mark.front().words[0] != indirect_call_flag) {
+        followed = !full_ || take_jump_table(at, std::span(mark.front().words).subspan(1), bank, block);
+      } else if (branch.mnemonic == "JMX") {
+        followed = !mark.empty();
+      } else if (!mark.empty() || branch.mnemonic == "CALL") {
+        if (!callees) callees = take_function_table(bank);
+        followed = !callees->empty();
+        if (followed) annotate(branch.offset, "targets", label_list(*callees));
+      }
+      if (!followed)
+        pin(fmt::format("the table of the indirect branch at {:#x} cannot be found", branch.offset));
+    }
+  }
+
+  bool take_jump_table(size_t branch, std::span<const uint32_t> targets, std::span<const uint32_t> bank,
+                       const DataBlock* block) {
+    if (const auto word = find_jump_table(kernel_.instructions, branch, targets, bank, table_words_)) {
+      std::fill_n(table_words_.begin() + *word, targets.size(), true);
+      return true;
+    }
+    // Or the linker fills the table in.
+    return block != nullptr && std::ranges::all_of(targets, [&](uint32_t target) {
+             return std::ranges::any_of(block->pointers,
+                                        [&](const Pointer& pointer) { return pointer.addend == target; });
+           });
+  }
+
+  // A pointer to a function is the offset of a 64-bit entry, in a table that starts the bank with a 1.
+  std::vector<uint32_t> take_function_table(std::span<const uint32_t> bank) {
+    std::vector<uint32_t> callees;
+    for (size_t word = 2; word < bank.size(); word += 2) {
+      if (!std::ranges::binary_search(functions_, bank[word]) ||
+          (word + 1 < bank.size() && bank[word + 1] != 0))
+        continue;
+      table_words_[word] = true;
+      callees.push_back(bank[word]);
+    }
+    return callees;
+  }
+
+  void describe() {
+    if (relocatable() && (!info_.entry || !record_.pointers.empty() || info_.stack_bytes != 0))
+      add("relocatable");
+    const CodeFacts facts = code_facts(kernel_);
+    describe_kernel(index_, at_, record_, facts, kernel_);
+    for (const InnerSymbol& symbol : record_.symbols) {
+      if (!is_address(symbol.offset)) continue;
+      std::vector<std::string> arguments = {labels_.text(symbol.offset), symbol.name};
+      if (symbol.info != STT_FUNC || symbol.frame != 0) arguments.push_back(hex(symbol.info));
+      if (symbol.frame != 0) arguments.push_back(std::to_string(symbol.frame));
+      add("symbol", std::move(arguments));
+    }
+    describe_data();
+    annotate_lists(facts);
+    for (const Pointer& pointer : record_.pointers) {
+      auto arguments =
+          pointer_arguments(pointer, points_inside(pointer) ? labels_.text(*pointer.addend, true) : "");
+      const int64_t byte =
+          int64_t{pointer.offset} - instruction_offset(kernel_.arch, index_of(pointer.offset));
+      if (byte != 0) arguments.insert(arguments.end(), {"at", std::to_string(byte)});
+      annotate(pointer.offset, "reloc", std::move(arguments));
+    }
+    annotate_debug();
+  }
+
+  void describe_data() {
+    const uint32_t usual_size = info_.parameter_base + attribute_word(record_.attributes, cbank_param_size);
+    for (const DataBlock& block : record_.data) {
+      if (block.name == "constant0" && block.same_content({.size = usual_size})) continue;
+      const auto word = [&](size_t at) {
+        const bool is_label = block.name == table_bank && at < table_words_.size() && table_words_[at];
+        return is_label ? labels_.text(to_words(std::string_view(block.bytes).substr(4 * at, 4))[0]) : "";
+      };
+      const auto addend = [&](const Pointer& pointer) {
+        return points_inside(pointer) ? labels_.text(*pointer.addend) : "";
+      };
+      describe_block(block, {word, addend}, kernel_.directives);
+    }
+  }
+
+  void annotate_lists(const CodeFacts& facts) {
+    for (const AttributeKind& list : attribute_kinds()) {
+      const auto marks = marks_of(record_.marks, list.id);
+      if (list.id == indirect_branch_targets || std::ranges::equal(marks, marks_of(facts.marks, list.id)))
+        continue;
+      for (const Mark& mark : marks) {
+        std::vector<std::string> arguments;
+        for (const uint32_t word : mark.words) arguments.push_back(hex(word));
+        annotate(mark.offset, list.annotation, std::move(arguments));
+      }
+    }
+  }
+
+  void annotate_debug() {
+    for (const auto& [number, offset] : record_.anchors) {
+      if (index_of(offset) >= kernel_.instructions.size()) continue;
+      auto& annotations = kernel_.instructions[index_of(offset)].annotations;
+      if (annotations.empty() || annotations.back().name != "anchor") annotate(offset, "anchor");
+      annotations.back().arguments.push_back(std::to_string(number));
+    }
+    const auto& [source_rows, ptx_rows] = record_.lines;
+    for (const LineRow& row : source_rows) {
+      annotate(row.offset, "loc", {row.positions[0].file, std::to_string(row.positions[0].line)});
+      for (const SourcePosition& call : std::span(row.positions).subspan(1)) {
+        annotate(row.offset, "inlined_at", {call.file, std::to_string(call.line), hex(call.callee)});
+      }
+    }
+    for (const LineRow& row : ptx_rows)
+      annotate(row.offset, "ptx_line", {std::to_string(row.positions[0].line)});
+  }
+
+  void trim_padding() {
+    std::vector<Instruction>& instructions = kernel_.instructions;
+    const auto closing = closing_branch(kernel_.arch, instructions);
+    const size_t usual = closing ? padded_count(kernel_.arch, *closing) : 0;
+    if (instructions.size() == usual) {
+      const size_t labelled = kernel_.labels.empty() ? 0 : kernel_.labels.back().index + 1;
+      while (instructions.size() > labelled && instructions.back().annotations.empty() &&
+             final_word(instructions.back()) == padding_word(kernel_.arch)) {
+        instructions.pop_back();
+      }
+    } else if (full_ && code_bytes(kernel_, true).size() != info_.code.size()) {
+      add("padding", {"none"});
+    }
+  }
+
+  const CubinIndex& index_;
+  size_t at_;
+  const KernelInfo& info_;
+  bool full_;
+  KernelRecord record_;
+  Kernel kernel_;
+  LabelNamer labels_{kernel_};
+  std::vector<std::pair<const Instruction*, Term*>> labelled_;
+  std::vector<size_t> indirect_;     // the instructions that branch to a register's value
+  std::vector<uint32_t> functions_;  // offsets, sorted
+  std::vector<bool> table_words_;    // the words of the bank that are code addresses
+};
+
+bool reads_module(const Instruction& instruction) {
+  return instruction.annotation("reloc") != nullptr ||
+         std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+           return operand.space == "c" && operand.terms[0].value > 2;
+         });
+}
+
+}  // namespace
+
+Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
+  return Lifter(cubin.index(), kernel, depth).lift();
+}
+
+std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {
+  // What the device linker needs is more than a source can say.
+  if (cubin.index().elf.header.type != ET_EXEC) return {};
+  ModuleRecord module = read_module(cubin.index());
+  const auto names_symbols = [](const Directive& own) {
+    return own.name == "pointer" || own.name == "attribute";
+  };
+  if (only != nullptr && std::ranges::none_of(only->instructions, reads_module)) {
+    std::erase_if(module.data, [](const DataBlock& block) { return !block.name.starts_with("shared"); });
+    if (std::ranges::none_of(only->directives, names_symbols)) module.externs.clear();
+  }
+  return describe_module(module, cubin.arch());
+}
+
+Program lift_program(const Cubin& cubin, Lift depth) {
+  Program program;
+  if (depth == Lift::source) program.directives = lift_directives(cubin);
+  for (size_t kernel = 0; kernel < cubin.kernels().size(); ++kernel)
+    program.kernels.push_back(lift_kernel(cubin, kernel, depth));
+  return program;
+}
+
+std::string source_file_path(const Cubin& cubin, size_t kernel, std::string_view name) {
+  for (const LineSpan& span : cubin.index().debug(kernel).lines[0]) {
+    const LineUnit& unit = *span.sequence.unit;
+    const auto found = std::ranges::find(unit.names, name);
+    if (found != unit.names.end()) return unit.paths[found - unit.names.begin()];
+  }
+  return {};
+}
+
+}  // namespace warpsmith

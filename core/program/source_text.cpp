@@ -1,0 +1,145 @@
+#include "core/program/source_text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/program/parameters.hpp"
+#include "core/program/print.hpp"
+#include "core/text/strings.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Where the guard starts, and the mnemonic after a guard such as `@!P0`.
+constexpr size_t guard_column = 12;
+constexpr size_t mnemonic_column = 17;
+
+void print_line(std::string& out, const Directive& directive) {
+  print_directive(out, directive);
+  out += '\n';
+}
+
+// Macros are found even in comments, so a blank goes into what could start one: `[+`, `[-`, `4x<` and
+// `<CODE`.
+void print_comment(std::string& out, std::string_view text) {
+  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  out += "// ";
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    const std::string_view next = text.substr(at + 1, 4);
+    const char before = out[out.size() - 2];
+    if (c == '<' && (out.back() == 'x' || out.back() == 'X') && before >= '0' && before <= '9') out += ' ';
+    out += static_cast<unsigned char>(c) < ' ' && c != '\t' ? ' ' : c;
+    if (c == '[' && (next.starts_with('+') || next.starts_with('-'))) out += ' ';
+    if (c == '<' && next.size() == 4 && std::ranges::all_of(next, is_upper)) out += ' ';
+  }
+}
+
+void print_comment_lines(std::string& out, std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    print_comment(out, line);
+    out += '\n';
+  }
+}
+
+void print_parameters(std::string& out, std::span<const Parameter> parameters) {
+  constexpr uint32_t largest_alignment = 1 << 15;
+  for (size_t at = 0; at < parameters.size(); ++at) {
+    const Parameter& parameter = parameters[at];
+    const auto fits = [&](uint32_t alignment) {
+      return next_parameter_offset(parameters.first(at), alignment) == parameter.offset;
+    };
+    out += fmt::format(".param {} {}", parameter.name, parameter.size);
+    if (!fits(default_alignment(parameter.size))) {
+      uint32_t alignment = 1;
+      while (!fits(alignment) && alignment < largest_alignment) alignment *= 2;
+      out += fmt::format(" {}", alignment);
+    }
+    out += '\n';
+  }
+}
+
+PrintOptions print_options(const Kernel& kernel, const SourceOptions& options) {
+  PrintOptions print{.plain = options.plain, .register_names = options.register_names};
+  if (options.plain) return print;
+  print.name_address = [&kernel](std::string& out, const Operand& operand) {
+    static const Symbol constant("c");
+    const auto& terms = operand.terms;
+    if (operand.space != constant || terms.size() != 2 || !terms[0].is_number() || terms[0].value != 0 ||
+        !terms[1].is_number())
+      return false;
+    const std::string name = constant_name(kernel, static_cast<uint32_t>(terms[1].value));
+    out += name;
+    return !name.empty();
+  };
+  return print;
+}
+
+void print_statement_line(std::string& out, const Instruction& instruction, const PrintOptions& options) {
+  const size_t start = out.size();
+  if (instruction.control_origin == ControlOrigin::written ||
+      instruction.control_origin == ControlOrigin::worked_out) {
+    print_control(out, instruction.control);
+  }
+  size_t column = mnemonic_column;
+  if (const Guard guard = instruction.guard; !guard.always()) {
+    column -= (guard.negated ? 5 : 4) + (guard.reg.file == RegisterFile::uniform_predicate ? 1 : 0);
+  }
+  out.resize(std::max(out.size() + 1, start + std::max(column, guard_column - 1)), ' ');
+  print_statement(out, instruction, options);
+}
+
+}  // namespace
+
+void print_source_header(std::string& out, Arch arch, const std::vector<Directive>& directives) {
+  out += fmt::format(".arch {}\n.reuse_flags written\n", arch.name());
+  if (!directives.empty()) out += '\n';
+  for (const Directive& directive : directives) print_line(out, directive);
+}
+
+void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& options) {
+  out += '\n';
+  if (options.kernel_comment) print_comment_lines(out, options.kernel_comment(kernel));
+  if (!kernel.name.empty()) print_line(out, {Symbol("kernel"), {kernel.name}});
+  if (kernel.parameters) print_parameters(out, *kernel.parameters);
+  if (kernel.shared_bytes) out += fmt::format(".shared {}\n", *kernel.shared_bytes);
+  if (kernel.registers) out += fmt::format(".registers {}\n", *kernel.registers);
+  for (const Directive& directive : kernel.directives) print_line(out, directive);
+  out += '\n';
+
+  const PrintOptions print = print_options(kernel, options);
+  auto label = kernel.labels.begin();
+  for (size_t index = 0; index <= kernel.instructions.size(); ++index) {
+    for (; label != kernel.labels.end() && label->index == index; ++label) {
+      out += label->name.view();
+      out += ":\n";
+    }
+    if (index == kernel.instructions.size()) break;
+    if (options.comment_above) print_comment_lines(out, options.comment_above(kernel, index));
+    print_statement_line(out, kernel.instructions[index], print);
+    if (const std::string comment = options.comment_after ? options.comment_after(kernel, index) : "";
+        !comment.empty()) {
+      out += "  ";
+      print_comment(out, comment);
+    }
+    out += '\n';
+  }
+}
+
+std::string source_text(const Program& program, const SourceOptions& options) {
+  std::string out;
+  const Kernel* previous = nullptr;
+  for (const Kernel& kernel : program.kernels) {
+    if (previous == nullptr) {
+      print_source_header(out, kernel.arch, program.directives);
+    } else if (kernel.arch != previous->arch) {
+      out += fmt::format("\n.arch {}\n", kernel.arch.name());
+    }
+    print_kernel(out, kernel, options);
+    previous = &kernel;
+  }
+  return out;
+}
+
+}  // namespace warpsmith

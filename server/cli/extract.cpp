@@ -1,0 +1,34 @@
+#include "server/cli/extract.hpp"
+
+#include <fmt/core.h>
+
+#include "server/cli/frame.hpp"
+#include "server/host/binary_extract.hpp"
+#include "server/host/compiler.hpp"
+
+namespace warpsmith {
+
+int run_extract(const ExtractArguments& arguments) {
+  const std::string& path = arguments.file;
+  const std::string output = arguments.output.empty() ? "-" : arguments.output;
+  if (are_one_file(path, output)) throw UsageError(fmt::format("the output would replace {} itself", path));
+  ExtractOptions options{.kernel = arguments.kernel,
+                         .arch = arch_argument(arguments.arch),
+                         .plain = arguments.plain,
+                         .source_lines = arguments.source,
+                         .progress = terminal_progress("extracting")};
+  if (arguments.image != 0) options.image = arguments.image;
+  std::string compiled;
+  if (is_compiler_input(path)) {
+    compiled = compile_to_cubin(
+        path, {options.arch, arguments.source, arguments.compiler, arguments.compiler_arguments});
+    if (path.ends_with(".ptx")) options.ptx_path = path;
+  }
+  const BinaryFile binary = is_compiler_input(path) ? BinaryFile(path, compiled) : BinaryFile(path);
+  OutputFile file(output);
+  extract_source(binary, options, [&](std::string_view text) { file.write(text); });
+  file.commit();
+  return 0;
+}
+
+}  // namespace warpsmith

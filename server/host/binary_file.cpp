@@ -1,0 +1,226 @@
+#include "server/host/binary_file.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/demangle.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Runs produce(0), produce(1)… on several threads, and what each returns in that order. The first failure in
+// that order is thrown.
+class OrderedWork {
+ public:
+  using Produce = std::function<std::function<void()>(size_t)>;
+
+  OrderedWork(size_t count, Produce produce) : count_(count), produce_(std::move(produce)) {}
+
+  void run() {
+    {
+      std::vector<std::jthread> helpers;
+      try {
+        while (helpers.size() + 1 < std::min(threads_, count_)) helpers.emplace_back([this] { work(); });
+      } catch (const std::system_error&) {
+        // Under a tight limit on memory or processes, fewer threads do the same work.
+        helpers.shrink_to_fit();
+      }
+      work();
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + 2 * threads_; });
+      if (failure_ || next_ == count_) return;
+      const size_t item = next_++;
+      lock.unlock();
+      std::function<void()> result;
+      try {
+        result = produce_(item);
+      } catch (...) {
+        result = [failure = std::current_exception()] { std::rethrow_exception(failure); };
+      }
+      lock.lock();
+      ready_.emplace(item, std::move(result));
+      deliver(lock);
+    }
+  }
+
+  // Only the thread that takes the next result out of `ready_` gets on, so one delivers at a time.
+  void deliver(std::unique_lock<std::mutex>& lock) {
+    while (!failure_ && ready_.contains(delivered_)) {
+      std::function<void()> result = std::move(ready_.extract(delivered_).mapped());
+      lock.unlock();
+      std::exception_ptr failure;
+      try {
+        std::exchange(result, {})();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      lock.lock();
+      failure_ = failure;
+      ++delivered_;
+      room_.notify_all();
+    }
+  }
+
+  size_t count_;
+  Produce produce_;
+  size_t threads_ = std::max(1U, std::thread::hardware_concurrency());
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::map<size_t, std::function<void()>> ready_;
+  size_t next_ = 0;
+  size_t delivered_ = 0;
+  std::exception_ptr failure_;
+};
+
+std::string arch_list(const BinaryFile& binary, ImageKind kind) {
+  std::vector<size_t> images;
+  for (size_t at = 0; at < binary.images().size(); ++at) {
+    if (binary.images()[at].kind == kind) images.push_back(at);
+  }
+  return arch_names(binary, images);
+}
+
+}  // namespace
+
+std::string arch_names(const BinaryFile& binary, const std::vector<size_t>& images) {
+  std::set<std::pair<int, char>> archs;
+  for (const size_t at : images) archs.emplace(binary.images()[at].arch.sm, binary.images()[at].arch.variant);
+  std::vector<std::string> names;
+  names.reserve(archs.size());
+  for (const auto& [sm, variant] : archs) names.push_back(Arch{sm, variant}.name());
+  return join_words(names, "and");
+}
+
+Arch image_arch(const Image& image, const Cubin& cubin) {
+  return image.arch.variant == 'f' && image.arch.sm == cubin.arch().sm ? image.arch : cubin.arch();
+}
+
+Progress terminal_progress(std::string label) {
+  if (isatty(STDERR_FILENO) == 0) return {};
+  using Clock = std::chrono::steady_clock;
+  return [label = std::move(label), due = Clock::now() + std::chrono::seconds(1), shown = false](
+             size_t done, size_t total) mutable {
+    // The cursor goes back to the start, so that other output writes over the line.
+    if (done == total && shown) std::fputs("\033[K", stderr);
+    if (done == total || Clock::now() < due) return;
+    std::fputs(fmt::format("{}: cubin {} of {}\033[K\r", label, done, total).c_str(), stderr);
+    due = Clock::now() + std::chrono::milliseconds(100);
+    shown = true;
+  };
+}
+
+BinaryFile::BinaryFile(const std::string& path)
+    : path_(path == "-" ? "<stdin>" : path), file_(std::in_place, path), bytes_(file_->bytes()) {
+  read_images();
+}
+
+BinaryFile::BinaryFile(std::string name, std::string_view bytes) : path_(std::move(name)), bytes_(bytes) {
+  read_images();
+}
+
+void BinaryFile::release_pages() const {
+  if (file_) file_->release_pages();
+}
+
+void BinaryFile::read_images() {
+  try {
+    images_ = find_images(bytes_, [this] { release_pages(); });
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path_, error.what()));
+  }
+}
+
+std::vector<size_t> BinaryFile::cubins(std::optional<Arch> arch) const {
+  std::vector<size_t> found;
+  for (size_t at = 0; at < images_.size(); ++at) {
+    const Image& image = images_[at];
+    if (image.kind == ImageKind::cubin &&
+        (arch ? image.arch.sm == arch->sm : parse_arch(Arch{image.arch.sm}.name()).has_value()))
+      found.push_back(at);
+  }
+  if (!found.empty()) return found;
+  const std::string cubins = arch_list(*this, ImageKind::cubin);
+  const std::string ptx = arch_list(*this, ImageKind::ptx);
+  if (!cubins.empty() && arch)
+    throw Error(fmt::format("{} has no code for {}, only for {}", path_, arch->name(), cubins));
+  if (!cubins.empty()) {
+    throw Error(fmt::format("{} has code only for {}; warpsmith knows {} to {}", path_, cubins,
+                            all_archs().front().name(), all_archs().back().name()));
+  }
+  if (!ptx.empty())
+    throw Error(
+        fmt::format("{} has no cubin, only PTX for {}; compile it with nvcc -arch=sm_NN", path_, ptx));
+  throw Error(fmt::format("{} has no cubin", path_));
+}
+
+std::string BinaryFile::image_name(size_t image) const {
+  const Image& own = images_[image];
+  if (own.stored.size() == bytes_.size()) return path_;
+  return fmt::format("{}{} image {} ({})", path_, own.member.empty() ? "" : '(' + own.member + ')', image + 1,
+                     own.arch.name());
+}
+
+void BinaryFile::for_each_cubin(const std::vector<size_t>& images, const Work& work,
+                                const Progress& progress) const {
+  const auto produce = [&](size_t item) -> std::function<void()> {
+    try {
+      const auto loaded = std::make_shared<LoadedCubin>(images_[images[item]]);
+      return [&, loaded, item, result = work(images[item], loaded->cubin())] {
+        if (result) result();
+        if (images.size() > 1) release_pages();
+        if (progress) progress(item + 1, images.size());
+      };
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", image_name(images[item]), error.what()));
+    }
+  };
+  OrderedWork(images.size(), produce).run();
+}
+
+std::vector<KernelPlace> BinaryFile::kernel_places(const std::vector<size_t>& images,
+                                                   const Progress& progress) const {
+  std::vector<KernelPlace> places;
+  const auto collect = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
+    return [&places, &cubin, image] {
+      for (const KernelInfo& kernel : cubin.kernels()) places.push_back({image, std::string(kernel.name)});
+    };
+  };
+  for_each_cubin(images, collect, progress);
+  return places;
+}
+
+std::vector<KernelPlace> BinaryFile::find_kernel(const std::vector<size_t>& images, std::string_view wanted,
+                                                 const Progress& progress) const {
+  std::vector<KernelPlace> places = kernel_places(images, progress);
+  const std::string name = match_kernel(kernel_names(places), wanted, path_);
+  std::erase_if(places, [&](const KernelPlace& place) { return place.name != name; });
+  return places;
+}
+
+std::vector<std::string> kernel_names(const std::vector<KernelPlace>& places) {
+  std::vector<std::string> names;
+  names.reserve(places.size());
+  for (const KernelPlace& place : places) names.push_back(place.name);
+  return names;
+}
+
+}  // namespace warpsmith

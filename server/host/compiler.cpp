@@ -1,0 +1,56 @@
+#include "server/host/compiler.hpp"
+
+#include <fmt/core.h>
+
+#include "core/text/error.hpp"
+#include "core/text/strings.hpp"
+#include "server/host/files.hpp"
+#include "server/host/process.hpp"
+
+namespace warpsmith {
+namespace {
+
+std::optional<Arch> ptx_target(std::string_view ptx) {
+  while (!ptx.empty()) {
+    std::string_view line = trim(take_until(ptx, '\n'));
+    if (!line.starts_with(".target")) continue;
+    line = trim(line.substr(7));
+    return parse_arch(line.substr(0, line.find_first_of(", \t/")));
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_compiler_input(std::string_view path) { return path.ends_with(".cu") || path.ends_with(".ptx"); }
+
+std::string compile_to_cubin(const std::string& path, const CompileOptions& options) {
+  const bool is_ptx = path.ends_with(".ptx");
+  const std::string text = read_file(path);
+  const std::string name = !options.compiler.empty() ? options.compiler : is_ptx ? "ptxas" : "nvcc";
+  const auto compiler = find_program(name);
+  if (!compiler) {
+    throw Error(
+        fmt::format("compiling {} needs {}, which was not found; put the CUDA toolkit's bin folder on PATH, "
+                    "or pass a cubin",
+                    path, name));
+  }
+  // nvcc hands file names to a shell, in double quotes.
+  if (!is_ptx && path.find_first_of("$`\"\\") != std::string::npos) {
+    throw Error(fmt::format("nvcc would run a part of the name {} as a command; rename the file", path));
+  }
+  const TemporaryFolder folder;
+  std::vector<std::string> arguments = {*compiler, "-o", folder.path("out.cubin")};
+  if (!is_ptx) arguments.emplace_back("-cubin");
+  if (const auto arch = options.arch || !is_ptx ? options.arch : ptx_target(text))
+    arguments.push_back("-arch=" + arch->name());
+  if (options.line_info) arguments.emplace_back("-lineinfo");
+  arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
+  arguments.push_back(path.starts_with('-') ? "./" + path : path);
+  const ProcessResult result = run_process(arguments);
+  if (!result.succeeded())
+    throw Error(fmt::format("{} failed on {}:\n{}", name, path, trim(result.output + result.errors)));
+  return read_file(folder.path("out.cubin"));
+}
+
+}  // namespace warpsmith
