@@ -86,23 +86,6 @@ Build collect(const Source& source, BuiltKernels pieces) {
   return build;
 }
 
-// The kernels go back to their places, which their analyses refer to.
-void check_program(const Source& source, Build& build) {
-  const bool lacks_arch = std::ranges::any_of(
-      build.findings, [](const Finding& one) { return one.diagnostic.code == "no-arch"; });
-  if (lacks_arch || (source.expansion() != nullptr && !source.expansion()->complete)) return;
-  Program program{build.directives, {}};
-  for (const auto& built : build.kernels) program.kernels.push_back(std::move(built->kernel));
-  Diagnostics diagnostics;
-  check_directives(program, diagnostics);
-  for (size_t i = 0; i < build.kernels.size(); ++i) build.kernels[i]->kernel = std::move(program.kernels[i]);
-  add_findings(source, std::move(diagnostics), build.findings);
-}
-
-bool is_listing(const Source& source) {
-  return !source.pieces().empty() && source.pieces()[0].context.listing;
-}
-
 }  // namespace
 
 Program Build::take_program() {
@@ -113,7 +96,6 @@ Program Build::take_program() {
 
 Build build_source(const Source& source, const BuildOptions& options) {
   Build build = collect(source, build_pieces(source, options, true));
-  if (!is_listing(source)) check_program(source, build);
   if (options.purpose == Purpose::assemble && build.kernels.empty() && !build.failed()) {
     build.findings.push_back({{Severity::error, "not-sass", {}, "this file holds no instructions"}});
   }
@@ -121,8 +103,7 @@ Build build_source(const Source& source, const BuildOptions& options) {
 }
 
 Check check_source(const Source& source, const BuildOptions& options) {
-  Build build = is_listing(source) ? collect(source, build_pieces(source, options, false))
-                                   : build_source(source, options);
+  Build build = collect(source, build_pieces(source, options, false));
   return {build.kernels.size(), std::move(build.findings)};
 }
 

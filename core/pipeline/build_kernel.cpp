@@ -7,6 +7,7 @@
 
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
+#include "core/cubin/write.hpp"
 #include "core/expand/bind.hpp"
 #include "core/expand/respell.hpp"
 #include "core/pipeline/infer_arch.hpp"
@@ -49,6 +50,7 @@ class KernelBuilder {
     }
     built_.kernel = std::move(piece_.kernel);
     const size_t parser_faults = out_.items.size();
+    check_program_directives(built_.directives, out_);
     if (usable) encode();
     built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
     if (usable && options_.purpose != Purpose::expand) run_checks(*built_.analysis, out_, options_.least);
@@ -149,6 +151,7 @@ class KernelBuilder {
                     out_);
     encode_kernel(kernel, out_);
     check_vectors(kernel, out_);
+    if (!text_.context.listing) check_kernel_directives(kernel, out_);
   }
 
   // What only follows from a line that cannot be read, or from text that is not there.

@@ -14,6 +14,8 @@
 #include "server/cli/check.hpp"
 #include "server/cli/completion.hpp"
 #include "server/cli/diff.hpp"
+#include "server/cli/extract.hpp"
+#include "server/cli/list.hpp"
 #include "server/cli/maxas.hpp"
 #include "server/cli/pre.hpp"
 #include "server/cli/render.hpp"
@@ -137,7 +139,25 @@ class CommandLine {
   }
 
   void add_binary_commands() {
-    // BINARY
+    add("list", "List the images and kernels of a binary",
+        {"list kernels.cubin", "list libkernels.so --arch sm_90 --json"}, [this] { return run_list(list_); })
+        .input("BINARY", list_.file, "A cubin, a fatbin, or a host object, library or executable")
+        .arch(list_.arch)
+        .flag("--json", list_.json, "Print JSON");
+    add("extract", "Write a binary's kernels as source",
+        {"extract kernels.cubin -o kernels.sass", "extract app -k saxpy --arch sm_90",
+         "extract saxpy.cu --arch sm_90 --source --compiler-option=-O3"},
+        [this] { return run_extract(extract_); })
+        .input("FILE", extract_.file, "A binary, or a .cu or .ptx file to compile first")
+        .output(extract_.output, "The source (default: standard output)")
+        .kernel(extract_.kernel)
+        .arch(extract_.arch)
+        .option("--image", "N", extract_.image, "The image, as `list` numbers them")
+        .flag("--plain", extract_.plain, "Spell operands as nvdisasm does, with no names for parameters")
+        .flag("--source", extract_.source, "Quote the source lines above their instructions")
+        .option("--compiler", "PROGRAM", extract_.compiler, "The nvcc or ptxas to run (default: from PATH)")
+        .option("-X,--compiler-option", "ARGUMENT", extract_.compiler_arguments,
+                "Pass one argument to the compiler");
   }
 
   void add_source_commands() {
@@ -266,6 +286,8 @@ class CommandLine {
 
   CLI::App app_{"warpsmith: a checker, assembler and language server for NVIDIA SASS", "warpsmith"};
   std::map<std::string, std::function<int()>> actions_;
+  ListOptions list_;
+  ExtractArguments extract_;
   CheckOptions check_;
   AssembleOptions assemble_;
   InsertOptions insert_;
