@@ -14,13 +14,13 @@ uint64_t Field::read(Word word) const {
     const int top = runs.back().value_bit + runs.back().width;
     if ((value >> (top - 1)) != 0) value |= ones(sign_extends) & ~ones(top);
   }
-  return value ^ base;
+  return negated ? -(value ^ base) : value ^ base;
 }
 
 std::optional<Word> Field::write(uint64_t value) const {
+  const uint64_t stored = (negated ? -value : value) ^ base;
   Word word = 0;
-  for (const Run run : runs)
-    word |= Word{((value ^ base) >> run.value_bit) & ones(run.width)} << run.word_bit;
+  for (const Run run : runs) word |= Word{(stored >> run.value_bit) & ones(run.width)} << run.word_bit;
   if (read(word) != value || std::ranges::find(illegal, value) != illegal.end()) return {};
   return word;
 }

@@ -17,8 +17,6 @@ constexpr int max_failed = 3;
 constexpr size_t max_waiting = 48;
 constexpr size_t max_counterexamples = 8;
 
-Word opcode_bits(Arch arch) { return arch.wide() ? bit_span(0, 12) | bit(91) : bit_span(51, 13); }
-
 bool has_placeholder_register(const Reading& reading) {
   return std::ranges::any_of(reading.text.operands, [](const Operand& operand) {
     return std::ranges::any_of(operand.terms,
@@ -118,9 +116,6 @@ void Explorer::serve(Line& line) {
     if (reading.valid ? explained(word, reading) : line.learned > 0) continue;
     const bool learned = learn(word, reading);
     if (reading.valid) ++(learned ? line.learned : line.failed);
-    if (getenv("V") && reading.valid)
-      fmt::print(stderr, "V {} {} {:x} mask {:x} {}\n", line.learned, line.failed, word,
-                 find(word) ? find(word)->form.fixed_mask : 0, to_string(reading.text));  // DEBUG
   }
   line.busy = false;
 }
@@ -146,14 +141,14 @@ size_t Explorer::audit(const std::vector<Word>& words) {
   size_t left = 0;
   for (const size_t i : missed) {
     const LearnedForm* known = find(words[i]);
-    if (explained(words[i], readings[i]) || (known == nullptr && !readings[i].valid) || ++left > 12) continue;
+    if (explained(words[i], readings[i]) || !readings[i].valid || ++left > 12) continue;
     fmt::print(
         stderr, "    {:x}: '{}' is decoded as '{}'\n", words[i], to_string(readings[i].text),
         known != nullptr ? to_string(decode_as(arch_, known->form, words[i], readings[i].text.offset)) : "");
   }
   fmt::print(stderr, "  {}: {} of {} words missed, {} still; {} forms after {}\n", arch_.name(),
              missed.size(), words.size(), left, forms_.size(), oracle_.statistics());
-  return missed.size();
+  return std::ranges::count_if(missed, [&](size_t i) { return readings[i].valid; });
 }
 
 std::vector<Word> Explorer::opcode_sweep(int fillings) {
@@ -247,10 +242,10 @@ void Explorer::explore(const std::vector<Word>& compiled) {
     return words;
   };
   audit(joined(joined(opcode_sweep(inherits ? 4 : 8), form_trials(true)), telling_words(compiled)));
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 3; ++round) {
     drop_redundant_forms();
     const std::vector<Word> words = joined(form_trials(false), telling_words(compiled));
-    if (audit(words) * 2000 < words.size()) break;
+    if (audit(words) * 1000 < words.size()) break;
   }
 }
 

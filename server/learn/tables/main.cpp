@@ -5,19 +5,27 @@
 #include "core/text/error.hpp"
 #include "server/host/files.hpp"
 #include "server/learn/tables/corpus.hpp"
+#include "server/learn/tables/judge.hpp"
 #include "server/learn/tables/roles.hpp"
 #include "server/learn/tables/table_writer.hpp"
 
 namespace warpsmith::learn {
 namespace {
 
-constexpr std::string_view usage = R"(usage: warpsmith-tables learn [OPTION]... FOLDER [ARCH]...
-Learns the table of each named architecture's family (by default all) into FOLDER.
+constexpr std::string_view usage = R"(usage: warpsmith-tables COMMAND [OPTION]... [ARCH]...
+Works on the named architectures, or on all.
+
+  learn FOLDER   learns the table of each architecture's family into FOLDER
+  fuzz           compares the compiled-in tables with nvdisasm on random words
+  compare        does so on a sample of each corpus
 
   --nvdisasm12 PROGRAM   nvdisasm 12.9, for sm_50 to sm_90
   --nvdisasm13 PROGRAM   nvdisasm 13, for sm_88 and from sm_100
   --corpus FOLDER        compiled code, as files named *.sm_NN.cubin; may be repeated
-  --cache FOLDER         keeps nvdisasm's answers for the next run
+  --cache FOLDER         learn: keeps nvdisasm's answers for the next run
+  --count N              words for each architecture (fuzz) or corpus (compare)
+  --seed N               of the random choices
+  --record FOLDER        fuzz: writes a case of each form, for the tests
 )";
 
 struct Options {
@@ -63,8 +71,7 @@ void learn_family(const Options& options, std::string_view table) {
     Explorer explorer(oracle, inherited);
     explorer.explore(compiled);
     adopt_compiler_habits(explorer, arch, compiled);
-    if (!options.values.contains("--noroles"))
-      learn_roles(nvdisasm, explorer.forms(), cache.empty() ? "" : cache + "/roles." + arch.name());
+    learn_roles(nvdisasm, explorer.forms(), cache.empty() ? "" : cache + "/roles." + arch.name());
     writer.add(arch, explorer.forms());
     inherited.assign(explorer.forms().begin(), explorer.forms().end());
     for (LearnedForm& form : inherited) {
@@ -75,7 +82,57 @@ void learn_family(const Options& options, std::string_view table) {
   }
 }
 
+void report(Arch arch, const Verdict& verdict) {
+  const auto percent = [](size_t part, size_t whole) {
+    return 100.0 * static_cast<double>(part) / static_cast<double>(whole);
+  };
+  for (const auto& [kind, example] : verdict.faults)
+    fmt::print(stderr, "{} {}: {}\n", arch.name(), kind, example);
+  fmt::print("| {} | {} | {:.4f}% | {} | {} | {:.4f}% | {} | {} | {} |\n", arch.name(), verdict.words,
+             percent(verdict.printed_alike, verdict.words), verdict.unknown, verdict.texts,
+             percent(verdict.same_bits, verdict.texts), verdict.same_text, verdict.refused,
+             verdict.misencoded);
+  std::fflush(stdout);
+}
+
+// Each mnemonic and shape once, whether or not we agree with nvdisasm about it.
+void record(const std::string& folder, Arch arch, Verdict& verdict, Random& random) {
+  constexpr size_t most = 400;
+  std::ranges::shuffle(verdict.cases, random);
+  std::set<uint64_t> shapes;
+  std::string text;
+  for (const auto& [word, printed] : verdict.cases) {
+    if (shapes.size() < most && shapes.insert(read_printed(printed).shape).second) {
+      text += fmt::format("{:x} {:x} {}\n", word, printed.offset, printed.text);
+    }
+  }
+  write_file(fmt::format("{}/{}.txt", folder, arch.name()), text);
+}
+
+int judge_all(const Options& options, bool compiled) {
+  const size_t count = std::stoul(options.get("--count", compiled ? "1000000" : "40000"));
+  fmt::print(
+      "| Target | Words | Printed alike | Unknown | Texts | Same bits | Other bits, same text | Refused | "
+      "Wrong |\n");
+  size_t misencoded = 0;
+  for (const Arch arch : options.archs) {
+    Random random(std::stoul(options.get("--seed", "1")) * 1000 + arch.sm);
+    WordCounts words =
+        compiled ? library_words(options.corpora, arch, count, random) : blind_words(arch, count / 2, random);
+    if (!compiled) words.merge(form_words(arch, count / 2, random));
+    if (words.empty()) continue;
+    Nvdisasm nvdisasm = options.nvdisasm(arch);
+    Verdict verdict = judge(nvdisasm, words, compiled);
+    report(arch, verdict);
+    misencoded += verdict.misencoded;
+    if (options.values.contains("--record")) record(options.get("--record"), arch, verdict, random);
+  }
+  return misencoded == 0 ? 0 : 1;
+}
+
 int run(const Options& options) {
+  if (options.words == std::vector<std::string>{"fuzz"}) return judge_all(options, false);
+  if (options.words == std::vector<std::string>{"compare"}) return judge_all(options, true);
   if (options.words.size() == 2 && options.words[0] == "learn") {
     std::set<std::string_view> tables;
     for (const Arch arch : options.archs) {

@@ -46,8 +46,6 @@ void Oracle::answer_wanted() {
   }
   asked_ += wanted_.size();
   ++rounds_;
-  if (getenv("V"))
-    fmt::print(stderr, "R {} tasks {} words {}\n", rounds_, tasks_.size(), wanted_.size());  // DEBUG
   wanted_.clear();
   is_wanted_.clear();
 }

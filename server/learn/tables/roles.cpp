@@ -66,7 +66,8 @@ Word with_spread_registers(const Form& form, Word word) {
     if (term.file == RegisterFile::general)
       number = number == 0 || (warpgroup && std::exchange(after_descriptor, false)) ? 16 * total[file] - 16
                                                                                     : 16 * number - 16;
-    if (term.file == RegisterFile::uniform) number *= total[file] > 5 ? 8 : 12;
+    // nvdisasm does not follow UR0 to UR3.
+    if (term.file == RegisterFile::uniform) number = 4 + number * (total[file] > 5 ? 8 : 12);
     after_descriptor |= form.operands[site.operand].space == "gdesc";
     if (const std::optional<Word> bits = term.field ? term.field->write(number) : std::nullopt)
       word = replace(word, term.field->mask(), *bits);
