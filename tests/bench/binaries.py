@@ -1,0 +1,78 @@
+#!/usr/bin/env python3
+"""CPU time of extract against nvdisasm, of insert against CuAssembler, and of start-up; and memory on a library."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
+CUASSEMBLE = """
+import sys
+sys.path.insert(0, sys.argv[1])
+from CuAsm import CuAsmParser, CubinFile
+if sys.argv[2].endswith(".cubin"):
+    CubinFile(sys.argv[2]).saveAsCuAsm(sys.argv[3])
+else:
+    parser = CuAsmParser()
+    parser.parse(sys.argv[2])
+    parser.saveAsCubin(sys.argv[3])
+"""
+
+
+def cost(*command: object, runs: int = 1) -> tuple[float, int]:
+    """The least CPU seconds of some runs, or 0 if one fails, and the megabytes of the last."""
+    times = []
+    for _ in range(runs):
+        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        times.append(usage.ru_utime + usage.ru_stime if status == 0 else 0)
+    return min(times), usage.ru_maxrss // 1024
+
+
+def cubins(corpus: Path, chip: int, size: int) -> list[Path]:
+    """Those of cuBLAS for the chip, the nearest to that size first."""
+    return sorted(corpus.glob(f"cublas/*.sm_{chip}.cubin"), key=lambda path: (abs(path.stat().st_size - size), path))
+
+
+def compare(what: str, cubin: Path, ours: float, peer: str, theirs: float) -> None:
+    ratio = f"{theirs / ours:.0f} times" if ours else "failed"
+    print(f"{what} {cubin.name}: {ours * 1000:.1f} ms, {peer} {theirs * 1000:.0f} ms: {ratio}", flush=True)
+
+
+def compare_insert(candidates: list[Path], peer: list[str], folder: Path) -> None:
+    """On the first cubin that CuAssembler reassembles."""
+    for cubin in candidates:
+        cost(*peer, cubin, folder / "in.cuasm")
+        if theirs := cost(*peer, folder / "in.cuasm", folder / "out.cubin")[0]:
+            cost(PROGRAM, "extract", cubin, "-o", folder / "in.sass")
+            ours = cost(PROGRAM, "insert", folder / "in.sass", cubin, "-o", folder / "out.cubin", runs=3)[0]
+            return compare("insert", cubin, ours, "CuAssembler", theirs)
+    print("skipped: CuAssembler reassembles none of the cubins tried")
+
+
+def main() -> None:
+    print(f"start-up, as list of a small cubin: {cost(PROGRAM, 'list', 'tests/fixtures/add.sm_90.cubin', runs=9)[0] * 1000:.1f} ms")
+    print(f"extract of a small cubin: {cost(PROGRAM, 'extract', 'tests/fixtures/add.sm_90.cubin', runs=9)[0] * 1000:.1f} ms")
+    if library := os.environ.get("WARPSMITH_LIBRARY"):
+        seconds, megabytes = cost(PROGRAM, "extract", library, "--arch", "sm_90")
+        print(f"extract {Path(library).name}, {Path(library).stat().st_size >> 20} MB: {seconds:.1f} s, {megabytes} MB")
+    if "WARPSMITH_CORPUS" not in os.environ or not shutil.which("nvdisasm"):
+        print("skipped: the comparisons need WARPSMITH_CORPUS and nvdisasm")
+        return
+    corpus = Path(os.environ["WARPSMITH_CORPUS"])
+    for chip in (50, 80, 90, 120):
+        for cubin in cubins(corpus, chip, 2_000_000)[:1]:
+            compare("extract", cubin, cost(PROGRAM, "extract", cubin, runs=3)[0], "nvdisasm", cost("nvdisasm", "-c", cubin)[0])
+    if "CUASSEMBLER" not in os.environ:
+        print("skipped: CUASSEMBLER is not set")
+        return
+    peer = [os.environ.get("CUASSEMBLER_PYTHON", sys.executable), "-c", CUASSEMBLE, os.environ["CUASSEMBLER"]]
+    with tempfile.TemporaryDirectory() as folder:
+        compare_insert(cubins(corpus, 70, 200_000)[:3] + cubins(corpus, 80, 200_000)[:3], peer, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

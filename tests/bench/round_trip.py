@@ -1,0 +1,139 @@
+#!/usr/bin/env python3
+"""round_trip.py [INSTRUCTIONS [sm_NN...]]: a table, by architecture, of what survives extract, insert and assemble.
+
+It takes a seeded sample of at least that many instructions (default: a million) for each architecture from
+WARPSMITH_CORPUS/<library>/*.sm_NN.cubin. One that the corpus lacks gets the test kernels, compiled with nvcc.
+"""
+
+import os
+import random
+import re
+import struct
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+from pathlib import Path
+
+PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
+CHIPS = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121]
+# A sample of whole cubins would otherwise be a few very large ones.
+LARGEST_CUBIN = 1_500_000
+COLUMNS = ["cubins", "instructions", "identical", ".bits", ".inst", "pinned", "kernels", "assembled", "refused", "wrong"]
+PARAM_CBANK, EXTERNS, NUM_BARRIERS = 0x0A, 0x0F, 0x4C
+
+
+def records(data: bytes) -> Iterator[tuple[int, bytes]]:
+    at = 0
+    while at < len(data):
+        layout, kind, size = struct.unpack_from("<BBH", data, at)
+        at += 4 + (size if layout == 4 else 0)
+        yield kind, data[at - (size if layout == 4 else 2) : at]
+
+
+def kernels(path: Path) -> dict[bytes, set[object]]:
+    """For each kernel its code, attributes, constants and sizes, read without the help of warpsmith."""
+    elf = path.read_bytes()
+    table, count, names = struct.unpack_from("<Q12xHH", elf, 0x28)
+    headers = [struct.unpack_from("<IIQQQQII", elf, table + 64 * index) for index in range(count)]
+
+    def name(strings: int, at: int) -> bytes:
+        return elf[headers[strings][4] + at : elf.index(0, headers[strings][4] + at)]
+
+    sections = {name(names, h[0]): (h, b"" if h[1] == 8 else elf[h[4] : h[4] + h[5]]) for h in headers}
+    header, data = sections[b".symtab"]
+    symbols = [name(header[6], symbol[0]) for symbol in struct.iter_unpack("<I20x", data)]
+    facts: dict[bytes, set[object]] = {own[6:]: set() for own in sections if own.startswith(b".text.")}
+    for own, (header, data) in sections.items():
+        match = re.fullmatch(rb"\.(text|nv\.(?:info|shared|constant\d))\.(.*)", own)
+        if not match or match[2] not in facts:
+            continue
+        found = facts[match[2]]
+        if match[1] == b"text":
+            found |= {data, ("barriers", header[2] >> 20 & 31), ("registers", header[7] >> 24)}
+        elif match[1] == b"nv.shared":
+            found.add(("shared", header[5]))
+        elif match[1] != b"nv.info":
+            found.add((match[1], data))
+        for kind, value in records(data) if match[1] == b"nv.info" else ():
+            if kind == EXTERNS:
+                value = b" ".join(symbols[index] for (index,) in struct.iter_unpack("<I", value))
+            found.add(("barriers", value[0]) if kind == NUM_BARRIERS else (kind, value[4 * (kind == PARAM_CBANK) :]))
+    for kind, value in records(sections[b".nv.info"][1]) if b".nv.info" in sections else ():
+        fact = ("registers", value[4]) if kind == 0x2F else (kind, value[4:])
+        facts.get(symbols[int.from_bytes(value[:4], "little")], set()).add(fact)
+    return {own: found - {("barriers", 0), ("registers", 0)} for own, found in facts.items()}
+
+
+def warpsmith(*arguments: object) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False)
+
+
+def complain(cubin: Path, what: str, messages: str = "") -> None:
+    errors = [line for line in messages.splitlines() if "error" in line]
+    print(f"{cubin}: {what} {errors[0][-200:] if errors else ''}", file=sys.stderr)
+
+
+def measure(cubin: Path, folder: Path, counts: Counter[str]) -> None:
+    before = kernels(cubin)
+    if not before:
+        return
+    source, output = folder / "kernels.sass", folder / "out.cubin"
+    source.write_text(text := warpsmith("extract", cubin).stdout)
+    counts.update({"cubins": 1, "kernels": len(before), "instructions": len(re.findall(r"(?m)^..:.:", text))})
+    counts.update({".bits": text.count(" .bits "), ".inst": text.count(" .inst "), "pinned": text.count("\n.pinned ")})
+    done = warpsmith("insert", source, cubin, "-o", output)
+    if done.returncode == 0 and output.read_bytes() == cubin.read_bytes():
+        counts["identical"] += 1
+    else:
+        complain(cubin, "insert", done.stderr)
+    done = warpsmith("assemble", source, "-o", output)
+    after = kernels(output) if done.returncode == 0 else {}
+    same = sum(after.get(name) == facts for name, facts in before.items())
+    refused = len(before) if "[incomplete-source]" in done.stderr else 0
+    counts.update({"assembled": same, "refused": refused, "wrong": len(before) - same - refused})
+    if same + refused != len(before):
+        complain(cubin, "assemble", done.stderr)
+
+
+def sample(corpus: Path, chip: int) -> list[Path]:
+    """The chip's cubins in a seeded order, in which the libraries take turns."""
+    libraries = defaultdict(list)
+    for cubin in sorted(chain(corpus.glob(f"*/*.sm_{chip}.cubin"), corpus.glob(f"*/*.sm_{chip}a.cubin"))):
+        if cubin.stat().st_size <= LARGEST_CUBIN:
+            libraries["npp" if cubin.parent.name.startswith("npp") else cubin.parent.name].append(cubin)
+    for cubins in libraries.values():
+        random.Random(chip).shuffle(cubins)
+    return [cubin for cubin in chain(*zip_longest(*libraries.values())) if cubin]
+
+
+def compiled(chip: int, folder: Path) -> list[Path]:
+    """The test kernels, from the first nvcc on PATH that knows the chip."""
+    for nvcc in filter(Path.exists, (Path(entry, "nvcc") for entry in os.get_exec_path())):
+        names = ["moves", "data", "lines"]
+        command = [str(nvcc), "-cubin", "-lineinfo", f"-arch=sm_{chip}", "-odir", str(folder)]
+        command += [f"tests/fixtures/{name}.cu" for name in names]
+        if subprocess.run(command, capture_output=True, check=False).returncode == 0:
+            return [folder / f"{name}.cubin" for name in names]
+    return []
+
+
+def main() -> None:
+    if "WARPSMITH_CORPUS" not in os.environ:
+        print("skipped: WARPSMITH_CORPUS is not set")
+        return
+    wanted = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    print("| " + " | ".join(["architecture", *COLUMNS]) + " |\n" + "|---" * (1 + len(COLUMNS)) + "|")
+    for chip in [int(name.removeprefix("sm_")) for name in sys.argv[2:]] or CHIPS:
+        counts: Counter[str] = Counter()
+        with tempfile.TemporaryDirectory() as folder:
+            for cubin in sample(Path(os.environ["WARPSMITH_CORPUS"]), chip) or compiled(chip, Path(folder)):
+                if counts["instructions"] < wanted:
+                    measure(cubin, Path(folder), counts)
+        print(f"| sm_{chip} | " + " | ".join(f"{counts[column]:,}" for column in COLUMNS) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
