@@ -13,14 +13,12 @@ struct Layout {
   uint64_t one() const { return uint64_t{1} << fraction_bits; }
   uint64_t sign() const { return one() << exponent_bits; }
   uint64_t infinity() const { return sign() - one(); }
-  uint64_t nan(bool quiet) const { return infinity() | one() >> (quiet ? 1 : 2); }
+  uint64_t nan() const { return infinity() | one() >> 1; }
 };
-
-constexpr Layout double_layout{52, 11};
 
 Layout layout_of(ValueType type) {
   if (type == ValueType::f16) return {10, 5};
-  return type == ValueType::f32 ? Layout{23, 8} : double_layout;
+  return type == ValueType::f32 ? Layout{23, 8} : Layout{52, 11};
 }
 
 }  // namespace
@@ -29,11 +27,7 @@ double float_value(ValueType type, uint64_t bits) {
   const Layout layout = layout_of(type);
   const bool negative = (bits & layout.sign()) != 0;
   bits &= layout.sign() - 1;
-  if (bits > layout.infinity()) {
-    // nvdisasm 12 calls every half-precision NaN quiet.
-    const bool quiet = type == ValueType::f16 || (bits & layout.one() >> 1) != 0;
-    return std::bit_cast<double>(double_layout.nan(quiet) | (negative ? double_layout.sign() : 0));
-  }
+  if (bits > layout.infinity()) return std::copysign(NAN, negative ? -1 : 1);
   const auto exponent = static_cast<int>(bits >> layout.fraction_bits);
   const auto fraction = static_cast<double>(bits % layout.one() + (exponent != 0 ? layout.one() : 0));
   const double value =
@@ -46,7 +40,7 @@ double float_value(ValueType type, uint64_t bits) {
 std::optional<uint64_t> float_bits(ValueType type, double value) {
   const Layout layout = layout_of(type);
   const uint64_t sign = std::signbit(value) ? layout.sign() : 0;
-  if (std::isnan(value)) return sign | layout.nan(has_bit(std::bit_cast<uint64_t>(value), 51));
+  if (std::isnan(value)) return sign | layout.nan();
   if (std::isinf(value)) return sign | layout.infinity();
   if (value == 0) return sign;
   const int exponent = std::max(std::ilogb(value) + layout.bias(), 1);

@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-// Exact, except that a NaN keeps only its sign and whether it is quiet.
+// Exact, except that a NaN keeps only its sign, as in the text of nvdisasm 12.
 double float_value(ValueType type, uint64_t bits);
 // Rounded to nearest, as a C literal is. Nothing if a number overflows, or underflows to zero.
 std::optional<uint64_t> float_bits(ValueType type, double value);

@@ -51,7 +51,7 @@ struct InstructionSource {
 
 struct Instruction {
   Symbol mnemonic;                  // upper case; empty for `.inst`, whose bits are all in `word`
-  SmallList<Symbol, 12> modifiers;  // in written order, without dots
+  SmallList<Symbol, 15> modifiers;  // in written order, without dots
   std::vector<Operand> operands;
   Guard guard;
   Control control;

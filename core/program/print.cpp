@@ -23,8 +23,7 @@ void print_integer(std::string& out, int64_t value, int base) {
 void print_real(std::string& out, double value) {
   if (!std::isfinite(value)) {
     out += std::signbit(value) ? '-' : '+';
-    const bool quiet = has_bit(std::bit_cast<uint64_t>(value), 51);
-    out += std::isinf(value) ? "INF " : quiet ? "QNAN " : "SNAN ";
+    out += std::isinf(value) ? "INF " : "QNAN ";
   } else if (value == 0) {
     out += std::signbit(value) ? "-0.0 " : "0";
   } else {

@@ -40,7 +40,7 @@ struct Diagnostic {
   bool hazard = false;  // the code encodes, so --force or a comment can override this
 
   Diagnostic& note(Place where, std::string text) {
-    notes.push_back({where, std::move(text)});
+    notes.emplace_back(Note{where}).message = std::move(text);
     return *this;
   }
   Diagnostic& fix(std::string title, std::vector<TextEdit> edits) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <utility>
 
 #include "core/codec/sites.hpp"
@@ -14,6 +15,7 @@ namespace {
 // Bounds on one shape of one opcode, against learning a form for every value of a field that fits no rule.
 constexpr int max_learned = 48;
 constexpr int max_failed = 3;
+constexpr int max_invalid_seeds = 4;
 constexpr size_t max_waiting = 48;
 constexpr size_t max_counterexamples = 8;
 
@@ -61,6 +63,13 @@ bool Explorer::explained(Word word, const Reading& reading) {
   return known != nullptr && agrees(arch_, known->form, word, reading);
 }
 
+// Whether a form of the word's shape has its fixed bits, and so has tried the values of the others.
+bool Explorer::covered(Word word, const Reading& reading) {
+  return std::ranges::any_of(buckets_[bucket_of(word)], [&](const LearnedForm* known) {
+    return known->shape == reading.shape && (word & known->form.fixed_mask) == known->form.fixed_bits;
+  });
+}
+
 Explorer::Line& Explorer::line_of(const LearnedForm& known) {
   return lines_[{known.shape, bucket_of(known.seed)}];
 }
@@ -74,7 +83,7 @@ void Explorer::offer(Word word, const Reading& reading) {
   Line& line = lines_[{reading.shape, bucket_of(word)}];
   if (reading.valid) {
     if (line.seeds.size() < max_waiting) line.seeds.push_front({word, reading});
-  } else if (line.learned == 0 && line.invalid_seeds++ < 2) {
+  } else if (!covered(word, reading) && line.invalid_seeds++ < max_invalid_seeds) {
     // A word with placeholders only shows the way to a valid one of its shape.
     line.seeds.push_back({word, reading});
   }
@@ -113,7 +122,7 @@ void Explorer::serve(Line& line) {
     line.seeds.pop_front();
     if (reading.valid || only_counterexample) correct(line, word, reading);
     if (only_counterexample || line.learned >= max_learned || line.failed >= max_failed) continue;
-    if (reading.valid ? explained(word, reading) : line.learned > 0) continue;
+    if (reading.valid ? explained(word, reading) : covered(word, reading)) continue;
     const bool learned = learn(word, reading);
     if (reading.valid) ++(learned ? line.learned : line.failed);
   }
@@ -168,6 +177,7 @@ std::vector<Word> Explorer::opcode_sweep(int fillings) {
 // Words of each form and just outside it. A thorough trial has every value of every choice, legal or not.
 std::vector<Word> Explorer::form_trials(bool thorough) {
   std::vector<Word> words;
+  std::set<std::vector<uint64_t>> tried;
   for (const LearnedForm& known : forms_) {
     const Form& form = known.form;
     const auto draw = [&](std::optional<size_t> turn, bool extremes) {
@@ -182,7 +192,13 @@ std::vector<Word> Explorer::form_trials(bool thorough) {
           draw({}, false),
           body_bits(arch_) & ~opcode_bits(arch_) & (i % 2 == 0 ? ~Word{0} : random_word(random_)), noise));
     }
-    if (!thorough) continue;
+    // The forms of one opcode mostly repeat each other's choices.
+    std::vector<uint64_t> choices = {low_half(form.fixed_bits & opcode_bits(arch_))};
+    for (const Choice& choice : form.choices) {
+      if (choice.bits.size() > 1)
+        choices.push_back(WordHash{}(choice.mask()) + choice.alternatives->legal.size());
+    }
+    if (!thorough || !tried.insert(choices).second) continue;
     for (size_t turn = 0; turn < turn_count(form); ++turn) words.push_back(draw(turn, false));
     for (const Choice& choice : form.choices) {
       for (size_t value = 0; value < choice.alternatives->by_value.size(); ++value) {

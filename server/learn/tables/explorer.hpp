@@ -42,6 +42,7 @@ class Explorer {
   void remove(const LearnedForm& form);
   bool explained(Word word, const Reading& reading);
   void offer(Word word, const Reading& reading);
+  bool covered(Word word, const Reading& reading);
   Line& line_of(const LearnedForm& known);
   void wake(Line& line);
   void serve(Line& line);

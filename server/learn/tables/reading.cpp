@@ -142,8 +142,8 @@ bool is_placeholder(Symbol token) { return has_placeholder(token.view()); }
 uint64_t reading_shape(const Instruction& instruction) {
   uint64_t shape = shape_of(instruction) + instruction.mnemonic.id();
   for (const Operand& operand : instruction.operands) {
-    shape =
-        shape * 1099511628211 + (operand.is(TermKind::real) ? 1 : 0) + (operand.style & hidden_descriptor);
+    shape = shape * 1099511628211 + (operand.is(TermKind::real) ? 1 : 0) +
+            (operand.style & (hidden_descriptor | spaced_brackets)) * 2;
   }
   return shape | uint64_t{1} << 63;
 }
