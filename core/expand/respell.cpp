@@ -151,15 +151,24 @@ void respell_xmad(Instruction& instruction, const Context&) {
   if (is_signed && term.value < 0 && term.value >= INT16_MIN) term.value &= UINT16_MAX;
 }
 
+// maxas takes the same modifiers for every kind of memory. These mean nothing for shared memory.
+void drop_global_hints(Instruction& instruction, const Context&) {
+  for (const char* hint : {"E", "CG", "CI", "CS", "CV", "IL", "WT"}) replace_modifiers(instruction, hint, "");
+}
+
 void name_uniform_load_size(Instruction& instruction, const Context&) {
   if (!has(instruction, "U")) return replace_modifiers(instruction, "32", "");
   if (instruction.modifiers.size() == 1) instruction.modifiers.push_back(Symbol("32"));
 }
 
 void respell_atomic(Instruction& instruction, const Context& context) {
-  // These have the same bits on every Maxwell and Pascal chip.
-  const int sm = context.kernel.arch.sm;
-  if (sm == 50 || sm >= 60) replace_modifiers(instruction, "F16x2.FTZ.RN", sm == 50 ? "U128" : "F16x2.RN");
+  constexpr std::string_view halves = "F16x2.FTZ.RN";
+  if (context.kernel.arch.sm >= 60) replace_modifiers(instruction, halves, "F16x2.RN");
+  if (context.kernel.arch.sm == 50 && has(instruction, halves)) {
+    replace_modifiers(instruction, halves, "U128");
+    const std::string message = "F16x2 needs sm_52 or later: sm_50 reads the same bits as .U128";
+    context.out.error("unknown-modifier", {instruction.source.opcode}, message).hazard = true;
+  }
   if (!has(instruction, "CAS")) return;
   replace_modifiers(instruction, "U64", "64");
   // The value to store follows the one to compare with, so maxas lets it go unsaid.
@@ -189,6 +198,7 @@ struct Rule {
 const std::vector<Rule> maxwell_rules = {
     {"FADD FMUL FFMA DADD DMUL DFMA F2F I2F", "RN", ""},
     {"F2I", "ROUND", ""},
+    {"FCMP", "GT", ""},
     {"LD ST LDG STG STS LDL STL LDC", "32", ""},
     {"LD LDG", "CS", "CI"},
     {"LD LDG", "WT", "CV"},
@@ -197,6 +207,8 @@ const std::vector<Rule> maxwell_rules = {
     {"VADD VMNMX", "SD", ""},
     {"VABSDIFF", "UD", ""},
     {"VADD VMNMX VABSDIFF VSET", "S32.S32", ""},
+    {"STS STG STL ST LDL LDC", "U", ""},
+    {.mnemonics = "LDS STS", .apply = drop_global_hints},
     {.mnemonics = "LDS", .apply = name_uniform_load_size},
     {.mnemonics = "XMAD F2F F2I I2F I2I VADD VMAD VABSDIFF VMNMX VSET", .apply = drop_low_parts},
     {.mnemonics = "LOP LEA", .apply = drop_first_true},

@@ -106,7 +106,10 @@ std::vector<std::string_view> statement_lines(std::string_view text, const Tagge
 bool opens_inline_perl(std::string_view text, size_t position) {
   const std::string_view near = text.substr(position + 1, 80);
   if (!near.starts_with('+') && !near.starts_with('-')) return false;
-  if (near.size() < 2 || !(is_word_character(near[1]) || near[1] == '-')) return true;
+  const size_t first = near.find_first_not_of(' ', 1);
+  if (first == npos) return true;
+  const bool is_tight = first == 1 && (is_word_character(near[1]) || near[1] == '-');
+  if (!is_tight && !is_digit(near[first])) return true;
   const size_t stop = near.find_first_of("]$[({\n");
   return stop == npos || near[stop] != ']' || near[stop - 1] == near[0];
 }

@@ -94,10 +94,13 @@ TEST_CASE("maxas's spellings") {
            {"XMAD.S16 R0, R1.H0, R2, R3;", "XMAD.S16.U16 R0, R1, R2, R3;"},
            {"XMAD.U16.U16.PSL R0, R1, R2, R3;", "XMAD.PSL R0, R1, R2, R3;"},
            {"ATOM.E.CAS R0, [R2], R4;", "ATOM.E.CAS R0, [R2], R4, R5;"},
-           {"RED.E.ADD.F16x2.FTZ.RN [R2], R4;", "RED.E.ADD.U128 [R2], R4;"},
+           {"STS.U.64 [R2], R4;", "STS.64 [R2], R4;"},
+           {"LDS.CI.128 R4, [R2];", "LDS.128 R4, [R2];"},
            {"VADD.U8.U8.ACC R0, R1.B0, R2.B1, R3;", "VADD.U8.U8.ACC R0, R1, R2.B1, R3;"}}) {
     CHECK(line_meaning(theirs) == ours);
   }
+  CHECK(line_meaning("RED.E.ADD.F16x2.FTZ.RN [R2], R5;", 61) == "RED.E.ADD.F16x2.RN [R2], R5;");
+  CHECK(is_refused("RED.E.ADD.F16x2.FTZ.RN [R2], R4;"));
   CHECK(line_meaning("MOV R0, -2.0;", 90) == "MOV R0, 0xc0000000;");
 }
 
