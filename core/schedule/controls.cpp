@@ -99,9 +99,9 @@ class Mender {
       case HazardKind::copy_not_awaited:
         return await_copies(hazard);
       case HazardKind::warpgroup_not_awaited:
-        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP", "DEPBAR", "gsb0"));
+        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP.DEPBAR.LE", "gsb0"));
       case HazardKind::warpgroup_not_arrived:
-        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP", "ARRIVE"));
+        return add_wait_line(hazard.consumer, make_line(arch_, "WARPGROUP.ARRIVE"));
     }
   }
 
@@ -188,7 +188,7 @@ class Mender {
     while (place > first && line(place).mnemonic != block_barrier) --place;
     if (place == first) place = hazard.consumer;
     const uint8_t barrier = commit_barrier(kernel_);
-    const Instruction wait = make_line(arch_, "DEPBAR", "LE", "SB" + std::to_string(barrier));
+    const Instruction wait = make_line(arch_, "DEPBAR.LE", "SB" + std::to_string(barrier));
     if (!takes_wait_line(place, wait.mnemonic)) return;
     // The nearest of the copies and commits above tells whether all is committed.
     uint32_t above = place;

@@ -25,6 +25,7 @@ struct Convention {
 const Convention* convention_for(Arch arch, const Instruction& instruction) {
   static const Convention conventions[] = {
       {Symbol("BAR"), "", 70, 6},
+      {Symbol("BSYNC"), "", 70, 5},
       {Symbol("CCTL"), "LDCU", 100, 5, Signal::write},
       {Symbol("CCTL"), "", 50, 7},
       {Symbol("CGAERRBAR"), "", 90, 8},
@@ -38,6 +39,8 @@ const Convention* convention_for(Arch arch, const Instruction& instruction) {
       {Symbol("NANOSLEEP"), "", 90, 5},
       {Symbol("SYNCS"), "EXCH", 90, 1, Signal::write},
       {Symbol("UTMACMDFLUSH"), "", 90, 1, Signal::none, Signal::read},
+      {Symbol("WARPGROUP"), "DEPBAR", 90, 2},
+      {Symbol("WARPSYNC"), "", 70, 5},
   };
   for (const Convention& convention : conventions) {
     if (convention.mnemonic == instruction.mnemonic && arch.sm >= convention.first_sm &&

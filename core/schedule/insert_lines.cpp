@@ -1,13 +1,13 @@
 #include "core/schedule/insert_lines.hpp"
 
 #include "core/codec/codec.hpp"
+#include "core/text/strings.hpp"
 
 namespace warpsmith {
 
-Instruction make_line(Arch arch, std::string_view mnemonic, std::string_view modifier,
-                      std::string_view counter) {
-  Instruction line{.mnemonic = Symbol(mnemonic), .control_origin = ControlOrigin::worked_out};
-  if (!modifier.empty()) line.modifiers.push_back(Symbol(modifier));
+Instruction make_line(Arch arch, std::string_view opcode, std::string_view counter) {
+  Instruction line{.mnemonic = Symbol(take_until(opcode, '.')), .control_origin = ControlOrigin::worked_out};
+  while (!opcode.empty()) line.modifiers.push_back(Symbol(take_until(opcode, '.')));
   if (!counter.empty()) {
     line.operands = {Operand::of(Term::of_name(Symbol(counter))), Operand::of(Term::of_integer(0))};
   }

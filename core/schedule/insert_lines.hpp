@@ -12,9 +12,8 @@ namespace warpsmith {
 // By the index of the instruction that they go before, after its labels.
 using NewLines = std::map<uint32_t, std::vector<Instruction>>;
 
-// An instruction such as `NOP`, or with a counter `DEPBAR.LE SB0, 0x0`.
-Instruction make_line(Arch arch, std::string_view mnemonic, std::string_view modifier = {},
-                      std::string_view counter = {});
+// An instruction such as `NOP`, or with a counter `DEPBAR.LE SB0, 0x0`. `opcode` includes the modifiers.
+Instruction make_line(Arch arch, std::string_view opcode, std::string_view counter = {});
 
 // Labels and blocks follow. Returns each instruction's former index, or -1 for a new one.
 std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines);

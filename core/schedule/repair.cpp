@@ -15,9 +15,7 @@ namespace warpsmith {
 namespace {
 
 // What is wrong with a control code whatever the lines around it do to registers.
-void make_legal(Kernel& kernel, uint32_t index) {
-  const Arch arch = kernel.arch;
-  Instruction& instruction = kernel.instructions[index];
+void make_legal(Arch arch, Instruction& instruction, std::string_view fault) {
   Control& control = instruction.control;
   const Traits& kind = traits(arch, instruction);
   if (!kind.allows_write_barrier && control.write_barrier != Control::no_barrier) {
@@ -25,6 +23,8 @@ void make_legal(Kernel& kernel, uint32_t index) {
     control.write_barrier = Control::no_barrier;
   }
   if (effective_stall(arch, control) < kind.minimum_stall) control.stall = kind.minimum_stall;
+  if (fault == "illegal-dual-issue" || (control.stall == 0 && arch.wide() && !control.yield))
+    control.stall = std::max<uint8_t>(control.stall, minimum_stall(arch, instruction));
   control.yield |= stall_needs_yield(arch, control.stall);
 }
 
@@ -45,7 +45,7 @@ class Repairer {
     for (const Diagnostic& fault : faults.items) {
       const size_t index = instruction_index(mended_.arch, fault.place.offset.value_or(0));
       if (index < freedom.size() && freedom[index] != Freedom::kept)
-        make_legal(mended_, static_cast<uint32_t>(index));
+        make_legal(mended_.arch, mended_.instructions[index], fault.code);
     }
     drop_stale_reuse();
     write_edits(mend_controls(mended_, std::move(freedom), Bounds::checked));

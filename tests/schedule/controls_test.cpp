@@ -42,7 +42,7 @@ TEST_CASE("a load at the end of a loop is awaited at its start") {
 
 TEST_CASE("a short load does not share a barrier with long ones, however many there are") {
   std::string text = "MOV R0, RZ;\nMOV R1, RZ;\n";
-  for (int index = 2; index < 14; ++index) text += "LDG.E R" + std::to_string(index) + ", [R0];\n";
+  for (int index = 2; index < 14; ++index) text += "LDG.E.SYS R" + std::to_string(index) + ", [R0];\n";
   text += "LDS R20, [RZ];\nFMUL R21, R20, 2;\n";
   for (int index = 2; index < 14; ++index) text += "FADD R21, R21, R" + std::to_string(index) + ";\n";
   const Scheduled code(75, text);

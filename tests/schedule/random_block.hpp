@@ -79,7 +79,8 @@ class RandomBlockWriter {
                            : "ULDC.64 UR4, c[0x0][0x118]",
           arch_.sm >= 100 ? "w" : "");
     }
-    for (const auto& [pointer, parameter] : {std::pair<std::string, std::string>{"from", "in"}, {"to", "out"}}) {
+    for (const auto& [pointer, parameter] :
+         {std::pair<std::string, std::string>{"from", "in"}, {"to", "out"}}) {
       add("LDC.64 " + pointer + "0, " + parameter + "[0]", "w");
       if (arch_.wide()) {
         add("IMAD.WIDE.U32 " + pointer + "0, tid, 0x100, " + pointer + "0");
@@ -109,7 +110,8 @@ class RandomBlockWriter {
   void write_end() {
     for (int offset = 16; const std::string& name : values()) {
       const std::string guard = pick(4) == 0 ? "@P" + std::to_string(pick(4)) + " " : "";
-      if (pick(3) != 0) add(guard + "STG.E " + global("to0") + "+" + std::to_string(4 * offset++) + "], " + name, "r");
+      if (pick(3) != 0)
+        add(guard + "STG.E " + global("to0") + "+" + std::to_string(4 * offset++) + "], " + name, "r");
     }
     add("EXIT");
   }
@@ -137,15 +139,18 @@ class RandomBlockWriter {
                                  "w|LDG.E.64 %d, %g+%o]",
                                  "r|STG.E %g+%o], %v",
                                  "r|STG.E.128 %g+%o], %w"};
-    const bool fast_doubles = arch_.sm == 60 || arch_.sm == 70 || arch_.sm == 80 || arch_.sm == 90 || arch_.sm == 100;
+    const bool fast_doubles =
+        arch_.sm == 60 || arch_.sm == 70 || arch_.sm == 80 || arch_.sm == 90 || arch_.sm == 100;
     all.emplace_back(fast_doubles ? "|DFMA %d, %d, %d, %d" : "w|DFMA %d, %d, %d, %d");
     if (arch_.wide()) {
-      all.insert(all.end(), {"|IADD3 %v, %v, %v, %v", "|IMAD %v, %v, %v, %v", "|IMAD.WIDE %d, %v, %v, %d",
-                             "|LOP3.LUT %v, %v, %v, %v, 0x96, !PT", "|SHF.L.W.U32.HI %v, %v, 0x7, %v",
-                             "|IADD3 %v, %p, %v, %v, RZ", "|IADD3.X %v, %v, %v, RZ, %p, !PT", "|HFMA2 %v, %v, %v, %v"});
+      all.insert(all.end(),
+                 {"|IADD3 %v, %v, %v, %v", "|IMAD %v, %v, %v, %v", "|IMAD.WIDE %d, %v, %v, %d",
+                  "|LOP3.LUT %v, %v, %v, %v, 0x96, !PT", "|SHF.L.W.U32.HI %v, %v, 0x7, %v",
+                  "|IADD3 %v, %p, %v, %v, RZ", "|IADD3.X %v, %v, %v, RZ, %p, !PT", "|HFMA2 %v, %v, %v, %v"});
     } else {
-      all.insert(all.end(), {"|IADD3 %v, %v, %v, %v", "|XMAD %v, %v, %v, %v", "|LOP.XOR %v, %v, %v", "|SHL %v, %v, 0x3",
-                             "|IADD %v.CC, %v, %v", "|IADD.X %v, %v, %v", "w|I2F.F32.S32 %v, %v"});
+      all.insert(all.end(),
+                 {"|IADD3 %v, %v, %v, %v", "|XMAD %v, %v, %v, %v", "|LOP.XOR %v, %v, %v", "|SHL %v, %v, 0x3",
+                  "|IADD %v.CC, %v, %v", "|IADD.X %v, %v, %v", "w|I2F.F32.S32 %v, %v"});
     }
     return all;
   }
@@ -156,10 +161,13 @@ class RandomBlockWriter {
       text += names.emplace_back(pick(4) == 0 ? values()[pick(8)] : "v" + std::to_string(pick(scalars)));
     } else if (kind == 'd' || kind == 'w') {
       const std::string stem = kind == 'w' ? "w" : pick(2) == 0 ? "d" : "e";
-      for (int index = 0; index < (kind == 'w' ? 4 : 2); ++index) names.push_back(stem + std::to_string(index));
+      for (int index = 0; index < (kind == 'w' ? 4 : 2); ++index)
+        names.push_back(stem + std::to_string(index));
       text += stem + "0";
     } else {
-      text += kind == 'p' ? "P" + std::to_string(pick(4)) : kind == 'o' ? std::to_string(16 * pick(2)) : global("to0");
+      text += kind == 'p'   ? "P" + std::to_string(pick(4))
+              : kind == 'o' ? std::to_string(16 * pick(2))
+                            : global("to0");
     }
   }
 
@@ -189,7 +197,8 @@ class RandomBlockWriter {
                                 : pick(4) == 0 ? "|BAR.SYNC 0x0"
                                                : "w|SHFL.BFLY PT, %v, %v, 0x1, 0x1f";
       const std::string late = shape.substr(0, shape.find('|'));
-      std::string text = whole_warp || pick(4) != 0 ? "" : (pick(2) == 0 ? "@P" : "@!P") + std::to_string(pick(4)) + " ";
+      std::string text =
+          whole_warp || pick(4) != 0 ? "" : (pick(2) == 0 ? "@P" : "@!P") + std::to_string(pick(4)) + " ";
       std::vector<std::string> names;
       for (size_t at = late.size() + 1; at < shape.size(); ++at) {
         shape[at] == '%' ? fill(shape[++at], text, names) : text.push_back(shape[at]);
@@ -200,7 +209,10 @@ class RandomBlockWriter {
     differ("</SCHEDULE_BLOCK>", "");
   }
 
-  void add(const std::string& text, const std::string& late = "", const std::string& control = "") {
+  void add(std::string text, const std::string& late = "", const std::string& control = "") {
+    if (const size_t at = text.find("G.E"); at != std::string::npos && arch_.wide() && arch_.sm < 80) {
+      text.insert(text.find(' ', at), ".SYS");
+    }
     const std::string barriers = late == "w" ? "-:1" : late == "r" ? "1:-" : "-:-";
     differ(control + text + ";", "01:" + barriers + ":Y:f " + text + ";");
   }

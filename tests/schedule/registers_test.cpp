@@ -7,7 +7,9 @@
 namespace warpsmith::test {
 namespace {
 
-std::string mapping(const std::string& lines) { return "<REGISTER_MAPPING>\n" + lines + "\n</REGISTER_MAPPING>\n"; }
+std::string mapping(const std::string& lines) {
+  return "<REGISTER_MAPPING>\n" + lines + "\n</REGISTER_MAPPING>\n";
+}
 
 bool has_code(const Built& built, const std::string& code, Severity least) {
   return std::ranges::count(built.codes(least), code) > 0;
@@ -23,10 +25,12 @@ int flags(const Instruction& instruction) {
 
 // The inner loop of a matrix product: two steps of 8 by 8, each loading the operands of the other.
 std::string product_loop(const std::string& accumulators) {
-  std::string text = mapping("auto : a0_<0-7>\nauto : b0_<0-7>\nauto : a1_<0-7>\nauto : b1_<0-7>\n" + accumulators);
+  std::string text =
+      mapping("auto : a0_<0-7>\nauto : b0_<0-7>\nauto : a1_<0-7>\nauto : b1_<0-7>\n" + accumulators);
   for (int index = 0; index < 64; ++index) text += fmt::format("MOV c{}, RZ;\n", index);
   const auto load = [](int step, int part) {
-    return fmt::format("LDS.128 {}{}_{}, [{}];\n", part < 2 ? 'a' : 'b', step, part % 2 * 4, 64 * step + 16 * part);
+    return fmt::format("LDS.128 {}{}_{}, [{}];\n", part < 2 ? 'a' : 'b', step, part % 2 * 4,
+                       64 * step + 16 * part);
   };
   for (int part = 0; part < 4; ++part) text += load(0, part);
   text += "again:\n<SCHEDULE_BLOCK>\n";
@@ -74,12 +78,14 @@ TEST_CASE("maxas defect: pools that overlap do not collide") {
   const std::string code = "MOV a, RZ;\nMOV b, RZ;\nIADD R9, a, b;";
   const Scheduled roomy(50, mapping("0-1 ~ a\n0-1 ~ b") + code);
   CHECK(roomy.number("a") != roomy.number("b"));
-  CHECK(has_code(build_text(kernel_text(50, mapping("0 ~ a\n0 ~ b") + code)), "register-overlap", Severity::error));
+  CHECK(has_code(build_text(kernel_text(50, mapping("0 ~ a\n0 ~ b") + code)), "register-overlap",
+                 Severity::error));
 }
 
 TEST_CASE("two live names with one fixed number are reported, and an alias is not") {
   const auto overlaps = [](const std::string& code) {
-    return has_code(build_text(kernel_text(50, mapping("0 = a, b") + code)), "register-overlap", Severity::warning);
+    return has_code(build_text(kernel_text(50, mapping("0 = a, b") + code)), "register-overlap",
+                    Severity::warning);
   };
   CHECK(overlaps("MOV a, RZ;\nMOV b, 0x1;\nIADD R9, a, b;"));
   CHECK_FALSE(overlaps("MOV a, RZ;\nIADD b, a, 0x1;\nMOV R9, b;"));
@@ -87,14 +93,17 @@ TEST_CASE("two live names with one fixed number are reported, and an alias is no
 }
 
 TEST_CASE("a register that a store has yet to read is not given away under written control codes") {
-  const Scheduled code(50, mapping("0-1 ~ a\n0-1 ~ b") +
-                               "--:-:-:-:6 MOV a, RZ;\n--:1:-:-:2 STS [RZ], a;\n--:-:-:-:6 MOV b, RZ;\n01:-:-:-:1 STS [0x4], b;");
+  const Scheduled code(
+      50,
+      mapping("0-1 ~ a\n0-1 ~ b") +
+          "--:-:-:-:6 MOV a, RZ;\n--:1:-:-:2 STS [RZ], a;\n--:-:-:-:6 MOV b, RZ;\n01:-:-:-:1 STS [0x4], b;");
   CHECK(code.number("a") != code.number("b"));
 }
 
 TEST_CASE("names with no numbers share registers when their lives allow") {
-  std::string text = mapping("auto : t<0-399>, sum") + "MOV sum, RZ;\n";
-  for (int index = 0; index < 400; ++index) text += fmt::format("FMUL t{0}, sum, 2;\nFADD sum, sum, t{0};\n", index);
+  std::string text = mapping("auto : t<0-199>, sum\nauto : t<200-399>") + "MOV sum, RZ;\n";
+  for (int index = 0; index < 400; ++index)
+    text += fmt::format("FMUL t{0}, sum, 2;\nFADD sum, sum, t{0};\n", index);
   const Scheduled code(90, text);
   for (int index = 0; index < 400; ++index) {
     CHECK(code.number(fmt::format("t{}", index)) < 3);
@@ -132,7 +141,8 @@ TEST_CASE("reuse flags go on a source that the next reader has in the same slot"
     CHECK(flags(code["FFMA R0"]) == 1 << 1);
     CHECK(flags(code["FFMA R1"]) == 0);
   }
-  for (const Scheduled& code : {Scheduled(90, text, {.automatic_reuse = false}), Scheduled(90, ".reuse_flags written\n" + text)}) {
+  for (const Scheduled& code :
+       {Scheduled(90, text, {.automatic_reuse = false}), Scheduled(90, ".reuse_flags written\n" + text)}) {
     CHECK(flags(code["FFMA R0"]) == 0);
     CHECK(flags(code["FFMA R1"]) == 1 << 3);
   }

@@ -5,6 +5,8 @@ blocks are compared with their serial forms.
 """
 
 import argparse
+import contextlib
+import multiprocessing
 import re
 import statistics
 import sys
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import cupy  # type: ignore[import-not-found]
+import numpy  # type: ignore[import-not-found, unused-ignore]
 
 WORDS = 1 << 24
 THREADS = 256
@@ -50,42 +53,59 @@ def compare_blocks(folder: Path, data: Any) -> int:
     return len(wrong)
 
 
-def compare_stripped(folder: Path, cubin: str, data: Any, verbose: bool) -> int:
+def random_words() -> Any:
+    return cupy.asarray(numpy.random.default_rng(1).integers(0, 1 << 32, WORDS, dtype="uint32"))
+
+
+def measure(folder: Path, cubin: str, names: list[str]) -> dict[str, dict[str, float] | None]:
+    """Each kernel's time over ptxas's, or None for a wrong one. Stops at a fault, which ruins the process."""
     modules = [cupy.RawModule(path=str(folder / name)) for name in ("ptxas.cubin", cubin)]
-    names = kernel_names(folder / "ptxas.sass")
+    data = random_words()
     outs = [cupy.empty_like(data), cupy.empty_like(data)]
-    wrong = set()
-    for title, (blocks, words) in GRIDS.items():
-        ratios = {}
+    results: dict[str, dict[str, float] | None] = {}
+    with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError, cupy.cuda.driver.CUDADriverError):
         for name in names:
-            times: list[list[float]] = [[], []]
-            for _ in range(REPEATS):
-                for module, out, own in zip(modules, outs, times):
-                    own.append(launch(module.get_function(name), blocks, data, out, cupy.int32(words)))
-                if not outs[0].any() or not cupy.array_equal(*outs):
-                    wrong.add(name)
-            theirs, ours = map(statistics.median, times)
-            ratios[name] = ours / theirs
-            if verbose:
-                print(f"  {cubin} {title} {name} {theirs * 1000:.1f} us {ratios[name]:.3f}")
-        slow = [f"{name} {ratio - 1:+.1%}" for name, ratio in ratios.items() if ratio > 1.05]
-        mean = statistics.geometric_mean(ratios.values())
-        print(f"{cubin}, {title} grid: time {mean - 1:+.2%} of ptxas's (geometric mean),",
-              f"{min(ratios.values()) - 1:+.1%} to {max(ratios.values()) - 1:+.1%}; over 5%: {slow}")  # fmt: skip
-    print(f"{cubin}: {len(names) - len(wrong)} of {len(names)} kernels are bit-identical", *sorted(wrong))
-    return len(wrong)
+            results[name] = None
+            ratios = {}
+            same = True
+            for title, (blocks, words) in GRIDS.items():
+                times: list[list[float]] = [[], []]
+                for _ in range(REPEATS):
+                    for module, out, own in zip(modules, outs, times):
+                        own.append(launch(module.get_function(name), blocks, data, out, cupy.int32(words)))
+                    same &= bool(outs[0].any()) and bool(cupy.array_equal(*outs))
+                ratios[title] = statistics.median(times[1]) / statistics.median(times[0])
+            results[name] = ratios if same else None
+    return results
+
+
+def compare_stripped(folder: Path, cubin: str, verbose: bool) -> int:
+    names = kernel_names(folder / "ptxas.sass")
+    results: dict[str, dict[str, float] | None] = {}
+    while len(results) < len(names):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            results |= pool.apply(measure, (folder, cubin, names[len(results) :]))
+    right = {name: ratios for name, ratios in results.items() if ratios}
+    print(f"{cubin}: {len(right)} of {len(names)} kernels are bit-identical", *sorted(results.keys() - right))
+    for title in GRIDS:
+        changes = {name: ratios[title] - 1 for name, ratios in right.items()}
+        shown = [f"{name} {change:+.1%}" for name, change in changes.items() if verbose or change > 0.05]
+        mean = statistics.geometric_mean(1 + change for change in changes.values()) - 1
+        print(f"  {title} grid: time {mean:+.2%} against ptxas (geometric mean),", end=" ")
+        print(f"from {min(changes.values()):+.1%} to {max(changes.values()):+.1%}:", ", ".join(shown))
+    return len(names) - len(right)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--verbose", action="store_true", help="give each kernel's time")
+    parser.add_argument("--verbose", action="store_true", help="list every kernel, not only those 5%% slower")
     options = parser.parse_args()
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
-    data = cupy.random.RandomState(1).randint(0, 1 << 32, WORDS, dtype="int64").astype("uint32")
-    wrong = compare_blocks(options.folder, data)
+    wrong = 0
     for cubin in sorted(options.folder.glob("stripped*.cubin")):
-        wrong += compare_stripped(options.folder, cubin.name, data, options.verbose)
+        wrong += compare_stripped(options.folder, cubin.name, options.verbose)
+    wrong += compare_blocks(options.folder, random_words())
     return 1 if wrong else 0
 
 
