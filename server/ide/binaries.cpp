@@ -4,8 +4,11 @@
 
 #include <cctype>
 #include <charconv>
+#include <numeric>
+#include <set>
 #include <utility>
 
+#include "core/cubin/lift.hpp"
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "server/host/binary_extract.hpp"
@@ -20,6 +23,7 @@ namespace {
 
 constexpr std::string_view extracted_from = "// Extracted from: ";
 constexpr std::string_view compiled_from = "// Compiled from: ";
+constexpr std::string_view source_file = "// Source file: ";
 constexpr size_t max_extracted_bytes = size_t{256} << 20;
 constexpr size_t max_file_stem = 60;
 
@@ -59,6 +63,32 @@ std::string suggested_name(const std::string& path, const std::string& symbol) {
   return stem + ".sass";
 }
 
+// Empty for a path with characters that could end the comment, or start a macro.
+std::string heading_line(std::string_view heading, const std::string& path) {
+  const bool is_safe =
+      !path.empty() && path.find_first_of("\r\n") == std::string::npos && !needs_expansion(path);
+  return is_safe ? fmt::format("{}{}\n", heading, path) : "";
+}
+
+// `.loc` gives only the last component of a path.
+std::string source_file_headings(const BinaryFile& binary, const ExtractOptions& options) {
+  std::set<std::string> lines;
+  for (const size_t image : options.image ? std::vector{*options.image - 1} : binary.cubins(options.arch)) {
+    const LoadedCubin loaded(binary.images()[image]);
+    const Cubin& cubin = loaded.cubin();
+    for (size_t index = 0; index < cubin.kernels().size(); ++index) {
+      if (!options.kernel.empty() && cubin.kernels()[index].name != options.kernel) continue;
+      for (const Instruction& instruction : lift_kernel(cubin, index, Lift::source).instructions) {
+        for (const Directive& place : instruction.annotations) {
+          if (place.name != "loc" && place.name != "inlined_at") continue;
+          lines.insert(heading_line(source_file, source_file_path(cubin, index, place.arguments[0])));
+        }
+      }
+    }
+  }
+  return std::accumulate(lines.begin(), lines.end(), std::string());
+}
+
 }  // namespace
 
 std::vector<BinaryKernel> list_kernels(const Query& query, const std::string& path,
@@ -85,6 +115,7 @@ Extraction extract_kernel(const Query& query, const std::string& path, const std
   const BinaryFile binary = open_binary(query, path, arch, true, compiled);
   // An untrusted binary must not make us quote whatever file its line table names.
   ExtractOptions options{.arch = arch, .source_lines = query.snapshot.trusted};
+  if (path.ends_with(".ptx")) options.ptx_path = path;
   if (!id.empty()) {
     size_t image = 0;
     const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), image);
@@ -93,24 +124,30 @@ Extraction extract_kernel(const Query& query, const std::string& path, const std
     options.kernel = end + 1;
   }
   Extraction result{.file_name = suggested_name(path, options.kernel)};
-  // Other characters could end the comment, or start a macro.
-  if (path.find_first_of("\r\n") == std::string::npos && !needs_expansion(path)) {
-    result.text = fmt::format("{}{}\n", is_compiler_input(path) ? compiled_from : extracted_from, path);
-  }
   extract_source(binary, options, [&](std::string_view piece) {
     result.text += piece;
     if (result.text.size() > max_extracted_bytes)
       throw Error("that is too much text for an editor: choose one kernel");
   });
+  const bool has_lines = result.text.find(" .loc ") != std::string::npos;
+  result.text.insert(0, heading_line(is_compiler_input(path) ? compiled_from : extracted_from, path) +
+                            (has_lines ? source_file_headings(binary, options) : ""));
   return result;
 }
 
-std::string origin_binary(const Document& document) {
-  std::string_view text = document.sections()[0].text();
-  const std::string_view line = take_until(text, '\n');
-  if (!line.starts_with(extracted_from)) return {};
-  const std::string path(trim(line.substr(extracted_from.size())));
-  return path.starts_with('/') || !document.path().empty() ? resolve_path(document, path) : "";
+Provenance provenance(const Document& document) {
+  Provenance found;
+  for (std::string_view text = document.sections()[0].text(); text.starts_with("// ");) {
+    const std::string_view line = trim(take_until(text, '\n'));
+    const auto path_after = [&](std::string_view heading) {
+      const std::string path(trim(line.substr(heading.size())));
+      return path.starts_with('/') || !document.path().empty() ? resolve_path(document, path) : "";
+    };
+    if (line.starts_with(extracted_from)) found.binary = path_after(extracted_from);
+    if (line.starts_with(compiled_from)) found.compiled = path_after(compiled_from);
+    if (line.starts_with(source_file)) found.sources.push_back(path_after(source_file));
+  }
+  return found;
 }
 
 }  // namespace warpsmith::ide

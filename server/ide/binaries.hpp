@@ -23,7 +23,12 @@ struct Extraction {
 Extraction extract_kernel(const Query& query, const std::string& path, const std::string& id,
                           std::optional<Arch> arch);
 
-// The binary that extracted text says it came from, or empty.
-std::string origin_binary(const Document& document);
+// What the comments at the top of extracted text say. Any of it may be empty.
+struct Provenance {
+  std::string binary;
+  std::string compiled;              // a .cu or .ptx file
+  std::vector<std::string> sources;  // the files that `.loc` names
+};
+Provenance provenance(const Document& document);
 
 }  // namespace warpsmith::ide

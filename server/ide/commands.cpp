@@ -68,11 +68,6 @@ std::string kernel_list(const std::vector<std::string>& symbols) {
   return join_words(names, "and");
 }
 
-bool same_file(const std::string& a, const std::string& b) {
-  std::error_code ignored;
-  return !a.empty() && (a == b || fs::equivalent(a, b, ignored));
-}
-
 void refuse_to_replace_source(const Job& job, const std::string& output) {
   for (const DocumentPtr& file : job.expanded.files) {
     if (same_file(file->path(), output)) throw Error("'" + output + "' is the source itself");

@@ -102,9 +102,12 @@ Completions complete(const Query& query, uint32_t offset) {
       add_registers(items, arch, RegisterFile::uniform_predicate);
       break;
     case TokenKind::directive:
-      for (const DirectiveReference& directive : directive_references) {
+      for (const DirectiveKind& directive : all_directives()) {
+        if ((directive.place == DirectivePlace::instruction) !=
+            (typing.line.find(';') < typing.line.rfind('.')))
+          continue;
         items.push_back({fmt::format(".{}", directive.name), CompletionKind::directive,
-                         std::string(directive.arguments), std::string(directive.meaning)});
+                         std::string(directive.usage), std::string(directive.summary)});
       }
       break;
     case TokenKind::argument:

@@ -104,7 +104,7 @@ Range word_around(const Document& document, uint32_t offset) {
 
 Cursor cursor_in(const View& view, uint32_t offset) {
   Cursor cursor{view};
-  cursor.name = name_at(view.names(), view.own_file(), offset);
+  cursor.name = view.name_at(offset);
   const std::optional<uint32_t> built_offset = view.built_offset(offset);
   if (!built_offset) return cursor;
   cursor.offset = *built_offset;

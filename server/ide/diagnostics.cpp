@@ -45,9 +45,8 @@ Problem unplaced_problem(const View& view, const Finding& finding) {
   if (finding.repeats != 0) problem.message += fmt::format("\n({} more from this line)", finding.repeats);
   for (size_t i = 0; i < diagnostic.notes.size(); ++i) {
     const Note& note = diagnostic.notes[i];
-    const Site site = view.unit().expanded.source
-                          ? view.site(FileRange{finding.note_files[i], note.place.range})
-                          : Site{nullptr, note.place.range};
+    const Site site = view.unit().is_whole() ? view.site(FileRange{finding.note_files[i], note.place.range})
+                                             : Site{nullptr, note.place.range};
     problem.notes.push_back({site, note.message});
   }
   return problem;
@@ -78,7 +77,7 @@ Summary summarise(const Part& part) {
     Problem& problem = summary.problems.emplace_back(unplaced_problem(view, finding));
     if (!tag) continue;
     const Site site = view.site(FileRange{finding.file, problem.range});
-    problem.notes.insert(problem.notes.begin(), {site, "the error is here"});
+    problem.notes.emplace_back() = {site, "the error is here"};
     problem.message =
         fmt::format("in {}:{}: {}", file_name(*site.document), site.line() + 1, problem.message);
     problem.range = *tag;

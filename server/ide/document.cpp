@@ -30,10 +30,18 @@ uint32_t utf16_units(char c) {
   return byte >= 0xf0 ? 2 : 1;
 }
 
+Macros macros_in(std::string_view text) {
+  if (!needs_expansion(text)) return Macros::none;
+  for (const std::string_view opening : {"<INCLUDE", "<CODE", "<COMMENT", "[+", "[-"}) {
+    if (text.find(opening) != std::string_view::npos) return Macros::file;
+  }
+  return Macros::kernel;
+}
+
 std::shared_ptr<const SectionText> section_text(std::shared_ptr<const std::string> buffer, Range range) {
   const std::string_view text = slice(*buffer, range);
-  SectionText content{std::move(buffer), text, LineIndex(text), is_ascii(text), needs_expansion(text)};
-  if (content.has_macros) content.included_names = find_included_names(text);
+  SectionText content{std::move(buffer), text, LineIndex(text), is_ascii(text), macros_in(text)};
+  if (content.macros == Macros::file) content.included_names = find_included_names(text);
   return std::make_shared<const SectionText>(std::move(content));
 }
 
@@ -112,8 +120,10 @@ std::vector<FileContext> Document::contexts() const {
   return file_contexts(pieces);
 }
 
-bool Document::has_macros() const {
-  return std::ranges::any_of(sections_, [](const Section& section) { return section.content->has_macros; });
+bool Document::has_shared_macros() const {
+  return std::ranges::any_of(sections_, [](const Section& section) {
+    return section.content->macros >= (section.piece.starts_kernel ? Macros::file : Macros::kernel);
+  });
 }
 
 std::vector<std::string> Document::included_names() const {

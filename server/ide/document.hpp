@@ -26,12 +26,16 @@ struct Position {
 // The last components of the paths that the text includes.
 std::vector<std::string> find_included_names(std::string_view text);
 
+// How far a text's macros reach. Mappings and expressions end with their kernel; Perl, includes and comment
+// blocks do not.
+enum class Macros { none, kernel, file };
+
 struct SectionText {
   std::shared_ptr<const std::string> buffer;  // keeps `text` alive
   std::string_view text;
   LineIndex lines;
   bool ascii = true;
-  bool has_macros = false;
+  Macros macros = Macros::none;
   std::vector<std::string> included_names;
   std::unique_ptr<SectionShelf> shelf = std::make_unique<SectionShelf>();
 };
@@ -65,7 +69,8 @@ class Document {
   const std::vector<Section>& sections() const { return sections_; }
   size_t section_at(uint32_t offset) const;
   std::vector<FileContext> contexts() const;
-  bool has_macros() const;
+  // Whether a macro in one section may affect another.
+  bool has_shared_macros() const;
   std::vector<std::string> included_names() const;
 
   std::string text(Range range) const;

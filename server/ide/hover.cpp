@@ -68,10 +68,9 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
     return cursor.view.unit().partial ? title : title + "\n\n" + as_prose(summary(cursor.analysis().cost()));
   }
   if (cursor.on(TokenKind::directive)) {
-    const auto* const found =
-        std::ranges::find(directive_references, cursor.word().substr(1), &DirectiveReference::name);
-    if (found == directive_references.end()) return {};
-    return as_code(fmt::format(".{} {}", found->name, found->arguments)) + "\n\n" + as_prose(found->meaning);
+    const auto found = std::ranges::find(all_directives(), cursor.word().substr(1), &DirectiveKind::name);
+    if (found == all_directives().end()) return {};
+    return as_code(fmt::format(".{} {}", found->name, found->usage)) + "\n\n" + as_prose(found->summary);
   }
   if (!cursor.indexes.empty()) return operand_text(cursor);
   if (const Parameter* parameter = cursor.parameter()) {

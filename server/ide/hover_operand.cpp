@@ -66,7 +66,8 @@ std::string constant_text(const Kernel& kernel, const Operand& operand) {
   const std::string title = as_code(to_string(operand)) + ": ";
   if (!operand.terms[0].is_number()) return title + "constant memory.";
   const int64_t bank = operand.terms[0].value;
-  if (operand.terms.size() != 2 || !operand.terms[1].is_number()) {
+  // The value of RZ's term is 0.
+  if (operand.terms.size() != 2 || !operand.terms[1].reg.is_constant()) {
     return fmt::format("{}constant bank {}, at an offset in a register.", title, bank);
   }
   const auto offset = static_cast<uint32_t>(operand.terms[1].value);
@@ -147,6 +148,11 @@ std::string operand_text(const Cursor& cursor) {
   }
   if (term != nullptr && term->kind == TermKind::reg) return register_text(cursor, term->reg);
   if (operand.space == "c") return constant_text(cursor.kernel(), operand);
+  if (term == nullptr && cursor.word() == "desc") {
+    return "`desc[URn]`: the uniform register pair with the descriptor of a global access. Compiled code "
+           "loads it from "
+           "constant bank 0.";
+  }
   if (term == nullptr) return {};
   if (term->kind == TermKind::real) return real_text(term->real());
   std::string table = table_text(instruction, cursor.operand);

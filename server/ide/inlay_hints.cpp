@@ -40,7 +40,7 @@ Hints control_code_hints(const Part& part) {
 }
 
 Hints register_hints(const Part& part) {
-  if (!part.plan().whole) return {};
+  if (!part.has_macros()) return {};
   const View view = part.view();
   Hints hints;
   for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {

@@ -4,6 +4,7 @@
 
 #include "core/analysis/definitions.hpp"
 #include "server/ide/cursor.hpp"
+#include "server/ide/source_lines.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -106,6 +107,14 @@ std::vector<Site> sites_of(const std::vector<SiteUse>& uses) {
   return sites;
 }
 
+std::vector<Site> compiled_from(const Query& query, uint32_t offset) {
+  const std::optional<SourceLine> line = source_line_at(query, offset);
+  const DocumentPtr source = line ? load_document(query.snapshot, line->path) : nullptr;
+  if (!source) return {};
+  const uint32_t start = source->offset({line->source_line, 0});
+  return {{source, {start, start}}};
+}
+
 }  // namespace
 
 std::vector<Site> definitions(const Query& query, uint32_t offset) {
@@ -122,6 +131,7 @@ std::vector<Site> definitions(const Query& query, uint32_t offset) {
   if (cursor.name != nullptr) return {view.site(cursor.name->definition)};
   if (const auto field = cursor.control_field())
     return sites_of(in_source(view, barrier_occurrences(cursor, *field, true)));
+  if (cursor.on(TokenKind::mnemonic)) return compiled_from(query, offset);
   if (!cursor.register_accesses().empty()) return sites_of(in_source(view, value_occurrences(cursor, true)));
   std::vector<SiteUse> uses = in_source(view, name_occurrences(cursor));
   std::erase_if(uses, [](const SiteUse& use) { return !use.defines; });

@@ -1,5 +1,7 @@
 #include "server/ide/part.hpp"
 
+#include <utility>
+
 #include "core/syntax/foreign.hpp"
 #include "server/ide/memory.hpp"
 
@@ -16,7 +18,7 @@ Plan make_plan(const Query& query) {
   const Document& document = *query.document;
   Plan plan{.root = find_root(query.snapshot, query.document)};
   plan.setup = setup_for(query.snapshot, *plan.root);
-  plan.whole = plan.root != query.document || document.has_macros();
+  plan.whole = plan.root != query.document || document.has_shared_macros();
   if (plan.root == query.document) plan.foreign = foreign_text(document.sections()[0].text());
   if (plan.foreign) return plan;
   if (plan.whole) {
@@ -25,9 +27,10 @@ Plan make_plan(const Query& query) {
     return plan;
   }
   plan.contexts = document.contexts();
+  SectionShelf::Conditions conditions{{}, plan.setup.options, plan.setup.defines, query.snapshot.trusted};
   for (size_t i = 0; i < plan.contexts.size(); ++i) {
-    plan.shelves.push_back(
-        document.sections()[i].content->shelf->under(plan.contexts[i], plan.setup.options));
+    conditions.context = plan.contexts[i];
+    plan.shelves.push_back(document.sections()[i].content->shelf->under(conditions));
   }
   return plan;
 }
@@ -36,7 +39,7 @@ Unit build_lines(std::shared_ptr<const std::string> buffer, std::string_view tex
                  const BuildOptions& options) {
   Unit unit{.buffer = std::move(buffer), .text = text};
   auto built = build_kernel({text, {0, static_cast<uint32_t>(text.size())}, 1, context}, options);
-  for (Diagnostic& diagnostic : built->diagnostics.items) {
+  for (Diagnostic& diagnostic : std::exchange(built->diagnostics.items, {})) {
     std::vector<uint32_t> note_files(diagnostic.notes.size());
     unit.build.findings.push_back({std::move(diagnostic), 0, std::move(note_files)});
   }
@@ -44,11 +47,31 @@ Unit build_lines(std::shared_ptr<const std::string> buffer, std::string_view tex
   return unit;
 }
 
-Unit build_expanded(Expanded expanded, const BuildOptions& options) {
+Unit build_whole(Expanded expanded, const BuildOptions& options) {
   Unit unit{.expanded = std::move(expanded)};
   unit.text = unit.expanded.source->text();
   unit.build = build_source(*unit.expanded.source, options);
   return unit;
+}
+
+// One kernel, expanded by itself, in the context that the rest of its file gives it.
+Unit build_section(Expanded expanded, const FileContext& context, const BuildOptions& options) {
+  Unit unit{.expanded = std::move(expanded)};
+  const Source& source = *unit.expanded.source;
+  unit.expanded.files.clear();
+  unit.text = source.text();
+  unit.build.findings = source.findings();
+  for (PieceText piece : source.pieces()) {
+    piece.context = context;
+    BuiltKernel& built = *unit.build.kernels.emplace_back(build_kernel(piece, options));
+    std::ranges::move(source.locate(std::move(built.diagnostics)), std::back_inserter(unit.build.findings));
+  }
+  return unit;
+}
+
+Unit build_expanded(const Part& part, Expanded expanded, const BuildOptions& options) {
+  if (part.plan().whole) return build_whole(std::move(expanded), options);
+  return build_section(std::move(expanded), part.context(), options);
 }
 
 bool reads(const Expanded& expanded, const DocumentPtr& document) {
@@ -57,6 +80,10 @@ bool reads(const Expanded& expanded, const DocumentPtr& document) {
 
 Expanded expand_part(const Part& part, bool with_perl) {
   const Query& query = part.query();
+  if (!part.plan().whole) {
+    const auto alone = std::make_shared<const Document>(query.document->uri(), 0, part.text());
+    return expand_document(query.snapshot, alone, part.plan().setup, with_perl);
+  }
   Expanded expanded = expand_document(query.snapshot, part.plan().root, part.plan().setup, with_perl);
   if (reads(expanded, query.document)) return expanded;
   // The supposed parent means another file of the same name.
@@ -74,7 +101,7 @@ std::shared_ptr<const Plan> plan_for(const Query& query) {
 View::View(std::shared_ptr<const Unit> unit, DocumentPtr document, uint32_t begin)
     : unit_(std::move(unit)), document_(std::move(document)), begin_(begin) {
   const std::vector<DocumentPtr>& files = unit_->expanded.files;
-  if (!files.empty()) own_file_ = std::ranges::find(files, document_) - files.begin();
+  if (unit_->is_whole()) own_file_ = std::ranges::find(files, document_) - files.begin();
 }
 
 const Expansion* View::expansion() const {
@@ -86,6 +113,10 @@ const std::vector<MappedName>& View::names() const {
     return view.expansion() != nullptr ? index_names(*view.expansion()) : std::vector<MappedName>();
   };
   return *unit_->shelf->get(index, *this);
+}
+
+const MappedName* View::name_at(uint32_t offset) const {
+  return warpsmith::name_at(names(), own_file_, offset - begin_);
 }
 
 std::vector<const BuiltKernel*> View::kernels() const {
@@ -105,7 +136,7 @@ const BuiltKernel* View::kernel_at(uint32_t offset) const {
 }
 
 Site View::site(FileRange place) const {
-  if (unit_->expanded.source) return {unit_->expanded.files[place.file], place.range};
+  if (unit_->is_whole()) return {unit_->expanded.files[place.file], place.range};
   return {document_, {begin_ + place.range.begin, begin_ + place.range.end}};
 }
 
@@ -122,7 +153,7 @@ std::optional<Range> View::own_range(Range range) const {
 
 std::optional<uint32_t> View::built_offset(uint32_t offset) const {
   if (expansion() == nullptr) return offset - begin_;
-  const std::vector<uint32_t> offsets = expansion()->map.expanded_offsets(own_file_, offset);
+  const std::vector<uint32_t> offsets = expansion()->map.expanded_offsets(own_file_, offset - begin_);
   return offsets.empty() ? std::nullopt : std::optional(offsets[0]);
 }
 
@@ -136,7 +167,7 @@ uint32_t Part::line_ends() const {
 
 Unit Part::build(const Part& part) {
   const BuildOptions& options = part.plan().setup.options;
-  if (part.plan().whole) return build_expanded(expand_part(part, true), options);
+  if (part.has_macros()) return build_expanded(part, expand_part(part, true), options);
   return build_lines(part.section().content->buffer, part.section().text(), part.context(), options);
 }
 
@@ -148,7 +179,8 @@ View Part::view() const {
 
 View Part::view_of_all() const {
   if (plan_->whole) return view();
-  return {std::make_shared<const Unit>(build_expanded(expand_part(*this, true), plan_->setup.options)),
+  Expanded expanded = expand_document(query_->snapshot, query_->document, plan_->setup);
+  return {std::make_shared<const Unit>(build_whole(std::move(expanded), plan_->setup.options)),
           query_->document, 0};
 }
 
@@ -172,7 +204,7 @@ void Part::hold() const {
 }
 
 View Part::glance(uint32_t offset) const {
-  if (shelf().was_made(build) || (!plan_->whole && line_ends() <= quick_lines)) return view();
+  if (shelf().was_made(build) || (!has_macros() && line_ends() <= quick_lines)) return view();
   const auto hurried = [&](Unit unit, uint32_t begin) {
     unit.partial = unit.expanded.source == nullptr || !unit.expanded.source->expansion() ||
                    !unit.expanded.source->expansion()->complete;
@@ -180,10 +212,10 @@ View Part::glance(uint32_t offset) const {
   };
   BuildOptions options = plan_->setup.options;
   options.purpose = Purpose::expand;
-  if (plan_->whole && line_ends() <= quick_lines) {
+  if (line_ends() <= quick_lines) {
     Expanded expanded = expand_part(*this, false);
     if (count_line_ends(expanded.source->text()) <= quick_lines) {
-      return hurried(build_expanded(std::move(expanded), options), 0);
+      return hurried(build_expanded(*this, std::move(expanded), options), range().begin);
     }
   }
 

@@ -1,8 +1,7 @@
 // A document as parts, each of which is analysed, and remembered, by itself.
 //
-// In a plain source or a listing, each section is a part, so an edit costs as much as its kernel and no more.
-// A source with macros, or a fragment that one includes, is a single part: anything in it can change
-// anything.
+// As a rule each section is a part, so an edit costs as much as its kernel and no more. A source whose macros
+// reach across kernels, or a fragment that one includes, is a single part.
 #pragma once
 
 #include <functional>
@@ -25,12 +24,14 @@ std::shared_ptr<const Plan> plan_for(const Query& query);
 
 // A part, built. It does not know where in its document it stands, so it outlasts edits elsewhere.
 struct Unit {
-  std::shared_ptr<const std::string> buffer;  // of a section
-  Expanded expanded;                          // of a whole source
+  std::shared_ptr<const std::string> buffer;  // of a section with no macros
+  Expanded expanded;                          // of any other part; a section has no `files`
   std::string_view text;                      // what the kernels' ranges lie in
   Build build;                                // a section's lines count from 1
   bool partial = false;                       // made in a hurry, from less than all of the kernel
   std::unique_ptr<Shelf> shelf = std::make_unique<Shelf>();
+
+  bool is_whole() const { return !expanded.files.empty(); }
 };
 
 // A unit, and the way between its text and the author's.
@@ -40,12 +41,14 @@ class View {
 
   const Unit& unit() const { return *unit_; }
   std::string_view text() const { return unit_->text; }
-  // Null for a section.
+  // Null if it has no macros.
   const Expansion* expansion() const;
   // The number that findings and the expansion know the document by.
   uint32_t own_file() const { return own_file_; }
   // What its mapping blocks define.
   const std::vector<MappedName>& names() const;
+  // The one at this offset of the document, or null.
+  const MappedName* name_at(uint32_t offset) const;
   // Without pieces that hold only a header.
   std::vector<const BuiltKernel*> kernels() const;
 
@@ -80,6 +83,7 @@ class Part {
   Range range() const;
   uint32_t first_line() const { return plan_->whole ? 0 : section().first_line; }
   uint32_t line_ends() const;
+  bool has_macros() const { return plan_->whole || section().content->macros != Macros::none; }
   // As the author wrote it.
   std::string text() const { return query_->document->text(range()); }
 

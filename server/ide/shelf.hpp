@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/expand/perl.hpp"
 #include "core/pipeline/build_kernel.hpp"
 
 namespace warpsmith::ide {
@@ -70,18 +71,27 @@ class Shelf {
 // settings.
 class SectionShelf {
  public:
-  std::shared_ptr<Shelf> under(const FileContext& context, const BuildOptions& options) {
+  struct Conditions {
+    FileContext context;
+    BuildOptions options;
+    std::vector<Define> defines;
+    bool trusted = false;
+
+    friend bool operator==(const Conditions&, const Conditions&) = default;
+  };
+
+  std::shared_ptr<Shelf> under(const Conditions& conditions) {
     const std::lock_guard lock(mutex_);
-    if (!shelf_ || context != context_ || options != options_) shelf_ = std::make_shared<Shelf>();
-    context_ = context;
-    options_ = options;
+    if (!shelf_ || conditions != conditions_) {
+      shelf_ = std::make_shared<Shelf>();
+      conditions_ = conditions;
+    }
     return shelf_;
   }
 
  private:
   std::mutex mutex_;
-  FileContext context_;
-  BuildOptions options_;
+  Conditions conditions_;
   std::shared_ptr<Shelf> shelf_;
 };
 

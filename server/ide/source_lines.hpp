@@ -11,9 +11,9 @@ struct SourceLine {
   uint32_t source_line = 0;
 };
 
-// One for each instruction in the document that has a source line.
-std::vector<SourceLine> source_lines(const Document& document);
-std::optional<SourceLine> source_line_at(const Document& document, uint32_t offset);
+// One for each instruction of the text that has a source line.
+std::vector<SourceLine> source_lines(const Query& query, std::string text);
+std::optional<SourceLine> source_line_at(const Query& query, uint32_t offset);
 // The instructions in the open documents that come from that line.
 std::vector<Site> instructions_from(const Query& query, const std::string& path, uint32_t source_line);
 

@@ -51,7 +51,7 @@ Typing typing_at(const Document& document, uint32_t offset) {
 }
 
 Arch arch_while_typing(const Part& part, uint32_t offset) {
-  if (part.context().arch) return *part.context().arch;
+  if (part.context().arch && parse_arch(part.context().arch->name())) return *part.context().arch;
   const View view = part.glance(offset);
   const std::vector<const BuiltKernel*> kernels = view.kernels();
   if (!kernels.empty()) return kernels[0]->kernel.arch;

@@ -145,6 +145,10 @@ std::vector<std::string> closed_sources(const Query& query) {
   return {paths.begin(), paths.end()};
 }
 
+bool same_file(const std::string& a, const std::string& b) {
+  return !a.empty() && (a == b || are_one_file(a, b));
+}
+
 std::string resolve_path(const Document& document, const std::string& path) {
   if (path.empty() || path.starts_with('/')) return path;
   if (document.path().empty()) throw Error("'" + path + "' is relative, but this buffer has no folder");
@@ -174,7 +178,7 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
   } catch (const Error& error) {
     setup.fault = error.what();
   }
-  if (std::string origin = origin_binary(document); !origin.empty()) {
+  if (std::string origin = provenance(document).binary; !origin.empty()) {
     setup.cubin = std::move(origin);
     setup.kernel.clear();
   }

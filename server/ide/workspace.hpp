@@ -11,6 +11,8 @@ namespace warpsmith::ide {
 DocumentPtr load_document(const Snapshot& snapshot, const std::string& path);
 // The .sass files of the workspace that are not open, as far as the limits allow.
 std::vector<std::string> closed_sources(const Query& query);
+// Also if the file does not exist yet.
+bool same_file(const std::string& a, const std::string& b);
 // `path` as seen from the document's folder.
 std::string resolve_path(const Document& document, const std::string& path);
 

@@ -1,11 +1,84 @@
 #include "server/lsp/protocol.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 
 namespace warpsmith::lsp {
+namespace {
+
+// The library copies and prints JSON by recursion.
+constexpr int max_nesting = 64;
+// The library holds a string four times over while it reads it, and takes a second for a dump of a million
+// lines. So the first string of this length is cut out of the message and decoded where it lies.
+constexpr size_t long_string_bytes = size_t{1} << 16;
+constexpr std::string_view stand_in = "\x7f(the long string)";
+
+// What stands between its quotes.
+std::optional<std::string_view> find_long_string(std::string_view json) {
+  for (size_t open = json.find('"'); open != std::string_view::npos;) {
+    size_t close = json.find('"', open + 1);
+    while (close != std::string_view::npos && (close - json.find_last_not_of('\\', close - 1)) % 2 == 0)
+      close = json.find('"', close + 1);
+    if (close == std::string_view::npos) break;
+    if (close - open > long_string_bytes) return json.substr(open + 1, close - open - 1);
+    open = json.find('"', close + 1);
+  }
+  return std::nullopt;
+}
+
+// Makes `body` the value of the string whose escaped text, `rest`, lies in it.
+void decode_in_place(std::string& body, std::string_view rest) {
+  char* out = body.data();
+  const auto put = [&](std::string_view text) { out = std::copy(text.begin(), text.end(), out); };
+  while (true) {
+    const size_t plain = std::min(rest.find('\\'), rest.size());
+    put(rest.substr(0, plain));
+    rest.remove_prefix(plain);
+    if (rest.empty()) break;
+    size_t length = 0;
+    while (rest.substr(length).starts_with("\\u")) length = std::min(length + 6, rest.size());
+    const size_t common = std::string_view("nrt").find(rest[1]);
+    const std::string_view escapes = rest.substr(0, std::max<size_t>(length, 2));
+    if (common != std::string_view::npos) {
+      *out++ = "\n\r\t"[common];
+    } else {
+      put(Json::parse('"' + std::string(escapes) + '"').get<std::string>());
+    }
+    rest.remove_prefix(escapes.size());
+  }
+  body.resize(out - body.data());
+}
+
+void finish(Json& json, std::optional<std::string>& long_string, int depth) {
+  if (long_string && json.is_string() && json.get_ref<std::string&>() == stand_in)
+    json = *std::exchange(long_string, {});
+  if (!json.is_structured()) return;
+  if (depth == max_nesting)
+    throw Error("the message nests more than " + std::to_string(max_nesting) + " deep");
+  for (Json& item : json) finish(item, long_string, depth + 1);
+}
+
+}  // namespace
+
+Json parse_message(std::string body) try {
+  Json message;
+  std::optional<std::string> long_string;
+  if (const std::optional<std::string_view> found = find_long_string(body)) {
+    const size_t begin = found->data() - body.data();
+    message = Json::parse(body.substr(0, begin).append(stand_in).append(body, begin + found->size()));
+    decode_in_place(body, *found);
+    long_string = std::move(body);
+  } else {
+    message = Json::parse(body);
+  }
+  finish(message, long_string, 0);
+  return message;
+} catch (const Json::exception&) {
+  throw Error("the message is not JSON");
+}
 
 const Json& lookup(const Json& json, const char* path) {
   static const Json null;

@@ -23,6 +23,9 @@ struct Client {
 Client read_client(const Json& capabilities);
 ide::Settings read_settings(const Json& settings);
 
+// Throws Error if it is no JSON, or nests too deeply.
+Json parse_message(std::string body);
+
 // The value at a path such as "/general/positionEncodings", or null.
 const Json& lookup(const Json& json, const char* path);
 // Empty if it is missing or null.

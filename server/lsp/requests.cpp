@@ -283,11 +283,11 @@ Json extract(const Request& request) {
   };
   return object({{"text", found.text},
                  {"name", found.file_name},
-                 {"lines", array_of(ide::source_lines(ide::Document("", 0, found.text)), line)}});
+                 {"lines", array_of(ide::source_lines(request.query, found.text), line)}});
 }
 
 Json source_line(const Request& request) {
-  const std::optional<ide::SourceLine> found = ide::source_line_at(document(request), cursor(request));
+  const std::optional<ide::SourceLine> found = ide::source_line_at(query(request), cursor(request));
   if (!found) return nullptr;
   const Json start = to_json(ide::Position{found->source_line, 0});
   return object(

@@ -23,15 +23,6 @@ enum class ErrorCode {
 
 enum class MessageType { error = 1, warning = 2, info = 3 };
 
-// The library copies and prints JSON by recursion.
-constexpr int max_nesting = 64;
-
-bool nests_within(const Json& json, int depth) {
-  if (!json.is_structured()) return true;
-  return depth > 0 && std::all_of(json.begin(), json.end(),
-                                  [&](const Json& item) { return nests_within(item, depth - 1); });
-}
-
 std::string reply(const Json& id, Json result) {
   return serialise(object({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}}));
 }
@@ -102,16 +93,17 @@ class Server::Session {
       send_(message_for_user(MessageType::error, "warpsmith: " + frame.fault));
       return send_(error_reply(nullptr, ErrorCode::invalid_request, frame.fault));
     }
-    Json message = Json::parse(frame.body, nullptr, false);
-    std::string().swap(frame.body);
-    if (message.is_discarded())
-      return send_(error_reply(nullptr, ErrorCode::parse_error, "the message is not JSON"));
+    Json message;
+    try {
+      message = parse_message(std::move(frame.body));
+    } catch (const Error& error) {
+      return send_(error_reply(nullptr, ErrorCode::parse_error, error.what()));
+    }
 
     const Json& given_id = lookup(message, "/id");
     const Json id = given_id.is_number() || given_id.is_string() ? given_id : Json();
     if (!message.contains("method") && (message.contains("result") || message.contains("error"))) return;
-    if (!lookup(message, "/method").is_string() || id.is_null() != given_id.is_null() ||
-        !nests_within(message, max_nesting)) {
+    if (!lookup(message, "/method").is_string() || id.is_null() != given_id.is_null()) {
       return send_(error_reply(id, ErrorCode::invalid_request, "the message is no JSON-RPC request"));
     }
     const std::string method = text_at(message, "/method");

@@ -1,0 +1,162 @@
+// Whatever the edits and whatever the order of the work, the results are those of a fresh open.
+#include <doctest/doctest.h>
+
+#include "tests/server/client.hpp"
+#include "tests/server/samples.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+const std::vector<std::string> snippets = {"",
+                                           "\n",
+                                           "\r\n",
+                                           " ",
+                                           ";",
+                                           "1",
+                                           "R",
+                                           "é",
+                                           "// 😀 ü\r\n",
+                                           ".kernel extra\n",
+                                           ".kernel",
+                                           ".arch sm_80\r\n",
+                                           "loop:\n",
+                                           "Function : f\n",
+                                           "--:-:-:-:1  FFMA R8, R4, R6, R2;\r\n",
+                                           "--:-:0:-:1  LDS R4, [R0];\n",
+                                           "    IADD3 R4, R4, 0x1, RZ;\n",
+                                           "4x<2>",
+                                           "<COMMENT>\n",
+                                           "</COMMENT>\n",
+                                           "<SCHEDULE_BLOCK>\n",
+                                           "</SCHEDULE_BLOCK>\n",
+                                           "<INCLUDE file=\"tail.sass\"/>\n"};
+
+const std::vector<std::string> about_documents = {
+    "textDocument/inlayHint",    "textDocument/codeLens",   "textDocument/documentSymbol",
+    "textDocument/foldingRange", "textDocument/formatting", "textDocument/semanticTokens/full",
+    "textDocument/codeAction",   "warpsmith/preview",       "warpsmith/picture"};
+const std::vector<std::string> about_places = {"textDocument/hover",        "textDocument/documentHighlight",
+                                               "textDocument/definition",   "textDocument/references",
+                                               "textDocument/completion",   "textDocument/signatureHelp",
+                                               "textDocument/prepareRename"};
+
+// The nearest place at or before `offset` that a protocol position can name.
+size_t place_at(const std::string& text, size_t offset) {
+  offset = std::min(offset, text.size());
+  while (offset > 0 && ((text[offset] & 0xc0) == 0x80 || text[offset - 1] == '\r')) --offset;
+  return offset;
+}
+
+void edit(Client& client, const std::string& name, std::mt19937& random) {
+  const std::string& text = client.text(name);
+  size_t begin = place_at(text, random() % (text.size() + 1));
+  if (random() % 2 == 0) begin = begin == 0 ? 0 : text.rfind('\n', begin - 1) + 1;
+  const size_t length = random() % 3 == 0 ? random() % (random() % 8 == 0 ? 400 : 12) : 0;
+  client.change(name, begin, place_at(text, begin + length), snippets[random() % snippets.size()]);
+}
+
+std::string position_params(const Client& client, const std::string& name, std::mt19937& random) {
+  const size_t offset = place_at(client.text(name), random() % (client.text(name).size() + 1));
+  return client.document_params(name, R"(, "position": )" + client.position(name, offset));
+}
+
+// Without what differs between two sessions: the folder, and the numbers of versions.
+std::string comparable(const Client& client, const Value& value) {
+  std::string json = replaced(value.json(), client.path(""), "");
+  for (size_t at = 0; (at = json.find("\"version\":")) != std::string::npos;)
+    json.erase(at, json.find_first_of(",}", at) - at);
+  return json;
+}
+
+void compare(Client& edited, Client& fresh, const std::string& name, std::mt19937& random) {
+  INFO(edited.text(name));
+  CHECK(comparable(edited, edited.diagnostics(name)) == comparable(fresh, fresh.diagnostics(name)));
+  const auto compare_replies = [&](const std::string& method, const std::string& params) {
+    INFO(method, params);
+    const Value reply = edited.reply(method, params);
+    CHECK(reply["error"]["code"].json() != "-32603");
+    CHECK(
+        comparable(edited, reply["result"]) ==
+        comparable(fresh, fresh.reply(method, replaced(params, edited.path(""), fresh.path("")))["result"]));
+  };
+  for (const std::string& method : about_documents) compare_replies(method, edited.document_params(name));
+  for (const std::string& method : about_places)
+    compare_replies(method, position_params(edited, name, random));
+}
+
+void run_session(unsigned seed, const std::string& start) {
+  INFO("seed ", seed);
+  std::mt19937 random(seed);
+  const Greeting greeting{.utf8 = seed % 2 == 0, .settings = R"({"inlayHints": {"cycles": true}})"};
+  Client client(greeting);
+  client.open("main.sass", seed % 4 < 2 ? start : replaced(start, "\n", "\r\n"));
+  client.open("tail.sass", fragment);
+  std::vector<int> requests;
+  for (int round = 0; round < 25; ++round) {
+    const std::string name = random() % 6 == 0 ? "tail.sass" : "main.sass";
+    edit(client, name, random);
+    const auto& methods = random() % 2 == 0 ? about_documents : about_places;
+    requests.push_back(
+        client.begin_request(methods[random() % methods.size()], position_params(client, name, random)));
+    if (random() % 4 == 0)
+      client.notify("$/cancelRequest",
+                    R"({"id": )" + std::to_string(requests[random() % requests.size()]) + "}");
+    for (unsigned steps = random() % 16; steps > 0; --steps) client.step(random);
+  }
+  client.settle();
+  CHECK(client.stale_diagnostics() == 0);
+  for (const int id : requests) CHECK(client.replies(std::to_string(id)).size() == 1);
+
+  Client fresh(greeting);
+  for (const std::string name : {"tail.sass", "main.sass"}) fresh.open(name, client.text(name));
+  for (const std::string name : {"tail.sass", "main.sass"}) compare(client, fresh, name, random);
+}
+
+// WARPSMITH_SEEDS=1000 makes a longer run.
+unsigned seed_count() {
+  const char* wanted = std::getenv("WARPSMITH_SEEDS");
+  return wanted != nullptr ? std::stoul(wanted) : 4;
+}
+
+TEST_CASE("seeded random edits of a source with several kernels") {
+  const std::string kernel = plain_source.substr(plain_source.find(".kernel"));
+  const std::string text = plain_source + replaced(kernel, "scale", "second // ñ😀") +
+                           replaced(replaced(kernel, "scale", "third"), "04:", "--:");
+  for (unsigned seed = 0; seed < seed_count(); ++seed) run_session(seed, text);
+}
+
+TEST_CASE("seeded random edits of a listing") {
+  for (unsigned seed = 0; seed < seed_count(); ++seed) run_session(seed, listing("sm_50") + listing("sm_90"));
+}
+
+TEST_CASE("seeded random edits of a source with macros and its fragment") {
+  for (unsigned seed = 0; seed < seed_count(); ++seed) run_session(seed, macro_source);
+}
+
+TEST_CASE("seeded random edits of kernels that each name their registers") {
+  std::string text = ".arch sm_90\n";
+  for (const char* name : {"first", "second"}) {
+    text += std::string(".kernel ") + name +
+            "\n<REGISTER_MAPPING>\n  4-9 ~ x, y\n</REGISTER_MAPPING>\n<SCHEDULE_BLOCK>\n" +
+            "S2R x, SR_TID.X;\nIADD3 y, x, 4x<3>, RZ;\nSTS [y], x;\n</SCHEDULE_BLOCK>\nEXIT;\n";
+  }
+  Client client;
+  client.open("a.sass", text);
+  CHECK(client.spots("a.sass", client.at("textDocument/definition", "a.sass",
+                                         "|x;\n</SCHEDULE_BLOCK>\nEXIT;\n")) == "4:x");
+  CHECK(client.spots("a.sass", client.about("textDocument/definition", "a.sass",
+                                            R"(, "position": {"line": 16, "character": 4})")) == "14:x");
+  for (unsigned seed = 0; seed < seed_count(); ++seed) run_session(seed, text);
+}
+
+TEST_CASE("a kernel that was not edited cites the lines that it has now") {
+  Client client;
+  const std::string broken = replaced(plain_source.substr(plain_source.find(".kernel")), "04:", "--:");
+  client.open("a.sass", plain_source + replaced(broken, "scale", "other"));
+  CHECK(contains(client.diagnostics("a.sass").column("message"), "line 29"));
+  client.replace("a.sass", "loop:", "\n\nloop:");
+  CHECK(contains(client.diagnostics("a.sass").column("message"), "line 31"));
+}
+
+}  // namespace
+}  // namespace warpsmith::test

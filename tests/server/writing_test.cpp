@@ -1,0 +1,168 @@
+// The features for writing code.
+#include <doctest/doctest.h>
+
+#include "tests/server/client.hpp"
+#include "tests/server/samples.hpp"
+
+namespace warpsmith::test {
+namespace {
+
+struct Writer {
+  Client client;
+
+  Writer() {
+    client.open("a.sass", plain_source);
+    client.write("tail.sass", fragment);
+  }
+  const std::string& text() const { return client.text("a.sass"); }
+  void show(const std::string& text) { client.change("a.sass", 0, client.text("a.sass").size(), text); }
+  // Of the errors and warnings.
+  std::string codes() {
+    std::string joined;
+    for (const Value& item : client.diagnostics("a.sass").items()) {
+      if (item["severity"].number() <= 2) joined += (joined.empty() ? "" : ",") + item["code"].text();
+    }
+    return joined;
+  }
+  void apply_action(std::string_view place, std::string_view title) {
+    const Value actions = client.at("textDocument/codeAction", "a.sass", place);
+    for (const Value& action : actions.items()) {
+      if (contains(action["title"].text(), title)) return client.apply(action["edit"]);
+    }
+    FAIL(title, " is not among ", actions.column("title"));
+  }
+  // With the cursor at the end of a new last line.
+  Value typing(const std::string& feature, const std::string& source, const std::string& line) {
+    show(source + line);
+    return client.about("textDocument/" + feature, "a.sass",
+                        R"(, "position": )" + client.position("a.sass", text().size()));
+  }
+  std::string offered(const std::string& line, const std::string& source = plain_source) {
+    return ',' + typing("completion", source, line).column("label") + ',';
+  }
+  void rename(std::string_view place, const std::string& name) {
+    client.apply(client.at("textDocument/rename", "a.sass", place, R"(, "newName": )" + json_string(name)));
+  }
+};
+
+TEST_CASE_FIXTURE(Writer, "a hazard is reported while typing, points at its cause, and has a fix") {
+  CHECK(codes().empty());
+  client.replace("a.sass", "04:", "--:");
+  const Value found = client.diagnostics("a.sass")[0];
+  CHECK(codes() == "missing-wait");
+  CHECK(found["relatedInformation"][0]["location"]["range"]["start"]["line"].number() == 11);
+  const Value first = client.at("textDocument/codeAction", "a.sass", "FMUL")[0];
+  CHECK(first["isPreferred"].text() == "true");
+  CHECK(first["diagnostics"][0].json() == found.json());
+  client.apply(first["edit"]);
+  CHECK(text() == plain_source);
+}
+
+TEST_CASE_FIXTURE(Writer, "a misspelling has a suggestion") {
+  client.replace("a.sass", "ISETP", "ISTEP");
+  apply_action("ISTEP", "ISETP");
+  CHECK(text() == plain_source);
+}
+
+TEST_CASE_FIXTURE(Writer, "a diagnostic can be allowed on its line") {
+  client.replace("a.sass", "FMUL R5, R4, 0.5", "FFMA R5, R4, R6, R2");
+  CHECK(codes() == "bank-conflict");
+  apply_action("FFMA", "Allow bank-conflict");
+  CHECK(codes().empty());
+}
+
+TEST_CASE_FIXTURE(Writer, "all hazards are mended at once") {
+  const std::string broken = replaced(replaced(plain_source, "04:", "--:"), ":Y:d", ":Y:1");
+  show(broken + replaced(broken.substr(broken.find(".kernel")), "scale", "other"));
+  CHECK(contains(codes(), "stall-too-short"));
+  const Value actions =
+      client.about("textDocument/codeAction", "a.sass", R"(, "context": {"only": ["source.fixAll"]})");
+  CHECK(actions.column("kind") == "source.fixAll");
+  client.apply(actions[0]["edit"]);
+  CHECK(codes().empty());
+  show(broken);
+  apply_action("FMUL", "Mend all hazards");
+  CHECK(codes().empty());
+}
+
+TEST_CASE_FIXTURE(Writer, "completion offers what the architecture has") {
+  CHECK(contains(offered("--:-:-:-:1  @P0 IM"), ",IMAD,"));
+  CHECK(contains(offered("  "), ",HGMMA,"));
+  CHECK(!contains(offered("X"), ",XMAD,"));
+  CHECK(contains(offered("X", ".arch sm_50\n"), ",XMAD,"));
+  CHECK(contains(offered("ISETP."), ",GE,"));
+  CHECK(!contains(offered("ISETP.GE."), ",LT,"));
+  CHECK(contains(offered("ISETP.GE.A"), ",AND,"));
+  CHECK(offered("@!").starts_with(",PT,P0,"));
+  CHECK(offered("BRA ").starts_with(",loop,"));
+  CHECK(contains(offered("S2R R0, SR_TID."), ",SR_TID.Y,"));
+  CHECK(contains(offered("MOV R0, d"), ",data[1],"));
+  CHECK(contains(offered("LDS R0, [R"), ",R254,"));
+  CHECK(contains(offered("MOV a", macro_source), ",acc3,"));
+  CHECK(contains(offered(".sh"), ",.shared,"));
+  CHECK(contains(offered(".arch "), ",sm_120,"));
+  CHECK(offered("EXIT; // MO") == ",,");
+  CHECK(typing("completion", plain_source, "  LDG.E.12")[0]["textEdit"]["range"]["start"]["character"]
+            .number() == 8);
+}
+
+TEST_CASE_FIXTURE(Writer, "signature help follows the operands") {
+  const Value help = typing("signatureHelp", plain_source, "FFMA R0, R1, UR4, ");
+  CHECK(help["activeParameter"].number() == 3);
+  CHECK(help["signatures"][help["activeSignature"].number()]["label"].text() == "FFMA R, R, UR, R");
+  CHECK(typing("signatureHelp", plain_source, "LDS R0, [R2 + ")["activeParameter"].number() == 1);
+  CHECK(typing("signatureHelp", plain_source, "EXIT; ").is_null());
+}
+
+TEST_CASE_FIXTURE(Writer, "labels and parameters are renamed within their kernel") {
+  const std::string other = replaced(plain_source.substr(plain_source.find(".kernel")), "scale", "other");
+  show(plain_source + other);
+  CHECK(client.at("textDocument/prepareRename", "a.sass", "FM|UL").is_null());
+  CHECK(client.at("textDocument/prepareRename", "a.sass", "BRA lo|op")["start"]["character"].number() == 20);
+  for (const char* bad : {"count", "R7", "2x", "a b"}) CHECK_THROWS(rename("lo|op:", bad));
+  rename("BRA lo|op", "again");
+  rename(".param da|ta", "values");
+  CHECK(text() == replaced(replaced(plain_source, "loop", "again"), "data", "values") + other);
+}
+
+TEST_CASE_FIXTURE(Writer, "names are renamed with their family, and in included files") {
+  show(macro_source);
+  rename("LDC.64 p|tr", "address");
+  rename("4x<st|ep", "stride");
+  CHECK(text() == replaced(replaced(macro_source, "ptr", "address"), "step", "stride"));
+  CHECK(read_file(client.path("tail.sass")) == replaced(fragment, "ptr", "address"));
+  CHECK_THROWS_WITH(rename("IADD3 ac|c1", "sum"), doctest::Contains("Perl"));
+}
+
+TEST_CASE_FIXTURE(Writer, "formatting changes the text and not the cubin") {
+  show(replaced(plain_source, ", ", "  ,"));
+  const std::string messy = text();
+  const std::string before = read_file(client.command("assemble", "a.sass")["output"].text());
+  const size_t line = client.offset("a.sass", "FMUL");
+  client.apply("a.sass", client.about("textDocument/rangeFormatting", "a.sass",
+                                      R"(, "range": )" + client.range("a.sass", line, line + 20)));
+  CHECK(contains(text(), "FMUL R5, R4, 0.5;"));
+  CHECK(contains(text(), "MOV R6  ,count;"));
+  client.apply("a.sass", client.about("textDocument/formatting", "a.sass"));
+  CHECK(contains(text(), "MOV R6, count;"));
+  CHECK(read_file(client.command("assemble", "a.sass")["output"].text()) == before);
+}
+
+TEST_CASE_FIXTURE(Writer, "the preview shows the expanded, scheduled code and where it comes from") {
+  show(macro_source);
+  const Value preview = client.about("warpsmith/preview", "a.sass");
+  const std::string code = preview["text"].text();
+  CHECK(contains(code, "MOV acc3, RZ;"));
+  CHECK(contains(code, "--:-:1:"));
+  CHECK(preview["lines"].items().size() == std::ranges::count(code, '\n'));
+  CHECK(preview["lines"].json().ends_with("-1,10,11,13,13,13,13,15,-1,-1]"));
+}
+
+TEST_CASE_FIXTURE(Writer, "a stylesheet gets one message") {
+  show("$accent: #f00\n\n.button\n  color: $accent\n  &:hover\n    margin: 0 auto\n");
+  CHECK(client.diagnostics("a.sass").column("code") == "not-sass");
+  CHECK(client.hover("a.sass", "col|or") == "null");
+}
+
+}  // namespace
+}  // namespace warpsmith::test
