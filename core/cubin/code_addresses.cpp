@@ -150,4 +150,20 @@ bool is_indirect_relative_call(const Instruction& instruction) {
          });
 }
 
+bool adds_register_to_base(const Instruction& instruction) {
+  static const std::array names = {Symbol("BRX"), Symbol("BRXU")};
+  static const Symbol ret("RET");
+  return !instruction.operands.empty() && (std::ranges::find(names, instruction.mnemonic) != names.end() ||
+                                           (instruction.mnemonic == ret && instruction.has_modifier("REL")) ||
+                                           is_indirect_relative_call(instruction));
+}
+
+std::optional<int64_t> base_address(Arch arch, const Instruction& instruction) {
+  if (!adds_register_to_base(instruction) || instruction.operands.back().is_address()) return {};
+  const Term& base = instruction.operands.back().terms[0];
+  if (base.kind != TermKind::label && !base.is_number()) return {};
+  const bool is_distance = base.is_number() && is_indirect_branch(instruction);
+  return base.value + (is_distance ? instruction.offset + (arch.wide() ? instruction_bytes : 8) : 0);
+}
+
 }  // namespace warpsmith

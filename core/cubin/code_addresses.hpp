@@ -24,5 +24,9 @@ std::optional<size_t> find_jump_table(const std::vector<Instruction>& instructio
 bool is_indirect_branch(const Instruction& instruction);
 // A CALL.REL to a register's value.
 bool is_indirect_relative_call(const Instruction& instruction);
+// BRX, BRXU, RET.REL and such a call.
+bool adds_register_to_base(const Instruction& instruction);
+// That base, as an offset in the kernel, if the instruction shows one.
+std::optional<int64_t> base_address(Arch arch, const Instruction& instruction);
 
 }  // namespace warpsmith

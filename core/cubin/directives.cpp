@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/cubin/code_addresses.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/elf.hpp"
@@ -111,6 +112,7 @@ class KernelReader {
               [&](Arguments& arguments) { read_annotation(owner, annotation.name.view(), arguments); });
       }
     }
+    check_bases();
     finish_blocks(record_.data, out_);
     record_.shared_bytes = kernel_.shared_bytes;
     std::ranges::sort(record_.marks);
@@ -128,6 +130,25 @@ class KernelReader {
     Arguments arguments(directive, kind->usage, labels_, place, out_);
     read(arguments);
     arguments.finish();
+  }
+
+  // A label in a MOV or a table is an offset from the kernel's start, so that is what it must be added to.
+  void check_bases() {
+    const auto moves_label = [](const Instruction& own) {
+      return own.operands.size() > 1 && own.operands[1].is(TermKind::label) && own.mnemonic == "MOV";
+    };
+    std::optional<bool> returns_by_label;
+    for (const Instruction& branch : kernel_.instructions) {
+      if (base_address(kernel_.arch, branch).value_or(0) == 0) continue;
+      if (!returns_by_label) returns_by_label = std::ranges::any_of(kernel_.instructions, moves_label);
+      const bool has_table =
+          branch.annotation("targets") != nullptr && find_block(record_.data, "constant2") != nullptr;
+      if (!(branch.mnemonic == "RET" ? *returns_by_label : has_table)) continue;
+      out_.error(
+          "cannot-move", branch.place(branch.operands.back().range),
+          "the register holds an offset from the kernel's start, but this base lies elsewhere; use a label "
+          "named 'kernel_start', which stays at offset 0");
+    }
   }
 
   void read_directive(std::string_view name, Arguments& arguments) {

@@ -11,7 +11,7 @@ namespace warpsmith {
 
 ElfEditor::ElfEditor(Elf elf, std::vector<ElfSymbol> symbols)
     : elf_(std::move(elf)), symbols_(std::move(symbols)) {
-  for (const Section& section : elf_.sections) old_sizes_.push_back(section.size);
+  for (const Section& section : elf_.sections) old_sizes_.push_back(elf_.bytes.empty() ? 0 : section.size);
 }
 
 void ElfEditor::set_data(size_t section, std::string data) {

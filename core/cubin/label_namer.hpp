@@ -11,22 +11,28 @@ namespace warpsmith {
 // Every address is wanted first; then name_all() numbers them in the order of the code.
 class LabelNamer {
  public:
+  // Some addresses get labels of their own, which label_offsets() can bind without affecting any branch.
+  enum class Use {
+    base,     // what RET.REL or BRX adds its register to, if that is the kernel's start
+    returns,  // a value that is the address after a call
+    branch,
+    here,   // a value that is the address of a LEPC
+    value,  // asks for whichever of `returns`, `here` and `branch` applies
+  };
+
   explicit LabelNamer(Kernel& kernel) : kernel_(kernel) {}
 
-  // An address that is held as a value, rather than branched to, gets a label of its own if it is that of a
-  // LEPC or follows a call, so that `.here` and `.returns` can bind it without affecting any branch.
-  void want(uint32_t offset, bool as_value = false) { names_.try_emplace(key(offset, as_value)); }
+  void want(uint32_t offset, Use use = Use::branch) { names_.try_emplace(key(offset, use)); }
   void want_function(uint32_t offset, std::string_view symbol);
   // Fills Kernel::labels, and adds `.past_control`, `.here` and `.returns`.
   void name_all();
-  Symbol name(uint32_t offset, bool as_value = false) const { return names_.at(key(offset, as_value)); }
-  std::string text(uint32_t offset, bool as_value = false) const {
-    return std::string(name(offset, as_value).view());
+  Symbol name(uint32_t offset, Use use = Use::branch) const { return names_.at(key(offset, use)); }
+  std::string text(uint32_t offset, Use use = Use::branch) const {
+    return std::string(name(offset, use).view());
   }
 
  private:
-  enum class Use { returns, branch, here };
-  std::pair<uint32_t, Use> key(uint32_t offset, bool as_value) const;
+  std::pair<uint32_t, Use> key(uint32_t offset, Use use) const;
 
   Kernel& kernel_;
   std::map<std::pair<uint32_t, Use>, Symbol> names_;

@@ -20,6 +20,8 @@ namespace {
 // Where ptxas puts a kernel's jump tables and function addresses.
 constexpr std::string_view table_bank = "constant2";
 
+using Use = LabelNamer::Use;
+
 class Lifter {
  public:
   Lifter(const CubinIndex& index, size_t at, Lift depth)
@@ -78,8 +80,16 @@ class Lifter {
     if (record_.obstacle.empty()) record_.obstacle = std::move(reason);
   }
 
-  static bool holds_value(const Instruction& instruction) {
-    return instruction.mnemonic == "MOV" || instruction.mnemonic == "LEPC";
+  static Use use_in(const Instruction& instruction) {
+    if (instruction.mnemonic == "MOV" || instruction.mnemonic == "LEPC") return Use::value;
+    return adds_register_to_base(instruction) ? Use::base : Use::branch;
+  }
+
+  // nvdisasm shows the base of BRX as a distance from the next instruction.
+  void label_base(Instruction& branch) const {
+    if (!adds_register_to_base(branch) || !branch.operands.back().is(TermKind::integer)) return;
+    const int64_t base = *base_address(kernel_.arch, branch);
+    if (is_address(base)) branch.operands.back().terms[0] = {.kind = TermKind::label, .value = base};
   }
 
   void want_operand_labels() {
@@ -87,11 +97,14 @@ class Lifter {
       Instruction& instruction = kernel_.instructions[at];
       if (instruction.mnemonic.empty())
         pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
-      if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction)) indirect_.push_back(at);
+      if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction)) {
+        indirect_.push_back(at);
+        label_base(instruction);
+      }
       for (Operand& operand : instruction.operands) {
         if (!operand.is(TermKind::label)) continue;
         if (is_address(operand.terms[0].value)) {
-          labels_.want(operand.terms[0].value, holds_value(instruction));
+          labels_.want(operand.terms[0].value, use_in(instruction));
           labelled_.emplace_back(&instruction, &operand.terms[0]);
         } else {
           pin(fmt::format("the instruction at {:#x} points outside the code", instruction.offset));
@@ -124,7 +137,7 @@ class Lifter {
     }
     if (!full_) return;
     for (const Pointer& pointer : record_.pointers) {
-      if (points_inside(pointer)) labels_.want(*pointer.addend, true);
+      if (points_inside(pointer)) labels_.want(*pointer.addend, Use::value);
     }
     for (const DataBlock& block : record_.data) {
       for (const Pointer& pointer : block.pointers) {
@@ -139,7 +152,7 @@ class Lifter {
 
   void name_operands() {
     for (const auto& [instruction, term] : labelled_)
-      term->name = labels_.name(term->value, holds_value(*instruction));
+      term->name = labels_.name(term->value, use_in(*instruction));
   }
 
   std::vector<std::string> label_list(std::span<const uint32_t> offsets) const {
@@ -219,7 +232,7 @@ class Lifter {
     annotate_lists(facts);
     for (const Pointer& pointer : record_.pointers) {
       auto arguments =
-          pointer_arguments(pointer, points_inside(pointer) ? labels_.text(*pointer.addend, true) : "");
+          pointer_arguments(pointer, points_inside(pointer) ? labels_.text(*pointer.addend, Use::value) : "");
       const int64_t byte =
           int64_t{pointer.offset} - instruction_offset(kernel_.arch, index_of(pointer.offset));
       if (byte != 0) arguments.insert(arguments.end(), {"at", std::to_string(byte)});
@@ -319,12 +332,13 @@ std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {
   // What the device linker needs is more than a source can say.
   if (cubin.index().elf.header.type != ET_EXEC) return {};
   ModuleRecord module = read_module(cubin.index());
-  const auto names_symbols = [](const Directive& own) {
-    return own.name == "pointer" || own.name == "attribute";
-  };
   if (only != nullptr && std::ranges::none_of(only->instructions, reads_module)) {
     std::erase_if(module.data, [](const DataBlock& block) { return !block.name.starts_with("shared"); });
-    if (std::ranges::none_of(only->directives, names_symbols)) module.externs.clear();
+    std::erase_if(module.externs, [&](const NamedSymbol& symbol) {
+      return std::ranges::none_of(only->directives, [&](const Directive& own) {
+        return std::ranges::count(own.arguments, symbol.name) != 0;
+      });
+    });
   }
   return describe_module(module, cubin.arch());
 }

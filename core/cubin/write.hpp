@@ -14,11 +14,6 @@ namespace warpsmith {
 void check_kernel_directives(const Kernel& kernel, Diagnostics& out);
 void check_program_directives(const std::vector<Directive>& directives, Diagnostics& out);
 
-inline void check_directives(const Program& program, Diagnostics& out) {
-  check_program_directives(program.directives, out);
-  for (const Kernel& kernel : program.kernels) check_kernel_directives(kernel, out);
-}
-
 // A complete cubin from the program alone. Its kernels must have names and share one architecture.
 std::string assemble_cubin(const Program& program, Diagnostics& out);
 

@@ -6,6 +6,7 @@ std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel) {
   std::unordered_map<Symbol, uint32_t> offsets;
   for (const Label& label : kernel.labels)
     offsets.emplace(label.name, branch_offset(kernel.arch, label.index));
+  if (const auto start = offsets.find(Symbol("kernel_start")); start != offsets.end()) start->second = 0;
   for (size_t index = 0; index < kernel.instructions.size(); ++index) {
     for (const Directive& annotation : kernel.instructions[index].annotations) {
       const bool returns = annotation.name == "returns";

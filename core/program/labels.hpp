@@ -13,11 +13,11 @@ inline uint32_t branch_offset(Arch arch, size_t index) {
   return instruction_offset(arch, index) - (!arch.wide() && index % 3 == 0 ? 8 : 0);
 }
 
-// branch_offset() of each label, with three exceptions. Other assemblers branch past the control word, which
+// branch_offset() of each label, with these exceptions. Other assemblers branch past the control word, which
 // does the same; the labels in a kernel's `.past_control` have that address, so that such code keeps its
 // bits. And so that no added line can come between, `.returns LABEL` after a call binds the label to the next
-// instruction, and
-// `.here LABEL` to the instruction that has it.
+// instruction,
+// `.here LABEL` to the instruction that has it, and the label `kernel_start` is always 0.
 std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel);
 
 }  // namespace warpsmith
