@@ -32,12 +32,13 @@ inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
   return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
 }
 
-// Whether the latency tables apply to this access. Doubles, halves and matrices that need a barrier need
-// their stalls too: the same code runs on chips that give them a fixed latency.
+// Whether the latency tables apply to this access. Where a chip has the full unit for doubles, halves or
+// matrices, these need their stalls, and their barriers serve the chips that run the same code without it.
 inline bool is_timed(const Traits& traits, const Access& access) {
-  if (is_late(traits, access))
-    return traits.pipe == Pipe::fp64 || traits.pipe == Pipe::fp16 || traits.pipe == Pipe::tensor;
-  return !is_warpgroup_access(traits, access);
+  constexpr int slowest_full_unit = 32;
+  if (!is_late(traits, access)) return !is_warpgroup_access(traits, access);
+  return traits.typical_latency <= slowest_full_unit &&
+         (traits.pipe == Pipe::fp64 || traits.pipe == Pipe::fp16 || traits.pipe == Pipe::tensor);
 }
 
 inline Dependence dependence_of(bool first_writes, bool second_writes) {

@@ -89,11 +89,10 @@ int minimum_stall(Arch arch, const Instruction& instruction) {
 
 int effective_stall(Arch arch, Control control) {
   constexpr int zero_stall_from_volta = 30;
-  constexpr int long_stall_without_yield = 6;
   if (control.stall == 0) return arch.wide() ? zero_stall_from_volta : 0;
-  // From sm_70 the same code is illegal, which is reported by itself.
+  // About 6 is published, and ptxas counts 14 as 8. From sm_70 such a code is illegal, and reported as that.
   if (!arch.wide() && !control.yield && stall_needs_yield(arch, control.stall))
-    return long_stall_without_yield;
+    return control.stall == 14 ? 8 : 6;
   return control.stall;
 }
 
@@ -103,8 +102,8 @@ bool can_dual_issue(Arch arch, const Instruction& first, const Instruction& seco
   if (arch.wide()) return false;
   const Traits& a = traits(arch, first);
   const Traits& b = traits(arch, second);
-  return a.pipe == Pipe::alu && b.known && b.pipe != Pipe::alu && b.pipe != Pipe::fp16 &&
-         b.pipe != Pipe::none;
+  const bool arithmetic = b.pipe == Pipe::alu || b.pipe == Pipe::fp16 || b.pipe == Pipe::none;
+  return a.pipe == Pipe::alu && b.known && !arithmetic;
 }
 
 }  // namespace warpsmith

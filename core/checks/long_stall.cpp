@@ -19,6 +19,10 @@ void check_long_stall(const KernelAnalysis& analysis, Diagnostics& out) {
     const int spare = hazards.slack[index].spare_stall;
     const Instruction& instruction = analysis[index];
     if (spare < worth_telling || instruction.control_origin != ControlOrigin::written) continue;
+    // Compilers also space out what goes into a queue, and stall where the warp is about to wait anyway.
+    const bool waits_next =
+        index + 1 < kernel.instructions.size() && analysis[index + 1].control.wait_mask != 0;
+    if (waits_next || traits(kernel.arch, instruction).variable_latency) continue;
     const int enough = instruction.control.stall - spare;
     Diagnostic& found =
         out.hint("long-stall", control_place(instruction),

@@ -1,6 +1,8 @@
 // Stall counts cannot cover a variable latency; only a wait for a barrier can.
 #include <fmt/core.h>
 
+#include <set>
+
 #include "core/analysis/timing.hpp"
 #include "core/checks/hazard_text.hpp"
 #include "core/program/print.hpp"
@@ -56,11 +58,14 @@ void add_fix(Diagnostic& found, const KernelAnalysis& analysis, const Hazard& ha
 
 void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
   const Hazard* last = nullptr;
+  std::set<std::pair<uint32_t, uint8_t>> doubted;  // one warning for each block and barrier
   for (const Hazard& hazard : checkable_hazards(analysis)) {
     const bool has_barrier = hazard.kind == HazardKind::missing_wait;
     if (!has_barrier && hazard.kind != HazardKind::missing_barrier) continue;
     if (has_barrier && last != nullptr && last->consumer == hazard.consumer &&
         last->barrier == hazard.barrier && last->certain)
+      continue;
+    if (!hazard.certain && !doubted.emplace(analysis.flow().block_of[hazard.consumer], hazard.barrier).second)
       continue;
     last = &hazard;
     const Instruction& producer = analysis[hazard.producer];
@@ -84,6 +89,7 @@ void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
                : own        ? "this sets " + barrier_text(analysis.kernel(), hazard.barrier)
                             : "a later instruction of the same queue sets " +
                            barrier_text(analysis.kernel(), hazard.barrier));
+    if (!hazard.certain) found.message += ", unless the branches between rule that out";
     if (!analysis.text().empty()) add_fix(found, analysis, hazard);
   }
 }

@@ -10,7 +10,7 @@ namespace warpsmith {
 bool reads_late(const Traits& traits, RegisterFile file);
 // Whether an access of `first` is over before one of `second`, issued later, begins.
 bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes);
-// Whether such an access is over before anything that follows `second` issues.
-bool is_drained(const Traits& first, bool first_writes, const Traits& second);
+// Whether `first` has read its sources before anything that follows `second` issues.
+bool drains_reads(const Traits& first, const Traits& second);
 
 }  // namespace warpsmith

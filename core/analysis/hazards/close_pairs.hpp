@@ -22,8 +22,9 @@ struct Touch {
   bool write = false;
   Condition guard;  // of the instruction, as long as the predicate keeps its value
   bool guessed = false;
-  int32_t time = 0;  // from the start of the block at hand: negative if it lies in an earlier one
-  uint32_t via = 0;  // if so, the instruction that leads into this block
+  bool timed = true;  // false if only a barrier covers it
+  int32_t time = 0;   // from the start of the block at hand: negative if it lies in an earlier one
+  uint32_t via = 0;   // if so, the instruction that leads into this block
 };
 
 // `Observer` has:
@@ -64,11 +65,11 @@ class ClosePairs {
                   access.write,
                   is_guard ? Condition() : step.guard,
                   false,
+                  is_timed(*step.traits, access),
                   time};
-      const bool timed = is_timed(*step.traits, access);
       for (int part = 0; part < access.count; ++part, ++touch.location) {
         if (part < 2) touch.port = port_of(*step.traits, instruction, access, part);
-        visit(touch, timed);
+        visit(touch);
       }
     }
   }
@@ -82,8 +83,10 @@ class ClosePairs {
     tail_.clear();
     uint16_t predicates_written = 0;
     const auto keep = [&](Touch touch) {
-      if (overwritten_[touch.location] == stamp_ || -touch.time >= observer_.reach(touch)) return;
+      if (-touch.time >= observer_.reach(touch)) return;
       if ((touch.guard.predicate_bit() & predicates_written) != 0) touch.guard = {};
+      const Overwrite last = overwritten_[touch.location];
+      if (last.stamp == stamp_ && (!last.guard.exists() || last.guard == touch.guard)) return;
       touch.via = block.end - 1;
       tail_.push_back(touch);
     };
@@ -92,9 +95,13 @@ class ClosePairs {
          index-- > block.begin && (age += steps_[index].stall) < observer_.horizon;) {
       predicates_written |= steps_[index].predicates_written;
       // Reads come first, so an instruction's own write does not hide them.
-      for_each_touch(index, -age, [&](const Touch& touch, bool timed) {
-        if (timed) keep(touch);
-        if (touch.write && !touch.guard.exists()) overwritten_[touch.location] = stamp_;
+      for_each_touch(index, -age, [&](const Touch& touch) {
+        if (touch.timed) keep(touch);
+        if (!touch.write || (touch.guard.predicate_bit() & predicates_written) != 0) return;
+        Overwrite& last = overwritten_[touch.location];
+        const bool twice = last.stamp == stamp_;
+        last = {stamp_, twice && (!last.guard.exists() || last.guard.excludes(touch.guard)) ? Condition()
+                                                                                            : touch.guard};
       });
     }
     for (Touch touch : incoming_[number]) {
@@ -135,11 +142,12 @@ class ClosePairs {
     int time = 0;
     for (uint32_t index = block.begin; index < block.end; time += steps_[index++].stall) {
       observer_.enter(index);
-      for_each_touch(index, time, [&](const Touch& touch, bool timed) {
+      for_each_touch(index, time, [&](const Touch& touch) {
         report(latest_[touch.location].write, touch);
         if (touch.write) report(latest_[touch.location].read, touch);
         if (touch.write && !touch.guard.exists()) latest_[touch.location] = {};
-        if (timed) record(touch);
+        // A guarded write that is not timed can still hide an earlier one.
+        if (touch.timed || (touch.write && touch.guard.exists())) record(touch);
       });
       for (unsigned rest = steps_[index].predicates_written; rest != 0; rest &= rest - 1) {
         rewritten_at_[std::countr_zero(rest)] = static_cast<int>(links_.size());
@@ -149,7 +157,7 @@ class ClosePairs {
     for (size_t i = links_.size(); i-- > 1;) {
       const int age = time - links_[i].touch.time;
       if (age >= observer_.horizon + Control::max_stall) break;
-      observer_.leave(links_[i].touch, age);
+      if (links_[i].touch.timed) observer_.leave(links_[i].touch, age);
     }
   }
 
@@ -167,8 +175,8 @@ class ClosePairs {
       if (second.time - first.time >= observer_.horizon + Control::max_stall) return;
       if (first.instruction == second.instruction && first.time >= 0) continue;
       const Condition guard = link >= rewritten_at_[first.guard.predicate()] ? first.guard : Condition();
-      if (guard.excludes(second.guard)) continue;
-      observer_.pair(first, second);
+      if (guard.excludes(second.guard) || (guard.exists() && guard == later)) continue;
+      if (first.timed) observer_.pair(first, second);
       // Touches of other blocks may come by different paths, so none hides another.
       if (!first.write || first.time < 0 || !guard.exists()) continue;
       if (guard == second.guard || guard.excludes(later)) return;
@@ -176,6 +184,10 @@ class ClosePairs {
     }
   }
 
+  struct Overwrite {
+    uint32_t stamp = 0;  // of the block's visit
+    Condition guard;
+  };
   struct Heads {
     int32_t write = 0, read = 0;  // in links_, where 0 is none
   };
@@ -185,7 +197,7 @@ class ClosePairs {
   Observer& observer_;
   std::vector<std::vector<Touch>> incoming_;
   std::vector<Touch> tail_;
-  std::array<uint32_t, first_variable_location> overwritten_{};
+  std::array<Overwrite, first_variable_location> overwritten_{};
   uint32_t stamp_ = 0;
   std::vector<Link> links_;
   std::array<Heads, first_variable_location> latest_{};

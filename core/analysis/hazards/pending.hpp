@@ -19,8 +19,10 @@ struct Pending {
   uint8_t cover = 0;           // the counters that stay above 0 while this is pending
   Condition guard;             // the producer's, as long as the predicate keeps its value
   bool inherited : 1 = false;  // from the caller of the routine at hand
-  bool guessed : 1 = false;    // came by a guessed edge
-  bool outran : 1 = false;     // its barrier was waited for too soon
+  bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
+  bool past_bar : 1 = false;   // a shared load that a BAR has followed through its queue
+  bool branched : 1 = false;  // guarded, and came by a branch that may go this way only if the guard is false
+  bool outran : 1 = false;    // its barrier was waited for too soon
 
   uint32_t producer = 0;
   int8_t operand = 0;
@@ -37,7 +39,8 @@ struct Pending {
   // Entries of one shape lead to the same hazards.
   uint64_t shape() const {
     return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
-           guard.code() << 16 | (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
+           guard.code() << 16 | (past_bar ? 32 : 0) | (branched ? 16 : 0) | (write ? 8 : 0) |
+           (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
   }
 };
 

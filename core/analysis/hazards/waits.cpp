@@ -88,7 +88,8 @@ class WaitChecker {
 
   void look_for_early_waits(uint32_t setter, uint32_t previous, uint8_t given, int depth) {
     const auto look = [&](uint32_t next) {
-      for (unsigned rest = steps_[setter].sets() & steps_[next].awaited(); rest != 0; rest &= rest - 1) {
+      for (unsigned rest = steps_[setter].sets() & steps_[next].control.wait_mask; rest != 0;
+           rest &= rest - 1) {
         early_waits_.emplace(next, Hazard{.kind = HazardKind::wait_too_soon,
                                           .producer = setter,
                                           .consumer = next,
@@ -205,7 +206,7 @@ class WaitChecker {
                   .producer_operand = entry.operand,
                   .consumer_operand = access.operand,
                   .previous = index == 0 ? 0 : index - 1,
-                  .certain = options_.safe_latencies || !entry.guessed,
+                  .certain = options_.safe_latencies || !(entry.guessed || (entry.branched && access.write)),
                   .origin = Origin::published};
     const Step& producer = steps_[entry.producer];
     if (producer.traits->async == AsyncRole::warpgroup_mma) {
@@ -224,7 +225,8 @@ class WaitChecker {
                                                                                   : control.read_barrier;
       if (((entry.cover >> hazard.barrier) & 1) == 0) hazard.barrier = std::countr_zero(entry.cover);
       std::erase_if(pending_, [&](const Pending& other) {
-        return ((other.cover >> hazard.barrier) & 1) != 0 && (other.guessed || !entry.guessed);
+        if (!hazard.certain) return other.producer == entry.producer && other.shape() == entry.shape();
+        return ((other.cover >> hazard.barrier) & 1) != 0;
       });
     }
     if (entry.outran)
@@ -247,8 +249,12 @@ class WaitChecker {
     };
     if (traits.effect >= Effect::fence && !step.never && !step.guard.exists()) {
       std::erase_if(pending_, [&](const Pending& entry) {
-        return is_drained(*steps_[entry.producer].traits, entry.write, traits);
+        return !entry.write && drains_reads(*steps_[entry.producer].traits, traits);
       });
+      for (Pending& entry : pending_) {
+        entry.past_bar |=
+            entry.write && traits.group == "barrier" && steps_[entry.producer].traits->queue == Queue::shared;
+      }
     }
     if (step.sets() != 0 || ends_group) {
       for (Pending& entry : pending_) {
@@ -307,6 +313,11 @@ class WaitChecker {
         if (entry.guard.excludes(condition) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
+        // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
+        if (block.successors.size() > 1 && edge.kind != EdgeKind::ret) {
+          entry.guessed |= entry.past_bar;
+          entry.branched |= entry.write && steps_[entry.producer].guard.exists();
+        }
         return true;
       });
       // What a caller leaves pending comes back to that caller only.

@@ -47,6 +47,11 @@ class Estimator {
     const Latency guess = dependence == Dependence::read_after_write    ? guess_read(first, second)
                           : dependence == Dependence::write_after_write ? guess_overwrite(first, second)
                                                                         : guess_reuse(first, second);
+    // One sighting is enough where the rest of the table predicts it.
+    if (dependence == Dependence::read_after_write && seen.witnesses > 0 && seen.shortest == guess.likely &&
+        guess.required > 1) {
+      return bounds(seen.shortest, seen.shortest, seen.shortest, Origin::mined);
+    }
     // A distance that the compiler left is safe. A guess is trusted only where that would waste much.
     constexpr int tolerable_waste = 3;
     const int safe = seen.shortest_plain <= guess.safe + tolerable_waste ? seen.shortest_plain : guess.safe;
@@ -79,7 +84,9 @@ class Estimator {
     }
     if (!estimates.empty()) {
       std::ranges::sort(estimates);
-      return bounds(estimates.front(), estimates[(estimates.size() - 1) / 2], estimates.back() + 1);
+      const size_t last = estimates.size() - 1;
+      return bounds(estimates[last / 8], estimates[last / 2],
+                    std::max(estimates[last / 2] + 1, estimates[last - last / 8]));
     }
     // No reader fetches this much earlier than the earliest that we know of.
     const int margin = file_ == RegisterFile::general ? 3 : 9;
@@ -95,7 +102,8 @@ class Estimator {
     const Latency early = delivery(first), late = writers.contains(second) && second != other_port
                                                       ? delivery(second)
                                                       : bounds(2, 4, 6);
-    return bounds(1, std::max(1, early.likely - late.safe - 3), std::max(2, early.safe - late.required + 1));
+    const int likely = std::max(1, early.likely - late.safe - 3);
+    return bounds(std::max(1, likely - 3), likely, std::max(2, early.safe - late.required + 1));
   }
 
   // Matrix instructions fetch their sources over many cycles; others within two.

@@ -41,7 +41,9 @@ class Observations::Observer {
     }
     const Condition guard = steps_[first.instruction].guard;
     const bool certain = !guard.exists() || !second.guard.exists() || guard == second.guard;
-    if (first.time >= 0 && first.instruction >= last_delay_ && certain)
+    const bool undelayed =
+        first.instruction >= last_delay_ || steps_[first.instruction].traits->variable_latency;
+    if (first.time >= 0 && undelayed && certain)
       seen.shortest_plain = std::min(seen.shortest_plain, distance);
     if (idled_ && distance <= seen.shortest_plain) suspects_.emplace_back(pair, distance);
   }
