@@ -12,6 +12,8 @@ constexpr int max_marked_operand = 7;  // BankUse has a bit for each
 
 uint8_t operand_bit(int operand) { return operand <= max_marked_operand ? 1U << operand : 0; }
 
+bool is_transfer(FlowKind flow) { return flow != FlowKind::next && flow != FlowKind::push; }
+
 int divide_up(int value, int by) { return (value + by - 1) / by; }
 
 }  // namespace
@@ -20,6 +22,8 @@ BankRule bank_rule(Arch arch) {
   if (!arch.wide()) return {.banks = 4, .ports = 1};
   return {.banks = 2, .ports = arch.sm <= 80 ? 2 : 1};
 }
+
+bool takes_two_passes(const Traits& kind) { return kind.pipe == Pipe::fma && kind.issue_interval > 2; }
 
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
                          std::span<const Access> accesses) {
@@ -68,6 +72,11 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
   }
   const auto holds_any = [](const Slot& slot) { return slot[0].kept_by >= 0 || slot[1].kept_by >= 0; };
   if (std::ranges::none_of(entries_, holds_any)) return;
+  // Measured on Hopper: yielding empties the cache, and so does a branch, taken or not.
+  if (!can_keep || is_transfer(traits(arch_, instruction).flow)) {
+    clear();
+    return;
+  }
   for (const Access& access : accesses) {
     if (!access.write || access.first.file != RegisterFile::general) continue;
     const Location first = location_of(kernel, instruction, access);
@@ -115,28 +124,27 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
     }
   };
   ReuseCache cache(kernel.arch);
+  int32_t last_join = 0;
   for (const Block& block : flow.blocks) {
-    // Where only the instruction above leads, as after a guarded exit, the cache is as that one left it.
-    if (block.predecessors.size() != 1 || block.predecessors[0].kind != EdgeKind::fall ||
-        flow.blocks[block.predecessors[0].block].calls_outside) {
-      cache.clear();
-    }
+    // What the instruction above leaves in the cache can still go stale here, but other paths bring no hit.
+    if (block.predecessors.size() != 1) last_join = static_cast<int32_t>(block.begin);
     for (uint32_t index = block.begin; index < block.end; ++index) {
       const Instruction& instruction = kernel.instructions[index];
       BankSources sources = bank_sources(kernel, instruction, accesses[index]);
       cache.issue(kernel, index, accesses[index], sources);
       if (sources.empty()) continue;
       BankUse& use = uses[index];
-      use.cost = bank_cost(kernel.arch, sources);
-      if (use.cost.avoidable() > 0) {
-        use.cost = bank_cost(kernel.arch, sources, traits(kernel.arch, instruction).issue_interval);
-      }
-      for (const BankSource& source : sources) {
-        if (source.flagged) use.unused_flags |= operand_bit(source.operand);
-        if (source.cached()) use.cached_operands |= operand_bit(source.operand);
+      for (BankSource& source : sources) {
         const int32_t keeper = std::max(source.cached_by, source.stale_by);
         if (keeper >= 0) mark_used(keeper, source.slot, source.stale_by >= 0);
+        if (source.cached_by < last_join) source.cached_by = -1;
+        if (source.flagged) use.unused_flags |= operand_bit(source.operand);
+        if (source.cached()) use.cached_operands |= operand_bit(source.operand);
       }
+      use.cost = bank_cost(kernel.arch, sources);
+      if (use.cost.avoidable() == 0) continue;
+      const Traits& kind = traits(kernel.arch, instruction);
+      use.cost = bank_cost(kernel.arch, sources, takes_two_passes(kind) ? 2 : kind.issue_interval);
     }
   }
   return uses;

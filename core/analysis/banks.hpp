@@ -11,6 +11,7 @@
 namespace warpsmith {
 
 struct FlowGraph;
+struct Traits;
 
 struct BankRule {
   int banks = 2;  // a register's bank is its number modulo this
@@ -80,6 +81,9 @@ struct BankCost {
 // Sources that are cached, repeated or have no number yet read no bank. An instruction whose unit takes
 // one only every `issue_interval` cycles has that long for its reads anyway, which raises `least`.
 BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval = 1);
+
+// IMAD.WIDE and its kin read their sources in the first of two passes, which a conflict prolongs.
+bool takes_two_passes(const Traits& kind);
 
 // Whether a `.reuse` on this instruction takes effect. From sm_70 it does not together with the yield flag.
 inline bool can_keep_sources(Arch arch, const Instruction& instruction) {

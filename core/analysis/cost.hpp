@@ -1,5 +1,5 @@
 // The cost model. Cycles are estimates for one warp that has its scheduler to itself and runs every
-// instruction once, in order, with every load hitting the nearest cache.
+// instruction once, in order, with global loads served by the L2 cache.
 #pragma once
 
 #include <string>

@@ -5,8 +5,12 @@
 namespace warpsmith {
 namespace {
 
+// The constants here were measured on Hopper, with tests/bench/cycles.py.
+
 // From the issue of a taken branch to that of its target, at least.
-constexpr uint32_t taken_branch_cycles = 12;
+constexpr uint32_t taken_branch_cycles = 10;
+// Instructions of variable latency that can wait for their unit before the warp has to.
+constexpr uint32_t queue_depth = 8;
 
 // An instruction has this many cycles to read its sources before it holds up the next.
 uint32_t read_window(Arch arch) { return arch.wide() ? 3 : 1; }
@@ -40,31 +44,50 @@ uint32_t IssueModel::read_banks(uint32_t issue, const BankCost& banks) {
   return done + 1 - std::min(done + 1, read_window(arch_));
 }
 
-void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind, uint32_t issue) {
+// Returns the cycle in which the instruction's unit takes it.
+uint32_t IssueModel::claim_unit(const Traits& kind, uint32_t ready, const BankCost& banks) {
+  if (kind.pipe == Pipe::none) return ready;
+  uint32_t& free = pipe_free_[static_cast<size_t>(kind.pipe)];
+  // Where FP32 can issue in every cycle, two units take turns. Only the first also multiplies integers.
+  if (kind.pipe == Pipe::fma && kind.issue_interval == 1) {
+    uint32_t& unit = second_fma_free_ <= std::max(ready, free) ? second_fma_free_ : free;
+    unit = std::max(ready, unit) + 2;
+    return unit - 2;
+  }
+  uint32_t start = std::max(ready, free);
+  // There, half precision takes up both.
+  if (kind.pipe == Pipe::fp16 && bank_rule(arch_).ports == 1 && arch_.wide()) {
+    uint32_t& first_fma_free = pipe_free_[static_cast<size_t>(Pipe::fma)];
+    start = std::max({start, first_fma_free, second_fma_free_});
+    first_fma_free = second_fma_free_ = start + kind.issue_interval;
+  }
+  free = start + kind.issue_interval + (takes_two_passes(kind) ? banks.avoidable() : 0);
+  return start;
+}
+
+void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind, uint32_t start) {
   const Control control = instruction.control;
   if (control.write_barrier < Control::barrier_count) {
-    pending_[control.write_barrier].push_back(issue + typical_latency(arch_, instruction));
+    pending_[control.write_barrier].push_back(start + typical_latency(arch_, instruction));
   }
   if (control.read_barrier < Control::barrier_count) {
-    pending_[control.read_barrier].push_back(issue + kind.typical_read_latency);
+    pending_[control.read_barrier].push_back(start + kind.typical_read_latency);
   }
   if (kind.async == AsyncRole::warpgroup_mma && ends_mma_group(instruction)) {
-    pending_[mma_counter].push_back(issue + kind.typical_latency);
+    pending_[mma_counter].push_back(start + kind.typical_latency);
   }
 }
 
 InstructionCost IssueModel::issue(const Instruction& instruction, const BankCost& banks) {
   const Traits& kind = traits(arch_, instruction);
-  uint32_t issue = wait_for_barriers(instruction);
-  // A queue stands before the units of variable latency, so they do not hold up the warp.
-  if (!kind.variable_latency && kind.pipe != Pipe::none) {
-    uint32_t& free = pipe_free_[static_cast<size_t>(kind.pipe)];
-    issue = std::max(issue, free);
-    free = issue + kind.issue_interval;
-  }
-  set_barriers(instruction, kind, issue);
+  const uint32_t ready = wait_for_barriers(instruction);
+  const uint32_t start = claim_unit(kind, ready, banks);
+  const uint32_t queued = kind.variable_latency ? queue_depth * kind.issue_interval : 0;
+  const uint32_t issue = start - std::min(start - ready, queued);
+  set_barriers(instruction, kind, start);
 
-  const uint32_t stalled = issue + effective_stall(arch_, instruction.control);
+  const int yield_cycles = arch_.wide() && instruction.control.yield ? 2 : 0;
+  const uint32_t stalled = issue + std::max(effective_stall(arch_, instruction.control), yield_cycles);
   const uint32_t next =
       banks.cycles > 1 || arch_.wide() ? std::max(stalled, read_banks(issue, banks)) : stalled;
   const InstructionCost cost{.issue = issue,

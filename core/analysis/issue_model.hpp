@@ -23,12 +23,14 @@ class IssueModel {
  private:
   uint32_t wait_for_barriers(const Instruction& instruction);
   uint32_t read_banks(uint32_t issue, const BankCost& banks);
-  void set_barriers(const Instruction& instruction, const Traits& kind, uint32_t issue);
+  uint32_t claim_unit(const Traits& kind, uint32_t ready, const BankCost& banks);
+  void set_barriers(const Instruction& instruction, const Traits& kind, uint32_t start);
 
   Arch arch_;
   uint32_t now_ = 0;
   uint32_t last_issue_ = 0;
   std::array<uint32_t, pipe_count> pipe_free_{};
+  uint32_t second_fma_free_ = 0;
   std::array<uint32_t, 4> bank_free_{};
   // When each operation that a barrier counts will be over, oldest first.
   std::array<std::vector<uint32_t>, mma_counter + 1> pending_;

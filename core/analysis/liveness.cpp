@@ -6,6 +6,7 @@
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
 #include "core/analysis/timing.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -35,7 +36,7 @@ std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable&
   LocationSet after;
   sweep_until_settled(flow, [&](uint32_t number, auto revisit) {
     const Block& block = flow.blocks[number];
-    if (number == 0 ? is_device_function(kernel) : block.predecessors.empty()) {
+    if (number == 0 ? is_function(kernel) : block.predecessors.empty()) {
       before[number].insert_all(outside);
     }
     after = before[number];

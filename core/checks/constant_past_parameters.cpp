@@ -1,8 +1,8 @@
 // Constant bank 0 ends with the parameters. What lies beyond is left over from other launches.
 #include <fmt/format.h>
 
-#include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
+#include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -25,7 +25,7 @@ std::optional<int64_t> fixed_offset_in_bank_0(const Operand& operand) {
 
 void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (!kernel.parameters || is_device_function(kernel)) return;
+  if (!kernel.parameters || is_function(kernel)) return;
   const uint32_t base = parameter_base(kernel);
   uint32_t end = base;
   for (const Parameter& parameter : *kernel.parameters) {

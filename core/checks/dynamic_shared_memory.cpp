@@ -1,15 +1,15 @@
 // With no static shared memory, an access to it faults unless the launch asks for some.
 #include <algorithm>
 
-#include "core/analysis/flow.hpp"
 #include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 
 void check_dynamic_shared_memory(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (kernel.shared_bytes != 0U || is_device_function(kernel)) return;
+  if (kernel.shared_bytes != 0U || is_function(kernel)) return;
   const auto first = std::ranges::find_if(kernel.instructions, [&](const Instruction& instruction) {
     return traits(kernel.arch, instruction).space == MemorySpace::shared && !instruction.guard.never();
   });

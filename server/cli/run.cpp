@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/container.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/write.hpp"
+#include "core/program/linkage.hpp"
 #include "core/text/error.hpp"
 #include "server/host/binary_file.hpp"
 #include "server/host/demangle.hpp"
@@ -84,7 +84,7 @@ std::optional<RunnableKernel> from_source(SourceFile file, const std::string& tw
 
   std::vector<std::string> names;
   for (const Kernel& kernel : program.kernels) {
-    if (!is_device_function(kernel)) names.push_back(kernel.name);
+    if (!is_function(kernel)) names.push_back(kernel.name);
   }
   runnable.name = choose(names, twin, options.kernel, runnable.label);
   const Kernel& kernel = *std::ranges::find(program.kernels, runnable.name, &Kernel::name);

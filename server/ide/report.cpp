@@ -166,9 +166,8 @@ std::string report_html(std::span<const ReportedKernel> kernels, std::string_vie
     out += "</section>\n";
   }
   out += fmt::format(
-      "<footer>Cycles are estimates for one warp that runs each instruction once, with every load hitting "
-      "the "
-      "cache. A barrier is set at ●, pending along │, waited for at ▼, and both at ◆.</footer>\n"
+      "<footer>Cycles are estimates for one warp that runs each instruction once, with global loads served "
+      "by the L2 cache. A barrier is set at ●, pending along │, waited for at ▼, and both at ◆.</footer>\n"
       "<script>\n{}</script></body></html>\n",
       ide_data::embedded_file("report.js"));
   return out;

@@ -107,7 +107,7 @@ PATTERNS = {
         "01:-:1:-:2 LDS.64 R24, [R20]",
         "01:-:1:-:2 LDS.128 R24, [R20]",
         "01:-:1:-:2 LDC R24, c[0x0][0x210]",
-        "01:-:1:-:2 LDG.E R24, desc[UR4][R0.64+0x1000]",
+        "01:-:1:-:2 LDG.E.STRONG.GPU R24, desc[UR4][R0.64+0x1000]",
         "01:1:-:-:2 STS [R20], R64",
         "01:1:-:-:2 STG.E desc[UR4][R0.64+0x1800], R64",
         "--:-:-:-:5 BAR.SYNC.DEFER_BLOCKING 0x0",
@@ -185,7 +185,7 @@ def predict(path: Path) -> tuple[list[int], list[int]]:
 
 
 def show(name: str, measured: int, predicted: int) -> bool:
-    error = (predicted - measured) / measured
+    error = (predicted - measured) / max(measured, 1)
     print(f"{measured:8} {predicted:9} {error:+6.0%}  {name}")
     return abs(error) <= 0.1
 

@@ -2,9 +2,9 @@
 
 #include "core/analysis/cost.hpp"
 #include "core/analysis/definitions.hpp"
-#include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/program/linkage.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/sources.hpp"
 
@@ -112,7 +112,7 @@ TEST_CASE("compiled kernels have no errors, and need no more registers than they
         Diagnostics errors;
         run_checks(analysis, errors, Severity::error);
         CHECK(errors.items.empty());
-        if (kernel.name != "regions" && !is_device_function(kernel))
+        if (kernel.name != "regions" && !is_function(kernel))
           CHECK(analysis.cost().whole.live <= analysis.cost().registers);
       }
     }

@@ -42,6 +42,8 @@ TEST_CASE("predicted cycles are those measured on Hopper") {
   CHECK(cycles_each(90, "FFMA", "R64.reuse, R65, R66") == 1);
   CHECK(cycles_each(90, "IADD3", "R64, R65, R66") == 2);
   CHECK(cycles_each(90, "IADD3", "R64, R66, R68") == 3);
+  CHECK(cycles_each(90, "IMAD.WIDE", "R64, R65, R68") == 4);
+  CHECK(cycles_each(90, "IMAD.WIDE", "R64, R66, R68") == 5);
   CHECK(cycles_each(90, "DFMA", "R64, R66, R68") == 3);
   CHECK(cycles_each(90, "DFMA", "R64.reuse, R66, R68") == 2);
 }
@@ -84,7 +86,6 @@ TEST_CASE("a reuse hit needs the same register in the same slot, with no label b
 --:-:-:-:1  FMUL R2, R6, R4;
 //^ warning: bank-conflict
 --:-:-:-:1  FMUL R3, R4.reuse, R5;
-//^ hint: unused-reuse
 again:
 --:-:-:-:1  FMUL R8, R4, R6;
 //^ warning: bank-conflict
@@ -132,6 +133,13 @@ TEST_CASE("reuse of an overwritten register is an error") {
 --:-:-:-:1  FADD R2, R6, 1;)");
   check_diagnostics({90}, text);
   CHECK(contains(apply_fix({90}, text, "unsafe-reuse"), "FADD R4, R4, 1;"));
+}
+
+TEST_CASE("yielding or branching empties the cache") {
+  for (const std::string between : {"--:-:-:Y:4 NOP;", "--:-:-:-:5 @P0 EXIT;"}) {
+    check_diagnostics({90}, function("--:-:-:-:1 FADD R0, R4.reuse, 1;\n//^ hint: unused-reuse\n" + between +
+                                     "\n--:-:-:-:1 FMUL R1, R4, R6;\n//^ warning: bank-conflict"));
+  }
 }
 
 TEST_CASE("a write after the last reuse is safe") {
