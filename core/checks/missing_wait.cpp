@@ -89,7 +89,7 @@ void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
                : own        ? "this sets " + barrier_text(analysis.kernel(), hazard.barrier)
                             : "a later instruction of the same queue sets " +
                            barrier_text(analysis.kernel(), hazard.barrier));
-    if (!hazard.certain) found.message += ", unless the branches between rule that out";
+    if (!hazard.certain) found.message += " (timing or the values of predicates may rule this out)";
     if (!analysis.text().empty()) add_fix(found, analysis, hazard);
   }
 }

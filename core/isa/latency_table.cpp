@@ -126,10 +126,14 @@ void LatencyTable::read_known(Arch arch, std::string_view text) {
       const auto second = parse_port(arch, take_word(line));
       if (!second || matrix.row[*first] == 0 || matrix.column[*second] == 0) continue;
       Latency& cell = matrix.cells[matrix.row[*first] * matrix.width + matrix.column[*second]];
-      // A run shows which distances fail, but one that passed may have been lucky.
-      const bool measured = origin == Origin::measured;
-      cell = {cycles, measured ? std::max(cycles, cell.likely) : cycles,
-              measured ? std::max(cycles, cell.safe) : cycles, origin};
+      if (origin == Origin::measured) {
+        // A run shows which distances fail, but one that passed may have been lucky.
+        cell = {cycles, std::max(cycles, cell.likely), std::max(cycles, cell.safe), origin};
+      } else if (cell.origin == Origin::assumed || cycles < cell.safe) {
+        // No bound may lie above a distance that compiled code has.
+        const uint8_t bound = cell.origin == Origin::assumed ? cycles : std::min(cycles, cell.likely);
+        cell = {bound, bound, origin == Origin::published ? cycles : std::max(cycles, cell.safe), origin};
+      }
     }
   }
 }

@@ -3,12 +3,13 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
 
 bool starts_in_callers_state(const Steps& steps, uint32_t block) {
-  return block == 0 ? is_device_function(steps.kernel) : steps.flow.blocks[block].predecessors.empty();
+  return block == 0 ? is_function(steps.kernel) : steps.flow.blocks[block].predecessors.empty();
 }
 
 void find_busy_barriers(const Steps& steps, Hazards& out) {

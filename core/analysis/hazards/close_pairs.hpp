@@ -176,6 +176,8 @@ class ClosePairs {
       if (first.instruction == second.instruction && first.time >= 0) continue;
       const Condition guard = link >= rewritten_at_[first.guard.predicate()] ? first.guard : Condition();
       if (guard.excludes(second.guard) || (guard.exists() && guard == later)) continue;
+      // `@!P0 R2P` then `@P0 R2P` is an if and its else, which the old value of P0 serves as well.
+      if (second.operand == Access::guard && first.guard.excludes(steps_[second.instruction].guard)) continue;
       if (first.timed) observer_.pair(first, second);
       // Touches of other blocks may come by different paths, so none hides another.
       if (!first.write || first.time < 0 || !guard.exists()) continue;

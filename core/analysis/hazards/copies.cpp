@@ -6,6 +6,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -178,7 +179,7 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
   if (!steps.has(AsyncRole::copy)) return;
   const CopyChecker checker(steps);
   std::vector<CopyState> before(steps.flow.blocks.size());
-  before[0].filled = is_device_function(steps.kernel);
+  before[0].filled = is_function(steps.kernel);
   CopyState state;
   sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
     checker.scan(steps.flow.blocks[number], state = before[number], nullptr);

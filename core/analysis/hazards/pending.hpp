@@ -15,9 +15,10 @@ struct Pending {
   uint16_t location = 0;
   uint8_t count = 1;
   bool write = false;
-  uint8_t kind = 0;            // the producer's timing group, which gives its queue
-  uint8_t cover = 0;           // the counters that stay above 0 while this is pending
-  Condition guard;             // the producer's, as long as the predicate keeps its value
+  uint8_t kind = 0;        // the producer's timing group, which gives its queue
+  uint8_t cover = 0;       // the counters that stay above 0 while this is pending
+  uint8_t read_cover = 0;  // of a result with no other cover: the read barriers that show it is nearly there
+  Condition guard;         // the producer's, as long as the predicate keeps its value
   bool inherited : 1 = false;  // from the caller of the routine at hand
   bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
   bool past_bar : 1 = false;   // a shared load that a BAR has followed through its queue
@@ -39,8 +40,8 @@ struct Pending {
   // Entries of one shape lead to the same hazards.
   uint64_t shape() const {
     return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
-           guard.code() << 16 | (past_bar ? 32 : 0) | (branched ? 16 : 0) | (write ? 8 : 0) |
-           (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
+           guard.code() << 16 | read_cover << 8 | (past_bar ? 32 : 0) | (branched ? 16 : 0) |
+           (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
   }
 };
 

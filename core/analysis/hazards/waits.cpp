@@ -166,6 +166,7 @@ class WaitChecker {
         shown_by &= ~(1U << hazard.barrier);
         entry.outran = true;
       }
+      entry.guessed |= (entry.read_cover & waits.mask) != 0;
       if (shown_by == 0) pending_[kept++] = entry;
     }
     pending_.resize(kept);
@@ -197,6 +198,13 @@ class WaitChecker {
            access.operand != 1;
   }
 
+  // Two guarded writers of a register usually exclude each other, by values that we cannot see.
+  bool is_doubtful(const Pending& entry, const Step& step, const Access& access) const {
+    if (entry.guessed || !entry.write || !access.write) return entry.guessed;
+    return entry.branched ||
+           (steps_[entry.producer].guard.exists() && step.guard.exists() && entry.guard != step.guard);
+  }
+
   // Goes on as if the hazard were mended, which removes at least `entry`.
   void report(const Pending& entry, uint32_t index, const Access& access) {
     Hazard hazard{.dependence = dependence_of(entry.write, access.write),
@@ -206,7 +214,7 @@ class WaitChecker {
                   .producer_operand = entry.operand,
                   .consumer_operand = access.operand,
                   .previous = index == 0 ? 0 : index - 1,
-                  .certain = options_.safe_latencies || !(entry.guessed || (entry.branched && access.write)),
+                  .certain = options_.safe_latencies || !is_doubtful(entry, steps_[index], access),
                   .origin = Origin::published};
     const Step& producer = steps_[entry.producer];
     if (producer.traits->async == AsyncRole::warpgroup_mma) {
@@ -246,16 +254,13 @@ class WaitChecker {
         entry.count_in(step.control.write_barrier);
       if (read_covers && step.control.read_barrier < Control::barrier_count)
         entry.count_in(step.control.read_barrier);
-    };
-    if (traits.effect >= Effect::fence && !step.never && !step.guard.exists()) {
-      std::erase_if(pending_, [&](const Pending& entry) {
-        return !entry.write && drains_reads(*steps_[entry.producer].traits, traits);
-      });
-      for (Pending& entry : pending_) {
-        entry.past_bar |=
-            entry.write && traits.group == "barrier" && steps_[entry.producer].traits->queue == Queue::shared;
+      // Hand-written Maxwell kernels, NVIDIA's among them, take a conversion's read barrier for its result.
+      if (entry.write && entry.cover == 0 && traits.queue == Queue::special &&
+          entry.kind == traits.group_id && !steps_.kernel.arch.wide()) {
+        entry.read_cover |= 1U << step.control.read_barrier & all_barriers;
       }
-    }
+    };
+    if (traits.effect == Effect::pinned && !step.never) drain(step);
     if (step.sets() != 0 || ends_group) {
       for (Pending& entry : pending_) {
         const Traits& earlier = *steps_[entry.producer].traits;
@@ -284,6 +289,21 @@ class WaitChecker {
       }
       add(entry);
     }
+  }
+
+  void drain(const Step& step) {
+    size_t kept = 0;
+    for (Pending& entry : pending_) {
+      const Traits& earlier = *steps_[entry.producer].traits;
+      entry.past_bar |= entry.write && earlier.queue == Queue::shared && step.traits->group == "barrier";
+      if (!entry.write && drains_reads(earlier, *step.traits)) {
+        if (!step.guard.exists() || entry.guard == step.guard) continue;
+        entry.guard = step.guard.opposite();
+        guards_ |= entry.guard.predicate_bit();
+      }
+      pending_[kept++] = entry;
+    }
+    pending_.resize(kept);
   }
 
   // Whatever shows that `entry` is over shows it for these too.

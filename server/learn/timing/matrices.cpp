@@ -43,20 +43,28 @@ class Estimator {
             ? observations_.end()
             : observations_.find({file_, dependence, static_cast<Port>(first), static_cast<Port>(second)});
     const Observation seen = found == observations_.end() ? Observation{} : found->second;
-    if (is_solid(seen)) return bounds(seen.shortest, seen.shortest, seen.shortest_plain, Origin::mined);
-    const Latency guess = dependence == Dependence::read_after_write    ? guess_read(first, second)
-                          : dependence == Dependence::write_after_write ? guess_overwrite(first, second)
+    const Origin origin = found == observations_.end() ? Origin::assumed : Origin::mined;
+    const auto capped = [&](Latency guess, int safe) {
+      return bounds(std::min<int>(guess.required, seen.shortest), std::min<int>(guess.likely, seen.shortest),
+                    safe, origin);
+    };
+    // Busy units keep most overwrites apart, so their distances prove only what is safe.
+    if (dependence != Dependence::read_after_write) {
+      const Latency guess = dependence == Dependence::write_after_write ? guess_overwrite(first, second)
                                                                         : guess_reuse(first, second);
+      return capped(guess,
+                    is_solid(seen) ? seen.shortest_plain : std::min<int>(seen.shortest_plain, guess.safe));
+    }
+    if (is_solid(seen)) return bounds(seen.shortest, seen.shortest, seen.shortest_plain, origin);
+    const Latency guess = guess_read(first, second);
     // One sighting is enough where the rest of the table predicts it.
-    if (dependence == Dependence::read_after_write && seen.witnesses > 0 && seen.shortest == guess.likely &&
-        guess.required > 1) {
-      return bounds(seen.shortest, seen.shortest, seen.shortest, Origin::mined);
+    if (seen.witnesses > 0 && seen.shortest == guess.likely && guess.required > 1) {
+      return bounds(seen.shortest, seen.shortest, seen.shortest, origin);
     }
     // A distance that the compiler left is safe. A guess is trusted only where that would waste much.
     constexpr int tolerable_waste = 3;
-    const int safe = seen.shortest_plain <= guess.safe + tolerable_waste ? seen.shortest_plain : guess.safe;
-    return bounds(std::min<int>(guess.required, seen.shortest), std::min<int>(guess.likely, seen.shortest),
-                  safe, found == observations_.end() ? Origin::assumed : Origin::mined);
+    return capped(guess,
+                  seen.shortest_plain <= guess.safe + tolerable_waste ? seen.shortest_plain : guess.safe);
   }
 
  private:
@@ -72,48 +80,52 @@ class Estimator {
   // A latency is close to the time when the writer delivers less the time when the reader fetches, so each
   // three solid corners of a rectangle give an estimate of the fourth.
   Latency guess_read(int writer, int reader) const {
-    std::vector<int> row, column, estimates;
+    std::vector<int> row, estimates;
     for (const auto& [ports, cycles] : solid_) {
       if (ports.first == writer) row.push_back(cycles);
-      if (ports.second == reader) column.push_back(cycles);
       const auto same_writer = solid_.find({writer, ports.second}),
                  same_reader = solid_.find({ports.first, reader});
       if (same_writer == solid_.end() || same_reader == solid_.end()) continue;
       if (std::min({cycles, same_writer->second, same_reader->second}) <= 1) continue;
       estimates.push_back(std::max(1, same_writer->second + same_reader->second - cycles));
     }
-    if (!estimates.empty()) {
-      std::ranges::sort(estimates);
-      const size_t last = estimates.size() - 1;
-      return bounds(estimates[last / 8], estimates[last / 2],
-                    std::max(estimates[last / 2] + 1, estimates[last - last / 8]));
+    const bool general = file_ == RegisterFile::general;
+    if (estimates.empty()) {
+      // Nothing says how soon an unknown writer delivers.
+      if (row.empty()) return bounds(1, 1, is_matrix(writer) ? slowest_matrix : Control::max_stall);
+      const auto [least, most] = std::ranges::minmax(row);
+      return bounds(std::max(1, least - 2), least, std::max(most + 3, general ? 0 : Control::max_stall));
     }
-    // No reader fetches this much earlier than the earliest that we know of.
-    const int margin = file_ == RegisterFile::general ? 3 : 9;
-    if (!row.empty())
-      return bounds(std::max(1, std::ranges::min(row) - 2), std::ranges::min(row),
-                    std::max(Control::max_stall * (margin > 3), std::ranges::max(row) + 3));
-    const int least = column.empty() ? 1 : std::ranges::min(column);
-    return bounds(std::max(1, least - 2), least, is_matrix(writer) ? slowest_matrix : Control::max_stall + 1);
+    std::ranges::sort(estimates);
+    const size_t last = estimates.size() - 1;
+    // Only general registers follow the rule closely enough to schedule by it, or to give errors.
+    if (!general)
+      return bounds(std::min(estimates[0], std::ranges::min(row)), estimates[0],
+                    std::max(estimates[last], Control::max_stall));
+    return bounds(estimates[last / 8], estimates[last / 2],
+                  std::max(estimates[last / 2] + 1, estimates[last - last / 8]));
   }
 
   // The second result must land after the first.
   Latency guess_overwrite(int first, int second) const {
-    const Latency early = delivery(first), late = writers.contains(second) && second != other_port
-                                                      ? delivery(second)
-                                                      : bounds(2, 4, 6);
+    const Latency early = delivery(first), late = is_fixed(second) ? delivery(second) : bounds(4, 6, 6);
     const int likely = std::max(1, early.likely - late.safe - 3);
-    return bounds(std::max(1, likely - 3), likely, std::max(2, early.safe - late.required + 1));
+    const int margin = file_ == RegisterFile::general ? 1 : 3;
+    return bounds(
+        std::max(1, likely - 3), likely,
+        first == second && first != other_port ? 1 : std::max(1, early.likely - late.likely + margin));
   }
 
-  // Matrix instructions fetch their sources over many cycles; others within two.
-  Latency guess_reuse(int reader, int) const {
+  // Matrix instructions fetch their sources over many cycles; others at once.
+  Latency guess_reuse(int reader, int writer) const {
     const int least = arch_.wide() ? 1 : 0;
+    if (is_matrix(reader)) return bounds(least, least, Control::max_stall);
+    if (file_ == RegisterFile::general) return bounds(least, least, is_fixed(writer) ? 1 : 2);
     return bounds(least, least,
-                  is_matrix(reader)                ? Control::max_stall
-                  : file_ == RegisterFile::general ? 2
-                                                   : 6);
+                  file_ == RegisterFile::uniform || file_ == RegisterFile::uniform_predicate ? 3 : 2);
   }
+
+  bool is_fixed(int writer) const { return writer != other_port && writers.contains(writer); }
 
   // When a writer's result is there: the least, the usual and the most that its readers wait.
   Latency delivery(int writer) const {
@@ -121,15 +133,15 @@ class Estimator {
     for (const auto& [ports, cycles] : solid_) {
       if (ports.first == writer) row.push_back(cycles);
     }
-    if (row.empty()) return bounds(1, 1, is_matrix(writer) ? slowest_matrix : Control::max_stall);
+    if (row.empty()) return bounds(1, 6, is_matrix(writer) ? slowest_matrix : Control::max_stall);
     std::ranges::sort(row);
     return bounds(row.front(), row[(row.size() - 1) / 2], row.back());
   }
 
   bool is_matrix(int port) const {
-    return port == other_port ? arch_.wide() && file_ == RegisterFile::general
-                              : port != guard_port && timing_groups(arch_)[port / role_count].find("mma") !=
-                                                          std::string_view::npos;
+    if (port == other_port) return arch_.wide() && file_ == RegisterFile::general;
+    const std::string_view group = port == guard_port ? "" : timing_groups(arch_)[port / role_count];
+    return group.size() > 3 && group.substr(1, 3) == "mma";
   }
 
   static constexpr int slowest_matrix = 40;
