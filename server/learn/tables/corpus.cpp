@@ -1,6 +1,7 @@
 #include "server/learn/tables/corpus.hpp"
 
 #include <filesystem>
+#include <set>
 
 #include "core/codec/codec.hpp"
 #include "core/cubin/cubin.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 struct Habits {
   std::map<Word, size_t> idle_bits;
+  std::set<Word> modifiers;
   std::map<std::pair<size_t, uint16_t>, size_t> values;  // by choice and value
 };
 
@@ -93,6 +95,10 @@ void adopt_compiler_habits(Explorer& explorer, Arch arch, const std::vector<Word
     if (known == nullptr) continue;
     ++known->uses;
     Habits& own = habits[known];
+    Word modifiers = 0;
+    for (const Choice& choice : known->form.choices)
+      modifiers |= choice.site.part == Site::Part::modifiers ? choice.mask() & word : 0;
+    if (own.modifiers.insert(modifiers).second) known->examples.push_back(word);
     ++own.idle_bits[word & body_bits(arch) & ~known->form.shown_mask];
     for (size_t i = 0; i < known->form.choices.size(); ++i)
       ++own.values[{i, known->form.choices[i].value(word)}];

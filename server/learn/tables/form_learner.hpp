@@ -17,6 +17,7 @@ struct LearnedForm : Lesson {
   Form form;
   uint64_t shape = 0;           // as in Reading
   size_t uses = 0;              // in compiled code
+  std::vector<Word> examples;   // from compiled code, each with other modifiers
   bool idle_bits_seen = false;  // in compiled code, for this or an earlier architecture
 };
 

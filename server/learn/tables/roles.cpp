@@ -85,8 +85,8 @@ int run_length(const std::bitset<256>& marks, int first) {
 Roles attribute(Arch arch, const Form& form, Word word, const Usage& usage) {
   const Instruction text = decode_as(arch, form, word, 0);
   std::vector<Register> registers;
-  for (const Site site : register_sites(form))
-    registers.push_back(text.operands[site.operand].terms[site.term].reg);
+  const std::vector<Site> sites = register_sites(form);
+  for (const Site site : sites) registers.push_back(text.operands[site.operand].terms[site.term].reg);
   Roles roles;
   for (auto reg = registers.begin(); reg != registers.end(); ++reg) {
     const auto file = static_cast<size_t>(reg->file);
@@ -101,6 +101,9 @@ Roles attribute(Arch arch, const Form& form, Word word, const Usage& usage) {
       reads = std::min(reads, other.number - reg->number);
       writes = std::min(writes, other.number - reg->number);
     }
+    // nvdisasm marks the predicate of LDGSTS as written too, but what can be negated is a source.
+    const Site site = sites[reg - registers.begin()];
+    if (form.choice_at({Site::Part::sign, site.operand}) != nullptr && reads != 0) writes = 0;
     const int count = std::max(reads, writes);
     roles.emplace_back(count == 0 ? ""
                                   : fmt::format("{}{}",
@@ -151,7 +154,7 @@ class RoleLearner {
   }
 
   // Learns the form's roles if all that it needs has been answered; else notes the questions.
-  bool try_learn(Form& form, Word seed);
+  bool try_learn(LearnedForm& known);
   void answer();
 
  private:
@@ -196,7 +199,9 @@ std::optional<Choice> RoleLearner::tabulate(const Form& form, Word base, size_t 
   return unused ? std::nullopt : std::optional(choice);
 }
 
-bool RoleLearner::try_learn(Form& form, Word seed) {
+bool RoleLearner::try_learn(LearnedForm& known) {
+  Form& form = known.form;
+  const Word seed = known.seed;
   const std::vector<Site> sites = register_sites(form);
   form.roles.clear();
   if (sites.empty() || transfers_control(form.mnemonic)) {
@@ -211,7 +216,7 @@ bool RoleLearner::try_learn(Form& form, Word seed) {
     base = with_spread_registers(form, sample(arch_, form, random).value_or(seed) & ~reuse_bits);
   }
   const std::vector<Knob> knobs = knobs_of(form);
-  size_t turns = knobs.empty() ? 0 : 6;
+  size_t turns = knobs.empty() ? 0 : 12;
   for (const Knob& knob : knobs) turns = std::max(turns, std::min<size_t>(knob.settings.size(), 32));
   const std::optional<Roles> base_roles = roles_of(form, base);
   std::vector<std::pair<Word, std::optional<Roles>>> trials;
@@ -222,6 +227,14 @@ bool RoleLearner::try_learn(Form& form, Word seed) {
       word = replace(word, knob.mask,
                      knob.settings[(count > 2 && turn < count && count <= turns ? turn : random()) % count]);
     }
+    trials.emplace_back(word, roles_of(form, word));
+  }
+  // Random trials can miss a knob that matters only together with another, so the settings that the compiler
+  // uses are tried as well.
+  Word knob_bits = 0;
+  for (const Knob& knob : knobs) knob_bits |= knob.mask;
+  for (const Word example : known.examples) {
+    const Word word = replace(base, knob_bits, example);
     trials.emplace_back(word, roles_of(form, word));
   }
   if (!base_roles || waiting_) return !waiting_;
@@ -289,7 +302,7 @@ void learn_roles(const Nvdisasm& nvdisasm, std::list<LearnedForm>& forms, const 
     if (known.form.roles.empty()) open.push_back(&known);
   }
   while (!open.empty()) {
-    std::erase_if(open, [&](LearnedForm* known) { return learner.try_learn(known->form, known->seed); });
+    std::erase_if(open, [&](LearnedForm* known) { return learner.try_learn(*known); });
     learner.answer();
   }
 }
