@@ -12,8 +12,11 @@ constexpr Register carry{RegisterFile::carry, 0};
 int8_t reuse_slot(const Form& form, uint8_t operand) {
   if ((form.sites & Site{Site::Part::reuse, operand}.flag()) == 0) return -1;
   const Choice& choice = *form.choice_at({Site::Part::reuse, operand});
-  return static_cast<int8_t>(
-      choice.bits.empty() || choice.bits.back() < reuse_shift ? -1 : choice.bits.back() - reuse_shift);
+  for (const Alternative& alternative : choice.alternatives->legal) {
+    const uint64_t flags = low_half(choice.place(alternative.value) >> reuse_shift);
+    if (!alternative.tokens.empty() && flags != 0) return static_cast<int8_t>(std::countr_zero(flags));
+  }
+  return -1;
 }
 
 void add_operands(const Instruction& instruction, bool write, Accesses& out) {

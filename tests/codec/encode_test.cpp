@@ -1,0 +1,104 @@
+#include <doctest/doctest.h>
+
+#include "core/codec/accesses.hpp"
+#include "core/codec/catalog.hpp"
+#include "core/codec/codec.hpp"
+#include "core/program/print.hpp"
+#include "core/text/strings.hpp"
+#include "tests/support/sources.hpp"
+
+using namespace warpsmith;
+
+namespace {
+
+Instruction encoded(int sm, const std::string& line) {
+  return test::parse_kernel({sm}, line + ";\n").instructions.at(0);
+}
+
+std::string reprinted(int sm, const std::string& line) {
+  return std::string(trim(to_string(decode({sm}, encoded(sm, line).word, 0))));
+}
+
+// "R4:2 > R0" reads R4 and R5, and writes R0.
+std::string roles(int sm, const std::string& line) {
+  std::string text;
+  bool writing = false;
+  for (const Access& access : accesses(encoded(sm, line))) {
+    if (access.write && !writing) text += "> ";
+    writing = access.write;
+    text += access.first.name() + (access.count > 1 ? ":" + std::to_string(access.count) : "") + " ";
+  }
+  return std::string(trim(text));
+}
+
+void check_refused(int sm, const std::string& line, const std::string& expected) {
+  const std::string report = test::build_text(Arch{sm}, line + ";\nEXIT;\n").report();
+  INFO(report);
+  CHECK(report.find(expected) != std::string::npos);
+}
+
+}  // namespace
+
+TEST_CASE("text encodes to the words that ptxas made") {
+  CHECK(to_hex(encoded(50, "MOV32I R0, 0x7").word) == "10000000077f000");
+  CHECK(to_hex(encoded(50, "STG.E [R2+0x8], R7").word) == "eedc200000870207");
+  CHECK(to_hex(encoded(90, "LDG.E R0, desc[UR4][R2.64]").word) == "c1e19000000000402007981");
+  // nvdisasm shows neither the unused carries of IADD3 nor, on sm_80, the descriptor.
+  CHECK(to_hex(encoded(80, "IADD3 R0, R1, 0x1, RZ").word) == "7ffe0ff0000000101007810");
+  CHECK(to_hex(encoded(80, "LDG.E R0, desc[UR4][R2.64]").word) == "c1e19000000000402007981");
+}
+
+TEST_CASE("mixes that no sample had are encoded") {
+  for (const char* line :
+       {"SHF.L.W.U32.HI R3, R4, 0x7, R4", "LDG.E.EL.LTC128B.64.STRONG.GPU R2, desc[UR6][R4.64+-0x10]",
+        "@!P3 IADD3.X R5, P1, ~R6, 0x5, R7, P2, !PT"}) {
+    for (const int sm : {80, 90}) CHECK(reprinted(sm, line) == line);
+  }
+}
+
+TEST_CASE("other spellings of one meaning are accepted") {
+  CHECK(reprinted(90, "ffma.sat.ftz r0, r1, 2, r3") == "FFMA.FTZ.SAT R0, R1, 2, R3");
+  CHECK(reprinted(90, "FADD R0, R1, 0x3fc00000") == "FADD R0, R1, 1.5");
+  CHECK(reprinted(90, "FADD R0, R1, 0.1") == "FADD R0, R1, 0.10000000149011611938");
+  CHECK(reprinted(90, "MOV R0, -1") == "MOV R0, 0xffffffff");
+  CHECK(reprinted(90, "IADD3 R0, R1, 0xffffffff, RZ") == "IADD3 R0, R1, -0x1, RZ");
+  CHECK(reprinted(90, "LDS R0, [R2+0x0]") == "LDS R0, [R2]");
+  CHECK(reprinted(90, "IMAD R0, R1, 4, RZ") == "IMAD.SHL R0, R1, 0x4, RZ");
+  CHECK(reprinted(90, "IMAD.SHL R0, R1, 3, RZ") == "IMAD R0, R1, 0x3, RZ");
+  CHECK(reprinted(50, "MOV R0, c[0x3][0x8000]") == "MOV R0, c[0x3][-0x8000]");
+}
+
+TEST_CASE("a refusal says what would fit") {
+  check_refused(50, "IADD R0, R1, 0x80000", "an integer from -0x80000 to 0x7ffff");
+  check_refused(50, "MOV R0, c[0x0][0x22]", "in steps of 4");
+  check_refused(50, "FMUL R0, R1, 0.1", "the top 20 bits of a float");
+  check_refused(90, "FADD R0, R1, 1e40", "in the range of a float");
+  check_refused(90, "UMOV UR63, 0x1", "UR0 to UR62 or URZ");
+  check_refused(90, "S2R R0, SR_TID.W", "did you mean SR_TID.");
+  check_refused(90, "FADD R0, R1", "does not take 2 operands");
+  check_refused(90, "FADD R0, ~R1, R2", "cannot take '~'");
+  check_refused(90, "@P0 UMOV UR4, 0x1", "UP0 to UP6");
+  check_refused(90, "FADD R0, R1, +QNAN", "[hidden-bits]");
+  check_refused(86, "LDG.E R0, [R2.64]", "needs its descriptor register");
+  check_refused(86, "HGMMA R0", "it exists on sm_90");
+  check_refused(90, "XMAD R0, R1, R2, R3", "it exists on sm_50 to sm_62");
+}
+
+TEST_CASE("operands have their roles and widths") {
+  CHECK(roles(90, "@P1 LDG.E.128 R8, desc[UR4][R2.64]") == "P1 UR4:2 R2:2 > R8:4");
+  CHECK(roles(90, "DFMA R0, R2, R4, R6") == "R2:2 R4:2 R6:2 > R0:2");
+  CHECK(roles(90, "IMAD.WIDE R0, R2, R3, RZ") == "R2 R3 > R0:2");
+  CHECK(roles(90, "LDGSTS.E.128 [R1], desc[UR4][R2.64], P0") == "R1 UR4:2 R2:2 P0");
+  CHECK(roles(90, "HGMMA.64x128x16.F32 R24, gdesc[UR4], R24") == "UR4:4 R24:64 > R24:64");
+  CHECK(roles(80, "HMMA.16816.F32 R0, R4, R8, R12") == "R4:4 R8:2 R12:4 > R0:4");
+  CHECK(roles(100, "LDCU.64 UR4, c[0x0][0x358]") == "> UR4:2");
+  CHECK(roles(50, "IADD.X R0.CC, R1, R2") == "R1 R2 CC > R0 CC");
+  CHECK(roles(50, "R2P PR, R1, 0x5") == "R1 > P0 P2");
+}
+
+TEST_CASE("the catalog offers what may come next") {
+  const std::vector<std::string_view> next = next_modifiers({90}, encoded(90, "FFMA.RZ R0, R1, R2, R3"));
+  CHECK(next == std::vector<std::string_view>{"SAT"});
+  CHECK(std::ranges::count(operand_names({50}, "S2R"), "SR_CTAID.Z") == 1);
+  CHECK(archs_with("UTCHMMA").front() == Arch{100});
+}

@@ -1,0 +1,103 @@
+// The codec against what nvdisasm printed. `./dev tables fuzz --record tests/codec/recorded` redoes the
+// files.
+#include <doctest/doctest.h>
+
+#include "core/codec/codec.hpp"
+#include "core/program/print.hpp"
+#include "core/syntax/parse.hpp"
+#include "core/text/strings.hpp"
+#include "tests/support/paths.hpp"
+
+using namespace warpsmith;
+
+namespace {
+
+struct Case {
+  Word word;
+  uint32_t offset;
+  std::string text;
+};
+
+std::vector<Case> recorded(Arch arch) {
+  std::vector<Case> cases;
+  const std::string file = test::read_source("tests/codec/recorded/" + arch.name() + ".txt");
+  for (std::string_view rest = file; !rest.empty();) {
+    const Word word = parse_hex(take_until(rest, ' ')).value();
+    const auto offset = static_cast<uint32_t>(parse_hex(take_until(rest, ' ')).value());
+    cases.push_back({word, offset, std::string(take_until(rest, '\n'))});
+  }
+  return cases;
+}
+
+std::vector<Instruction> parse_lines(const std::string& text) {
+  Diagnostics diagnostics;
+  ParsedPiece piece = parse_piece(text, {0, static_cast<uint32_t>(text.size())}, 1, {}, diagnostics);
+  CHECK(diagnostics.items.empty());
+  return std::move(piece.kernel.instructions);
+}
+
+std::string plain_text(Arch arch, Word word, uint32_t offset) {
+  return std::string(trim(to_string(decode(arch, word, offset), {.plain = true})));
+}
+
+}  // namespace
+
+TEST_CASE("at least 99.5% of recorded random words print as nvdisasm printed them") {
+  size_t total = 0;
+  size_t alike = 0;
+  for (const Arch arch : all_archs()) {
+    const std::vector<Case> cases = recorded(arch);
+    CHECK(cases.size() >= 200);
+    for (const Case& one : cases) alike += plain_text(arch, one.word, one.offset) == one.text ? 1 : 0;
+    total += cases.size();
+  }
+  CHECK(alike * 1000 >= total * 995);
+}
+
+TEST_CASE("nvdisasm's text never encodes to a word that reads otherwise") {
+  for (const Arch arch : all_archs()) {
+    const std::vector<Case> cases = recorded(arch);
+    std::string text;
+    for (const Case& one : cases) text += one.text + " ;\n";
+    std::vector<Instruction> instructions = parse_lines(text);
+    REQUIRE(instructions.size() == cases.size());
+    for (size_t i = 0; i < cases.size(); ++i) {
+      INFO(arch.name(), " ", cases[i].text);
+      instructions[i].offset = cases[i].offset;
+      const std::optional<EncodeError> error = encode(arch, instructions[i]);
+      if (error) {
+        CHECK((error->code == "hidden-bits" || decode(arch, cases[i].word, 0).form == nullptr));
+      } else {
+        CHECK(plain_text(arch, instructions[i].word, cases[i].offset) ==
+              plain_text(arch, cases[i].word, cases[i].offset));
+      }
+    }
+  }
+}
+
+TEST_CASE("any seeded word survives printing, parsing and encoding") {
+  for (const Arch arch : all_archs()) {
+    std::vector<Word> words;
+    for (const Case& one : recorded(arch)) {
+      words.push_back(one.word);
+      words.push_back(one.word ^ bit(static_cast<int>(words.size() * 7 % (arch.wide() ? 105 : 64))));
+    }
+    for (const bool plain : {false, true}) {
+      std::string text;
+      for (const Word word : words) {
+        Instruction instruction = decode(arch, word, 0x1008);
+        keep_hidden_bits(arch, instruction);
+        print_statement(text, instruction, {.plain = plain});
+        text += '\n';
+      }
+      std::vector<Instruction> instructions = parse_lines(text);
+      REQUIRE(instructions.size() == words.size());
+      for (size_t i = 0; i < words.size(); ++i) {
+        INFO(arch.name(), " ", to_string(instructions[i]));
+        instructions[i].offset = 0x1008;
+        CHECK(!encode(arch, instructions[i]));
+        CHECK(to_hex(instructions[i].word & ~control_mask) == to_hex(words[i] & ~control_mask));
+      }
+    }
+  }
+}
