@@ -1,7 +1,7 @@
 // Stall counts cannot cover a variable latency; only a wait for a barrier can.
 #include <fmt/core.h>
 
-#include <set>
+#include <bitset>
 
 #include "core/analysis/timing.hpp"
 #include "core/checks/hazard_text.hpp"
@@ -58,15 +58,15 @@ void add_fix(Diagnostic& found, const KernelAnalysis& analysis, const Hazard& ha
 
 void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
   const Hazard* last = nullptr;
-  std::set<std::pair<uint32_t, uint8_t>> doubted;  // one warning for each block and barrier
+  std::bitset<Control::no_barrier + 1> doubted;  // one warning for each barrier
   for (const Hazard& hazard : checkable_hazards(analysis)) {
     const bool has_barrier = hazard.kind == HazardKind::missing_wait;
     if (!has_barrier && hazard.kind != HazardKind::missing_barrier) continue;
     if (has_barrier && last != nullptr && last->consumer == hazard.consumer &&
         last->barrier == hazard.barrier && last->certain)
       continue;
-    if (!hazard.certain && !doubted.emplace(analysis.flow().block_of[hazard.consumer], hazard.barrier).second)
-      continue;
+    if (!hazard.certain && doubted[hazard.barrier]) continue;
+    if (!hazard.certain) doubted.set(hazard.barrier);
     last = &hazard;
     const Instruction& producer = analysis[hazard.producer];
     const bool source = hazard.dependence == Dependence::write_after_read;

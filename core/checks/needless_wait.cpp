@@ -10,10 +10,12 @@ void check_needless_wait(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   if (!has_controls(kernel) || !analysis.flow().exact) return;
   const Hazards& hazards = analysis.hazards();
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+  int hints_left = 3;
+  for (uint32_t index = 0; index < kernel.instructions.size() && hints_left > 0; ++index) {
     const uint8_t needless = hazards.slack[index].needless_waits;
     const Instruction& instruction = analysis[index];
     if (needless == 0 || instruction.control_origin != ControlOrigin::written) continue;
+    --hints_left;
     std::vector<std::string> names;
     for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
       if (((needless >> barrier) & 1) != 0)

@@ -62,6 +62,11 @@ class WaitChecker {
       scan(block);
       pass_on(block, again);
     });
+    // A guarded load that some paths wait for is usually one whose guard is false on the others.
+    for (Hazard hazard : branched_) {
+      hazard.certain &= !awaited_somewhere_[hazard.producer];
+      out_.hazards.push_back(hazard);
+    }
     std::ranges::stable_sort(outran_, {}, &Hazard::producer);
     for (auto [waiter, early] : early_waits_) {
       const auto harm = std::ranges::lower_bound(outran_, early.producer, {}, &Hazard::producer);
@@ -167,7 +172,10 @@ class WaitChecker {
         entry.outran = true;
       }
       entry.guessed |= (entry.read_cover & waits.mask) != 0;
-      if (shown_by == 0) pending_[kept++] = entry;
+      if (shown_by == 0)
+        pending_[kept++] = entry;
+      else if (entry.branched && entry.write)
+        awaited_somewhere_[entry.producer] = true;
     }
     pending_.resize(kept);
   }
@@ -200,9 +208,9 @@ class WaitChecker {
 
   // Two guarded writers of a register usually exclude each other, by values that we cannot see.
   bool is_doubtful(const Pending& entry, const Step& step, const Access& access) const {
-    if (entry.guessed || !entry.write || !access.write) return entry.guessed;
-    return entry.branched ||
-           (steps_[entry.producer].guard.exists() && step.guard.exists() && entry.guard != step.guard);
+    if (entry.guessed || !access.write) return entry.guessed;
+    return entry.branched || (entry.write && steps_[entry.producer].guard.exists() && step.guard.exists() &&
+                              entry.guard != step.guard);
   }
 
   // Goes on as if the hazard were mended, which removes at least `entry`.
@@ -239,6 +247,8 @@ class WaitChecker {
     }
     if (entry.outran)
       outran_.push_back(hazard);
+    else if (entry.branched && !options_.safe_latencies)
+      branched_.push_back(hazard);
     else
       out_.hazards.push_back(hazard);
   }
@@ -295,7 +305,9 @@ class WaitChecker {
     size_t kept = 0;
     for (Pending& entry : pending_) {
       const Traits& earlier = *steps_[entry.producer].traits;
-      entry.past_bar |= entry.write && earlier.queue == Queue::shared && step.traits->group == "barrier";
+      const bool followed =
+          earlier.queue == Queue::shared || (!entry.write && earlier.queue == Queue::global);
+      entry.past_bar |= followed && step.traits->group == "barrier";
       if (!entry.write && drains_reads(earlier, *step.traits)) {
         if (!step.guard.exists() || entry.guard == step.guard) continue;
         entry.guard = step.guard.opposite();
@@ -336,7 +348,7 @@ class WaitChecker {
         // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
         if (block.successors.size() > 1 && edge.kind != EdgeKind::ret) {
           entry.guessed |= entry.past_bar;
-          entry.branched |= entry.write && steps_[entry.producer].guard.exists();
+          entry.branched |= steps_[entry.producer].guard.exists();
         }
         return true;
       });
@@ -356,6 +368,8 @@ class WaitChecker {
   std::vector<uint8_t> callee_waits_;
   std::multimap<uint32_t, Hazard> early_waits_;  // by waiter
   std::vector<Hazard> outran_;                   // what those let through
+  std::vector<Hazard> branched_;
+  std::vector<bool> awaited_somewhere_ = std::vector<bool>(steps_.size());  // by producer
   std::vector<Pending> pending_, sent_;
   // Set wherever an entry may lie, so that most accesses need no search.
   std::array<uint8_t, first_variable_location> marks_{};
