@@ -5,7 +5,7 @@ install(TARGETS warpsmith DESTINATION bin)
 install(DIRECTORY docs/ DESTINATION share/doc/warpsmith/docs)
 install(FILES LICENSE README.md DESTINATION share/doc/warpsmith OPTIONAL)
 
-foreach(script bash-completion/completions/warpsmith fish/vendor_completions.d/warpsmith.fish)
+foreach(script bash-completion/completions/warpsmith fish/vendor_completions.d/warpsmith.fish zsh/site-functions/_warpsmith)
   string(REGEX MATCH "^[a-z]+" shell ${script})
   install(CODE "execute_process(COMMAND \"$<TARGET_FILE:warpsmith>\" completion ${shell}
                 OUTPUT_FILE \"${PROJECT_BINARY_DIR}/completion.${shell}\" COMMAND_ERROR_IS_FATAL ANY)")

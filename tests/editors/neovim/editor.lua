@@ -11,7 +11,6 @@ function Editor.start(folder, ...)
   for _, fixture in ipairs({ 'add.cu', 'moves.sm_90.cubin' }) do
     assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/' .. fixture, folder .. '/' .. fixture))
   end
-  vim.o.columns, vim.o.lines = 170, 50
   vim.cmd.enew({ bang = true })
   self.screen_buf = vim.api.nvim_get_current_buf()
   self.job = vim.fn.jobstart({ vim.v.progpath, '-n', '--listen', self.socket, ... }, { term = true, cwd = folder })

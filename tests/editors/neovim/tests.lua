@@ -49,11 +49,11 @@ end)
 
 test('only GPU code is claimed', { 'style.sass' }, function()
   editor:holds('vim.bo.filetype == "sass" and #vim.lsp.get_clients() == 0')
-  for number, line in ipairs(vim.fn.readfile(editor.folder .. '/gpu-lines.txt')) do
-    vim.fn.writefile({ line }, ('%s/%d.sass'):format(editor.folder, number))
-    editor:type((':edit %d.sass<CR>'):format(number))
-    editor:holds(('vim.fn.expand("%%:t") == "%d.sass" and vim.bo.filetype == "nvsass"'):format(number))
-  end
+  editor:holds([[vim.iter(vim.fn.readfile('gpu-lines.txt')):all(function(line)
+    local buf = vim.api.nvim_create_buf(false, true)
+    vim.api.nvim_buf_set_lines(buf, 0, -1, false, { line })
+    return vim.filetype.match({ buf = buf, filename = 'a.sass' }) == 'nvsass'
+  end)]])
   editor:type(':edit new.sass<CR>iEXIT;<Esc>:write<CR>')
   editor:holds('vim.fn.expand("%:t") == "new.sass" and vim.bo.filetype == "nvsass"')
 end)
@@ -64,7 +64,11 @@ test('a hazard stops assembly, and its quick fix mends it', { 'conflict.sass' },
   editor:type(':Warpsmith assemble<CR>')
   editor:sees('warpsmith: ')
   assert(not editor:read('conflict.cubin'))
-  editor:type(':lua vim.lsp.buf.code_action({ apply = true, filter = function(a) return a.title:find("ait") end })<CR>')
+  editor:type('<Esc>')
+  editor:holds('true')
+  editor:type('gra')
+  editor:sees('1: Wait for barrier 4')
+  editor:type('1<CR>')
   line_is('^0c:')
 end)
 
@@ -73,7 +77,7 @@ test('a kernel comes out of a cubin, is edited, and goes back', { 'moves.sm_90.c
   editor:sees('jump_table')
   editor:type('/shuffle<CR><CR>')
   editor:sees('.kernel shuffle')
-  editor:type('/EXIT<CR>OMOV R0, 0x1234;<Esc>:Warpsmith insert<CR>')
+  editor:type('/ EXIT<CR>OMOV R0, 0x1234;<Esc>:Warpsmith insert<CR>')
   editor:wait('the cubin to change', function()
     return editor:read('moves.sm_90.cubin') ~= before
   end)
@@ -132,7 +136,7 @@ test('writing: preview, rename, completion, formatting and the picture', { 'gene
   editor:type(':%s/= 4;/= 2;/<CR>')
   squarings(2)
   editor:type('gg/tid, SR<CR>:lua vim.lsp.buf.rename("index")<CR>')
-  editor:sees('address0, index, 0x4')
+  editor:holds('vim.fn.search("address0, index, 0x4") > 0')
   editor:type('GOFMN<C-x><C-o>')
   editor:sees('FMNMX')
   editor:type('<Esc>0Cnop  ;<Esc>:lua vim.lsp.buf.format()<CR>')

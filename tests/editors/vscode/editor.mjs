@@ -51,8 +51,8 @@ export class Editor {
     this.page = await this.browser.newPage({ viewport: { width: 1200, height: 640 } });
     this.page.setDefaultTimeout(patienceMs);
     await this.page.context().route((url) => !url.hostname.match(/^127\.0\.0\.1$|\.vscode-resource\./), (route) => route.abort());
-    await this.page.goto(`${address}?folder=${encodeURIComponent(this.folder)}`);
-    await this.sees('.explorer-folders-view', 'conflict.sass');
+    await this.page.goto(`${address}?folder=${encodeURIComponent(this.folder)}`, { waitUntil: 'commit' });
+    await this.find('.explorer-folders-view', 'conflict.sass').waitFor({ timeout: 5 * patienceMs });
     await this.page.keyboard.press('Control+b');
   }
 

@@ -39,7 +39,7 @@ local function compile(done)
   vim.fn.mkdir(vim.fs.dirname(library), 'p')
   -- Another Neovim must never load a half-written library.
   local partial = library .. '.' .. vim.uv.os_getpid()
-  local command = { compiler, '-O1', '-shared', '-fPIC', '-I', folder, '-o', partial }
+  local command = { compiler, '-shared', '-fPIC', '-I', folder, '-o', partial }
   for name in vim.fs.dir(folder) do
     if vim.endswith(name, '.c') then
       table.insert(command, folder .. '/' .. name)
