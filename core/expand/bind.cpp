@@ -102,6 +102,8 @@ void bind_names(Kernel& kernel, const Expansion& expansion) {
 void check_vectors(const Kernel& kernel, Diagnostics& out) {
   if (kernel.variables.empty()) return;
   for (const Instruction& instruction : kernel.instructions) {
+    // respell() has reported what stands behind this one.
+    if (kernel.arch.sm == 50 && instruction.has_modifier("U128")) continue;
     // maxas does not know that a double is a pair, so its kernels give those any name with a fixed number.
     const bool touches_memory = std::ranges::any_of(instruction.operands, [](const Operand& operand) {
       return operand.is_address() && operand.space.empty();

@@ -48,10 +48,10 @@ Tally grade(const BuiltKernel& built, std::string_view text, const std::vector<s
     if (!expected[index]) continue;
     const Instruction& instruction = kernel.instructions[index];
     const auto list = [&](std::string_view verdict, const std::string& detail) {
-      const bool encoded = instruction.form != nullptr;
-      tally.lines +=
-          fmt::format("{:8} 0x{:04x}  {};{}\n", verdict, instruction.offset,
-                      encoded ? to_string(instruction) : slice(text, instruction.source.whole), detail);
+      const std::string written = instruction.form != nullptr
+                                      ? to_string(instruction) + ";"
+                                      : std::string(slice(text, instruction.source.whole));
+      tally.lines += fmt::format("{:8} 0x{:04x}  {}{}\n", verdict, instruction.offset, written, detail);
     };
     const Word difference = instruction.form == nullptr ? 0 : final_word(instruction) ^ *expected[index];
     if (instruction.form == nullptr || difference != 0) {
