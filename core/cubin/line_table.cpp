@@ -1,6 +1,7 @@
 #include "core/cubin/line_table.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <tuple>
 #include <unordered_map>
@@ -29,6 +30,22 @@ struct State {
   uint64_t context = 0;
   uint32_t callee = 0;
 };
+
+// ptxas copies a path from the PTX with its escapes, such as `\303\266` for "ö".
+std::string unescaped(std::string_view path) {
+  std::string out;
+  for (size_t at = 0; at < path.size(); ++at) {
+    const std::string_view digits = path.substr(at + 1, 3);
+    uint8_t byte = path[at];
+    if (byte == '\\' && digits.size() == 3 &&
+        digits.find_first_not_of("01234567") == std::string_view::npos) {
+      std::from_chars(digits.begin(), digits.end(), byte, 8);
+      at += digits.size();
+    }
+    out += static_cast<char>(byte);
+  }
+  return out;
+}
 
 void name_files(LineUnit& unit) {
   const auto base_name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
@@ -60,8 +77,8 @@ LineUnit read_unit_header(std::string_view header, size_t start, uint64_t versio
     reader.leb();
     reader.leb();
     const bool relative = folder != 0 && folder < folders.size() && !file.starts_with('/');
-    unit.paths.push_back((relative ? std::string(folders[folder]) + '/' : "") +
-                         std::string(file.substr(0, longest_path)));
+    unit.paths.push_back(unescaped((relative ? std::string(folders[folder]) + '/' : "") +
+                                   std::string(file.substr(0, longest_path))));
   }
   name_files(unit);
   return unit;
