@@ -54,6 +54,9 @@ class KernelBuilder {
     if (usable) encode();
     built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
     if (usable && options_.purpose != Purpose::expand) run_checks(*built_.analysis, out_, options_.least);
+    // An explicit `.shared 0` makes a section in the cubin, and no `.shared` makes none.
+    if (assumed_no_shared_) built_.kernel.shared_bytes.reset();
+    if (assumed_no_parameters_ && !piece_.declared) built_.kernel.parameters.reset();
     drop_follow_ups(parser_faults);
     soften();
     finish();
@@ -123,8 +126,10 @@ class KernelBuilder {
     resolve_piece(piece_, out_);
     kernel.reuse_written = kernel.reuse_written || !options_.automatic_reuse;
     // In a cubin, what the source leaves out stays as the cubin has it.
-    if (piece_.declared && !options_.target_arch) {
-      kernel.shared_bytes = kernel.shared_bytes.value_or(0);
+    const bool stands_alone = piece_.declared || (piece_.dumped && options_.purpose == Purpose::assemble);
+    if (stands_alone && !options_.target_arch) {
+      assumed_no_shared_ = !kernel.shared_bytes;
+      if (!kernel.shared_bytes) kernel.shared_bytes = 0;
       assumed_no_parameters_ = !kernel.parameters;
       if (!kernel.parameters) kernel.parameters.emplace();
     }
@@ -207,6 +212,7 @@ class KernelBuilder {
   BuiltKernel& built_;
   Diagnostics& out_;
   ParsedPiece piece_;
+  bool assumed_no_shared_ = false;
   bool assumed_no_parameters_ = false;
 };
 

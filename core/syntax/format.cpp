@@ -1,5 +1,7 @@
 #include "core/syntax/format.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/syntax/foreign.hpp"
@@ -10,8 +12,15 @@
 namespace warpsmith {
 namespace {
 
-// As wide as a control code and the two blanks after it.
-constexpr std::string_view in_place_of_control = "            ";
+// The layout of `extract`: mnemonics stand in one column, and a guard reaches back from it.
+constexpr uint32_t control_width = 10;
+constexpr uint32_t guard_width = 7;
+
+// The blanks between a control code and the guard or opcode that follows.
+uint32_t blanks_before(const Node& next) {
+  return next.kind == NodeKind::guard ? guard_width - std::min(next.range.size() + 1, guard_width - 1)
+                                      : guard_width;
+}
 
 class Formatter {
  public:
@@ -70,7 +79,7 @@ class Formatter {
     const auto ends = [](const Node& part) { return part.kind == NodeKind::semicolon; };
     // Words with no control code and no `;` may as well be prose.
     if (bare && std::none_of(&node, &node + 1 + node.descendants, ends)) return;
-    indent(node, bare ? in_place_of_control : "");
+    indent(node, std::string(bare ? control_width + blanks_before(parts.front()) : 0, ' '));
     const Node* previous = &parts.take();
     for (const Node& part : parts) {
       if (part.kind == NodeKind::remark) break;
@@ -80,9 +89,13 @@ class Formatter {
     trim_line(previous->range.end);
   }
 
-  std::string_view gap_between(const Node& first, const Node& second) const {
-    if (first.kind == NodeKind::control) return "  ";
-    if (second.kind == NodeKind::comma || second.kind == NodeKind::semicolon) return "";
+  std::string gap_between(const Node& first, const Node& second) const {
+    if (first.kind == NodeKind::control) return fmt::format("{:{}}", "", blanks_before(second));
+    if (second.kind == NodeKind::comma || second.kind == NodeKind::semicolon) {
+      // nvdisasm, and so `extract`, spells the special floats with a blank after them.
+      const std::string_view spelling = slice(text_, {first.range.begin, second.range.begin});
+      return spelling.ends_with("INF ") || spelling.ends_with("NAN ") || spelling == "-0.0 " ? " " : "";
+    }
     // Words that touch may be one word to a macro, and those that do not must not become one.
     const bool touch = first.range.end == second.range.begin;
     return touch && first.kind != NodeKind::comma && first.kind != NodeKind::semicolon ? "" : " ";

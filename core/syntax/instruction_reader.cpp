@@ -209,6 +209,11 @@ class InstructionReader {
       } else if (part.kind == NodeKind::comma) {
         if (comma != nullptr || operands.empty()) fail({part.range, "an operand must come before this `,`"});
         comma = &part;
+      } else if (comma == nullptr && !operands.empty() && part.kind == NodeKind::name &&
+                 text_[part.range.begin] == '.' && !omits_comma()) {
+        // nvdisasm puts a blank after a special float, also before its suffix: `-QNAN .H1`.
+        add_suffixes(operands.back(), text_of(part).substr(1));
+        operands.back().range.end = part.range.end;
       } else if (operands.size() == most_operands) {
         fail({part.range, "no instruction has this many operands"});
       } else {
@@ -235,7 +240,7 @@ class InstructionReader {
   // (*"BRANCH_TARGETS .L_x_1,.L_x_2"*)
   void read_listed_note(std::string_view note, Range range) {
     note = note.substr(3, note.size() - 6);
-    if (take_until(note, ' ') != "BRANCH_TARGETS" || !omits_comma()) return;
+    if (take_until(note, ' ') != "BRANCH_TARGETS") return;
     Directive& targets = instruction_.annotations.emplace_back(Directive{Symbol("targets"), {}, range});
     for (const std::string_view label : split(note, ',')) targets.arguments.emplace_back(trim(label));
   }

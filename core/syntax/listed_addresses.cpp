@@ -118,7 +118,8 @@ class AddressLabeller {
   void follow_hidden() {
     for (const Instruction& instruction : kernel_.instructions) {
       const FlowKind flow = flow_of(kernel_.arch, instruction);
-      if (flow == FlowKind::indirect_branch || (flow == FlowKind::branch && is_absolute(instruction))) {
+      if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction) ||
+          (flow == FlowKind::branch && is_absolute(instruction))) {
         refuse(
             piece_, {instruction.source.whole},
             "code may have moved, and a listing does not hold the addresses that this instruction jumps to");

@@ -63,7 +63,7 @@ class OperandReader {
       case NodeKind::constant:
         return read_constant(node);
       default:
-        add_suffixes(read_term(node, operand_.terms.push_back({})));
+        add_suffixes(operand_, read_term(node, operand_.terms.push_back({})));
     }
   }
 
@@ -138,20 +138,8 @@ class OperandReader {
     term.value = static_cast<int64_t>(term.kind == TermKind::real ? bits ^ (uint64_t{1} << 63) : -bits);
   }
 
-  void add_suffixes(std::string_view suffixes) {
-    while (!suffixes.empty()) {
-      const std::string_view suffix = take_until(suffixes, '.');
-      if (equal_ignoring_case(suffix, "reuse")) {
-        operand_.reuse = true;
-      } else if (operand_.suffix.empty()) {
-        operand_.suffix = Symbol(suffix);
-      } else if (operand_.suffix.view().size() < 64) {
-        operand_.suffix = Symbol(fmt::format("{}.{}", operand_.suffix.view(), suffix));
-      }
-    }
-  }
   void add_trailing_suffixes(Nodes& parts) {
-    if (const Node* suffix = parts.take(NodeKind::suffix)) add_suffixes(text_of(*suffix).substr(1));
+    if (const Node* suffix = parts.take(NodeKind::suffix)) add_suffixes(operand_, text_of(*suffix).substr(1));
   }
 
   void read_unary(const Node& node) {
@@ -198,7 +186,7 @@ class OperandReader {
       read_number(take_until(rest, ']'), node.range, term);
       term.bracket = bracket;
     }
-    if (!rest.empty()) add_suffixes(rest.substr(1));
+    if (!rest.empty()) add_suffixes(operand_, rest.substr(1));
   }
 
   void read_address(const Node& node) {
@@ -271,6 +259,19 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
   uint64_t value = 0;
   const auto [stop, error] = std::from_chars(text.data() + (hex ? 2 : 0), end, value, hex ? 16 : 10);
   return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+}
+
+void add_suffixes(Operand& operand, std::string_view suffixes) {
+  while (!suffixes.empty()) {
+    const std::string_view suffix = take_until(suffixes, '.');
+    if (equal_ignoring_case(suffix, "reuse")) {
+      operand.reuse = true;
+    } else if (operand.suffix.empty()) {
+      operand.suffix = Symbol(suffix);
+    } else if (operand.suffix.view().size() < 64) {
+      operand.suffix = Symbol(fmt::format("{}.{}", operand.suffix.view(), suffix));
+    }
+  }
 }
 
 std::optional<SyntaxFault> read_operand(std::string_view text, const Node& node, bool floating,

@@ -20,6 +20,9 @@ struct SyntaxFault {
 std::optional<SyntaxFault> read_operand(std::string_view text, const Node& node, bool floating,
                                         Operand& operand);
 
+// `suffixes` has no leading dot.
+void add_suffixes(Operand& operand, std::string_view suffixes);
+
 // Decimal, or hex after "0x". Empty for anything else, and past 64 bits.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 

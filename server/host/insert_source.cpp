@@ -2,7 +2,30 @@
 
 #include <algorithm>
 
+#include "server/host/unchanged_kernels.hpp"
+
 namespace warpsmith {
+namespace {
+
+// Code that the binary already holds is not written, so what the checks say of it stops nothing.
+void drop_checks_of_unchanged(Build& build, const BinaryFile& binary, const std::string& wanted) {
+  const auto is_fault = [](const Finding& finding) {
+    return finding.diagnostic.severity == Severity::error && !finding.diagnostic.hazard;
+  };
+  if (build.findings.empty() || std::ranges::any_of(build.findings, is_fault)) return;
+  // A source's only kernel goes where -k says, whatever its own name.
+  if (build.kernels.size() == 1 && !wanted.empty() && wanted != build.kernels[0]->kernel.name) return;
+  std::vector<const Kernel*> kernels;
+  kernels.reserve(build.kernels.size());
+  for (const auto& built : build.kernels) kernels.push_back(&built->kernel);
+  const std::set<std::string> unchanged = unchanged_kernels(binary, kernels);
+  // A folded finding may stand for one in another kernel too.
+  std::erase_if(build.findings, [&](const Finding& finding) {
+    return unchanged.contains(finding.diagnostic.kernel) && (finding.repeats == 0 || kernels.size() == 1);
+  });
+}
+
+}  // namespace
 
 SourceInsertion insert_source(const Source& source, BuildOptions options, const BinaryFile& binary,
                               const std::string& wanted, const std::string& output) {
@@ -14,6 +37,7 @@ SourceInsertion insert_source(const Source& source, BuildOptions options, const 
   options.purpose = Purpose::assemble;
   options.target_arch = binds ? stated : target_arch(binary, stated ? stated : options.default_arch);
   Build build = build_source(source, options);
+  drop_checks_of_unchanged(build, binary, wanted);
   SourceInsertion result{.findings = std::move(build.findings)};
   if (has_errors(result.findings)) return result;
   Diagnostics diagnostics;

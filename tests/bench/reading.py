@@ -15,7 +15,8 @@ FIXTURE = "tests/fixtures/moves.sm_90.cubin"
 def measure(name: str, text: str, arguments: list[str], folder: Path) -> None:
     path = folder / "input.sass"
     path.write_text(text)
-    child = subprocess.Popen([PROGRAM, *arguments, str(path)], stdout=subprocess.DEVNULL)
+    quiet = subprocess.DEVNULL
+    child = subprocess.Popen([PROGRAM, *arguments, str(path)], stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{name} failed")

@@ -107,9 +107,9 @@ TEST_CASE("fmt formats in place, and what extract writes is already formatted") 
   const std::string source = save(folder, "k.sass", "EXIT ;\n");
   CHECK(run_warpsmith({"fmt", "--check", source}).status == 1);
   CHECK(run_warpsmith({"fmt", source}).succeeded());
-  CHECK(read_file(source) == "            EXIT;\n");
+  CHECK(read_file(source) == "                 EXIT;\n");
   const std::string extracted =
-      run_warpsmith({"extract", source_path("tests/fixtures/add.sm_90.cubin")}).output;
+      run_warpsmith({"extract", source_path("tests/fixtures/moves.sm_90.cubin")}).output;
   CHECK(run_warpsmith({"fmt", "-"}, extracted).output == extracted);
 }
 
@@ -135,4 +135,16 @@ TEST_CASE("the project file gives defaults, which options override") {
     CHECK(result.status == 1);
     CHECK(contains(result.errors, "warpsmith.json"));
   }
+}
+
+TEST_CASE("a hazard stops insert, unless the binary already holds that very code") {
+  const TemporaryFolder folder;
+  const std::string source = save(folder, "early.sass", early_read);
+  const std::string cubin = folder.path("early.cubin");
+  REQUIRE(run_warpsmith({"assemble", source, "--force"}).succeeded());
+  const std::string before = read_file(cubin);
+  CHECK(run_warpsmith({"insert", source, cubin}).succeeded());
+  save(folder, "early.sass", early_read.substr(0, early_read.rfind("--:")) + "NOP;\nEXIT;\n");
+  CHECK(run_warpsmith({"insert", source, cubin}).status == 1);
+  CHECK((read_file(cubin) == before));
 }

@@ -130,6 +130,11 @@ TEST_CASE("without hex words hazards are not checked, and hidden bits stop only 
   CHECK(for_assembly(text).codes(Severity::error) == Codes{"hidden-bits"});
 }
 
+TEST_CASE("a cubin from a listing alone has no parameters, and reading one is pointed out") {
+  CHECK(contains(for_assembly(listing("divide.sm_90.cuobjdump")).report(), "[constant-past-parameters]"));
+  CHECK(!contains(build_text(listing("divide.sm_90.cuobjdump")).report(), "[constant-past-parameters]"));
+}
+
 TEST_CASE("a listing for an older chip gets one error") {
   CHECK(build_text("code for sm_35\nFunction : a\n/*0008*/ MOV R1, R2;\nFunction : b\n/*0008*/ EXIT;\n")
             .codes() == Codes{"no-arch"});

@@ -73,6 +73,9 @@ TEST_CASE("spacing, case and other spellings do not matter") {
   CHECK(reprint("FADD R0, |R1.H1|, .5;") == "FADD R0, |R1|.H1, 0.5");
   CHECK(reprint("FADD R0, R1, -inf;") == "FADD R0, R1, -INF ");
   CHECK(reprint("FADD R0, R1, 1.e3;") == "FADD R0, R1, 1000");
+  CHECK(reprint("FADD R0, R1, +INF .NEG.ABS;") == "FADD R0, R1, +INF .NEG.ABS");
+  CHECK(reprint("CCTL.QRY1[R0+0x4];") == "CCTL.QRY1 [R0+0x4]");
+  CHECK(reprint("FADD R0, R1, 0F3f800000;") == "FADD R0, R1, 0x3f800000");
   CHECK(reprint("IADD R0, R1, -0;") == "IADD R0, R1, 0");
   CHECK(reprint("MOV R0, /* one */ R1; then, as maxas allows, any text") == "MOV R0, R1");
   CHECK(reprint("\xef\xbb\xbfMOV\xc2\xa0R0, R1;\r\n") == "MOV R0, R1");
@@ -258,7 +261,7 @@ TEST_CASE("tokens have the ranges of their words") {
 
 TEST_CASE("the formatter changes only the blanks of plain source lines") {
   CHECK(format("  .param   a ,8\n  top:\n\t--:-:-:-:1 @P0   MOV\tR0 ,[R1 + 4] ;   // c  \r\nEXIT ;") ==
-        ".param a, 8\ntop:\n--:-:-:-:1  @P0 MOV R0, [R1 + 4];   // c\r\n            EXIT;");
+        ".param a, 8\ntop:\n--:-:-:-:1   @P0 MOV R0, [R1 + 4];   // c\r\n                 EXIT;");
   for (const std::string kept :
        {"<CODE>\n  print   x ,y;\n</CODE>\n", "[+ 1 +]  MOV  R0 ,R1;\n", "MOV  R[+ 1 +] ,R1;\n",
         "<REGISTER_MAPPING>\n  0  :  a\n</REGISTER_MAPPING>\n", "MOV  R0 , (;\n"}) {
