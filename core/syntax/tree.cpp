@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/syntax/parse_memory.hpp"
 #include "core/text/line_index.hpp"
 
 extern "C" const TSLanguage* tree_sitter_nvsass();
@@ -95,9 +96,8 @@ std::vector<NodeKind> kinds_by_symbol() {
 // Copies a tree out, in the order of the text.
 class Flattener {
  public:
-  // The tree's text stands at `part`, and may have one more line end.
-  Flattener(const TSTree* tree, Range part, Lines& out)
-      : cursor_(ts_tree_cursor_new(ts_tree_root_node(tree))), part_(part), out_(out) {}
+  Flattener(const TSTree* tree, Lines& out)
+      : cursor_(ts_tree_cursor_new(ts_tree_root_node(tree))), out_(out) {}
   Flattener(const Flattener&) = delete;
   Flattener& operator=(const Flattener&) = delete;
   ~Flattener() { ts_tree_cursor_delete(&cursor_); }
@@ -133,14 +133,12 @@ class Flattener {
     // Only a mapping that is never closed leaves an error node.
     const NodeKind kind = symbol < kinds.size() ? kinds[symbol] : NodeKind::invalid_line;
     if (kind == NodeKind::group) return kind;
-    const auto position = [&](uint32_t byte) { return std::min(part_.begin + byte, part_.end); };
     (kind >= NodeKind::comment ? out_.extras : out_.nodes)
-        .push_back({kind, {position(ts_node_start_byte(node)), position(ts_node_end_byte(node))}});
+        .push_back({kind, {ts_node_start_byte(node), ts_node_end_byte(node)}});
     return kind;
   }
 
   TSTreeCursor cursor_;
-  Range part_;
   Lines& out_;
 };
 
@@ -161,6 +159,26 @@ bool may_span_lines(std::string_view text) {
   return text.find("-]") != std::string_view::npos;
 }
 
+// A line's own text decides whether it ends a part, so that an edit leaves the other parts as they were.
+uint32_t end_of_part(std::string_view text, uint32_t begin) {
+  constexpr size_t usual_lines = 64;
+  for (Range line{begin, begin};;) {
+    line = {line.end, next_line_start(text, line.end)};
+    const uint32_t size = line.end - begin;
+    const bool may_end =
+        size >= part_size / 16 && std::hash<std::string_view>()(slice(text, line)) % usual_lines == 0;
+    if (may_end || size >= part_size || line.end == text.size()) return line.end;
+  }
+}
+
+// The text that was parsed may have one more line end than the part.
+void move_to(Range part, std::vector<Node>& nodes) {
+  for (Node& node : nodes) {
+    node.range = {std::min(part.begin + node.range.begin, part.end),
+                  std::min(part.begin + node.range.end, part.end)};
+  }
+}
+
 }  // namespace
 
 void parse_lines(std::string_view text, Range range, Macros macros,
@@ -170,18 +188,23 @@ void parse_lines(std::string_view text, Range range, Macros macros,
   std::string copy;
   Lines lines;
   for (Range part{range.begin, range.begin}; part.end < range.end;) {
-    part = {part.end, at_once ? range.end : next_line_start(text, part.end + part_size)};
+    part = {part.end, at_once ? range.end : end_of_part(text, part.end)};
     // The grammar ends every line with a line end, and its lexer takes a zero byte for the end of the text.
     copy = slice(text, part);
     if (copy.back() != '\n') copy += '\n';
     if (copy.find('\0') != std::string::npos) std::ranges::replace(copy, '\0', '?');
 
-    const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
-        ts_parser_parse_string(thread_parser(), nullptr, copy.data(), static_cast<uint32_t>(copy.size())),
-        ts_tree_delete);
-    lines.nodes.clear();
-    lines.extras.clear();
-    Flattener(tree.get(), part, lines).run();
+    if (!recall_parse(copy, lines)) {
+      const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
+          ts_parser_parse_string(thread_parser(), nullptr, copy.data(), static_cast<uint32_t>(copy.size())),
+          ts_tree_delete);
+      lines.nodes.clear();
+      lines.extras.clear();
+      Flattener(tree.get(), lines).run();
+      remember_parse(copy, lines);
+    }
+    move_to(part, lines.nodes);
+    move_to(part, lines.extras);
     visit(lines);
   }
 }

@@ -42,12 +42,14 @@ std::optional<Hover> expression_hover(const Query& query, const View& view, uint
                *range};
 }
 
-std::string mapped_name_text(const MappedName& name) {
+// On an operand, the text about its register follows and gives the number.
+std::string mapped_name_text(const MappedName& name, bool on_operand) {
   if (name.kind == MappedName::Kind::constant)
     return fmt::format("Constant {} = {}", as_code(name.name), as_code(name.value));
-  return fmt::format("{} {}: {}", name.kind == MappedName::Kind::vector ? "Vector" : "Register name",
-                     as_code(name.name),
-                     name.value.empty() ? "its number is chosen by the allocator" : as_prose(name.value));
+  const bool vector = name.kind == MappedName::Kind::vector;
+  const std::string title = (vector ? "Vector " : "Register name ") + as_code(name.name);
+  if (name.value.empty()) return title + ", placed by the allocator";
+  return on_operand && !vector ? title : title + ": " + as_prose(name.value);
 }
 
 std::string label_text(const Cursor& cursor, const Label& label) {
@@ -92,8 +94,8 @@ std::optional<Hover> hover(const Query& query, uint32_t offset) {
   Hover result{cursor.token && !expression ? token_text(cursor, part->context()) : ""};
   if (cursor.name != nullptr) {
     if (expression) result.markdown = expression->markdown;
-    result.markdown =
-        mapped_name_text(*cursor.name) + (result.markdown.empty() ? "" : "\n\n") + result.markdown;
+    result.markdown = mapped_name_text(*cursor.name, cursor.term != nullptr) +
+                      (result.markdown.empty() ? "" : "\n\n") + result.markdown;
     result.range = word_around(*query.document, offset);
   } else if (cursor.token) {
     const Site site = cursor.view.site(cursor.token->range);

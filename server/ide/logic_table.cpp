@@ -10,13 +10,15 @@ struct Formula {
   char operation = 0;  // none for an input, whose number is `left`
   uint8_t left = 0;
   uint8_t right = 0;
+  uint8_t first_input = 0;  // as it is read
+  uint8_t last_input = 0;
 };
 using Formulas = std::array<Formula, 256>;
 
 Formulas shortest_formulas() {
   Formulas best;
-  for (size_t input = 0; input < input_tables.size(); ++input)
-    best[input_tables[input]] = {0, 0, static_cast<uint8_t>(input)};
+  for (uint8_t input = 0; size_t{input} < input_tables.size(); ++input)
+    best[input_tables[input]] = {0, 0, input, 0, input, input};
   for (bool improved = true; improved;) {
     improved = false;
     const auto offer = [&](int table, Formula formula) {
@@ -24,14 +26,16 @@ Formulas shortest_formulas() {
       best[table & 0xff] = formula;
       improved = true;
     };
-    // Downwards, so that the inputs come out in their order.
-    for (uint8_t a = 254; a > 0; --a) {
-      offer(~a, {best[a].cost + 1, '~', a});
-      for (uint8_t b = a - 1; b > 0; --b) {
-        const int cost = best[a].cost + best[b].cost + 2;
-        offer(a & b, {cost, '&', a, b});
-        offer(a | b, {cost, '|', a, b});
-        offer(a ^ b, {cost, '^', a, b});
+    for (uint8_t a = 1; a < 255; ++a) {
+      const Formula left = best[a];
+      offer(~a, {left.cost + 4, '~', a, 0, left.first_input, left.last_input});
+      for (uint8_t b = 1; b < 255; ++b) {
+        const Formula right = best[b];
+        // Of equally short ones, that with its inputs in order wins.
+        const int cost = left.cost + right.cost + 8 + (left.last_input > right.first_input ? 1 : 0);
+        offer(a & b, {cost, '&', a, b, left.first_input, right.last_input});
+        offer(a | b, {cost, '|', a, b, left.first_input, right.last_input});
+        offer(a ^ b, {cost, '^', a, b, left.first_input, right.last_input});
       }
     }
   }

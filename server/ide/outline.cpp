@@ -5,6 +5,7 @@
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/tokens.hpp"
 #include "core/text/error.hpp"
+#include "core/text/strings.hpp"
 #include "server/host/demangle.hpp"
 #include "server/ide/memory.hpp"
 #include "server/ide/part.hpp"
@@ -91,6 +92,13 @@ class StructureReader {
   }
 
   void on_comment(Range range) {
+    constexpr std::string_view heading = "# Kernel:";
+    if (const std::string_view comment = slice(text_, range); !in_kernel_ && comment.starts_with(heading)) {
+      const std::string_view name = trim(comment.substr(heading.size()));
+      if (!name.empty())
+        return start_kernel({static_cast<uint32_t>(name.begin() - text_.begin()),
+                             static_cast<uint32_t>(name.end() - text_.begin())});
+    }
     const uint32_t line = lines_.line_of(range.begin);
     if (text_.find_first_not_of(" \t", lines_.line_start(line)) < range.begin) return;
     std::vector<Fold>& folds = result_.folds;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 
+#include "core/syntax/parse_memory.hpp"
 #include "core/text/error.hpp"
 #include "server/host/binary_insert.hpp"
 #include "server/host/project.hpp"
@@ -108,6 +109,7 @@ std::optional<Arch> arch_of_target(const std::string& cubin, std::optional<Arch>
 }  // namespace
 
 std::shared_ptr<Memory> make_memory(RunPerl run_perl) {
+  start_remembering_parses();
   auto memory = std::make_shared<Memory>();
   memory->run_perl = std::move(run_perl);
   return memory;

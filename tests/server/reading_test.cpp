@@ -180,6 +180,9 @@ TEST_CASE_FIXTURE(Reader, "outline, workspace symbols and folding") {
   client.write("deep/style.sass", "$scale: 2\nbody\n  color: red\n");
   CHECK(client.request("workspace/symbol", R"({"query": "SCL"})").column("name") == "scale,rescale(float*)");
 
+  show("# Kernel: as_in_maxas\nEXIT;\n");
+  CHECK(client.about("textDocument/documentSymbol", "a.sass").column("name") == "as_in_maxas");
+
   show("// one\n// two\n" + macro_source);
   const Value folds = client.about("textDocument/foldingRange", "a.sass");
   CHECK(folds.column("startLine") == "0,3,5,8,14");

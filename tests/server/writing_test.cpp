@@ -48,8 +48,9 @@ struct Writer {
 TEST_CASE_FIXTURE(Writer, "a hazard is reported while typing, points at its cause, and has a fix") {
   CHECK(codes().empty());
   client.replace("a.sass", "04:", "--:");
-  const Value found = client.diagnostics("a.sass")[0];
-  CHECK(codes() == "missing-wait");
+  REQUIRE(codes() == "missing-wait");
+  const std::vector<Value> all = client.diagnostics("a.sass").items();
+  const Value found = *std::ranges::find(all, 1, [](const Value& item) { return item["severity"].number(); });
   CHECK(found["relatedInformation"][0]["location"]["range"]["start"]["line"].number() == 11);
   const Value first = client.at("textDocument/codeAction", "a.sass", "FMUL")[0];
   CHECK(first["isPreferred"].text() == "true");
