@@ -137,8 +137,8 @@ void wrap_addend(Instruction& instruction, const Context& context) {
   if (term.value < 0 && term.value >= -sign) term = Term::of_integer(term.value + 2 * sign);
 }
 
-// nvdisasm names both types or neither, and prints a signed factor without its sign.
-void respell_xmad(Instruction& instruction, const Context&) {
+// nvdisasm names both types or neither.
+void respell_xmad(Instruction& instruction, const Context& context) {
   const auto is_type = [&](size_t index) {
     return index < instruction.modifiers.size() && instruction.modifiers[index].view().ends_with("16");
   };
@@ -146,9 +146,10 @@ void respell_xmad(Instruction& instruction, const Context&) {
     instruction.modifiers.insert(1, Symbol("U16"));
   replace_modifiers(instruction, "U16.U16", "");
   if (instruction.operands.size() < 3 || !is_integer(instruction.operands[2])) return;
-  Term& term = instruction.operands[2].terms[0];
-  const bool is_signed = has(instruction, "U16.S16") || has(instruction, "S16.S16");
-  if (is_signed && term.value < 0 && term.value >= INT16_MIN) term.value &= UINT16_MAX;
+  if (has(instruction, "S16.U16") && instruction.operands[2].terms[0].value < 0) {
+    context.out.error("bad-operand", {instruction.operands[2].range},
+                      "this factor is unsigned; a negative one needs .S16.S16");
+  }
 }
 
 // maxas takes the same modifiers for every kind of memory. These mean nothing for shared memory.

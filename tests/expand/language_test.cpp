@@ -122,6 +122,8 @@ TEST_CASE("maxas defect: integers are neither wrapped nor cut") {
   CHECK(line_meaning("IADD R0, R1, 0X1F;") == "IADD R0, R1, 0x1f;");
   CHECK(is_refused("XMAD R0, R1, 0x10000, R2;"));
   CHECK(is_refused("XMAD R0, R1, -4, R2;"));
+  CHECK(is_refused("XMAD.S16.U16 R0, R1, -4, R2;"));
+  CHECK(line_meaning("XMAD.U16.S16 R0, R1, -4, R2;") == "XMAD.U16.S16 R0, R1, -0x4, R2;");
   CHECK(is_refused("MOV R0, c[0x0][0x141];"));
 }
 
