@@ -10,9 +10,9 @@
 namespace warpsmith {
 namespace {
 
-bool writes_over(std::span<const Access> accesses, const Access& source) {
+bool overlaps(std::span<const Access> accesses, const Access& source, bool write) {
   return std::ranges::any_of(accesses, [&](const Access& access) {
-    return access.write && access.first.file == source.first.file &&
+    return access.write == write && access.first.file == source.first.file &&
            access.first.number < source.first.number + source.count &&
            source.first.number < access.first.number + access.count;
   });
@@ -28,10 +28,14 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
     for (const Access& source : accesses[index]) {
       if (source.write || source.reuse_slot < 0 || !instruction.operands[source.operand].reuse) continue;
       const bool own_write =
-          writes_over(accesses[index], source) && can_keep_sources(analysis.kernel().arch, instruction);
+          overlaps(accesses[index], source, true) && can_keep_sources(analysis.kernel().arch, instruction);
       if (!own_write && (banks[index].stale_flags >> source.operand & 1) == 0) continue;
       uint32_t writer = index;
-      while (!writes_over(accesses[writer], source)) ++writer;
+      bool read_again = false;
+      while (!overlaps(accesses[writer], source, true))
+        read_again |= overlaps(accesses[++writer], source, false);
+      // That read may have taken the value out: which operands share a slot is not certain on every chip.
+      if (read_again) continue;
 
       const std::string name = register_text(instruction, source);
       Diagnostic& diagnostic = out.error(

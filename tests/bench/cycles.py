@@ -112,6 +112,16 @@ PATTERNS = {
         "01:1:-:-:2 STG.E desc[UR4][R0.64+0x1800], R64",
         "--:-:-:-:5 BAR.SYNC.DEFER_BLOCKING 0x0",
     ],
+    "mixes": [
+        "IMAD.HI {q}, R64, R66, R68",
+        "SHF.L.W.U32 {d}, R64, R66, R68",
+        "FMUL {d}, R64, R66; LOP3.LUT {d}, R65, R67, R69, 0x96, !PT",
+        "DFMA {q}, R64.reuse, R66, R68; FADD R29, R64, R65",
+        "IMAD {d}, R64, R65, R66; FFMA {d}, R65, R66, R67; IADD3 {d}, R64, R65, RZ",
+        "FFMA {d}, R64.reuse, R66, R67; " * 3 + "--:-:-:Y:1 FFMA {d}, R64, R66, R67",
+        "--:-:1:-:1 LDS.128 R24, [R20]; " + "FFMA {d}, R64.reuse, R66, R67; " * 14 + "01:-:-:-:1 FADD {d}, R24, 1",
+        "--:-:1:-:1 MUFU.EX2 R24, R64; --:-:1:-:2 MUFU.EX2 R25, R64; 01:-:-:-:1 FADD {d}, R24, R25",
+    ],
     "queues": [
         "--:-:6:-:1 MUFU.RCP {d}, R64",
         "--:-:6:-:1 LDS {d}, [R20]",
