@@ -21,7 +21,8 @@ PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
 CHIPS = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121]
 # A sample of whole cubins would otherwise be a few very large ones.
 LARGEST_CUBIN = 1_500_000
-COLUMNS = ["cubins", "instructions", "identical", ".bits", ".inst", "pinned", "kernels", "assembled", "refused", "wrong"]
+COLUMNS = ["cubins", "instructions", "identical", "forced", ".bits", ".inst", "pinned"]
+COLUMNS += ["kernels", "assembled", "refused", "wrong"]
 PARAM_CBANK, EXTERNS, NUM_BARRIERS = 0x0A, 0x0F, 0x4C
 
 
@@ -90,6 +91,10 @@ def measure(cubin: Path, folder: Path, counts: Counter[str]) -> None:
     else:
         complain(cubin, "insert", done.stderr)
     done = warpsmith("assemble", source, "-o", output)
+    if done.returncode != 0 and "[incomplete-source]" not in done.stderr:
+        complain(cubin, "assemble needs --force", done.stderr)
+        done = warpsmith("assemble", source, "-o", output, "--force")
+        counts["forced"] += done.returncode == 0
     after = kernels(output) if done.returncode == 0 else {}
     same = sum(after.get(name) == facts for name, facts in before.items())
     refused = len(before) if "[incomplete-source]" in done.stderr else 0
