@@ -9,6 +9,12 @@ namespace {
 const std::string end = "--:-:-:-:5 EXIT;\n";
 const Codes missing_wait{"missing-wait"};
 
+bool is_only_doubted(int sm, std::string_view text) {
+  const Built built = build_text(Arch{sm}, text);
+  return built.codes(Severity::error).empty() &&
+         std::ranges::count(built.codes(Severity::warning), "missing-wait") == 1;
+}
+
 TEST_CASE("using the result of S2R needs a wait, on every family") {
   for (const int sm : {50, 61, 70, 75, 80, 89, 90, 100, 120}) {
     CAPTURE(sm);
@@ -68,9 +74,7 @@ TEST_CASE("a jump table carries what is pending; a guessed one gives a warning")
   const std::string rest = "\ntarget:\n--:-:-:-:1 MOV R3, R2;\n" + end;
   const std::string start = "--:-:1:-:2 LDS R2, [RZ];\n--:-:-:-:5 BRX R4 -0x18;";
   CHECK(errors(50, start + " .targets target" + rest) == missing_wait);
-  const Built guessed = build_text(Arch{50}, start + rest);
-  CHECK(guessed.codes(Severity::error).empty());
-  CHECK(std::ranges::count(guessed.codes(Severity::warning), "missing-wait") == 1);
+  CHECK(is_only_doubted(50, start + rest));
 }
 
 TEST_CASE("what one caller leaves pending does not return to another") {
@@ -89,7 +93,49 @@ TEST_CASE("a load and a move under opposite guards do not meet") {
   const std::string load = "--:-:1:-:1 @P0 LDS R2, [RZ];\n";
   const std::string move = "--:-:-:-:1 @!P0 MOV R2, RZ;\n" + end;
   CHECK(errors(52, load + move).empty());
-  CHECK(errors(52, load + "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;\n" + move) == missing_wait);
+  const std::string flip = "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;
+";
+  CHECK(errors(52, load + flip + "--:-:-:-:1 @!P0 MOV R3, R2;
+" + end) == missing_wait);
+  CHECK(is_only_doubted(52, load + flip + move));
+}
+
+TEST_CASE("a guard excludes the opposite of what it was computed from") {
+  const std::string load = "--:-:-:Y:d PSETP.AND.AND P2, PT, P0, P1, PT;
+      -- : - : 1 : - : 1 @P2 LDS R2,
+                    [RZ];
+";
+  CHECK(errors(52, load + "--:-:-:-:1 @!P1 MOV R3, R2;
+" + end).empty());
+  CHECK(errors(52, load + "--:-:-:-:1 @P1 MOV R3, R2;
+" + end) == missing_wait);
+}
+
+TEST_CASE("a BAR that blocks shows that earlier stores have read their sources") {
+  const auto program = [](const std::string& bar, const std::string& guard) {
+    return "--:-:-:-:1 STS [RZ], R2;
+        -- : - : - : - : 6 " + bar + " 0x0;
+    -- : - : - : - : 1 " + guard + " MOV R2, RZ;
+    " + end;
+  };
+  CHECK(errors(50, program("BAR.SYNC", "")).empty());
+  CHECK(errors(50, program("@P0 BAR.SYNC", "@P0")).empty());
+  CHECK(errors(50, program("@P0 BAR.SYNC", "")) == missing_wait);
+  CHECK(errors(90, program("BAR.SYNC.DEFER_BLOCKING", "")) == missing_wait);
+}
+
+TEST_CASE("a wait for something issued after a comparison outlasts its latency") {
+  const std::string compare =
+      "--:-:-:-:1 ISETP.EQ.AND P0, PT, RZ, RZ, PT;
+      ";
+      const std::string read =
+          "--:-:1:-:2 S2R R2, SR_TID.X;
+          ";
+      const std::string use =
+          "01:-:-:-:1 @P0 MOV R3, R2;
+          " + end;
+      CHECK(errors(50, compare + read + use).empty());
+  CHECK(errors(50, read + compare + use) == Codes{"stall-too-short"});
 }
 
 TEST_CASE("a barrier takes 2 cycles to set") {

@@ -1,4 +1,5 @@
 #include "core/analysis/hazards/close_pairs.hpp"
+#include "core/analysis/hazards/excuses.hpp"
 #include "core/analysis/hazards/parts.hpp"
 
 namespace warpsmith {
@@ -38,6 +39,10 @@ class StallChecker {
     const int given = second.time - first.time;
     limit_slack(first, second.instruction, given - latency.safe);
     if (given >= (options_.safe_latencies ? latency.safe : latency.likely)) return;
+    if (!options_.safe_latencies && first.time >= 0 &&
+        distance_with_waits(steps_, first.instruction, second.instruction) >= latency.likely) {
+      return;
+    }
     const bool certain = options_.safe_latencies || (given < latency.required && !first.guessed);
     out_.hazards.push_back(
         {.kind = HazardKind::stall_too_short,

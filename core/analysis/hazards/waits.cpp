@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/excuses.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
 #include "core/analysis/ports.hpp"
@@ -195,6 +196,10 @@ class WaitChecker {
       if (is_ordered(producer, entry.write, *step.traits, access.write) ||
           continues_mma(producer, step, access))
         continue;
+      // One that has come around a loop was guarded by the values of an earlier round.
+      const bool same_round =
+          entry.guard.exists() && !options_.safe_latencies && access.operand != Access::guard;
+      if (same_round && guards_contradict(steps_, entry.producer, index)) continue;
       report(entry, index, access);
       i = pending_.size();
     }

@@ -26,6 +26,7 @@ class Estimator {
       : arch_(arch), file_(file), observations_(observations) {
     for (const auto& [pair, seen] : observations) {
       if (pair.file != file) continue;
+      pipes_[pair.first / role_count] = seen.first_pipe;
       (pair.dependence == Dependence::write_after_read ? readers : writers).insert(pair.first);
       (pair.dependence == Dependence::read_after_write ? readers : later_writers).insert(pair.second);
       if (pair.dependence == Dependence::write_after_read) timed_readers.insert(pair.first);
@@ -90,6 +91,10 @@ class Estimator {
       estimates.push_back(std::max(1, same_writer->second + same_reader->second - cycles));
     }
     const bool general = file_ == RegisterFile::general;
+    if (const std::vector<int> alike = twins(writer, reader); !alike.empty()) {
+      const auto [least, most] = std::ranges::minmax(alike);
+      return bounds(least, least, general ? most + 1 : std::max(most, Control::max_stall));
+    }
     if (estimates.empty()) {
       // Nothing says how soon an unknown writer delivers.
       if (row.empty()) return bounds(1, 1, is_matrix(writer) ? slowest_matrix : Control::max_stall);
@@ -105,6 +110,24 @@ class Estimator {
     return bounds(estimates[last / 8], estimates[last / 2],
                   std::max(estimates[last / 2] + 1, estimates[last - last / 8]));
   }
+
+  // What this reader needs after the writers that agree with this one wherever both are solid: in two places,
+  // or in one if they share a pipe.
+  std::vector<int> twins(int writer, int reader) const {
+    std::vector<int> found;
+    for (const auto& [candidate, cycles] : solid_) {
+      if (candidate.second != reader || writer == other_port) continue;
+      int agreed = group_pipe(candidate.first) == group_pipe(writer) ? 1 : 0;
+      for (const auto& [own, own_cycles] : solid_) {
+        const auto same = own.first == writer ? solid_.find({candidate.first, own.second}) : solid_.end();
+        if (same != solid_.end()) agreed += same->second == own_cycles ? 1 : -std::ssize(solid_);
+      }
+      if (agreed >= 2) found.push_back(cycles);
+    }
+    return found;
+  }
+
+  Pipe group_pipe(int port) const { return pipes_.at(port / role_count); }
 
   // The second result must land after the first.
   Latency guess_overwrite(int first, int second) const {
@@ -148,6 +171,7 @@ class Estimator {
   Arch arch_;
   RegisterFile file_;
   const std::map<PortPair, Observation>& observations_;
+  std::map<int, Pipe> pipes_;                 // by group
   std::map<std::pair<int, int>, int> solid_;  // read after write, by writer and reader
 };
 

@@ -34,6 +34,7 @@ class Observations::Observer {
     Observation& seen = all_.pairs_[pair];
     if (distance < seen.shortest) {
       seen.shortest = distance;
+      seen.first_pipe = steps_[first.instruction].traits->pipe;
       const auto& code = steps_.kernel.instructions;
       seen.example = fmt::format("{} | {} | {:#x} in {}", to_string(code[first.instruction]),
                                  to_string(code[second.instruction]), code[second.instruction].offset,

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/isa/latency_table.hpp"
+#include "core/isa/traits.hpp"
 #include "core/program/kernel.hpp"
 
 namespace warpsmith {
@@ -29,6 +30,7 @@ struct Observation {
   int shortest_plain = never;
   // The kernels in which the compiler idled until `shortest_plain`, and no other dependence explains it.
   int witnesses = 0;
+  Pipe first_pipe = Pipe::none;
   std::string example;  // of `shortest`
 };
 
