@@ -4,13 +4,11 @@
 
 #include <string>
 
+#include "core/codec/catalog.hpp"
+#include "tests/support/program.hpp"
+
 using namespace warpsmith;
-
-namespace {
-
-bool has(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
-
-}  // namespace
+using test::contains;
 
 TEST_CASE("a mnemonic is described in any case, and an unknown one is not") {
   const auto ffma = mnemonic_reference("ffma");
@@ -23,26 +21,40 @@ TEST_CASE("a mnemonic is described in any case, and an unknown one is not") {
 
 TEST_CASE("uniform and 32I instructions share the text and modifiers of their plain form") {
   CHECK(std::string(mnemonic_reference("UIADD3")->title) == "Integer add of three (uniform)");
-  CHECK(has(mnemonic_reference("HADD2_32I")->description, "32-bit immediate"));
-  CHECK(has(modifier_reference("UISETP", "GE"), "Greater than or equal"));
+  CHECK(contains(mnemonic_reference("HADD2_32I")->description, "32-bit immediate"));
+  CHECK(contains(modifier_reference("UISETP", "GE"), "Greater than or equal"));
 }
 
 TEST_CASE("a modifier's meaning depends on its mnemonic") {
-  CHECK(has(modifier_reference("FADD", "SAT"), "0.0 to 1.0"));
-  CHECK(has(modifier_reference("IADD", "SAT"), "range of its type"));
-  CHECK(has(modifier_reference("ISETP", "EQ"), "Equal"));
-  CHECK(has(modifier_reference("VOTE", "EQ"), "same in all"));
-  CHECK(has(modifier_reference("HGMMA", "64x128x16"), "M x N x K"));
-  CHECK(has(modifier_reference("FFMA", "reuse"), "operand cache"));
+  CHECK(contains(modifier_reference("FADD", "SAT"), "0.0 to 1.0"));
+  CHECK(contains(modifier_reference("IADD", "SAT"), "range of its type"));
+  CHECK(contains(modifier_reference("ISETP", "EQ"), "Equal"));
+  CHECK(contains(modifier_reference("VOTE", "EQ"), "same in all"));
+  CHECK(contains(modifier_reference("HGMMA", "64x128x16"), "M x N x K"));
+  CHECK(contains(modifier_reference("FFMA", "reuse"), "operand cache"));
 }
 
 TEST_CASE("what is not publicly known is not made up") {
-  CHECK(has(mnemonic_reference("TXA")->description, "not publicly known"));
+  CHECK(contains(mnemonic_reference("TXA")->description, "not publicly known"));
   CHECK(modifier_reference("BSSY", "RELIABLE").empty());
   CHECK(special_register_reference("SR_NLATC").empty());
 }
 
 TEST_CASE("special registers are described") {
-  CHECK(has(special_register_reference("SR_TID.Y"), "threadIdx"));
-  CHECK(has(special_register_reference("SR_CgaCtaId"), "cluster"));
+  CHECK(contains(special_register_reference("SR_TID.Y"), "threadIdx"));
+  CHECK(contains(special_register_reference("SR_CgaCtaId"), "cluster"));
+}
+
+TEST_CASE("every mnemonic of every architecture is described") {
+  for (const Arch arch : all_archs()) {
+    INFO(arch.name());
+    std::string missing;
+    CHECK(mnemonics(arch).size() > 100);
+    for (const std::string_view mnemonic : mnemonics(arch)) {
+      const auto reference = mnemonic_reference(mnemonic);
+      if (!reference || reference->title.empty() || !reference->description.ends_with('.'))
+        missing.append(mnemonic).append(" ");
+    }
+    CHECK(missing == "");
+  }
 }

@@ -15,9 +15,10 @@ function Editor.start(folder, ...)
   self.screen_buf = vim.api.nvim_get_current_buf()
   self.job = vim.fn.jobstart({ vim.v.progpath, '-n', '--listen', self.socket, ... }, { term = true, cwd = folder })
   self:wait('it to start', function()
-    return vim.uv.fs_stat(self.socket)
+    local connected, channel = pcall(vim.fn.sockconnect, 'pipe', self.socket, { rpc = true })
+    self.channel = channel
+    return connected
   end)
-  self.channel = vim.fn.sockconnect('pipe', self.socket, { rpc = true })
   return self
 end
 

@@ -29,6 +29,7 @@ const settings = {
   'workbench.reduceMotion': 'on',
   'security.workspace.trust.startupPrompt': 'never',
   'security.workspace.trust.banner': 'never',
+  'editor.find.cursorMoveOnType': false,
   'editor.minimap.enabled': false,
   'editor.cursorBlinking': 'solid',
   'breadcrumbs.enabled': false,
@@ -111,18 +112,19 @@ export class Editor {
     await this.pick(`>${title}`, title);
   }
 
-  async open(name) {
+  async open(name, shown = name) {
     await this.page.keyboard.press('F1');
-    await this.pick(name);
-    await this.sees('.tab.active', name);
+    await this.pick(path.join(this.folder, name), name);
+    await this.sees('.tab.active', shown);
   }
 
   // Selects the first place that has this text.
   async select(text) {
     await this.page.keyboard.press('Control+Home');
     await this.page.keyboard.press('Control+f');
-    await this.page.keyboard.insertText(text);
-    await this.sees('.editor-group-container.active .find-widget .matchesCount', /1 of/);
+    await this.find('.editor-group-container.active .find-widget.visible .find-part textarea').fill(text);
+    await this.page.keyboard.press('Enter');
+    await this.sees('.editor-group-container.active .find-widget .matchesCount', /^1 of/);
     await this.page.keyboard.press('Escape');
   }
 
@@ -135,7 +137,8 @@ export class Editor {
     await this.select(text);
     await this.page.keyboard.press('ArrowLeft');
     await this.page.keyboard.press('ArrowRight');
-    await this.command('Show or Focus Hover');
+    await this.page.keyboard.press('Control+k');
+    await this.page.keyboard.press('Control+i');
   }
 
   async closeAll() {

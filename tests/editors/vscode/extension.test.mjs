@@ -61,9 +61,8 @@ scenario('untrusted, the main job: see a conflict, edit it away, hover, assemble
   await editor.command('SASS: Assemble');
   await toast('conflict.cubin');
   assert.match(editor.read('conflict.cubin'), /^\x7fELF/);
-  await press('F1');
-  await editor.pick('conflict.cubin');
-  await line('FMUL R7, R4, R5;');
+  await editor.open('conflict.cubin', 'scale.sass');
+  await line(/FMUL\sR7,\sR4,\sR5;/);
 });
 
 scenario('untrusted, a hazard stops assembly, and its quick fix mends it', async () => {

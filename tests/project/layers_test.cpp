@@ -1,0 +1,92 @@
+// The layers hold: each includes only those before it, and each library has its place.
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "core/text/strings.hpp"
+#include "tests/project/checkout.hpp"
+#include "tests/support/paths.hpp"
+
+namespace warpsmith::test {
+
+namespace {
+
+// In the order of CMakeLists.txt. The table generators stand beside the editor's layers, on top of the host.
+std::vector<std::string> layers() {
+  std::vector<std::string> folders;
+  const std::string build = read_source("CMakeLists.txt");
+  for (std::string_view line : split(build, '\n')) {
+    if (take_until(line, '(') == "add_layer")
+      folders.push_back(std::string(line.substr(0, line.find_first_of(" )"))) + '/');
+  }
+  return folders;
+}
+
+// Headers of libraries and of the system, and the folders that alone may include them.
+struct Confined {
+  std::vector<std::string_view> headers;
+  std::vector<std::string_view> folders;
+};
+const std::vector<Confined> confined = {
+    {{"tree_sitter/"}, {"core/syntax/"}},
+    {{"zstd", "lz4"}, {"core/cubin/"}},
+    {{"boost/asio"}, {"server/lsp/"}},
+    {{"CLI/"}, {"server/cli/", "server/learn/"}},
+    {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/", "server/learn/"}},
+    {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime", "unistd.h", "fcntl.h", "spawn.h",
+      "dlfcn.h", "sys/"},
+     {"server/"}},
+};
+
+bool starts_with_any(std::string_view text, const std::vector<std::string_view>& starts) {
+  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+}
+
+size_t rank(std::string_view file) {
+  static const std::vector<std::string> order = layers();
+  return std::ranges::find_if(order, [&](const std::string& layer) { return file.starts_with(layer); }) -
+         order.begin();
+}
+
+// `header` is written as after #include.
+bool may_include(std::string_view file, std::string_view header) {
+  const bool ours = header.starts_with('"');
+  header.remove_prefix(1);
+  if (!ours) {
+    return std::ranges::none_of(confined, [&](const Confined& rule) {
+      return starts_with_any(header, rule.headers) && !starts_with_any(file, rule.folders);
+    });
+  }
+  if (!starts_with_any(header, {"core/", "server/"}) || header.find("..") != header.npos) return false;
+  if (header.starts_with("server/learn/")) return file.starts_with("server/learn/");
+  return rank(header) <= rank(file.starts_with("server/learn/") ? "server/host/" : file);
+}
+
+}  // namespace
+
+TEST_CASE("the rules refuse an include that goes the wrong way") {
+  CHECK(may_include("core/codec/a.cpp", "\"core/isa/arch.hpp\""));
+  CHECK_FALSE(may_include("core/isa/a.cpp", "\"core/codec/codec.hpp\""));
+  CHECK_FALSE(may_include("core/isa/a.cpp", "\"core/isa/../codec/codec.hpp\""));
+  CHECK_FALSE(may_include("core/pipeline/a.cpp", "\"server/host/files.hpp\""));
+  CHECK_FALSE(may_include("server/learn/tables/a.cpp", "\"server/ide/document.hpp\""));
+  CHECK_FALSE(may_include("server/cli/a.cpp", "\"tests/support/paths.hpp\""));
+  CHECK_FALSE(may_include("core/text/a.cpp", "<filesystem>"));
+  CHECK_FALSE(may_include("server/ide/a.cpp", "<nlohmann/json.hpp>"));
+  CHECK_FALSE(may_include("server/ide/a.cpp", "<tree_sitter/api.h>"));
+}
+
+TEST_CASE("every file keeps to its layer") {
+  for (const std::string top : {"core", "server"}) {
+    for (const std::string& file : source_files(top, "pp")) {
+      INFO(file);
+      CHECK((rank(file) < rank("") || starts_with_any(file, {"server/learn/", "server/main.cpp"})));
+      const std::string text = read_source(file);
+      for (std::string_view line : split(text, '\n')) {
+        if (take_until(line, ' ') == "#include") CHECK_MESSAGE(may_include(file, line), std::string(line));
+      }
+    }
+  }
+}
+
+}  // namespace warpsmith::test
