@@ -12,6 +12,8 @@
 namespace warpsmith {
 namespace {
 
+constexpr int few_conflicts = 8;
+
 // The sources that are read from the busiest bank.
 std::vector<Access> clashing_sources(const KernelAnalysis& analysis, uint32_t index, const BankUse& use) {
   std::vector<Access> found;
@@ -29,7 +31,7 @@ std::vector<Access> clashing_sources(const KernelAnalysis& analysis, uint32_t in
   return found;
 }
 
-void report(const KernelAnalysis& analysis, uint32_t index, Diagnostics& out) {
+void report(const KernelAnalysis& analysis, uint32_t index, Severity severity, Diagnostics& out) {
   const Instruction& instruction = analysis[index];
   const BankUse& use = analysis.banks()[index];
   const std::vector<Access> sources = clashing_sources(analysis, index, use);
@@ -40,10 +42,10 @@ void report(const KernelAnalysis& analysis, uint32_t index, Diagnostics& out) {
                     place_of(instruction, sources.back()).range.end};
   const int extra = use.cost.avoidable();
   Diagnostic& diagnostic =
-      out.warning("bank-conflict", instruction.place(range),
-                  fmt::format("{} are {} in register bank {} (number mod {}), which costs {} extra cycle{}",
-                              join_words(names, "and"), names.size() == 2 ? "both" : "all", use.cost.bank,
-                              bank_rule(analysis.kernel().arch).banks, extra, extra == 1 ? "" : "s"));
+      out.add(severity, "bank-conflict", instruction.place(range),
+              fmt::format("{} are {} in register bank {} (number mod {}), which costs {} extra cycle{}",
+                          join_words(names, "and"), names.size() == 2 ? "both" : "all", use.cost.bank,
+                          bank_rule(analysis.kernel().arch).banks, extra, extra == 1 ? "" : "s"));
   if (analysis.text().empty()) return;
   if (std::optional<Fix> fix = find_bank_fix(analysis, index)) diagnostic.fix(fix->title, fix->edits);
 }
@@ -52,8 +54,13 @@ void report(const KernelAnalysis& analysis, uint32_t index, Diagnostics& out) {
 
 void check_bank_conflict(const KernelAnalysis& analysis, Diagnostics& out) {
   const std::vector<BankUse>& banks = analysis.banks();
+  const auto conflicts = [](const BankUse& use) { return use.cost.avoidable() > 0; };
+  const bool many = std::ranges::count_if(banks, conflicts) > few_conflicts;
   for (uint32_t index = 0; index < banks.size(); ++index) {
-    if (banks[index].cost.avoidable() > 0) report(analysis, index, out);
+    if (!conflicts(banks[index])) continue;
+    // Its own stall covers the reads, so only other warps lose time.
+    const bool covered = analysis[index].control.stall >= banks[index].cost.cycles;
+    report(analysis, index, many && covered ? Severity::hint : Severity::warning, out);
   }
 }
 

@@ -78,6 +78,12 @@ TEST_CASE("on Hopper only what other registers would avoid is a conflict") {
 //^ warning: bank-conflict bank 1)"));
 }
 
+TEST_CASE("among many conflicts, those that their stall covers are hints") {
+  std::string body = "--:-:-:-:1 FMUL R1, R4, R6;\n//^ warning: bank-conflict";
+  for (int count = 0; count < 8; ++count) body += "\n--:-:-:-:2 FMUL R0, R4, R6;\n//^ hint: bank-conflict";
+  check_diagnostics({90}, function(body));
+}
+
 TEST_CASE("a reuse hit needs the same register in the same slot, with no label between") {
   check_diagnostics({90}, function(R"(
 --:-:-:-:1  FMUL R0, R4.reuse, R5;

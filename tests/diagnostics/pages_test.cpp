@@ -58,7 +58,7 @@ bool looks_like_code(std::string_view word) {
 std::set<std::string> reported_codes(std::string_view code) {
   std::set<std::string> codes;
   for (const std::string_view lead : {"error(", "warning(", "hint(", "Severity::error,", "Severity::warning,",
-                                      "Severity::hint,", "EncodeError{", ".code ="}) {
+                                      "Severity::hint,", "severity,", "EncodeError{", ".code ="}) {
     for (size_t at = code.find(lead); at != nowhere; at = code.find(lead, at + 1)) {
       const std::string_view rest = trim(code.substr(at + lead.size(), 80));
       const std::string_view literal = between(rest, "\"", "\"");
@@ -100,9 +100,11 @@ TEST_CASE("each page's example gets its code, and the mended one does not") {
     CAPTURE(code);
     CHECK(page.find("\n## Example\n") != nowhere);
     if (const std::string_view text = example(page, "Example"); !text.empty()) {
-      const test::Built built = test::build_text(text);
-      INFO(built.report());
-      CHECK(std::ranges::count(built.codes(), code) > 0);
+      // Some text can be checked, but not assembled.
+      const test::Built checked = test::build_text(text);
+      const test::Built assembled = test::build_text(text, {.purpose = Purpose::assemble});
+      INFO(checked.report());
+      CHECK(std::ranges::count(checked.codes(), code) + std::ranges::count(assembled.codes(), code) > 0);
       ++examples;
     }
     if (const std::string_view text = example(page, "Mended"); !text.empty()) {
@@ -119,7 +121,7 @@ TEST_CASE("every code has a page, and every page a code") {
   const std::string product = read_product_code();
   const std::map<std::string, std::string> pages = read_pages();
   const std::set<std::string> codes = reported_codes(product);
-  CHECK(codes.contains("bank-conflict"));
+  CHECK(codes.contains("unsafe-reuse"));
   for (const std::string& code : codes) CHECK_MESSAGE(pages.contains(code), "no page for ", code);
   for (const auto& entry : pages) {
     CHECK_MESSAGE(product.find('"' + entry.first + '"') != nowhere, "nothing reports ", entry.first);
