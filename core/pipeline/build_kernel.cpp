@@ -54,9 +54,7 @@ class KernelBuilder {
     if (usable) encode();
     built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
     if (usable && options_.purpose != Purpose::expand) run_checks(*built_.analysis, out_, options_.least);
-    // An explicit `.shared 0` makes a section in the cubin, and no `.shared` makes none.
-    if (assumed_no_shared_) built_.kernel.shared_bytes.reset();
-    if (assumed_no_parameters_ && !piece_.declared) built_.kernel.parameters.reset();
+    forget_assumptions();
     drop_follow_ups(parser_faults);
     soften();
     finish();
@@ -157,6 +155,18 @@ class KernelBuilder {
     encode_kernel(kernel, out_);
     check_vectors(kernel, out_);
     if (!text_.context.listing) check_kernel_directives(kernel, out_);
+  }
+
+  // The cubin writers must see only what the author said. An explicit `.shared 0` makes a section, and a
+  // kernel with annotations is taken to list all that points at its code, which a listing does not.
+  void forget_assumptions() {
+    Kernel& kernel = built_.kernel;
+    if (assumed_no_shared_) kernel.shared_bytes.reset();
+    if (assumed_no_parameters_ && !piece_.declared) kernel.parameters.reset();
+    if (!text_.context.listing || options_.purpose != Purpose::assemble) return;
+    for (Instruction& instruction : kernel.instructions) {
+      std::erase_if(instruction.annotations, [](const Directive& own) { return own.name == "targets"; });
+    }
   }
 
   // What only follows from a line that cannot be read, or from text that is not there.

@@ -135,6 +135,14 @@ TEST_CASE("a cubin from a listing alone has no parameters, and reading one is po
   CHECK(!contains(build_text(listing("divide.sm_90.cuobjdump")).report(), "[constant-past-parameters]"));
 }
 
+TEST_CASE("a listing's branch targets serve the checks, and are not taken for the cubin's records") {
+  const std::string text =
+      ".headerflags @\"EF_CUDA_SM90\"\n.section .text.k\n"
+      "/*0000*/ BRX R2 -0x10 (*\"BRANCH_TARGETS .L_x_0\"*);\n.L_x_0:\n/*0010*/ EXIT ;\n";
+  CHECK(build_text(text).kernel().instructions[0].annotation("targets") != nullptr);
+  CHECK(for_assembly(text).kernel().instructions[0].annotations.empty());
+}
+
 TEST_CASE("a listing for an older chip gets one error") {
   CHECK(build_text("code for sm_35\nFunction : a\n/*0008*/ MOV R1, R2;\nFunction : b\n/*0008*/ EXIT;\n")
             .codes() == Codes{"no-arch"});
