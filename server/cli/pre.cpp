@@ -26,6 +26,7 @@ int run_pre(const PreOptions& options) {
     }
   }
   loaded.options.trace = options.debug;
+  loaded.options.force = true;  // hazards are errors where the output is assembled
   const std::optional<Build> build = build_or_report(loaded, Purpose::expand);
   if (!build) return 1;
   write_file(options.output, expanded_text(*loaded.source, *build));

@@ -29,7 +29,7 @@ const std::string template_source = R"(.kernel k
   12 = count
 </REGISTER_MAPPING>
 S2R tid, SR_TID.X;
-MOV count, n;
+LDC count, n;
 again:
 <SCHEDULE_BLOCK>
 LDS.128 v, [tid + 4x<4>];
