@@ -17,6 +17,7 @@ namespace {
 constexpr size_t npos = std::string_view::npos;
 constexpr int max_nesting = 16;
 constexpr size_t max_expression_size = 4096;
+constexpr size_t max_suggestions = 20;  // each takes a pass over all constants
 
 struct BadExpression {
   std::string message;
@@ -162,7 +163,9 @@ class Substituter {
         throw BadExpression{fmt::format("${0} holds no number; define it with -D {0}=VALUE", word)};
       }
       std::vector<std::string_view> names;
-      for (const Constant& constant : constants()) names.push_back(constant.name);
+      if (workspace_.expansion().diagnostics.size() < max_suggestions) {
+        for (const Constant& constant : constants()) names.push_back(constant.name);
+      }
       const std::string_view meant = closest_word(word, names);
       throw BadExpression{fmt::format("'{}' is no constant{}", word,
                                       meant.empty() ? "" : fmt::format("; did you mean '{}'?", meant))};
