@@ -9,6 +9,7 @@
 #include "core/text/strings.hpp"
 #include "server/host/demangle.hpp"
 #include "server/host/insert_source.hpp"
+#include "server/host/lost_kernels.hpp"
 #include "server/host/process.hpp"
 #include "server/ide/part.hpp"
 
@@ -92,6 +93,11 @@ CommandResult assemble_document(const Query& query, const CommandArguments& argu
   refuse_to_replace_source(job, output);
   const Assembly assembly = assemble_source(job.source(), job.setup.options);
   if (has_errors(assembly.findings)) return failure(job, assembly.findings);
+  if (arguments.output.empty() && would_lose_kernels(output, assembly.kernels)) {
+    return {.message =
+                output + " holds other kernels too, which assembling would lose. Insert, or name an output.",
+            .needs = "output"};
+  }
   query.throw_if_cancelled();
   write_file(output, assembly.cubin);
   return {true, fmt::format("Assembled {} into {}", kernel_list(assembly.kernels), output), output};

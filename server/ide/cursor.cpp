@@ -3,6 +3,7 @@
 #include <cctype>
 
 #include "core/text/strings.hpp"
+#include "server/ide/directives.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -51,6 +52,17 @@ void add_word(std::vector<Occurrence>& out, std::string_view text, Range range, 
   for (const Range found : find_word(text, range, word)) out.push_back({found, defines});
 }
 
+// Other arguments, such as a file or a symbol, may be spelt like the label.
+void add_label_arguments(std::vector<Occurrence>& out, std::string_view text, const Directive& directive,
+                         std::string_view label) {
+  const auto kind = std::ranges::find(all_directives(), directive.name.view(), &DirectiveKind::name);
+  if (kind == all_directives().end() || kind->usage.find("LABEL") == std::string_view::npos) return;
+  std::vector<Range> words = find_word(text, directive.range, label);
+  if (kind->usage.starts_with("LABEL, NAME") && !words.empty())
+    words.resize(directive.arguments.at(0) == label ? 1 : 0);
+  for (const Range word : words) out.push_back({word});
+}
+
 std::vector<Occurrence> label_occurrences(const Cursor& cursor, const Label& label) {
   const std::string_view text = cursor.view.text();
   const std::string_view name = label.name.view();
@@ -61,7 +73,7 @@ std::vector<Occurrence> label_occurrences(const Cursor& cursor, const Label& lab
   if (found.empty() && label.index < instructions.size())
     found.push_back({instructions[label.index].source.opcode, true});
   for (const Directive& directive : cursor.kernel().directives)
-    add_word(found, text, directive.range, name, false);
+    add_label_arguments(found, text, directive, name);
   for (const Instruction& instruction : instructions) {
     for (const Operand& operand : instruction.operands) {
       const auto names_it = [&](const Term& term) {
@@ -72,7 +84,7 @@ std::vector<Occurrence> label_occurrences(const Cursor& cursor, const Label& lab
       found.push_back({words.empty() ? operand.range : words[0]});
     }
     for (const Directive& annotation : instruction.annotations)
-      add_word(found, text, annotation.range, name, false);
+      add_label_arguments(found, text, annotation, name);
   }
   return found;
 }

@@ -6,7 +6,7 @@
 namespace warpsmith::ide {
 
 // Lines past this many in one range get no tokens; the editor's grammar still colours them.
-constexpr uint32_t max_coloured_lines = 50'000;
+constexpr uint32_t max_coloured_lines = 20'000;
 
 enum class Meaning {
   mnemonic,

@@ -172,6 +172,17 @@ TEST_CASE("assemble works on the unsaved buffer, and writes nothing after an err
           .text() == "true");
 }
 
+TEST_CASE("assemble does not by default replace a cubin that has more kernels") {
+  Client client;
+  const std::string both = assemble_text(plain_source + ".kernel other\nEXIT;\n");
+  client.write("a.cubin", both);
+  client.open("a.sass", plain_source);
+  CHECK(client.command("assemble", "a.sass")["needs"].text() == "output");
+  CHECK(read_file(client.path("a.cubin")) == both);
+  CHECK(client.command("assemble", "a.sass", R"(, "output": "a.cubin")")["ok"].text() == "true");
+  CHECK(client.command("assemble", "a.sass")["ok"].text() == "true");
+}
+
 TEST_CASE("a kernel comes out of a binary knowing its origin, and Insert puts it back") {
   Client client({.trusted = false});
   const std::string original = read_source("tests/fixtures/add.sm_90.cubin");

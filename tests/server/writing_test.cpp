@@ -126,6 +126,14 @@ TEST_CASE_FIXTURE(Writer, "labels and parameters are renamed within their kernel
   CHECK(text() == replaced(replaced(plain_source, "loop", "again"), "data", "values") + other);
 }
 
+TEST_CASE_FIXTURE(Writer, "a label is renamed in annotations, but a file or symbol of its name is not") {
+  const std::string source =
+      ".arch sm_90\n.kernel k\n.symbol @, add\nBRX R2, 0x0; .targets @ .loc add.cu, 3\n@:\nEXIT;\n";
+  show(replaced(source, "@", "add"));
+  rename("ad|d:", "sum");
+  CHECK(text() == replaced(source, "@", "sum"));
+}
+
 TEST_CASE_FIXTURE(Writer, "names are renamed with their family, and in included files") {
   show(macro_source);
   rename("LDC.64 p|tr", "address");
