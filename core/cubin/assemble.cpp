@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/cubin/bytes.hpp"
+#include "core/cubin/call_graph.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/insert.hpp"
 #include "core/cubin/kernel_directives.hpp"
@@ -15,7 +16,6 @@ namespace warpsmith {
 namespace {
 
 constexpr uint32_t symbol_table = 3;
-constexpr uint32_t callgraph_type = SHT_LOPROC + 0x1;
 constexpr uint32_t relocation_action_type = SHT_LOPROC + 0xb;
 constexpr uint32_t compat_type = SHT_LOPROC + 0x86;
 // Above this many bytes of parameters, ptxas describes them in the second format.
@@ -93,7 +93,7 @@ class Skeleton {
       editor_.set_data(part.sections[0], attribute_bytes(attributes(part, function_attributes)));
     }
     editor_.set_data(editor_.elf().find_section(".nv.info"), attribute_bytes(function_attributes));
-    editor_.set_data(editor_.elf().find_section(callgraph_type), call_graph());
+    editor_.set_data(editor_.elf().find_section(call_graph_type), call_graph());
     std::string bytes = editor_.write();
     if (has_notes(arch_)) {
       // The top byte of the flags names the section of the version note.
@@ -142,7 +142,7 @@ class Skeleton {
       editor_.section(version_note_).flags |= SHF_INFO_LINK;
     }
     editor_.add_section(".nv.callgraph",
-                        {.type = callgraph_type, .link = symbol_table, .alignment = 4, .entry_size = 8});
+                        {.type = call_graph_type, .link = symbol_table, .alignment = 4, .entry_size = 8});
     if (arch_.sm < 90) {
       editor_.add_section(".nv.rel.action", {.type = relocation_action_type, .alignment = 8, .entry_size = 8},
                           from_words(std::array{0x73U, 0U, 0x11000000U, 0x36050025U}));
@@ -217,7 +217,7 @@ class Skeleton {
   void add_symbols() {
     for (size_t at = 1; at < editor_.elf().sections.size(); ++at) {
       const Section& section = editor_.section(at);
-      if ((section.flags & SHF_ALLOC) == 0 && section.type != callgraph_type &&
+      if ((section.flags & SHF_ALLOC) == 0 && section.type != call_graph_type &&
           section.type != relocation_action_type)
         continue;
       section_symbols_[at] = editor_.add_symbol(std::string(section.name),
@@ -277,9 +277,8 @@ class Skeleton {
     return list;
   }
 
-  // Pairs of caller and callee, and then three empty lists about calls through pointers.
   std::string call_graph() {
-    std::vector<uint32_t> words = {0, ~0U};
+    std::vector<uint32_t> words;
     for (const Part& part : kernels_) {
       std::set<uint32_t> callees;
       const auto note_callee = [&](const std::string& name) {
@@ -293,8 +292,7 @@ class Skeleton {
       for (const Pointer& pointer : part.source->record.pointers) note_callee(pointer.symbol);
       for (const uint32_t callee : callees) words.insert(words.end(), {part.symbol, callee});
     }
-    words.insert(words.end(), {0, ~1U, 0, ~2U, 0, ~3U});
-    return from_words(words);
+    return call_graph_bytes(words);
   }
 
   Arch arch_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cubin/bytes.hpp"
+#include "core/cubin/call_graph.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/marks.hpp"
 
@@ -33,16 +34,38 @@ void CubinWriter::store(size_t kernel, const KernelRecord& old, const KernelReco
     store_shared(kernel, *record.shared_bytes);
 }
 
-void CubinWriter::store_counts(const KernelParts& parts, const KernelRecord& old, const KernelRecord& record,
-                               std::vector<Attribute>& attributes) {
+void CubinWriter::store_registers(size_t kernel, uint32_t count) {
+  const KernelParts& parts = index_.parts[kernel];
   Section& code = editor_.section(parts.code);
+  const bool in_header = index_.arch.sm < 90 || code.info >> register_info_shift != 0;
+  if (in_header) code.info = parts.symbol | count << register_info_shift;
+  if (!in_header || find_attribute(index_.attributes_of_function(parts.symbol), regcount) != nullptr) {
+    function_attributes_[{parts.symbol, regcount}] = {count};
+  }
+  registers_[kernel] = count;
+}
+
+// Once linked, a kernel's count covers every function that it calls.
+void CubinWriter::cover_callees() {
+  if (index_.elf.header.type != ET_EXEC) return;
+  const std::string_view graph = index_.elf.sections[index_.elf.find_section(call_graph_type)].data;
+  for (const auto& [function, count] : std::map(registers_)) {
+    if (index_.kernels[function].entry) continue;
+    for (const uint32_t symbol : callers_of(graph, index_.parts[function].symbol)) {
+      const int caller = index_.kernel_of_symbol(symbol);
+      if (caller < 0 || !index_.kernels[caller].entry) continue;
+      if (registers_.try_emplace(caller, index_.kernels[caller].registers).first->second < count)
+        store_registers(caller, count);
+    }
+  }
+}
+
+void CubinWriter::store_counts(size_t kernel, const KernelRecord& old, const KernelRecord& record,
+                               std::vector<Attribute>& attributes) {
+  Section& code = editor_.section(index_.parts[kernel].code);
   if (record.registers != old.registers) {
     const uint32_t count = record.registers;
-    const bool in_header = index_.arch.sm < 90 || code.info >> register_info_shift != 0;
-    if (in_header) code.info = parts.symbol | count << register_info_shift;
-    if (!in_header || find_attribute(index_.attributes_of_function(parts.symbol), regcount) != nullptr) {
-      function_attributes_[{parts.symbol, regcount}] = {count};
-    }
+    store_registers(kernel, count);
     if (find_attribute(attributes, maxreg_count) != nullptr &&
         attribute_word(attributes, maxreg_count) < count) {
       replace_attributes(attributes, maxreg_count, {make_attribute(maxreg_count, {count})});
@@ -90,7 +113,7 @@ void CubinWriter::store_attributes(size_t kernel, const KernelRecord& old, const
     if (list.id == coop_group_instr_offsets) replace_attributes(attributes, coop_group_mask_regids, {});
     replace_attributes(attributes, list.id, list_attributes(marks));
   }
-  store_counts(parts, old, record, attributes);
+  store_counts(kernel, old, record, attributes);
   if (attributes == parts.attributes) return;
   const size_t section = parts.attribute_section != 0
                              ? parts.attribute_section
@@ -241,6 +264,7 @@ void CubinWriter::store_function_attributes() {
 }
 
 std::string CubinWriter::finish() {
+  cover_callees();
   if (!function_attributes_.empty() || !dropped_symbols_.empty()) store_function_attributes();
   debug_.finish();
   std::string bytes = editor_.write();

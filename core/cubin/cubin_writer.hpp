@@ -23,7 +23,9 @@ class CubinWriter {
   std::string finish();
 
  private:
-  void store_counts(const KernelParts& parts, const KernelRecord& old, const KernelRecord& record,
+  void store_registers(size_t kernel, uint32_t count);
+  void cover_callees();
+  void store_counts(size_t kernel, const KernelRecord& old, const KernelRecord& record,
                     std::vector<Attribute>& attributes);
   void store_attributes(size_t kernel, const KernelRecord& old, const KernelRecord& record);
   void store_symbols(const KernelParts& parts, const KernelRecord& record);
@@ -37,6 +39,7 @@ class CubinWriter {
   DebugWriter debug_;
   // By symbol and id: the new words of a record in `.nv.info`, or none to remove it.
   std::map<std::pair<uint32_t, uint8_t>, std::optional<std::vector<uint32_t>>> function_attributes_;
+  std::map<size_t, uint32_t> registers_;  // by kernel, where they may have changed
   std::set<uint32_t> dropped_symbols_;
 };
 

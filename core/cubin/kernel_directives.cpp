@@ -88,7 +88,7 @@ void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& rec
   // A count that the source fixes would stand in the way of an edit that needs more.
   if (facts.sets_register_limit || record.registers < facts.registers) {
     kernel.registers = record.registers;
-  } else if (record.registers > facts.registers) {
+  } else if (record.registers > facts.registers || facts.calls_out) {
     kernel.directives.push_back(make_directive("min_registers", {std::to_string(record.registers)}));
   }
   if (record.barriers != (facts.barrier_in_register ? all_barriers : facts.barriers)) {

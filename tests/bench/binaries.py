@@ -54,8 +54,9 @@ def compare_insert(candidates: list[Path], peer: list[str], folder: Path) -> Non
 
 
 def main() -> None:
-    print(f"start-up, as list of a small cubin: {cost(PROGRAM, 'list', 'tests/fixtures/add.sm_90.cubin', runs=9)[0] * 1000:.1f} ms")
-    print(f"extract of a small cubin: {cost(PROGRAM, 'extract', 'tests/fixtures/add.sm_90.cubin', runs=9)[0] * 1000:.1f} ms")
+    for command in ("list", "extract"):
+        seconds = cost(PROGRAM, command, "tests/fixtures/add.sm_90.cubin", runs=9)[0]
+        print(f"start-up, as {command} of a small cubin: {seconds * 1000:.1f} ms")
     if library := os.environ.get("WARPSMITH_LIBRARY"):
         seconds, megabytes = cost(PROGRAM, "extract", library, "--arch", "sm_90")
         print(f"extract {Path(library).name}, {Path(library).stat().st_size >> 20} MB: {seconds:.1f} s, {megabytes} MB")
@@ -65,7 +66,8 @@ def main() -> None:
     corpus = Path(os.environ["WARPSMITH_CORPUS"])
     for chip in (50, 80, 90, 120):
         for cubin in cubins(corpus, chip, 2_000_000)[:1]:
-            compare("extract", cubin, cost(PROGRAM, "extract", cubin, runs=3)[0], "nvdisasm", cost("nvdisasm", "-c", cubin)[0])
+            ours = cost(PROGRAM, "extract", cubin, runs=3)[0]
+            compare("extract", cubin, ours, "nvdisasm", cost("nvdisasm", "-c", cubin)[0])
     if "CUASSEMBLER" not in os.environ:
         print("skipped: CUASSEMBLER is not set")
         return

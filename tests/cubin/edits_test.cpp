@@ -67,6 +67,15 @@ TEST_CASE("register and barrier counts follow the code, wherever the cubin keeps
   }
 }
 
+TEST_CASE("a linked kernel gets the registers of the functions that it calls") {
+  const std::string bytes = fixture("data.linked.sm_90.cubin");
+  const std::string edited =
+      inserted(with_line(extracted(bytes, {.kernel = "twice"}), "FADD", "--:-:-:-:6  MOV R70, RZ;"), bytes);
+  const Cubin cubin(edited);
+  CHECK(cubin.kernels()[*cubin.find_kernel("pointers")].registers == 73);
+  CHECK(cubin.kernels()[*cubin.find_kernel("variables")].registers < 24);
+}
+
 TEST_CASE("with USETMAXREG the count at launch is kept") {
   const std::string bytes = fixture("moves.sm_90.cubin");
   const std::string text =

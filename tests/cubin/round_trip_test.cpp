@@ -14,11 +14,11 @@ using namespace warpsmith::test;
 namespace {
 
 const std::vector<std::string> linked = {
-    "add.sm_61",    "add.cuda13.sm_90",    "add.clang.sm_80",   "moves.sm_50", "moves.sm_70",
-    "moves.sm_75",  "moves.sm_80",         "moves.sm_86",       "moves.sm_90", "moves.sm_100",
-    "moves.sm_120", "moves.cuda13.sm_90",  "moves.elf32.sm_50", "data.sm_50",  "data.sm_80",
-    "data.sm_90",   "data.sm_120",         "textures.sm_50",    "lines.sm_50", "lines.sm_80",
-    "lines.sm_90",  "softmax.triton.sm_90"};
+    "add.sm_61",    "add.cuda13.sm_90",     "add.clang.sm_80",   "moves.sm_50", "moves.sm_70",
+    "moves.sm_75",  "moves.sm_80",          "moves.sm_86",       "moves.sm_90", "moves.sm_100",
+    "moves.sm_120", "moves.cuda13.sm_90",   "moves.elf32.sm_50", "data.sm_50",  "data.sm_80",
+    "data.sm_90",   "data.sm_120",          "textures.sm_50",    "lines.sm_50", "lines.sm_80",
+    "lines.sm_90",  "softmax.triton.sm_90", "data.linked.sm_90"};
 const std::vector<std::string> relocatable = {"data.rdc.sm_50", "data.rdc.sm_80", "data.rdc.sm_90"};
 
 std::vector<std::string> all_fixtures() {

@@ -59,7 +59,7 @@ def launch(cubin: Path, kernel: str, *arrays: Any, count: int | None = None) -> 
     """The last array after a launch of 256 threads, and what they printed."""
     if DRY:
         return b"", b""
-    import cupy  # type: ignore[import-not-found]
+    import cupy
 
     shutil.copy(cubin, name := f"{cubin.parent.name}-{cubin.stem}.cubin")
     buffers = [cupy.asarray(array, dtype="float32") for array in arrays]
