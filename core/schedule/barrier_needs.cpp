@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/analysis/timing.hpp"
 #include "core/schedule/barriers.hpp"
 #include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
@@ -83,9 +84,10 @@ class BarrierSetter {
     const Block& header = flow_.blocks[flow_.loops[loop].header];
     const uint32_t before = header.begin - 1;
     const bool falls = std::ranges::count(header.predecessors, EdgeKind::fall, &Edge::kind) > 0;
-    if (!falls || before <= setter + 1 ||
-        kernel_.instructions[before].control_origin != ControlOrigin::missing)
-      return {};
+    if (!falls || before <= setter + 1) return {};
+    // A load that waited there would start late.
+    const Instruction& line = kernel_.instructions[before];
+    if (line.control_origin != ControlOrigin::missing || traits(kernel_.arch, line).variable_latency) return {};
     return before;
   }
 

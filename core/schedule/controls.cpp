@@ -53,7 +53,7 @@ class Mender {
       }
       if (round == 0) apply_conventions(kernel_, flow_);
       std::vector<Hazard> hazards =
-          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe}).hazards;
+          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe, .hazards_only = true}).hazards;
       const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0);
       hazards.insert(hazards.end(), unmet.begin(), unmet.end());
       raises_ = Raises(freedom_.size());
@@ -135,6 +135,11 @@ class Mender {
     while (missing > 0) {
       std::optional<uint32_t> index = line_up_to(hazard.previous, hazard, has_room);
       if (!index && is_free(hazard.producer) && has_room(hazard.producer)) index = hazard.producer;
+      // Lines that all have control codes get no NOP: the one before the block stalls longer.
+      if (!index && freedom_[hazard.consumer] == Freedom::extended && has_room(hazard.previous)) {
+        index = hazard.previous;
+        line(*index).control_origin = ControlOrigin::worked_out;
+      }
       if (!index) break;
       const int before = effective_stall(arch_, control(*index));
       const int more = std::min(missing, Control::max_stall - before);

@@ -2,6 +2,7 @@
 
 #include "core/analysis/locations.hpp"
 #include "core/analysis/timing.hpp"
+#include "core/program/linkage.hpp"
 #include "core/schedule/in_flight.hpp"
 
 namespace warpsmith {
@@ -25,7 +26,7 @@ struct Convention {
 const Convention* convention_for(Arch arch, const Instruction& instruction) {
   static const Convention conventions[] = {
       {Symbol("BAR"), "", 70, 6},
-      {Symbol("BSYNC"), "", 70, 5},
+      
       {Symbol("CCTL"), "LDCU", 100, 5, Signal::write},
       {Symbol("CCTL"), "", 50, 7},
       {Symbol("CGAERRBAR"), "", 90, 8},
@@ -40,7 +41,7 @@ const Convention* convention_for(Arch arch, const Instruction& instruction) {
       {Symbol("SYNCS"), "EXCH", 90, 1, Signal::write},
       {Symbol("UTMACMDFLUSH"), "", 90, 1, Signal::none, Signal::read},
       {Symbol("WARPGROUP"), "DEPBAR", 90, 2},
-      {Symbol("WARPSYNC"), "", 70, 5},
+      
   };
   for (const Convention& convention : conventions) {
     if (convention.mnemonic == instruction.mnemonic && arch.sm >= convention.first_sm &&
@@ -157,8 +158,7 @@ void apply_conventions(Kernel& kernel, const FlowGraph& flow) {
     (convention->counted == Signal::write ? control.write_barrier : control.read_barrier) = *commit;
   }
   std::vector<uint32_t> borders = ways_out(kernel, flow);
-  const bool function =
-      std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
+  const bool function = is_function(kernel);
   for (const Block& block : flow.blocks) {
     if (block.begin == 0 ? function : block.reachable && block.predecessors.empty())
       borders.push_back(block.begin);

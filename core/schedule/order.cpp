@@ -26,7 +26,7 @@ struct Problem {
   const AccessTable& accesses;
   uint32_t begin = 0;
   std::vector<Node> nodes;
-  const Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
+  Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
   const Instruction* after = nullptr;         // the line after, if the last may pair with it
 };
 
@@ -140,17 +140,40 @@ Order written_order(size_t count) {
 }
 
 // Longest path to the end of the block first.
-Order critical_ranking(const Problem& problem) {
+Order critical_ranking(const Problem& problem, uint16_t Dependent::*length) {
   std::vector<int> height(problem.nodes.size());
   for (size_t index = height.size(); index-- > 0;) {
     const Node& node = problem.nodes[index];
     height[index] = node.tail;
     for (const Dependent& edge : node.dependents) {
-      height[index] = std::max(height[index], height[edge.node] + std::max<int>(edge.urgency, 1));
+      height[index] = std::max(height[index], height[edge.node] + std::max<int>(edge.*length, 1));
     }
   }
   Order ranking = written_order(height.size());
   std::ranges::stable_sort(ranking, std::greater(), [&](uint32_t node) { return height[node]; });
+  return ranking;
+}
+
+// Packs `order` towards the end of the block, one instruction to a cycle. That shows how early each must really
+// issue, which the longest path does not where many chains compete.
+Order deadline_ranking(const Problem& problem, const Order& order) {
+  std::vector<int> before_end(order.size());
+  std::vector<bool> taken;
+  for (size_t place = order.size(); place-- > 0;) {
+    const Node& node = problem.nodes[order[place]];
+    int cycles = node.tail;
+    for (const Dependent& edge : node.dependents) cycles = std::max(cycles, before_end[edge.node] + edge.expected);
+    // The others can be the second of a pair.
+    if (node.kind->pipe == Pipe::alu) {
+      const int latest = cycles + static_cast<int>(max_candidates);
+      taken.resize(std::max<size_t>(taken.size(), latest + 1));
+      while (cycles < latest && taken[cycles]) ++cycles;
+      taken[cycles] = true;
+    }
+    before_end[order[place]] = cycles;
+  }
+  Order ranking = order;
+  std::ranges::stable_sort(ranking, std::greater(), [&](uint32_t node) { return before_end[node]; });
   return ranking;
 }
 
@@ -182,8 +205,8 @@ struct Candidate {
 
 Candidate evaluate(const Problem& problem, std::string_view name, Order order) {
   Timeline timeline(problem, true);
-  // Only a NOP could delay the first line.
-  const int lead_in = timeline.cycle_for(order.front()) > timeline.next() ? Control::max_stall : 0;
+  // To delay the first line, the code before the block must change.
+  const int lead_in = timeline.cycle_for(order.front()) > timeline.soonest() ? 2 : 0;
   for (const uint32_t node : order) timeline.issue(node);
   const int cycles = lead_in + timeline.end() + bank_cycles(problem, order);
   return {name, std::move(order), cycles};
@@ -201,7 +224,11 @@ Candidate best_order(const Problem& problem, std::string* trace) {
   consider("written order", written);
   if (problem.kernel.arch.wide() && std::cmp_less_equal(best.cycles, written.size())) return best;
   consider("written order with its gaps filled", list_schedule(problem, written));
-  consider("longest chains first", list_schedule(problem, critical_ranking(problem)));
+  consider("loads and longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::urgency)));
+  if (!problem.kernel.arch.wide()) {
+    consider("longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::expected)));
+    consider("latest deadlines last", list_schedule(problem, deadline_ranking(problem, best.order)));
+  }
   return best;
 }
 
@@ -263,6 +290,10 @@ std::vector<int> set_stalls(Kernel& kernel, const Problem& problem, const Order&
   Timeline timeline(problem, false);
   std::vector<int> cycles(order.size());
   for (const uint32_t node : order) cycles[node] = timeline.issue(node);
+  if (problem.pairs_before && cycles[order.front()] > 0) {
+    problem.pairs_before->control.stall = 1;
+    problem.pairs_before->control_origin = ControlOrigin::worked_out;
+  }
   for (size_t place = 0; place < order.size(); ++place) {
     const int next = place + 1 < order.size() ? cycles[order[place + 1]] : timeline.end();
     Instruction& instruction = kernel.instructions[problem.begin + order[place]];

@@ -61,13 +61,15 @@ class OverlapFinder {
     return overlaps;
   }
 
-  // Under a guard a write may or may not end a life, so an overlap is then only likely.
+  // Under a guard a write may or may not end a life, and what a loop reads before writing may not matter. An
+  // overlap is then only likely.
   bool is_certain(const Overlap& overlap) const {
     const Definitions definitions(kernel_, accesses_, flow_);
     const auto is_plain = [&](uint32_t index) { return kernel_.instructions[index].guard.always(); };
     const std::vector<uint32_t> readers = definitions.readers(overlap.index, overlap.live);
-    return is_plain(overlap.index) && std::ranges::all_of(readers, is_plain) &&
-           std::ranges::all_of(definitions.writers(overlap.index, overlap.live), is_plain);
+    const std::vector<uint32_t> writers = definitions.writers(overlap.index, overlap.live);
+    return is_plain(overlap.index) && std::ranges::all_of(readers, is_plain) && std::ranges::all_of(writers, is_plain) &&
+           !writers.empty() && writers.front() < overlap.index && !readers.empty() && readers.back() > overlap.index;
   }
 
   Diagnostic& report(const Overlap& overlap, Severity severity, std::string_view advice,

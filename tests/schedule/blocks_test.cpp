@@ -82,6 +82,12 @@ TEST_CASE("latencies are kept across both edges of a block") {
   CHECK(code.cycles("ISETP", "FADD") == 13);
 }
 
+TEST_CASE("the line before a block stalls longer if nothing in the block can go first") {
+  const Scheduled code(50, "--:-:-:-:0 MOV R0, RZ;\n" + block("--:-:-:-:1 IADD R1, R0, 0x1;\n"));
+  CHECK(code.lines().size() == 3);
+  CHECK(code.control("MOV").stall == 6);
+}
+
 TEST_CASE("names that share a register keep their order") {
   const Scheduled code(50, "<REGISTER_MAPPING>\n0 = early, late\n</REGISTER_MAPPING>\n" +
                                block("--:-:-:-:1 MOV early, RZ;\n--:-:-:-:1 IADD R1, early, 0x1;\n"
