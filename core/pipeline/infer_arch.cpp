@@ -14,8 +14,8 @@ namespace {
 constexpr size_t sample_size = 64;
 
 // One chip of each kind of instruction set. Of two that fit equally, the earlier is taken.
-constexpr auto candidates =
-    std::to_array<Arch>({{90, 'a'}, {80}, {86}, {89}, {75}, {70}, {100, 'a'}, {120, 'a'}, {50}, {60}, {61}});
+constexpr auto candidates = std::to_array<Arch>(
+    {{90, 'a'}, {80}, {86}, {89}, {75}, {70}, {100, 'a'}, {120, 'a'}, {50}, {52}, {60}, {61}});
 
 // An instruction of each opcode and shape.
 Kernel sample_of(const Kernel& kernel) {
@@ -36,13 +36,14 @@ Kernel sample_of(const Kernel& kernel) {
 
 size_t count_misfits(Kernel sample, Arch arch) {
   sample.arch = arch;
-  Diagnostics ignored;
-  respell(sample, ignored);
-  return std::ranges::count_if(sample.instructions, [&](Instruction& instruction) {
-    // Labels and parameters have no values yet.
-    const auto is_open = [](const Operand& operand) { return operand.is(TermKind::label); };
-    return std::ranges::none_of(instruction.operands, is_open) && encode(arch, instruction).has_value();
-  });
+  Diagnostics misspelt;
+  respell(sample, misspelt);
+  return misspelt.items.size() + std::ranges::count_if(sample.instructions, [&](Instruction& instruction) {
+           // Labels and parameters have no values yet.
+           const auto is_open = [](const Operand& operand) { return operand.is(TermKind::label); };
+           return std::ranges::none_of(instruction.operands, is_open) &&
+                  encode(arch, instruction).has_value();
+         });
 }
 
 // Most kernels read one of their first parameters, and from sm_90 a descriptor just before those.

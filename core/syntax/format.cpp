@@ -68,12 +68,28 @@ class Formatter {
     set_gap({begin, end}, "");
   }
 
+  // Authors line up their comments, so what the line has gained comes out of the blanks before its comment.
+  void keep_comment_column(uint32_t code_end, size_t first_edit) {
+    const Range line = line_around(text_, code_end);
+    const size_t blanks = slice(text_, {code_end, line.end}).find_first_not_of(' ');
+    if (blanks == 0 || blanks == std::string_view::npos ||
+        slice(text_, line).find('\t') != std::string_view::npos)
+      return;
+    auto wanted = static_cast<int64_t>(blanks);
+    for (size_t i = first_edit; i < edits_.size(); ++i) {
+      wanted += int64_t{edits_[i].range.size()} - static_cast<int64_t>(edits_[i].text.size());
+    }
+    set_gap({code_end, code_end + static_cast<uint32_t>(blanks)},
+            std::string(std::max<int64_t>(wanted, 1), ' '));
+  }
+
   void format(const Node& node) {
     if (node.kind == NodeKind::label) return indent(node, "");
     if (node.kind != NodeKind::instruction && node.kind != NodeKind::directive &&
         node.kind != NodeKind::kernel_header) {
       return;
     }
+    const size_t first_edit = edits_.size();
     Nodes parts = node.children();
     const bool bare = node.kind == NodeKind::instruction && parts.front().kind != NodeKind::control;
     const auto ends = [](const Node& part) { return part.kind == NodeKind::semicolon; };
@@ -86,6 +102,7 @@ class Formatter {
       set_gap({previous->range.end, part.range.begin}, gap_between(*previous, part));
       previous = &part;
     }
+    keep_comment_column(previous->range.end, first_edit);
     trim_line(previous->range.end);
   }
 

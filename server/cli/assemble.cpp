@@ -10,6 +10,7 @@
 #include "server/host/demangle.hpp"
 #include "server/host/files.hpp"
 #include "server/host/insert_source.hpp"
+#include "server/host/lost_kernels.hpp"
 
 namespace warpsmith {
 namespace {
@@ -46,6 +47,11 @@ int run_assemble(const AssembleOptions& options) {
   loaded.options.least = Severity::warning;
   const Assembly assembly = assemble_source(*loaded.source, loaded.options);
   if (print_findings(*loaded.source, assembly.findings)) return 1;
+  if (options.output.empty() && output != "-" && would_lose_kernels(output, assembly.kernels)) {
+    throw Error(fmt::format(
+        "{0} also holds kernels that this source lacks; `insert` keeps them, and `-o {0}` overwrites them",
+        output));
+  }
   write_file(output, assembly.cubin);
   say(output, fmt::format("assembled {} into {}", describe(assembly.kernels), output));
   return 0;

@@ -148,3 +148,13 @@ TEST_CASE("a hazard stops insert, unless the binary already holds that very code
   CHECK(run_warpsmith({"insert", source, cubin}).status == 1);
   CHECK((read_file(cubin) == before));
 }
+
+TEST_CASE("assemble does not, by default, overwrite a cubin that holds other kernels too") {
+  const TemporaryFolder folder;
+  const std::string bytes = read_source("tests/fixtures/moves.sm_90.cubin");
+  const std::string cubin = save(folder, "moves.cubin", bytes);
+  const std::string source =
+      save(folder, "moves.sass", run_warpsmith({"extract", cubin, "-k", "divide"}).output);
+  CHECK(run_warpsmith({"assemble", source}).status == 1);
+  CHECK((read_file(cubin) == bytes));
+}

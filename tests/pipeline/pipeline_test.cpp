@@ -114,6 +114,16 @@ again:
   }
 }
 
+TEST_CASE("a missing descriptor is not guessed, also where control codes are worked out") {
+  check_diagnostics({80}, R"(
+CS2R R2, SRZ;
+LDG.E R0, [R2.64];
+//        ^^^^^^^ error: hidden-bits
+EXIT;
+)",
+                    Severity::error);
+}
+
 TEST_CASE("what is not SASS gets one message") {
   CHECK(build_text("a\n  color: red\n  margin: 0\n").codes() == Codes{"not-sass"});
   CHECK(build_text("// nothing\n", {.purpose = Purpose::assemble}).codes() == Codes{"not-sass"});

@@ -262,6 +262,7 @@ TEST_CASE("tokens have the ranges of their words") {
 TEST_CASE("the formatter changes only the blanks of plain source lines") {
   CHECK(format("  .param   a ,8\n  top:\n\t--:-:-:-:1 @P0   MOV\tR0 ,[R1 + 4] ;   // c  \r\nEXIT ;") ==
         ".param a, 8\ntop:\n--:-:-:-:1   @P0 MOV R0, [R1 + 4];   // c\r\n                 EXIT;");
+  CHECK(format("--:-:-:-:1  MOV R0,   R1;      // c") == "--:-:-:-:1       MOV R0, R1;   // c");
   for (const std::string kept :
        {"<CODE>\n  print   x ,y;\n</CODE>\n", "[+ 1 +]  MOV  R0 ,R1;\n", "MOV  R[+ 1 +] ,R1;\n",
         "<REGISTER_MAPPING>\n  0  :  a\n</REGISTER_MAPPING>\n", "MOV  R0 , (;\n"}) {
