@@ -24,6 +24,8 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
   const AccessTable& accesses = analysis.accesses();
   const std::vector<BankUse>& banks = analysis.banks();
   for (uint32_t index = 0; index < banks.size(); ++index) {
+    // A flag that spoils its own source gets no clean hit, so it counts as stale or as unused.
+    if ((banks[index].stale_flags | banks[index].unused_flags) == 0) continue;
     const Instruction& instruction = analysis[index];
     for (const Access& source : accesses[index]) {
       if (source.write || source.reuse_slot < 0 || !instruction.operands[source.operand].reuse) continue;
