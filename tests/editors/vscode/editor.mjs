@@ -155,7 +155,8 @@ export class Editor {
     return fs.existsSync(file) ? fs.readFileSync(file, 'latin1') : undefined;
   }
 
-  screenshot(name) {
-    return this.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
+  async screenshot(name) {
+    await this.page.mouse.move(0, 0);
+    await this.page.screenshot({ path: path.join(process.env.SCREENSHOTS, `${name}.png`) });
   }
 }

@@ -127,7 +127,7 @@ scenario('writing: preview, rename, completion and the picture', async () => {
   await openSource('generated.sass');
   await editor.command('SASS: Show Expanded Code');
   const squarings = (count) =>
-    editor.until(`${count} FMULs`, async () => (await editor.find('.view-line', /FMUL\sR\d/).count()) === count);
+    editor.until(`${count} FMULs`, async () => (await editor.find('.view-line', /:\w\s+FMUL/).count()) === count);
   await squarings(4);
   await editor.replace('= 4;', '= 2;');
   await squarings(2);
