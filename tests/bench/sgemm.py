@@ -22,7 +22,7 @@ except ImportError as missing:
     print(f"skipped: {missing}")
     sys.exit()
 
-SIZES = [(128, 128, 16), (256, 384, 48), (1024, 512, 2048), (4096, 4096, 4096)]
+SIZES = [(128, 128, 8), (256, 384, 56), (1024, 512, 2048), (4096, 4096, 4096)]
 BUILDS = {"sgemm": [], "no-reuse": ["--noreuse"], "no-banks": ["--no-bank-allocation"]}
 
 
@@ -60,11 +60,11 @@ def error(a: Any, b: Any, c: Any) -> float:
 
 
 def slice_cycles(kernel: Any) -> float:
-    """The cycles that one warp alone takes for 16 steps of k."""
+    """The cycles that one warp alone takes for one pass of the loop, which is 8 steps of k."""
     spin = 4_000_000
     hertz = spin / seconds(partial(torch.cuda._sleep, spin))
     short, long = (seconds(partial(launch, kernel, *matrices(128, 128, k), threads=32)) for k in (4096, 12288))
-    return (long - short) * hertz / (8192 / 16)
+    return (long - short) * hertz / (8192 / 8)
 
 
 def main(paths: list[Path]) -> None:
