@@ -53,7 +53,9 @@ class Mender {
       }
       if (round == 0) apply_conventions(kernel_, flow_);
       std::vector<Hazard> hazards =
-          find_hazards(kernel_, *accesses, flow_, {.safe_latencies = bounds == Bounds::safe, .hazards_only = true}).hazards;
+          find_hazards(kernel_, *accesses, flow_,
+                       {.safe_latencies = bounds == Bounds::safe, .hazards_only = true})
+              .hazards;
       const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0);
       hazards.insert(hazards.end(), unmet.begin(), unmet.end());
       raises_ = Raises(freedom_.size());
@@ -260,6 +262,7 @@ void start_controls(Kernel& kernel) {
       const bool labelled = label != kernel.labels.end() && label->index == index + 1;
       const bool second = index > 0 && lines[index - 1].control.stall == 0;
       if (stall == 1 && !labelled && !second && can_dual_issue(arch, instruction, next)) stall = 0;
+      stall = std::max(stall, time_before_branch(kernel, index));
       if (holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
         stall = std::clamp<int>(kind.issue_interval, stall, Control::max_stall);
       }
@@ -269,10 +272,9 @@ void start_controls(Kernel& kernel) {
 }
 
 void set_stall(Arch arch, Instruction& instruction, int stall) {
-  // As NVIDIA's compiler does: let another warp in during a real gap.
-  const int long_gap = arch.wide() ? 3 : 5;
-  const bool keeps_sources = arch.wide() && std::ranges::any_of(instruction.operands, &Operand::reuse);
-  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
+  // Before sm_70 a long gap lets another warp in. On Hopper the flag made code slower, and it voids reuse.
+  constexpr int long_gap = 5;
+  const bool pays = !arch.wide() && stall >= long_gap && stall > settling_stall(arch, instruction);
   if (drains(arch, instruction)) stall = 0;
   instruction.control.stall = static_cast<uint8_t>(stall);
   instruction.control.yield |= pays || stall_needs_yield(arch, stall);

@@ -26,7 +26,7 @@ struct Convention {
 const Convention* convention_for(Arch arch, const Instruction& instruction) {
   static const Convention conventions[] = {
       {Symbol("BAR"), "", 70, 6},
-      
+
       {Symbol("CCTL"), "LDCU", 100, 5, Signal::write},
       {Symbol("CCTL"), "", 50, 7},
       {Symbol("CGAERRBAR"), "", 90, 8},
@@ -41,7 +41,7 @@ const Convention* convention_for(Arch arch, const Instruction& instruction) {
       {Symbol("SYNCS"), "EXCH", 90, 1, Signal::write},
       {Symbol("UTMACMDFLUSH"), "", 90, 1, Signal::none, Signal::read},
       {Symbol("WARPGROUP"), "DEPBAR", 90, 2},
-      
+
   };
   for (const Convention& convention : conventions) {
     if (convention.mnemonic == instruction.mnemonic && arch.sm >= convention.first_sm &&
@@ -141,6 +141,16 @@ class ConventionChecker {
 int settling_stall(Arch arch, const Instruction& instruction) {
   const Convention* convention = convention_for(arch, instruction);
   return std::max(minimum_stall(arch, instruction), convention ? convention->stall : 1);
+}
+
+int time_before_branch(const Kernel& kernel, size_t index) {
+  constexpr size_t cycles = 4;
+  if (!kernel.arch.wide() || traits(kernel.arch, kernel.instructions[index]).flow != FlowKind::push) return 0;
+  for (size_t distance = 1; distance < cycles && index + distance < kernel.instructions.size(); ++distance) {
+    const FlowKind next = traits(kernel.arch, kernel.instructions[index + distance]).flow;
+    if (next != FlowKind::next) return static_cast<int>(cycles + 1 - distance);
+  }
+  return 0;
 }
 
 bool drains(Arch arch, const Instruction& instruction) {

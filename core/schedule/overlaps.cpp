@@ -68,8 +68,20 @@ class OverlapFinder {
     const auto is_plain = [&](uint32_t index) { return kernel_.instructions[index].guard.always(); };
     const std::vector<uint32_t> readers = definitions.readers(overlap.index, overlap.live);
     const std::vector<uint32_t> writers = definitions.writers(overlap.index, overlap.live);
-    return is_plain(overlap.index) && std::ranges::all_of(readers, is_plain) && std::ranges::all_of(writers, is_plain) &&
-           !writers.empty() && writers.front() < overlap.index && !readers.empty() && readers.back() > overlap.index;
+    return is_plain(overlap.index) && std::ranges::all_of(readers, is_plain) &&
+           std::ranges::all_of(writers, is_plain) && !writers.empty() && writers.front() < overlap.index &&
+           !readers.empty() && readers.back() > overlap.index;
+  }
+
+  // A value that only guarded lines write seems live from the start of its loop, though its readers nearly
+  // always have the same guard.
+  bool is_likely(const Overlap& overlap) const {
+    const std::vector<uint32_t> writers =
+        Definitions(kernel_, accesses_, flow_).writers(overlap.index, overlap.live);
+    return std::ranges::any_of(writers, [&](uint32_t index) {
+      return kernel_.instructions[index].guard.always() ||
+             (index < overlap.index && flow_.block_of[index] == flow_.block_of[overlap.index]);
+    });
   }
 
   Diagnostic& report(const Overlap& overlap, Severity severity, std::string_view advice,
@@ -138,6 +150,7 @@ void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocatio
     if (is_unpooled(location)) return report_shortage({kernel.variables[variable].range}, location);
   }
   for (const Overlap& overlap : std::span(overlaps).first(std::min(overlaps.size(), max_reports))) {
+    if (!finder.is_likely(overlap)) continue;
     const Severity severity = finder.is_certain(overlap) ? Severity::error : Severity::warning;
     finder.report(overlap, severity, ", and the pool has no free register", out).hazard = true;
   }
@@ -152,7 +165,8 @@ void report_fixed_overlaps(Kernel& kernel, Diagnostics& out) {
   size_t reports = 0;
   for (const Overlap& overlap : finder.find()) {
     // To write under one name and read only under another is a way to alias on purpose.
-    if (overlap.both_live && reports++ < max_reports) finder.report(overlap, Severity::warning, "", out);
+    if (overlap.both_live && reports++ < max_reports && finder.is_likely(overlap))
+      finder.report(overlap, Severity::warning, "", out);
   }
   for (size_t index = 0; index < numbers.size(); ++index) kernel.variables[index].number = numbers[index];
 }

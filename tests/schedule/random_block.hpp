@@ -209,10 +209,18 @@ class RandomBlockWriter {
     differ("</SCHEDULE_BLOCK>", "");
   }
 
+  // From sm_100 both carry results are written, even where they are PT.
+  static void spell_out_carries(std::string& text) {
+    const size_t second = text.find(", ") + 2;
+    const bool has_one = text[second] == 'P';
+    text.insert(has_one ? second + 4 : second, has_one ? "PT, " : "PT, PT, ");
+  }
+
   void add(std::string text, const std::string& late = "", const std::string& control = "") {
     if (const size_t at = text.find("G.E"); at != std::string::npos && arch_.wide() && arch_.sm < 80) {
       text.insert(text.find(' ', at), ".SYS");
     }
+    if (text.find("IADD3") != std::string::npos && arch_.sm >= 100) spell_out_carries(text);
     const std::string barriers = late == "w" ? "-:1" : late == "r" ? "1:-" : "-:-";
     differ(control + text + ";", "01:" + barriers + ":Y:f " + text + ";");
   }

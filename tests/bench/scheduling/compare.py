@@ -13,14 +13,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import cupy  # type: ignore[import-not-found]
-import numpy  # type: ignore[import-not-found, unused-ignore]
+import cupy
+import numpy
 
 WORDS = 1 << 24
 THREADS = 256
 # A full GPU, where throughput counts, and one block to a multiprocessor, where latency does.
 GRIDS = {"full": (132 * 16, WORDS), "sparse": (132, WORDS // 4)}
 REPEATS = 9
+FILLS = 12
 
 
 def kernel_names(source: Path) -> list[str]:
@@ -28,9 +29,10 @@ def kernel_names(source: Path) -> list[str]:
 
 
 def launch(kernel: Any, blocks: int, data: Any, out: Any, *more: Any) -> float:
-    """Milliseconds. The fill before keeps the GPU busy while the launch is queued."""
+    """Milliseconds. The fills before keep the GPU busy while the launch is queued."""
     start, end = cupy.cuda.Event(), cupy.cuda.Event()
-    out.fill(0)
+    for _ in range(FILLS):
+        out.fill(0)
     start.record()
     kernel((blocks,), (THREADS,), (data, out, *more))
     end.record()
