@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/expand/scan.hpp"
+#include "core/isa/register.hpp"
 #include "core/text/line_index.hpp"
 #include "core/text/strings.hpp"
 
@@ -37,8 +38,17 @@ void for_each_word(std::string_view line, auto visit) {
   }
 }
 
-bool may_be_mnemonic(std::string_view word) {
-  return word.size() >= 3 && std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; });
+// The first word that could be one, or empty.
+std::string_view mnemonic_of(std::string_view line) {
+  const auto fits = [](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c); };
+  // A key or a variable may stand before the control code.
+  if (const size_t colon = line.find(":-:"); colon != std::string_view::npos) line.remove_prefix(colon);
+  for (std::string_view word; !(word = take_next_word(line)).empty();) {
+    if (word.size() >= 3 && !is_digit(word[0]) && std::ranges::all_of(word, fits) && !parse_register(word)) {
+      return word;
+    }
+  }
+  return {};
 }
 
 size_t hash_of(std::string_view word) { return std::hash<std::string_view>()(word) % 256; }
@@ -62,10 +72,11 @@ void Tracer::add_script(const SourceMap& map, Range body) {
     // The files outlast the present text.
     if (!trimmed.empty()) line.text = slice(map.files()[line.source.file].text, line.source.range);
     if (!line.text.empty()) by_text_[line.text].push_back(lines_.size());
-    for_each_word(without_comment(line.text), [&](std::string_view word) {
-      line.words.set(hash_of(word));
-      if (may_be_mnemonic(word)) by_mnemonic_[word].push_back(lines_.size());
-    });
+    const std::string_view code = without_comment(line.text);
+    for_each_word(code, [&](std::string_view word) { line.words.set(hash_of(word)); });
+    if (const std::string_view mnemonic = mnemonic_of(code); !mnemonic.empty()) {
+      by_mnemonic_[mnemonic].push_back(lines_.size());
+    }
     lines_.push_back(line);
   }
   if (lines_.size() == first_lines_.back()) lines_.push_back({map.origin(body).location});
@@ -111,11 +122,8 @@ const Tracer::Line* Tracer::same_line(size_t script, const std::vector<std::stri
 
 const Tracer::Line* Tracer::similar_line(size_t script, std::string_view made) const {
   Words words;
-  std::string_view mnemonic;
-  for_each_word(without_comment(made), [&](std::string_view word) {
-    words.set(hash_of(word));
-    if (mnemonic.empty() && may_be_mnemonic(word)) mnemonic = word;
-  });
+  for_each_word(without_comment(made), [&](std::string_view word) { words.set(hash_of(word)); });
+  const std::string_view mnemonic = mnemonic_of(without_comment(made));
   const Line* best = nullptr;
   int best_score = INT_MIN;
   const auto consider = [&](const Line& line) {
@@ -130,7 +138,7 @@ const Tracer::Line* Tracer::similar_line(size_t script, std::string_view made) c
   const size_t first = first_lines_[script];
   if (const auto found = by_mnemonic_.find(mnemonic); found != by_mnemonic_.end()) {
     for (const size_t candidate : nearest(found->second, first)) consider(lines_[candidate]);
-    if (best->script == script) return best;
+    if (best != nullptr && best->script == script) return best;
   }
   // The mnemonic may come from a variable.
   for (size_t at = first; at < std::min(lines_.size(), first + max_candidates); ++at) {

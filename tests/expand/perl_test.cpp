@@ -156,3 +156,14 @@ TEST_CASE("a fault of a template is reported once") {
   CHECK(faults_of(expansion).starts_with("top/main.sass:2: bad-expression"));
   CHECK(expansion.diagnostics[0].generated == "MOV a, 1x<1/7>;");
 }
+
+TEST_CASE("a template is found in another script, whatever its mnemonic") {
+  const Expansion expansion = expand_text(R"([-
+  our %extra = (J1C2 => "--:-:-:-:1 \@!P1 F2F.F32.F16 a, b.H1;\n");
+-]
+[+
+  my $odd = 1;
+  our %extra; $extra{J1C2}
++])");
+  CHECK(describe(expansion, origin_of(expansion, "F2F").location).starts_with("top/main.sass:2:"));
+}
