@@ -14,8 +14,8 @@ sanitize_address() {
 }
 
 sanitize_thread() {
-  build_sanitized build-tsan thread warpsmith test_lsp
-  TSAN_OPTIONS=halt_on_error=1 build-tsan/test_lsp
+  build_sanitized build-tsan thread warpsmith test_server
+  TSAN_OPTIONS=halt_on_error=1 build-tsan/test_server
 }
 
 (($#)) || set -- address thread

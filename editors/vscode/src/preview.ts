@@ -52,7 +52,7 @@ export function providePreviews(server: Server): vscode.ExtensionContext['subscr
     vscode.window.onDidChangeTextEditorSelection(follow),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => sourceLines.delete(uri.toString())),
     server.onStatus(({ uri }) => {
-      if (sourceLines.has(uri)) changed.fire(previewUri(vscode.Uri.parse(uri)));
+      changed.fire(previewUri(vscode.Uri.parse(uri)));
     }),
   ];
 }
