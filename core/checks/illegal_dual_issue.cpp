@@ -17,13 +17,12 @@ void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) 
     const Traits& own = traits(kernel.arch, first);
     // A stall below the minimum is reported as that.
     if (own.minimum_stall > 0) continue;
-    // Doubles only join a queue, and ptxas pairs them.
+    // Variable-latency instructions only join a queue, and ptxas pairs them.
     std::string why;
     if (second.control.stall == 0 && index + 2 < kernel.instructions.size()) {
       why = "that one has a stall of 0 too, and no more than two issue together";
-    } else if (own.pipe != Pipe::none && own.pipe != Pipe::fp64 &&
-               own.pipe == traits(kernel.arch, second).pipe) {
-      why = fmt::format("both need the {} unit", pipe_name(own.pipe));
+    } else if (own.pipe == Pipe::alu && traits(kernel.arch, second).pipe == Pipe::alu) {
+      why = "both need the arithmetic unit";
     } else {
       continue;
     }

@@ -26,19 +26,22 @@ bool is_conjunction_with_opposite(const Instruction& definition, Guard guard, Gu
 }  // namespace
 
 int distance_with_waits(const Steps& steps, uint32_t first, uint32_t second) {
-  constexpr int quickest_variable_latency = 13;
+  constexpr int quickest_variable_latency = 13, quickest_arithmetic = 4;
   if (!in_one_block(steps, first, second)) return 0;
   std::array<int, Control::barrier_count> clear_at{};
   int time = 0;
   for (uint32_t index = first; index < second; ++index) {
     const Step& step = steps[index];
     const Pipe pipe = step.traits->pipe;
-    const bool slow = step.traits->variable_latency &&
-                      (pipe == Pipe::memory || pipe == Pipe::special || pipe == Pipe::texture);
-    if (slow && !step.guard.exists() && !step.never && step.control.write_barrier < Control::barrier_count) {
-      clear_at[step.control.write_barrier] = time + quickest_variable_latency;
+    const bool slow = pipe == Pipe::memory || pipe == Pipe::special || pipe == Pipe::texture;
+    // Before sm_70, ptxas counts on this also where the guard may be false.
+    const bool runs = !steps.kernel.arch.wide() || (!step.guard.exists() && !step.never);
+    if (step.traits->variable_latency && runs && step.control.write_barrier < Control::barrier_count) {
+      clear_at[step.control.write_barrier] = time + (slow ? quickest_variable_latency : quickest_arithmetic);
     }
-    time += step.stall;
+    // A BAR that blocks and a MEMBAR go through the memory queue and back.
+    const bool blocks = step.traits->effect == Effect::pinned && step.traits->queue == Queue::shared;
+    time += blocks && !step.guard.exists() && !step.never ? quickest_variable_latency : step.stall;
     for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
       if (steps[index + 1].control.waits_for(barrier)) time = std::max(time, clear_at[barrier]);
     }

@@ -297,7 +297,9 @@ class WaitChecker {
                     .producer = index,
                     .operand = access.operand};
       if (ends_group) entry.count_in(mma_counter);
-      if (traits.variable_latency) count_in(entry, true, !access.write);
+      // An atomic's predicate tells of its address, and is known once that is read.
+      const bool early = traits.effect == Effect::atomic && access.first.file == RegisterFile::predicate;
+      if (traits.variable_latency) count_in(entry, true, !access.write || early);
       if (traits.queue != Queue::none &&
           (marks_[entry.location] & (entry.write ? write_mark : read_mark)) != 0) {
         drop_outlasted(entry, traits);

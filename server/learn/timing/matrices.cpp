@@ -10,7 +10,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr int enough_witnesses = 5;
+constexpr int enough_witnesses = 5, many_witnesses = 20;
 constexpr int other_port = -1;  // the row or column "*"
 
 constexpr std::string_view preamble =
@@ -56,8 +56,13 @@ class Estimator {
       return capped(guess,
                     is_solid(seen) ? seen.shortest_plain : std::min<int>(seen.shortest_plain, guess.safe));
     }
-    if (is_solid(seen)) return bounds(seen.shortest, seen.shortest, seen.shortest_plain, origin);
     const Latency guess = guess_read(first, second);
+    if (is_solid(seen)) {
+      // A few witnesses can all have idled for some other reason.
+      const bool doubted = seen.witnesses < many_witnesses && guess.likely > 1;
+      return bounds(doubted ? std::min<int>(seen.shortest, guess.likely) : seen.shortest, seen.shortest,
+                    seen.shortest_plain, origin);
+    }
     // One sighting is enough where the rest of the table predicts it.
     if (seen.witnesses > 0 && seen.shortest == guess.likely && guess.required > 1) {
       return bounds(seen.shortest, seen.shortest, seen.shortest, origin);
@@ -83,7 +88,8 @@ class Estimator {
   Latency guess_read(int writer, int reader) const {
     std::vector<int> row, estimates;
     for (const auto& [ports, cycles] : solid_) {
-      if (ports.first == writer) row.push_back(cycles);
+      if (ports.first == writer && ports.second != reader) row.push_back(cycles);
+      if (ports.first == writer || ports.second == reader) continue;
       const auto same_writer = solid_.find({writer, ports.second}),
                  same_reader = solid_.find({ports.first, reader});
       if (same_writer == solid_.end() || same_reader == solid_.end()) continue;
@@ -116,10 +122,12 @@ class Estimator {
   std::vector<int> twins(int writer, int reader) const {
     std::vector<int> found;
     for (const auto& [candidate, cycles] : solid_) {
-      if (candidate.second != reader || writer == other_port) continue;
+      if (candidate.second != reader || candidate.first == writer || writer == other_port) continue;
       int agreed = group_pipe(candidate.first) == group_pipe(writer) ? 1 : 0;
       for (const auto& [own, own_cycles] : solid_) {
-        const auto same = own.first == writer ? solid_.find({candidate.first, own.second}) : solid_.end();
+        const auto same = own.first == writer && own.second != reader
+                              ? solid_.find({candidate.first, own.second})
+                              : solid_.end();
         if (same != solid_.end()) agreed += same->second == own_cycles ? 1 : -std::ssize(solid_);
       }
       if (agreed >= 2) found.push_back(cycles);
@@ -132,10 +140,11 @@ class Estimator {
   // The second result must land after the first.
   Latency guess_overwrite(int first, int second) const {
     const Latency early = delivery(first), late = is_fixed(second) ? delivery(second) : bounds(4, 6, 6);
-    const int likely = std::max(1, early.likely - late.safe - 3);
+    const int least = arch_.wide() || is_fixed(second) ? 1 : 0;
+    const int likely = std::max(least, early.likely - late.safe - 3);
     const int margin = file_ == RegisterFile::general ? 1 : 3;
     return bounds(
-        std::max(1, likely - 3), likely,
+        std::max(least, likely - 3), likely,
         first == second && first != other_port ? 1 : std::max(1, early.likely - late.likely + margin));
   }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/analysis/hazards/close_pairs.hpp"
+#include "core/analysis/hazards/excuses.hpp"
 #include "core/program/print.hpp"
 
 namespace warpsmith {
@@ -28,7 +29,11 @@ class Observations::Observer {
   }
 
   void pair(const Touch& first, const Touch& second) {
-    const int distance = second.time - first.time;
+    int distance = second.time - first.time;
+    if (first.time >= 0 && first.instruction < last_delay_ &&
+        !steps_[first.instruction].traits->variable_latency) {
+      distance = distance_with_waits(steps_, first.instruction, second.instruction);
+    }
     if (first.guessed || distance >= reach(first)) return;
     const PortPair pair{first.file, dependence_of(first.write, second.write), first.port, second.port};
     Observation& seen = all_.pairs_[pair];
