@@ -272,9 +272,10 @@ void start_controls(Kernel& kernel) {
 }
 
 void set_stall(Arch arch, Instruction& instruction, int stall) {
-  // Before sm_70 a long gap lets another warp in. On Hopper the flag made code slower, and it voids reuse.
-  constexpr int long_gap = 5;
-  const bool pays = !arch.wide() && stall >= long_gap && stall > settling_stall(arch, instruction);
+  // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
+  const int long_gap = arch.wide() ? 3 : 5;
+  const bool keeps_sources = arch.wide() && std::ranges::any_of(instruction.operands, &Operand::reuse);
+  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
   if (drains(arch, instruction)) stall = 0;
   instruction.control.stall = static_cast<uint8_t>(stall);
   instruction.control.yield |= pays || stall_needs_yield(arch, stall);

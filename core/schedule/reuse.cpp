@@ -45,9 +45,20 @@ bool shares_bank(Arch arch, const BankSources& sources, const BankSource& source
   });
 }
 
+// Doubles and matrices do not take their sources from the cache of the other units. A value kept for them
+// would stay there, and a later read would get it after the register has changed.
+bool share_cache(Arch arch, const Instruction& first, const Instruction& second) {
+  const auto is_apart = [](const Traits& kind) {
+    return kind.pipe == Pipe::fp64 || kind.pipe == Pipe::tensor;
+  };
+  const Traits& one = traits(arch, first);
+  const Traits& other = traits(arch, second);
+  return one.group_id == other.group_id || (!is_apart(one) && !is_apart(other));
+}
+
 // By reader.
-std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& accesses, const std::vector<int32_t>& starts,
-                     std::vector<BankSources>& plan) {
+std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& accesses,
+                                 const std::vector<int32_t>& starts, std::vector<BankSources>& plan) {
   struct History {
     int32_t written = -1;
     std::array<int32_t, slot_count> read{-1, -1, -1, -1};
@@ -67,17 +78,23 @@ std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& access
       const Guard guard = kernel.instructions[keeper].guard;
       const bool same_threads = guard.always() || (guard == instruction.guard && !guard.never() &&
                                                    unchanged(location_of(guard.reg)));
-      bool usable = same_threads && in_slot(plan[keeper], source.slot)->count == source.count;
+      bool usable = same_threads && share_cache(kernel.arch, kernel.instructions[keeper], instruction) &&
+                    in_slot(plan[keeper], source.slot)->count == source.count;
       for (Location offset = 0; offset < source.count; ++offset) usable &= unchanged(source.first + offset);
-      if (usable) chances.push_back({keeper, index, source.slot, shares_bank(kernel.arch, plan[index], source)});
+      if (usable)
+        chances.push_back({keeper, index, source.slot, shares_bank(kernel.arch, plan[index], source)});
     }
     for (const Access& access : accesses[index]) {
       if (!access.write) continue;
       const Location first = location_of(kernel, instruction, access);
-      for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index; } }
-return chances; }
+      for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index;
+    }
+  }
+  return chances;
+}
 
-// Before sm_70 a slot holds any two registers, so there is a choice. Taking spans by their ends fits in the most.
+// Before sm_70 a slot holds any two registers, so there is a choice. Taking spans by their ends fits in the
+// most.
 void flag_best(Arch arch, const std::vector<Chance>& chances, std::vector<BankSources>& plan) {
   std::array<std::vector<uint8_t>, slot_count> held;
   for (std::vector<uint8_t>& counts : held) counts.resize(plan.size());

@@ -100,6 +100,16 @@ TEST_CASE("independent lines pair up on Maxwell") {
   CHECK(code.control("IADD").stall > 0);
 }
 
+TEST_CASE("what went wrong on a Hopper GPU is not relied on") {
+  const Scheduled constants(90, "LDC R0, c[0x0][0x8];\nLDC R1, c[0x0][0xc];\nMOV R2, R1;\nMOV R3, R0;");
+  CHECK(((constants.control("MOV R2").wait_mask | constants.control("MOV R3").wait_mask) >>
+             constants.control("LDC R0").write_barrier &
+         1) == 1);
+  const Scheduled barrier(90, "STS [RZ], R0;\nBAR.SYNC 0x0;\nMOV R0, RZ;");
+  CHECK(barrier.control("MOV").waits_for(barrier.control("STS").read_barrier));
+  CHECK(Scheduled(90, "HMNMX2 R0, R1, R2, PT;\nHADD2 R3, R0, R0;").cycles("HMNMX2", "HADD2") >= 5);
+}
+
 TEST_CASE("barriers that no register shows") {
   SUBCASE("a group of copies sets the barrier that DEPBAR counts, and nothing else does") {
     const Scheduled code(80, "LDGDEPBAR;\nLDS R0, [RZ];\nDEPBAR.LE SB0, 0x0;\nMOV R1, R0;");

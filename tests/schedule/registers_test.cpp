@@ -153,6 +153,11 @@ TEST_CASE("no reuse flag reaches across a label or a write") {
   CHECK(flags(Scheduled(50, "FMUL R4, R4, R5;\nFMUL R1, R4, R6;")["FMUL R4"]) == 0);
 }
 
+TEST_CASE("no reuse flag passes between the double-precision unit and another") {
+  CHECK(flags(Scheduled(90, "DFMA R0, R2, R4, R6;\nIMAD.WIDE R8, R10, R11, R6;")["DFMA"]) == 0);
+  CHECK(flags(Scheduled(90, "DFMA R0, R2, R4, R6;\nDFMA R8, R10, R12, R6;")["DFMA R0"]) == 1 << 3);
+}
+
 TEST_CASE("maxas defect: a write through an alias ends reuse") {
   const Scheduled code(50, mapping("4 = a, b") + "FMUL R0, a, R5;\nMOV b, RZ;\nFMUL R1, a, R6;");
   CHECK(flags(code["FMUL R0"]) == 0);
