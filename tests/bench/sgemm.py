@@ -23,7 +23,7 @@ except ImportError as missing:
     sys.exit()
 
 SIZES = [(128, 128, 8), (256, 384, 56), (1024, 512, 2048), (4096, 4096, 4096)]
-BUILDS = {"sgemm": [], "no-reuse": ["--noreuse"], "no-banks": ["--no-bank-allocation"]}
+BUILDS: dict[str, list[str]] = {"sgemm": [], "no-reuse": ["--noreuse"], "no-banks": ["--no-bank-allocation"]}
 
 
 def assemble(folder: Path) -> list[Path]:
