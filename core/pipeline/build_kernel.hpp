@@ -57,7 +57,7 @@ struct PieceText {
   const LineIndex* file_lines = nullptr;  // with an expansion, one for each of its files
 };
 
-// check_directives() needs the whole program, so it is left to build_source().
+// Faults in the text become diagnostics, and the rest of the kernel is still built.
 std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options);
 
 }  // namespace warpsmith
