@@ -17,9 +17,26 @@ lint_format() {
   on_files '*.cpp' '*.hpp' -- clang-format-19 --dry-run --Werror
 }
 
+# Most of clang-tidy's time goes into library headers, so it first reads the files as one. If that fails,
+# perhaps only because two of them use the same private name, each is judged alone.
+tidy_together() {
+  local tidy=(clang-tidy-19 -p build --quiet --extra-arg=-fno-caret-diagnostics) others=() file status=0
+  for file in "${@:2}"; do others+=("--extra-arg=-include$PWD/$file"); done
+  "${tidy[@]}" --checks=-bugprone-suspicious-include --header-filter='/(core|server|tests)/.*\.[ch]pp$' \
+    "${others[@]}" "$1" &>/dev/null && return
+  for file; do "${tidy[@]}" "$file" || status=1; done
+  return "$status"
+}
+export -f tidy_together
+
 lint_tidy() {
   configure
-  on_files '*.cpp' -- -P "$jobs" -n 1 clang-tidy-19 -p build --quiet --extra-arg=-fno-caret-diagnostics
+  # shellcheck disable=SC2016
+  on_files '*.cpp' -- -n 1 echo |
+    awk '{ folder = $0; sub(/[^\/]*$/, "", folder) }
+      folder != last || count == 6 || folder == "tests/fuzz/" { printf "\n"; count = 0 }
+      { printf "%s%s", count++ ? " " : "", $0; last = folder }' |
+    xargs -P "$jobs" -L 1 bash -c 'tidy_together "$@"' -
 }
 
 lint_grammar() {
@@ -27,8 +44,8 @@ lint_grammar() {
   need_node
   cp -r grammar "$scratch"
   cd "$scratch/grammar"
-  tree-sitter generate --abi 14
-  diff -rq src "$OLDPWD/grammar/src" || fail "grammar/src is stale: run 'tree-sitter generate --abi 14' in grammar"
+  ./generate
+  diff -rq src "$OLDPWD/grammar/src" || fail "grammar/src is stale: run grammar/generate"
   XDG_CACHE_HOME=$scratch tree-sitter test --overview-only
 }
 

@@ -158,7 +158,7 @@ test('a new kernel has no error, and help and health answer', {}, function()
   end)]])
 end)
 
-test('a missing server says what to do', { '--cmd', 'let g:warpsmith = #{server: "/none"}', 'conflict.sass' }, function()
+test('a missing server says what to do', { '--cmd', 'let g:warpsmith=#{server:"/no"}', 'conflict.sass' }, function()
   editor:sees('./dev build')
 end)
 
