@@ -56,6 +56,12 @@ TEST_CASE("every straight-line mutant that went wrong gets an error") {
   CHECK(check_mutants("straight") == 710);
 }
 
+TEST_CASE("so does each in loops, uniform registers, overwritten sources, copies and warpgroup MMA") {
+  CHECK(check_mutants("kinds") == 139);
+}
+
+TEST_CASE("so does each in chains of dependent instructions") { CHECK(check_mutants("chains") == 693); }
+
 TEST_CASE("compiled fixtures of every family have no hazards") {
   for (const int sm : {50, 70, 75, 80, 86, 90, 100, 120})
     check_unchanged("tests/fixtures/moves.sm_" + std::to_string(sm) + ".cubin");

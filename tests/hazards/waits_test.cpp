@@ -47,6 +47,8 @@ TEST_CASE("a later barrier covers the earlier work of its own queue only") {
   CHECK(errors(80, "--:-:1:-:1 LDS R3, [0x4];\n--:-:-:-:2 LDS R2, [RZ];\n" + use) == missing_wait);
   CHECK(errors(80, "--:-:-:-:1 LDS R2, [RZ];\n--:-:1:-:2 MUFU.RCP R3, R5;\n" + use) == missing_wait);
   CHECK(errors(80, "--:-:-:-:1 LDS R2, [RZ];\n--:1:-:-:2 STS [0x4], R3;\n" + use) == missing_wait);
+  CHECK(errors(90, "--:-:2:-:1 LDC R2, c[0x0][0x0];\n--:-:1:-:2 LDC R3, c[0x0][0xc];\n" + use) ==
+        missing_wait);
   CHECK(errors(80, "--:-:-:-:1 LDL R2, [R1];\n--:-:1:-:2 LDL R3, [R1+0x4];\n" + use) == missing_wait);
 }
 
@@ -121,7 +123,7 @@ TEST_CASE("a BAR that blocks shows that earlier stores have read their sources")
   CHECK(errors(50, program("BAR.SYNC", "")).empty());
   CHECK(errors(50, program("@P0 BAR.SYNC", "@P0")).empty());
   CHECK(errors(50, program("@P0 BAR.SYNC", "")) == missing_wait);
-  CHECK(errors(90, program("BAR.SYNC.DEFER_BLOCKING", "")) == missing_wait);
+  CHECK(errors(90, program("BAR.SYNC", "")) == missing_wait);
 }
 
 TEST_CASE("a wait for something issued after a comparison outlasts its latency") {

@@ -193,9 +193,7 @@ class WaitChecker {
       if (!entry.write && !access.write) continue;
       if (access.operand != Access::guard && entry.guard.excludes(step.guard)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
-      if (is_ordered(producer, entry.write, *step.traits, access.write) ||
-          continues_mma(producer, step, access))
-        continue;
+      if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
       // One that has come around a loop was guarded by the values of an earlier round.
       const bool same_round =
           entry.guard.exists() && !options_.safe_latencies && access.operand != Access::guard;
@@ -205,6 +203,19 @@ class WaitChecker {
     }
   }
 
+  // Whether the instruction `index` makes its access after `entry`. From sm_70 a scheduler relies only on the
+  // order of reads within one queue, and of results of one mnemonic.
+  bool stays_behind(const Pending& entry, uint32_t index, bool writes) const {
+    const Traits& earlier = *steps_[entry.producer].traits;
+    const Traits& later = *steps_[index].traits;
+    if (!is_ordered(earlier, entry.write, later, writes)) return false;
+    if (!is_cautious()) return true;
+    const std::vector<Instruction>& lines = steps_.kernel.instructions;
+    if (!entry.write || earlier.queue == Queue::tensor) return earlier.queue == later.queue;
+    return lines[entry.producer].mnemonic == lines[index].mnemonic;
+  }
+  bool is_cautious() const { return options_.safe_latencies && steps_.kernel.arch.wide(); }
+
   // A chain of warpgroup MMAs hands on its accumulators without a wait.
   static bool continues_mma(const Traits& producer, const Step& step, const Access& access) {
     return producer.async == AsyncRole::warpgroup_mma && step.traits->async == AsyncRole::warpgroup_mma &&
@@ -212,7 +223,14 @@ class WaitChecker {
   }
 
   // Two guarded writers of a register usually exclude each other, by values that we cannot see.
-  bool is_doubtful(const Pending& entry, const Step& step, const Access& access) const {
+  bool is_doubtful(const Pending& entry, uint32_t index, const Access& access) const {
+    // Hand-written Maxwell kernels leave a conversion without a barrier if its use is far away.
+    constexpr uint32_t far = 48;
+    const bool is_far = index < entry.producer || index - entry.producer >= far;
+    if (is_far && entry.cover == 0 && !steps_.kernel.arch.wide() &&
+        steps_[entry.producer].traits->queue == Queue::special)
+      return true;
+    const Step& step = steps_[index];
     if (entry.guessed || !access.write) return entry.guessed;
     return entry.branched || (entry.write && steps_[entry.producer].guard.exists() && step.guard.exists() &&
                               entry.guard != step.guard);
@@ -227,7 +245,7 @@ class WaitChecker {
                   .producer_operand = entry.operand,
                   .consumer_operand = access.operand,
                   .previous = index == 0 ? 0 : index - 1,
-                  .certain = options_.safe_latencies || !is_doubtful(entry, steps_[index], access),
+                  .certain = options_.safe_latencies || !is_doubtful(entry, index, access),
                   .origin = Origin::published};
     const Step& producer = steps_[entry.producer];
     if (producer.traits->async == AsyncRole::warpgroup_mma) {
@@ -275,15 +293,15 @@ class WaitChecker {
         entry.read_cover |= 1U << step.control.read_barrier & all_barriers;
       }
     };
-    if (traits.effect == Effect::pinned && !step.never) drain(step);
+    if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(step);
     if (step.sets() != 0 || ends_group) {
       for (Pending& entry : pending_) {
         const Traits& earlier = *steps_[entry.producer].traits;
         if (earlier.async == AsyncRole::warpgroup_mma) {
           if (ends_group) entry.count_in(mma_counter);
         } else {
-          count_in(entry, is_ordered(earlier, entry.write, traits, true),
-                   !entry.write && is_ordered(earlier, false, traits, false));
+          count_in(entry, stays_behind(entry, index, true),
+                   !entry.write && stays_behind(entry, index, false));
         }
       }
     }

@@ -75,12 +75,14 @@ std::string measured_latencies(const Cubin& cubin, std::string_view results) {
     SlowestPair slowest{mined, producer,
                         producer + (kernel.instructions.at(producer + 1).mnemonic == "NOP" ? 2 : 1)};
     ClosePairs(steps, slowest).run();
-    const bool missed = !slowest.ports || slowest.distance >= slowest.latency.required;
+    // What needs a barrier goes wrong at any stall.
+    if (!slowest.ports) continue;
+    const bool missed = slowest.distance >= slowest.latency.required;
     fmt::print(stderr, "{}\t{}\t{}\twrong at {}\tmined {}/{}/{}\n",
                missed ? "beyond the mined bound" : "within it", to_string(kernel.instructions[producer]),
                to_string(kernel.instructions[slowest.consumer]), slowest.distance, slowest.latency.required,
                slowest.latency.likely, slowest.latency.safe);
-    if (slowest.ports && slowest.distance + 1 >= slowest.latency.required) {
+    if (slowest.distance + 1 >= slowest.latency.required) {
       measured[*slowest.ports] = std::max(measured[*slowest.ports], slowest.distance + 1);
     }
   }

@@ -151,10 +151,11 @@ class Estimator {
   // Matrix instructions fetch their sources over many cycles; others at once.
   Latency guess_reuse(int reader, int writer) const {
     const int least = arch_.wide() ? 1 : 0;
-    if (is_matrix(reader)) return bounds(least, least, Control::max_stall);
+    if (is_matrix(reader) && file_ == RegisterFile::general) return bounds(least, least, Control::max_stall);
     if (file_ == RegisterFile::general) return bounds(least, least, is_fixed(writer) ? 1 : 2);
-    return bounds(least, least,
-                  file_ == RegisterFile::uniform || file_ == RegisterFile::uniform_predicate ? 3 : 2);
+    // On Hopper, DSETP reads its predicate 5 cycles late.
+    const bool early = reader == guard_port || (reader != other_port && group_pipe(reader) == Pipe::alu);
+    return bounds(least, least, file_ != RegisterFile::predicate ? 3 : early ? 2 : 7);
   }
 
   bool is_fixed(int writer) const { return writer != other_port && writers.contains(writer); }
