@@ -24,34 +24,47 @@ Operand* pair_address(Instruction& instruction) {
                                                                                               : nullptr;
 }
 
-bool hides_descriptor(const Form& form) {
-  return std::ranges::any_of(
-      form.operands, [](const OperandForm& operand) { return (operand.style & hidden_descriptor) != 0; });
+// The instruction with URZ standing in for a descriptor that nvdisasm would not have printed, if it needs
+// one.
+std::optional<Instruction> with_stand_in_descriptor(Arch arch, Instruction& instruction) {
+  const Operand* address = arch.sm / 10 == 8 ? pair_address(instruction) : nullptr;
+  if (address == nullptr || address->terms[0].suffix != "64") return {};
+  Instruction completed = instruction;
+  attach_descriptor(completed, {RegisterFile::uniform, Register::constant});
+  const Match found =
+      match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), completed, ModifierOrder::any);
+  completed.form = found.form;
+  completed.word = found.word;
+  return found ? std::optional(completed) : std::nullopt;
 }
 
-// A line that lacks only its descriptor is good enough to check, with URZ standing in, but not to assemble.
-std::optional<EncodeError> encode_without_descriptor(Arch arch, std::span<const Form> forms,
-                                                     Instruction& instruction) {
-  Instruction completed = instruction;
-  if (!attach_descriptor(completed, {RegisterFile::uniform, Register::constant})) return {};
-  const Match found = match(arch, forms, completed, ModifierOrder::any);
-  if (!found || !hides_descriptor(*found.form)) return {};
+// A line that lacks only its descriptor is good enough to check, but not to assemble.
+std::optional<EncodeError> missing_descriptor(Arch arch, Instruction& instruction) {
+  std::optional<Instruction> completed = with_stand_in_descriptor(arch, instruction);
+  if (!completed) return {};
   const Operand address = *pair_address(instruction);
-  instruction = completed;
-  instruction.form = found.form;
-  instruction.word = found.word;
+  instruction = std::move(*completed);
   return EncodeError{
       "hidden-bits", address.range,
-      fmt::format(
-          "on {} this access needs its descriptor register, which nvdisasm does not print: write "
-          "desc[URn]{}, where URn and the next hold c[0x0][0x118], or take the line from `warpsmith extract`",
-          arch.name(), to_string(address))};
+      fmt::format("on {} this access needs its descriptor register, which nvdisasm does not print: add "
+                  "`.desc URn` after the `;`, where URn and the next hold c[0x0][0x118], or take the "
+                  "line from `warpsmith extract`",
+                  arch.name())};
+}
+
+bool text_is_ambiguous(Arch arch, Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, is_nan) || with_stand_in_descriptor(arch, instruction);
 }
 
 // Hidden bits may pick among encodings of the same text, but never change the text.
 bool reads_alike(Arch arch, Word plain, Word changed, uint32_t offset) {
   const Instruction after = decode(arch, changed, offset);
-  return after.form != nullptr && to_string(decode(arch, plain, offset)) == to_string(after);
+  const Instruction before = decode(arch, plain, offset);
+  const auto same_terms = [](const Operand& a, const Operand& b) {
+    return std::ranges::equal(a.terms, b.terms, {}, &Term::reg, &Term::reg);
+  };
+  return after.form != nullptr && to_string(before) == to_string(after) &&
+         std::ranges::equal(before.operands, after.operands, same_terms);
 }
 
 Word writable_bits(Arch arch) {
@@ -100,10 +113,11 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
     found = match(arch, forms, instruction);
   }
   if (!found) found = match(arch, forms, instruction, ModifierOrder::any);
-  if (!found) {
-    std::optional<EncodeError> error = encode_without_descriptor(arch, forms, instruction);
-    return error ? error : explain_failure(arch, instruction);
+  // Some accesses read alike with and without a descriptor. `.bits` says that there is none.
+  if (!found || !instruction.hidden_bits) {
+    if (std::optional<EncodeError> error = missing_descriptor(arch, instruction)) return error;
   }
+  if (!found) return explain_failure(arch, instruction);
   instruction.form = found.form;
   instruction.word = found.word;
   return apply_hidden_bits(arch, instruction);
@@ -113,7 +127,7 @@ void keep_hidden_bits(Arch arch, Instruction& instruction) {
   if (instruction.form == nullptr) return;
   const Match found = match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
   const Word hidden = (found.word ^ instruction.word) & ~control_mask;
-  if (found && hidden == 0 && std::ranges::none_of(instruction.operands, is_nan)) return;
+  if (found && hidden == 0 && !text_is_ambiguous(arch, instruction)) return;
   if (found && reads_alike(arch, found.word, instruction.word, instruction.offset)) {
     instruction.hidden_bits = hidden;
     return;
@@ -150,8 +164,7 @@ void adopt_hidden_bits(Arch arch, Instruction& instruction, Word listed) {
   const std::span<const Form> forms = InstructionSet::of(arch).forms(instruction.mnemonic);
   const Match written = match(arch, forms, instruction);
   if (!written || instruction.hidden_bits) return;
-  const bool has_nan = std::ranges::any_of(instruction.operands, is_nan);
-  if (!has_nan && ((written.word ^ listed) & ~control_mask) == 0) return;
+  if (!text_is_ambiguous(arch, instruction) && ((written.word ^ listed) & ~control_mask) == 0) return;
   // An edit of registers or numbers leaves the hidden bits valid, as long as the form is the same.
   keep_hidden_bits(arch, original);
   if (original.hidden_bits && written.form == match(arch, forms, original).form &&

@@ -101,6 +101,8 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
   }
   for (size_t i = 0; i < form.operands.size(); ++i) {
     const Operand& operand = instruction.operands[i];
+    // `desc[UR4][R2.64]` and `[R2.64]` with `.desc UR4` differ in one bit.
+    if (((operand.style ^ form.operands[i].style) & hidden_descriptor) != 0) return {};
     for (size_t t = 0; t < operand.terms.size(); ++t) {
       const TermForm& term = form.operands[i].terms[t];
       if (!term.field) continue;

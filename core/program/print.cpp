@@ -61,12 +61,10 @@ void print_term(std::string& out, const Term& term, const PrintOptions& options)
   print_suffix(out, term.suffix);
 }
 
-bool hides_descriptor(const Operand& operand, const PrintOptions& options) {
-  return options.plain && (operand.style & hidden_descriptor) != 0;
-}
+bool hides_descriptor(const Operand& operand) { return (operand.style & hidden_descriptor) != 0; }
 
 void print_address(std::string& out, const Operand& operand, const PrintOptions& options) {
-  const bool skip_first = hides_descriptor(operand, options);
+  const bool skip_first = hides_descriptor(operand);
   if (!skip_first) out += operand.space.view();
   int bracket = 0;
   for (size_t i = skip_first ? 1 : 0; i < operand.terms.size(); ++i) {
@@ -140,7 +138,7 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
   print_instruction(out, instruction, options);
   out += ';';
   for (const Operand& operand : instruction.operands) {
-    if (hides_descriptor(operand, options)) out += " .desc " + operand.terms[0].reg.name();
+    if (hides_descriptor(operand)) out += " .desc " + operand.terms[0].reg.name();
   }
   if (instruction.hidden_bits) out += " .bits 0x" + to_hex(*instruction.hidden_bits);
   for (const Directive& annotation : instruction.annotations) {

@@ -45,7 +45,8 @@ TEST_CASE("text encodes to the words that ptxas made") {
   CHECK(to_hex(encoded(90, "LDG.E R0, desc[UR4][R2.64]").word) == "c1e19000000000402007981");
   // nvdisasm shows neither the unused carries of IADD3 nor, on sm_80, the descriptor.
   CHECK(to_hex(encoded(80, "IADD3 R0, R1, 0x1, RZ").word) == "7ffe0ff0000000101007810");
-  CHECK(to_hex(encoded(80, "LDG.E R0, desc[UR4][R2.64]").word) == "c1e19000000000402007981");
+  CHECK(to_hex(encoded(80, "LDG.E R0, [R2.64]; .desc UR4 //").word) == "c1e19000000000402007981");
+  CHECK(to_hex(encoded(80, "LDG.E R5, desc[UR6][R4.64]").word) == "200c1e19000000000604057981");
 }
 
 TEST_CASE("mixes that no sample had are encoded") {
@@ -80,6 +81,7 @@ TEST_CASE("a refusal says what would fit") {
   check_refused(90, "@P0 UMOV UR4, 0x1", "UP0 to UP6");
   check_refused(90, "FADD R0, R1, +QNAN", "[hidden-bits]");
   check_refused(86, "LDG.E R0, [R2.64]", "needs its descriptor register");
+  check_refused(86, "LDGSTS.E.64 [R1], [R2.64]", "needs its descriptor register");
   check_refused(86, "HGMMA R0", "it exists on sm_90");
   check_refused(90, "XMAD R0, R1, R2, R3", "it exists on sm_50 to sm_62");
 }
