@@ -1,4 +1,5 @@
-// IMAD.MOV, IMAD.IADD and IMAD.SHL: names that nvdisasm gives to an IMAD by its operands. They have no bits.
+// IMAD.MOV, IMAD.IADD and IMAD.SHL: what nvdisasm calls an IMAD from sm_70, by its operands. They have no
+// bits.
 #pragma once
 
 #include "core/program/instruction.hpp"

@@ -78,7 +78,7 @@ Instruction decode(Arch arch, Word word, uint32_t offset) {
   const Form* form = InstructionSet::of(arch).find(word);
   Instruction instruction =
       form != nullptr ? decode_as(arch, *form, word, offset) : raw_instruction(word, offset);
-  add_alias(instruction);
+  if (arch.wide()) add_alias(instruction);
   return instruction;
 }
 

@@ -89,7 +89,10 @@ class Judge {
       const auto& [word, printed] = verdict_.cases.at(index);
       instruction.offset = printed.offset;
       const std::optional<EncodeError> error = encode(arch_, instruction);
-      if (error && error->code == "hidden-bits") continue;
+      const auto hidden = [](const Operand& operand) { return (operand.style & hidden_descriptor) != 0; };
+      if ((error && error->code == "hidden-bits") ||
+          std::ranges::any_of(decode(arch_, word, 0).operands, hidden))
+        continue;
       ++verdict_.texts;
       if (error) {
         ++verdict_.refused;
