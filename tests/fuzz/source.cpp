@@ -11,7 +11,7 @@ namespace {
 
 std::string cubin_of(std::string text) {
   const Source source({.path = "fuzz.sass", .text = std::move(text)}, {});
-  for (const Finding& finding : check_source(source, {})) {
+  for (const Finding& finding : check_source(source, {}).findings) {
     const Range range = finding.diagnostic.place.range;
     require(range.begin <= range.end && range.end <= source.files().at(finding.file).text.size(),
             "a finding lies in its file");
