@@ -129,7 +129,8 @@ void LatencyTable::read_known(Arch arch, std::string_view text) {
       if (origin == Origin::measured) {
         // A run shows which distances fail, but one that passed may have been lucky.
         cell = {cycles, std::max(cycles, cell.likely), std::max(cycles, cell.safe), origin};
-      } else if (cell.origin == Origin::assumed || cycles < cell.safe) {
+      } else if (cell.origin == Origin::assumed || cycles < cell.safe ||
+                 (cycles == cell.safe && cell.required < cycles)) {
         // No bound may lie above a distance that compiled code has.
         const uint8_t bound = cell.origin == Origin::assumed ? cycles : std::min(cycles, cell.likely);
         cell = {bound, bound, origin == Origin::published ? cycles : std::max(cycles, cell.safe), origin};

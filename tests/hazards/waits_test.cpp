@@ -95,30 +95,21 @@ TEST_CASE("a load and a move under opposite guards do not meet") {
   const std::string load = "--:-:1:-:1 @P0 LDS R2, [RZ];\n";
   const std::string move = "--:-:-:-:1 @!P0 MOV R2, RZ;\n" + end;
   CHECK(errors(52, load + move).empty());
-  const std::string flip = "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;
-";
-  CHECK(errors(52, load + flip + "--:-:-:-:1 @!P0 MOV R3, R2;
-" + end) == missing_wait);
+  const std::string flip = "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;\n";
+  CHECK(errors(52, load + flip + "--:-:-:-:1 @!P0 MOV R3, R2;\n" + end) == missing_wait);
   CHECK(is_only_doubted(52, load + flip + move));
 }
 
 TEST_CASE("a guard excludes the opposite of what it was computed from") {
-  const std::string load = "--:-:-:Y:d PSETP.AND.AND P2, PT, P0, P1, PT;
-      -- : - : 1 : - : 1 @P2 LDS R2,
-                    [RZ];
-";
-  CHECK(errors(52, load + "--:-:-:-:1 @!P1 MOV R3, R2;
-" + end).empty());
-  CHECK(errors(52, load + "--:-:-:-:1 @P1 MOV R3, R2;
-" + end) == missing_wait);
+  const std::string load = "--:-:-:Y:d PSETP.AND.AND P2, PT, P0, P1, PT;\n--:-:1:-:1 @P2 LDS R2, [RZ];\n";
+  CHECK(errors(52, load + "--:-:-:-:1 @!P1 MOV R3, R2;\n" + end).empty());
+  CHECK(errors(52, load + "--:-:-:-:1 @P1 MOV R3, R2;\n" + end) == missing_wait);
 }
 
 TEST_CASE("a BAR that blocks shows that earlier stores have read their sources") {
   const auto program = [](const std::string& bar, const std::string& guard) {
-    return "--:-:-:-:1 STS [RZ], R2;
-        -- : - : - : - : 6 " + bar + " 0x0;
-    -- : - : - : - : 1 " + guard + " MOV R2, RZ;
-    " + end;
+    return "--:-:-:-:1 STS [RZ], R2;\n--:-:-:-:6 " + bar + " 0x0;\n--:-:-:-:1 " + guard + " MOV R2, RZ;\n" +
+           end;
   };
   CHECK(errors(50, program("BAR.SYNC", "")).empty());
   CHECK(errors(50, program("@P0 BAR.SYNC", "@P0")).empty());
@@ -127,16 +118,10 @@ TEST_CASE("a BAR that blocks shows that earlier stores have read their sources")
 }
 
 TEST_CASE("a wait for something issued after a comparison outlasts its latency") {
-  const std::string compare =
-      "--:-:-:-:1 ISETP.EQ.AND P0, PT, RZ, RZ, PT;
-      ";
-      const std::string read =
-          "--:-:1:-:2 S2R R2, SR_TID.X;
-          ";
-      const std::string use =
-          "01:-:-:-:1 @P0 MOV R3, R2;
-          " + end;
-      CHECK(errors(50, compare + read + use).empty());
+  const std::string compare = "--:-:-:-:1 ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n";
+  const std::string read = "--:-:1:-:2 S2R R2, SR_TID.X;\n";
+  const std::string use = "01:-:-:-:1 @P0 MOV R3, R2;\n" + end;
+  CHECK(errors(50, compare + read + use).empty());
   CHECK(errors(50, read + compare + use) == Codes{"stall-too-short"});
 }
 

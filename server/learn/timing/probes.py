@@ -169,7 +169,7 @@ def kernel(sm: int, number: int, links: int) -> str:
 .shared .align 4 .b8 scratch[512];
 ld.param.u64 in, [input]; ld.param.u64 out, [output]; ld.param.u32 left, [rounds];
 mov.u32 t, %tid.x; mul.wide.u32 at, t, 4; add.u64 in, in, at; add.u64 out, out, at;
-mov.u32 own, scratch; mad.lo.u32 own, t, 4, own;
+mov.u32 own, scratch; mad.lo.u32 own, t, 4, own; st.volatile.shared.b32 [own], t;
 {newline.join(loads)}
 again: .pragma "nounroll";
 {body}
