@@ -17,26 +17,10 @@ lint_format() {
   on_files '*.cpp' '*.hpp' -- clang-format-19 --dry-run --Werror
 }
 
-# Most of clang-tidy's time goes into library headers, so it first reads the files as one. If that fails,
-# perhaps only because two of them use the same private name, each is judged alone.
-tidy_together() {
-  local tidy=(clang-tidy-19 -p build --quiet --extra-arg=-fno-caret-diagnostics) others=() file status=0
-  for file in "${@:2}"; do others+=("--extra-arg=-include$PWD/$file"); done
-  "${tidy[@]}" --checks=-bugprone-suspicious-include --header-filter='/(core|server|tests)/.*\.[ch]pp$' \
-    "${others[@]}" "$1" &>/dev/null && return
-  for file; do "${tidy[@]}" "$file" || status=1; done
-  return "$status"
-}
-export -f tidy_together
-
+# Version 22 skips the library headers, which makes it twice as fast as 19.
 lint_tidy() {
   configure
-  # shellcheck disable=SC2016
-  on_files '*.cpp' -- -n 1 echo |
-    awk '{ folder = $0; sub(/[^\/]*$/, "", folder) }
-      folder != last || count == 6 || folder == "tests/fuzz/" { printf "\n"; count = 0 }
-      { printf "%s%s", count++ ? " " : "", $0; last = folder }' |
-    xargs -P "$jobs" -L 1 bash -c 'tidy_together "$@"' -
+  on_files '*.cpp' -- -P "$jobs" -n 1 clang-tidy-22 -p build --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 lint_grammar() {

@@ -263,6 +263,9 @@ void Explorer::explore(const std::vector<Word>& compiled) {
     const std::vector<Word> words = joined(form_trials(false), telling_words(compiled));
     if (audit(words) * 1000 < words.size()) break;
   }
+  // Correcting a form can lose what it knew, so compiled code has the last word.
+  for (int round = 0; round < 4 && audit(telling_words(compiled)) != 0; ++round) {
+  }
 }
 
 }  // namespace warpsmith::learn

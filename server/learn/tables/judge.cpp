@@ -97,7 +97,7 @@ class Judge {
       if (error) {
         ++verdict_.refused;
         fault("refused", word, printed, error->message);
-      } else if (((instruction.word ^ word) & ~control_mask) == 0) {
+      } else if (((instruction.word ^ word) & (body_bits(arch_) | instruction.form->shown_mask)) == 0) {
         ++verdict_.same_bits;
       } else {
         others_.push_back({index, std::move(instruction)});

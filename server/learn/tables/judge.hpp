@@ -16,7 +16,7 @@ struct Verdict {
   size_t printed_alike = 0;  // by our decoder
   size_t unknown = 0;        // to our decoder
   size_t texts = 0;          // of distinct words, leaving out those that hide a descriptor or a NaN
-  size_t same_bits = 0;      // encoded to the word that they came from
+  size_t same_bits = 0;      // encoded to the word that they came from, apart from its control code
   size_t same_text = 0;      // encoded to another word, which nvdisasm prints alike
   size_t refused = 0;
   size_t misencoded = 0;
