@@ -25,9 +25,9 @@ std::optional<Fields> split_fields(std::string_view text) {
 
 std::optional<uint8_t> number(std::string_view text, int base, int most) {
   uint8_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  return error == std::errc{} && stop == end && value <= most ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return error == std::errc{} && stop == text.data() + text.size() && value <= most ? std::optional(value)
+                                                                                    : std::nullopt;
 }
 
 std::optional<uint8_t> barrier(std::string_view text, int first) {

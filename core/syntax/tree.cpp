@@ -87,6 +87,7 @@ NodeKind kind_named(std::string_view wanted) {
 std::vector<NodeKind> kinds_by_symbol() {
   const TSLanguage* language = tree_sitter_nvsass();
   std::vector<NodeKind> kinds;
+  kinds.reserve(ts_language_symbol_count(language));
   for (uint32_t symbol = 0; symbol < ts_language_symbol_count(language); ++symbol) {
     kinds.push_back(kind_named(ts_language_symbol_name(language, static_cast<TSSymbol>(symbol))));
   }
