@@ -27,16 +27,19 @@ struct Confined {
   std::vector<std::string_view> headers;
   std::vector<std::string_view> folders;
 };
-const std::vector<Confined> confined = {
-    {{"tree_sitter/"}, {"core/syntax/"}},
-    {{"zstd", "lz4"}, {"core/cubin/"}},
-    {{"boost/asio"}, {"server/lsp/"}},
-    {{"CLI/"}, {"server/cli/", "server/learn/"}},
-    {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/", "server/learn/"}},
-    {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime", "unistd.h", "fcntl.h", "spawn.h",
-      "dlfcn.h", "sys/"},
-     {"server/"}},
-};
+const std::vector<Confined>& confined() {
+  static const std::vector<Confined> rules = {
+      {{"tree_sitter/"}, {"core/syntax/"}},
+      {{"zstd", "lz4"}, {"core/cubin/"}},
+      {{"boost/asio"}, {"server/lsp/"}},
+      {{"CLI/"}, {"server/cli/", "server/learn/"}},
+      {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/", "server/learn/"}},
+      {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime", "unistd.h", "fcntl.h", "spawn.h",
+        "dlfcn.h", "sys/"},
+       {"server/"}},
+  };
+  return rules;
+}
 
 bool starts_with_any(std::string_view text, const std::vector<std::string_view>& starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
@@ -53,7 +56,7 @@ bool may_include(std::string_view file, std::string_view header) {
   const bool ours = header.starts_with('"');
   header.remove_prefix(1);
   if (!ours) {
-    return std::ranges::none_of(confined, [&](const Confined& rule) {
+    return std::ranges::none_of(confined(), [&](const Confined& rule) {
       return starts_with_any(header, rule.headers) && !starts_with_any(file, rule.folders);
     });
   }
