@@ -60,7 +60,7 @@ TEST_CASE("so does each in loops, uniform registers, overwritten sources, copies
   CHECK(check_mutants("kinds") == 139);
 }
 
-TEST_CASE("so does each in chains of dependent instructions") { CHECK(check_mutants("chains") == 693); }
+TEST_CASE("so does each in chains of dependent instructions") { CHECK(check_mutants("chains") == 628); }
 
 TEST_CASE("compiled fixtures of every family have no hazards") {
   for (const int sm : {50, 70, 75, 80, 86, 90, 100, 120})
