@@ -73,8 +73,10 @@ function Editor:read(name)
 end
 
 function Editor:stop()
+  -- The job is only the screen; the editor behind it can outlive a signal to it.
+  pcall(self.type, self, '<Esc><C-\\><C-n>:qall!<CR>')
+  vim.fn.jobwait({ self.job }, 10000)
   vim.fn.jobstop(self.job)
-  vim.fn.jobwait({ self.job })
 end
 
 return Editor
