@@ -12,22 +12,28 @@
 namespace warpsmith::ide {
 namespace {
 
-bool is_ascii(std::string_view text) {
-  uint64_t seen = 0;
-  for (; text.size() >= sizeof seen; text.remove_prefix(sizeof seen)) {
-    uint64_t bytes = 0;
-    std::memcpy(&bytes, text.data(), sizeof bytes);
-    seen |= bytes;
-  }
-  for (const char c : text) seen |= static_cast<unsigned char>(c);
-  return (seen & 0x8080808080808080) == 0;
-}
-
 // Each character counts at its first byte.
 uint32_t utf16_units(char c) {
   const auto byte = static_cast<unsigned char>(c);
   if ((byte & 0xc0) == 0x80) return 0;
   return byte >= 0xf0 ? 2 : 1;
+}
+
+std::vector<uint32_t> find_surplus_bytes(std::string_view text) {
+  std::vector<uint32_t> places;
+  for (uint32_t at = 0; at < text.size();) {
+    uint64_t bytes = 0;
+    const bool has_word = text.size() - at >= sizeof bytes;
+    if (has_word) std::memcpy(&bytes, text.data() + at, sizeof bytes);
+    if (has_word && (bytes & 0x8080808080808080) == 0) {
+      at += sizeof bytes;
+      continue;
+    }
+    // The second byte of four stands for the second half of a surrogate pair.
+    if (utf16_units(text[at]) == 0 && (at == 0 || utf16_units(text[at - 1]) != 2)) places.push_back(at);
+    ++at;
+  }
+  return places;
 }
 
 Macros macros_in(std::string_view text) {
@@ -40,7 +46,7 @@ Macros macros_in(std::string_view text) {
 
 std::shared_ptr<const SectionText> section_text(std::shared_ptr<const std::string> buffer, Range range) {
   const std::string_view text = slice(*buffer, range);
-  SectionText content{std::move(buffer), text, LineIndex(text), is_ascii(text), macros_in(text)};
+  SectionText content{std::move(buffer), text, LineIndex(text), find_surplus_bytes(text), macros_in(text)};
   if (content.macros == Macros::file) content.included_names = find_included_names(text);
   return std::make_shared<const SectionText>(std::move(content));
 }
@@ -171,9 +177,11 @@ Position Document::position(uint32_t offset, Encoding encoding) const {
   const uint32_t at = std::min(offset, size()) - section.begin();
   const uint32_t line = section.content->lines.line_of(at);
   const Range before{section.content->lines.line_start(line), at};
-  if (encoding == Encoding::utf8 || section.content->ascii) return {section.first_line + line, before.size()};
-  uint32_t column = 0;
-  for (const char c : slice(section.text(), before)) column += utf16_units(c);
+  uint32_t column = before.size();
+  if (encoding == Encoding::utf16) {
+    const std::vector<uint32_t>& surplus = section.content->surplus_bytes;
+    column -= std::ranges::lower_bound(surplus, before.end) - std::ranges::lower_bound(surplus, before.begin);
+  }
   return {section.first_line + line, column};
 }
 

@@ -34,7 +34,8 @@ struct SectionText {
   std::shared_ptr<const std::string> buffer;  // keeps `text` alive
   std::string_view text;
   LineIndex lines;
-  bool ascii = true;
+  // Where UTF-16 falls a unit behind UTF-8: once in a character of two bytes, twice in a longer one.
+  std::vector<uint32_t> surplus_bytes;
   Macros macros = Macros::none;
   std::vector<std::string> included_names;
   std::unique_ptr<SectionShelf> shelf = std::make_unique<SectionShelf>();

@@ -139,7 +139,12 @@ std::string operand_text(const Cursor& cursor) {
   const Operand& operand = instruction.operands[cursor.operand];
   const Term* term = cursor.term;
   if (term != nullptr && term->kind == TermKind::name) {
-    const std::string_view meaning = special_register_reference(to_upper(term->name.view()));
+    const std::string name = to_upper(term->name.view());
+    const bool converges =
+        name.size() > 1 && name[0] == 'B' && name.find_first_not_of("0123456789", 1) == std::string::npos;
+    const std::string_view meaning =
+        converges ? "A convergence barrier, where BSYNC brings back together the threads that BSSY named."
+                  : special_register_reference(name);
     return meaning.empty() ? "" : as_code(term->name.view()) + ": " + as_prose(meaning);
   }
   if (cursor.on(TokenKind::suffix)) {

@@ -72,6 +72,8 @@ TEST_CASE_FIXTURE(Reader, "hover on operands") {
   check_has(hover(".kernel sc|ale"), {"sm_90", "13 instructions"});
   check_has(hover(".par|am"), {"next parameter"});
   CHECK(hover("EXIT;\n|") == "null");
+  show(".arch sm_90\nBSYNC B0;\n");
+  check_has(hover("B|0"), {"convergence barrier"});
 }
 
 TEST_CASE_FIXTURE(Reader, "hover on names and expressions") {

@@ -1,6 +1,7 @@
 // The protocol itself: framing, the life cycle, cancellation and the order of work.
 #include <doctest/doctest.h>
 
+#include "server/ide/document.hpp"
 #include "tests/server/client.hpp"
 #include "tests/server/samples.hpp"
 
@@ -147,6 +148,15 @@ TEST_CASE("columns count in the encoding that was agreed on") {
     CHECK(first["range"]["start"].json() ==
           (utf8 ? R"({"character":2,"line":2})" : R"({"character":1,"line":2})"));
   }
+}
+
+TEST_CASE("UTF-16 columns after characters of every length") {
+  const ide::Document document("x:a", 1, "😀\nlong enough aé€😀z");
+  const uint32_t z = document.size() - 1;
+  CHECK(document.position(z, ide::Encoding::utf16).column == 17);
+  CHECK(document.offset({1, 17}, ide::Encoding::utf16) == z);
+  CHECK(document.offset({1, 16}, ide::Encoding::utf16) == z);
+  CHECK(document.position(4, ide::Encoding::utf16).column == 2);
 }
 
 TEST_CASE("a long dump gets its first diagnostics early, and no more than the limit") {
