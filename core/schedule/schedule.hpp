@@ -17,7 +17,7 @@ struct ScheduleOptions {
 //  - each used variable has its `number`, and each term that names it has that number in `reg`;
 //  - the instructions of each block stand in their new order, with labels and blocks adjusted;
 //  - no control code is `missing`. What was chosen or changed is `worked_out`;
-//  - an added NOP has the `source` of the instruction that it follows or precedes, with an empty `opcode`.
+//  - an added NOP has the `source` of the instruction that it precedes, with an empty `opcode`.
 // An instruction that cannot be encoded is left for encode_kernel() to report, and nothing moves across it.
 // Reports register-overlap and out-of-registers. A kernel that leaves nothing open costs one quick scan.
 void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out);
