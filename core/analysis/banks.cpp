@@ -39,10 +39,15 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
   return sources;
 }
 
+int reuse_cache_of(Arch arch, const Instruction& instruction) {
+  if (arch.sm != 90) return 0;
+  const Pipe pipe = traits(arch, instruction).pipe;
+  return pipe == Pipe::fp64 || pipe == Pipe::tensor ? 1 : 0;
+}
+
 // Before sm_70 a slot holds the two registers flagged last. From then on it holds one for each bank, and any
 // read through that slot and bank displaces it.
-void ReuseCache::read(uint32_t index, BankSource& source, bool keep) {
-  Slot& slot = entries_[source.slot];
+void ReuseCache::read(Slot& slot, uint32_t index, BankSource& source, bool keep) {
   for (Entry& entry : slot) {
     if (entry.kept_by < 0 || entry.location != source.first || entry.count != source.count) continue;
     (entry.stale ? source.stale_by : source.cached_by) = entry.kept_by;
@@ -66,9 +71,10 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
                        BankSources& sources) {
   const Instruction& instruction = kernel.instructions[index];
   const bool can_keep = can_keep_sources(arch_, instruction);
+  const int first_slot = sources.empty() ? 0 : 4 * reuse_cache_of(arch_, instruction);
   for (BankSource& source : sources) {
     source.cached_by = source.stale_by = -1;
-    if (source.slot >= 0) read(index, source, source.flagged && can_keep);
+    if (source.slot >= 0) read(entries_[first_slot + source.slot], index, source, source.flagged && can_keep);
   }
   const auto holds_any = [](const Slot& slot) { return slot[0].kept_by >= 0 || slot[1].kept_by >= 0; };
   if (std::ranges::none_of(entries_, holds_any)) return;

@@ -41,6 +41,9 @@ using BankSources = SmallList<BankSource, 4>;
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
                          std::span<const Access> accesses);
 
+// Which cache serves the instruction, 0 or 1: on Hopper the FP64 and tensor units have one of their own.
+int reuse_cache_of(Arch arch, const Instruction& instruction);
+
 // The cache in front of the banks. It works on locations, so named registers need no numbers yet; as their
 // banks are not known, they are taken to displace one another.
 //
@@ -62,10 +65,10 @@ class ReuseCache {
     bool stale = false;
   };
   using Slot = std::array<Entry, 2>;
-  void read(uint32_t index, BankSource& source, bool keep);
+  void read(Slot& slot, uint32_t index, BankSource& source, bool keep);
 
   Arch arch_;
-  std::array<Slot, 4> entries_{};
+  std::array<Slot, 8> entries_{};  // four for each of the two caches
 };
 
 // What reading one instruction's sources costs.

@@ -21,6 +21,7 @@ bool overlaps(std::span<const Access> accesses, const Access& source, bool write
 }  // namespace
 
 void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
+  const Arch arch = analysis.kernel().arch;
   const AccessTable& accesses = analysis.accesses();
   const std::vector<BankUse>& banks = analysis.banks();
   for (uint32_t index = 0; index < banks.size(); ++index) {
@@ -29,13 +30,15 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
     const Instruction& instruction = analysis[index];
     for (const Access& source : accesses[index]) {
       if (source.write || source.reuse_slot < 0 || !instruction.operands[source.operand].reuse) continue;
-      const bool own_write =
-          overlaps(accesses[index], source, true) && can_keep_sources(analysis.kernel().arch, instruction);
+      const bool own_write = overlaps(accesses[index], source, true) && can_keep_sources(arch, instruction);
       if (!own_write && (banks[index].stale_flags >> source.operand & 1) == 0) continue;
       uint32_t writer = index;
       bool read_again = false;
-      while (!overlaps(accesses[writer], source, true))
-        read_again |= overlaps(accesses[++writer], source, false);
+      while (!overlaps(accesses[writer], source, true)) {
+        ++writer;
+        read_again |= overlaps(accesses[writer], source, false) &&
+                      reuse_cache_of(arch, analysis[writer]) == reuse_cache_of(arch, instruction);
+      }
       // That read may have taken the value out: which operands share a slot is not certain on every chip.
       if (read_again) continue;
 

@@ -62,7 +62,8 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
   for (const std::unique_ptr<BuiltKernel>& kernel : built->build.kernels) {
     const std::shared_ptr<const KernelAnalysis> analysis(built, kernel->analysis.get());
     if (kernel->has_kernel)
-      kernels.push_back({kernel->kernel.name, kernel->kernel.arch, [analysis] { return analysis; }});
+      kernels.push_back(
+          {kernel->kernel.name, kernel->kernel.arch, [analysis] { return std::shared_ptr(analysis); }});
   }
   return kernels;
 }

@@ -27,7 +27,7 @@ std::string choose(const std::vector<std::string>& names, const std::string& twi
 
 // The newest of the file's cubins that the GPU can run.
 std::vector<size_t> images_to_run(const BinaryFile& binary, const RunOptions& options) {
-  const std::vector<size_t> all = binary.cubins(arch_argument(options.source.arch));
+  std::vector<size_t> all = binary.cubins(arch_argument(options.source.arch));
   const auto arch_of = [&](size_t image) { return binary.images()[image].arch; };
   if (std::ranges::all_of(all, [&](size_t image) { return arch_of(image) == arch_of(all.front()); }))
     return all;

@@ -24,8 +24,13 @@ enum DeviceAttribute { major_version = 75, minor_version = 76, most_block_shared
 enum FunctionAttribute { most_threads = 0, static_shared = 1, registers = 4, most_dynamic_shared = 8 };
 enum LaunchKey : uintptr_t { end_of_keys = 0, parameter_bytes = 1, parameter_size = 2 };
 
-void* library() {
+void* loaded_library() {
   static void* const handle = dlopen("libcuda.so.1", RTLD_NOW);
+  return handle;
+}
+
+void* library() {
+  void* const handle = loaded_library();
   if (handle == nullptr) {
     throw Error("no NVIDIA driver: libcuda.so.1 cannot be loaded. Only running a kernel needs a GPU");
   }
@@ -106,7 +111,7 @@ Gpu::Gpu(int device) : device_(open_device(device)) {
 
 Gpu::~Gpu() {
   // Destroying the context would wait for a hung kernel; the end of the process stops it.
-  void* const destroy = dlsym(library(), "cuCtxDestroy_v2");
+  void* const destroy = dlsym(loaded_library(), "cuCtxDestroy_v2");
   if (!hung_ && destroy != nullptr) reinterpret_cast<int (*)(void*)>(destroy)(context_);
 }
 

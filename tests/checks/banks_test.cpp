@@ -22,7 +22,9 @@ std::string function(std::string_view body, std::string_view flags = ".reuse_fla
 double cycles_each(int sm, const std::string& opcode, const std::string& sources) {
   std::string body;
   for (int index = 0; index < 64; ++index) {
-    body += "--:-:-:-:1 " + opcode + " R" + std::to_string(8 + index % 16 * 2) + ", " + sources + ";\n";
+    body.append("--:-:-:-:1 " + opcode)
+        .append(" R" + std::to_string(8 + index % 16 * 2))
+        .append(", " + sources) += ";\n";
   }
   const test::Built built = test::build_text({sm}, function(body));
   const std::vector<InstructionCost>& timeline = built.analysis().cost().timeline;
@@ -146,6 +148,15 @@ TEST_CASE("yielding or branching empties the cache") {
     check_diagnostics({90}, function("--:-:-:-:1 FADD R0, R4.reuse, 1;\n//^ hint: unused-reuse\n" + between +
                                      "\n--:-:-:-:1 FMUL R1, R4, R6;\n//^ warning: bank-conflict"));
   }
+}
+
+TEST_CASE("on Hopper a read by the FP64 unit leaves the other units' cache alone") {
+  check_diagnostics({90}, function(R"(
+--:-:-:-:2  FMUL R0, R4.reuse, R5;
+//^ error: unsafe-reuse
+--:-:-:-:4  DMUL R8, R4, R6;
+--:-:-:-:6  MOV R4, 0x1;
+--:-:-:-:1  FMUL R1, R4, R5;)"));
 }
 
 TEST_CASE("a write after the last reuse is safe") {

@@ -79,7 +79,7 @@ std::string index_of(const std::map<std::string, std::string>& pages) {
   for (const std::string severity : {"Error", "Warning", "Hint"}) {
     index += "\n## " + severity + "s\n\n| Code | Meaning |\n|---|---|\n";
     for (const auto& [code, page] : pages) {
-      const std::string lead = "# " + code + "\n\n**" + severity + ".** ";
+      const std::string lead = ("# " + code).append("\n\n**" + severity).append(".** ");
       std::string paragraph(between(page, lead, "\n\n"));
       std::ranges::replace(paragraph, '\n', ' ');
       if (paragraph.empty()) continue;
