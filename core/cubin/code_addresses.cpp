@@ -34,13 +34,15 @@ class ReturnAddresses {
   std::string mark() {
     static const Symbol call("CALL");
     static const Symbol lepc("LEPC");
+    for (size_t index = 0; index < instructions_.size(); ++index) {
+      if (!is_constant_move(instructions_[index])) continue;
+      const int64_t value = instructions_[index].operands[1].terms[0].value;
+      if (value != 0 && value % instruction_bytes == 0) moves_[value].push_back(index);
+    }
     std::string obstacle;
     for (size_t index = 0; index < instructions_.size(); ++index) {
       const Instruction& instruction = instructions_[index];
-      if (is_constant_move(instruction)) {
-        const int64_t value = instruction.operands[1].terms[0].value;
-        if (value != 0 && value % instruction_bytes == 0) moves_[value].push_back(index);
-      } else if (instruction.mnemonic == lepc) {
+      if (instruction.mnemonic == lepc) {
         lepc_ = index;
       } else if (instruction.mnemonic == call && !follow_call(index) && obstacle.empty()) {
         obstacle =
@@ -61,17 +63,18 @@ class ReturnAddresses {
       if (lepc.operands.size() == 2 && lepc.operands[1].terms[0].value == next) return true;
       const size_t from = first - std::min(first, nearby);
       if (lepc.operands.size() == 1)
-        return mark_move(lepc.offset, from, index, false) && mark_move(next, from, index, true);
+        return mark_move(lepc.offset, from, index, false) && mark_move(next, from, index, false);
     }
     // The linker fills in the return address of an absolute call.
     if (!call.has_modifier("REL")) return true;
     const size_t from = index - std::min(index, nearby);
-    if (call.guard.always()) return mark_move(next, from, index, true) || mark_move(next, 0, index, true);
+    // A function that is called from one place may load its return address itself.
+    if (call.guard.always())
+      return mark_move(next, from, index, true) || mark_move(next, 0, instructions_.size(), false);
     // ptxas leaves long loops with a guarded call that never returns.
     const bool leaves_loop =
         call.operands.size() == 1 && call.operands[0].terms[0].value == next + instruction_bytes;
-    if (!leaves_loop) mark_move(next, from, index, true);
-    return true;
+    return leaves_loop || mark_move(next, from, index, true) || !moves_.contains(next);
   }
 
   // Marks the one MOV of `value` in [from, call). Of several, an ordinary constant gives itself away by being
@@ -79,8 +82,9 @@ class ReturnAddresses {
   bool mark_move(uint32_t value, size_t from, size_t call, bool for_callee) {
     const auto found = moves_.find(value);
     if (found == moves_.end()) return false;
-    std::vector<size_t> moves(std::ranges::lower_bound(found->second, from), found->second.end());
-    if (moves.size() > 1 && for_callee && call - from <= nearby) {
+    std::vector<size_t> moves(std::ranges::lower_bound(found->second, from),
+                              std::ranges::lower_bound(found->second, call));
+    if (found->second.size() > 1 && for_callee) {
       std::erase_if(moves, [&](size_t move) {
         const Register reg = instructions_[move].operands[0].terms[0].reg;
         return std::any_of(&instructions_[move + 1], &instructions_[call],

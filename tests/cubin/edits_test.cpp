@@ -307,3 +307,11 @@ TEST_CASE("a file is replaced whole, with its permissions and links") {
   CHECK(contains(error_of([] { write_file("/dev/full", "x"); }), "No space left"));
   CHECK(contains(error_of([] { read_file("/dev/zero", 1 << 20); }), "limit of 1 MiB"));
 }
+
+TEST_CASE("a return address is found inside the callee, unless another MOV could be it") {
+  const std::string call =
+      ".arch sm_90\n.kernel k\nCALL.REL.NOINC f;\nEXIT;\nf:\nMOV R2, 0x10;\nMOV R3, RZ;\n";
+  const std::string back = "RET.REL.NODEC R2 0x0;\n";
+  CHECK(contains(extracted(inserted(call + back, "")), "MOV R2, return_1;"));
+  CHECK(contains(extracted(inserted(call + "MOV R4, 0x10;\n" + back, "")), ".pinned"));
+}
