@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build libtree-sitter-dev libboost-dev nlohmann-j
   libfmt-dev libzstd-dev liblz4-dev libseccomp-dev doctest-dev)
 test_packages=(perl git)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-lint_packages=(clang-format-19 clang-tidy-19 lua-check shellcheck mypy git)
+lint_packages=(clang-format-19 clang-tidy-22 lua-check shellcheck mypy git)
 browser_packages=(chromium fonts-dejavu-core)
 packaging_packages=(dpkg-dev file unzip)
 
