@@ -36,6 +36,6 @@ for pieces in 1250 3125 12500; do
     }
     print "--:-:-:-:5 EXIT;"
   }' > "$work/long.sass"
-  "$WARPSMITH" assemble "$work/long.sass" -o "$work/long.cubin" 2> /dev/null
+  "$WARPSMITH" assemble "$work/long.sass" -o "$work/long.cubin" > /dev/null 2>&1
   echo "$((pieces * 8)) instructions in one kernel: $(cpu_ms 3 "$WARPSMITH" check "$work/long.cubin") ms"
 done

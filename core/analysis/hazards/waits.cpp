@@ -132,7 +132,8 @@ class WaitChecker {
           if (is_marked(access)) check(index, access);
         }
       }
-      if (step.traits->queue != Queue::none || step.traits->variable_latency) issue(index);
+      if (step.traits->queue != Queue::none || step.traits->variable_latency || !step.traits->known)
+        issue(index);
       if ((guards_ & step.predicates_written) != 0) forget_guards(step.predicates_written);
     }
   }
@@ -230,6 +231,12 @@ class WaitChecker {
     if (is_far && entry.cover == 0 && !steps_.kernel.arch.wide() &&
         steps_[entry.producer].traits->queue == Queue::special)
       return true;
+    // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
+    constexpr uint32_t very_far = 512;
+    if (index >= entry.producer + very_far && flow_.block_of[index] == flow_.block_of[entry.producer] &&
+        steps_[entry.producer].traits->queue == Queue::fp64) {
+      return true;
+    }
     const Step& step = steps_[index];
     if (entry.guessed || !access.write) return entry.guessed;
     return entry.branched || (entry.write && steps_[entry.producer].guard.exists() && step.guard.exists() &&
@@ -299,6 +306,9 @@ class WaitChecker {
         const Traits& earlier = *steps_[entry.producer].traits;
         if (earlier.async == AsyncRole::warpgroup_mma) {
           if (ends_group) entry.count_in(mma_counter);
+        } else if (!traits.known && !options_.safe_latencies) {
+          // Its queue may be any.
+          count_in(entry, true, !entry.write);
         } else {
           count_in(entry, stays_behind(entry, index, true),
                    !entry.write && stays_behind(entry, index, false));
