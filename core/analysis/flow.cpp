@@ -405,10 +405,6 @@ bool is_return_site(const FlowGraph& flow, uint32_t block) {
              flow.blocks[block].predecessors, [](Edge edge) { return edge.kind == EdgeKind::ret; });
 }
 
-bool is_device_function(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.directives, [](const Directive& own) { return own.name == "function"; });
-}
-
 FlowGraph build_flow(const Kernel& kernel) {
   return kernel.instructions.empty() ? FlowGraph{} : FlowBuilder(kernel).build();
 }

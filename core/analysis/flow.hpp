@@ -58,7 +58,5 @@ struct FlowGraph {
 FlowGraph build_flow(const Kernel& kernel);
 // Whether a call at the end of the block before comes back to this one.
 bool is_return_site(const FlowGraph& flow, uint32_t block);
-// Whether it starts in a state that an unknown caller left.
-bool is_device_function(const Kernel& kernel);
 
 }  // namespace warpsmith

@@ -91,6 +91,7 @@ void order_and_find_loops(FlowGraph& flow, const std::vector<uint32_t>& roots) {
   const Nest nest = find_nest(flow, search);
 
   std::vector<InstructionSpan> spans;
+  spans.reserve(flow.blocks.size());
   for (const Block& block : flow.blocks) spans.push_back({block.begin, block.end});
   for (size_t i = search.preorder.size(); i-- > 0;) {
     const uint32_t block = search.preorder[i];

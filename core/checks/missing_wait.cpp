@@ -38,7 +38,7 @@ void add_fix(Diagnostic& found, const KernelAnalysis& analysis, const Hazard& ha
   }
   // The wait must not come too soon after whatever sets the barrier.
   int distance = 0;
-  for (uint32_t index = hazard.consumer; index-- > 0 && hazard.consumer - index <= 3;) {
+  for (uint32_t index = hazard.consumer; index-- > hazard.consumer - std::min(hazard.consumer, 3U);) {
     const Control own = analysis[index].control;
     distance += effective_stall(kernel.arch, own);
     if (distance >= barrier_latency) break;

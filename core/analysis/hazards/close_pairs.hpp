@@ -91,8 +91,9 @@ class ClosePairs {
       tail_.push_back(touch);
     };
     int age = 0;
-    for (uint32_t index = block.end;
-         index-- > block.begin && (age += steps_[index].stall) < observer_.horizon;) {
+    for (uint32_t index = block.end; index-- > block.begin;) {
+      age += steps_[index].stall;
+      if (age >= observer_.horizon) break;
       predicates_written |= steps_[index].predicates_written;
       // Reads come first, so an instruction's own write does not hide them.
       for_each_touch(index, -age, [&](const Touch& touch) {

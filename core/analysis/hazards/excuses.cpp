@@ -56,7 +56,8 @@ bool guards_contradict(const Steps& steps, uint32_t first, uint32_t second) {
   if (!own.exists() || !other.exists() || code[first].guard.negated || !in_one_block(steps, first, second))
     return false;
   const uint32_t begin = steps.flow.blocks[steps.flow.block_of[first]].begin;
-  for (uint32_t index = second; index-- > begin && second - index < farthest;) {
+  const uint32_t earliest = second - std::min(second - begin, farthest);
+  for (uint32_t index = second; index-- > earliest;) {
     if ((steps[index].predicates_written & other.predicate_bit()) != 0) return false;
     if (index < first && (steps[index].predicates_written & own.predicate_bit()) != 0) {
       return is_conjunction_with_opposite(code[index], code[first].guard, code[second].guard);

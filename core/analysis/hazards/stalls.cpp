@@ -66,7 +66,8 @@ class StallChecker {
   void limit_slack(const Touch& first, uint32_t end, int room) {
     if (room >= Control::max_stall) return;
     const uint32_t begin = first.time < 0 ? 0 : first.instruction;
-    for (size_t i = roomy_.size(); i-- > 0 && roomy_[i] >= begin;) {
+    for (size_t i = roomy_.size(); i-- > 0;) {
+      if (roomy_[i] < begin) break;
       if (roomy_[i] >= end) continue;
       uint8_t& spare = out_.slack[roomy_[i]].spare_stall;
       spare = std::clamp<int>(room, 0, spare);

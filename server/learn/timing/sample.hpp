@@ -1,10 +1,10 @@
 // A seeded sample of the kernels in many cubins.
 #pragma once
 
-#include <cstdlib>
 #include <span>
 
 #include "core/cubin/lift.hpp"
+#include "core/isa/chip_range.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {
@@ -17,7 +17,7 @@ void for_each_sampled_kernel(std::span<char*> arguments, Lift depth, Visit visit
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string_view path = arguments[i];
     if (path == "--one-in" && i + 1 < arguments.size()) {
-      one_in = std::max(1, std::atoi(arguments[++i]));
+      one_in = std::max(1, leading_number(arguments[++i]));
       continue;
     }
     const MappedFile file{std::string(path)};

@@ -55,6 +55,7 @@ std::vector<Mutant> drop_first_waits(const Kernel& kernel) {
     }
   }
   std::vector<Mutant> mutants;
+  mutants.reserve(waits.size());
   for (const auto& [index, barrier] : waits) mutants.push_back(without_wait(kernel, index, barrier));
   return mutants;
 }
