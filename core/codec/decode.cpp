@@ -1,6 +1,7 @@
 #include "core/codec/aliases.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/floats.hpp"
+#include "core/codec/recent_words.hpp"
 #include "core/codec/sites.hpp"
 #include "core/isa/instruction_set.hpp"
 
@@ -75,7 +76,8 @@ Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset) {
 }
 
 Instruction decode(Arch arch, Word word, uint32_t offset) {
-  const Form* form = InstructionSet::of(arch).find(word);
+  thread_local RecentWords<const Form*> recent;
+  const Form* form = recent.get(arch, word, [&] { return InstructionSet::of(arch).find(word); });
   Instruction instruction =
       form != nullptr ? decode_as(arch, *form, word, offset) : raw_instruction(word, offset);
   if (arch.wide()) add_alias(instruction);

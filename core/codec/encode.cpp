@@ -5,6 +5,7 @@
 #include "core/codec/codec.hpp"
 #include "core/codec/explain.hpp"
 #include "core/codec/match.hpp"
+#include "core/codec/recent_words.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
 #include "core/program/print.hpp"
@@ -125,11 +126,18 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
 
 void keep_hidden_bits(Arch arch, Instruction& instruction) {
   if (instruction.form == nullptr) return;
-  const Match found = match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
-  const Word hidden = (found.word ^ instruction.word) & ~control_mask;
-  if (found && hidden == 0 && !text_is_ambiguous(arch, instruction)) return;
+  const auto encode_again = [&] {
+    return match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
+  };
+  thread_local RecentWords<bool> recent;
+  const bool text_says_all = recent.get(arch, instruction.word, [&] {
+    const Match found = encode_again();
+    return found && found.word == (instruction.word & ~control_mask) && !text_is_ambiguous(arch, instruction);
+  });
+  if (text_says_all) return;
+  const Match found = encode_again();
   if (found && reads_alike(arch, found.word, instruction.word, instruction.offset)) {
-    instruction.hidden_bits = hidden;
+    instruction.hidden_bits = (found.word ^ instruction.word) & ~control_mask;
     return;
   }
   // Text that would not give this word back must not stand for it.

@@ -20,20 +20,6 @@ namespace {
 // Where ptxas puts a kernel's jump tables and function addresses.
 constexpr std::string_view table_bank = "constant2";
 
-// Finding hidden bits takes an encoding, but compiled code repeats its words, and few of them have any.
-void keep_all_hidden_bits(Kernel& kernel) {
-  constexpr int slot_bits = 14;
-  thread_local std::vector<Word> plain_words(size_t{1} << slot_bits);
-  for (Instruction& instruction : kernel.instructions) {
-    const Word key = (instruction.word & ~control_mask) | Word(kernel.arch.sm) << control_shift;
-    Word& slot =
-        plain_words[(low_half(key) ^ std::rotl(high_half(key), 23)) * 0x9e3779b97f4a7c15 >> (64 - slot_bits)];
-    if (slot == key) continue;
-    keep_hidden_bits(kernel.arch, instruction);
-    if (instruction.form != nullptr && !instruction.hidden_bits) slot = key;
-  }
-}
-
 using Use = LabelNamer::Use;
 
 class Lifter {
@@ -59,7 +45,7 @@ class Lifter {
     if (!info_.entry) add("function");
     if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
     if (full_) {
-      keep_all_hidden_bits(kernel_);
+      for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
       kernel_.shared_bytes = record_.shared_bytes;
     } else {
       kernel_.registers = info_.registers;

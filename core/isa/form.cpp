@@ -42,23 +42,6 @@ Alternatives::Alternatives(std::vector<Alternative> alternatives, size_t bit_cou
   for (size_t i = 0; i < legal.size(); ++i) by_value[legal[i].value] = static_cast<int16_t>(i);
 }
 
-uint16_t Choice::value(Word word) const {
-  unsigned value = 0;
-  for (size_t i = 0; i < bits.size(); ++i) value |= unsigned{has_bit(word, bits[i])} << i;
-  return static_cast<uint16_t>(value);
-}
-
-Word Choice::place(uint16_t value) const {
-  Word word = 0;
-  for (size_t i = 0; i < bits.size(); ++i) word |= Word{(value >> i) & 1U} << bits[i];
-  return word;
-}
-
-const Tokens* Choice::read(Word word) const {
-  const int index = alternatives->by_value[value(word)];
-  return index < 0 ? nullptr : &alternatives->legal[index].tokens;
-}
-
 void Form::finish() {
   shown_mask = fixed_mask | (guard_file ? bit_span(guard_bit, 4) : 0);
   ShapeHash hash;

@@ -98,6 +98,23 @@ struct Choice {
   const Tokens* read(Word word) const;
 };
 
+inline uint16_t Choice::value(Word word) const {
+  unsigned value = 0;
+  for (size_t i = 0; i < bits.size(); ++i) value |= unsigned{has_bit(word, bits[i])} << i;
+  return static_cast<uint16_t>(value);
+}
+
+inline Word Choice::place(uint16_t value) const {
+  Word word = 0;
+  for (size_t i = 0; i < bits.size(); ++i) word |= Word{(value >> i) & 1U} << bits[i];
+  return word;
+}
+
+inline const Tokens* Choice::read(Word word) const {
+  const int index = alternatives->by_value[value(word)];
+  return index < 0 ? nullptr : &alternatives->legal[index].tokens;
+}
+
 struct TermForm {
   ValueType type = ValueType::name;
   RegisterFile file = RegisterFile::general;

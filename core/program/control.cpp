@@ -1,5 +1,7 @@
 #include "core/program/control.hpp"
 
+#include <array>
+
 namespace warpsmith {
 
 int barrier_label(int barrier, Notation notation) {
@@ -23,16 +25,17 @@ void print_control(std::string& out, Control control, Notation notation) {
   }
   const int base = notation == Notation::triton ? 10 : 16;
   const auto mask_digit = [&](int value) { return control.wait_mask == 0 ? '-' : digit(value); };
-  out += {mask_digit(control.wait_mask / base),
-          mask_digit(control.wait_mask % base),
-          ':',
-          read,
-          ':',
-          write,
-          ':',
-          yield,
-          ':'};
-  out += digit(control.stall);
+  const std::array text = {mask_digit(control.wait_mask / base),
+                           mask_digit(control.wait_mask % base),
+                           ':',
+                           read,
+                           ':',
+                           write,
+                           ':',
+                           yield,
+                           ':',
+                           digit(control.stall)};
+  out.append(text.data(), text.size());
 }
 
 std::string to_string(Control control, Notation notation) {

@@ -38,8 +38,10 @@ void print_register(std::string& out, Register reg) {
     out += reg.name();
     return;
   }
-  out += register_prefix(reg.file);
-  print_number(out, reg.number, 10);
+  for (const char letter : register_prefix(reg.file)) out += letter;
+  if (reg.number >= 100) out += static_cast<char>('0' + reg.number / 100);
+  if (reg.number >= 10) out += static_cast<char>('0' + reg.number / 10 % 10);
+  out += static_cast<char>('0' + reg.number % 10);
 }
 
 void print_suffix(std::string& out, Symbol suffix) {

@@ -9,8 +9,6 @@
 namespace warpsmith {
 
 struct PrintOptions {
-  // Shows no more than nvdisasm does. What it hides then goes into annotations, so nothing is lost.
-  bool plain = false;
   bool register_names = false;  // the author's names in place of numbers
   // May append a name for a bracketed operand, such as a parameter's, and return true.
   std::function<bool(std::string& out, const Operand& operand)> name_address;

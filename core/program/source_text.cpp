@@ -61,7 +61,7 @@ void print_parameters(std::string& out, std::span<const Parameter> parameters) {
 }
 
 PrintOptions print_options(const Kernel& kernel, const SourceOptions& options) {
-  PrintOptions print{.plain = options.plain, .register_names = options.register_names};
+  PrintOptions print{.register_names = options.register_names};
   if (options.plain) return print;
   print.name_address = [&kernel](std::string& out, const Operand& operand) {
     static const Symbol constant("c");

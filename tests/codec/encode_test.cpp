@@ -72,7 +72,7 @@ TEST_CASE("other spellings of one meaning are accepted") {
 TEST_CASE("a refusal says what would fit") {
   check_refused(50, "IADD R0, R1, 0x80000", "an integer from -0x80000 to 0x7ffff");
   check_refused(50, "MOV R0, c[0x0][0x22]", "in steps of 4");
-  check_refused(50, "FMUL R0, R1, 0.1", "the top 20 bits of a float");
+  check_refused(50, "FFMA R0, R1, 0.1, R2", "the top 20 bits of a float");
   check_refused(90, "FADD R0, R1, 1e40", "in the range of a float");
   check_refused(90, "UMOV UR63, 0x1", "UR0 to UR62 or URZ");
   check_refused(90, "S2R R0, SR_TID.W", "did you mean SR_TID.");

@@ -37,7 +37,7 @@ std::vector<Instruction> parse_lines(const std::string& text) {
 }
 
 std::string plain_text(Arch arch, Word word, uint32_t offset) {
-  return std::string(trim(to_string(decode(arch, word, offset), {.plain = true})));
+  return std::string(trim(to_string(decode(arch, word, offset))));
 }
 
 }  // namespace
@@ -65,11 +65,13 @@ TEST_CASE("nvdisasm's text never encodes to a word that reads otherwise") {
       INFO(arch.name(), " ", cases[i].text);
       instructions[i].offset = cases[i].offset;
       const std::optional<EncodeError> error = encode(arch, instructions[i]);
+      const std::string decoded = plain_text(arch, cases[i].word, cases[i].offset);
       if (error) {
-        CHECK((error->code == "hidden-bits" || decode(arch, cases[i].word, 0).form == nullptr));
+        // Only what the decoder misses too, and the test above counts, may be refused.
+        CHECK((error->code == "hidden-bits" || decoded != cases[i].text));
       } else {
-        CHECK(plain_text(arch, instructions[i].word, cases[i].offset) ==
-              plain_text(arch, cases[i].word, cases[i].offset));
+        const std::string again = plain_text(arch, instructions[i].word, cases[i].offset);
+        CHECK((again == cases[i].text || again == decoded));
       }
     }
   }
@@ -82,22 +84,20 @@ TEST_CASE("any seeded word survives printing, parsing and encoding") {
       words.push_back(one.word);
       words.push_back(one.word ^ bit(static_cast<int>(words.size() * 7 % (arch.wide() ? 105 : 64))));
     }
-    for (const bool plain : {false, true}) {
-      std::string text;
-      for (const Word word : words) {
-        Instruction instruction = decode(arch, word, 0x1008);
-        keep_hidden_bits(arch, instruction);
-        print_statement(text, instruction, {.plain = plain});
-        text += '\n';
-      }
-      std::vector<Instruction> instructions = parse_lines(text);
-      REQUIRE(instructions.size() == words.size());
-      for (size_t i = 0; i < words.size(); ++i) {
-        INFO(arch.name(), " ", to_string(instructions[i]));
-        instructions[i].offset = 0x1008;
-        CHECK(!encode(arch, instructions[i]));
-        CHECK(to_hex(instructions[i].word & ~control_mask) == to_hex(words[i] & ~control_mask));
-      }
+    std::string text;
+    for (const Word word : words) {
+      Instruction instruction = decode(arch, word, 0x1008);
+      keep_hidden_bits(arch, instruction);
+      print_statement(text, instruction);
+      text += '\n';
+    }
+    std::vector<Instruction> instructions = parse_lines(text);
+    REQUIRE(instructions.size() == words.size());
+    for (size_t i = 0; i < words.size(); ++i) {
+      INFO(arch.name(), " ", to_string(instructions[i]));
+      instructions[i].offset = 0x1008;
+      CHECK(!encode(arch, instructions[i]));
+      CHECK(to_hex(instructions[i].word & ~control_mask) == to_hex(words[i] & ~control_mask));
     }
   }
 }

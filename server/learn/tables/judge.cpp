@@ -69,7 +69,7 @@ class Judge {
 
   void judge_decoding(Word word, const Printed& printed, size_t count) {
     const Instruction ours = decode(arch_, word, printed.offset);
-    const std::string text = to_string(ours, {.plain = true});
+    const std::string text = to_string(ours);
     verdict_.words += count;
     if (ours.form == nullptr) verdict_.unknown += count;
     if (trim(text) == printed.text) {

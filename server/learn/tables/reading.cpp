@@ -183,7 +183,7 @@ void reveal_descriptor(Reading& reading, const Reading& shown) {
   for (Operand& operand : revealed.operands) {
     if (operand.space == "desc") operand.style |= hidden_descriptor;
   }
-  if (to_string(revealed, {.plain = true}) != to_string(reading.text)) return;
+  if (to_string(revealed) != to_string(reading.text)) return;
   reading.text = revealed;
   reading.shape = reading_shape(revealed);
 }
