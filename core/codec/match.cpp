@@ -2,6 +2,8 @@
 
 #include "core/codec/aliases.hpp"
 #include "core/codec/floats.hpp"
+#include "core/isa/instruction_set.hpp"
+#include "core/program/print.hpp"
 
 namespace warpsmith {
 namespace {
@@ -114,6 +116,19 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
   return chosen ? std::optional(chosen->bits | form.idle_bits) : std::nullopt;
 }
 
+// Forms overlap, and one is tested against nvdisasm only on the words that it decodes. Elsewhere the form
+// that does decode them has the say.
+bool read_otherwise(Arch arch, const Form& form, Word word) {
+  const Form* reader = InstructionSet::of(arch).find(word);
+  if (reader == &form || reader == nullptr || reader->shape != form.shape) return false;
+  const auto text = [&](const Form& either) {
+    std::string printed = to_string(decode_as(arch, either, word, 0));
+    std::erase(printed, ' ');
+    return printed;
+  };
+  return text(*reader) != text(form);
+}
+
 }  // namespace
 
 bool guard_fits(const Form& form, Guard guard) {
@@ -149,7 +164,8 @@ Match match(Arch arch, std::span<const Form> forms, const Instruction& instructi
   const Word sites = decorated_sites(instruction);
   for (const Form& form : forms) {
     if (form.shape != shape || (sites & ~form.sites) != 0) continue;
-    if (const std::optional<Word> word = encode_with(arch, form, instruction, order)) return {&form, *word};
+    const std::optional<Word> word = encode_with(arch, form, instruction, order);
+    if (word && !read_otherwise(arch, form, *word)) return {&form, *word};
   }
   return {};
 }
