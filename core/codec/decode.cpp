@@ -78,8 +78,12 @@ Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset) {
 Instruction decode(Arch arch, Word word, uint32_t offset) {
   thread_local RecentWords<const Form*> recent;
   const Form* form = recent.get(arch, word, [&] { return InstructionSet::of(arch).find(word); });
-  Instruction instruction =
-      form != nullptr ? decode_as(arch, *form, word, offset) : raw_instruction(word, offset);
+  // On instructions without reuse flags, those bits say other things, which are legal with some stalls only.
+  const Word readable = form != nullptr ? word : word & ~bit_span(reuse_shift, 4);
+  if (readable != word) form = InstructionSet::of(arch).find(readable);
+  if (form == nullptr) return raw_instruction(word, offset);
+  Instruction instruction = decode_as(arch, *form, readable, offset);
+  instruction.word = word;
   if (arch.wide()) add_alias(instruction);
   return instruction;
 }

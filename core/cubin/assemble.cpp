@@ -49,8 +49,8 @@ Elf empty_elf(Arch arch) {
 
 std::string note(uint32_t type, std::string content) {
   content.resize(align_up(content.size(), 4));
-  return from_words(std::array{12U, static_cast<uint32_t>(content.size()), type}) +
-         std::string("NVIDIA Corp", 12) + content;
+  return from_words(std::array{12U, static_cast<uint32_t>(content.size()), type}) + "NVIDIA Corp" + '\0' +
+         content;
 }
 
 // The source's blocks and symbols, on top of those that every cubin has.

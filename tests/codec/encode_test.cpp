@@ -61,6 +61,13 @@ TEST_CASE("a form does not encode what another would decode differently") {
   CHECK(reprinted(100, "UF2FP.MERGE_C UR11, UR0, UR10.H1") == "UF2FP.MERGE_C UR11, UR0, UR10.H1");
 }
 
+TEST_CASE("bits in the place of reuse flags do not hide an instruction") {
+  Instruction instruction = decode({120}, parse_hex("14000000000000000000d7c00000791a").value(), 0);
+  keep_hidden_bits({120}, instruction);
+  CHECK(instruction.mnemonic == "DEPBAR");
+  CHECK(to_hex(instruction.hidden_bits.value_or(0)) == "14000000000000000000000000000000");
+}
+
 TEST_CASE("other spellings of one meaning are accepted") {
   CHECK(reprinted(90, "ffma.sat.ftz r0, r1, 2, r3") == "FFMA.FTZ.SAT R0, R1, 2, R3");
   CHECK(reprinted(90, "FADD R0, R1, 0x3fc00000") == "FADD R0, R1, 1.5");

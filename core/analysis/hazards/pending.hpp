@@ -24,6 +24,7 @@ struct Pending {
   bool past_bar : 1 = false;   // a shared load that a BAR has followed through its queue
   bool branched : 1 = false;  // guarded, and came by a branch that may go this way only if the guard is false
   bool outran : 1 = false;    // its barrier was waited for too soon
+  bool carried : 1 = false;   // into the block at hand, rather than issued in this pass through it
 
   uint32_t producer = 0;
   int8_t operand = 0;

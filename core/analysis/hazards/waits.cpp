@@ -123,7 +123,10 @@ class WaitChecker {
     const Block& block = flow_.blocks[number];
     pending_.clear();
     guards_ = 0;
-    for (const Pending& entry : before_[number].entries()) add(entry);
+    for (Pending entry : before_[number].entries()) {
+      entry.carried = true;
+      add(entry);
+    }
     for (uint32_t index = block.begin; index < block.end; ++index) {
       const Step& step = steps_[index];
       if (!pending_.empty()) {
@@ -196,8 +199,7 @@ class WaitChecker {
       const Traits& producer = *steps_[entry.producer].traits;
       if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
       // One that has come around a loop was guarded by the values of an earlier round.
-      const bool same_round =
-          entry.guard.exists() && !options_.safe_latencies && access.operand != Access::guard;
+      const bool same_round = !entry.carried && !options_.safe_latencies && access.operand != Access::guard;
       if (same_round && guards_contradict(steps_, entry.producer, index)) continue;
       report(entry, index, access);
       i = pending_.size();
