@@ -32,7 +32,7 @@ std::optional<Instruction> with_stand_in_descriptor(Arch arch, Instruction& inst
   if (address == nullptr || address->terms[0].suffix != "64") return {};
   Instruction completed = instruction;
   attach_descriptor(completed, {RegisterFile::uniform, Register::constant});
-  const Match found =
+  const FormMatch found =
       match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), completed, ModifierOrder::any);
   completed.form = found.form;
   completed.word = found.word;
@@ -108,7 +108,7 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
   instruction.form = nullptr;
   if (instruction.mnemonic.empty()) return check_word_size(arch, instruction, instruction.word, ".inst");
   const std::span<const Form> forms = InstructionSet::of(arch).forms(instruction.mnemonic);
-  Match found = match(arch, forms, instruction);
+  FormMatch found = match(arch, forms, instruction);
   if (!found) {
     adopt_table_spelling(forms, instruction);
     found = match(arch, forms, instruction);
@@ -131,11 +131,11 @@ void keep_hidden_bits(Arch arch, Instruction& instruction) {
   };
   thread_local RecentWords<bool> recent;
   const bool text_says_all = recent.get(arch, instruction.word, [&] {
-    const Match found = encode_again();
+    const FormMatch found = encode_again();
     return found && found.word == (instruction.word & ~control_mask) && !text_is_ambiguous(arch, instruction);
   });
   if (text_says_all) return;
-  const Match found = encode_again();
+  const FormMatch found = encode_again();
   if (found && reads_alike(arch, found.word, instruction.word, instruction.offset)) {
     instruction.hidden_bits = (found.word ^ instruction.word) & ~control_mask;
     return;
@@ -170,7 +170,7 @@ void adopt_hidden_bits(Arch arch, Instruction& instruction, Word listed) {
       ours.reuse = true;
   }
   const std::span<const Form> forms = InstructionSet::of(arch).forms(instruction.mnemonic);
-  const Match written = match(arch, forms, instruction);
+  const FormMatch written = match(arch, forms, instruction);
   if (!written || instruction.hidden_bits) return;
   if (!text_is_ambiguous(arch, instruction) && ((written.word ^ listed) & ~control_mask) == 0) return;
   // An edit of registers or numbers leaves the hidden bits valid, as long as the form is the same.

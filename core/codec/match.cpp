@@ -159,7 +159,7 @@ bool modifiers_fit(const Form& form, const Instruction& instruction) {
   return Chooser({form.choices.begin(), end}, instruction, ModifierOrder::any).choose({}).has_value();
 }
 
-Match match(Arch arch, std::span<const Form> forms, const Instruction& instruction, ModifierOrder order) {
+FormMatch match(Arch arch, std::span<const Form> forms, const Instruction& instruction, ModifierOrder order) {
   const uint64_t shape = shape_of(instruction);
   const Word sites = decorated_sites(instruction);
   for (const Form& form : forms) {

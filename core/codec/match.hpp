@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-struct Match {
+struct FormMatch {
   const Form* form = nullptr;
   Word word = 0;  // without a control code
 
@@ -17,8 +17,8 @@ struct Match {
 enum class ModifierOrder : uint8_t { as_printed, any };
 
 // The first form that can encode the instruction.
-Match match(Arch arch, std::span<const Form> forms, const Instruction& instruction,
-            ModifierOrder order = ModifierOrder::as_printed);
+FormMatch match(Arch arch, std::span<const Form> forms, const Instruction& instruction,
+                ModifierOrder order = ModifierOrder::as_printed);
 // Whether the form has a place for each of the modifiers, in any order, and needs no other.
 bool modifiers_fit(const Form& form, const Instruction& instruction);
 // The bits that hold a term, or nothing if it does not fit the field.

@@ -41,7 +41,7 @@ Elf empty_elf(Arch arch) {
   elf.sections = {
       {},
       {.name = ".shstrtab", .type = SHT_STRTAB, .alignment = 1},
-      {.name = ".strtab", .type = SHT_STRTAB, .size = 1, .alignment = 1, .data = {"", 1}},
+      {.name = ".strtab", .type = SHT_STRTAB, .size = 1, .alignment = 1, .data = {"\0", 1}},
       {.name = ".symtab", .type = SHT_SYMTAB, .link = 2, .alignment = 8, .entry_size = sizeof(Elf64_Sym)}};
   elf.segments = {{.type = PT_PHDR, .flags = arch.sm >= 90 ? PF_R : uint32_t{PF_R | PF_X}}};
   return elf;

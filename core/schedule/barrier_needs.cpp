@@ -87,7 +87,8 @@ class BarrierSetter {
     if (!falls || before <= setter + 1) return {};
     // A load that waited there would start late.
     const Instruction& line = kernel_.instructions[before];
-    if (line.control_origin != ControlOrigin::missing || traits(kernel_.arch, line).variable_latency) return {};
+    if (line.control_origin != ControlOrigin::missing || traits(kernel_.arch, line).variable_latency)
+      return {};
     return before;
   }
 

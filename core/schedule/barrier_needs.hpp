@@ -12,6 +12,4 @@ namespace warpsmith {
 bool set_barriers(Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
                   std::span<const Freedom> freedom, std::span<const Hazard> hazards);
 
-
-
 }  // namespace warpsmith

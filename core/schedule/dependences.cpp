@@ -109,7 +109,7 @@ class GraphBuilder {
     }
   }
 
-  std::vector<Node> finish() {
+  std::vector<BlockLine> finish() {
     for (const InstructionSpan& span : block_.ordered) {
       for (uint32_t index = span.begin + 1; index < span.end; ++index) {
         const uint32_t node = index - block_.span.begin;
@@ -277,7 +277,7 @@ class GraphBuilder {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const ScheduleBlock& block_;
-  std::vector<Node> nodes_;
+  std::vector<BlockLine> nodes_;
   std::vector<Entry> entries_;
   std::vector<int32_t> history_of_;  // by location
   std::vector<History> histories_;
@@ -310,8 +310,8 @@ DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& acce
   std::ranges::stable_sort(awaited_, {}, &Awaited::waiter);
 }
 
-std::vector<Node> DependenceFinder::graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
-                                          uint32_t limit) const {
+std::vector<BlockLine> DependenceFinder::graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
+                                               uint32_t limit) const {
   const uint32_t begin = block.span.begin;
   const uint32_t end = block.span.end;
   const auto stall_at = [&](uint32_t position) {
@@ -341,9 +341,9 @@ std::vector<Node> DependenceFinder::graph(const ScheduleBlock& block, const std:
     cycles += stall_at(next);
   }
 
-  std::vector<Node> nodes = builder.finish();
+  std::vector<BlockLine> nodes = builder.finish();
   for (const uint32_t index : block.forced) {
-    Node& node = nodes[index - begin];
+    BlockLine& node = nodes[index - begin];
     node.least_stall = std::max(node.least_stall, node.instruction->control.stall);
   }
   // Under maxas the last line keeps its stall, which authors use to put time between it and what follows.

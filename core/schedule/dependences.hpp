@@ -19,7 +19,7 @@ struct Dependent {
   Reason reason = Reason::value;
 };
 
-struct Node {
+struct BlockLine {
   const Instruction* instruction = nullptr;
   const Traits* kind = nullptr;
   std::vector<Dependent> dependents;  // all later in the source
@@ -35,10 +35,10 @@ struct Node {
 class DependenceFinder {
  public:
   DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
-  // Node n is the instruction `block.span.begin + n`. `order` says which instruction stands in each place
-  // before the block, and the code after it is looked at up to `limit`.
-  std::vector<Node> graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
-                          uint32_t limit) const;
+  // BlockLine n is the instruction `block.span.begin + n`. `order` says which instruction stands in each
+  // place before the block, and the code after it is looked at up to `limit`.
+  std::vector<BlockLine> graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
+                               uint32_t limit) const;
 
   // A written wait makes an access of an earlier instruction safe to follow.
   struct Awaited {

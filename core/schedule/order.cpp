@@ -25,9 +25,9 @@ struct Problem {
   const Kernel& kernel;
   const AccessTable& accesses;
   uint32_t begin = 0;
-  std::vector<Node> nodes;
+  std::vector<BlockLine> nodes;
   Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
-  const Instruction* after = nullptr;         // the line after, if the last may pair with it
+  const Instruction* after = nullptr;   // the line after, if the last may pair with it
 };
 
 // Issues nodes one after another. It counts either the cycles that stalls must cover, or all that are
@@ -36,13 +36,13 @@ class Timeline {
  public:
   Timeline(const Problem& problem, bool expected) : problem_(problem), expected_(expected) {
     earliest_.reserve(problem.nodes.size());
-    for (const Node& node : problem.nodes) earliest_.push_back(node.release);
+    for (const BlockLine& node : problem.nodes) earliest_.push_back(node.release);
     open_pair_ = problem.pairs_before;
     next_ = open_pair_ ? 1 : 0;
   }
 
   int cycle_for(uint32_t index) const {
-    const Node& node = problem_.nodes[index];
+    const BlockLine& node = problem_.nodes[index];
     const int ready = std::max(earliest_[index], pipe_free_[static_cast<size_t>(node.kind->pipe)]);
     if (ready <= now_ && open_pair_ && node.kind->pipe != Pipe::alu && pairs_with(*node.instruction))
       return now_;
@@ -53,7 +53,7 @@ class Timeline {
   int next() const { return next_; }
 
   int issue(uint32_t index) {
-    const Node& node = problem_.nodes[index];
+    const BlockLine& node = problem_.nodes[index];
     const int cycle = cycle_for(index);
     const bool second = open_pair_ && cycle == now_;
     open_pair_ = node.least_stall == 0 && !second ? node.instruction : nullptr;
@@ -93,7 +93,7 @@ class Timeline {
 
 // Takes whichever node can issue first, and among those the first in `ranking`.
 Order list_schedule(const Problem& problem, const Order& ranking) {
-  const std::vector<Node>& nodes = problem.nodes;
+  const std::vector<BlockLine>& nodes = problem.nodes;
   std::vector<uint32_t> rank(nodes.size());
   std::vector<uint32_t> blockers(nodes.size());
   std::vector<uint32_t> ready;  // ranks, best last
@@ -140,10 +140,10 @@ Order written_order(size_t count) {
 }
 
 // Longest path to the end of the block first.
-Order critical_ranking(const Problem& problem, uint16_t Dependent::*length) {
+Order critical_ranking(const Problem& problem, uint16_t Dependent::* length) {
   std::vector<int> height(problem.nodes.size());
   for (size_t index = height.size(); index-- > 0;) {
-    const Node& node = problem.nodes[index];
+    const BlockLine& node = problem.nodes[index];
     height[index] = node.tail;
     for (const Dependent& edge : node.dependents) {
       height[index] = std::max(height[index], height[edge.node] + std::max<int>(edge.*length, 1));
@@ -154,15 +154,16 @@ Order critical_ranking(const Problem& problem, uint16_t Dependent::*length) {
   return ranking;
 }
 
-// Packs `order` towards the end of the block, one instruction to a cycle. That shows how early each must really
-// issue, which the longest path does not where many chains compete.
+// Packs `order` towards the end of the block, one instruction to a cycle. That shows how early each must
+// really issue, which the longest path does not where many chains compete.
 Order deadline_ranking(const Problem& problem, const Order& order) {
   std::vector<int> before_end(order.size());
   std::vector<bool> taken;
   for (size_t place = order.size(); place-- > 0;) {
-    const Node& node = problem.nodes[order[place]];
+    const BlockLine& node = problem.nodes[order[place]];
     int cycles = node.tail;
-    for (const Dependent& edge : node.dependents) cycles = std::max(cycles, before_end[edge.node] + edge.expected);
+    for (const Dependent& edge : node.dependents)
+      cycles = std::max(cycles, before_end[edge.node] + edge.expected);
     // The others can be the second of a pair.
     if (node.kind->pipe == Pipe::alu) {
       const int latest = cycles + static_cast<int>(max_candidates);
@@ -224,7 +225,8 @@ Candidate best_order(const Problem& problem, std::string* trace) {
   consider("written order", written);
   if (problem.kernel.arch.wide() && std::cmp_less_equal(best.cycles, written.size())) return best;
   consider("written order with its gaps filled", list_schedule(problem, written));
-  consider("loads and longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::urgency)));
+  consider("loads and longest chains first",
+           list_schedule(problem, critical_ranking(problem, &Dependent::urgency)));
   if (!problem.kernel.arch.wide()) {
     consider("longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::expected)));
     consider("latest deadlines last", list_schedule(problem, deadline_ranking(problem, best.order)));
@@ -264,7 +266,7 @@ void explain(const Problem& problem, const Candidate& chosen, const std::vector<
   trace += fmt::format("//   chosen: {}\n//   cycle  line\n", chosen.name);
   int previous = -1;
   for (const uint32_t index : chosen.order) {
-    const Node& node = problem.nodes[index];
+    const BlockLine& node = problem.nodes[index];
     const Cause& cause = causes[index];
     std::string why = cycles[index] == previous ? "dual issue; " : "";
     if (node.release > std::max(cause.until, 0)) {

@@ -16,13 +16,13 @@ namespace {
 constexpr uint64_t max_buffer_size = uint64_t{4} << 30;
 constexpr uint32_t address_size = 8;
 
-uint64_t parse_value(const ValueType& type, std::string_view text) {
+uint64_t parse_value(const ElementType& type, std::string_view text) {
   const std::optional<uint64_t> bits = type.parse(text);
   if (!bits) throw Error(fmt::format("'{}' is not a value of type {}", text, type.name));
   return *bits;
 }
 
-std::string read_buffer(const ValueType& type, std::string_view count, const std::string& path) {
+std::string read_buffer(const ElementType& type, std::string_view count, const std::string& path) {
   std::string bytes = read_file(path, max_buffer_size);
   const uint64_t held = bytes.size() / type.size;
   if (held == 0 || bytes.size() % type.size != 0 ||
@@ -33,7 +33,7 @@ std::string read_buffer(const ValueType& type, std::string_view count, const std
   return bytes;
 }
 
-std::string fill_buffer(const ValueType& type, std::string_view count_text, std::string_view fill,
+std::string fill_buffer(const ElementType& type, std::string_view count_text, std::string_view fill,
                         uint64_t seed) {
   if (fill.starts_with('@')) return read_buffer(type, count_text, std::string(fill.substr(1)));
   const uint64_t count = find_value_type("u64")->parse(count_text).value_or(0);
@@ -64,7 +64,7 @@ std::string fill_buffer(const ValueType& type, std::string_view count_text, std:
 }
 
 void parse_parameter(std::string_view text, const Parameter& parameter, size_t position, uint32_t seed,
-                     Arguments& out) {
+                     LaunchArguments& out) {
   // A structure is given field by field.
   const bool is_structure = parameter.size > address_size || text.find('@') == std::string_view::npos;
   const std::vector<std::string_view> fields = is_structure ? split(text, ',') : std::vector{text};
@@ -74,7 +74,7 @@ void parse_parameter(std::string_view text, const Parameter& parameter, size_t p
     const bool has_value = value.find('=') != std::string_view::npos;
     std::string_view count = take_until(value, '=');
     const bool is_buffer = count.find('x') != std::string_view::npos;
-    const ValueType* type = find_value_type(take_until(count, 'x'));
+    const ElementType* type = find_value_type(take_until(count, 'x'));
     if (type == nullptr || (!is_buffer && !has_value)) {
       throw Error("write a scalar as u32=1024 and a buffer as f32x1024=random; the types are " +
                   value_type_names());
@@ -109,13 +109,13 @@ std::string describe_parameters(const std::vector<Parameter>& parameters) {
   return text.empty() ? "none" : text;
 }
 
-Arguments parse_arguments(const std::vector<std::string>& texts, const std::vector<Parameter>& parameters,
-                          uint32_t seed) {
+LaunchArguments parse_arguments(const std::vector<std::string>& texts,
+                                const std::vector<Parameter>& parameters, uint32_t seed) {
   if (texts.size() != parameters.size()) {
     throw Error(fmt::format("{} argument{} given, but the kernel's parameters are: {}", texts.size(),
                             texts.size() == 1 ? "" : "s", describe_parameters(parameters)));
   }
-  Arguments arguments;
+  LaunchArguments arguments;
   for (size_t position = 0; position < texts.size(); ++position) {
     const Parameter& parameter = parameters[position];
     arguments.block.resize(std::max(arguments.block.size(), size_t{parameter.offset} + parameter.size));

@@ -13,21 +13,21 @@ namespace warpsmith {
 struct Buffer {
   std::string name;
   size_t parameter = 0;
-  uint32_t offset = 0;  // of its address in Arguments::block
-  const ValueType* type = nullptr;
+  uint32_t offset = 0;  // of its address in LaunchArguments::block
+  const ElementType* type = nullptr;
   std::string bytes;  // before the launch
 
   size_t count() const { return bytes.size() / type->size; }
 };
 
-struct Arguments {
+struct LaunchArguments {
   std::string block;  // the parameters as the kernel reads them, with the buffers' addresses left 0
   std::vector<Buffer> buffers;
 };
 
 // One text for each parameter.
-Arguments parse_arguments(const std::vector<std::string>& texts, const std::vector<Parameter>& parameters,
-                          uint32_t seed);
+LaunchArguments parse_arguments(const std::vector<std::string>& texts,
+                                const std::vector<Parameter>& parameters, uint32_t seed);
 // "X", "X,Y" or "X,Y,Z". `option` names it in a message.
 Dimensions parse_dimensions(std::string_view text, std::string_view option);
 // "a (8 bytes), n (4 bytes)", or "none".

@@ -76,7 +76,7 @@ struct Contestant {
 // Every launch starts from the same inputs, at the same addresses.
 class Bench {
  public:
-  Bench(Gpu& gpu, const Arguments& arguments, double timeout)
+  Bench(Gpu& gpu, const LaunchArguments& arguments, double timeout)
       : gpu_(gpu), buffers_(arguments.buffers), block_(arguments.block), timeout_(timeout) {
     for (const Buffer& buffer : buffers_) {
       const DeviceAddress address = addresses_.emplace_back(gpu.allocate(buffer.bytes.size()));
@@ -163,7 +163,7 @@ void compare(const Buffer& buffer, std::string_view own, std::string_view other,
              Comparison& out) {
   if (own == other) return;
   out.identical = false;
-  const ValueType& type = *buffer.type;
+  const ElementType& type = *buffer.type;
   // Relative to the largest value, since a sum that nearly cancels has no small relative error.
   double scale = 0;
   for (size_t at = 0; at < buffer.count(); ++at) {
@@ -227,7 +227,7 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
   const Launch shape{.grid = parse_dimensions(options.grid, "--grid"),
                      .block = parse_dimensions(options.block, "--block"),
                      .shared = options.shared};
-  const Arguments arguments = parse_arguments(options.arguments, parameters, options.seed);
+  const LaunchArguments arguments = parse_arguments(options.arguments, parameters, options.seed);
   std::vector<Save> saves;
   saves.reserve(options.saves.size());
   for (const std::string& text : options.saves) saves.push_back(parse_save(text, arguments.buffers));

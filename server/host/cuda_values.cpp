@@ -13,7 +13,7 @@
 namespace warpsmith {
 namespace {
 
-constexpr ValueType types[] = {
+constexpr ElementType types[] = {
     {"u8", 1},
     {"i8", 1, true},
     {"u16", 2},
@@ -71,20 +71,20 @@ std::optional<Number> parse_whole(std::string_view text, Base... base) {
 
 }  // namespace
 
-uint64_t ValueType::bits_of(double value) const {
+uint64_t ElementType::bits_of(double value) const {
   if (!is_float()) return static_cast<uint64_t>(static_cast<int64_t>(value)) & all_ones(size);
   if (size == 2) return half_bits(value, fraction_bits);
   return size == 4 ? std::bit_cast<uint32_t>(static_cast<float>(value)) : std::bit_cast<uint64_t>(value);
 }
 
-double ValueType::value_of(uint64_t bits) const {
+double ElementType::value_of(uint64_t bits) const {
   if (!is_float())
     return is_signed ? static_cast<double>(sign_extend(bits, size)) : static_cast<double>(bits);
   if (size == 2) return half_value(bits, fraction_bits);
   return size == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
-std::optional<uint64_t> ValueType::parse(std::string_view text) const {
+std::optional<uint64_t> ElementType::parse(std::string_view text) const {
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
   if (hex || !is_signed) {
     const auto bits = hex ? parse_whole<uint64_t>(text.substr(2), 16) : parse_whole<uint64_t>(text, 10);
@@ -100,26 +100,26 @@ std::optional<uint64_t> ValueType::parse(std::string_view text) const {
   return static_cast<uint64_t>(*value) & all_ones(size);
 }
 
-std::string ValueType::text_of(uint64_t bits) const {
+std::string ElementType::text_of(uint64_t bits) const {
   if (!is_float()) return is_signed ? std::to_string(sign_extend(bits, size)) : std::to_string(bits);
   if (size == 8) return fmt::format("{}", value_of(bits));
   return fmt::format("{}", static_cast<float>(value_of(bits)));
 }
 
-uint64_t ValueType::element(std::string_view bytes, size_t index) const {
+uint64_t ElementType::element(std::string_view bytes, size_t index) const {
   uint64_t bits = 0;
   std::memcpy(&bits, bytes.data() + index * size, size);
   return bits;
 }
 
-const ValueType* find_value_type(std::string_view name) {
-  const auto* found = std::ranges::find(types, name, &ValueType::name);
+const ElementType* find_value_type(std::string_view name) {
+  const auto* found = std::ranges::find(types, name, &ElementType::name);
   return found == std::end(types) ? nullptr : found;
 }
 
 std::string value_type_names() {
   std::vector<std::string> names;
-  for (const ValueType& type : types) names.emplace_back(type.name);
+  for (const ElementType& type : types) names.emplace_back(type.name);
   return join_words(names, "or");
 }
 

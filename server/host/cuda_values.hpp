@@ -8,7 +8,7 @@
 
 namespace warpsmith {
 
-struct ValueType {
+struct ElementType {
   std::string_view name;
   uint32_t size = 0;
   bool is_signed = false;
@@ -25,7 +25,7 @@ struct ValueType {
 };
 
 // Null if there is none of that name.
-const ValueType* find_value_type(std::string_view name);
+const ElementType* find_value_type(std::string_view name);
 // "u8, i8, … or f64".
 std::string value_type_names();
 

@@ -130,13 +130,13 @@ TEST_CASE("random buffers follow the seed and differ from each other") {
 }
 
 TEST_CASE("a structure is given field by field") {
-  const Arguments arguments = parse_arguments({"u8=1,f32x2,i16=-2"}, {{"view", 24, 0}}, 1);
+  const LaunchArguments arguments = parse_arguments({"u8=1,f32x2,i16=-2"}, {{"view", 24, 0}}, 1);
   CHECK(arguments.block == std::string("\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xfe\xff\0\0\0\0\0\0", 24));
   CHECK(arguments.buffers.at(0).offset == 8);
 }
 
 TEST_CASE("16-bit floats round to nearest, and every value comes back") {
-  const ValueType& half = *find_value_type("f16");
+  const ElementType& half = *find_value_type("f16");
   CHECK(half.parse("1") == 0x3c00);
   CHECK(half.parse("-0.1") == 0xae66);
   CHECK(half.parse("65504") == 0x7bff);
@@ -144,7 +144,7 @@ TEST_CASE("16-bit floats round to nearest, and every value comes back") {
   CHECK(!half.parse("70000"));
   CHECK(find_value_type("bf16")->parse("3.14159") == 0x4049);
   for (const char* name : {"f16", "bf16"}) {
-    const ValueType& type = *find_value_type(name);
+    const ElementType& type = *find_value_type(name);
     int changed = 0;
     for (uint64_t bits = 0; bits <= 0xffff; ++bits) {
       changed += !std::isnan(type.value_of(bits)) && type.bits_of(type.value_of(bits)) != bits ? 1 : 0;

@@ -1,6 +1,8 @@
 // The layers hold: each includes only those before it, and each library has its place.
 #include <doctest/doctest.h>
 
+#include <map>
+
 #include <algorithm>
 
 #include "core/text/strings.hpp"
@@ -90,6 +92,27 @@ TEST_CASE("every file keeps to its layer") {
       }
     }
   }
+}
+
+// The linker merges the members of two such types without a word.
+TEST_CASE("no two headers define a type of the same name") {
+  std::map<std::string, std::string> homes;
+  for (const std::string top : {"core", "server"}) {
+    for (const std::string& file : source_files(top, ".hpp")) {
+      const std::string text = read_source(file);
+      std::string scope;
+      for (std::string_view line : split(text, '\n')) {
+        if (!line.ends_with('{') && !line.ends_with("};")) continue;
+        const std::string_view keyword = take_until(line, ' ');
+        if (keyword == "namespace") scope = take_until(line, ' ');
+        if (keyword == "enum") take_until(line, ' ');
+        if (keyword != "struct" && keyword != "class" && keyword != "enum") continue;
+        const std::string name = scope + "::" + std::string(take_until(line, ' '));
+        CHECK_MESSAGE(homes.emplace(name, file).first->second == file, name);
+      }
+    }
+  }
+  CHECK(homes.size() > 100);
 }
 
 }  // namespace warpsmith::test

@@ -27,17 +27,21 @@ void check_repair(int sm, std::string_view before, std::string_view after) {
 }
 
 TEST_CASE("a short stall is raised, once for hazards that overlap") {
-  check_repair(90, "--:-:-:-:1 FADD R0, RZ, 1; // one\n--:-:-:-:1 FMUL R1, R0, 2;\n--:-:-:-:1 FMUL R2, R0, 2;",
+  check_repair(90,
+               "--:-:-:-:1 FADD R0, RZ, 1; // one\n--:-:-:-:1 FMUL R1, R0, 2;\n--:-:-:-:1 FMUL R2, R0, 2;",
                "--:-:-:Y:4 FADD R0, RZ, 1; // one\n--:-:-:-:1 FMUL R1, R0, 2;\n--:-:-:-:1 FMUL R2, R0, 2;");
 }
 
 TEST_CASE("a missing wait is added, with a barrier if there is none") {
-  check_repair(86, "--:-:3:-:2 LDS R0, [RZ];\n--:-:-:-:1 MOV R1, R0;", "--:-:3:-:2 LDS R0, [RZ];\n04:-:-:-:1 MOV R1, R0;");
-  check_repair(86, "--:-:-:-:1 LDS R0, [RZ];\n--:-:-:-:1 MOV R1, R0;", "--:-:1:-:2 LDS R0, [RZ];\n01:-:-:-:1 MOV R1, R0;");
+  check_repair(86, "--:-:3:-:2 LDS R0, [RZ];\n--:-:-:-:1 MOV R1, R0;",
+               "--:-:3:-:2 LDS R0, [RZ];\n04:-:-:-:1 MOV R1, R0;");
+  check_repair(86, "--:-:-:-:1 LDS R0, [RZ];\n--:-:-:-:1 MOV R1, R0;",
+               "--:-:1:-:2 LDS R0, [RZ];\n01:-:-:-:1 MOV R1, R0;");
 }
 
 TEST_CASE("illegal control codes are made legal") {
-  check_repair(90, "--:-:2:-:2 STS [RZ], R0;\n02:-:-:-:d MOV R0, RZ;", "--:2:-:-:2 STS [RZ], R0;\n02:-:-:Y:d MOV R0, RZ;");
+  check_repair(90, "--:-:2:-:2 STS [RZ], R0;\n02:-:-:-:d MOV R0, RZ;",
+               "--:2:-:-:2 STS [RZ], R0;\n02:-:-:Y:d MOV R0, RZ;");
 }
 
 TEST_CASE("a reuse flag that keeps an old value is removed") {
@@ -46,7 +50,8 @@ TEST_CASE("a reuse flag that keeps an old value is removed") {
 }
 
 TEST_CASE("a NOP is added where one stall cannot suffice") {
-  const std::string text = repaired(kernel_text(80, "--:-:-:-:1 HMMA.16816.F32 R0, R4, R8, R0;\n--:-:-:-:1 FADD R12, R0, 1;"));
+  const std::string text =
+      repaired(kernel_text(80, "--:-:-:-:1 HMMA.16816.F32 R0, R4, R8, R0;\n--:-:-:-:1 FADD R12, R0, 1;"));
   CHECK(text.find("NOP;") < text.find("FADD"));
 }
 
@@ -59,7 +64,8 @@ TEST_CASE("a copy is awaited before the BAR that publishes it") {
 
 TEST_CASE("a warpgroup MMA gets its arrival and its wait") {
   const std::string text = repaired(
-      ".arch sm_90a\n.kernel k\n--:-:-:-:6 MOV R24, RZ;\n--:-:-:-:1 HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0;\n"
+      ".arch sm_90a\n.kernel k\n--:-:-:-:6 MOV R24, RZ;\n--:-:-:-:1 HGMMA.64x8x16.F32 R24, gdesc[UR4], R24, "
+      "gsb0;\n"
       "--:-:-:-:1 MOV R0, R24;\n--:-:-:-:5 EXIT;\n");
   CHECK(text.find("WARPGROUP.ARRIVE;") < text.find("HGMMA"));
   CHECK(text.find("WARPGROUP.DEPBAR.LE gsb0, 0x0;") < text.find("MOV R0"));

@@ -47,7 +47,8 @@ void compare(Kernel kernel, const std::string& path, bool verbose, Totals& total
   const auto fault = std::ranges::find_if(
       found.items, [](const Diagnostic& item) { return item.hazard || item.severity == Severity::error; });
   if (fault != found.items.end()) {
-    fmt::print("{}: {}+{:#x}: {} [{}]\n", path, kernel.name, fault->place.offset.value_or(0), fault->message, fault->code);
+    fmt::print("{}: {}+{:#x}: {} [{}]\n", path, kernel.name, fault->place.offset.value_or(0), fault->message,
+               fault->code);
     ++totals.faulty;
   }
   const double ratio = estimated_cycles(analysis) / before;
@@ -75,8 +76,9 @@ int run(std::span<char*> arguments) {
   size_t faulty = 0;
   fmt::print("target  kernels  instructions  NOPs added  with hazards  estimated time\n");
   for (const auto& [sm, totals] : by_chip) {
-    fmt::print("sm_{:<4} {:7} {:13} {:11} {:13} {:+14.1f}%\n", sm, totals.kernels, totals.instructions, totals.added,
-               totals.faulty, 100 * std::expm1(totals.log_ratios / static_cast<double>(totals.kernels)));
+    fmt::print("sm_{:<4} {:7} {:13} {:11} {:13} {:+14.1f}%\n", sm, totals.kernels, totals.instructions,
+               totals.added, totals.faulty,
+               100 * std::expm1(totals.log_ratios / static_cast<double>(totals.kernels)));
     faulty += totals.faulty;
   }
   return faulty == 0 ? 0 : 1;
