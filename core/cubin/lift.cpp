@@ -263,6 +263,7 @@ class Lifter {
         continue;
       for (const Mark& mark : marks) {
         std::vector<std::string> arguments;
+        arguments.reserve(mark.words.size());
         for (const uint32_t word : mark.words) arguments.push_back(hex(word));
         annotate(mark.offset, list.annotation, std::move(arguments));
       }

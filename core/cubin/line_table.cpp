@@ -190,7 +190,7 @@ class ProgramWriter {
     if (count_ == 0 || wanted.file != state_.file) instruction(set_file, wanted.file, false);
     if (wanted.line != state_.line) instruction(advance_line, int64_t{wanted.line} - state_.line, true);
     advance(offset);
-    out_ += copy;
+    out_ += static_cast<char>(copy);
     wanted.address = state_.address;
     state_ = wanted;
     ++count_;

@@ -51,7 +51,7 @@ std::optional<MacroCall> read_call(std::string_view line) {
   if (!call.lead.empty() && is_word_character(call.lead.back())) return std::nullopt;
   // A label stays with the first instruction.
   std::string_view after_label = trim(call.lead);
-  if (take_word(after_label).size() > 0 && is_letter(trim(call.lead)[0]) && after_label.starts_with(':')) {
+  if (!take_word(after_label).empty() && is_letter(trim(call.lead)[0]) && after_label.starts_with(':')) {
     call.lead.remove_prefix(range_of(call.lead, after_label).begin + 1);
   }
   const std::string_view opcode = call.statement.substr(0, call.statement.find_first_of(" \t"));

@@ -21,9 +21,8 @@ struct Context {
 std::optional<size_t> find_modifiers(const Instruction& instruction, std::string_view wanted) {
   for (size_t start = 0; start < instruction.modifiers.size(); ++start) {
     std::string_view rest = wanted;
-    size_t at = start;
-    while (at < instruction.modifiers.size() &&
-           equal_ignoring_case(instruction.modifiers[at++].view(), take_until(rest, '.'))) {
+    for (size_t at = start; at < instruction.modifiers.size(); ++at) {
+      if (!equal_ignoring_case(instruction.modifiers[at].view(), take_until(rest, '.'))) break;
       if (rest.empty()) return start;
     }
   }

@@ -36,8 +36,7 @@ std::optional<Arch> parse_arch(std::string_view text) {
   if (equal_ignoring_case(text.substr(0, 2), "sm")) text.remove_prefix(2);
   if (text.starts_with('_')) text.remove_prefix(1);
   Arch arch;
-  const char* end = text.data() + text.size();
-  const std::string_view rest(std::from_chars(text.data(), end, arch.sm).ptr, end);
+  const std::string_view rest(std::from_chars(text.begin(), text.end(), arch.sm).ptr, text.end());
   if (std::ranges::find(all_archs(), arch) == all_archs().end()) return {};
   if (equal_ignoring_case(rest, "a") && arch.sm >= 90) return Arch{arch.sm, 'a'};
   if (equal_ignoring_case(rest, "f") && arch.sm >= 100) return Arch{arch.sm, 'f'};

@@ -37,9 +37,8 @@ std::optional<Register> parse_register(std::string_view text) {
     return {};
   }
   if (text.size() == 1 && take(constant_letter(result.file))) return result;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, result.number);
-  if (error != std::errc{} || stop != end || result.is_constant()) return {};
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), result.number);
+  if (error != std::errc{} || stop != text.end() || result.is_constant()) return {};
   return result;
 }
 

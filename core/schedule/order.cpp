@@ -110,7 +110,8 @@ Order list_schedule(const Problem& problem, const Order& ranking) {
   while (!ready.empty()) {
     size_t best = 0;
     int best_key = INT32_MAX;
-    for (size_t at = ready.size(); at-- > 0 && ready.size() - at <= max_candidates;) {
+    const size_t oldest = ready.size() - std::min<size_t>(ready.size(), max_candidates);
+    for (size_t at = ready.size(); at-- > oldest;) {
       const uint32_t node = ranking[ready[at]];
       const int cycle = timeline.cycle_for(node);
       // One that can be the second of a pair loses nothing by letting a first go ahead.

@@ -132,6 +132,7 @@ class CommandLine {
   void check_name(const std::string& name) const {
     if (name.starts_with('-') || actions_.contains(name)) return;
     std::vector<std::string_view> names;
+    names.reserve(actions_.size());
     for (const auto& [known, action] : actions_) names.push_back(known);
     const std::string_view likely = closest_word(name, names);
     throw UsageError(fmt::format("there is no subcommand '{}'{}", name,

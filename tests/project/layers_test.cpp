@@ -105,7 +105,8 @@ TEST_CASE("no two headers define a type of the same name") {
         if (!line.ends_with('{') && !line.ends_with("};")) continue;
         const std::string_view keyword = take_until(line, ' ');
         if (keyword == "namespace") scope = take_until(line, ' ');
-        if (keyword == "enum") take_until(line, ' ');
+        if (keyword == "enum" && line.starts_with("class ")) take_until(line, ' ');
+        if (line.starts_with(':') || line.starts_with('{')) continue;
         if (keyword != "struct" && keyword != "class" && keyword != "enum") continue;
         const std::string name = scope + "::" + std::string(take_until(line, ' '));
         CHECK_MESSAGE(homes.emplace(name, file).first->second == file, name);
