@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/isa/form.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -89,6 +91,16 @@ void print_opcode(std::string& out, const Instruction& instruction) {
   for (const Symbol modifier : instruction.modifiers) print_suffix(out, modifier);
 }
 
+// A field of 64 bits has no sign, though the term that holds its value has one.
+bool is_large_unsigned(const Instruction& instruction, const Operand& operand) {
+  if (!operand.is(TermKind::integer) || operand.terms[0].value >= 0 || instruction.form == nullptr)
+    return false;
+  const size_t index = &operand - instruction.operands.data();
+  if (index >= instruction.form->operands.size()) return false;
+  const std::optional<Field>& field = instruction.form->operands[index].terms[0].field;
+  return field && field->value_mask() == UINT64_MAX;
+}
+
 // Whether the directive's argument would not be read back as one word.
 bool needs_quotes(std::string_view argument) {
   return argument.empty() || argument[0] == '.' || !std::ranges::all_of(argument, [](unsigned char letter) {
@@ -132,7 +144,12 @@ void print_instruction(std::string& out, const Instruction& instruction, const P
   for (const Operand& operand : instruction.operands) {
     if (&operand != instruction.operands.data() && (operand.style & no_comma_before) == 0) out += ',';
     out += ' ';
-    print_operand(out, operand, options);
+    if (is_large_unsigned(instruction, operand)) {
+      out += "0x";
+      print_number(out, operand.terms[0].value, 16);
+    } else {
+      print_operand(out, operand, options);
+    }
   }
 }
 

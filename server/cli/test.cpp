@@ -89,6 +89,7 @@ Tally test_binary(const BinaryFile& binary, const TestOptions& options) {
   Tally total;
   const auto test_cubin = [&](size_t, const Cubin& cubin) -> std::function<void()> {
     std::vector<Tally> tallies;
+    tallies.reserve(cubin.kernels().size());
     for (size_t index = 0; index < cubin.kernels().size(); ++index) {
       tallies.push_back(test_kernel(cubin, index, options));
     }

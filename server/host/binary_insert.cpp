@@ -57,6 +57,7 @@ class Inserter {
   static void keep_wanted(std::vector<Kernel>& kernels, const std::string& wanted) {
     if (kernels.size() == 1) return;
     std::vector<std::string> names;
+    names.reserve(kernels.size());
     for (const Kernel& kernel : kernels) names.push_back(kernel.name);
     const std::string name = match_kernel(names, wanted, "the source");
     std::erase_if(kernels, [&](const Kernel& kernel) { return kernel.name != name; });
@@ -123,6 +124,7 @@ class Inserter {
     if (std::ranges::any_of(holders,
                             [&](const Holder& holder) { return holder.code_hash != holders[0].code_hash; })) {
       std::vector<std::string> numbers;
+      numbers.reserve(holders.size());
       for (const Holder& holder : holders) numbers.push_back(std::to_string(holder.image + 1));
       return error(kernel,
                    fmt::format("images {} of {} hold different code for '{}'; choose one with '.image N'",
@@ -135,6 +137,7 @@ class Inserter {
 
   std::vector<ImageEdit> edit_images() {
     std::vector<size_t> images;
+    images.reserve(programs_.size());
     for (const auto& [image, program] : programs_) images.push_back(image);
     std::vector<ImageEdit> edits;
     binary_.for_each_cubin(images, [&](size_t image, const Cubin& cubin) -> std::function<void()> {

@@ -88,7 +88,7 @@ std::optional<Hover> hover(const Query& query, uint32_t offset) {
   const std::optional<Part> part = part_at(query, offset);
   if (!part) return std::nullopt;
   const Cursor cursor = cursor_in(part->glance(offset), offset);
-  const std::optional<Hover> expression = expression_hover(query, cursor.view, offset);
+  std::optional<Hover> expression = expression_hover(query, cursor.view, offset);
   if (expression && cursor.name == nullptr) return expression;
 
   Hover result{cursor.token && !expression ? token_text(cursor, part->context()) : ""};

@@ -328,8 +328,9 @@ class Server::Session {
             {.code = "not-checked", .message = std::string("this file cannot be checked: ") + error.what()}};
       }
       if (!stop.stop_requested()) publish(std::exchange(result.problems, {}));
-      queue_.post(Lane::owner, [this, uri, status = status_message(query, result),
-                                result = std::move(result)] { finish_check(uri, result, status); });
+      const auto status = status_message(query, result);
+      queue_.post(Lane::owner,
+                  [this, uri, status, result = std::move(result)] { finish_check(uri, result, status); });
     });
   }
 

@@ -72,6 +72,7 @@ TEST_CASE("other spellings of one meaning are accepted") {
   CHECK(reprinted(90, "ffma.sat.ftz r0, r1, 2, r3") == "FFMA.FTZ.SAT R0, R1, 2, R3");
   CHECK(reprinted(90, "FADD R0, R1, 0x3fc00000") == "FADD R0, R1, 1.5");
   CHECK(reprinted(90, "FADD R0, R1, 0.1") == "FADD R0, R1, 0.10000000149011611938");
+  CHECK(reprinted(120, "MOV.64 R0, -1") == "MOV.64 R0, 0xffffffffffffffff");
   CHECK(reprinted(90, "MOV R0, -1") == "MOV R0, 0xffffffff");
   CHECK(reprinted(90, "IADD3 R0, R1, 0xffffffff, RZ") == "IADD3 R0, R1, -0x1, RZ");
   CHECK(reprinted(90, "LDS R0, [R2+0x0]") == "LDS R0, [R2]");

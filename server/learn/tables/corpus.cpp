@@ -103,13 +103,15 @@ void adopt_compiler_habits(Explorer& explorer, Arch arch, const std::vector<Word
     for (size_t i = 0; i < known->form.choices.size(); ++i)
       ++own.values[{i, known->form.choices[i].value(word)}];
   }
-  for (auto& [known, own] : habits) {
+  for (LearnedForm& form : explorer.forms()) {
+    LearnedForm* known = &form;
+    if (!habits.contains(known)) continue;
+    Habits& own = habits.at(known);
     known->idle_bits_seen = true;
     known->form.idle_bits =
         std::ranges::max_element(own.idle_bits, {}, [](auto entry) { return entry.second; })->first;
     for (size_t i = 0; i < known->form.choices.size(); ++i) {
-      prefer(known->form.choices[i],
-             [&values = own.values, i](uint16_t value) { return values[{i, value}]; });
+      prefer(known->form.choices[i], [&](uint16_t value) { return own.values[{i, value}]; });
     }
   }
   std::unordered_map<Symbol, std::vector<const LearnedForm*>> seen;

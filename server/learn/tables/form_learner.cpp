@@ -154,6 +154,7 @@ std::vector<Word> Learner::faulty_units(Word& word) {
   std::vector<Word> faulty;
   while (!units.empty()) {
     std::vector<Word> words;
+    words.reserve(units.size());
     for (const Word unit : units)
       words.push_back(replace(words.empty() ? word : words.back(), unit, flips_.seed));
     const std::vector<Reading> readings = oracle_.ask(words);

@@ -107,6 +107,7 @@ class Judge {
 
   void judge_other_bits() {
     std::vector<Word> words;
+    words.reserve(others_.size());
     for (const Other& other : others_) words.push_back(with_plain_control(other.instruction.word));
     const std::vector<Printed> printed = nvdisasm_.print(words);
     for (size_t i = 0; i < words.size(); ++i) {

@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/text/error.hpp"
 #include "core/text/strings.hpp"
 #include "server/host/files.hpp"

@@ -86,6 +86,7 @@ Roles attribute(Arch arch, const Form& form, Word word, const Usage& usage) {
   const Instruction text = decode_as(arch, form, word, 0);
   std::vector<Register> registers;
   const std::vector<Site> sites = register_sites(form);
+  registers.reserve(sites.size());
   for (const Site site : sites) registers.push_back(text.operands[site.operand].terms[site.term].reg);
   Roles roles;
   for (auto reg = registers.begin(); reg != registers.end(); ++reg) {
@@ -288,6 +289,7 @@ void RoleLearner::answer() {
   wanted_.clear();
   if (cache_path_.empty()) return;
   std::vector<CacheEntry> entries;
+  entries.reserve(answers_.size());
   for (const auto& [word, usage] : answers_) entries.push_back({word, usage});
   write_file(cache_path_,
              {reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(CacheEntry)});
