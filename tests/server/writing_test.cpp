@@ -1,6 +1,8 @@
 // The features for writing code.
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "tests/server/client.hpp"
 #include "tests/server/samples.hpp"
 
@@ -145,7 +147,6 @@ TEST_CASE_FIXTURE(Writer, "names are renamed with their family, and in included 
 
 TEST_CASE_FIXTURE(Writer, "formatting changes the text and not the cubin") {
   show(replaced(plain_source, ", ", "  ,"));
-  const std::string messy = text();
   const std::string before = read_file(client.command("assemble", "a.sass")["output"].text());
   const size_t line = client.offset("a.sass", "FMUL");
   client.apply("a.sass", client.about("textDocument/rangeFormatting", "a.sass",
