@@ -47,10 +47,20 @@ std::optional<Word> real_bits(const TermForm& form, const Term& term) {
 
 bool is_indirect_branch(Symbol mnemonic) { return mnemonic == "BRX" || mnemonic == "BRXU"; }
 
+// F32, U8, BF16, E4M3 and the like.
+bool is_type(std::string_view modifier) {
+  const size_t digit = modifier.find_first_of("0123456789");
+  return digit == 1 || digit == 2;
+}
+
 class Chooser {
  public:
   Chooser(std::span<const Choice> choices, const Instruction& instruction, ModifierOrder order)
-      : choices_(choices), instruction_(instruction), order_(order) {}
+      : choices_(choices), instruction_(instruction), order_(order) {
+    for (size_t i = 0; order == ModifierOrder::any && i < instruction.modifiers.size(); ++i) {
+      if (is_type(instruction.modifiers[i].view())) types_ |= 1U << i;
+    }
+  }
 
   std::optional<Partial> choose(Partial partial) const {
     const unsigned all = (1U << instruction_.modifiers.size()) - 1;
@@ -65,7 +75,9 @@ class Chooser {
       while (candidates != 0 && instruction_.modifiers[std::countr_zero(candidates)] != token)
         candidates &= candidates - 1;
       if (candidates == 0) return false;
-      unused ^= candidates & -candidates;
+      const unsigned taken = candidates & -candidates;
+      if ((taken & types_) != 0 && (unused & types_ & (taken - 1)) != 0) return false;
+      unused ^= taken;
     }
     return true;
   }
@@ -91,6 +103,7 @@ class Chooser {
   std::span<const Choice> choices_;
   const Instruction& instruction_;
   ModifierOrder order_;
+  unsigned types_ = 0;  // the modifiers whose order has meaning: F2F.F16.F32 is not F2F.F32.F16
 };
 
 std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& instruction,

@@ -88,6 +88,7 @@ TEST_CASE("a refusal says what would fit") {
   check_refused(90, "FADD R0, R1, 1e40", "in the range of a float");
   check_refused(90, "UMOV UR63, 0x1", "UR0 to UR62 or URZ");
   check_refused(90, "S2R R0, SR_TID.W", "did you mean SR_TID.");
+  check_refused(90, "I2I.S32.U8.SAT R0, R1", "[unknown-modifier]");
   check_refused(90, "FADD R0, R1", "does not take 2 operands");
   check_refused(90, "FADD R0, ~R1, R2", "cannot take '~'");
   check_refused(90, "@P0 UMOV UR4, 0x1", "UP0 to UP6");
