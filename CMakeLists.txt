@@ -22,7 +22,7 @@ include(cmake/layers.cmake)
 
 add_library(warpsmith_grammar STATIC)
 file(GLOB grammar_sources CONFIGURE_DEPENDS grammar/src/*.c)
-target_sources(warpsmith_grammar PRIVATE ${grammar_sources} ${PROJECT_SOURCE_DIR}/cmake/empty.c)
+target_sources(warpsmith_grammar PRIVATE ${grammar_sources})
 target_include_directories(warpsmith_grammar PRIVATE grammar/src)
 
 # Each layer may use only those before it.
@@ -58,4 +58,4 @@ if(WARPSMITH_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
-include(cmake/install.cmake OPTIONAL)
+include(cmake/install.cmake)

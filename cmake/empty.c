@@ -1,1 +1,0 @@
-typedef int warpsmith_empty;
