@@ -1,7 +1,5 @@
 #include "core/codec/accesses.hpp"
 
-#include <charconv>
-
 #include "core/isa/form.hpp"
 
 namespace warpsmith {
@@ -9,29 +7,25 @@ namespace {
 
 constexpr Register carry{RegisterFile::carry, 0};
 
-int8_t reuse_slot(const Form& form, uint8_t operand) {
-  if ((form.sites & Site{Site::Part::reuse, operand}.flag()) == 0) return -1;
-  const Choice& choice = *form.choice_at({Site::Part::reuse, operand});
-  for (const Alternative& alternative : choice.alternatives->legal) {
-    const uint64_t flags = low_half(choice.place(alternative.value) >> reuse_shift);
-    if (!alternative.tokens.empty() && flags != 0) return static_cast<int8_t>(std::countr_zero(flags));
-  }
-  return -1;
-}
-
-void add_operands(const Instruction& instruction, bool write, Accesses& out) {
+// A role is r, w or x (both), then the count of registers.
+void add_operands(const Instruction& instruction, Accesses& reads, Accesses& writes) {
   for (const Choice& choice : instruction.form->roles) {
     const Register reg = instruction.operands[choice.site.operand].terms[choice.site.term].reg;
     const Tokens* role = reg.is_constant() ? nullptr : choice.read(instruction.word);
     if (role == nullptr || role->empty()) continue;
     const std::string_view text = role->back().view();
-    if (text[0] == (write ? 'r' : 'w')) continue;
-    Access& access =
-        out.push_back({reg, 1, write, static_cast<int8_t>(choice.site.operand), choice.site.term});
-    std::from_chars(text.data() + 1, text.data() + text.size(), access.count);
-    access.count = std::min<uint8_t>(access.count, Register::constant - reg.number);
-    if (!write && reg.file == RegisterFile::general)
-      access.reuse_slot = reuse_slot(*instruction.form, choice.site.operand);
+    int count = 0;
+    for (const char digit : text.substr(1)) count = count * 10 + digit - '0';
+    count = std::min(count, Register::constant - reg.number);
+    const auto add = [&](bool write, int8_t reuse_slot) {
+      (write ? writes : reads)
+          .push_back({reg, static_cast<uint8_t>(count), write, static_cast<int8_t>(choice.site.operand),
+                      choice.site.term, reuse_slot});
+    };
+    if (text[0] != 'r') add(true, -1);
+    if (text[0] != 'w')
+      add(false, reg.file == RegisterFile::general ? instruction.form->reuse_slots[choice.site.operand]
+                                                   : int8_t{-1});
   }
 }
 
@@ -46,13 +40,12 @@ void add_predicate_set(const Instruction& instruction, RegisterFile file, bool w
 }
 
 // Registers that a name stands for: PR, UPR, and before sm_70 CC, alone or with a test such as CC.EQ.
-void add_named(const Instruction& instruction, bool write, Accesses& out) {
+void add_named(const Instruction& instruction, Accesses& reads, Accesses& writes) {
   for (const Operand& operand : instruction.operands) {
     if (!operand.is(TermKind::name)) continue;
     const std::string_view name = operand.terms[0].name.view();
-    const bool is_result =
-        &operand == instruction.operands.data() && name.find('.') == std::string_view::npos;
-    if (is_result != write) continue;
+    const bool write = &operand == instruction.operands.data() && name.find('.') == std::string_view::npos;
+    Accesses& out = write ? writes : reads;
     if (name == "PR") add_predicate_set(instruction, RegisterFile::predicate, write, out);
     if (name == "UPR") add_predicate_set(instruction, RegisterFile::uniform_predicate, write, out);
     if (name == "CC" || name.starts_with("CC.")) out.push_back({carry, 1, write});
@@ -67,11 +60,11 @@ Accesses accesses(const Instruction& instruction) {
   if (instruction.form == nullptr) return all;
   const bool has_carry = instruction.form->guard_bit == 16;  // before sm_70
   if (!instruction.guard.reg.is_constant()) all.push_back({instruction.guard.reg, 1, false, Access::guard});
-  add_operands(instruction, false, all);
-  add_named(instruction, false, all);
+  Accesses writes;
+  add_operands(instruction, all, writes);
+  add_named(instruction, all, writes);
   if (has_carry && std::ranges::count(instruction.modifiers, extended) != 0) all.push_back({carry});
-  add_operands(instruction, true, all);
-  add_named(instruction, true, all);
+  for (const Access& write : writes) all.push_back(write);
   if (has_carry && std::ranges::count(instruction.operands, sets_carry, &Operand::suffix) != 0)
     all.push_back({carry, 1, true});
   return all;

@@ -1,7 +1,6 @@
 #include "core/codec/aliases.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/floats.hpp"
-#include "core/codec/recent_words.hpp"
 #include "core/codec/sites.hpp"
 #include "core/isa/instruction_set.hpp"
 
@@ -12,88 +11,140 @@ Register register_numbered(RegisterFile file, uint64_t number, uint8_t constant)
   return {file, number == constant ? Register::constant : static_cast<uint8_t>(number)};
 }
 
-void decode_term(Term& term, const TermForm& form, Word word, int64_t base) {
-  term.bracket = form.bracket;
-  const uint64_t value = form.field ? form.field->read(word) : 0;
-  switch (form.type) {
-    case ValueType::reg:
-      term.reg = register_numbered(form.file, value, form.constant);
-      break;
-    case ValueType::integer:
-      term.kind = TermKind::integer;
-      term.value = static_cast<int64_t>(value);
-      break;
-    case ValueType::relative:
-      term.kind = TermKind::label;
-      term.value = static_cast<int64_t>(value + base);
-      break;
-    case ValueType::name:
-      term.kind = TermKind::name;
-      break;
-    default:
-      term.kind = TermKind::real;
-      term.value = std::bit_cast<int64_t>(float_value(form.type, value));
-  }
+TermKind kind_of(ValueType type) {
+  if (is_float(type)) return TermKind::real;
+  if (type == ValueType::reg) return TermKind::reg;
+  if (type == ValueType::integer) return TermKind::integer;
+  return type == ValueType::relative ? TermKind::label : TermKind::name;
 }
 
-Instruction raw_instruction(Word word, uint32_t offset) {
-  Instruction instruction;
+void set_word(Instruction& instruction, Word word, uint32_t offset) {
   instruction.control = Control::from_bits(static_cast<uint32_t>(word >> control_shift));
   instruction.offset = offset;
   instruction.word = word;
-  return instruction;
+}
+
+// All of an instruction that its form and choices decide. Copying one is far quicker than making it.
+class Stencil {
+ public:
+  Stencil(const Form& form, Word word) : choice_bits_(word & form.choice_mask) {
+    blank_.form = &form;
+    blank_.mnemonic = form.mnemonic;
+    blank_.operands.reserve(form.operands.size());
+    for (const OperandForm& operand : form.operands) add_operand(operand);
+    for (const Choice& choice : form.choices) {
+      for (const Symbol token : *choice.read(word)) {
+        if (choice.site.part == Site::Part::modifiers) {
+          blank_.modifiers.push_back(token);
+        } else {
+          set_token(blank_, choice.site, token);
+        }
+      }
+    }
+  }
+
+  bool fits(const Form& form, Word word) const {
+    return blank_.form == &form && choice_bits_ == (word & form.choice_mask);
+  }
+  const Instruction& blank() const { return blank_; }
+
+  // `instruction` is a copy of blank().
+  void fill(Arch arch, Word word, uint32_t offset, Instruction& instruction) const {
+    set_word(instruction, word, offset);
+    if (const Form& form = *blank_.form; form.guard_file) {
+      const uint64_t guard = low_half(word) >> form.guard_bit;
+      instruction.guard = {register_numbered(*form.guard_file, guard & 7, 7), (guard & 8) != 0};
+    }
+    for (const Gap gap : gaps_) {
+      Term& term = instruction.operands[gap.operand].terms[gap.term];
+      const uint64_t value = gap.form->field->read(word);
+      if (term.kind == TermKind::reg) {
+        term.reg = register_numbered(gap.form->file, value, gap.form->constant);
+      } else if (term.kind == TermKind::real) {
+        term.value = std::bit_cast<int64_t>(float_value(gap.form->type, value));
+      } else {
+        term.value =
+            static_cast<int64_t>(value + (term.kind == TermKind::label ? relative_base(arch, offset) : 0));
+      }
+    }
+  }
+
+ private:
+  struct Gap {
+    const TermForm* form;
+    uint8_t operand;
+    uint8_t term;
+  };
+
+  void add_operand(const OperandForm& form) {
+    const auto index = static_cast<uint8_t>(blank_.operands.size());
+    Operand& operand = blank_.operands.emplace_back(Operand{.space = form.space, .style = form.style});
+    for (const TermForm& term : form.terms) {
+      if (term.field) gaps_.push_back({&term, index, static_cast<uint8_t>(operand.terms.size())});
+      operand.terms.push_back({.kind = kind_of(term.type), .bracket = term.bracket});
+    }
+  }
+
+  Word choice_bits_;
+  Instruction blank_;
+  std::vector<Gap> gaps_;
+};
+
+// Only for the compiled-in forms, which stay where they are.
+const Stencil& recent_stencil(const Form& form, Word word) {
+  constexpr int index_bits = 12;
+  thread_local std::vector<std::unique_ptr<Stencil>> recent(size_t{1} << index_bits);
+  std::unique_ptr<Stencil>& stencil =
+      recent[hash_word((word & form.choice_mask) | form.fixed_bits, index_bits)];
+  if (!stencil || !stencil->fits(form, word)) stencil = std::make_unique<Stencil>(form, word);
+  return *stencil;
+}
+
+// Null if no form matches.
+const Stencil* find_stencil(const InstructionSet& set, Word word) {
+  if (const Form* form = set.find(word)) return &recent_stencil(*form, word);
+  // On instructions without reuse flags, those bits say other things, which are legal with some stalls only.
+  const Word readable = word & ~bit_span(reuse_shift, 4);
+  return readable == word ? nullptr : find_stencil(set, readable);
+}
+
+const Instruction& blank_of(const Stencil* stencil) {
+  static const Instruction unknown;
+  return stencil != nullptr ? stencil->blank() : unknown;
+}
+
+void complete(const Stencil* stencil, Arch arch, Word word, uint32_t offset, Instruction& instruction) {
+  if (stencil == nullptr) return set_word(instruction, word, offset);
+  stencil->fill(arch, word, offset, instruction);
+  if (arch.wide()) add_alias(instruction);
 }
 
 }  // namespace
 
 Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset) {
-  Instruction instruction = raw_instruction(word, offset);
-  instruction.form = &form;
-  instruction.mnemonic = form.mnemonic;
-  if (form.guard_file) {
-    const uint64_t guard = low_half(word) >> form.guard_bit;
-    instruction.guard = {register_numbered(*form.guard_file, guard & 7, 7), (guard & 8) != 0};
-  }
-  instruction.operands.resize(form.operands.size());
-  for (size_t i = 0; i < form.operands.size(); ++i) {
-    Operand& operand = instruction.operands[i];
-    operand.space = form.operands[i].space;
-    operand.style = form.operands[i].style;
-    for (const TermForm& term : form.operands[i].terms) {
-      decode_term(operand.terms.push_back({}), term, word, relative_base(arch, offset));
-    }
-  }
-  for (const Choice& choice : form.choices) {
-    for (const Symbol token : *choice.read(word)) {
-      if (choice.site.part == Site::Part::modifiers) {
-        instruction.modifiers.push_back(token);
-      } else {
-        set_token(instruction, choice.site, token);
-      }
-    }
-  }
+  const Stencil stencil(form, word);
+  Instruction instruction = stencil.blank();
+  stencil.fill(arch, word, offset, instruction);
   return instruction;
 }
 
 Instruction decode(Arch arch, Word word, uint32_t offset) {
-  thread_local RecentWords<const Form*> recent;
-  const Form* form = recent.get(arch, word, [&] { return InstructionSet::of(arch).find(word); });
-  // On instructions without reuse flags, those bits say other things, which are legal with some stalls only.
-  const Word readable = form != nullptr ? word : word & ~bit_span(reuse_shift, 4);
-  if (readable != word) form = InstructionSet::of(arch).find(readable);
-  if (form == nullptr) return raw_instruction(word, offset);
-  Instruction instruction = decode_as(arch, *form, readable, offset);
-  instruction.word = word;
-  if (arch.wide()) add_alias(instruction);
+  const Stencil* stencil = find_stencil(InstructionSet::of(arch), word);
+  Instruction instruction = blank_of(stencil);
+  complete(stencil, arch, word, offset, instruction);
   return instruction;
 }
 
 std::vector<Instruction> decode_code(Arch arch, std::string_view code) {
+  const InstructionSet& set = InstructionSet::of(arch);
   const std::vector<Word> words = unpack_words(arch, code);
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
-  for (size_t i = 0; i < words.size(); ++i)
-    instructions.push_back(decode(arch, words[i], instruction_offset(arch, i)));
+  for (size_t i = 0; i < words.size(); ++i) {
+    const Stencil* stencil = find_stencil(set, words[i]);
+    complete(stencil, arch, words[i], instruction_offset(arch, i),
+             instructions.emplace_back(blank_of(stencil)));
+  }
   return instructions;
 }
 

@@ -5,7 +5,6 @@
 #include "core/codec/codec.hpp"
 #include "core/codec/explain.hpp"
 #include "core/codec/match.hpp"
-#include "core/codec/recent_words.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
 #include "core/program/print.hpp"
@@ -25,6 +24,12 @@ Operand* pair_address(Instruction& instruction) {
                                                                                               : nullptr;
 }
 
+// The name of a descriptor term that the text lacks.
+Symbol stand_in() {
+  static const Symbol name("unknown descriptor");
+  return name;
+}
+
 // The instruction with URZ standing in for a descriptor that nvdisasm would not have printed, if it needs
 // one.
 std::optional<Instruction> with_stand_in_descriptor(Arch arch, Instruction& instruction) {
@@ -32,6 +37,7 @@ std::optional<Instruction> with_stand_in_descriptor(Arch arch, Instruction& inst
   if (address == nullptr || address->terms[0].suffix != "64") return {};
   Instruction completed = instruction;
   attach_descriptor(completed, {RegisterFile::uniform, Register::constant});
+  completed.operands[address - instruction.operands.data()].terms[0].name = stand_in();
   const FormMatch found =
       match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), completed, ModifierOrder::any);
   completed.form = found.form;
@@ -41,12 +47,13 @@ std::optional<Instruction> with_stand_in_descriptor(Arch arch, Instruction& inst
 
 // A line that lacks only its descriptor is good enough to check, but not to assemble.
 std::optional<EncodeError> missing_descriptor(Arch arch, Instruction& instruction) {
-  std::optional<Instruction> completed = with_stand_in_descriptor(arch, instruction);
-  if (!completed) return {};
-  const Operand address = *pair_address(instruction);
-  instruction = std::move(*completed);
+  if (std::optional<Instruction> completed = with_stand_in_descriptor(arch, instruction))
+    instruction = std::move(*completed);
+  const auto address = std::ranges::find(instruction.operands, stand_in(),
+                                         [](const Operand& own) { return own.terms[0].name; });
+  if (address == instruction.operands.end()) return {};
   return EncodeError{
-      "hidden-bits", address.range,
+      "hidden-bits", address->range,
       fmt::format("on {} this access needs its descriptor register, which nvdisasm does not print: add "
                   "`.desc URn` after the `;`, where URn and the next hold c[0x0][0x118], or take the "
                   "line from `warpsmith extract`",
@@ -114,28 +121,25 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
     found = match(arch, forms, instruction);
   }
   if (!found) found = match(arch, forms, instruction, ModifierOrder::any);
+  if (found) {
+    instruction.form = found.form;
+    instruction.word = found.word;
+  }
   // Some accesses read alike with and without a descriptor. `.bits` says that there is none.
   if (!found || !instruction.hidden_bits) {
-    if (std::optional<EncodeError> error = missing_descriptor(arch, instruction)) return error;
+    if (std::optional<EncodeError> error = missing_descriptor(arch, instruction);
+        error && instruction.form != nullptr)
+      return error;
   }
   if (!found) return explain_failure(arch, instruction);
-  instruction.form = found.form;
-  instruction.word = found.word;
   return apply_hidden_bits(arch, instruction);
 }
 
 void keep_hidden_bits(Arch arch, Instruction& instruction) {
   if (instruction.form == nullptr) return;
-  const auto encode_again = [&] {
-    return match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
-  };
-  thread_local RecentWords<bool> recent;
-  const bool text_says_all = recent.get(arch, instruction.word, [&] {
-    const FormMatch found = encode_again();
-    return found && found.word == (instruction.word & ~control_mask) && !text_is_ambiguous(arch, instruction);
-  });
-  if (text_says_all) return;
-  const FormMatch found = encode_again();
+  const FormMatch found = match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
+  if (found && found.word == (instruction.word & ~control_mask) && !text_is_ambiguous(arch, instruction))
+    return;
   if (found && reads_alike(arch, found.word, instruction.word, instruction.offset)) {
     instruction.hidden_bits = (found.word ^ instruction.word) & ~control_mask;
     return;

@@ -62,7 +62,7 @@ class Chooser {
     }
   }
 
-  std::optional<Partial> choose(Partial partial) const {
+  bool choose(Partial& partial) const {
     const unsigned all = (1U << instruction_.modifiers.size()) - 1;
     return choose(0, partial, all & ~static_cast<unsigned>(alias_count(instruction_)));
   }
@@ -82,22 +82,24 @@ class Chooser {
     return true;
   }
 
-  std::optional<Partial> choose(size_t index, Partial partial, unsigned unused) const {
+  // Depth first, since an early choice may leave no alternative for a later one.
+  bool choose(size_t index, Partial& partial, unsigned unused) const {
     const bool modifier = index < choices_.size() && choices_[index].site.part == Site::Part::modifiers;
-    if (!modifier && unused != 0) return {};
-    if (index == choices_.size()) return partial;
+    if (!modifier && unused != 0) return false;
+    if (index == choices_.size()) return true;
     const Choice& choice = choices_[index];
     const Symbol written = modifier ? Symbol() : token_at(instruction_, choice.site);
+    const Partial before = partial;
     for (const Alternative& alternative : choice.alternatives->legal) {
       unsigned left = unused;
       const Tokens& tokens = alternative.tokens;
       if (modifier ? !use_modifiers(tokens, left) : written != (tokens.empty() ? Symbol() : tokens[0]))
         continue;
-      Partial extended = partial;
-      if (!extended.assign(choice.mask(), choice.place(alternative.value))) continue;
-      if (const std::optional<Partial> done = choose(index + 1, extended, left)) return done;
+      if (partial.assign(choice.mask(), choice.place(alternative.value)) && choose(index + 1, partial, left))
+        return true;
+      partial = before;
     }
-    return {};
+    return false;
   }
 
   std::span<const Choice> choices_;
@@ -125,8 +127,8 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
       if (!bits || !partial.assign(term.field->mask(), *bits)) return {};
     }
   }
-  const std::optional<Partial> chosen = Chooser(form.choices, instruction, order).choose(partial);
-  return chosen ? std::optional(chosen->bits | form.idle_bits) : std::nullopt;
+  if (!Chooser(form.choices, instruction, order).choose(partial)) return {};
+  return partial.bits | form.idle_bits;
 }
 
 // Forms overlap, and one is tested against nvdisasm only on the words that it decodes. Elsewhere the form
@@ -169,7 +171,8 @@ std::optional<Word> term_bits(Arch arch, const Instruction& instruction, const O
 bool modifiers_fit(const Form& form, const Instruction& instruction) {
   const auto end = std::ranges::find_if(
       form.choices, [](const Choice& choice) { return choice.site.part != Site::Part::modifiers; });
-  return Chooser({form.choices.begin(), end}, instruction, ModifierOrder::any).choose({}).has_value();
+  Partial partial;
+  return Chooser({form.choices.begin(), end}, instruction, ModifierOrder::any).choose(partial);
 }
 
 FormMatch match(Arch arch, std::span<const Form> forms, const Instruction& instruction, ModifierOrder order) {

@@ -6,6 +6,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/codec/codec.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -14,14 +16,11 @@ constexpr uint32_t instruction_bytes = 16;
 // is 16.
 constexpr size_t nearby = 64;
 
-bool is_constant_move(const Instruction& instruction) {
-  static const Symbol mov("MOV");
-  return instruction.mnemonic == mov && instruction.operands.size() >= 2 &&
-         instruction.operands[1].is(TermKind::integer);
-}
-
-bool mentions(const Instruction& instruction, Register reg) {
-  return std::ranges::any_of(instruction.operands, [&](const Operand& operand) {
+bool mentions(Arch arch, const Instruction& instruction, Register reg) {
+  // With no operands it may be a stand-in of the Abridger.
+  const auto operands =
+      instruction.operands.empty() ? decode(arch, instruction.word, 0).operands : instruction.operands;
+  return std::ranges::any_of(operands, [&](const Operand& operand) {
     return std::ranges::any_of(
         operand.terms, [&](const Term& term) { return term.kind == TermKind::reg && term.reg == reg; });
   });
@@ -29,15 +28,16 @@ bool mentions(const Instruction& instruction, Register reg) {
 
 class ReturnAddresses {
  public:
-  explicit ReturnAddresses(std::vector<Instruction>& instructions) : instructions_(instructions) {}
+  ReturnAddresses(Arch arch, std::vector<Instruction>& instructions)
+      : arch_(arch), instructions_(instructions) {}
 
   std::string mark() {
     static const Symbol call("CALL");
     static const Symbol lepc("LEPC");
+    if (std::ranges::count(instructions_, call, &Instruction::mnemonic) == 0) return {};
     for (size_t index = 0; index < instructions_.size(); ++index) {
-      if (!is_constant_move(instructions_[index])) continue;
-      const int64_t value = instructions_[index].operands[1].terms[0].value;
-      if (value != 0 && value % instruction_bytes == 0) moves_[value].push_back(index);
+      if (may_load_code_address(instructions_[index]))
+        moves_[instructions_[index].operands[1].terms[0].value].push_back(index);
     }
     std::string obstacle;
     for (size_t index = 0; index < instructions_.size(); ++index) {
@@ -88,7 +88,7 @@ class ReturnAddresses {
       std::erase_if(moves, [&](size_t move) {
         const Register reg = instructions_[move].operands[0].terms[0].reg;
         return std::any_of(&instructions_[move + 1], &instructions_[call],
-                           [&](const Instruction& later) { return mentions(later, reg); });
+                           [&](const Instruction& later) { return mentions(arch_, later, reg); });
       });
     }
     if (moves.size() != 1) return false;
@@ -96,6 +96,7 @@ class ReturnAddresses {
     return true;
   }
 
+  Arch arch_;
   std::vector<Instruction>& instructions_;
   std::unordered_map<int64_t, std::vector<size_t>> moves_;
   std::optional<size_t> lepc_;
@@ -118,9 +119,18 @@ std::optional<size_t> loaded_word(const std::vector<Instruction>& instructions, 
 
 }  // namespace
 
+bool may_load_code_address(const Instruction& instruction) {
+  static const Symbol mov("MOV");
+  if (instruction.mnemonic != mov || instruction.operands.size() < 2 ||
+      !instruction.operands[1].is(TermKind::integer))
+    return false;
+  const int64_t value = instruction.operands[1].terms[0].value;
+  return value != 0 && value % instruction_bytes == 0;
+}
+
 std::string mark_return_addresses(Arch arch, std::vector<Instruction>& instructions) {
   // Older chips keep return addresses on a stack of their own.
-  return arch.wide() ? ReturnAddresses(instructions).mark() : "";
+  return arch.wide() ? ReturnAddresses(arch, instructions).mark() : "";
 }
 
 std::optional<size_t> find_jump_table(const std::vector<Instruction>& instructions, size_t branch,

@@ -9,6 +9,8 @@
 
 namespace warpsmith {
 
+// Whether it is a MOV of a number that could be the offset of an instruction.
+bool may_load_code_address(const Instruction& instruction);
 // Finds the MOVs that load a return address, and turns each number into a label term with a value and no
 // name. The instructions must have the offsets that they were compiled for. Returns why the code cannot move
 // if a call's return address is not found, else nothing.

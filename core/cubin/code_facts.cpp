@@ -32,29 +32,31 @@ std::string_view special_source(const Instruction& instruction) {
 
 }  // namespace
 
-int registers_needed(const Kernel& kernel) {
+int registers_reached(const Instruction& instruction, int at_least) {
   // No operand is wider than this, but for those of matrix and tensor memory instructions.
   constexpr int widest_vector = 8;
-  int count = 0;
-  for (const Instruction& instruction : kernel.instructions) {
-    int highest = -1;
-    for (const Operand& operand : instruction.operands) {
-      for (const Term& term : operand.terms) {
-        if (term.kind != TermKind::reg || term.reg.file != RegisterFile::general || term.reg.is_constant())
-          continue;
+  int highest = -1;
+  for (const Operand& operand : instruction.operands) {
+    for (const Term& term : operand.terms) {
+      if (term.kind == TermKind::reg && term.reg.file == RegisterFile::general && !term.reg.is_constant())
         highest = std::max<int>(highest, term.reg.number);
-      }
-    }
-    count = std::max(count, highest + 1);
-    if (highest + widest_vector <= count && !instruction.mnemonic.view().ends_with("MMA") &&
-        !instruction.mnemonic.view().ends_with("TM")) {
-      continue;
-    }
-    for (const Access& access : accesses(instruction)) {
-      if (access.first.file == RegisterFile::general)
-        count = std::max(count, access.first.number + access.count);
     }
   }
+  if (highest < 0) return at_least;
+  int count = std::max(at_least, highest + 1);
+  const std::string_view mnemonic = instruction.mnemonic.view();
+  if (highest + widest_vector <= count && !mnemonic.ends_with("MMA") && !mnemonic.ends_with("TM"))
+    return count;
+  for (const Access& access : accesses(instruction)) {
+    if (access.first.file == RegisterFile::general)
+      count = std::max(count, access.first.number + access.count);
+  }
+  return count;
+}
+
+int registers_needed(const Kernel& kernel) {
+  int count = 0;
+  for (const Instruction& instruction : kernel.instructions) count = registers_reached(instruction, count);
   // From sm_70 the hardware keeps two for itself. ptxas counts R0 and R1 even where they are not used.
   return std::max(count, 2) + (kernel.arch.wide() ? 2 : 0);
 }

@@ -25,6 +25,7 @@ Arch header_arch(const ElfHeader& header) {
 }
 
 void check_limits(const Elf& elf) {
+  if (elf.sections.empty()) malformed("it has no sections");
   if (elf.sections.size() > max_sections) {
     throw Error(fmt::format("the cubin has {} sections; the limit is {}", elf.sections.size(), max_sections));
   }

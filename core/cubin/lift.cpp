@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/codec/codec.hpp"
+#include "core/cubin/abridger.hpp"
 #include "core/cubin/bytes.hpp"
 #include "core/cubin/code_addresses.hpp"
 #include "core/cubin/cubin_index.hpp"
@@ -38,14 +39,13 @@ class Lifter {
         (!info_.entry || find_attribute(record_.attributes, cbank_param_size) != nullptr)) {
       kernel_.parameters.reset();
     }
-    kernel_.instructions = decode_code(index.arch, info_.code);
   }
 
-  Kernel lift() {
+  Kernel lift(Abridger* abridger = nullptr) {
     if (!info_.entry) add("function");
     if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
+    decode_instructions(abridger);
     if (full_) {
-      for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
       kernel_.shared_bytes = record_.shared_bytes;
     } else {
       kernel_.registers = info_.registers;
@@ -66,6 +66,13 @@ class Lifter {
   }
 
  private:
+  void decode_instructions(Abridger* abridger) {
+    if (abridger != nullptr) return abridger->decode(kernel_, info_.code);
+    kernel_.instructions = decode_code(kernel_.arch, info_.code);
+    if (!full_) return;
+    for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
+  }
+
   bool relocatable() const { return index_.elf.header.type != ET_EXEC; }
   bool is_address(int64_t offset) const { return is_code_address(kernel_.arch, offset, info_.code.size()); }
   size_t index_of(uint32_t offset) const { return instruction_index(kernel_.arch, offset); }
@@ -97,6 +104,7 @@ class Lifter {
       Instruction& instruction = kernel_.instructions[at];
       if (instruction.mnemonic.empty())
         pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
+      if (instruction.operands.empty()) continue;
       if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction)) {
         indirect_.push_back(at);
         label_base(instruction);
@@ -327,6 +335,10 @@ bool reads_module(const Instruction& instruction) {
 
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
   return Lifter(cubin.index(), kernel, depth).lift();
+}
+
+Kernel lift_abridged(const Cubin& cubin, size_t kernel, Abridger& abridger) {
+  return Lifter(cubin.index(), kernel, Lift::source).lift(&abridger);
 }
 
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {

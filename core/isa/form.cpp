@@ -3,24 +3,20 @@
 namespace warpsmith {
 namespace {
 
-uint64_t ones(int count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+int8_t reuse_slot(const Choice& choice) {
+  for (const Alternative& alternative : choice.alternatives->legal) {
+    const uint64_t flags = low_half(choice.place(alternative.value) >> reuse_shift);
+    if (!alternative.tokens.empty() && flags != 0) return static_cast<int8_t>(std::countr_zero(flags));
+  }
+  return -1;
+}
 
 }  // namespace
-
-uint64_t Field::read(Word word) const {
-  uint64_t value = 0;
-  for (const Run run : runs) value |= (low_half(word >> run.word_bit) & ones(run.width)) << run.value_bit;
-  if (sign_extends != 0) {
-    const int top = runs.back().value_bit + runs.back().width;
-    if ((value >> (top - 1)) != 0) value |= ones(sign_extends) & ~ones(top);
-  }
-  return negated ? -(value ^ base) : value ^ base;
-}
 
 std::optional<Word> Field::write(uint64_t value) const {
   const uint64_t stored = (negated ? -value : value) ^ base;
   Word word = 0;
-  for (const Run run : runs) word |= Word{(stored >> run.value_bit) & ones(run.width)} << run.word_bit;
+  for (const Run run : runs) word |= Word{(stored >> run.value_bit) & low_ones(run.width)} << run.word_bit;
   if (read(word) != value || std::ranges::find(illegal, value) != illegal.end()) return {};
   return word;
 }
@@ -33,7 +29,7 @@ Word Field::mask() const {
 
 uint64_t Field::value_mask() const {
   uint64_t mask = 0;
-  for (const Run run : runs) mask |= ones(run.width) << run.value_bit;
+  for (const Run run : runs) mask |= low_ones(run.width) << run.value_bit;
   return mask;
 }
 
@@ -59,11 +55,14 @@ void Form::finish() {
     }
   }
   shape = hash.value();
-  sites = 0;
+  sites = choice_mask = 0;
+  reuse_slots.fill(-1);
   for (const Choice& choice : choices) {
-    shown_mask |= choice.mask();
+    choice_mask |= choice.mask();
     if (choice.site.part != Site::Part::modifiers) sites |= choice.site.flag();
+    if (choice.site.part == Site::Part::reuse) reuse_slots.at(choice.site.operand) = reuse_slot(choice);
   }
+  shown_mask |= choice_mask;
 }
 
 bool Form::matches(Word word) const {

@@ -68,6 +68,18 @@ struct Field {
   uint64_t value_mask() const;
 };
 
+constexpr uint64_t low_ones(int count) { return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1; }
+
+inline uint64_t Field::read(Word word) const {
+  uint64_t value = 0;
+  for (const Run run : runs) value |= (low_half(word >> run.word_bit) & low_ones(run.width)) << run.value_bit;
+  if (sign_extends != 0) {
+    const int top = runs.back().value_bit + runs.back().width;
+    if ((value >> (top - 1)) != 0) value |= low_ones(sign_extends) & ~low_ones(top);
+  }
+  return negated ? -(value ^ base) : value ^ base;
+}
+
 using Tokens = SmallList<Symbol, 7>;
 
 struct Alternative {
@@ -144,6 +156,8 @@ struct Form {
   Word shown_mask = 0;  // fixed bits, guard, fields and choices
   Word sites = 0;       // the flags of the operand sites that have a choice
   uint64_t shape = 0;
+  Word choice_mask = 0;
+  std::array<int8_t, max_operands> reuse_slots{};  // the reuse bit (0 to 3) of each operand, or -1
 
   void finish();
   bool matches(Word word) const;

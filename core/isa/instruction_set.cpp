@@ -1,5 +1,6 @@
 #include "core/isa/instruction_set.hpp"
 
+#include "core/isa/per_chip.hpp"
 #include "core/text/strings.hpp"
 
 namespace warpsmith {
@@ -21,15 +22,10 @@ void sort_for_decoding(std::vector<const Form*>& forms) {
 }
 
 const InstructionSet& InstructionSet::of(Arch arch) {
-  struct Slot {
-    std::once_flag made;
-    const InstructionSet* set = nullptr;  // never destroyed: instructions point into it
+  struct CompiledIn : InstructionSet {
+    explicit CompiledIn(Arch arch) : InstructionSet(arch, isa_data::embedded_file(table_name(arch))) {}
   };
-  static std::array<Slot, 128> slots;
-  Slot& slot = slots.at(arch.sm);
-  std::call_once(slot.made,
-                 [&] { slot.set = new InstructionSet(arch, isa_data::embedded_file(table_name(arch))); });
-  return *slot.set;
+  return per_chip<CompiledIn>(arch);
 }
 
 InstructionSet::InstructionSet(Arch arch, std::string_view table)
@@ -66,19 +62,40 @@ const std::vector<Form>& InstructionSet::forms_of(Section& section) const {
   return section.forms;
 }
 
+InstructionSet::Candidate::Candidate(const Form& form)
+    : fixed_mask(form.fixed_mask), fixed_bits(form.fixed_bits), form(&form) {
+  for (const OperandForm& operand : form.operands) {
+    for (const TermForm& term : operand.terms)
+      has_illegal_values |= term.field && !term.field->illegal.empty();
+  }
+  for (const Choice& choice : form.choices) {
+    if (choice.alternatives->legal.size() < choice.alternatives->by_value.size())
+      partial_choices.push_back(&choice);
+  }
+}
+
+bool InstructionSet::Candidate::matches(Word word) const {
+  if ((word & fixed_mask) != fixed_bits) return false;
+  if (has_illegal_values) return form->matches(word);
+  return std::ranges::all_of(partial_choices,
+                             [&](const Choice* choice) { return choice->read(word) != nullptr; });
+}
+
 void InstructionSet::fill(Bucket& bucket, uint32_t key) const {
   const std::lock_guard lock(bucket_mutex_);
   if (bucket.ready) return;
+  std::vector<const Form*> forms;
   for (Section& section : sections_) {
     if (std::ranges::none_of(section.keys, [&](auto cube) { return (key & cube.second) == cube.first; }))
       continue;
     for (const Form& form : forms_of(section)) {
       if ((key & opcode_key(arch_, form.fixed_mask)) == opcode_key(arch_, form.fixed_bits)) {
-        bucket.forms.push_back(&form);
+        forms.push_back(&form);
       }
     }
   }
-  sort_for_decoding(bucket.forms);
+  sort_for_decoding(forms);
+  for (const Form* form : forms) bucket.candidates.emplace_back(*form);
   bucket.ready = true;
 }
 
@@ -86,8 +103,8 @@ const Form* InstructionSet::find(Word word) const {
   const uint32_t key = opcode_key(arch_, word);
   Bucket& bucket = buckets_[key];
   if (!bucket.ready) fill(bucket, key);
-  for (const Form* form : bucket.forms) {
-    if ((word & form->fixed_mask) == form->fixed_bits && form->matches(word)) return form;
+  for (const Candidate& candidate : bucket.candidates) {
+    if (candidate.matches(word)) return candidate.form;
   }
   return nullptr;
 }

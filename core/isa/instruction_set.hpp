@@ -41,9 +41,20 @@ class InstructionSet {
     std::once_flag read;
     std::vector<Form> forms;
   };
+  // The part of Form::matches() that can fail.
+  struct Candidate {
+    explicit Candidate(const Form& form);
+    bool matches(Word word) const;
+
+    Word fixed_mask;
+    Word fixed_bits;
+    const Form* form;
+    bool has_illegal_values = false;
+    std::vector<const Choice*> partial_choices;
+  };
   struct Bucket {
     std::atomic<bool> ready;
-    std::vector<const Form*> forms;
+    std::vector<Candidate> candidates;
   };
 
   const std::vector<Form>& forms_of(Section& section) const;

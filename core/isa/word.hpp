@@ -23,6 +23,12 @@ constexpr uint64_t high_half(Word word) { return static_cast<uint64_t>(word >> 6
 constexpr Word make_word(uint64_t high, uint64_t low) { return Word{high} << 64 | low; }
 constexpr int count_bits(Word word) { return std::popcount(low_half(word)) + std::popcount(high_half(word)); }
 
+// A well-mixed number of that many bits.
+constexpr size_t hash_word(Word word, int bits) {
+  const uint64_t mixed = (low_half(word) ^ high_half(word) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+  return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> (64 - bits);
+}
+
 // Stall, yield, barriers and wait mask; not the reuse bits, which belong to operands.
 constexpr Word control_mask = bit_span(control_shift, 17);
 

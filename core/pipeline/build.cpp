@@ -3,15 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "core/cubin/write.hpp"
 #include "core/schedule/repair.hpp"
 #include "core/text/error.hpp"
+#include "core/text/ordered_work.hpp"
 
 namespace warpsmith {
 namespace {
@@ -43,21 +41,15 @@ std::vector<const PieceText*> chosen_pieces(const Source& source, const BuildOpt
 BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code) {
   const std::vector<const PieceText*> pieces = chosen_pieces(source, options);
   BuiltKernels built(pieces.size());
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t index = next++; index < pieces.size(); index = next++) {
-      built[index] = build_kernel(*pieces[index], options);
-      if (keep_code) continue;
+  const auto produce = [&](size_t index) {
+    built[index] = build_kernel(*pieces[index], options);
+    if (!keep_code) {
       built[index]->analysis.reset();
       built[index]->kernel = {};
     }
+    return [] {};
   };
-  const size_t threads = std::min(
-      {size_t{std::thread::hardware_concurrency()}, pieces.size(), source.text().size() / text_per_thread});
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  run_in_order(pieces.size(), produce, source.text().size() / text_per_thread);
   return built;
 }
 

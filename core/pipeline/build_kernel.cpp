@@ -147,22 +147,8 @@ class KernelBuilder {
     for (Instruction& instruction : kernel.instructions) instruction.control_origin = ControlOrigin::missing;
   }
 
-  // Encoding puts a stand-in where a descriptor is missing, so only the first attempt notices. That must not
-  // be the scheduler's, which reports nothing.
-  void report_missing_descriptors() {
-    const auto lacks_space = [](const Operand& operand) {
-      return operand.space.empty() && operand.terms[0].suffix == "64";
-    };
-    for (Instruction& instruction : built_.kernel.instructions) {
-      if (std::ranges::none_of(instruction.operands, lacks_space)) continue;
-      const std::optional<EncodeError> error = warpsmith::encode(built_.kernel.arch, instruction);
-      if (error && error->code == "hidden-bits") out_.error(error->code, {error->range}, error->message);
-    }
-  }
-
   void encode() {
     Kernel& kernel = built_.kernel;
-    report_missing_descriptors();
     schedule_kernel(kernel,
                     {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr},
                     out_);

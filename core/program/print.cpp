@@ -4,25 +4,56 @@
 
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "core/isa/form.hpp"
 
 namespace warpsmith {
 namespace {
 
-void print_number(std::string& out, uint64_t value, int base) {
+// Collects the short pieces of a line, which std::string is slow to take one by one.
+class Line {
+ public:
+  explicit Line(std::string& out) : out_(out) {}
+
+  void operator+=(char letter) { *room(1) = letter; }
+  void operator+=(std::string_view text) {
+    if (text.size() > longest_piece) {
+      flush() += text;
+      return;
+    }
+    char* at = room(text.size());
+    for (const char letter : text) *at++ = letter;
+  }
+  // Returns the string, with all that was collected.
+  std::string& flush() { return out_.append(letters_.data(), std::exchange(size_, 0)); }
+
+ private:
+  static constexpr size_t longest_piece = 64;
+
+  char* room(size_t count) {
+    if (size_ + count > letters_.size()) flush();
+    return letters_.data() + std::exchange(size_, size_ + count);
+  }
+
+  std::string& out_;
+  std::array<char, 4 * longest_piece> letters_;
+  size_t size_ = 0;
+};
+
+void print_number(Line& out, uint64_t value, int base) {
   std::array<char, 20> digits;
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, base).ptr);
+  out += {digits.data(), std::to_chars(digits.begin(), digits.end(), value, base).ptr};
 }
 
-void print_integer(std::string& out, int64_t value, int base) {
+void print_integer(Line& out, int64_t value, int base) {
   if (value < 0) out += '-';
   if (base == 16) out += "0x";
   print_number(out, value < 0 ? -static_cast<uint64_t>(value) : value, base);
 }
 
 // nvdisasm puts a blank after each special value.
-void print_real(std::string& out, double value) {
+void print_real(Line& out, double value) {
   if (!std::isfinite(value)) {
     out += std::signbit(value) ? '-' : '+';
     out += std::isinf(value) ? "INF " : "QNAN ";
@@ -31,28 +62,26 @@ void print_real(std::string& out, double value) {
   } else {
     std::array<char, 40> digits;
     const auto format = std::abs(value) >= 1e9 ? std::chars_format::scientific : std::chars_format::general;
-    out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value, format, 20).ptr);
+    out += {digits.data(), std::to_chars(digits.begin(), digits.end(), value, format, 20).ptr};
   }
 }
 
-void print_register(std::string& out, Register reg) {
-  if (reg.is_constant()) {
-    out += reg.name();
-    return;
-  }
-  for (const char letter : register_prefix(reg.file)) out += letter;
+void print_register(Line& out, Register reg) {
+  if (reg.file != RegisterFile::general) return out += reg.name();
+  out += 'R';
+  if (reg.is_constant()) return out += 'Z';
   if (reg.number >= 100) out += static_cast<char>('0' + reg.number / 100);
   if (reg.number >= 10) out += static_cast<char>('0' + reg.number / 10 % 10);
   out += static_cast<char>('0' + reg.number % 10);
 }
 
-void print_suffix(std::string& out, Symbol suffix) {
+void print_suffix(Line& out, Symbol suffix) {
   if (suffix.empty()) return;
   out += '.';
   out += suffix.view();
 }
 
-void print_term(std::string& out, const Term& term, const PrintOptions& options) {
+void print_term(Line& out, const Term& term, const PrintOptions& options) {
   if (term.kind == TermKind::real) {
     print_real(out, term.real());
   } else if (term.kind == TermKind::reg && (!options.register_names || term.name.empty())) {
@@ -67,7 +96,7 @@ void print_term(std::string& out, const Term& term, const PrintOptions& options)
 
 bool hides_descriptor(const Operand& operand) { return (operand.style & hidden_descriptor) != 0; }
 
-void print_address(std::string& out, const Operand& operand, const PrintOptions& options) {
+void print_address(Line& out, const Operand& operand, const PrintOptions& options) {
   const bool skip_first = hides_descriptor(operand);
   if (!skip_first) out += operand.space.view();
   int bracket = 0;
@@ -86,7 +115,7 @@ void print_address(std::string& out, const Operand& operand, const PrintOptions&
   out += ']';
 }
 
-void print_opcode(std::string& out, const Instruction& instruction) {
+void print_opcode(Line& out, const Instruction& instruction) {
   out += instruction.mnemonic.view();
   for (const Symbol modifier : instruction.modifiers) print_suffix(out, modifier);
 }
@@ -109,16 +138,14 @@ bool needs_quotes(std::string_view argument) {
          });
 }
 
-}  // namespace
-
-void print_operand(std::string& out, const Operand& operand, const PrintOptions& options) {
+void print_operand(Line& out, const Operand& operand, const PrintOptions& options) {
   if (operand.logical_not) out += '!';
   if (operand.negated) out += '-';
   if (operand.inverted) out += '~';
   if (operand.absolute) out += '|';
   if (!operand.is_address()) {
     print_term(out, operand.terms[0], options);
-  } else if (!options.name_address || !options.name_address(out, operand)) {
+  } else if (!options.name_address || !options.name_address(out.flush(), operand)) {
     print_address(out, operand, options);
   }
   const bool inside = operand.absolute && (operand.style & suffix_inside_bars) != 0;
@@ -130,7 +157,7 @@ void print_operand(std::string& out, const Operand& operand, const PrintOptions&
   if (operand.reuse && reuse_last) out += ".reuse";
 }
 
-void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options) {
+void print_instruction(Line& out, const Instruction& instruction, const PrintOptions& options) {
   if (instruction.mnemonic.empty()) {
     out += ".inst 0x" + to_hex(instruction.word & ~control_mask);
     return;
@@ -153,6 +180,20 @@ void print_instruction(std::string& out, const Instruction& instruction, const P
   }
 }
 
+}  // namespace
+
+void print_operand(std::string& out, const Operand& operand, const PrintOptions& options) {
+  Line line(out);
+  print_operand(line, operand, options);
+  line.flush();
+}
+
+void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options) {
+  Line line(out);
+  print_instruction(line, instruction, options);
+  line.flush();
+}
+
 void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options) {
   print_instruction(out, instruction, options);
   out += ';';
@@ -160,6 +201,10 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
     if (hides_descriptor(operand)) out += " .desc " + operand.terms[0].reg.name();
   }
   if (instruction.hidden_bits) out += " .bits 0x" + to_hex(*instruction.hidden_bits);
+  print_annotations(out, instruction);
+}
+
+void print_annotations(std::string& out, const Instruction& instruction) {
   for (const Directive& annotation : instruction.annotations) {
     out += ' ';
     print_directive(out, annotation);
@@ -167,7 +212,7 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
 }
 
 void print_directive(std::string& out, const Directive& directive) {
-  print_suffix(out, directive.name);
+  (out += '.') += directive.name.view();
   for (const std::string& argument : directive.arguments) {
     out += &argument == directive.arguments.data() ? " " : ", ";
     if (!needs_quotes(argument)) {
@@ -197,8 +242,9 @@ std::string to_string(const Instruction& instruction, const PrintOptions& option
 
 std::string opcode_text(const Instruction& instruction) {
   std::string text = instruction.mnemonic.empty() ? ".inst" : "";
-  print_opcode(text, instruction);
-  return text;
+  Line line(text);
+  print_opcode(line, instruction);
+  return line.flush();
 }
 
 std::string position_text(const Instruction& instruction) {

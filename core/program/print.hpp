@@ -19,6 +19,8 @@ void print_operand(std::string& out, const Operand& operand, const PrintOptions&
 void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options = {});
 // The instruction, its `;`, then `.desc`, `.bits` and its other annotations.
 void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options = {});
+// Each after a blank.
+void print_annotations(std::string& out, const Instruction& instruction);
 void print_directive(std::string& out, const Directive& directive);
 
 std::string to_string(const Operand& operand);

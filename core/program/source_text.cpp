@@ -43,6 +43,10 @@ void print_comment_lines(std::string& out, std::string_view text) {
   }
 }
 
+void print_comment_after(std::string& out, std::string_view text) {
+  if (!text.empty()) print_comment(out += "  ", text);
+}
+
 void print_parameters(std::string& out, std::span<const Parameter> parameters) {
   constexpr uint32_t largest_alignment = 1 << 15;
   for (size_t at = 0; at < parameters.size(); ++at) {
@@ -60,6 +64,23 @@ void print_parameters(std::string& out, std::span<const Parameter> parameters) {
   }
 }
 
+// The control code, and blanks up to the guard or mnemonic.
+void print_margin(std::string& out, const Instruction& instruction) {
+  const size_t start = out.size();
+  if (instruction.control_origin == ControlOrigin::written ||
+      instruction.control_origin == ControlOrigin::worked_out) {
+    print_control(out, instruction.control);
+  }
+  size_t column = mnemonic_column;
+  if (const Guard guard = instruction.guard; !guard.always()) {
+    column -= (guard.negated ? 5 : 4) + (guard.reg.file == RegisterFile::uniform_predicate ? 1 : 0);
+  }
+  do out += ' ';
+  while (out.size() < start + std::max(column, guard_column - 1));
+}
+
+}  // namespace
+
 PrintOptions print_options(const Kernel& kernel, const SourceOptions& options) {
   PrintOptions print{.register_names = options.register_names};
   if (options.plain) return print;
@@ -75,22 +96,6 @@ PrintOptions print_options(const Kernel& kernel, const SourceOptions& options) {
   };
   return print;
 }
-
-void print_statement_line(std::string& out, const Instruction& instruction, const PrintOptions& options) {
-  const size_t start = out.size();
-  if (instruction.control_origin == ControlOrigin::written ||
-      instruction.control_origin == ControlOrigin::worked_out) {
-    print_control(out, instruction.control);
-  }
-  size_t column = mnemonic_column;
-  if (const Guard guard = instruction.guard; !guard.always()) {
-    column -= (guard.negated ? 5 : 4) + (guard.reg.file == RegisterFile::uniform_predicate ? 1 : 0);
-  }
-  out.resize(std::max(out.size() + 1, start + std::max(column, guard_column - 1)), ' ');
-  print_statement(out, instruction, options);
-}
-
-}  // namespace
 
 void print_source_header(std::string& out, Arch arch, const std::vector<Directive>& directives) {
   out += fmt::format(".arch {}\n.reuse_flags written\n", arch.name());
@@ -117,12 +122,15 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
     }
     if (index == kernel.instructions.size()) break;
     if (options.comment_above) print_comment_lines(out, options.comment_above(kernel, index));
-    print_statement_line(out, kernel.instructions[index], print);
-    if (const std::string comment = options.comment_after ? options.comment_after(kernel, index) : "";
-        !comment.empty()) {
-      out += "  ";
-      print_comment(out, comment);
+    const Instruction& instruction = kernel.instructions[index];
+    print_margin(out, instruction);
+    if (options.statements.empty() || options.statements[index].empty()) {
+      print_statement(out, instruction, print);
+    } else {
+      out += options.statements[index];
+      print_annotations(out, instruction);
     }
+    if (options.comment_after) print_comment_after(out, options.comment_after(kernel, index));
     out += '\n';
   }
 }

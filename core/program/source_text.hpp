@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 
 #include "core/program/kernel.hpp"
+#include "core/program/print.hpp"
 
 namespace warpsmith {
 
@@ -15,7 +17,13 @@ struct SourceOptions {
   std::function<std::string(const Kernel&)> kernel_comment;
   std::function<std::string(const Kernel&, size_t index)> comment_above;
   std::function<std::string(const Kernel&, size_t index)> comment_after;
+  // None, or one for each instruction. If not empty, it is what print_statement() gives before the
+  // annotations.
+  std::span<const std::string_view> statements;
 };
+
+// How print_kernel() prints the kernel's instructions. It refers to the kernel.
+PrintOptions print_options(const Kernel& kernel, const SourceOptions& options);
 
 // `.arch`, `.reuse_flags written` and the program's own directives: what comes before its first kernel.
 void print_source_header(std::string& out, Arch arch, const std::vector<Directive>& directives);

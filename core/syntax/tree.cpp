@@ -6,7 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "core/syntax/parse_memory.hpp"
+#include "core/syntax/line_shapes.hpp"
+#include "core/text/error.hpp"
 #include "core/text/line_index.hpp"
 
 extern "C" const TSLanguage* tree_sitter_nvsass();
@@ -14,7 +15,7 @@ extern "C" const TSLanguage* tree_sitter_nvsass();
 namespace warpsmith {
 namespace {
 
-constexpr uint32_t part_size = 8192;
+constexpr uint32_t part_size = 16384;
 
 NodeKind kind_named(std::string_view wanted) {
   using enum NodeKind;
@@ -160,17 +161,29 @@ bool may_span_lines(std::string_view text) {
   return text.find("-]") != std::string_view::npos;
 }
 
-// A line's own text decides whether it ends a part, so that an edit leaves the other parts as they were.
-uint32_t end_of_part(std::string_view text, uint32_t begin) {
-  constexpr size_t usual_lines = 64;
-  for (Range line{begin, begin};;) {
-    line = {line.end, next_line_start(text, line.end)};
-    const uint32_t size = line.end - begin;
-    const bool may_end =
-        size >= part_size / 16 && std::hash<std::string_view>()(slice(text, line)) % usual_lines == 0;
-    if (may_end || size >= part_size || line.end == text.size()) return line.end;
+// Hands the lexer its text in pieces, to count how often it goes over the same ones.
+class MeteredText {
+ public:
+  explicit MeteredText(std::string_view text)
+      : text_(text), allowance_(most_rereads * text.size() + (1 << 20)) {}
+
+  TSInput input() { return {this, read, TSInputEncodingUTF8}; }
+  bool exhausted() const { return allowance_ == 0; }
+
+ private:
+  static constexpr size_t piece_size = 256, most_rereads = 256;
+
+  static const char* read(void* self, uint32_t position, TSPoint /*point*/, uint32_t* size) {
+    MeteredText& own = *static_cast<MeteredText*>(self);
+    own.allowance_ -= std::min(own.allowance_, piece_size);
+    const std::string_view rest = own.text_.substr(std::min<size_t>(position, own.text_.size()));
+    *size = own.exhausted() ? 0 : static_cast<uint32_t>(std::min(rest.size(), piece_size));
+    return rest.data();
   }
-}
+
+  std::string_view text_;
+  size_t allowance_;
+};
 
 // The text that was parsed may have one more line end than the part.
 void move_to(Range part, std::vector<Node>& nodes) {
@@ -182,27 +195,33 @@ void move_to(Range part, std::vector<Node>& nodes) {
 
 }  // namespace
 
+void parse_text(std::string_view text, Lines& out) {
+  MeteredText metered(text);
+  const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
+      ts_parser_parse(thread_parser(), nullptr, metered.input()), ts_tree_delete);
+  if (metered.exhausted())
+    throw Error("this text has too many unclosed brackets, quotes or comments to be read");
+  Flattener(tree.get(), out).run();
+}
+
 void parse_lines(std::string_view text, Range range, Macros macros,
                  const std::function<void(const Lines&)>& visit) {
   text = text.substr(0, range.end);
   const bool at_once = macros == Macros::present && may_span_lines(slice(text, range));
-  std::string copy;
   Lines lines;
   for (Range part{range.begin, range.begin}; part.end < range.end;) {
-    part = {part.end, at_once ? range.end : end_of_part(text, part.end)};
+    part = {part.end, at_once ? range.end : next_line_start(text, part.end + part_size)};
     // The grammar ends every line with a line end, and its lexer takes a zero byte for the end of the text.
-    copy = slice(text, part);
+    std::string copy(slice(text, part));
     if (copy.back() != '\n') copy += '\n';
     if (copy.find('\0') != std::string::npos) std::ranges::replace(copy, '\0', '?');
 
-    if (!recall_parse(copy, lines)) {
-      const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
-          ts_parser_parse_string(thread_parser(), nullptr, copy.data(), static_cast<uint32_t>(copy.size())),
-          ts_tree_delete);
-      lines.nodes.clear();
-      lines.extras.clear();
-      Flattener(tree.get(), lines).run();
-      remember_parse(copy, lines);
+    lines.nodes.clear();
+    lines.extras.clear();
+    if (at_once || may_span_lines(copy)) {
+      parse_text(copy, lines);
+    } else {
+      parse_by_shapes(std::move(copy), lines);
     }
     move_to(part, lines.nodes);
     move_to(part, lines.extras);

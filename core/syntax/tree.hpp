@@ -112,6 +112,10 @@ struct Lines {
   Nodes top() const { return {nodes.data(), nodes.data() + nodes.size()}; }
 };
 
+// Adds the nodes of a text that ends with a line end and holds no zero byte. Throws Error if it has so many
+// unclosed brackets, quotes or comments that looking for their ends would take quadratic time.
+void parse_text(std::string_view text, Lines& out);
+
 enum class Macros { expanded, present };
 
 // Parses `range` of the text a few lines at a time, which keeps the trees small, and visits each part in

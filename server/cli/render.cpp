@@ -185,11 +185,11 @@ void render_refusal(std::string& out, const std::string& path, std::string_view 
 }
 
 std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const size_t length = printable_length(text);
-    result += length == 0 ? "?" : text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
+  std::string result(text);
+  for (size_t at = 0; at < text.size();) {
+    const size_t length = printable_length(text.substr(at));
+    if (length == 0) result[at] = '?';
+    at += std::max<size_t>(length, 1);
   }
   return result;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/cubin/abridger.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/source_text.hpp"
 #include "core/text/error.hpp"
@@ -89,15 +90,17 @@ class Extraction {
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
     SourceQuoter quoter(cubin, options_.ptx_path);
+    Abridger abridger(cubin, options_.plain);
     std::string text;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
       if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
-      Kernel kernel = lift_kernel(cubin, at, Lift::source);
+      Kernel kernel = lift_abridged(cubin, at, abridger);
       if (cubins_of_chip_.at(stored.sm) > 1) {
         kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});
       }
       SourceOptions style{.plain = options_.plain,
-                          .kernel_comment = [&](const Kernel&) { return summary(cubin.kernels()[at]); }};
+                          .kernel_comment = [&](const Kernel&) { return summary(cubin.kernels()[at]); },
+                          .statements = abridger.statements()};
       if (options_.source_lines) {
         style.comment_above = [&](const Kernel& own, size_t index) {
           return quoter.quote(at, own.instructions[index]);

@@ -5,91 +5,17 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <cstdio>
-#include <map>
-#include <mutex>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "core/text/error.hpp"
+#include "core/text/ordered_work.hpp"
 #include "core/text/strings.hpp"
 #include "server/host/demangle.hpp"
 
 namespace warpsmith {
 namespace {
-
-// Runs produce(0), produce(1)… on several threads, and what each returns in that order. The first failure in
-// that order is thrown.
-class OrderedWork {
- public:
-  using Produce = std::function<std::function<void()>(size_t)>;
-
-  OrderedWork(size_t count, Produce produce) : count_(count), produce_(std::move(produce)) {}
-
-  void run() {
-    {
-      std::vector<std::jthread> helpers;
-      try {
-        while (helpers.size() + 1 < std::min(threads_, count_)) helpers.emplace_back([this] { work(); });
-      } catch (const std::system_error&) {
-        // Under a tight limit on memory or processes, fewer threads do the same work.
-        helpers.shrink_to_fit();
-      }
-      work();
-    }
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  void work() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + 2 * threads_; });
-      if (failure_ || next_ == count_) return;
-      const size_t item = next_++;
-      lock.unlock();
-      std::function<void()> result;
-      try {
-        result = produce_(item);
-      } catch (...) {
-        result = [failure = std::current_exception()] { std::rethrow_exception(failure); };
-      }
-      lock.lock();
-      ready_.emplace(item, std::move(result));
-      deliver(lock);
-    }
-  }
-
-  // Only the thread that takes the next result out of `ready_` gets on, so one delivers at a time.
-  void deliver(std::unique_lock<std::mutex>& lock) {
-    while (!failure_ && ready_.contains(delivered_)) {
-      std::function<void()> result = std::move(ready_.extract(delivered_).mapped());
-      lock.unlock();
-      std::exception_ptr failure;
-      try {
-        std::exchange(result, {})();
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      lock.lock();
-      failure_ = failure;
-      ++delivered_;
-      room_.notify_all();
-    }
-  }
-
-  size_t count_;
-  Produce produce_;
-  size_t threads_ = std::max(1U, std::thread::hardware_concurrency());
-  std::mutex mutex_;
-  std::condition_variable room_;
-  std::map<size_t, std::function<void()>> ready_;
-  size_t next_ = 0;
-  size_t delivered_ = 0;
-  std::exception_ptr failure_;
-};
 
 std::string arch_list(const BinaryFile& binary, ImageKind kind) {
   std::vector<size_t> images;
@@ -193,7 +119,7 @@ void BinaryFile::for_each_cubin(const std::vector<size_t>& images, const Work& w
       throw Error(fmt::format("{}: {}", image_name(images[item]), error.what()));
     }
   };
-  OrderedWork(images.size(), produce).run();
+  run_in_order(images.size(), produce);
 }
 
 std::vector<KernelPlace> BinaryFile::kernel_places(const std::vector<size_t>& images,

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <set>
 
-#include "core/syntax/parse_memory.hpp"
 #include "core/text/error.hpp"
 #include "server/host/binary_insert.hpp"
 #include "server/host/project.hpp"
@@ -109,7 +108,6 @@ std::optional<Arch> arch_of_target(const std::string& cubin, std::optional<Arch>
 }  // namespace
 
 std::shared_ptr<Memory> make_memory(RunPerl run_perl) {
-  start_remembering_parses();
   auto memory = std::make_shared<Memory>();
   memory->run_perl = std::move(run_perl);
   return memory;

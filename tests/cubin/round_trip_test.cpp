@@ -3,7 +3,9 @@
 #include <random>
 
 #include "core/codec/codec.hpp"
+#include "core/cubin/abridger.hpp"
 #include "core/cubin/bytes.hpp"
+#include "core/cubin/lift.hpp"
 #include "core/cubin/record.hpp"
 #include "core/text/strings.hpp"
 #include "tests/cubin/editing.hpp"
@@ -127,6 +129,24 @@ TEST_CASE("extract then insert gives the same file") {
     CAPTURE(name);
     const std::string cubin = fixture(name + ".cubin");
     CHECK(bool(inserted(extracted(cubin), cubin) == cubin));
+  }
+}
+
+TEST_CASE("abridged kernels print as whole ones do") {
+  for (const std::string& name : all_fixtures()) {
+    CAPTURE(name);
+    const std::string bytes = read_source("tests/fixtures/" + name + ".cubin");
+    const Cubin cubin(bytes);
+    for (const bool plain : {false, true}) {
+      Abridger abridger(cubin, plain);
+      for (size_t at = 0; at < cubin.kernels().size(); ++at) {
+        std::string whole, abridged;
+        print_kernel(whole, lift_kernel(cubin, at, Lift::source), {.plain = plain});
+        const Kernel kernel = lift_abridged(cubin, at, abridger);
+        print_kernel(abridged, kernel, {.plain = plain, .statements = abridger.statements()});
+        CHECK(abridged == whole);
+      }
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include "core/program/print.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
+#include "core/syntax/line_shapes.hpp"
 #include "core/syntax/tokens.hpp"
 #include "core/text/line_index.hpp"
 #include "tests/support/paths.hpp"
@@ -150,6 +151,93 @@ TEST_CASE("seeded random lines never disturb the next, and their tokens are in o
       end = token.range.end;
     }
     REQUIRE(parse(format(text)).diagnostics.items.size() == parsed.diagnostics.items.size());
+  }
+}
+
+TEST_CASE("seeded random lines have the same nodes as their shapes") {
+  const std::vector<std::string> words = {"MOV",
+                                          "R0",
+                                          "R25",
+                                          "P7",
+                                          "UP",
+                                          "p",
+                                          ",",
+                                          " ",
+                                          " ",
+                                          " ",
+                                          ";",
+                                          "[",
+                                          "]",
+                                          "c[",
+                                          "-",
+                                          "|",
+                                          "@",
+                                          ":",
+                                          "0",
+                                          "9",
+                                          "0x",
+                                          "0X",
+                                          "x",
+                                          "f",
+                                          "e",
+                                          "A",
+                                          ".",
+                                          "1e5",
+                                          "/*",
+                                          "*/",
+                                          "//",
+                                          "<",
+                                          ">",
+                                          "3f:1:6:Y:a ",
+                                          "--:-:-:-:0",
+                                          "[B0:R-:W1]",
+                                          "`(",
+                                          ")",
+                                          "{",
+                                          "}",
+                                          "\"",
+                                          ".kernel ",
+                                          ".bits ",
+                                          "REG:",
+                                          "<SCHEDULE_BLOCK>",
+                                          "</SCHEDULE_BLOCK>",
+                                          "<ORDERED>",
+                                          "\n",
+                                          "\n",
+                                          "\n",
+                                          "\n"};
+  const auto facts = [](const std::vector<Node>& nodes) {
+    std::vector<std::tuple<NodeKind, uint32_t, uint32_t, uint32_t>> all;
+    all.reserve(nodes.size());
+    for (const Node& node : nodes)
+      all.emplace_back(node.kind, node.range.begin, node.range.end, node.descendants);
+    return all;
+  };
+  std::mt19937 random(2);
+  for (int round = 0; round < 20000; ++round) {
+    std::string text;
+    for (size_t count = 1 + random() % 24; count > 0; --count) text += words[random() % words.size()];
+    text += '\n';
+    if (contains(text, "-]")) continue;
+    CAPTURE(text);
+    Lines direct, by_shapes;
+    parse_text(text, direct);
+    parse_by_shapes(text, by_shapes);
+    REQUIRE(facts(by_shapes.nodes) == facts(direct.nodes));
+    REQUIRE(facts(by_shapes.extras) == facts(direct.extras));
+  }
+}
+
+TEST_CASE("a line of brackets that never close is refused, where each would be followed to its end") {
+  for (const std::string opening : {"[+ ", "[-a ", "/* "}) {
+    std::string text = "MOV R0, ";
+    for (int count = 0; count < 40000; ++count) text += opening;
+    CAPTURE(opening);
+    if (opening[0] == '[') {
+      CHECK_THROWS_WITH(tokenize(text), doctest::Contains("unclosed"));
+    } else {
+      CHECK(tokenize(text).size() > 2);
+    }
   }
 }
 
