@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/codec/borrowed.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/explain.hpp"
 #include "core/codec/match.hpp"
@@ -114,6 +115,7 @@ std::optional<EncodeError> apply_hidden_bits(Arch arch, Instruction& instruction
 std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
   instruction.form = nullptr;
   if (instruction.mnemonic.empty()) return check_word_size(arch, instruction, instruction.word, ".inst");
+  if (needs_sm_52(arch, instruction)) arch = {52};
   const std::span<const Form> forms = InstructionSet::of(arch).forms(instruction.mnemonic);
   FormMatch found = match(arch, forms, instruction);
   if (!found) {

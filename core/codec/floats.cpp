@@ -1,6 +1,9 @@
 #include "core/codec/floats.hpp"
 
 #include <cmath>
+#include <limits>
+
+#include "core/program/print.hpp"
 
 namespace warpsmith {
 namespace {
@@ -27,7 +30,11 @@ double float_value(ValueType type, uint64_t bits) {
   const Layout layout = layout_of(type);
   const bool negative = (bits & layout.sign()) != 0;
   bits &= layout.sign() - 1;
-  if (bits > layout.infinity()) return std::copysign(NAN, negative ? -1 : 1);
+  if (bits > layout.infinity()) {
+    using Limits = std::numeric_limits<double>;
+    return std::copysign(bits >= layout.nan() ? Limits::quiet_NaN() : Limits::signaling_NaN(),
+                         negative ? -1 : 1);
+  }
   const auto exponent = static_cast<int>(bits >> layout.fraction_bits);
   const auto fraction = static_cast<double>(bits % layout.one() + (exponent != 0 ? layout.one() : 0));
   const double value =
@@ -40,7 +47,7 @@ double float_value(ValueType type, uint64_t bits) {
 std::optional<uint64_t> float_bits(ValueType type, double value) {
   const Layout layout = layout_of(type);
   const uint64_t sign = std::signbit(value) ? layout.sign() : 0;
-  if (std::isnan(value)) return sign | layout.nan();
+  if (std::isnan(value)) return sign | (is_signalling(value) ? layout.infinity() + 1 : layout.nan());
   if (std::isinf(value)) return sign | layout.infinity();
   if (value == 0) return sign;
   const int exponent = std::max(std::ilogb(value) + layout.bias(), 1);

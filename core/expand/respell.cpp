@@ -162,13 +162,7 @@ void name_uniform_load_size(Instruction& instruction, const Context&) {
 }
 
 void respell_atomic(Instruction& instruction, const Context& context) {
-  constexpr std::string_view halves = "F16x2.FTZ.RN";
-  if (context.kernel.arch.sm >= 60) replace_modifiers(instruction, halves, "F16x2.RN");
-  if (context.kernel.arch.sm == 50 && has(instruction, halves)) {
-    replace_modifiers(instruction, halves, "U128");
-    const std::string message = "F16x2 needs sm_52 or later: sm_50 reads the same bits as .U128";
-    context.out.error("unknown-modifier", {instruction.source.opcode}, message).hazard = true;
-  }
+  if (context.kernel.arch.sm >= 60) replace_modifiers(instruction, "F16x2.FTZ.RN", "F16x2.RN");
   if (!has(instruction, "CAS")) return;
   replace_modifiers(instruction, "U64", "64");
   // The value to store follows the one to compare with, so maxas lets it go unsaid.

@@ -9,7 +9,7 @@ bool is_memory(Queue queue) { return queue == Queue::shared || queue == Queue::g
 }  // namespace
 
 bool reads_late(const Traits& traits, RegisterFile file) {
-  return file == RegisterFile::general || (file == RegisterFile::uniform && traits.queue == Queue::tensor);
+  return file == RegisterFile::general || (file == RegisterFile::uniform && traits.late_uniforms);
 }
 
 bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {

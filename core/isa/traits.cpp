@@ -63,6 +63,8 @@ void set_attributes(Traits& traits, std::string_view attributes) {
       traits.writes_in_order = true;
     else if (key == "no-write-barrier")
       traits.allows_write_barrier = false;
+    else if (key == "late-uniforms")
+      traits.late_uniforms = true;
     else if (key == "halves")
       traits.halves = true;
     else if (key == "accumulates")

@@ -85,8 +85,9 @@ struct Traits {
   Effect effect = Effect::pinned;
   FlowKind flow = FlowKind::next;
   AsyncRole async = AsyncRole::none;
-  bool halves = false;       // it reads and writes the two halves of a pair at different times
-  bool accumulates = false;  // its third source is read later than the others
+  bool late_uniforms = false;  // its uniform sources need a read barrier too
+  bool halves = false;         // it reads and writes the two halves of a pair at different times
+  bool accumulates = false;    // its third source is read later than the others
 };
 
 // Fast enough to call for every pair of instructions. The result lives as long as the program.

@@ -88,7 +88,7 @@ Program Build::take_program() {
 
 Build build_source(const Source& source, const BuildOptions& options) {
   Build build = collect(source, build_pieces(source, options, true));
-  if (options.purpose != Purpose::check && build.kernels.empty() && !build.failed()) {
+  if (options.purpose != Purpose::check && !options.target_arch && build.kernels.empty() && !build.failed()) {
     build.findings.push_back({{Severity::error, "not-sass", {}, "this file holds no instructions"}});
   }
   return build;

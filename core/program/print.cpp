@@ -56,7 +56,7 @@ void print_integer(Line& out, int64_t value, int base) {
 void print_real(Line& out, double value) {
   if (!std::isfinite(value)) {
     out += std::signbit(value) ? '-' : '+';
-    out += std::isinf(value) ? "INF " : "QNAN ";
+    out += std::isinf(value) ? "INF " : is_signalling(value) ? "SNAN " : "QNAN ";
   } else if (value == 0) {
     out += std::signbit(value) ? "-0.0 " : "0";
   } else {
@@ -227,6 +227,8 @@ void print_directive(std::string& out, const Directive& directive) {
     out += '"';
   }
 }
+
+bool is_signalling(double nan) { return (std::bit_cast<uint64_t>(nan) >> 51 & 1) == 0; }
 
 std::string to_string(const Operand& operand) {
   std::string text;

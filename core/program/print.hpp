@@ -23,6 +23,9 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
 void print_annotations(std::string& out, const Instruction& instruction);
 void print_directive(std::string& out, const Directive& directive);
 
+// Whether a NaN is SNAN rather than QNAN.
+bool is_signalling(double nan);
+
 std::string to_string(const Operand& operand);
 std::string to_string(const Instruction& instruction, const PrintOptions& options = {});
 // Mnemonic and modifiers: "LDG.E.64".

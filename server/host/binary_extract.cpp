@@ -60,7 +60,9 @@ class Extraction {
     binary_.for_each_cubin(
         images_, [this](size_t image, const Cubin& cubin) { return extract(image, cubin); },
         options_.progress);
-    if (!written_arch_) throw Error(fmt::format("{} has no kernel", binary_.path()));
+    if (written_arch_) return;
+    start(binary_.images()[binary_.cubins(options_.arch).front()].arch, {});
+    write_("\n// There is no kernel to extract.\n");
   }
 
  private:

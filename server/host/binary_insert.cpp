@@ -29,7 +29,7 @@ class Inserter {
   Inserter(const BinaryFile& binary, Diagnostics& out) : binary_(binary), out_(out) {}
 
   Insertion insert(Program program, const std::string& wanted, const std::string& output) {
-    if (program.kernels.empty()) throw Error("the source has no kernel");
+    if (program.kernels.empty()) return insert_nothing(output);
     if (!wanted.empty()) keep_wanted(program.kernels, wanted);
     const bool renames = !wanted.empty() && program.kernels.size() == 1;
     if (!find_holders(program.kernels)) return {};
@@ -52,6 +52,13 @@ class Inserter {
  private:
   void error(const Kernel& kernel, std::string message) {
     out_.error("cubin-mismatch", {kernel.name_range}, std::move(message)).kernel = kernel.name;
+  }
+
+  // What `extract` gives for a cubin with no kernel goes back in like any other source.
+  Insertion insert_nothing(const std::string& output) const {
+    if (!binary_.kernel_places(binary_.cubins()).empty()) throw Error("the source has no kernel");
+    if (!are_one_file(output, binary_.path())) write({}, output);
+    return {};
   }
 
   static void keep_wanted(std::vector<Kernel>& kernels, const std::string& wanted) {

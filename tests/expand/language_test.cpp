@@ -100,7 +100,7 @@ TEST_CASE("maxas's spellings") {
     CHECK(line_meaning(theirs) == ours);
   }
   CHECK(line_meaning("RED.E.ADD.F16x2.FTZ.RN [R2], R5;", 61) == "RED.E.ADD.F16x2.RN [R2], R5;");
-  CHECK(is_refused("RED.E.ADD.F16x2.FTZ.RN [R2], R4;"));
+  CHECK(line_meaning("RED.E.ADD.F16x2.FTZ.RN [R2], R5;") == "RED.E.ADD.U128 [R2], R5;");
   CHECK(line_meaning("MOV R0, -2.0;", 90) == "MOV R0, 0xc0000000;");
 }
 

@@ -108,6 +108,32 @@ TEST_CASE("a guard excludes the opposite of what it was computed from") {
   CHECK(errors(52, load + set_again + "--:-:-:-:1 @!P1 MOV R3, R2;\n" + end).empty());
 }
 
+TEST_CASE("a branch skips the loads whose guards imply the opposite of its own") {
+  const auto program = [](const std::string& clear, const std::string& between) {
+    return "--:-:-:-:2 " + clear + ";\n--:-:-:Y:d @P1 R2P PR, R9, 0x78;\n--:-:1:-:2 @P3 LDS R2, [RZ];\n" +
+           between + "--:-:-:-:5 @!P1 BRA skip;\n01:-:-:-:5 EXIT;\nskip:\n--:-:-:-:1 MOV R2, RZ;\n" + end;
+  };
+  const auto is_quiet = [](const std::string& text) {
+    return std::ranges::count(build_text(Arch{75}, text).codes(), "missing-wait") == 0;
+  };
+  CHECK(is_quiet(program("@!P1 R2P PR, RZ, 0x78", "")));
+  CHECK(!is_quiet(program("@!P1 R2P PR, R8, 0x78", "")));
+  CHECK(!is_quiet(program("@!P1 R2P PR, RZ, 0x70", "")));
+  CHECK(!is_quiet(program("@!P1 R2P PR, RZ, 0x78", "--:-:-:Y:d ISETP.EQ.AND P1, PT, R8, RZ, PT;\n")));
+}
+
+TEST_CASE("before sm_70, a conversion with no barrier whose use is far away is only doubted") {
+  const auto program = [](const std::string& barrier, int distance) {
+    std::string text = "--:-:" + barrier + ":-:1 MUFU.RCP R2, R6;\n--:-:2:-:1 MUFU.RCP R4, R6;\n";
+    for (int i = 0; i < distance; ++i) text += "--:-:-:-:1 MOV R5, RZ;\n";
+    return text + "--:-:-:-:1 MOV R3, R2;\n" + end;
+  };
+  CHECK(is_only_doubted(52, program("-", 50)));
+  CHECK(errors(52, program("-", 20)) == missing_wait);
+  CHECK(errors(52, program("1", 50)) == missing_wait);
+  CHECK(errors(75, program("-", 50)) == missing_wait);
+}
+
 TEST_CASE("a BAR that blocks shows that earlier stores have read their sources") {
   const auto program = [](const std::string& bar, const std::string& guard) {
     return "--:-:-:-:1 STS [RZ], R2;\n--:-:-:-:6 " + bar + " 0x0;\n--:-:-:-:1 " + guard + " MOV R2, RZ;\n" +

@@ -9,7 +9,5 @@ namespace warpsmith {
 // The least cycles from `first` to `second`, counting that a wait for something issued in between lasts as
 // long as the quickest variable latency.
 int distance_with_waits(const Steps& steps, uint32_t first, uint32_t second);
-// Whether the guard of `first` was computed as a conjunction with the opposite of the guard of `second`.
-bool guards_contradict(const Steps& steps, uint32_t first, uint32_t second);
 
 }  // namespace warpsmith

@@ -19,12 +19,12 @@ struct Pending {
   uint8_t cover = 0;       // the counters that stay above 0 while this is pending
   uint8_t read_cover = 0;  // of a result with no other cover: the read barriers that show it is nearly there
   Condition guard;         // the producer's, as long as the predicate keeps its value
+  Condition implied;       // by the producer's guard, likewise
   bool inherited : 1 = false;  // from the caller of the routine at hand
   bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
-  bool past_bar : 1 = false;   // a shared load that a BAR has followed through its queue
+  bool past_bar : 1 = false;   // a memory access or DMMA that a BAR has followed
   bool branched : 1 = false;  // guarded, and came by a branch that may go this way only if the guard is false
   bool outran : 1 = false;    // its barrier was waited for too soon
-  bool carried : 1 = false;   // into the block at hand, rather than issued in this pass through it
 
   uint32_t producer = 0;
   int8_t operand = 0;
@@ -34,15 +34,20 @@ struct Pending {
   bool overlaps(Location first, int size) const {
     return location < first + size && first < Location{location} + count;
   }
+  // Whether no thread made this access for which `condition` holds.
+  bool excludes(Condition condition) const {
+    return guard.excludes(condition) || implied.excludes(condition);
+  }
   void count_in(int counter) {
     cover |= 1U << counter;
     floor[counter] += floor[counter] < UINT8_MAX ? 1 : 0;
   }
   // Entries of one shape lead to the same hazards.
   uint64_t shape() const {
-    return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
-           guard.code() << 16 | read_cover << 8 | (past_bar ? 32 : 0) | (branched ? 16 : 0) |
-           (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
+    return uint64_t{location} << 54 | uint64_t{implied.code()} << 48 | uint64_t{count} << 40 |
+           uint64_t{kind} << 32 | uint64_t{cover} << 24 | guard.code() << 16 | read_cover << 8 |
+           (past_bar ? 32 : 0) | (branched ? 16 : 0) | (write ? 8 : 0) | (inherited ? 4 : 0) |
+           (guessed ? 2 : 0) | (outran ? 1 : 0);
   }
 };
 

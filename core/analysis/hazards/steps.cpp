@@ -1,6 +1,36 @@
 #include "core/analysis/hazards/steps.hpp"
 
+#include <array>
+
 namespace warpsmith {
+namespace {
+
+// `ISETP.LT.AND P3, PT, a, b, P1` makes P3 imply P1. That condition, if the instruction gives one to
+// `result`.
+Condition conjunct(const Instruction& instruction, int result) {
+  const std::vector<Operand>& operands = instruction.operands;
+  if (!instruction.mnemonic.view().ends_with("SETP") || operands.size() < 5 || !instruction.guard.always() ||
+      !instruction.has_modifier("AND") || instruction.has_modifier("OR") || instruction.has_modifier("XOR") ||
+      Condition(Guard{operands[0].terms[0].reg}).predicate_bit() != 1U << result) {
+    return {};
+  }
+  for (const int index : {4, 3, 2}) {
+    const Operand& source = operands[index];
+    if ((source.is(RegisterFile::predicate) || source.is(RegisterFile::uniform_predicate)) &&
+        !source.terms[0].reg.is_constant()) {
+      return Condition(Guard{source.terms[0].reg, source.logical_not});
+    }
+  }
+  return {};
+}
+
+bool clears_predicates(const Instruction& instruction) {
+  return instruction.mnemonic == "R2P" && instruction.operands[1].is(RegisterFile::general) &&
+         instruction.operands[1].terms[0].reg.is_constant() &&
+         instruction.operands.back().is(TermKind::integer);
+}
+
+}  // namespace
 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
     : kernel(kernel), flow(flow), accesses_(accesses) {
@@ -22,6 +52,31 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
                                  << (location_of(access.first) - first_predicate_location);
     }
     steps_.push_back(step);
+  }
+  for (const Block& block : flow.blocks) find_implications(block);
+}
+
+void Steps::find_implications(const Block& block) {
+  std::array<Condition, 16> implied{};  // by each predicate, when it is true
+  for (uint32_t index = block.begin; index < block.end; ++index) {
+    Step& step = steps_[index];
+    const Instruction& instruction = kernel.instructions[index];
+    if (step.guard.exists() && !instruction.guard.negated) step.implied = implied[step.guard.predicate()];
+    if (step.predicates_written == 0) continue;
+    for (unsigned rest = step.predicates_written; rest != 0; rest &= rest - 1) {
+      const int written = std::countr_zero(rest);
+      Condition& own = implied[written];
+      if (clears_predicates(instruction)) {
+        own = step.guard.opposite();
+      } else if (!step.guard.exists()) {
+        own = conjunct(instruction, written);
+      } else if (own != step.guard) {
+        own = {};
+      }
+    }
+    for (Condition& own : implied) {
+      if ((own.predicate_bit() & step.predicates_written) != 0) own = {};
+    }
   }
 }
 

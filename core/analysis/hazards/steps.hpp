@@ -37,6 +37,7 @@ struct Step {
   Control control;
   uint8_t stall = 0;  // the effective one
   Condition guard;
+  Condition implied;                // by the guard, as the code before it in its block shows
   bool never = false;               // under @!PT it touches no register, but sets and waits for barriers
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   BarrierWaits waits;
@@ -63,6 +64,8 @@ class Steps {
   const FlowGraph& flow;
 
  private:
+  void find_implications(const Block& block);
+
   const AccessTable& accesses_;
   std::vector<Step> steps_;
   uint32_t roles_ = 0;

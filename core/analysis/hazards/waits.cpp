@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/analysis/dataflow.hpp"
-#include "core/analysis/hazards/excuses.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
 #include "core/analysis/ports.hpp"
@@ -123,10 +122,7 @@ class WaitChecker {
     const Block& block = flow_.blocks[number];
     pending_.clear();
     guards_ = 0;
-    for (Pending entry : before_[number].entries()) {
-      entry.carried = true;
-      add(entry);
-    }
+    for (const Pending& entry : before_[number].entries()) add(entry);
     for (uint32_t index = block.begin; index < block.end; ++index) {
       const Step& step = steps_[index];
       if (!pending_.empty()) {
@@ -143,7 +139,7 @@ class WaitChecker {
 
   void add(const Pending& entry) {
     pending_.push_back(entry);
-    guards_ |= entry.guard.predicate_bit();
+    guards_ |= entry.guard.predicate_bit() | entry.implied.predicate_bit();
     for (int i = 0; i < entry.count; ++i) marks_[entry.location + i] |= entry.write ? write_mark : read_mark;
   }
 
@@ -157,6 +153,7 @@ class WaitChecker {
   void forget_guards(uint16_t predicates) {
     for (Pending& entry : pending_) {
       if ((entry.guard.predicate_bit() & predicates) != 0) entry.guard = {};
+      if ((entry.implied.predicate_bit() & predicates) != 0) entry.implied = {};
     }
     guards_ &= ~predicates;
   }
@@ -195,12 +192,10 @@ class WaitChecker {
       for (int part = 0; part < entry.count; ++part)
         marks_[entry.location + part] |= entry.write ? write_mark : read_mark;
       if (!entry.write && !access.write) continue;
-      if (access.operand != Access::guard && entry.guard.excludes(step.guard)) continue;
+      if (access.operand != Access::guard && (entry.excludes(step.guard) || entry.excludes(step.implied)))
+        continue;
       const Traits& producer = *steps_[entry.producer].traits;
       if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
-      // One that has come around a loop was guarded by the values of an earlier round.
-      const bool same_round = !entry.carried && !options_.safe_latencies && access.operand != Access::guard;
-      if (same_round && guards_contradict(steps_, entry.producer, index)) continue;
       report(entry, index, access);
       i = pending_.size();
     }
@@ -230,8 +225,9 @@ class WaitChecker {
     // Hand-written Maxwell kernels leave a conversion without a barrier if its use is far away.
     constexpr uint32_t far = 48;
     const bool is_far = index < entry.producer || index - entry.producer >= far;
-    if (is_far && entry.cover == 0 && !steps_.kernel.arch.wide() &&
-        steps_[entry.producer].traits->queue == Queue::special)
+    const Step& producer = steps_[entry.producer];
+    if (is_far && producer.sets() == 0 && !steps_.kernel.arch.wide() &&
+        producer.traits->queue == Queue::special)
       return true;
     // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
     constexpr uint32_t very_far = 512;
@@ -324,6 +320,7 @@ class WaitChecker {
                     .write = access.write,
                     .kind = traits.group_id,
                     .guard = step.guard,
+                    .implied = step.implied,
                     .producer = index,
                     .operand = access.operand};
       if (ends_group) entry.count_in(mma_counter);
@@ -342,8 +339,9 @@ class WaitChecker {
     size_t kept = 0;
     for (Pending& entry : pending_) {
       const Traits& earlier = *steps_[entry.producer].traits;
-      const bool followed =
-          earlier.queue == Queue::shared || (!entry.write && earlier.queue == Queue::global);
+      const bool followed = earlier.queue == Queue::shared ||
+                            (!entry.write && earlier.queue == Queue::global) ||
+                            (earlier.queue == Queue::fp64 && earlier.pipe == Pipe::tensor);
       entry.past_bar |= followed && step.traits->group == "barrier";
       if (!entry.write && drains_reads(earlier, *step.traits)) {
         if (!step.guard.exists() || entry.guard == step.guard) continue;
@@ -379,7 +377,7 @@ class WaitChecker {
     for (const Edge edge : block.successors) {
       const Condition condition = steps_.condition(block, edge);
       send(edge.block, [&](Pending& entry) {
-        if (entry.guard.excludes(condition) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
+        if (entry.excludes(condition) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
         // Hand-scheduled code often skips a wait where it knows more about the branch than we do.

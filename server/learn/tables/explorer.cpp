@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
 #include <utility>
 
 #include "core/codec/sites.hpp"
@@ -174,6 +173,17 @@ std::vector<Word> Explorer::opcode_sweep(int fillings) {
   return words;
 }
 
+// Where most values of the modifiers are illegal, a sweep seldom hits the other kinds of operand.
+std::vector<Word> Explorer::variants_of(const std::set<Word>& seeds) const {
+  const std::vector<int> positions = bits_of(variant_bits(arch_));
+  std::vector<Word> words;
+  for (const Word seed : seeds) {
+    for (size_t value = 0; value < size_t{1} << positions.size(); ++value)
+      words.push_back(replace(seed, variant_bits(arch_), spread(value, positions)));
+  }
+  return words;
+}
+
 // Words of each form and just outside it. A thorough trial has every value of every choice, legal or not.
 std::vector<Word> Explorer::form_trials(bool thorough) {
   std::vector<Word> words;
@@ -252,16 +262,21 @@ void Explorer::drop_redundant_forms() {
 }
 
 void Explorer::explore(const std::vector<Word>& compiled) {
+  constexpr int search_rounds = 4;
   const bool inherits = !forms_.empty();
+  std::set<Word> seeds;
+  for (const LearnedForm& known : forms_) seeds.insert(known.seed);
   const auto joined = [](std::vector<Word> words, const std::vector<Word>& more) {
     words.insert(words.end(), more.begin(), more.end());
     return words;
   };
-  audit(joined(joined(opcode_sweep(inherits ? 4 : 8), form_trials(true)), telling_words(compiled)));
-  for (int round = 0; round < 3; ++round) {
-    drop_redundant_forms();
-    const std::vector<Word> words = joined(form_trials(false), telling_words(compiled));
-    if (audit(words) * 1000 < words.size()) break;
+  audit(joined(joined(opcode_sweep(inherits ? 4 : 16), form_trials(true)), telling_words(compiled)));
+  // Correcting or dropping a form can lose its neighbours, so each round looks everywhere again.
+  for (int round = 0; round < search_rounds; ++round) {
+    if (round + 2 < search_rounds) drop_redundant_forms();
+    for (const LearnedForm& known : forms_) seeds.insert(known.seed);
+    audit(joined(joined(opcode_sweep(6), variants_of(seeds)),
+                 joined(form_trials(false), telling_words(compiled))));
   }
   // Correcting a form can lose what it knew, so compiled code has the last word.
   for (int round = 0; round < 4 && audit(telling_words(compiled)) != 0; ++round) {

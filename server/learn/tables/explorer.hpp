@@ -5,6 +5,7 @@
 #include <deque>
 #include <list>
 #include <map>
+#include <set>
 
 #include "server/learn/tables/form_learner.hpp"
 #include "server/learn/tables/sampling.hpp"
@@ -50,6 +51,7 @@ class Explorer {
   bool learn(Word word, const Reading& reading);
   size_t audit(const std::vector<Word>& words);
   std::vector<Word> opcode_sweep(int fillings);
+  std::vector<Word> variants_of(const std::set<Word>& seeds) const;
   std::vector<Word> form_trials(bool thorough);
   std::vector<Word> telling_words(const std::vector<Word>& compiled);
   void drop_redundant_forms();

@@ -136,10 +136,17 @@ Verdict judge(Nvdisasm& nvdisasm, const WordCounts& words, bool compiled) {
 WordCounts blind_words(Arch arch, size_t count, Random& random) {
   const std::vector<const Form*> forms = all_forms(arch);
   WordCounts words;
-  while (words.size() < count) {
+  const auto noise = [&] {
+    return (random() % 2 == 0 ? random_word(random) : patchy_word(random)) & body_bits(arch);
+  };
+  for (size_t turn = 0; words.size() < count; ++turn) {
     const Form& form = *forms[random() % forms.size()];
-    const Word noise = (random() % 2 == 0 ? random_word(random) : patchy_word(random)) & body_bits(arch);
-    ++words[with_plain_control(replace(noise, form.fixed_mask & opcode_bits(arch), form.fixed_bits))];
+    // A known opcode, a known word with other kinds of operand, or nothing known at all.
+    Word word = noise();
+    if (turn % 4 == 0) word = replace(word, form.fixed_mask & opcode_bits(arch), form.fixed_bits);
+    if (turn % 4 == 1)
+      word = replace(sample(arch, form, random).value_or(word), variant_bits(arch), random_word(random));
+    ++words[with_plain_control(word)];
   }
   return words;
 }

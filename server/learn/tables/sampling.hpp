@@ -13,6 +13,8 @@ using Random = std::mt19937_64;
 // Bits 102 and 103 tag an instruction for the profiler, and change how nvdisasm lays out the line.
 inline Word body_bits(Arch arch) { return arch.wide() ? bit_span(0, 102) | bit(104) : bit_span(0, 64); }
 inline Word opcode_bits(Arch arch) { return arch.wide() ? bit_span(0, 12) | bit(91) : bit_span(51, 13); }
+// Those of the opcode that tell a register operand from a constant or a number.
+inline Word variant_bits(Arch arch) { return arch.wide() ? bit_span(9, 3) | bit(91) : bit_span(58, 5); }
 constexpr Word reuse_bits = bit_span(reuse_shift, 4);
 
 Word random_word(Random& random);

@@ -71,9 +71,9 @@ class Observations::Observer {
     const Step& previous = steps_[index - 1];
     const Step& step = steps_[index];
     if (steps_.kernel.instructions[index - 1].mnemonic == "NOP") return true;
-    if (previous.traits->effect >= Effect::fence || step.traits->effect >= Effect::fence) {
-      return previous.traits->effect < Effect::fence && previous.stall > 5;
-    }
+    if (previous.traits->effect >= Effect::fence) return false;
+    if (step.traits->effect >= Effect::fence)
+      return previous.stall > (step.traits->pipe == Pipe::control ? 2 : 5);
     const int busy = previous.traits->pipe == step.traits->pipe ? previous.traits->issue_interval : 1;
     return previous.stall > std::max(busy, (previous.sets() & step.awaited()) != 0 ? barrier_latency : 1);
   }
