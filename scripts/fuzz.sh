@@ -15,17 +15,16 @@ if (($# == 0)); then
 fi
 
 seed() {
-  local cubin page
+  local cubin
   case $1 in
     source)
-      cp docs/examples/*.sass "$2"
-      for cubin in tests/fixtures/{add,data}.*.cubin; do
+      for cubin in tests/fixtures/add.*.cubin; do
         build/warpsmith extract "$cubin" -o "$2/${cubin##*/}.sass"
       done
-      for page in docs/diagnostics/*.md; do
-        awk '/^```/ { if (inside) exit; inside = /nvsass/; next } inside' "$page" >"$2/${page##*/}"
-      done
-      find tests/fixtures -name '*.sass' -exec cp -t "$2" {} +
+      # shellcheck disable=SC2016
+      awk -v to="$2/example" '/^```/ { close(to n++); inside = /nvsass/; next } inside { print > (to n) }' \
+        docs/*.md docs/diagnostics/*.md
+      split --lines=30 <(cat docs/examples/*.sass tests/syntax/data/*.sass grammar/test/corpus/*) "$2/part"
       ;;
     cubin) cp tests/fixtures/*.cubin "$2" ;;
     fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' \) -exec cp -t "$2" {} + ;;
@@ -35,8 +34,10 @@ seed() {
 
 fuzz() {
   local log=build-fuzz/$1.log
-  if "build-fuzz/fuzz_$1" "build-fuzz/corpus/$1" -max_total_time="$seconds" -max_len=65536 -timeout=20 \
-    -rss_limit_mb=4096 -artifact_prefix="build-fuzz/findings/$1-" >"$log" 2>&1; then
+  # Short inputs run many times as often.
+  local -A longest=([source]=2048 [decoder]=129 [framing]=512)
+  if "build-fuzz/fuzz_$1" "build-fuzz/corpus/$1" -max_total_time="$seconds" -max_len="${longest[$1]:-32768}" \
+    -timeout=20 -rss_limit_mb=4096 -artifact_prefix="build-fuzz/findings/$1-" >"$log" 2>&1; then
     echo "$1: $(tail -n 1 "$log")"
   else
     tail -n 40 "$log"

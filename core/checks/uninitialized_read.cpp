@@ -17,6 +17,9 @@ void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) 
     if (reported.contains(read.location) || instruction.guard.never()) continue;
     // P2R saves all predicates, used or not.
     if (read.access.operand == Access::implicit && read.access.first.file != RegisterFile::carry) continue;
+    // Compilers fill a register with these a part at a time.
+    if (instruction.mnemonic == "PRMT" || instruction.mnemonic == "BFI" || instruction.mnemonic == "P2R")
+      continue;
     reported.insert(read.location);
     const std::string name = read.access.count == 1
                                  ? register_text(instruction, read.access)

@@ -47,7 +47,8 @@ double float_value(ValueType type, uint64_t bits) {
 std::optional<uint64_t> float_bits(ValueType type, double value) {
   const Layout layout = layout_of(type);
   const uint64_t sign = std::signbit(value) ? layout.sign() : 0;
-  if (std::isnan(value)) return sign | (is_signalling(value) ? layout.infinity() + 1 : layout.nan());
+  if (std::isnan(value))
+    return sign | (is_signalling(value) ? layout.infinity() | layout.one() >> 2 : layout.nan());
   if (std::isinf(value)) return sign | layout.infinity();
   if (value == 0) return sign;
   const int exponent = std::max(std::ilogb(value) + layout.bias(), 1);

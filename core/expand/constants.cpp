@@ -109,7 +109,9 @@ class Substituter {
 
   // `text` with its scaled expressions evaluated, and inside one, its constants replaced too.
   std::string resolve(std::string_view text, bool in_expression, int depth) {
-    if (depth > max_nesting) throw BadExpression{"its constants are defined by one another in a circle"};
+    if (depth > max_nesting)
+      throw BadExpression{fmt::format(
+          "its constants are defined by one another in a circle, or more than {} deep", max_nesting)};
     std::string out;
     size_t done = 0;
     for_each_token(text, [&](std::string_view token, std::optional<size_t> constant) {

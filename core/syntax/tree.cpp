@@ -164,14 +164,15 @@ bool may_span_lines(std::string_view text) {
 // Hands the lexer its text in pieces, to count how often it goes over the same ones.
 class MeteredText {
  public:
-  explicit MeteredText(std::string_view text)
-      : text_(text), allowance_(most_rereads * text.size() + (1 << 20)) {}
+  explicit MeteredText(std::string_view text) : text_(text), allowance_(most_rereads * text.size() + spare) {}
 
   TSInput input() { return {this, read, TSInputEncodingUTF8}; }
   bool exhausted() const { return allowance_ == 0; }
 
  private:
-  static constexpr size_t piece_size = 256, most_rereads = 256;
+  static constexpr size_t piece_size = 256, most_rereads = 8;
+  // A part of lines that each open a bracket, as CuAssembler's do, is read again for each line.
+  static constexpr size_t spare = size_t{8} << 20;
 
   static const char* read(void* self, uint32_t position, TSPoint /*point*/, uint32_t* size) {
     MeteredText& own = *static_cast<MeteredText*>(self);

@@ -3,12 +3,12 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
+from measuring import PROGRAM, measure
+
 CUASSEMBLE = """
 import sys
 sys.path.insert(0, sys.argv[1])
@@ -22,14 +22,10 @@ else:
 """
 
 
-def cost(*command: object, runs: int = 1) -> tuple[float, int]:
-    """The least CPU seconds of some runs, or 0 if one fails, and the megabytes of the last."""
-    times = []
-    for _ in range(runs):
-        child = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        times.append(usage.ru_utime + usage.ru_stime if status == 0 else 0)
-    return min(times), usage.ru_maxrss // 1024
+def cost(*command: object, runs: int = 1) -> float:
+    """CPU seconds, or 0 if it fails."""
+    best = measure(*command, runs=runs)
+    return best.seconds if best.status == 0 else 0
 
 
 def cubins(corpus: Path, chip: int, size: int) -> list[Path]:
@@ -46,28 +42,28 @@ def compare_insert(candidates: list[Path], peer: list[str], folder: Path) -> Non
     """On the first cubin that CuAssembler reassembles."""
     for cubin in candidates:
         cost(*peer, cubin, folder / "in.cuasm")
-        if theirs := cost(*peer, folder / "in.cuasm", folder / "out.cubin")[0]:
+        if theirs := cost(*peer, folder / "in.cuasm", folder / "out.cubin"):
             cost(PROGRAM, "extract", cubin, "-o", folder / "in.sass")
-            ours = cost(PROGRAM, "insert", folder / "in.sass", cubin, "-o", folder / "out.cubin", runs=3)[0]
+            ours = cost(PROGRAM, "insert", folder / "in.sass", cubin, "-o", folder / "out.cubin", runs=5)
             return compare("insert", cubin, ours, "CuAssembler", theirs)
     print("skipped: CuAssembler reassembles none of the cubins tried")
 
 
 def main() -> None:
     for command in ("list", "extract"):
-        seconds = cost(PROGRAM, command, "tests/fixtures/add.sm_90.cubin", runs=9)[0]
+        seconds = cost(PROGRAM, command, "tests/fixtures/add.sm_90.cubin", runs=9)
         print(f"start-up, as {command} of a small cubin: {seconds * 1000:.1f} ms")
     if library := os.environ.get("WARPSMITH_LIBRARY"):
-        seconds, megabytes = cost(PROGRAM, "extract", library, "--arch", "sm_90")
-        print(f"extract {Path(library).name}, {Path(library).stat().st_size >> 20} MB: {seconds:.1f} s, {megabytes} MB")
+        whole, size = measure(PROGRAM, "extract", library, "--arch", "sm_90"), Path(library).stat().st_size >> 20
+        print(f"extract {Path(library).name}, {size} MB: {whole.seconds:.1f} s, {whole.megabytes} MB")
     if "WARPSMITH_CORPUS" not in os.environ or not shutil.which("nvdisasm"):
         print("skipped: the comparisons need WARPSMITH_CORPUS and nvdisasm")
         return
     corpus = Path(os.environ["WARPSMITH_CORPUS"])
     for chip in (50, 80, 90, 120):
         for cubin in cubins(corpus, chip, 2_000_000)[:1]:
-            ours = cost(PROGRAM, "extract", cubin, runs=3)[0]
-            compare("extract", cubin, ours, "nvdisasm", cost("nvdisasm", "-c", cubin)[0])
+            ours = cost(PROGRAM, "extract", cubin, runs=5)
+            compare("extract", cubin, ours, "nvdisasm", cost("nvdisasm", "-c", cubin, runs=2))
     if "CUASSEMBLER" not in os.environ:
         print("skipped: CUASSEMBLER is not set")
         return

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """round_trip.py [INSTRUCTIONS [sm_NN...]]: a table, by architecture, of what survives extract, insert and assemble.
 
-It takes a seeded sample of at least that many instructions (default: a million) for each architecture from
-WARPSMITH_CORPUS/<library>/*.sm_NN.cubin. One that the corpus lacks gets the test kernels, compiled with nvcc.
+It takes a seeded sample of at least that many instructions (default: a million) for each architecture and
+package from WARPSMITH_CORPUS/<library>/*.sm_NN.cubin. An architecture that the corpus lacks gets the test kernels.
 """
 
 import os
@@ -14,13 +14,16 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
-PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
+from measuring import PROGRAM
+
 CHIPS = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121]
-# A sample of whole cubins would otherwise be a few very large ones.
-LARGEST_CUBIN = 1_500_000
+# Larger ones come last, or a sample of whole cubins would be a few of those.
+LARGE_CUBIN = 1_500_000
 COLUMNS = ["cubins", "instructions", "identical", "forced", ".bits", ".inst", "pinned"]
 COLUMNS += ["kernels", "assembled", "refused", "wrong"]
 PARAM_CBANK, EXTERNS, NUM_BARRIERS = 0x0A, 0x0F, 0x4C
@@ -103,15 +106,15 @@ def measure(cubin: Path, folder: Path, counts: Counter[str]) -> None:
         complain(cubin, "assemble", done.stderr)
 
 
-def sample(corpus: Path, chip: int) -> list[Path]:
-    """The chip's cubins in a seeded order, in which the libraries take turns."""
-    libraries = defaultdict(list)
+def packages(corpus: Path, chip: int) -> list[list[Path]]:
+    """The chip's cubins in each package, in a seeded order."""
+    found = defaultdict(list)
     for cubin in sorted(chain(corpus.glob(f"*/*.sm_{chip}.cubin"), corpus.glob(f"*/*.sm_{chip}a.cubin"))):
-        if cubin.stat().st_size <= LARGEST_CUBIN:
-            libraries["npp" if cubin.parent.name.startswith("npp") else cubin.parent.name].append(cubin)
-    for cubins in libraries.values():
+        found["npp" if cubin.parent.name.startswith("npp") else cubin.parent.name].append(cubin)
+    for cubins in found.values():
         random.Random(chip).shuffle(cubins)
-    return [cubin for cubin in chain(*zip_longest(*libraries.values())) if cubin]
+        cubins.sort(key=lambda cubin: max(cubin.stat().st_size, LARGE_CUBIN))
+    return list(found.values())
 
 
 def compiled(chip: int, folder: Path) -> list[Path]:
@@ -125,19 +128,27 @@ def compiled(chip: int, folder: Path) -> list[Path]:
     return []
 
 
+def row(chip: int, wanted: int) -> str:
+    counts: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        for cubins in packages(Path(os.environ["WARPSMITH_CORPUS"]), chip) or [compiled(chip, Path(folder))]:
+            enough = counts["instructions"] + wanted
+            for cubin in cubins:
+                if counts["instructions"] < enough:
+                    measure(cubin, Path(folder), counts)
+    return f"| sm_{chip} | " + " | ".join(f"{counts[column]:,}" for column in COLUMNS) + " |"
+
+
 def main() -> None:
     if "WARPSMITH_CORPUS" not in os.environ:
         print("skipped: WARPSMITH_CORPUS is not set")
         return
     wanted = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    chips = [int(name.removeprefix("sm_")) for name in sys.argv[2:]] or CHIPS
     print("| " + " | ".join(["architecture", *COLUMNS]) + " |\n" + "|---" * (1 + len(COLUMNS)) + "|")
-    for chip in [int(name.removeprefix("sm_")) for name in sys.argv[2:]] or CHIPS:
-        counts: Counter[str] = Counter()
-        with tempfile.TemporaryDirectory() as folder:
-            for cubin in sample(Path(os.environ["WARPSMITH_CORPUS"]), chip) or compiled(chip, Path(folder)):
-                if counts["instructions"] < wanted:
-                    measure(cubin, Path(folder), counts)
-        print(f"| sm_{chip} | " + " | ".join(f"{counts[column]:,}" for column in COLUMNS) + " |", flush=True)
+    with ProcessPoolExecutor() as pool:
+        for line in pool.map(partial(row, wanted=wanted), chips):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,17 @@ TEST_CASE("wrong usage exits with 2, and a refused input with 1") {
   CHECK(contains(missing.errors, "missing.sass"));
 }
 
+TEST_CASE("a cubin with no kernel makes the round trip, but its text goes into no other") {
+  const std::string cubin = source_path("tests/fixtures/no_kernel.sm_90.cubin");
+  const ProcessResult text = run_warpsmith({"extract", cubin});
+  CHECK(contains(text.output, "no kernel"));
+  CHECK(run_warpsmith({"insert", "-", cubin, "-o", "-"}, text.output).output == read_file(cubin));
+  const ProcessResult other =
+      run_warpsmith({"insert", "-", source_path("tests/fixtures/add.sm_90.cubin"), "-o", "-"}, text.output);
+  CHECK(other.status == 1);
+  CHECK(contains(other.errors, "the source has no kernel"));
+}
+
 TEST_CASE("every subcommand has help with examples, and completion") {
   const std::string script = run_warpsmith({"completion", "bash"}).output;
   for (const std::string name : {"list", "extract", "check", "assemble", "insert", "pre", "test", "fix",

@@ -57,6 +57,31 @@ TEST_CASE("mixes that no sample had are encoded") {
   }
 }
 
+TEST_CASE("each kind of operand is there, also where most values of the modifiers are illegal") {
+  for (const char* line :
+       {"HMUL2 R2, R2.H0_H0, 0.5, 0.5", "POPC R22, 0xcf1ea6cc", "F2F.F64.F32.RM R156, UR31"})
+    CHECK(reprinted(75, line) == line);
+  for (const char* line : {"I2FP.F32.U32.RZ R9, 0x20", "FRND.FTZ R79, c[0x1d][0x5390]"})
+    CHECK(reprinted(90, line) == line);
+}
+
+TEST_CASE("a signalling NaN keeps its name and its bits") {
+  const Word word = encoded(90, "FADD R0, R1, 0x7fa00123").word;
+  Instruction instruction = decode({90}, word, 0);
+  keep_hidden_bits({90}, instruction);
+  CHECK(to_string(instruction) == "FADD R0, R1, +SNAN ");
+  REQUIRE(!encode({90}, instruction));
+  CHECK(to_hex(instruction.word) == to_hex(word));
+}
+
+TEST_CASE("a missing descriptor is reported however often the line is encoded") {
+  Instruction instruction = encoded(70, "LDG.E.SYS R0, [R2]");
+  instruction.modifiers.erase(1);
+  instruction.operands[1].terms[0].suffix = Symbol("64");
+  for (int round = 0; round < 2; ++round)
+    CHECK(encode({86}, instruction).value_or(EncodeError()).code == "hidden-bits");
+}
+
 TEST_CASE("a form does not encode what another would decode differently") {
   CHECK(reprinted(100, "UF2FP.MERGE_C UR11, UR0, UR10.H1") == "UF2FP.MERGE_C UR11, UR0, UR10.H1");
 }

@@ -2,6 +2,7 @@
 #include "core/cubin/cubin.hpp"
 #include "core/pipeline/build.hpp"
 #include "core/syntax/format.hpp"
+#include "core/syntax/tokens.hpp"
 #include "core/text/line_index.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -23,6 +24,7 @@ std::string cubin_of(std::string text) {
 
 void fuzz(std::string_view input) {
   const std::string cubin = cubin_of(std::string(input));
+  tokenize(input);
   const std::string formatted = apply_edits(input, format_edits(input));
   if (cubin.empty()) return;
   require(cubin_arch(cubin).has_value(), "the output is a cubin");

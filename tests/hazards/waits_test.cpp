@@ -142,7 +142,24 @@ TEST_CASE("a BAR that blocks shows that earlier stores have read their sources")
   CHECK(errors(50, program("BAR.SYNC", "")).empty());
   CHECK(errors(50, program("@P0 BAR.SYNC", "@P0")).empty());
   CHECK(errors(50, program("@P0 BAR.SYNC", "")) == missing_wait);
+  CHECK(errors(86, program("BAR.SYNC", "")).empty());
+  CHECK(errors(86, program("BAR.SYNC.DEFER_BLOCKING", "")) == missing_wait);
   CHECK(errors(90, program("BAR.SYNC", "")) == missing_wait);
+}
+
+TEST_CASE("bulk copies read uniform registers late, and tensor memory at once") {
+  const std::string overwrite = "--:-:-:-:1 UMOV UR4, URZ;\n" + end;
+  CHECK(errors(100, "--:-:-:Y:f UTMALDG.2D [UR4], [UR12];\n" + overwrite) == missing_wait);
+  CHECK(errors(100, "--:-:1:Y:f LDTM.x4 R4, tmem[UR4];\n" + overwrite).empty());
+}
+
+TEST_CASE("a DMMA that has passed a BAR and a branch is only doubted") {
+  const auto program = [](const std::string& between) {
+    return "--:-:1:Y:f DMMA.8x8x4 R4, R8, R10, R4;\n" + between +
+           "--:-:-:Y:f @P0 BRA next;\n01:-:-:-:5 EXIT;\nnext:\n--:-:-:-:1 MOV R2, R4;\n" + end;
+  };
+  CHECK(is_only_doubted(90, program("--:-:-:Y:f BAR.SYNC.DEFER_BLOCKING 0x0;\n")));
+  CHECK(errors(90, program("--:-:-:Y:f NOP;\n")) == missing_wait);
 }
 
 TEST_CASE("a wait for something issued after a comparison outlasts its latency") {
@@ -151,6 +168,7 @@ TEST_CASE("a wait for something issued after a comparison outlasts its latency")
   const std::string use = "01:-:-:-:1 @P0 MOV R3, R2;\n" + end;
   CHECK(errors(50, compare + read + use).empty());
   CHECK(errors(50, read + compare + use) == Codes{"stall-too-short"});
+  CHECK(errors(52, compare + "--:-:1:-:f B2R.RESULT RZ, P2;\n--:-:-:-:1 @P0 MOV R3, RZ;\n" + end).empty());
 }
 
 TEST_CASE("a barrier takes 2 cycles to set") {

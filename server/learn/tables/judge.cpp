@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "core/codec/codec.hpp"
 #include "core/cubin/cubin.hpp"
 #include "core/isa/instruction_set.hpp"
@@ -164,9 +166,15 @@ WordCounts form_words(Arch arch, size_t count, Random& random) {
 
 WordCounts library_words(const std::vector<std::string>& corpora, Arch arch, size_t count, Random& random) {
   WordCounts words;
-  for (const std::string& corpus : corpora) {
+  // A package is a folder, but NPP has several.
+  std::map<std::string, std::vector<std::string>> packages;
+  for (const std::string& path : cubin_paths(corpora, arch)) {
+    const std::string folder = std::filesystem::path(path).parent_path().filename();
+    packages[folder.starts_with("npp") ? "npp" : folder].push_back(path);
+  }
+  for (const auto& [package, paths] : packages) {
     std::vector<std::string> kernels;
-    for (const std::string& path : cubin_paths({corpus}, arch)) {
+    for (const std::string& path : paths) {
       const MappedFile file(path);
       const Cubin cubin(file.bytes());
       for (const KernelInfo& kernel : cubin.kernels()) kernels.emplace_back(kernel.code);

@@ -17,13 +17,13 @@ Works on the named architectures, or on all.
 
   learn FOLDER   learns the table of each architecture's family into FOLDER
   fuzz           compares the compiled-in tables with nvdisasm on random words
-  compare        does so on a sample of each corpus
+  compare        does so on a sample of each package, which is a folder of a corpus
 
   --nvdisasm12 PROGRAM   nvdisasm 12.9, for sm_50 to sm_90
   --nvdisasm13 PROGRAM   nvdisasm 13, for sm_88 and from sm_100
   --corpus FOLDER        compiled code, as files named *.sm_NN.cubin; may be repeated
   --cache FOLDER         learn: keeps nvdisasm's answers for the next run
-  --count N              words for each architecture (fuzz) or corpus (compare)
+  --count N              words for each architecture (fuzz) and package (compare)
   --seed N               of the random choices
   --record FOLDER        fuzz: writes a case of each form, for the tests
 )";

@@ -43,8 +43,30 @@ class Estimator {
         first == other_port || second == other_port
             ? observations_.end()
             : observations_.find({file_, dependence, static_cast<Port>(first), static_cast<Port>(second)});
-    const Observation seen = found == observations_.end() ? Observation{} : found->second;
-    const Origin origin = found == observations_.end() ? Origin::assumed : Origin::mined;
+    const bool mined = found != observations_.end();
+    const Observation seen = mined ? found->second : Observation{};
+    Latency latency = estimate(dependence, first, second, seen, mined ? Origin::mined : Origin::assumed);
+    if (latency.required > 2 && may_be_padded(first, second, seen)) {
+      const int margin = seen.witnesses < enough_witnesses ? 2 : 1;
+      latency.required = std::clamp<int>(latency.likely - margin, 2, latency.required);
+    }
+    return latency;
+  }
+
+ private:
+  // ptxas often leaves a cycle to spare, most of all around predicates, so other code may show a shorter
+  // distance than a rare pair has had so far. On Hopper, the GPU has shown that these distances are tight.
+  bool may_be_padded(int first, int second, const Observation& seen) const {
+    const auto moves_predicates = [&](int port) {
+      return port != other_port && port_name(arch_, static_cast<Port>(port)) == "predicates";
+    };
+    return arch_.sm != 90 && !seen.common &&
+           (seen.witnesses < many_witnesses || file_ >= RegisterFile::predicate || moves_predicates(first) ||
+            moves_predicates(second));
+  }
+
+  Latency estimate(Dependence dependence, int first, int second, const Observation& seen,
+                   Origin origin) const {
     const auto capped = [&](Latency guess, int safe) {
       return bounds(std::min<int>(guess.required, seen.shortest), std::min<int>(guess.likely, seen.shortest),
                     safe, origin);
@@ -73,7 +95,6 @@ class Estimator {
                   seen.shortest_plain <= guess.safe + tolerable_waste ? seen.shortest_plain : guess.safe);
   }
 
- private:
   static bool is_solid(const Observation& seen) {
     return seen.shortest_plain <= 1 ||
            (seen.witnesses >= enough_witnesses && seen.shortest_plain != Observation::never);

@@ -4,7 +4,7 @@
 #
 # usage: mine.sh WORK LIBRARY_FOLDER...     each folder holds *.sm_NN.cubin
 #   CHIPS   the tables to write (default: all)
-#   ONE_IN  take one kernel in so many (default: 4)
+#   ONE_IN  take one kernel in so many (default: 1)
 set -euo pipefail
 shopt -s nullglob
 
@@ -25,5 +25,5 @@ for sm in ${CHIPS:-50 60 61 70 75 80 86 89 90 100 120}; do
     cubins+=("$library"/*.sm_"$sm".cubin "$library"/*.sm_"$sm"a.cubin)
   done
   "$root/build/warpsmith-timing" mine "$root/core/isa/data/latency.sm_$sm.txt" \
-    "$probes" --one-in "${ONE_IN:-4}" "${cubins[@]}" > "$work/sm_$sm.tsv"
+    "$probes" --one-in "${ONE_IN:-1}" "${cubins[@]}" > "$work/sm_$sm.tsv"
 done

@@ -110,6 +110,7 @@ std::map<PortPair, Observation> Observations::result() const {
     tight.erase(std::unique(tight.begin(), tight.end()), tight.end());
     if (tight.size() == 1) result.at(tight[0]).witnesses += sightings.kernels;
   }
+  for (auto& [pair, seen] : result) seen.common = seen.witnesses * 20 >= kernels_;
   return result;
 }
 

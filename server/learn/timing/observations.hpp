@@ -30,6 +30,7 @@ struct Observation {
   int shortest_plain = never;
   // The kernels in which the compiler idled until `shortest_plain`, and no other dependence explains it.
   int witnesses = 0;
+  bool common = false;  // it has witnesses in one kernel out of 20
   Pipe first_pipe = Pipe::none;
   std::string example;  // of `shortest`
 };

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::string_view usage =
     R"(usage: warpsmith-mutate clean CUBIN...   count the findings in unchanged code; list its hazards on stderr
-       warpsmith-mutate rules CUBIN...   count the rule-made mutants that get an error; list the rest on stderr
+       warpsmith-mutate rules CUBIN...   count the rule-made mutants that get an error; list the silent ones on stderr
        warpsmith-mutate plan CUBIN       list data-path mutants for run_mutants.py
 The cubins may follow `--one-in N`, which takes a sample of their kernels.
 )";
@@ -64,11 +64,15 @@ void try_rules(std::string_view path, Kernel kernel, Counts& counts) {
       std::swap(mutants[taken], mutants[taken + dice() % (mutants.size() - taken)]);
       Mutant& mutant = mutants[taken];
       std::swap(kernel.instructions[mutant.index], mutant.instruction);
-      const bool caught = check(kernel, Severity::error).has_errors();
+      const Diagnostics found = check(kernel, Severity::warning);
       std::swap(kernel.instructions[mutant.index], mutant.instruction);
+      const std::string_view verdict = found.has_errors()                     ? "errors"
+                                       : follows_awaited_load(kernel, mutant) ? "behind an awaited load"
+                                       : std::ranges::any_of(found.items, &Diagnostic::hazard) ? "warnings"
+                                                                                               : "silent";
       ++counts[rule];
-      counts[rule + " missed"] += caught ? 0 : 1;
-      if (caught) continue;
+      ++counts[fmt::format("{}: {}", rule, verdict)];
+      if (verdict != "silent") continue;
       fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{:#x}\t{}\n", rule, mutant.change,
                  statement_at(kernel, mutant.index), statement_at(kernel, mutant.index + 1), path,
                  mutant.instruction.offset, kernel.name);

@@ -60,6 +60,22 @@ std::vector<Mutant> drop_first_waits(const Kernel& kernel) {
   return mutants;
 }
 
+bool follows_awaited_load(const Kernel& kernel, const Mutant& mutant) {
+  const std::vector<Instruction>& code = kernel.instructions;
+  const int dropped = code[mutant.index].control.wait_mask & ~mutant.instruction.control.wait_mask;
+  int awaited = mutant.instruction.control.wait_mask;
+  std::set<Queue> finished;
+  for (uint32_t index = mutant.index; index-- > 0;) {
+    const Control control = code[index].control;
+    const Traits& kind = traits(kernel.arch, code[index]);
+    if ((dropped >> control.write_barrier & 1) != 0)
+      return kind.writes_in_order && finished.contains(kind.queue);
+    if ((awaited >> control.write_barrier & 1) != 0) finished.insert(kind.queue);
+    awaited |= control.wait_mask;
+  }
+  return false;
+}
+
 std::vector<Mutant> shorten_dependent_stalls(const Kernel& kernel, bool by_one) {
   const AccessTable accesses(kernel);
   const std::vector<Instruction>& code = kernel.instructions;

@@ -18,6 +18,9 @@ struct Mutant {
 
 // Drops the wait at the first use of a loaded value.
 std::vector<Mutant> drop_first_waits(const Kernel& kernel);
+// Whether the mutant drops a wait that is redundant, since a later load of the same in-order queue is
+// awaited.
+bool follows_awaited_load(const Kernel& kernel, const Mutant& mutant);
 // Lowers the stall between adjacent dependent instructions: by one, or else to 1.
 std::vector<Mutant> shorten_dependent_stalls(const Kernel& kernel, bool by_one);
 // Every shorter stall, dropped wait, dropped barrier and raised DEPBAR count worth a run.
