@@ -24,6 +24,9 @@ Layout layout_of(ValueType type) {
   return type == ValueType::f32 ? Layout{23, 8} : Layout{52, 11};
 }
 
+// nvdisasm 12 calls every shorter NaN a QNAN.
+bool names_signalling(ValueType type) { return type == ValueType::f64; }
+
 }  // namespace
 
 double float_value(ValueType type, uint64_t bits) {
@@ -32,8 +35,8 @@ double float_value(ValueType type, uint64_t bits) {
   bits &= layout.sign() - 1;
   if (bits > layout.infinity()) {
     using Limits = std::numeric_limits<double>;
-    return std::copysign(bits >= layout.nan() ? Limits::quiet_NaN() : Limits::signaling_NaN(),
-                         negative ? -1 : 1);
+    const bool signals = names_signalling(type) && bits < layout.nan();
+    return std::copysign(signals ? Limits::signaling_NaN() : Limits::quiet_NaN(), negative ? -1 : 1);
   }
   const auto exponent = static_cast<int>(bits >> layout.fraction_bits);
   const auto fraction = static_cast<double>(bits % layout.one() + (exponent != 0 ? layout.one() : 0));
@@ -48,7 +51,8 @@ std::optional<uint64_t> float_bits(ValueType type, double value) {
   const Layout layout = layout_of(type);
   const uint64_t sign = std::signbit(value) ? layout.sign() : 0;
   if (std::isnan(value))
-    return sign | (is_signalling(value) ? layout.infinity() | layout.one() >> 2 : layout.nan());
+    return sign | (names_signalling(type) && is_signalling(value) ? layout.infinity() | layout.one() >> 2
+                                                                  : layout.nan());
   if (std::isinf(value)) return sign | layout.infinity();
   if (value == 0) return sign;
   const int exponent = std::max(std::ilogb(value) + layout.bias(), 1);

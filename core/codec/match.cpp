@@ -131,11 +131,19 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
   return partial.bits | form.idle_bits;
 }
 
+size_t term_count(const Form& form) {
+  size_t count = 0;
+  for (const OperandForm& operand : form.operands) count += operand.terms.size();
+  return count;
+}
+
 // Forms overlap, and one is tested against nvdisasm only on the words that it decodes. Elsewhere the form
 // that does decode them has the say.
 bool read_otherwise(Arch arch, const Form& form, Word word) {
   const Form* reader = InstructionSet::of(arch).find(word);
-  if (reader == &form || reader == nullptr || reader->shape != form.shape) return false;
+  if (reader == &form || reader == nullptr) return false;
+  // nvdisasm may leave out a PT or an offset of 0 that the text has, but it adds nothing.
+  if (reader->shape != form.shape) return term_count(*reader) > term_count(form);
   const auto text = [&](const Form& either) {
     std::string printed = to_string(decode_as(arch, either, word, 0));
     std::erase(printed, ' ');

@@ -66,10 +66,10 @@ TEST_CASE("each kind of operand is there, also where most values of the modifier
 }
 
 TEST_CASE("a signalling NaN keeps its name and its bits") {
-  const Word word = encoded(90, "FADD R0, R1, 0x7fa00123").word;
+  const Word word = encoded(90, "DADD R0, R2, 0x7ff20123").word;
   Instruction instruction = decode({90}, word, 0);
   keep_hidden_bits({90}, instruction);
-  CHECK(to_string(instruction) == "FADD R0, R1, +SNAN ");
+  CHECK(to_string(instruction) == "DADD R0, R2, +SNAN ");
   REQUIRE(!encode({90}, instruction));
   CHECK(to_hex(instruction.word) == to_hex(word));
 }
@@ -84,6 +84,8 @@ TEST_CASE("a missing descriptor is reported however often the line is encoded") 
 
 TEST_CASE("a form does not encode what another would decode differently") {
   CHECK(reprinted(100, "UF2FP.MERGE_C UR11, UR0, UR10.H1") == "UF2FP.MERGE_C UR11, UR0, UR10.H1");
+  const std::string no_predicate = "HFMA2.BF16_V2.FMZ.RELU R150, R186.H0_H0, 2, -235520, -|R131|";
+  CHECK(reprinted(90, no_predicate) == no_predicate);
 }
 
 TEST_CASE("bits in the place of reuse flags do not hide an instruction") {

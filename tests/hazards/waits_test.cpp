@@ -206,6 +206,14 @@ TEST_CASE("a copy is awaited by its group") {
   check_mends(90, copies("DEPBAR.LE SB0, 0x2", "R7"), "copy-not-awaited");
 }
 
+TEST_CASE("a copy whose wait only some threads skip is doubted") {
+  const Built built = build_text(
+      Arch{90},
+      copies("NOP;\n--:-:-:-:5 @P0 BRA skip;\n--:-:-:-:4 DEPBAR.LE SB0, 0x0;\nskip:\n--:-:-:-:1 NOP", "R6"));
+  CHECK(built.codes(Severity::error).empty());
+  CHECK(std::ranges::count(built.codes(Severity::warning), "copy-not-awaited") == 1);
+}
+
 TEST_CASE("a warpgroup MMA is fenced on both sides") {
   const std::string arrive = "--:-:-:Y:6 WARPGROUP.ARRIVE;\n";
   const std::string both =

@@ -3,6 +3,7 @@
 // very address of an unfinished copy, or nothing but unfinished copies can have filled shared memory.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
@@ -56,7 +57,8 @@ SharedBytes shared_bytes(const Instruction& instruction) {
 struct Copy {
   uint32_t index = 0;
   SharedBytes bytes;
-  Groups fewest{};  // on any path
+  Groups fewest{};       // on any path
+  bool doubted = false;  // a branch has led it around a wait, perhaps only in the threads that copy nothing
 };
 
 struct CopyState {
@@ -82,6 +84,7 @@ struct CopyState {
         changed = true;
         continue;
       }
+      changed |= copy.doubted && !std::exchange(same->doubted, true);
       for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
         changed |= copy.fewest[barrier] < same->fewest[barrier];
         same->fewest[barrier] = std::min(same->fewest[barrier], copy.fewest[barrier]);
@@ -90,6 +93,16 @@ struct CopyState {
     return changed;
   }
 };
+
+// Whether the edge jumps over the next block, and a DEPBAR stands there.
+bool skips_wait(const Steps& steps, uint32_t block, Edge edge) {
+  if (edge.kind != EdgeKind::jump || edge.block != block + 2) return false;
+  const Block& skipped = steps.flow.blocks[block + 1];
+  for (uint32_t index = skipped.begin; index < skipped.end; ++index) {
+    if (steps[index].traits->async == AsyncRole::count_wait) return true;
+  }
+  return false;
+}
 
 class CopyChecker {
  public:
@@ -166,6 +179,7 @@ class CopyChecker {
                    .consumer_operand = 1,
                    .barrier = barrier == groups.end() ? Control::no_barrier
                                                       : static_cast<uint8_t>(barrier - groups.begin()),
+                   .certain = copy == state.copies.end() || !copy->doubted,
                    .origin = Origin::published});
     state = {.filled = true};
   }
@@ -184,7 +198,11 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
   sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
     checker.scan(steps.flow.blocks[number], state = before[number], nullptr);
     for (const Edge edge : steps.flow.blocks[number].successors) {
-      if (before[edge.block].merge(state)) again(edge.block);
+      CopyState sent = state;
+      if (skips_wait(steps, number, edge)) {
+        for (Copy& copy : sent.copies) copy.doubted = true;
+      }
+      if (before[edge.block].merge(sent)) again(edge.block);
     }
   });
   // Only now is it known that no path has filled shared memory.
