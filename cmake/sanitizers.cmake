@@ -22,9 +22,11 @@ function(add_fuzzers)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(fuzz_${name} ${source})
-    target_link_libraries(fuzz_${name} PRIVATE warpsmith_lsp)
+    target_link_libraries(fuzz_${name} PRIVATE warpsmith_pipeline)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
+  # The rest of the server would take minutes to compile.
+  target_sources(fuzz_framing PRIVATE server/lsp/framing.cpp)
 endfunction()
 
 if(WARPSMITH_SANITIZERS MATCHES fuzzer)
