@@ -39,6 +39,11 @@ TEST_CASE("the second register of a pair counts") {
 )");
 }
 
+TEST_CASE("a pair that compiled code never shows has the latency measured on Hopper") {
+  check_mends(90, "--:-:-:-:5 HMNMX2 R7, RZ, RZ, !PT;\n--:-:-:-:1 DADD R2, RZ, R6;\n--:-:-:-:5 EXIT;\n",
+              "stall-too-short");
+}
+
 TEST_CASE("the carry flag and uniform registers have latencies") {
   check_hazards(50, R"(
 --:-:-:-:2  IADD R2.CC, RZ, 0x1;
