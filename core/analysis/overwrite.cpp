@@ -18,13 +18,17 @@ bool overwrites(const Kernel& kernel, const AccessTable& accesses, uint32_t inde
   if (guard.reg.is_constant()) return guard.always();
   constexpr uint32_t reach = 64;  // keeps the analysis linear
   const Guard opposite{guard.reg, !guard.negated};
-  for (uint32_t next = index + 1; next < std::min(block_end, index + reach); ++next) {
+  const uint32_t end = std::min(block_end, index + reach);
+  const auto guard_at = [&](uint32_t at) { return kernel.instructions[at].guard; };
+  uint32_t twin = index + 1;
+  while (twin < end && (guard_at(twin) != opposite || !touches(kernel, accesses, twin, location, true)))
+    ++twin;
+  if (twin >= end) return false;
+  for (uint32_t next = index + 1; next <= twin; ++next) {
     if (touches(kernel, accesses, next - 1, location_of(guard.reg), true)) return false;
-    const Guard next_guard = kernel.instructions[next].guard;
-    if (next_guard != guard && touches(kernel, accesses, next, location, false)) return false;
-    if (next_guard == opposite && touches(kernel, accesses, next, location, true)) return true;
+    if (guard_at(next) != guard && touches(kernel, accesses, next, location, false)) return false;
   }
-  return false;
+  return true;
 }
 
 }  // namespace warpsmith

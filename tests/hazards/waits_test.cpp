@@ -104,6 +104,7 @@ TEST_CASE("a guard excludes the opposite of what it was computed from") {
   const std::string load = "--:-:-:Y:d PSETP.AND.AND P2, PT, P0, P1, PT;\n--:-:1:-:1 @P2 LDS R2, [RZ];\n";
   CHECK(errors(52, load + "--:-:-:-:1 @!P1 MOV R3, R2;\n" + end).empty());
   CHECK(errors(52, load + "--:-:-:-:1 @P1 MOV R3, R2;\n" + end) == missing_wait);
+  CHECK(errors(52, load + "--:-:-:-:1 @!P0 MOV R3, R2;\n" + end).empty());
   const std::string set_again = "--:-:-:Y:d PSETP.AND.AND P2, PT, P0, PT, PT;\n";
   CHECK(errors(52, load + set_again + "--:-:-:-:1 @!P1 MOV R3, R2;\n" + end).empty());
 }

@@ -32,6 +32,9 @@ bool PendingSet::merge(std::vector<Pending>& added, int producers) {
       changed = true;
       continue;
     }
+    const Conditions before = same->implied;
+    same->implied.keep_only(entry.implied);
+    changed |= same->implied != before;
     for (int counter = 0; counter < Pending::counter_count; ++counter) {
       changed |= entry.floor[counter] < same->floor[counter];
       same->floor[counter] = std::min(same->floor[counter], entry.floor[counter]);

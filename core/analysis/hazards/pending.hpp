@@ -19,7 +19,6 @@ struct Pending {
   uint8_t cover = 0;       // the counters that stay above 0 while this is pending
   uint8_t read_cover = 0;  // of a result with no other cover: the read barriers that show it is nearly there
   Condition guard;         // the producer's, as long as the predicate keeps its value
-  Condition implied;       // by the producer's guard, likewise
   bool inherited : 1 = false;  // from the caller of the routine at hand
   bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
   bool past_bar : 1 = false;   // a memory access or DMMA that a BAR has followed
@@ -27,6 +26,7 @@ struct Pending {
   bool outran : 1 = false;    // its barrier was waited for too soon
 
   uint32_t producer = 0;
+  Conditions implied;  // the producer's, as far as the predicates keep their values
   int8_t operand = 0;
   // The least value of each counter while this is pending: later work of its queue cannot finish first.
   std::array<uint8_t, counter_count> floor{};
@@ -34,9 +34,9 @@ struct Pending {
   bool overlaps(Location first, int size) const {
     return location < first + size && first < Location{location} + count;
   }
-  // Whether no thread made this access for which `condition` holds.
-  bool excludes(Condition condition) const {
-    return guard.excludes(condition) || implied.excludes(condition);
+  // Whether no thread made this access for which those hold.
+  bool excludes(Conditions conditions) const {
+    return implied.excludes(conditions) || Conditions(guard).excludes(conditions);
   }
   void count_in(int counter) {
     cover |= 1U << counter;
@@ -44,10 +44,9 @@ struct Pending {
   }
   // Entries of one shape lead to the same hazards.
   uint64_t shape() const {
-    return uint64_t{location} << 54 | uint64_t{implied.code()} << 48 | uint64_t{count} << 40 |
-           uint64_t{kind} << 32 | uint64_t{cover} << 24 | guard.code() << 16 | read_cover << 8 |
-           (past_bar ? 32 : 0) | (branched ? 16 : 0) | (write ? 8 : 0) | (inherited ? 4 : 0) |
-           (guessed ? 2 : 0) | (outran ? 1 : 0);
+    return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
+           guard.code() << 16 | read_cover << 8 | (past_bar ? 32 : 0) | (branched ? 16 : 0) |
+           (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
   }
 };
 

@@ -5,23 +5,29 @@
 namespace warpsmith {
 namespace {
 
-// `ISETP.LT.AND P3, PT, a, b, P1` makes P3 imply P1. That condition, if the instruction gives one to
-// `result`.
-Condition conjunct(const Instruction& instruction, int result) {
+using Implications = std::array<Conditions, 16>;  // of each predicate, when it is true
+
+Conditions implied_by(Guard guard, const Implications& known) {
+  const Condition condition(guard);
+  Conditions all(condition);
+  if (condition.exists() && !guard.negated) all.add(known[condition.predicate()]);
+  return all;
+}
+
+// `ISETP.LT.AND P3, PT, a, b, P1` makes P3 imply P1.
+Conditions conjuncts(const Instruction& instruction, int result, const Implications& known) {
   const std::vector<Operand>& operands = instruction.operands;
-  if (!instruction.mnemonic.view().ends_with("SETP") || operands.size() < 5 || !instruction.guard.always() ||
+  Conditions all;
+  if (!instruction.mnemonic.view().ends_with("SETP") || operands.size() < 5 ||
       !instruction.has_modifier("AND") || instruction.has_modifier("OR") || instruction.has_modifier("XOR") ||
       Condition(Guard{operands[0].terms[0].reg}).predicate_bit() != 1U << result) {
-    return {};
+    return all;
   }
-  for (const int index : {4, 3, 2}) {
-    const Operand& source = operands[index];
-    if ((source.is(RegisterFile::predicate) || source.is(RegisterFile::uniform_predicate)) &&
-        !source.terms[0].reg.is_constant()) {
-      return Condition(Guard{source.terms[0].reg, source.logical_not});
-    }
+  for (const Operand& source : std::span(operands).subspan(2, 3)) {
+    if (source.is(RegisterFile::predicate) || source.is(RegisterFile::uniform_predicate))
+      all.add(implied_by({source.terms[0].reg, source.logical_not}, known));
   }
-  return {};
+  return all;
 }
 
 bool clears_predicates(const Instruction& instruction) {
@@ -57,26 +63,26 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
 }
 
 void Steps::find_implications(const Block& block) {
-  std::array<Condition, 16> implied{};  // by each predicate, when it is true
+  Implications known{};
   for (uint32_t index = block.begin; index < block.end; ++index) {
     Step& step = steps_[index];
     const Instruction& instruction = kernel.instructions[index];
-    if (step.guard.exists() && !instruction.guard.negated) step.implied = implied[step.guard.predicate()];
-    if (step.predicates_written == 0) continue;
+    if (step.guard.exists()) step.implied = implied_by(instruction.guard, known);
+    if (step.predicates_written == 0 || step.never) continue;
+    const Implications before = known;
     for (unsigned rest = step.predicates_written; rest != 0; rest &= rest - 1) {
       const int written = std::countr_zero(rest);
-      Condition& own = implied[written];
       if (clears_predicates(instruction)) {
-        own = step.guard.opposite();
-      } else if (!step.guard.exists()) {
-        own = conjunct(instruction, written);
-      } else if (own != step.guard) {
-        own = {};
+        known[written].add(Conditions(step.guard.opposite()));
+        continue;
       }
+      known[written] = conjuncts(instruction, written, before);
+      if (!step.guard.exists()) continue;
+      // The threads that the guard leaves out keep the old value.
+      known[written].add(step.implied);
+      known[written].keep_only(before[written]);
     }
-    for (Condition& own : implied) {
-      if ((own.predicate_bit() & step.predicates_written) != 0) own = {};
-    }
+    for (Conditions& own : known) own.forget(step.predicates_written);
   }
 }
 

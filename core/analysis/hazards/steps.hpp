@@ -32,12 +32,36 @@ class Condition {
   uint8_t code_ = 0;
 };
 
+// Several that all hold.
+class Conditions {
+ public:
+  Conditions() = default;
+  explicit Conditions(Condition one) : bits_(one.exists() ? 1U << (one.code() & 31) : 0) {}
+
+  bool empty() const { return bits_ == 0; }
+  bool excludes(Conditions other) const {
+    constexpr uint32_t plain = 0x55555555;
+    return (((bits_ & plain) << 1 | (bits_ >> 1 & plain)) & other.bits_) != 0;
+  }
+  // `predicates` are as in Step::predicates_written.
+  void forget(uint16_t predicates) {
+    for (unsigned rest = predicates; rest != 0; rest &= rest - 1)
+      bits_ &= ~(3U << 2 * std::countr_zero(rest));
+  }
+  void add(Conditions other) { bits_ |= other.bits_; }
+  void keep_only(Conditions other) { bits_ &= other.bits_; }
+  friend bool operator==(Conditions, Conditions) = default;
+
+ private:
+  uint32_t bits_ = 0;
+};
+
 struct Step {
   const Traits* traits = nullptr;
   Control control;
   uint8_t stall = 0;  // the effective one
   Condition guard;
-  Condition implied;                // by the guard, as the code before it in its block shows
+  Conditions implied;               // the guard, and what it implies by the code before it in its block
   bool never = false;               // under @!PT it touches no register, but sets and waits for barriers
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   BarrierWaits waits;

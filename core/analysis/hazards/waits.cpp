@@ -139,7 +139,7 @@ class WaitChecker {
 
   void add(const Pending& entry) {
     pending_.push_back(entry);
-    guards_ |= entry.guard.predicate_bit() | entry.implied.predicate_bit();
+    guards_ |= entry.implied.empty() ? entry.guard.predicate_bit() : UINT16_MAX;
     for (int i = 0; i < entry.count; ++i) marks_[entry.location + i] |= entry.write ? write_mark : read_mark;
   }
 
@@ -153,7 +153,7 @@ class WaitChecker {
   void forget_guards(uint16_t predicates) {
     for (Pending& entry : pending_) {
       if ((entry.guard.predicate_bit() & predicates) != 0) entry.guard = {};
-      if ((entry.implied.predicate_bit() & predicates) != 0) entry.implied = {};
+      entry.implied.forget(predicates);
     }
     guards_ &= ~predicates;
   }
@@ -192,8 +192,7 @@ class WaitChecker {
       for (int part = 0; part < entry.count; ++part)
         marks_[entry.location + part] |= entry.write ? write_mark : read_mark;
       if (!entry.write && !access.write) continue;
-      if (access.operand != Access::guard && (entry.excludes(step.guard) || entry.excludes(step.implied)))
-        continue;
+      if (access.operand != Access::guard && entry.excludes(step.implied)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
       if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
       report(entry, index, access);
@@ -320,8 +319,8 @@ class WaitChecker {
                     .write = access.write,
                     .kind = traits.group_id,
                     .guard = step.guard,
-                    .implied = step.implied,
                     .producer = index,
+                    .implied = step.implied,
                     .operand = access.operand};
       if (ends_group) entry.count_in(mma_counter);
       // An atomic's predicate tells of its address, and is known once that is read.
@@ -377,7 +376,8 @@ class WaitChecker {
     for (const Edge edge : block.successors) {
       const Condition condition = steps_.condition(block, edge);
       send(edge.block, [&](Pending& entry) {
-        if (entry.excludes(condition) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
+        if (entry.excludes(Conditions(condition)) || (edge.kind == EdgeKind::ret && entry.inherited))
+          return false;
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
         // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
@@ -408,7 +408,7 @@ class WaitChecker {
   std::vector<Pending> pending_, sent_;
   // Set wherever an entry may lie, so that most accesses need no search.
   std::array<uint8_t, first_variable_location> marks_{};
-  uint16_t guards_ = 0;  // the predicates in the entries' guards
+  uint16_t guards_ = 0;  // has the predicates that the entries' conditions name
 };
 
 }  // namespace
