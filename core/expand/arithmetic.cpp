@@ -15,6 +15,7 @@ namespace {
 // Up to here a double holds every integer, so it agrees with Perl's integers.
 constexpr double exact_limit = 9007199254740992.0;
 constexpr int unary_level = 6;
+constexpr int max_depth = 100;
 
 struct Operator {
   std::string_view sign;
@@ -44,7 +45,7 @@ class Calculator {
   Calculator(std::string_view text, std::span<const Define> variables) : rest_(text), variables_(variables) {}
 
   double whole() {
-    const double value = expression(0, 0);
+    const double value = conditional(0);
     return rest_.empty() ? value : NAN;
   }
 
@@ -56,8 +57,28 @@ class Calculator {
     return true;
   }
 
+  const Define* take_variable() {
+    const std::string_view name = take_word(rest_);
+    const auto found = std::find_if(variables_.rbegin(), variables_.rend(),
+                                    [&](const Define& variable) { return variable.name == name; });
+    return found == variables_.rend() ? nullptr : &*found;
+  }
+
+  // `$flag ? a : b`, or a plain expression.
+  double conditional(int depth) {
+    const std::string_view start = rest_;
+    const Define* flag = take("$") ? take_variable() : nullptr;
+    if (depth >= max_depth || !trim(start).starts_with('$') || !take("?")) {
+      rest_ = start;
+      return expression(0, depth);
+    }
+    const double chosen = conditional(depth + 1);
+    if (!take(":")) return NAN;
+    const double otherwise = conditional(depth + 1);
+    return flag != nullptr && !flag->value.empty() && flag->value != "0" ? chosen : otherwise;
+  }
+
   double expression(int above, int depth) {
-    constexpr int max_depth = 100;
     double value = depth < max_depth ? operand(depth + 1) : NAN;
     while (!std::isnan(value)) {
       rest_ = trim(rest_);
@@ -74,15 +95,13 @@ class Calculator {
     if (take("-")) return -expression(unary_level, depth);
     if (take("+")) return expression(unary_level, depth);
     if (take("(")) {
-      const double value = expression(0, depth);
+      const double value = conditional(depth);
       return take(")") ? value : NAN;
     }
     if (take("$")) {
-      const std::string_view name = take_word(rest_);
-      const auto found = std::find_if(variables_.rbegin(), variables_.rend(),
-                                      [&](const Define& variable) { return variable.name == name; });
+      const Define* found = take_variable();
       double value = NAN;
-      if (found == variables_.rend()) return value;
+      if (found == nullptr) return value;
       const char* end = found->value.data() + found->value.size();
       return std::from_chars(found->value.data(), end, value).ptr == end ? value : NAN;
     }

@@ -9,8 +9,8 @@
 
 namespace warpsmith {
 
-// Takes numbers, `$name`, parentheses and + - * / % ** << & | ^. Leading zeros do not make a number octal.
-// Empty for anything else, and for a division by zero.
+// Takes numbers, `$name`, parentheses, `$name ? a : b` and + - * / % ** << & | ^. Leading zeros do not make a
+// number octal. Empty for anything else, and for a division by zero.
 std::optional<double> evaluate_arithmetic(std::string_view expression,
                                           std::span<const Define> variables = {});
 

@@ -30,7 +30,7 @@ struct PerlResult {
 
 struct PerlReply {
   std::vector<PerlResult> results;  // one for each snippet, up to the first that failed
-  std::vector<Define> numbers;      // the package variables that hold a number at the end
+  std::vector<Define> numbers;      // the package variables that hold a number at the end, or else "true"
 };
 
 // Throws Error if Perl cannot be started.

@@ -22,7 +22,7 @@ class Scripts {
   void run();
 
   bool any() const { return !request_.snippets.empty(); }
-  // The package variables that hold numbers, once all snippets have run.
+  // The package variables that hold numbers or are true, once all snippets have run.
   std::span<const Define> numbers() const { return any() ? reply_.numbers : request_.defines; }
 
   struct Expression {

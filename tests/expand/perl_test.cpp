@@ -33,6 +33,17 @@ k 4x<$n> 1x<twice(k)> [- sub twice { 2 * shift } -])");
   CHECK(lines_of(expansion) == "6\ninner\n7 8 14\n");
 }
 
+TEST_CASE("a choice by a variable follows Perl's idea of truth, with no second run") {
+  int runs = 0;
+  const auto perl = [&](const PerlRequest& request) { return ++runs, run_perl(request); };
+  const std::string text =
+      "[- our ($word, $zero, $empty, $zeros, $n) = ('h', 0, '', '00', 5); -]"
+      "1x<$word ? 1 : 2> 1x<$zero ? 1 : 2> 1x<$empty ? 1 : $n + 1> 1x<$zeros ? 1 : 2> 2x<1 + ($unset ? "
+      "$unset : $n)>";
+  CHECK(expand({"", text}, {.run_perl = perl}).text() == "1 2 6 1 12");
+  CHECK(runs == 1);
+}
+
 TEST_CASE("CRLF gives the same text, here-documents included") {
   CHECK(expand_text("<CODE>\r\n<<END;\r\na\r\nEND\r\n</CODE>\r\nb").text() == "a\nb");
 }

@@ -2,7 +2,8 @@
 #
 # Input and output are series of strings, each after its length in 4 bytes. In: the numbers of the prctl
 # call, a seccomp filter, the count of defines, their names and values, the snippets. Out, each after a
-# letter: R once confined, then V (value) or E (error) for each snippet, then N (name=value) for each number.
+# letter: R once confined, then V (value) or E (error) for each snippet, then N (name=value) for each variable
+# that holds a number, or with the value `true` for any other that is true.
 # On standard error, a zero byte ends what each snippet printed.
 use strict;
 
@@ -94,5 +95,7 @@ for my $snippet (@snippets) {
 }
 for my $name (keys %$package) {
     my $value = ref \$package->{$name} eq 'GLOB' ? ${ *{ $package->{$name} }{SCALAR} } : undef;
-    reply N => "$name=$value" if defined $value && $value =~ /^-?\d{1,15}\z/a;
+    next if !defined $value;
+    if    ($value =~ /^-?\d{1,15}\z/a) { reply N => "$name=$value" }
+    elsif ($value)                     { reply N => "$name=true" }
 }
