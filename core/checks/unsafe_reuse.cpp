@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/banks.hpp"
+#include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
 #include "core/program/print.hpp"
@@ -41,6 +42,8 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
       }
       // That read may have taken the value out: which operands share a slot is not certain on every chip.
       if (read_again) continue;
+      // Kernels built by maxas keep flags across a load of the register, and compute the right result.
+      if (!arch.wide() && traits(arch, analysis[writer]).variable_latency) continue;
 
       const std::string name = register_text(instruction, source);
       Diagnostic& diagnostic = out.error(

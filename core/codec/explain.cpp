@@ -11,6 +11,7 @@
 #include "core/codec/match.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
+#include "core/isa/traits.hpp"
 #include "core/program/print.hpp"
 #include "core/text/strings.hpp"
 
@@ -42,13 +43,16 @@ std::string list_of(const Words& words, std::string_view prefix = "", size_t mos
   return join_words(items, "or");
 }
 
-std::string arch_list(const std::vector<Arch>& archs) {
+std::string arch_list(const std::vector<Arch>& archs, Symbol mnemonic) {
+  const auto name = [&](Arch arch) {
+    return arch.name() + (opcode_traits(arch, mnemonic).variant_only ? "a" : "");
+  };
   const std::span<const Arch> all = all_archs();
   std::vector<std::string> runs;
   for (size_t first = 0, end = 1; first < archs.size(); first = end++) {
     while (end < archs.size() && std::ranges::find(all, archs[end - 1])[1] == archs[end]) ++end;
     if (end - first == 2) --end;
-    runs.push_back(archs[first].name() + (end - first > 1 ? " to " + archs[end - 1].name() : ""));
+    runs.push_back(name(archs[first]) + (end - first > 1 ? " to " + name(archs[end - 1]) : ""));
   }
   return join_words(runs, "and");
 }
@@ -59,7 +63,8 @@ EncodeError unknown_instruction(Arch arch, const Instruction& instruction) {
   range.end = std::min<uint32_t>(range.end, range.begin + name.size());
   if (const std::vector<Arch> others = archs_with(name); !others.empty()) {
     return {"unknown-instruction", range,
-            fmt::format("{} has no {}; it exists on {}", arch.name(), name, arch_list(others))};
+            fmt::format("{} has no {}; it exists on {}", arch.name(), name,
+                        arch_list(others, instruction.mnemonic))};
   }
   const std::string likely(closest_word(name, mnemonics(arch)));
   const std::string hint = likely.empty() ? "" : fmt::format("; did you mean {}?", likely);
@@ -151,7 +156,8 @@ class Explainer {
       if (match(other, InstructionSet::of(other).forms(instruction_.mnemonic), instruction_))
         archs.push_back(other);
     }
-    return archs.empty() ? "" : fmt::format("; this form exists on {}", arch_list(archs));
+    return archs.empty() ? ""
+                         : fmt::format("; this form exists on {}", arch_list(archs, instruction_.mnemonic));
   }
 
   std::optional<EncodeError> unknown_modifier() const {

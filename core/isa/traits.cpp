@@ -65,6 +65,8 @@ void set_attributes(Traits& traits, std::string_view attributes) {
       traits.allows_write_barrier = false;
     else if (key == "late-uniforms")
       traits.late_uniforms = true;
+    else if (key == "variant-only")
+      traits.variant_only = true;
     else if (key == "halves")
       traits.halves = true;
     else if (key == "accumulates")

@@ -88,6 +88,7 @@ struct Traits {
   bool late_uniforms = false;  // its uniform sources need a read barrier too
   bool halves = false;         // it reads and writes the two halves of a pair at different times
   bool accumulates = false;    // its third source is read later than the others
+  bool variant_only = false;   // only the `a` and `f` variants of the chip have it
 };
 
 // Fast enough to call for every pair of instructions. The result lives as long as the program.

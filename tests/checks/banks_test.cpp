@@ -143,6 +143,13 @@ TEST_CASE("reuse of an overwritten register is an error") {
   CHECK(contains(apply_fix({90}, text, "unsafe-reuse"), "FADD R4, R4, 1;"));
 }
 
+TEST_CASE("before sm_70 a flag does not outlast a load of its register") {
+  const std::string flagged = "--:-:-:-:6 FMUL R0, R4.reuse, R5;\n";
+  const std::string reader = "\n01:-:-:-:1 FMUL R1, R4, R5;";
+  check_diagnostics({50}, function(flagged + "--:-:1:-:2 LDS R4, [R6];" + reader));
+  check_diagnostics({50}, function(flagged + "//^ error: unsafe-reuse\n--:-:-:-:6 MOV R4, R6;" + reader));
+}
+
 TEST_CASE("yielding or branching empties the cache") {
   for (const std::string between : {"--:-:-:Y:4 NOP;", "--:-:-:-:5 @P0 EXIT;"}) {
     check_diagnostics({90}, function("--:-:-:-:1 FADD R0, R4.reuse, 1;\n//^ hint: unused-reuse\n" + between +

@@ -25,6 +25,13 @@ TEST_CASE("pairs start at an even number and quads at a multiple of 4") {
 )");
 }
 
+TEST_CASE("plain sm_90 lacks the instructions of sm_90a") {
+  const std::string line = "--:-:-:-:6  WARPGROUP.ARRIVE;\n";
+  check_diagnostics({90},
+                    line + "//^ error: needs-variant it exists on sm_90a\n" + line + "--:-:-:-:5  EXIT;");
+  check_diagnostics({90, 'a'}, line + "--:-:-:-:5  EXIT;");
+}
+
 TEST_CASE("from sm_70 the hardware keeps two registers") {
   check_diagnostics({90}, R"(
 --:-:-:-:2  MOV R252, RZ;

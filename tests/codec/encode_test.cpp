@@ -122,7 +122,7 @@ TEST_CASE("a refusal says what would fit") {
   check_refused(90, "FADD R0, R1, +QNAN", "[hidden-bits]");
   check_refused(86, "LDG.E R0, [R2.64]", "needs its descriptor register");
   check_refused(86, "LDGSTS.E.64 [R1], [R2.64]", "needs its descriptor register");
-  check_refused(86, "HGMMA R0", "it exists on sm_90");
+  check_refused(86, "HGMMA R0", "it exists on sm_90a");
   check_refused(90, "XMAD R0, R1, R2, R3", "it exists on sm_50 to sm_62");
 }
 
