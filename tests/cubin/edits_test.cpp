@@ -266,6 +266,10 @@ TEST_CASE("randomly damaged binaries give an Error at worst") {
   std::string bomb = fixture("add.zstd.fatbin");
   store_number(bomb, 16 + 56, 8, uint64_t{1} << 40);
   CHECK(contains(error_of([&] { extracted(bomb); }), "the limit is 1024 MiB"));
+  std::string hollow = fixture("add.sm_90.cubin");
+  store_number(hollow, 0x28, 8, 0);  // e_shoff
+  store_number(hollow, 0x3c, 4, 0);  // e_shnum and e_shstrndx
+  CHECK(contains(error_of([&] { extracted(hollow); }), "no sections"));
 }
 
 TEST_CASE("-k takes a demangled name or a unique part") {
