@@ -32,10 +32,11 @@ inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
   return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
 }
 
+constexpr int slowest_full_unit = 32;
+
 // Whether the latency tables apply to this access. Where a chip has the full unit for doubles, halves or
 // matrices, these need their stalls, and their barriers serve the chips that run the same code without it.
 inline bool is_timed(const Traits& traits, const Access& access) {
-  constexpr int slowest_full_unit = 32;
   if (!is_late(traits, access)) return !is_warpgroup_access(traits, access);
   return traits.typical_latency <= slowest_full_unit &&
          (traits.pipe == Pipe::fp64 || traits.pipe == Pipe::fp16 || traits.pipe == Pipe::tensor);

@@ -84,6 +84,14 @@ again:
   CHECK(errors(90, mended).empty());
 }
 
+TEST_CASE("a jump that is taken lasts 5 cycles, whatever its stall") {
+  const std::string end = "--:-:-:-:5 EXIT;\n";
+  const std::string start = "--:-:-:-:1 FADD R0, R4, R5;\n--:-:-:-:1 @P0 BRA there;\n";
+  const std::string read = "--:-:-:-:1 FADD R1, R0, R5;\n";
+  CHECK(errors(90, start + "--:-:-:-:5 EXIT;\nthere:\n" + read + end).empty());
+  CHECK(errors(90, start + read + "there:\n" + end) == Codes{"stall-too-short"});
+}
+
 TEST_CASE("opposite guards share nothing, until the predicate changes") {
   const std::string start = "--:-:-:Y:d ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n";
   const std::string end = "--:-:-:-:5 EXIT;\n";

@@ -172,6 +172,31 @@ TEST_CASE("a wait for something issued after a comparison outlasts its latency")
   CHECK(errors(52, compare + "--:-:1:-:f B2R.RESULT RZ, P2;\n--:-:-:-:1 @P0 MOV R3, RZ;\n" + end).empty());
 }
 
+TEST_CASE("a wait for a guarded load, a store's sources or a slow double also takes time") {
+  const std::string compare = "--:-:-:-:1 ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n";
+  const std::string use = "01:-:-:-:1 @P0 MOV R3, RZ;\n" + end;
+  CHECK(errors(90, compare + "--:-:1:-:2 @P1 LDS R2, [R4];\n" + use).empty());
+  CHECK(errors(50, compare + "--:-:1:-:2 DADD R4, R6, R8;\n" + use).empty());
+  CHECK(errors(60, compare + "--:-:-:-:4 NOP;\n--:1:-:-:2 STS [R4], R5;\n" + use).empty());
+  CHECK(errors(60, compare + "--:-:-:-:3 NOP;\n--:1:-:-:2 STS [R4], R5;\n" + use) ==
+        Codes{"stall-too-short"});
+}
+
+TEST_CASE("a result under a guarded overwrite that waits for an earlier load is only doubted") {
+  const auto program = [](const std::string& wait) {
+    return "--:-:1:-:1 @P6 LDS R10, [R12];\n--:-:-:-:2 CS2R R8, SRZ;\n" + wait +
+           ":-:-:Y:3 @P6 IMAD.WIDE R8, R11, 0x4, RZ;\n--:-:-:Y:5 IADD3 R4, RZ, R8, RZ;\n" + end;
+  };
+  CHECK(errors(90, program("01")).empty());
+  CHECK(errors(90, program("--")) == Codes{"stall-too-short"});
+}
+
+TEST_CASE("a DMMA left pending around a loop is only doubted") {
+  const std::string mma = "--:-:1:Y:f DMMA.8x8x4 R4, R8, R10, R4;\n--:-:-:Y:f NOP;\n";
+  CHECK(is_only_doubted(90, "top:\n" + mma + "--:-:-:-:5 @P0 BRA top;\n" + end));
+  CHECK(errors(90, mma + mma + end) == missing_wait);
+}
+
 TEST_CASE("a barrier takes 2 cycles to set") {
   check_mends(90, "--:-:1:-:1 S2R R2, SR_TID.X;\n01:-:-:-:1 MOV R3, R2;\n" + end, "wait-too-soon");
   CHECK(errors(90, "--:-:1:-:1 S2R R2, SR_TID.X;\n01:-:-:-:1 NOP;\n01:-:-:-:1 MOV R3, R2;\n" + end).empty());

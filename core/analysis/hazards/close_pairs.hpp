@@ -111,7 +111,12 @@ class ClosePairs {
     }
     for (const Edge edge : block.successors) {
       const Condition condition = steps_.condition(block, edge);
+      // A jump takes that long whatever its stall count says.
+      const Step& last = steps_[block.end - 1];
+      const int delay =
+          edge.kind == EdgeKind::fall ? 0 : std::max(0, last.traits->minimum_stall - last.stall);
       for (Touch touch : tail_) {
+        touch.time -= delay;
         touch.guessed |= edge.kind == EdgeKind::guessed;
         if (!touch.guard.excludes(condition) && merge(incoming_[edge.block], touch)) again(edge.block);
       }

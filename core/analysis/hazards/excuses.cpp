@@ -2,39 +2,59 @@
 
 #include <array>
 
+#include "core/analysis/ports.hpp"
+
 namespace warpsmith {
 namespace {
+
+// Measured on Hopper, where they hold under a false guard too.
+constexpr int quickest_result = 13, quickest_read = 8, quickest_arithmetic = 4;
 
 bool in_one_block(const Steps& steps, uint32_t first, uint32_t second) {
   return first < second && steps.flow.block_of[first] == steps.flow.block_of[second];
 }
 
-}  // namespace
+bool is_slow(const Traits& traits) {
+  return traits.pipe == Pipe::memory || traits.pipe == Pipe::special || traits.pipe == Pipe::texture ||
+         traits.typical_latency > slowest_full_unit;
+}
 
-int distance_with_waits(const Steps& steps, uint32_t first, uint32_t second) {
-  constexpr int quickest_variable_latency = 13, quickest_arithmetic = 4;
-  if (!in_one_block(steps, first, second)) return 0;
+// The cycles from `first` to `second`, counting the waits for what is issued from `start` on.
+int distance(const Steps& steps, uint32_t start, uint32_t first, uint32_t second) {
   std::array<int, Control::barrier_count> clear_at{};
-  int time = 0;
-  for (uint32_t index = first; index < second; ++index) {
+  int time = 0, first_time = 0;
+  for (uint32_t index = start; index < second; ++index) {
     const Step& step = steps[index];
-    const Pipe pipe = step.traits->pipe;
-    const bool slow = pipe == Pipe::memory || pipe == Pipe::special || pipe == Pipe::texture;
-    // Before sm_70, ptxas counts on this also where the guard may be false.
-    const bool runs = !steps.kernel.arch.wide() || (!step.guard.exists() && !step.never);
-    if (step.traits->variable_latency && runs && step.control.write_barrier < Control::barrier_count) {
-      clear_at[step.control.write_barrier] = time + (slow ? quickest_variable_latency : quickest_arithmetic);
+    const auto set = [&](int barrier, int cycles) {
+      if (barrier < Control::barrier_count) clear_at[barrier] = time + cycles;
+    };
+    if (index == first) first_time = time;
+    if (step.traits->variable_latency) {
+      if (step.traits->pipe == Pipe::memory) set(step.control.read_barrier, quickest_read);
+      set(step.control.write_barrier, is_slow(*step.traits) ? quickest_result : quickest_arithmetic);
     }
     // A BAR that blocks and a MEMBAR go through the memory queue and back, and ptxas takes B2R to do so too.
     const bool blocks =
         step.traits->effect == Effect::pinned &&
         (step.traits->queue == Queue::shared || steps.kernel.instructions[index].mnemonic == "B2R");
-    time += blocks && !step.guard.exists() && !step.never ? quickest_variable_latency : step.stall;
+    time += blocks && !step.guard.exists() && !step.never ? quickest_result : step.stall;
     for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
       if (steps[index + 1].control.waits_for(barrier)) time = std::max(time, clear_at[barrier]);
     }
   }
-  return time;
+  return time - first_time;
+}
+
+}  // namespace
+
+int distance_with_waits(const Steps& steps, uint32_t first, uint32_t second) {
+  return in_one_block(steps, first, second) ? distance(steps, first, first, second) : 0;
+}
+
+int likely_distance(const Steps& steps, uint32_t first, uint32_t second) {
+  if (!in_one_block(steps, first, second)) return 0;
+  const uint32_t begin = steps.flow.blocks[steps.flow.block_of[first]].begin;
+  return distance(steps, first - std::min<uint32_t>(first - begin, quickest_result), first, second);
 }
 
 }  // namespace warpsmith

@@ -43,7 +43,7 @@ class StallChecker {
         distance_with_waits(steps_, first.instruction, second.instruction) >= latency.likely) {
       return;
     }
-    const bool certain = options_.safe_latencies || (given < latency.required && !first.guessed);
+    const bool certain = options_.safe_latencies || !is_doubtful(first, second, latency.required);
     out_.hazards.push_back(
         {.kind = HazardKind::stall_too_short,
          .dependence = dependence,
@@ -62,6 +62,23 @@ class StallChecker {
   void leave(const Touch& first, int age) { limit_slack(first, UINT32_MAX, age - reach(first)); }
 
  private:
+  bool is_doubtful(const Touch& first, const Touch& second, int required) const {
+    if (second.time - first.time >= required || first.guessed) return true;
+    // ptxas leaves a result that a guarded instruction overwrites to the wait of that instruction.
+    if (first.time < 0 || !is_overwritten_between(first, second)) return false;
+    return likely_distance(steps_, first.instruction, second.instruction) >= required;
+  }
+
+  bool is_overwritten_between(const Touch& first, const Touch& second) const {
+    for (uint32_t index = first.instruction + 1; index < second.instruction; ++index) {
+      for (const Access& access : steps_.accesses(index)) {
+        const Location at = location_of(access.first);
+        if (access.write && at <= first.location && first.location < at + access.count) return true;
+      }
+    }
+    return false;
+  }
+
   // The stalls from `first` up to `end` can each lose no more than `room`.
   void limit_slack(const Touch& first, uint32_t end, int room) {
     if (room >= Control::max_stall) return;

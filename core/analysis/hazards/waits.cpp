@@ -234,6 +234,9 @@ class WaitChecker {
         steps_[entry.producer].traits->queue == Queue::fp64) {
       return true;
     }
+    // In loops, it sometimes counts down to the DMMA before, and leaves the last one to the time that passes.
+    if (index <= entry.producer && producer.traits->queue == Queue::fp64 && producer.traits->accumulates)
+      return true;
     const Step& step = steps_[index];
     if (entry.guessed || !access.write) return entry.guessed;
     return entry.branched || (entry.write && steps_[entry.producer].guard.exists() && step.guard.exists() &&
