@@ -223,7 +223,7 @@ class WaitChecker {
   bool is_doubtful(const Pending& entry, uint32_t index, const Access& access) const {
     // Hand-written Maxwell kernels leave a conversion without a barrier if its use is far away.
     constexpr uint32_t far = 48;
-    const bool is_far = index < entry.producer || index - entry.producer >= far;
+    const bool is_far = index <= entry.producer || index - entry.producer >= far;
     const Step& producer = steps_[entry.producer];
     if (is_far && producer.sets() == 0 && !steps_.kernel.arch.wide() &&
         producer.traits->queue == Queue::special)
@@ -235,7 +235,9 @@ class WaitChecker {
       return true;
     }
     // In loops, it sometimes counts down to the DMMA before, and leaves the last one to the time that passes.
-    if (index <= entry.producer && producer.traits->queue == Queue::fp64 && producer.traits->accumulates)
+    const bool left_block =
+        index <= entry.producer || flow_.block_of[index] != flow_.block_of[entry.producer];
+    if (is_far && left_block && producer.traits->queue == Queue::fp64 && producer.traits->accumulates)
       return true;
     const Step& step = steps_[index];
     if (entry.guessed || !access.write) return entry.guessed;
