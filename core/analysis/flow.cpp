@@ -295,8 +295,8 @@ class FlowBuilder {
           work.stack = stacks_.push(work.stack, instruction, transfer.targets[0]);
         return true;
       case FlowKind::call:
-        if (instruction.annotation("indirect_call") != nullptr) work.stack = stacks_.top(work.stack).below;
-        return call(transfer, work);
+        return instruction.annotation("indirect_call") != nullptr ? call_by_jump(transfer, work)
+                                                                  : call(transfer, work);
       case FlowKind::pop:
       case FlowKind::ret:
         pop(transfer, work);
@@ -311,6 +311,16 @@ class FlowBuilder {
         }
         return false;
     }
+  }
+
+  // Before Volta an indirect call is a jump, and returns to where the last PRET points.
+  bool call_by_jump(const Transfer& transfer, Work& work) {
+    const TokenStacks::Token token = stacks_.top(work.stack);
+    work.stack = token.below;
+    const bool falls = call(transfer, work);
+    if (!falls || token.popped_by != "RET" || token.target == transfer.index + 1) return falls;
+    go(work, token.target, EdgeKind::jump);
+    return false;
   }
 
   bool call(const Transfer& transfer, Work work) {

@@ -67,6 +67,12 @@ TEST_CASE("an indirect branch goes to its targets, or by a guess to what nothing
   CHECK_FALSE(guessed.exact);
 }
 
+TEST_CASE("a call by JMX returns to where PRET points") {
+  const FlowGraph flow = flow_of(50, "NOP;\nback:\nPRET back;\nJMX R2; .indirect_call\n");
+  CHECK(next(flow, 2) == Indices{1});
+  CHECK_FALSE(flow.runs_off_end);
+}
+
 TEST_CASE("a guarded exit can run off the end") { CHECK(flow_of(90, "NOP;\n@P0 EXIT;\n").runs_off_end == 1); }
 
 TEST_CASE("compiled kernels have an exact graph that ends") {

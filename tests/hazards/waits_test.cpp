@@ -169,6 +169,10 @@ TEST_CASE("a wait for something issued after a comparison outlasts its latency")
   const std::string use = "01:-:-:-:1 @P0 MOV R3, R2;\n" + end;
   CHECK(errors(50, compare + read + use).empty());
   CHECK(errors(50, read + compare + use) == Codes{"stall-too-short"});
+  const std::string count =
+      "--:-:6:-:1 LDG.E R2, [R4];\n--:-:6:-:2 LDG.E R6, [R4];\n--:-:-:-:3 DEPBAR.LE SB5, ";
+  CHECK(errors(53, compare + count + "0x1;\n--:-:-:-:1 @P0 MOV R3, RZ;\n" + end).empty());
+  CHECK(errors(53, compare + count + "0x2;\n--:-:-:-:1 @P0 MOV R3, RZ;\n" + end) == Codes{"stall-too-short"});
   CHECK(errors(52, compare + "--:-:1:-:f B2R.RESULT RZ, P2;\n--:-:-:-:1 @P0 MOV R3, RZ;\n" + end).empty());
 }
 
@@ -189,6 +193,15 @@ TEST_CASE("a result under a guarded overwrite that waits for an earlier load is 
   };
   CHECK(errors(90, program("01")).empty());
   CHECK(errors(90, program("--")) == Codes{"stall-too-short"});
+}
+
+TEST_CASE("before sm_70, a stall that leans on the wait for an earlier double is only doubted") {
+  const auto program = [](const std::string& wait) {
+    return "--:-:1:-:8 DADD R4, R6, R8;\n--:-:-:-:2 ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n" + wait +
+           ":-:-:-:1 @P0 MOV R3, RZ;\n" + end;
+  };
+  CHECK(errors(50, program("01")).empty());
+  CHECK(errors(50, program("--")) == Codes{"stall-too-short"});
 }
 
 TEST_CASE("a DMMA left pending around a loop is only doubted") {
@@ -232,12 +245,14 @@ TEST_CASE("a copy is awaited by its group") {
   check_mends(90, copies("DEPBAR.LE SB0, 0x2", "R7"), "copy-not-awaited");
 }
 
-TEST_CASE("a copy whose wait only some threads skip is doubted") {
-  const Built built = build_text(
-      Arch{90},
-      copies("NOP;\n--:-:-:-:5 @P0 BRA skip;\n--:-:-:-:4 DEPBAR.LE SB0, 0x0;\nskip:\n--:-:-:-:1 NOP", "R6"));
-  CHECK(built.codes(Severity::error).empty());
-  CHECK(std::ranges::count(built.codes(Severity::warning), "copy-not-awaited") == 1);
+TEST_CASE("a copy whose wait a branch skips is only doubted") {
+  for (const std::string loop : {"", "--:-:-:-:5 @P1 BRA top;\n--:-:-:-:1 NOP;\n"}) {
+    const std::string wait = "top:\n--:-:-:-:4 DEPBAR.LE SB0, 0x0;\n" + loop;
+    const Built built = build_text(
+        Arch{90}, copies("NOP;\n--:-:-:-:5 @P0 BRA skip;\n" + wait + "skip:\n--:-:-:-:1 NOP", "R6"));
+    CHECK(built.codes(Severity::error).empty());
+    CHECK(std::ranges::count(built.codes(Severity::warning), "copy-not-awaited") == 1);
+  }
 }
 
 TEST_CASE("a warpgroup MMA is fenced on both sides") {

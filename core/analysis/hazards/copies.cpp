@@ -58,7 +58,7 @@ struct Copy {
   uint32_t index = 0;
   SharedBytes bytes;
   Groups fewest{};       // on any path
-  bool doubted = false;  // a branch has led it around a wait, perhaps only in the threads that copy nothing
+  bool doubted = false;  // a branch has led it around a wait, perhaps only where nothing is copied or read
 };
 
 struct CopyState {
@@ -94,14 +94,15 @@ struct CopyState {
   }
 };
 
-// Whether the edge jumps over the next block, and a DEPBAR stands there.
-bool skips_wait(const Steps& steps, uint32_t block, Edge edge) {
-  if (edge.kind != EdgeKind::jump || edge.block != block + 2) return false;
-  const Block& skipped = steps.flow.blocks[block + 1];
-  for (uint32_t index = skipped.begin; index < skipped.end; ++index) {
-    if (steps[index].traits->async == AsyncRole::count_wait) return true;
+// For each block, the number of DEPBARs that stand before it.
+std::vector<uint32_t> count_waits_before(const Steps& steps) {
+  std::vector<uint32_t> counts{0};
+  for (const Block& block : steps.flow.blocks) {
+    counts.push_back(counts.back());
+    for (uint32_t index = block.begin; index < block.end; ++index)
+      counts.back() += steps[index].traits->async == AsyncRole::count_wait ? 1 : 0;
   }
-  return false;
+  return counts;
 }
 
 class CopyChecker {
@@ -192,6 +193,7 @@ class CopyChecker {
 void find_unawaited_copies(const Steps& steps, Hazards& out) {
   if (!steps.has(AsyncRole::copy)) return;
   const CopyChecker checker(steps);
+  const std::vector<uint32_t> waits_before = count_waits_before(steps);
   std::vector<CopyState> before(steps.flow.blocks.size());
   before[0].filled = is_function(steps.kernel);
   CopyState state;
@@ -199,7 +201,7 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
     checker.scan(steps.flow.blocks[number], state = before[number], nullptr);
     for (const Edge edge : steps.flow.blocks[number].successors) {
       CopyState sent = state;
-      if (skips_wait(steps, number, edge)) {
+      if (edge.kind == EdgeKind::jump && waits_before[edge.block] > waits_before[number + 1]) {
         for (Copy& copy : sent.copies) copy.doubted = true;
       }
       if (before[edge.block].merge(sent)) again(edge.block);

@@ -1,5 +1,6 @@
 #include "core/analysis/hazards/excuses.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/analysis/ports.hpp"
@@ -14,24 +15,30 @@ bool in_one_block(const Steps& steps, uint32_t first, uint32_t second) {
   return first < second && steps.flow.block_of[first] == steps.flow.block_of[second];
 }
 
-bool is_slow(const Traits& traits) {
-  return traits.pipe == Pipe::memory || traits.pipe == Pipe::special || traits.pipe == Pipe::texture ||
-         traits.typical_latency > slowest_full_unit;
+int soonest_result(const Traits& traits) {
+  if (traits.pipe == Pipe::memory || traits.pipe == Pipe::special || traits.pipe == Pipe::texture)
+    return quickest_result;
+  return traits.typical_latency > slowest_full_unit ? traits.typical_latency / 2 : quickest_arithmetic;
 }
 
 // The cycles from `first` to `second`, counting the waits for what is issued from `start` on.
 int distance(const Steps& steps, uint32_t start, uint32_t first, uint32_t second) {
-  std::array<int, Control::barrier_count> clear_at{};
+  // For each barrier, when its latest setters are done at the soonest, the youngest first.
+  std::array<std::array<int, 4>, Control::barrier_count> done_at{};
   int time = 0, first_time = 0;
   for (uint32_t index = start; index < second; ++index) {
     const Step& step = steps[index];
     const auto set = [&](int barrier, int cycles) {
-      if (barrier < Control::barrier_count) clear_at[barrier] = time + cycles;
+      if (barrier >= Control::barrier_count) return;
+      std::shift_right(done_at[barrier].begin(), done_at[barrier].end(), 1);
+      done_at[barrier][0] = time + cycles;
     };
     if (index == first) first_time = time;
+    if (step.waits.counted < Control::barrier_count && step.waits.remaining < done_at[0].size())
+      time = std::max(time, done_at[step.waits.counted][step.waits.remaining]);
     if (step.traits->variable_latency) {
       if (step.traits->pipe == Pipe::memory) set(step.control.read_barrier, quickest_read);
-      set(step.control.write_barrier, is_slow(*step.traits) ? quickest_result : quickest_arithmetic);
+      set(step.control.write_barrier, soonest_result(*step.traits));
     }
     // A BAR that blocks and a MEMBAR go through the memory queue and back, and ptxas takes B2R to do so too.
     const bool blocks =
@@ -39,7 +46,7 @@ int distance(const Steps& steps, uint32_t start, uint32_t first, uint32_t second
         (step.traits->queue == Queue::shared || steps.kernel.instructions[index].mnemonic == "B2R");
     time += blocks && !step.guard.exists() && !step.never ? quickest_result : step.stall;
     for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-      if (steps[index + 1].control.waits_for(barrier)) time = std::max(time, clear_at[barrier]);
+      if (steps[index + 1].control.waits_for(barrier)) time = std::max(time, done_at[barrier][0]);
     }
   }
   return time - first_time;

@@ -64,8 +64,9 @@ class StallChecker {
  private:
   bool is_doubtful(const Touch& first, const Touch& second, int required) const {
     if (second.time - first.time >= required || first.guessed) return true;
-    // ptxas leaves a result that a guarded instruction overwrites to the wait of that instruction.
-    if (first.time < 0 || !is_overwritten_between(first, second)) return false;
+    // ptxas counts on a wait for something issued earlier: before sm_70 anywhere, and later for a result that
+    // a guarded instruction overwrites.
+    if (first.time < 0 || (steps_.kernel.arch.wide() && !is_overwritten_between(first, second))) return false;
     return likely_distance(steps_, first.instruction, second.instruction) >= required;
   }
 
