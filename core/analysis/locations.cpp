@@ -36,10 +36,6 @@ bool LocationSet::insert_all(const LocationSet& other) {
   return added != 0;
 }
 
-void LocationSet::erase_all(const LocationSet& other) {
-  for (size_t word = 0; word < words_.size(); ++word) words_[word] &= ~other.words_[word];
-}
-
 void LocationSet::keep_only(const LocationSet& other) {
   for (size_t word = 0; word < words_.size(); ++word) words_[word] &= other.words_[word];
 }

@@ -48,7 +48,6 @@ class LocationSet {
   void erase(Location location) { words_[location / 64] &= ~mask(location); }
   // Returns whether the set grew.
   bool insert_all(const LocationSet& other);
-  void erase_all(const LocationSet& other);
   void keep_only(const LocationSet& other);
   int count_general() const;
 

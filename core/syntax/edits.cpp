@@ -149,11 +149,6 @@ TextEdits insert_after(std::string_view text, const Kernel& kernel, const Instru
            std::string(line_end_at(text, end)) + new_line(text, kernel, instruction, control, statement)}};
 }
 
-TextEdits replace_operand(std::string_view text, const Operand& operand, std::string replacement) {
-  if (text.empty() || operand.range.empty()) return {};
-  return {{operand.range, std::move(replacement)}};
-}
-
 TextEdits swap_operands(std::string_view text, const Operand& first, const Operand& second) {
   if (text.empty() || first.range.empty() || second.range.empty()) return {};
   TextEdits edits{{first.range, std::string(slice(text, second.range))},

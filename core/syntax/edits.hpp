@@ -33,7 +33,6 @@ TextEdits insert_before(std::string_view text, const Kernel& kernel, const Instr
 TextEdits insert_after(std::string_view text, const Kernel& kernel, const Instruction& instruction,
                        Control control, std::string_view statement);
 
-TextEdits replace_operand(std::string_view text, const Operand& operand, std::string replacement);
 // Exchanges what is written, so names stay names.
 TextEdits swap_operands(std::string_view text, const Operand& first, const Operand& second);
 // Adds or removes `.reuse`.
