@@ -134,6 +134,10 @@ TEST_CASE("operands have their roles and widths") {
   CHECK(roles(90, "HGMMA.64x128x16.F32 R24, gdesc[UR4], R24") == "UR4:4 R24:64 > R24:64");
   CHECK(roles(80, "HMMA.16816.F32 R0, R4, R8, R12") == "R4:4 R8:2 R12:4 > R0:4");
   CHECK(roles(100, "LDCU.64 UR4, c[0x0][0x358]") == "> UR4:2");
+  CHECK(roles(75, "TLD.SCR.LZ RZ, R55, R57, 0x0, 0xa6, 1D, 0x1") == "R57 > R55");
+  CHECK(roles(100, "LDG.E.ENL2.256 R10, R8, desc[UR14][R2.64], 0x33") == "UR14:2 R2:2 > R10:2 R8:2");
+  CHECK(roles(100, "LDG.E.ENL2.256 R12, R8, desc[UR14][R2.64], 0x1f") == "UR14:2 R2:2 > R12 R8:4");
+  CHECK(roles(50, "ATOM.E.CAS R0, [R2], R4, R5") == "R2:2 R4 R5 > R0");
   CHECK(roles(50, "IADD.X R0.CC, R1, R2") == "R1 R2 CC > R0 CC");
   CHECK(roles(50, "R2P PR, R1, 0x5") == "R1 > P0 P2");
 }

@@ -9,6 +9,7 @@
 #include "core/text/strings.hpp"
 #include "server/host/files.hpp"
 #include "server/host/process.hpp"
+#include "server/learn/tables/sampling.hpp"
 
 namespace warpsmith::learn {
 namespace {
@@ -111,6 +112,20 @@ void print_batch(const Nvdisasm& nvdisasm, std::span<const Word> words, std::spa
 }
 
 }  // namespace
+
+bool is_one_of(Symbol mnemonic, std::string_view names) {
+  return std::ranges::count(split(names, ' '), mnemonic.view()) != 0;
+}
+
+bool transfers_control(Symbol mnemonic) {
+  return is_one_of(mnemonic,
+                   "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL KIL BPT RTT BSSY BSYNC BREAK WARPSYNC LEPC "
+                   "SSY SYNC PBK BRK PCNT CONT CAL JCAL PRET PEXIT LONGJMP PLONGJMP NANOTRAP");
+}
+
+Word unguarded(const Form& form, Word word) {
+  return form.guard_file ? replace(word, bit_span(form.guard_bit, 4), Word{7} << form.guard_bit) : word;
+}
 
 std::vector<Usage> print_usage(const Nvdisasm& nvdisasm, std::span<const Word> words) {
   // nvdisasm's time grows faster than the size of the function.

@@ -6,6 +6,7 @@
 #include "server/host/files.hpp"
 #include "server/learn/tables/corpus.hpp"
 #include "server/learn/tables/judge.hpp"
+#include "server/learn/tables/role_judge.hpp"
 #include "server/learn/tables/roles.hpp"
 #include "server/learn/tables/table_writer.hpp"
 
@@ -18,12 +19,13 @@ Works on the named architectures, or on all.
   learn FOLDER   learns the table of each architecture's family into FOLDER
   fuzz           compares the compiled-in tables with nvdisasm on random words
   compare        does so on a sample of each package, which is a folder of a corpus
+  roles          compares the registers read and written, on compiled and on random words
 
   --nvdisasm12 PROGRAM   nvdisasm 12.9, for sm_50 to sm_90
   --nvdisasm13 PROGRAM   nvdisasm 13, for sm_88 and from sm_100
   --corpus FOLDER        compiled code, as files named *.sm_NN.cubin; may be repeated
   --cache FOLDER         learn: keeps nvdisasm's answers for the next run
-  --count N              words for each architecture (fuzz) and package (compare)
+  --count N              words for each architecture (fuzz, roles) and package (compare)
   --seed N               of the random choices
   --record FOLDER        fuzz: writes a case of each form, for the tests
 )";
@@ -130,7 +132,28 @@ int judge_all(const Options& options, bool compiled) {
   return misencoded == 0 ? 0 : 1;
 }
 
+int judge_all_roles(const Options& options) {
+  fmt::print("| Target | Kinds of compiled word | Same registers | Random words | Same registers |\n");
+  for (const Arch arch : options.archs) {
+    Random random(std::stoul(options.get("--seed", "1")) * 1000 + arch.sm);
+    std::vector<Word> drawn;
+    for (const auto& [word, count] : form_words(arch, std::stoul(options.get("--count", "10000")), random))
+      drawn.push_back(word);
+    std::string row = "| " + arch.name();
+    for (const std::vector<Word>& words : {compiled_words(options.corpora, arch), drawn}) {
+      const RoleVerdict verdict = judge_roles(options.nvdisasm(arch), words);
+      for (const auto& [kind, example] : verdict.faults)
+        fmt::print(stderr, "{} {}: {}\n", arch.name(), kind, example);
+      row += fmt::format(" | {} | {}", verdict.words, verdict.alike);
+    }
+    fmt::print("{} |\n", row);
+    std::fflush(stdout);
+  }
+  return 0;
+}
+
 int run(const Options& options) {
+  if (options.words == std::vector<std::string>{"roles"}) return judge_all_roles(options);
   if (options.words == std::vector<std::string>{"fuzz"}) return judge_all(options, false);
   if (options.words == std::vector<std::string>{"compare"}) return judge_all(options, true);
   if (options.words.size() == 2 && options.words[0] == "learn") {

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <climits>
 #include <cstring>
 #include <utility>
 
@@ -32,17 +33,6 @@ std::vector<Site> register_sites(const Form& form) {
 }
 
 const TermForm& term_at(const Form& form, Site site) { return form.operands[site.operand].terms[site.term]; }
-
-bool is_one_of(Symbol mnemonic, std::string_view names) {
-  return std::ranges::count(split(names, ' '), mnemonic.view()) != 0;
-}
-
-// These end or redirect the flow, so nvdisasm's analysis cannot be asked about them in bulk.
-bool transfers_control(Symbol mnemonic) {
-  return is_one_of(mnemonic,
-                   "BRA BRX BRXU JMP JMX JMXU CALL RET EXIT KILL KIL BPT RTT BSSY BSYNC BREAK WARPSYNC LEPC "
-                   "SSY SYNC PBK BRK PCNT CONT CAL JCAL PRET PEXIT LONGJMP PLONGJMP NANOTRAP");
-}
 
 Symbol transfer_role(Arch arch, const Form& form, Site site) {
   const bool holds_address = arch.wide() && is_one_of(form.mnemonic, "BRX BRXU JMX JMXU CALL RET LEPC") &&
@@ -72,8 +62,31 @@ Word with_spread_registers(const Form& form, Word word) {
     if (const std::optional<Word> bits = term.field ? term.field->write(number) : std::nullopt)
       word = replace(word, term.field->mask(), *bits);
   }
-  if (form.guard_file) word = replace(word, bit_span(form.guard_bit, 4), Word{7} << form.guard_bit);
-  return word;
+  return unguarded(form, word);
+}
+
+// A register that a choice names cannot be placed, and shows nothing if it is RZ or falls among the others.
+int unclear_registers(Arch arch, const Form& form, Word word) {
+  const Instruction text = decode_as(arch, form, word, 0);
+  return static_cast<int>(std::ranges::count_if(register_sites(form), [&](Site site) {
+    const Register reg = text.operands[site.operand].terms[site.term].reg;
+    const int first_clear = reg.file == RegisterFile::general ? 64 : 48;
+    return !term_at(form, site).field && (reg.is_constant() || reg.number < first_clear);
+  }));
+}
+
+Word clearest_word(Arch arch, const LearnedForm& known, Random& random) {
+  const Form& form = known.form;
+  Word best = known.seed;
+  int fewest = INT_MAX;
+  for (int attempt = 0; attempt < 100 && fewest > 0; ++attempt) {
+    const Word word =
+        with_spread_registers(form, sample(arch, form, random).value_or(known.seed) & ~reuse_bits);
+    const int unclear = form.matches(word) ? unclear_registers(arch, form, word) : INT_MAX;
+    if (unclear < fewest) best = word;
+    fewest = std::min(fewest, unclear);
+  }
+  return best;
 }
 
 int run_length(const std::bitset<256>& marks, int first) {
@@ -134,17 +147,26 @@ std::vector<Knob> knobs_of(const Form& form) {
   }
   for (const OperandForm& operand : form.operands) {
     for (const TermForm& term : operand.terms) {
-      if (term.type != ValueType::integer || term.bracket != 0 || !term.field ||
-          count_bits(term.field->mask()) != 4)
-        continue;
-      Knob& knob = knobs.emplace_back(Knob{term.field->mask()});
-      for (uint64_t value = 0; value < 16; ++value) {
-        if (const std::optional<Word> bits = term.field->write(value)) knob.settings.push_back(*bits);
+      if (term.type != ValueType::integer || term.bracket != 0 || !term.field) continue;
+      // A 256-bit access has a mask of 4 bits for each of its two register operands.
+      const std::vector<int> bits = bits_of(term.field->mask());
+      if (bits.size() != 4 && (bits.size() != 8 || !is_one_of(form.mnemonic, "LDG STG"))) continue;
+      for (auto first = bits.begin(); first != bits.end(); first += 4) {
+        const std::vector<int> nibble(first, first + 4);
+        Knob& knob = knobs.emplace_back(Knob{spread(15, nibble)});
+        for (uint64_t value = 0; value < 16; ++value) knob.settings.push_back(spread(value, nibble));
       }
     }
   }
   std::erase_if(knobs, [](const Knob& knob) { return knob.settings.size() < 2; });
   return knobs;
+}
+
+// Some settings are legal only beside certain others.
+Word first_legal(const Form& form, std::span<const Word> trials, Word mask, Word bits) {
+  const auto found =
+      std::ranges::find_if(trials, [&](Word trial) { return form.matches(replace(trial, mask, bits)); });
+  return replace(found == trials.end() ? trials[0] : *found, mask, bits);
 }
 
 class RoleLearner {
@@ -160,7 +182,9 @@ class RoleLearner {
 
  private:
   std::optional<Roles> roles_of(const Form& form, Word word);
-  std::optional<Choice> tabulate(const Form& form, Word base, size_t term, Word mask);
+  std::vector<Word> deciding_bits(const Form& form, const std::vector<Knob>& knobs,
+                                  std::span<const Word> trials);
+  std::optional<Choice> tabulate(const Form& form, std::span<const Word> trials, size_t term, Word mask);
   void load();
 
   const Nvdisasm& nvdisasm_;
@@ -181,15 +205,48 @@ std::optional<Roles> RoleLearner::roles_of(const Form& form, Word word) {
   return {};
 }
 
-std::optional<Choice> RoleLearner::tabulate(const Form& form, Word base, size_t term, Word mask) {
+// For each term. A trial that the bits found so far do not account for is taken back to the first, one knob
+// at a time.
+std::vector<Word> RoleLearner::deciding_bits(const Form& form, const std::vector<Knob>& knobs,
+                                             std::span<const Word> trials) {
+  std::vector<Word> masks(register_sites(form).size());
+  for (const Word trial : trials) roles_of(form, trial);
+  if (waiting_) return masks;
+  for (size_t term = 0; term < masks.size(); ++term) {
+    for (const Word trial : trials) {
+      const std::optional<Roles> roles = roles_of(form, trial);
+      const std::optional<Roles> expected = roles_of(form, first_legal(form, trials, masks[term], trial));
+      if (!roles || !expected || (*expected)[term] == (*roles)[term]) continue;
+      const Word goal = first_legal(form, trials, masks[term], trial);
+      Word word = trial, turned = 0;
+      Roles before = *roles;
+      for (const Knob& knob : knobs) {
+        if ((knob.mask & ~masks[term] & (word ^ goal)) == 0) continue;
+        word = replace(word, knob.mask, goal);
+        turned |= knob.mask;
+        const std::optional<Roles> after = roles_of(form, word);
+        if (!after) continue;
+        if (before[term] != (*after)[term]) masks[term] |= turned;
+        before = *after;
+        turned = 0;
+      }
+      if (waiting_) break;
+    }
+  }
+  return masks;
+}
+
+std::optional<Choice> RoleLearner::tabulate(const Form& form, std::span<const Word> trials, size_t term,
+                                            Word mask) {
   const std::vector<int> bits = bits_of(mask);
   if (bits.size() > Choice::max_bits) {
     fmt::print(stderr, "    a role of {} depends on {} bits\n", form.mnemonic.view(), bits.size());
-    return tabulate(form, base, term, mask & (mask - 1));
+    return tabulate(form, trials, term, mask & (mask - 1));
   }
   std::vector<std::optional<Tokens>> entries(size_t{1} << bits.size());
   for (size_t value = 0; value < entries.size(); ++value) {
-    if (const std::optional<Roles> roles = roles_of(form, replace(base, mask, spread(value, bits)))) {
+    if (const std::optional<Roles> roles =
+            roles_of(form, first_legal(form, trials, mask, spread(value, bits)))) {
       entries[value].emplace();
       if (!(*roles)[term].empty()) entries[value]->push_back((*roles)[term]);
     }
@@ -202,7 +259,6 @@ std::optional<Choice> RoleLearner::tabulate(const Form& form, Word base, size_t 
 
 bool RoleLearner::try_learn(LearnedForm& known) {
   Form& form = known.form;
-  const Word seed = known.seed;
   const std::vector<Site> sites = register_sites(form);
   form.roles.clear();
   if (sites.empty() || transfers_control(form.mnemonic)) {
@@ -211,56 +267,34 @@ bool RoleLearner::try_learn(LearnedForm& known) {
     return true;
   }
   waiting_ = false;
-  Random random(WordHash{}(seed));
-  Word base = seed;
-  for (int attempt = 0; attempt < 100 && (attempt == 0 || !form.matches(base)); ++attempt) {
-    base = with_spread_registers(form, sample(arch_, form, random).value_or(seed) & ~reuse_bits);
-  }
+  Random random(WordHash{}(known.seed));
+  const Word base = clearest_word(arch_, known, random);
+  if (!form.matches(base)) return true;
   const std::vector<Knob> knobs = knobs_of(form);
-  size_t turns = knobs.empty() ? 0 : 12;
-  for (const Knob& knob : knobs) turns = std::max(turns, std::min<size_t>(knob.settings.size(), 32));
-  const std::optional<Roles> base_roles = roles_of(form, base);
-  std::vector<std::pair<Word, std::optional<Roles>>> trials;
-  for (size_t turn = 0; turn < turns; ++turn) {
-    Word word = base;
-    for (const Knob& knob : knobs) {
-      const size_t count = knob.settings.size();
-      word = replace(word, knob.mask,
-                     knob.settings[(count > 2 && turn < count && count <= turns ? turn : random()) % count]);
-    }
-    trials.emplace_back(word, roles_of(form, word));
-  }
-  // Random trials can miss a knob that matters only together with another, so the settings that the compiler
-  // uses are tried as well.
+  const size_t turns = knobs.empty() ? 0 : 32;
   Word knob_bits = 0;
   for (const Knob& knob : knobs) knob_bits |= knob.mask;
-  for (const Word example : known.examples) {
-    const Word word = replace(base, knob_bits, example);
-    trials.emplace_back(word, roles_of(form, word));
-  }
-  if (!base_roles || waiting_) return !waiting_;
-
-  // A trial that the bits found so far do not account for is taken back to the base one knob at a time.
-  std::vector<Word> masks(sites.size());
-  for (size_t term = 0; term < sites.size(); ++term) {
-    for (const auto& [trial, roles] : trials) {
-      const std::optional<Roles> expected = roles_of(form, replace(base, masks[term], trial));
-      if (!roles || !expected || (*expected)[term] == (*roles)[term]) continue;
-      Word word = trial;
-      std::optional<Roles> before = roles;
+  std::vector<Word> trials{base};
+  for (const Word example : known.examples) trials.push_back(replace(base, knob_bits, example));
+  std::vector<Word> masks;
+  // A knob may matter only at one setting of the others, so the more bits matter, the more trials are made.
+  for (size_t turn = 0, wanted = turns; masks.empty() || turn < wanted;) {
+    for (; turn < wanted; ++turn) {
+      Word& word = trials.emplace_back(base);
       for (const Knob& knob : knobs) {
-        if ((knob.mask & ~masks[term]) == 0) continue;
-        word = replace(word, knob.mask, base);
-        const std::optional<Roles> after = roles_of(form, word);
-        if (before && after && (*before)[term] != (*after)[term]) masks[term] |= knob.mask;
-        if (after) before = after;
+        const size_t count = knob.settings.size();
+        word =
+            replace(word, knob.mask,
+                    knob.settings[(count > 2 && turn < count && count <= turns ? turn : random()) % count]);
       }
-      if (waiting_) break;
     }
+    masks = deciding_bits(form, knobs, trials);
+    if (waiting_) return false;
+    for (const Word mask : masks) wanted = std::max(wanted, size_t{4} << std::min(count_bits(mask), 7));
+    if (knobs.empty()) break;
   }
-  if (waiting_) return false;
   for (size_t term = 0; term < sites.size(); ++term) {
-    if (const std::optional<Choice> choice = tabulate(form, base, term, masks[term]))
+    if (const std::optional<Choice> choice = tabulate(form, trials, term, masks[term]))
       form.roles.push_back(*choice);
   }
   return !waiting_;
