@@ -68,6 +68,14 @@ TEST_CASE("a slow result must not land on a later one") {
 )");
 }
 
+TEST_CASE("a slow comparison may issue together with a write of its predicate") {
+  CHECK(errors(
+            50,
+            "--:-:-:-:0 PSETP.AND.AND P6, PT, !PT, PT, PT;\n--:-:1:-:2 @P4 DSETP.GT.AND P6, PT, R2, RZ, PT;\n"
+            "01:-:-:-:5 EXIT;\n")
+            .empty());
+}
+
 TEST_CASE("the shortest path counts, also around a loop") {
   const std::string loop = R"(
 --:-:-:Y:d  ISETP.EQ.AND P0, PT, RZ, RZ, PT;

@@ -52,6 +52,14 @@ TEST_CASE("a later barrier covers the earlier work of its own queue only") {
   CHECK(errors(80, "--:-:-:-:1 LDL R2, [R1];\n--:-:1:-:2 LDL R3, [R1+0x4];\n" + use) == missing_wait);
 }
 
+TEST_CASE("reductions across the warp finish in order") {
+  const auto program = [](const std::string& second) {
+    return "--:-:-:-:2 REDUX.SUM UR8, R2;\n--:-:1:-:2 " + second + ";\n01:-:-:-:1 MOV R3, UR8;\n" + end;
+  };
+  CHECK(errors(90, program("REDUX.SUM UR6, R4")).empty());
+  CHECK(errors(90, program("S2UR UR6, SR_CTAID.X")) == missing_wait);
+}
+
 TEST_CASE("DEPBAR leaves the youngest pending") {
   const std::string loads =
       "--:-:6:-:1 LDS R2, [RZ];\n--:-:6:-:2 LDS R3, [0x4];\n--:-:-:Y:d DEPBAR.LE SB5, 0x1;\n";

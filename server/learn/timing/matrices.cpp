@@ -164,8 +164,9 @@ class Estimator {
     const int least = arch_.wide() || is_fixed(second) ? 1 : 0;
     const int likely = std::max(least, early.likely - late.safe - 3);
     const int margin = file_ == RegisterFile::general ? 1 : 3;
+    // ptxas even issues the two together, where that is possible.
     return bounds(
-        std::max(least, likely - 3), likely,
+        least == 0 ? 0 : std::max(least, likely - 3), likely,
         first == second && first != other_port ? 1 : std::max(1, early.likely - late.likely + margin));
   }
 

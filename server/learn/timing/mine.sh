@@ -17,7 +17,7 @@ mkdir -p "$work"
 for sm in ${CHIPS:-50 60 61 70 75 80 86 89 90 100 120}; do
   probes=$work/probes.sm_$sm.cubin
   if [ ! -f "$probes" ]; then
-    "$here/probes.py" "$sm" 90 > "$work/probes.ptx"
+    "$here/probes.py" "$sm" 400 > "$work/probes.ptx"
     ptxas -arch "sm_$sm" "$work/probes.ptx" -o "$probes"
   fi
   cubins=()
