@@ -90,6 +90,20 @@ TEST_CASE("two live names with one fixed number are reported, and an alias is no
   CHECK(overlaps("MOV a, RZ;\nMOV b, 0x1;\nIADD R9, a, b;"));
   CHECK_FALSE(overlaps("MOV a, RZ;\nIADD b, a, 0x1;\nMOV R9, b;"));
   CHECK_FALSE(overlaps("MOV a, RZ;\nMOV b, 0x1;\nMOV R9, a;"));
+  const std::string renewed = "MOV a, RZ;\nMOV R8, a;\nMOV b, 0x1;\nMOV R9, b;\n@P0 MOV a, 0x2;\n";
+  CHECK_FALSE(overlaps(renewed + "@P1 MOV R9, a;"));
+  CHECK(overlaps(renewed + "MOV R9, a;"));
+}
+
+TEST_CASE("a full pool is reported unless the lost value is renewed under its reader's guard") {
+  const auto overlaps = [](const std::string& reader) {
+    const std::string code = "MOV a, RZ;\nMOV R8, a;\nMOV b, 0x1;\nMOV R9, b;\n@P0 MOV a, 0x2;\n";
+    return has_code(build_text(kernel_text(50, mapping("0 ~ a\n0 ~ b") + code + reader)), "register-overlap",
+                    Severity::warning);
+  };
+  CHECK_FALSE(overlaps("@P0 MOV R9, a;"));
+  CHECK(overlaps("@P1 MOV R9, a;"));
+  CHECK(overlaps("ISETP.EQ.AND P0, PT, R8, RZ, PT;\n@P0 MOV R9, a;"));
 }
 
 TEST_CASE("a register that a store has yet to read is not given away under written control codes") {
