@@ -33,7 +33,7 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
     if (access.first.file != RegisterFile::general || access.operand < 0) continue;
     const bool flagged = access.reuse_slot >= 0 && instruction.operands[access.operand].reuse;
     sources.push_back(
-        {location_of(kernel, instruction, access), access.count, access.operand, access.reuse_slot, flagged});
+        {location_of(kernel, access), access.count, access.operand, access.reuse_slot, flagged});
   }
   if (!sources.empty() && traits(kernel.arch, instruction).variable_latency) sources.clear();
   return sources;
@@ -85,7 +85,7 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
   }
   for (const Access& access : accesses) {
     if (!access.write || access.first.file != RegisterFile::general) continue;
-    const Location first = location_of(kernel, instruction, access);
+    const Location first = location_of(kernel, access);
     for (Slot& slot : entries_) {
       for (Entry& entry : slot) {
         entry.stale |= entry.location < first + access.count && first < entry.location + entry.count;

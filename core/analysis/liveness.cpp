@@ -16,7 +16,7 @@ void for_each_location(const Kernel& kernel, const AccessTable& accesses, uint32
                        Visit visit) {
   for (const Access& access : accesses[index]) {
     if (access.write != write) continue;
-    const Location first = location_of(kernel, kernel.instructions[index], access);
+    const Location first = location_of(kernel, access);
     for (Location location = first; location < first + access.count; ++location) visit(location, access);
   }
 }

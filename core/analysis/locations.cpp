@@ -2,18 +2,6 @@
 
 namespace warpsmith {
 
-Location location_of(const Kernel& kernel, const Instruction& instruction, const Access& access) {
-  if (access.operand >= 0 && !kernel.variables.empty()) {
-    const int32_t variable = instruction.operands[access.operand].terms[access.term].variable;
-    // The size test keeps a vector that runs past the last name inside every LocationSet.
-    if (variable >= 0 && !kernel.variables[variable].number &&
-        static_cast<size_t>(variable) + access.count <= kernel.variables.size()) {
-      return first_variable_location + variable;
-    }
-  }
-  return location_of(access.first);
-}
-
 Register register_at(Location location) {
   if (location < first_predicate_location) {
     return {static_cast<RegisterFile>(location / first_uniform_location), static_cast<uint8_t>(location)};

@@ -30,7 +30,13 @@ constexpr bool is_general(Location location) {
 }
 // The first location of an access. A term whose variable has no number is that variable, whatever register
 // stands in for it.
-Location location_of(const Kernel& kernel, const Instruction& instruction, const Access& access);
+inline Location location_of(const Kernel& kernel, const Access& access) {
+  // The size test keeps a vector that runs past the last name inside every LocationSet.
+  const bool unnumbered = access.variable >= 0 &&
+                          static_cast<size_t>(access.variable) + access.count <= kernel.variables.size() &&
+                          !kernel.variables[access.variable].number;
+  return unnumbered ? first_variable_location + access.variable : location_of(access.first);
+}
 // Not for a variable.
 Register register_at(Location location);
 // "R4", or a variable's name.

@@ -7,8 +7,7 @@ namespace warpsmith {
 bool touches(const Kernel& kernel, const AccessTable& accesses, uint32_t index, Location location,
              bool write) {
   return std::ranges::any_of(accesses[index], [&](const Access& access) {
-    return access.write == write &&
-           location - location_of(kernel, kernel.instructions[index], access) < access.count;
+    return access.write == write && location - location_of(kernel, access) < access.count;
   });
 }
 

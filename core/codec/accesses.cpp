@@ -10,7 +10,8 @@ constexpr Register carry{RegisterFile::carry, 0};
 // A role is r, w or x (both), then the count of registers.
 void add_operands(const Instruction& instruction, Accesses& reads, Accesses& writes) {
   for (const Choice& choice : instruction.form->roles) {
-    const Register reg = instruction.operands[choice.site.operand].terms[choice.site.term].reg;
+    const Term& term = instruction.operands[choice.site.operand].terms[choice.site.term];
+    const Register reg = term.reg;
     const Tokens* role = reg.is_constant() ? nullptr : choice.read(instruction.word);
     if (role == nullptr || role->empty()) continue;
     const std::string_view text = role->back().view();
@@ -20,7 +21,7 @@ void add_operands(const Instruction& instruction, Accesses& reads, Accesses& wri
     const auto add = [&](bool write, int8_t reuse_slot) {
       (write ? writes : reads)
           .push_back({reg, static_cast<uint8_t>(count), write, static_cast<int8_t>(choice.site.operand),
-                      choice.site.term, reuse_slot});
+                      choice.site.term, reuse_slot, term.variable});
     };
     if (text[0] != 'r') add(true, -1);
     if (text[0] != 'w')

@@ -15,6 +15,7 @@ struct Access {
   int8_t operand = implicit;  // index in Instruction::operands, or one of the above
   uint8_t term = 0;
   int8_t reuse_slot = -1;  // the reuse bit (0 to 3) that this operand has, if it can have one
+  int32_t variable = -1;   // of its term
 };
 
 using Accesses = SmallList<Access, 20>;

@@ -51,7 +51,12 @@ std::string_view mnemonic_of(std::string_view line) {
   return {};
 }
 
-size_t hash_of(std::string_view word) { return std::hash<std::string_view>()(word) % 256; }
+std::bitset<256> words_of(std::string_view code) {
+  std::bitset<256> words;
+  for_each_word(
+      code, [&](std::string_view word) { words.set(std::hash<std::string_view>()(word) % words.size()); });
+  return words;
+}
 
 // As many as may be tried, starting with those of the script.
 std::span<const size_t> nearest(const std::vector<size_t>& lines, size_t first_line_of_script) {
@@ -73,7 +78,8 @@ void Tracer::add_script(const SourceMap& map, Range body) {
     if (!trimmed.empty()) line.text = slice(map.files()[line.source.file].text, line.source.range);
     if (!line.text.empty()) by_text_[line.text].push_back(lines_.size());
     const std::string_view code = without_comment(line.text);
-    for_each_word(code, [&](std::string_view word) { line.words.set(hash_of(word)); });
+    line.words = words_of(code);
+    line.word_count = static_cast<int>(line.words.count());
     if (const std::string_view mnemonic = mnemonic_of(code); !mnemonic.empty()) {
       by_mnemonic_[mnemonic].push_back(lines_.size());
     }
@@ -120,16 +126,13 @@ const Tracer::Line* Tracer::same_line(size_t script, const std::vector<std::stri
   return best;
 }
 
-const Tracer::Line* Tracer::similar_line(size_t script, std::string_view made) const {
-  Words words;
-  for_each_word(without_comment(made), [&](std::string_view word) { words.set(hash_of(word)); });
-  const std::string_view mnemonic = mnemonic_of(without_comment(made));
+const Tracer::Line* Tracer::similar_line(size_t script, std::string_view mnemonic, const Words& words) const {
   const Line* best = nullptr;
   int best_score = INT_MIN;
   const auto consider = [&](const Line& line) {
     const auto common = static_cast<int>((line.words & words).count());
     if (common == 0) return;
-    const int score = 4 * common - static_cast<int>(line.words.count()) + (line.script == script ? 6 : 0);
+    const int score = 4 * common - line.word_count + (line.script == script ? 6 : 0);
     if (score > best_score) {
       best = &line;
       best_score = score;
@@ -156,12 +159,21 @@ std::vector<TracedLine> Tracer::trace(size_t script, std::string_view output) co
   const Line* opening = &lines_[first_lines_[script]];
   while (opening->text.empty() && opening != &lines_.back()) ++opening;
 
+  // A loop makes many lines with the same words.
+  std::unordered_map<std::string_view, std::unordered_map<Words, const Line*>> answers;
+  const auto similar = [&](std::string_view code) {
+    const std::string_view mnemonic = mnemonic_of(code);
+    const auto [answer, added] = answers[mnemonic].try_emplace(words_of(code));
+    if (added) answer->second = similar_line(script, mnemonic, answer->first);
+    return answer->second;
+  };
+
   std::vector<TracedLine> traced;
   std::unordered_map<const Line*, size_t> first_use;
   const Line* previous = nullptr;
   for (size_t index = 0; index < made.size(); ++index) {
     previous = same_line(script, made, index, previous);
-    const Line* line = previous != nullptr ? previous : similar_line(script, made[index]);
+    const Line* line = previous != nullptr ? previous : similar(without_comment(made[index]));
     if (line == nullptr) line = opening;
     const auto [first, only] = first_use.try_emplace(line, index);
     traced.push_back(

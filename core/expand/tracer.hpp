@@ -26,13 +26,14 @@ class Tracer {
     FileRange source;
     std::string_view text;
     Words words;
+    int word_count = 0;
     size_t script = 0;
   };
   using Index = std::unordered_map<std::string_view, std::vector<size_t>>;
 
   const Line* same_line(size_t script, const std::vector<std::string_view>& made, size_t index,
                         const Line* previous) const;
-  const Line* similar_line(size_t script, std::string_view made) const;
+  const Line* similar_line(size_t script, std::string_view mnemonic, const Words& words) const;
 
   std::vector<Line> lines_;
   std::vector<size_t> first_lines_;

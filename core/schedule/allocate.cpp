@@ -32,7 +32,7 @@ std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     for (const Access& access : accesses[index]) {
       if (access.count == 1) continue;
-      const Location first = location_of(kernel, kernel.instructions[index], access);
+      const Location first = location_of(kernel, access);
       if (!is_variable(first)) continue;
       uint8_t& width = widths[first - first_variable_location];
       width = std::max(width, access.count);
@@ -73,7 +73,7 @@ class Allocator {
     for (auto& holders : holders_) holders.fill(0);
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
-        const Location first = location_of(kernel, kernel.instructions[index], access);
+        const Location first = location_of(kernel, access);
         if (first < first_uniform_location) top_ = std::max<int>(top_, first + access.count);
       }
     }

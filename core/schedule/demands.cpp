@@ -1,5 +1,7 @@
 #include "core/schedule/demands.hpp"
 
+#include <utility>
+
 #include "core/analysis/liveness.hpp"
 #include "core/analysis/timing.hpp"
 #include "core/schedule/barriers.hpp"
@@ -9,28 +11,18 @@
 namespace warpsmith {
 namespace {
 
-// Joins the entries for one rival.
-void merge(std::vector<Rival>& rivals, bool add_up) {
-  std::ranges::sort(rivals, {}, &Rival::other);
-  size_t kept = 0;
-  for (const Rival& rival : rivals) {
-    if (kept == 0 || rivals[kept - 1].other != rival.other) {
-      rivals[kept++] = rival;
-    } else {
-      int64_t& price = rivals[kept - 1].price;
-      price = add_up ? price + rival.price : std::max(price, rival.price);
-    }
-  }
-  rivals.resize(kept);
-}
-
 class DemandFinder {
  public:
   DemandFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
-      : kernel_(kernel), accesses_(accesses), flow_(flow), demands_(kernel.variables.size()) {
+      : kernel_(kernel),
+        accesses_(accesses),
+        flow_(flow),
+        demands_(kernel.variables.size()),
+        seen_(kernel),
+        prices_(first_variable_location + demands_.size()) {
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
-        for_each_general(index, access, [&](Location location) {
+        for_each_general(access, [&](Location location) {
           if (is_variable(location)) demand(location).used = true;
         });
       }
@@ -43,7 +35,7 @@ class DemandFinder {
     Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
       for (const Access& access : accesses_[index]) {
         if (!access.write) continue;
-        for_each_general(index, access, [&](Location written) {
+        for_each_general(access, [&](Location written) {
           if (!rivals[written]) rivals[written].emplace(kernel_);
           rivals[written]->insert_all(live);
           add_own_operands(index, access, *rivals[written]);
@@ -70,13 +62,12 @@ class DemandFinder {
       };
       std::vector<Location> sources;
       for (const Access& access : accesses_[index]) {
-        if (is_late_source(access))
-          for_each_general(index, access, [&](Location own) { sources.push_back(own); });
+        if (is_late_source(access)) for_each_general(access, [&](Location own) { sources.push_back(own); });
       }
       if (!sources.empty()) oppose_writes(index, sources, false);
       std::vector<Location> results;
       for (const Access& access : accesses_[index]) {
-        if (access.write) for_each_general(index, access, [&](Location own) { results.push_back(own); });
+        if (access.write) for_each_general(access, [&](Location own) { results.push_back(own); });
       }
       if (!results.empty() && instruction.control_origin != ControlOrigin::missing)
         oppose_writes(index, results, true);
@@ -111,10 +102,23 @@ class DemandFinder {
  private:
   Demand& demand(Location location) { return demands_[location - first_variable_location]; }
 
+  // Joins the entries for one rival, and sorts them.
+  void merge(std::vector<Rival>& rivals, bool add_up) {
+    if (rivals.empty()) return;
+    for (const Rival& rival : rivals) {
+      int64_t& price = prices_[rival.other];
+      price = add_up ? price + rival.price : std::max(price, rival.price);
+      seen_.insert(rival.other);
+    }
+    rivals.clear();
+    seen_.for_each([&](Location other) { rivals.push_back({other, std::exchange(prices_[other], 0)}); });
+    for (const Rival& rival : rivals) seen_.erase(rival.other);
+  }
+
   template <class Visit>
-  void for_each_general(uint32_t index, const Access& access, Visit visit) const {
+  void for_each_general(const Access& access, Visit visit) const {
     if (access.first.file != RegisterFile::general) return;
-    const Location first = location_of(kernel_, kernel_.instructions[index], access);
+    const Location first = location_of(kernel_, access);
     for (Location location = first; location < first + access.count; ++location) visit(location);
   }
 
@@ -124,7 +128,7 @@ class DemandFinder {
         result.count > 1 && traits(kernel_.arch, kernel_.instructions[index]).pipe == Pipe::tensor;
     for (const Access& other : accesses_[index]) {
       if (&other == &result || (!other.write && !matrix)) continue;
-      for_each_general(index, other, [&](Location location) { rivals.insert(location); });
+      for_each_general(other, [&](Location location) { rivals.insert(location); });
     }
   }
 
@@ -143,7 +147,7 @@ class DemandFinder {
       for (uint32_t index = span.begin; index < span.end; ++index) {
         for (const Access& access : accesses_[index]) {
           if (!access.write) continue;
-          for_each_general(index, access, [&](Location written) {
+          for_each_general(access, [&](Location written) {
             if (!named && !is_variable(written)) return;
             const int64_t price =
                 is_open(producer) ? price::added_wait * frequency(flow_, index) : price::unawaited;
@@ -158,6 +162,8 @@ class DemandFinder {
   const AccessTable& accesses_;
   const FlowGraph& flow_;
   std::vector<Demand> demands_;
+  LocationSet seen_;             // empty between merges
+  std::vector<int64_t> prices_;  // by location; 0 between merges
 };
 
 }  // namespace

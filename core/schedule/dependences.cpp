@@ -216,7 +216,7 @@ class GraphBuilder {
              instruction_at(touch.position).guard == Guard{guard.reg, !guard.negated};
     };
     for (const Access& access : accesses_[entries_[position].index]) {
-      const Location first = location_of(kernel_, instruction, access);
+      const Location first = location_of(kernel_, access);
       for (Location location = first; location < first + access.count; ++location) {
         History& own = history(location);
         const bool settles = access.write && (guard.always() || own.writes.size() >= max_guarded_writes);
@@ -303,7 +303,7 @@ DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& acce
       std::optional<Flight>& flight = flights[access.write ? 1 : 0];
       if (!flight) flight = follow_flight(kernel, flow, index, access.write);
       for (const uint32_t waiter : flight->waiters) {
-        awaited_.push_back({waiter, location_of(kernel, instruction, access), access.count, access.write});
+        awaited_.push_back({waiter, location_of(kernel, access), access.count, access.write});
       }
     }
   }

@@ -86,7 +86,7 @@ std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& access
     }
     for (const Access& access : accesses[index]) {
       if (!access.write) continue;
-      const Location first = location_of(kernel, instruction, access);
+      const Location first = location_of(kernel, access);
       for (Location offset = 0; offset < access.count; ++offset) histories[first + offset].written = index;
     }
   }

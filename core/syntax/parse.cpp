@@ -43,6 +43,10 @@ class PieceParser {
   }
 
   ParsedPiece parse() {
+    // A kernel of the usual size then never moves. The cap is for text that is no code.
+    constexpr size_t most_reserved = 1 << 14;
+    kernel().instructions.reserve(
+        std::min<size_t>(std::ranges::count(slice(text_, kernel().range), ';'), most_reserved));
     parse_lines(text_, kernel().range, Macros::expanded, [this](const Lines& lines) {
       for (const Node& node : lines.top()) {
         if (node.range.begin < faulty_until_) continue;

@@ -20,7 +20,7 @@ constexpr std::array file_names{"general register", "uniform register", "predica
 
 std::string flow_text(const Cursor& cursor, const Access& access) {
   const Definitions definitions = cursor.analysis().definitions();
-  const Location first = location_of(cursor.kernel(), cursor.instruction(), access);
+  const Location first = location_of(cursor.kernel(), access);
   std::set<uint32_t> others;
   for (Location location = first; location < first + access.count; ++location) {
     const std::vector<uint32_t> found = access.write ? definitions.readers(cursor.indexes[0], location)

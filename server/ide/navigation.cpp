@@ -19,7 +19,7 @@ void add_accesses(std::vector<Occurrence>& out, const Cursor& cursor, uint32_t i
                   bool write) {
   const Instruction& instruction = cursor.analysis()[index];
   for (const Access& access : cursor.analysis().accesses()[index]) {
-    const Location first = location_of(cursor.kernel(), instruction, access);
+    const Location first = location_of(cursor.kernel(), access);
     if (access.write != write || location < first || location >= first + access.count) continue;
     Range range = access.operand == Access::guard ? instruction.source.guard : instruction.source.opcode;
     std::string name = access.first.name();
@@ -38,7 +38,7 @@ std::vector<Occurrence> value_occurrences(const Cursor& cursor, bool last_writer
   const uint32_t index = cursor.indexes[0];
   std::vector<Occurrence> found;
   for (const Access& access : cursor.register_accesses()) {
-    const Location first = location_of(cursor.kernel(), cursor.instruction(), access);
+    const Location first = location_of(cursor.kernel(), access);
     for (Location location = first; location < first + access.count; ++location) {
       ValueUses uses{.writers = {index}};
       if (!last_writers_only) {

@@ -57,11 +57,14 @@ class Instruction:
 
 
 def timed(command: list[str]) -> tuple[subprocess.CompletedProcess[str], float]:
-    """The result, and the CPU seconds of the process and its children."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return result, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    """The result, and the CPU seconds of the process and its children in the quickest of three runs."""
+    times = []
+    for _ in range(3):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return result, min(times)
 
 
 def code_of(cubin: Path) -> bytes:
