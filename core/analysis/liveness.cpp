@@ -1,6 +1,7 @@
 #include "core/analysis/liveness.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/analysis/dataflow.hpp"
@@ -52,16 +53,56 @@ std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable&
   return before;
 }
 
-void step_back(const Kernel& kernel, const AccessTable& accesses, const Block& block, uint32_t index,
-               LocationSet& live) {
-  for_each_location(kernel, accesses, index, true, [&](Location location, const Access&) {
-    if (live.contains(location) && overwrites(kernel, accesses, index, block.end, location)) {
-      live.erase(location);
-    }
-  });
-  for_each_location(kernel, accesses, index, false,
-                    [&](Location location, const Access&) { live.insert(location); });
-}
+// What is live, from the end of a block towards its start.
+class BackwardWalk {
+ public:
+  BackwardWalk(const Kernel& kernel, const AccessTable& accesses)
+      : kernel_(kernel),
+        accesses_(accesses),
+        needed_under_(first_variable_location + kernel.variables.size()) {}
+
+  LocationSet live;
+
+  void start(const Block& block, const LocationSet& live_after) {
+    live = live_after;
+    block_end_ = block.end;
+    for (uint32_t& version : versions_) version = last_version_ += 2;
+  }
+
+  void step(uint32_t index) {
+    for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
+      if (location - first_predicate_location < versions_.size())
+        versions_[location - first_predicate_location] = last_version_ += 2;
+    });
+    const uint32_t threads = threads_of(kernel_.instructions[index].guard);
+    for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
+      if (!live.contains(location)) return;
+      const bool serves_all_readers = threads != all && needed_under_[location] == threads;
+      if (serves_all_readers || overwrites(kernel_, accesses_, index, block_end_, location))
+        live.erase(location);
+    });
+    for_each_location(kernel_, accesses_, index, false, [&](Location location, const Access&) {
+      const bool others_need_it = live.contains(location) && needed_under_[location] != threads;
+      needed_under_[location] = others_need_it || !is_general(location) ? all : threads;
+      live.insert(location);
+    });
+  }
+
+ private:
+  // A set of threads is a value of a predicate, plus 1 for its opposite.
+  static constexpr uint32_t all = 0;
+  uint32_t threads_of(Guard guard) const {
+    if (guard.reg.is_constant()) return all;
+    return versions_[location_of(guard.reg) - first_predicate_location] + (guard.negated ? 1 : 0);
+  }
+
+  const Kernel& kernel_;
+  const AccessTable& accesses_;
+  std::vector<uint32_t> needed_under_;   // by live location
+  std::array<uint32_t, 16> versions_{};  // by predicate, plain and uniform
+  uint32_t last_version_ = 0;
+  uint32_t block_end_ = 0;
+};
 
 }  // namespace
 
@@ -72,7 +113,7 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
       written_before_(written_before(kernel, accesses, flow)),
       live_after_(flow.blocks.size(), LocationSet(kernel)) {
   const LocationSet outside = numbered_registers(kernel);
-  LocationSet live;
+  BackwardWalk back(kernel, accesses);
   std::set<uint32_t> due(flow.order.begin(), flow.order.end());
   while (!due.empty()) {
     const uint32_t number = due.extract(std::prev(due.end())).value();
@@ -81,17 +122,17 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
         block.successors.empty() &&
         traits(kernel.arch, kernel.instructions[block.end - 1]).flow == FlowKind::ret;
     if (block.calls_outside || returns_outside) live_after_[number].insert_all(outside);
-    live = live_after_[number];
-    for (uint32_t index = block.end; index-- > block.begin;) step_back(kernel, accesses, block, index, live);
-    live.keep_only(written_before_[number]);
+    back.start(block, live_after_[number]);
+    for (uint32_t index = block.end; index-- > block.begin;) back.step(index);
+    back.live.keep_only(written_before_[number]);
     for (const Edge& edge : block.predecessors) {
-      if (live_after_[edge.block].insert_all(live)) due.insert(edge.block);
+      if (live_after_[edge.block].insert_all(back.live)) due.insert(edge.block);
     }
   }
 }
 
 void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& visit) const {
-  LocationSet live;
+  BackwardWalk back(kernel_, accesses_);
   LocationSet written;
   std::vector<std::pair<uint32_t, Location>> first_writes;
   for (size_t number = flow_.blocks.size(); number-- > 0;) {
@@ -103,11 +144,11 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
         written.insert(location);
       });
     }
-    live = live_after_[number];
+    back.start(block, live_after_[number]);
     for (uint32_t index = block.end; index-- > block.begin;) {
-      live.keep_only(written);
-      visit(index, live);
-      step_back(kernel_, accesses_, block, index, live);
+      back.live.keep_only(written);
+      visit(index, back.live);
+      back.step(index);
       for (; !first_writes.empty() && first_writes.back().first == index; first_writes.pop_back()) {
         written.erase(first_writes.back().second);
       }

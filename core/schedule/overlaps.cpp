@@ -8,7 +8,6 @@
 
 #include "core/analysis/definitions.hpp"
 #include "core/analysis/liveness.hpp"
-#include "core/analysis/overwrite.hpp"
 
 namespace warpsmith {
 namespace {
@@ -85,18 +84,14 @@ class OverlapFinder {
     });
   }
 
-  // Whether only guarded lines read the value, and a guarded line renews it before each. With `any_guard`,
-  // that line need not have the reader's guard: a loop often loads under one predicate and stores under the
-  // next.
-  bool is_renewed(const Overlap& overlap, bool any_guard) const {
+  // Whether only guarded lines read the value, and a line renews it before each. Their guards may differ: a
+  // loop often loads under one predicate and stores under the next.
+  bool is_renewed(const Overlap& overlap) const {
     const Definitions definitions(kernel_, accesses_, flow_);
     return std::ranges::all_of(definitions.readers(overlap.index, overlap.live), [&](uint32_t reader) {
-      const Guard guard = kernel_.instructions[reader].guard;
-      if (guard.always()) return false;
-      return std::ranges::any_of(definitions.writers(reader, overlap.live), [&](uint32_t writer) {
-        return overlap.index < writer && writer < reader &&
-               (any_guard || is_under_same_guard(writer, reader));
-      });
+      return !kernel_.instructions[reader].guard.always() &&
+             std::ranges::any_of(definitions.writers(reader, overlap.live),
+                                 [&](uint32_t writer) { return overlap.index < writer && writer < reader; });
     });
   }
 
@@ -120,16 +115,6 @@ class OverlapFinder {
   }
 
  private:
-  bool is_under_same_guard(uint32_t first, uint32_t second) const {
-    const Guard guard = kernel_.instructions[second].guard;
-    if (kernel_.instructions[first].guard != guard || flow_.block_of[first] != flow_.block_of[second])
-      return false;
-    for (uint32_t index = first; index < second; ++index) {
-      if (touches(kernel_, accesses_, index, location_of(guard.reg), true)) return false;
-    }
-    return true;
-  }
-
   uint8_t number_of(Location location) const {
     if (!is_variable(location)) return static_cast<uint8_t>(location);
     return numbers_[location - first_variable_location].value_or(Register::constant);
@@ -176,7 +161,7 @@ void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocatio
     if (is_unpooled(location)) return report_shortage({kernel.variables[variable].range}, location);
   }
   for (const Overlap& overlap : std::span(overlaps).first(std::min(overlaps.size(), max_reports))) {
-    if (!finder.is_likely(overlap) || finder.is_renewed(overlap, false)) continue;
+    if (!finder.is_likely(overlap)) continue;
     const Severity severity = finder.is_certain(overlap) ? Severity::error : Severity::warning;
     finder.report(overlap, severity, ", and the pool has no free register", out).hazard = true;
   }
@@ -192,7 +177,7 @@ void report_fixed_overlaps(Kernel& kernel, Diagnostics& out) {
   for (const Overlap& overlap : finder.find()) {
     // To write under one name and read only under another is a way to alias on purpose.
     if (overlap.both_live && reports++ < max_reports && finder.is_likely(overlap) &&
-        !finder.is_renewed(overlap, true))
+        !finder.is_renewed(overlap))
       finder.report(overlap, Severity::warning, "", out);
   }
   for (size_t index = 0; index < numbers.size(); ++index) kernel.variables[index].number = numbers[index];

@@ -106,6 +106,18 @@ TEST_CASE("a full pool is reported unless the lost value is renewed under its re
   CHECK(overlaps("ISETP.EQ.AND P0, PT, R8, RZ, PT;\n@P0 MOV R9, a;"));
 }
 
+TEST_CASE("a value that is written and read under one guard is not live around its loop") {
+  const auto shares = [](const std::string& reader) {
+    const Scheduled code(90, mapping("auto : a, b") + "top:\n@P0 MOV a, 0x1;\n" + reader +
+                                 " MOV R9, a;\nMOV b, 0x2;\nMOV R8, b;\n@P2 BRA top;");
+    return code.number("a") == code.number("b");
+  };
+  CHECK(shares("@P0"));
+  CHECK_FALSE(shares("@!P0"));
+  CHECK_FALSE(shares("@P1"));
+  CHECK_FALSE(shares("ISETP.EQ.AND P0, PT, R8, RZ, PT;\n@P0"));
+}
+
 TEST_CASE("a register that a store has yet to read is not given away under written control codes") {
   const Scheduled code(
       50,
