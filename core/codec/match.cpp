@@ -114,7 +114,8 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
   if (!guard_fits(form, instruction.guard)) return {};
   if (form.guard_file) {
     const Guard guard = instruction.guard;
-    partial.bits |= Word{(guard.reg.number & 7U) | (guard.negated ? 8U : 0U)} << form.guard_bit;
+    const Word bits = (guard.reg.number & 7U) | (guard.negated ? 8U : 0U);
+    if (!partial.assign(bit_span(form.guard_bit, 4), bits << form.guard_bit)) return {};
   }
   for (size_t i = 0; i < form.operands.size(); ++i) {
     const Operand& operand = instruction.operands[i];

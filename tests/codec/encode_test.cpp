@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "core/codec/accesses.hpp"
 #include "core/codec/catalog.hpp"
@@ -86,6 +87,18 @@ TEST_CASE("a form does not encode what another would decode differently") {
   CHECK(reprinted(100, "UF2FP.MERGE_C UR11, UR0, UR10.H1") == "UF2FP.MERGE_C UR11, UR0, UR10.H1");
   const std::string no_predicate = "HFMA2.BF16_V2.FMZ.RELU R150, R186.H0_H0, 2, -235520, -|R131|";
   CHECK(reprinted(90, no_predicate) == no_predicate);
+}
+
+TEST_CASE("a guard survives in every form, also where one has its bits fixed") {
+  for (const Arch arch : all_archs()) {
+    if (arch.wide()) continue;
+    for (int guard = 0; guard < 7; ++guard) {
+      for (int predicate = 0; predicate < 7; ++predicate) {
+        const std::string text = fmt::format("@P{} LD.E.64 R22, [R22], P{}", guard, predicate);
+        CHECK(reprinted(arch.sm, text) == text);
+      }
+    }
+  }
 }
 
 TEST_CASE("bits in the place of reuse flags do not hide an instruction") {
