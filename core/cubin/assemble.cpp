@@ -7,7 +7,6 @@
 #include "core/cubin/call_graph.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/insert.hpp"
-#include "core/cubin/kernel_directives.hpp"
 #include "core/cubin/write.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"

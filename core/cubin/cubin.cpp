@@ -34,6 +34,20 @@ void check_limits(const Elf& elf) {
   if (total > 2 * elf.bytes.size()) malformed("its sections overlap");
 }
 
+// The device linker keeps a local function of each object under its one name. The second becomes NAME$2.
+void name_apart(CubinIndex& index) {
+  std::unordered_map<std::string_view, size_t> counts;
+  for (size_t at = 0; at < index.kernels.size(); ++at) {
+    const std::string_view shared = index.kernels[at].name;
+    if (index.by_name.at(shared) == at) continue;
+    size_t& count = counts.try_emplace(shared, 1).first->second;
+    std::string& name = index.made_names.emplace_back();
+    do name = fmt::format("{}${}", shared, ++count);
+    while (!index.by_name.emplace(name, at).second);
+    index.kernels[at].name = index.symbols[index.parts[at].symbol].name = name;
+  }
+}
+
 void find_kernels(CubinIndex& index) {
   const std::vector<Section>& sections = index.elf.sections;
   for (size_t at = 1; at < sections.size(); ++at) {
@@ -214,10 +228,10 @@ Cubin::Cubin(std::string_view bytes) {
   for (uint32_t at = 1; at < index->symbols.size(); ++at) {
     const ElfSymbol& symbol = index->symbols[at];
     if (symbol.section < elf.sections.size()) index->symbols_in[symbol.section].push_back(at);
-    if (symbol.name == reserved_shared_symbol && elf.header.type == ET_EXEC)
-      index->reserved_shared = reserved_shared_bytes;
   }
+  if (arch->sm >= 90 && elf.header.type == ET_EXEC) index->reserved_shared = reserved_shared_bytes;
   find_kernels(*index);
+  name_apart(*index);
   sort_sections(*index);
   for (size_t at = 0; at < index->kernels.size(); ++at)
     describe_kernel(*index, index->parts[at], index->kernels[at]);

@@ -1,6 +1,7 @@
 // Which sections, symbols and debug records of a cubin belong to which kernel.
 #pragma once
 
+#include <deque>
 #include <mutex>
 #include <unordered_map>
 
@@ -24,7 +25,6 @@ constexpr uint32_t abi8_accelerated = 0x8;
 constexpr uint8_t compat_accelerated = 9;
 // From sm_90, a kernel's shared memory section includes this much for the driver.
 constexpr uint32_t reserved_shared_bytes = 0x400;
-constexpr std::string_view reserved_shared_symbol = ".nv.reservedSmem.offset0";
 
 // Indices of sections and symbols; 0 where there is none.
 struct KernelParts {
@@ -49,6 +49,7 @@ struct CubinIndex {
   std::vector<std::vector<uint32_t>> symbols_in;         // for each section
   std::vector<size_t> module_data;                       // the data sections of no kernel
   std::unordered_map<std::string_view, size_t> by_name;  // of kernels
+  std::deque<std::string> made_names;                    // of functions whose own is taken
   size_t attribute_section = 0;                          // `.nv.info`
   // Its records by the function's symbol, which is left out of their words.
   std::unordered_map<uint32_t, std::vector<Attribute>> function_attributes;

@@ -81,7 +81,7 @@ ModuleRecord default_module(Arch arch) {
   if (arch.sm < 90) return module;
   // The symbols through which the driver places its part of shared memory.
   const uint64_t start = arch.sm >= 100 ? 0x40 : 0;
-  module.externs.push_back({std::string(reserved_shared_symbol), start, 4, weak_object});
+  module.externs.push_back({".nv.reservedSmem.offset0", start, 4, weak_object});
   DataBlock& reserved = module.data.emplace_back(DataBlock{"shared.reserved.0", start, 1});
   reserved.objects.push_back(
       {"__nv_reservedSMEM_offset_0_alias", start, 0, ELF64_ST_INFO(STB_WEAK, STT_NOTYPE), 0xa0});

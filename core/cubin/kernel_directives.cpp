@@ -77,10 +77,6 @@ void describe_parameters(const KernelParts& parts, Kernel& kernel) {
 
 }  // namespace
 
-uint32_t parameter_bytes(std::span<const Parameter> parameters) {
-  return next_parameter_offset(parameters, 1);
-}
-
 void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& record, const CodeFacts& facts,
                      Kernel& kernel) {
   const KernelInfo& info = index.kernels[at];

@@ -9,7 +9,5 @@ namespace warpsmith {
 // Register and barrier counts, attributes and the details of parameters.
 void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& record, const CodeFacts& facts,
                      Kernel& kernel);
-// The bytes from the first parameter to the end of the last.
-uint32_t parameter_bytes(std::span<const Parameter> parameters);
 
 }  // namespace warpsmith

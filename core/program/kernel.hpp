@@ -19,8 +19,9 @@ struct Label {
 struct Parameter {
   std::string name;
   uint32_t size = 0;
-  uint32_t offset = 0;  // from the first parameter
+  uint32_t offset = 0;  // from the parameter base
   Range range;
+  uint32_t alignment = 0;  // 0 if the offset is given
 };
 
 // A register with a name. A vector is a run of variables, each with the index of the first in `vector`.

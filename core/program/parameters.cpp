@@ -1,5 +1,7 @@
 #include "core/program/parameters.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -40,9 +42,31 @@ uint32_t parameter_base(const Kernel& kernel) {
 
 uint32_t default_alignment(uint32_t size) { return size == 0 ? 1 : std::min(size & -size, 8U); }
 
-uint32_t next_parameter_offset(std::span<const Parameter> earlier, uint32_t alignment) {
-  const uint32_t end = earlier.empty() ? 0 : earlier.back().offset + earlier.back().size;
-  return (end + alignment - 1) / alignment * alignment;
+uint32_t parameter_bytes(std::span<const Parameter> parameters) {
+  return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+}
+
+uint32_t next_parameter_offset(const Kernel& kernel, size_t count, uint32_t alignment) {
+  // From sm_70 to sm_90 ptxas aligns the address in the bank, and on the other chips the offset.
+  const uint32_t origin = kernel.arch.sm >= 70 && kernel.arch.sm <= 90 ? parameter_base(kernel) : 0;
+  const uint32_t end = origin + parameter_bytes(parameters_of(kernel).first(count));
+  return (end + alignment - 1) / alignment * alignment - origin;
+}
+
+void place_parameters(Kernel& kernel, Diagnostics& out) {
+  if (!kernel.parameters) return;
+  std::vector<Parameter>& all = *kernel.parameters;
+  for (size_t at = 0; at < all.size(); ++at) {
+    Parameter& own = all[at];
+    if (own.alignment != 0) own.offset = next_parameter_offset(kernel, at, own.alignment);
+    const bool overlaps = own.offset < next_parameter_offset(kernel, at, 1);
+    if (!overlaps && own.offset + own.size <= most_parameter_bytes) continue;
+    out.error("bad-directive", {own.range},
+              overlaps ? "`.param` starts before the end of the one before"
+                       : fmt::format("`.param` ends past the {} bytes that parameters may take",
+                                     most_parameter_bytes));
+    return all.resize(at);
+  }
 }
 
 std::optional<uint32_t> constant_offset(const Kernel& kernel, std::string_view name, uint32_t word) {

@@ -11,14 +11,20 @@
 
 namespace warpsmith {
 
+constexpr uint32_t most_parameter_bytes = 32764;
+
 // The offset of the first parameter in c[0x0]. A kernel's `.param_base` overrides that of its architecture.
 uint32_t parameter_base(Arch arch);
 uint32_t parameter_base(const Kernel& kernel);
 // The alignment of a parameter whose `.param` line gives none: the largest of 1, 2, 4 and 8 that divides its
 // size.
 uint32_t default_alignment(uint32_t size);
-// The offset of a parameter that is declared after `earlier`.
-uint32_t next_parameter_offset(std::span<const Parameter> earlier, uint32_t alignment);
+// Where the last one ends.
+uint32_t parameter_bytes(std::span<const Parameter> parameters);
+// The offset that a parameter gets if it is declared after the first `count` of the kernel.
+uint32_t next_parameter_offset(const Kernel& kernel, size_t count, uint32_t alignment);
+// Gives its offset to each parameter that has an alignment, and reports those that do not fit.
+void place_parameters(Kernel& kernel, Diagnostics& out);
 
 // The offset in c[0x0] of `name` or `name[word]`: a parameter, counted in 32-bit words, or one of blockDimX
 // to gridDimZ. Empty if there is no such name, or the word lies outside the parameter.

@@ -47,21 +47,23 @@ void print_comment_after(std::string& out, std::string_view text) {
   if (!text.empty()) print_comment(out += "  ", text);
 }
 
-void print_parameters(std::string& out, std::span<const Parameter> parameters) {
-  constexpr uint32_t largest_alignment = 1 << 15;
-  for (size_t at = 0; at < parameters.size(); ++at) {
-    const Parameter& parameter = parameters[at];
-    const auto fits = [&](uint32_t alignment) {
-      return next_parameter_offset(parameters.first(at), alignment) == parameter.offset;
-    };
-    out += fmt::format(".param {} {}", parameter.name, parameter.size);
-    if (!fits(default_alignment(parameter.size))) {
-      uint32_t alignment = 1;
-      while (!fits(alignment) && alignment < largest_alignment) alignment *= 2;
-      out += fmt::format(" {}", alignment);
-    }
-    out += '\n';
+// What must follow the size, for the parameter to get its offset.
+std::string placement(const Kernel& kernel, size_t at, const Parameter& parameter) {
+  const auto fits = [&](uint32_t alignment) {
+    return next_parameter_offset(kernel, at, alignment) == parameter.offset;
+  };
+  if (fits(default_alignment(parameter.size))) return {};
+  for (uint32_t alignment = 1; alignment <= most_parameter_bytes; alignment *= 2) {
+    if (fits(alignment)) return fmt::format(" {}", alignment);
   }
+  return fmt::format(" at {}", parameter.offset);
+}
+
+void print_parameters(std::string& out, const Kernel& kernel) {
+  if (!kernel.parameters) return;
+  for (size_t at = 0; const Parameter& parameter : *kernel.parameters)
+    out +=
+        fmt::format(".param {} {}{}\n", parameter.name, parameter.size, placement(kernel, at++, parameter));
 }
 
 // The control code, and blanks up to the guard or mnemonic.
@@ -107,7 +109,7 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
   out += '\n';
   if (options.kernel_comment) print_comment_lines(out, options.kernel_comment(kernel));
   if (!kernel.name.empty()) print_line(out, {Symbol("kernel"), {kernel.name}});
-  if (kernel.parameters) print_parameters(out, *kernel.parameters);
+  print_parameters(out, kernel);
   if (kernel.shared_bytes) out += fmt::format(".shared {}\n", *kernel.shared_bytes);
   if (kernel.registers) out += fmt::format(".registers {}\n", *kernel.registers);
   for (const Directive& directive : kernel.directives) print_line(out, directive);

@@ -16,7 +16,6 @@
 namespace warpsmith {
 namespace {
 
-constexpr uint64_t most_parameter_bytes = 32764;
 constexpr uint64_t most_shared_bytes = 1 << 20;
 constexpr uint64_t most_registers = 255;
 
@@ -295,16 +294,20 @@ class PieceParser {
     kernel_directives_.push_back(directive);
     const std::vector<std::string>& arguments = directive.arguments;
     const uint64_t size = arguments.size() >= 2 ? parse_unsigned(arguments[1]).value_or(0) : 0;
-    if (size == 0 || arguments.size() > 3 || !is_identifier(arguments[0])) {
+    const bool placed = arguments.size() == 4 && arguments[2] == "at";
+    if (size == 0 || (arguments.size() > 3 && !placed) || !is_identifier(arguments[0])) {
       return fail_directive(directive,
                             "takes a name, a size in bytes and perhaps an alignment, as in `.param data 8`");
     }
     const std::string& name = arguments[0];
-    const auto bytes = static_cast<uint32_t>(std::min(size, most_parameter_bytes + 1));
-    const uint64_t alignment =
-        arguments.size() == 3 ? parse_unsigned(arguments[2]).value_or(0) : default_alignment(bytes);
-    if (!std::has_single_bit(alignment) || alignment > most_parameter_bytes) {
-      return fail_directive(directive, "takes an alignment that is a power of two");
+    const auto bytes = static_cast<uint32_t>(std::min<uint64_t>(size, most_parameter_bytes + 1));
+    const uint64_t last = arguments.size() > 2 ? parse_unsigned(arguments.back()).value_or(UINT64_MAX)
+                                               : default_alignment(bytes);
+    if (last > most_parameter_bytes || (!placed && !std::has_single_bit(last))) {
+      return fail_directive(
+          directive,
+          fmt::format("takes {} up to {}", placed ? "an offset" : "an alignment that is a power of two",
+                      most_parameter_bytes));
     }
     if (parse_register(name) || name == "c")
       return fail_directive(directive, fmt::format("cannot be named `{}`", name));
@@ -312,15 +315,11 @@ class PieceParser {
       return fail_directive(directive, fmt::format("declares `{}` twice", name));
     std::vector<Parameter>& parameters =
         kernel().parameters ? *kernel().parameters : kernel().parameters.emplace();
-    const uint32_t offset = next_parameter_offset(parameters, static_cast<uint32_t>(alignment));
-    if (offset + bytes > most_parameter_bytes) {
-      return fail_directive(
-          directive, fmt::format("ends past the {} bytes that parameters may take", most_parameter_bytes));
-    }
     const auto begin = static_cast<uint32_t>(text_.find(name, directive.range.begin + 6));
     const Range range = begin < directive.range.end ? Range{begin, begin + static_cast<uint32_t>(name.size())}
                                                     : directive.range;
-    parameters.push_back({name, bytes, offset, range});
+    Parameter& parameter = parameters.emplace_back(Parameter{.name = name, .size = bytes, .range = range});
+    (placed ? parameter.offset : parameter.alignment) = static_cast<uint32_t>(last);
   }
 
   // What stands before the first kernel belongs to the program.

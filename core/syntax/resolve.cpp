@@ -67,6 +67,7 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
 }  // namespace
 
 void resolve_piece(ParsedPiece& piece, Diagnostics& out) {
+  place_parameters(piece.kernel, out);
   resolve_names(piece.kernel, out);
   if (piece.dumped && !piece.listed.empty()) give_listed_values(piece);
   read_listed_words(piece);

@@ -8,7 +8,7 @@ const std::vector<DirectiveKind>& all_directives() {
     std::vector<DirectiveKind> kinds{
         {"arch", program, "sm_NN", "The architecture that the code is for."},
         {"kernel", program, "NAME", "Starts a kernel, which runs up to the next such line."},
-        {"param", kernel, "NAME BYTES [ALIGNMENT]",
+        {"param", kernel, "NAME BYTES [ALIGNMENT | at OFFSET]",
          "The kernel's next parameter. Its 32-bit words are name[0], name[1] and so on."},
         {"shared", kernel, "BYTES", "The kernel's static shared memory."},
         {"registers", kernel, "COUNT", "Fixes the register count, which is otherwise computed."},

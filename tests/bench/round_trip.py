@@ -46,15 +46,24 @@ def kernels(path: Path) -> dict[bytes, set[object]]:
     def name(strings: int, at: int) -> bytes:
         return elf[headers[strings][4] + at : elf.index(0, headers[strings][4] + at)]
 
-    sections = {name(names, h[0]): (h, b"" if h[1] == 8 else elf[h[4] : h[4] + h[5]]) for h in headers}
+    def content(header: tuple[int, ...]) -> bytes:
+        return b"" if header[1] == 8 else elf[header[4] : header[4] + header[5]]
+
+    sections = {name(names, header[0]): (header, content(header)) for header in headers}
     header, data = sections[b".symtab"]
     symbols = [name(header[6], symbol[0]) for symbol in struct.iter_unpack("<I20x", data)]
-    facts: dict[bytes, set[object]] = {own[6:]: set() for own in sections if own.startswith(b".text.")}
-    for own, (header, data) in sections.items():
-        match = re.fullmatch(rb"\.(text|nv\.(?:info|shared|constant\d))\.(.*)", own)
+    owners: dict[int, bytes] = {}
+    copies: Counter[bytes] = Counter()
+    for index, header in enumerate(headers):
+        if (own := name(names, header[0])).startswith(b".text."):
+            copies[own] += 1
+            owners[index] = symbols[header[7] & 0xFFFFFF] = own[6:] + (b"$%d" % copies[own] if copies[own] > 1 else b"")
+    facts: dict[bytes, set[object]] = {own: set() for own in owners.values()}
+    for index, header in enumerate(headers):
+        match = re.fullmatch(rb"\.(text|nv\.(?:info|shared|constant\d))\.(.*)", name(names, header[0]))
         if not match or match[2] not in facts:
             continue
-        found = facts[match[2]]
+        found, data = facts[owners.get(index) or owners.get(header[7], match[2])], content(header)
         if match[1] == b"text":
             found |= {data, ("barriers", header[2] >> 20 & 31), ("registers", header[7] >> 24)}
         elif match[1] == b"nv.shared":

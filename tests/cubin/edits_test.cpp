@@ -134,6 +134,40 @@ TEST_CASE("a complete cubin is assembled for every architecture") {
   }
 }
 
+TEST_CASE("parameters lie where ptxas puts them, or where the source says") {
+  for (const auto& [chip, offset] : {std::pair{50, 0x80U}, {70, 0x20}, {89, 0x20}, {90, 0x70}, {120, 0x80}}) {
+    CAPTURE(chip);
+    const std::string header = ".arch sm_" + std::to_string(chip) + "\n.kernel k\n";
+    const std::string bytes =
+        inserted(header + ".param a 4\n.param b 256 128\n.param c_ 4 at 1004\n" + just_exit, "");
+    const Cubin cubin(bytes);
+    CHECK(cubin.kernels().at(0).parameters.at(1).offset == offset);
+    CHECK(cubin.kernels().at(0).parameters.at(2).offset == 1004);
+    CHECK(bool(inserted(extracted(bytes), "") == bytes));
+    check_refused(header + ".param a 8\n.param b 4 at 4\n" + just_exit, "", {"before the end"});
+    check_refused(header + ".param a 4\n.param b 32760 8\n" + just_exit, "", {"32764 bytes"});
+  }
+}
+
+TEST_CASE("local functions of one name are told apart") {
+  const std::string two =
+      inserted(".arch sm_90\n.kernel twin_a\n" + just_exit + ".kernel twin_b\n" + just_exit, "");
+  std::string bytes = two;
+  while (contains(bytes, "twin_b")) bytes = replaced(bytes, "twin_b", "twin_a");
+  const std::string text = extracted(bytes);
+  CHECK(bool(inserted(text, bytes) == bytes));
+  const std::string edited = inserted(".arch sm_90\n.kernel twin_a$2\n" + nop + "\n" + just_exit, bytes);
+  CHECK(Cubin(edited).kernels().at(0).code == Cubin(bytes).kernels().at(0).code);
+  CHECK(Cubin(edited).kernels().at(1).code != Cubin(bytes).kernels().at(1).code);
+  CHECK_FALSE(contains(edited, "$2"));
+}
+
+TEST_CASE("the driver's KiB of shared memory counts also where no symbol names it") {
+  const std::string usual = inserted(".arch sm_90\n.kernel k\n.shared 32\n" + just_exit, "");
+  const std::string bytes = replaced(usual, "reservedSmem.offset0", "reservedSmem.offset9");
+  CHECK(Cubin(bytes).kernels().at(0).shared_bytes == 32);
+}
+
 TEST_CASE("a source that does not fit its cubin is refused") {
   const std::string bytes = fixture("add.sm_90.cubin");
   check_refused(".arch sm_80\n.kernel add\n" + just_exit, bytes, {"sm_80", "sm_90", "[cubin-mismatch]"});

@@ -279,8 +279,8 @@ end:
   CHECK(!parsed.pieces[0].has_kernel);
   CHECK(parsed.pieces[0].directives.at(0).arguments == std::vector<std::string>{"a b", "2"});
   const Kernel& first = parsed.pieces[1].kernel;
-  CHECK(first.parameters->at(1).offset == 8);
-  CHECK(first.parameters->at(2).offset == 16);
+  CHECK(first.parameters->at(1).alignment == 8);
+  CHECK(first.parameters->at(2).alignment == 16);
   CHECK(first.shared_bytes == 256U);
   CHECK(first.registers == 40);
   CHECK(first.reuse_written);
