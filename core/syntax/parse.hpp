@@ -53,8 +53,9 @@ ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line,
                         Diagnostics& out);
 
 // The steps that need the architecture, which `piece.kernel` now has, and come after register names are
-// bound: parameter names become constants and the names of labels become label terms. In a listing, control
-// codes and hidden bits come from the hex words, and code addresses become labels.
+// bound: parameters get their offsets, their names become constants, and the names of labels become label
+// terms. In a listing, control codes and hidden bits come from the hex words, and code addresses become
+// labels.
 void resolve_piece(ParsedPiece& piece, Diagnostics& out);
 
 // Whether the instruction stands for a line that could not be read, and has been reported.

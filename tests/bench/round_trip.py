@@ -26,7 +26,7 @@ CHIPS = [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 1
 LARGE_CUBIN = 1_500_000
 COLUMNS = ["cubins", "instructions", "identical", "forced", ".bits", ".inst", "pinned"]
 COLUMNS += ["kernels", "assembled", "refused", "wrong"]
-PARAM_CBANK, EXTERNS, NUM_BARRIERS = 0x0A, 0x0F, 0x4C
+PARAM_CBANK, EXTERNS, REGCOUNT, NUM_BARRIERS = 0x0A, 0x0F, 0x2F, 0x4C
 
 
 def records(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -75,8 +75,11 @@ def kernels(path: Path) -> dict[bytes, set[object]]:
                 value = b" ".join(symbols[index] for (index,) in struct.iter_unpack("<I", value))
             found.add(("barriers", value[0]) if kind == NUM_BARRIERS else (kind, value[4 * (kind == PARAM_CBANK) :]))
     for kind, value in records(sections[b".nv.info"][1]) if b".nv.info" in sections else ():
-        fact = ("registers", value[4]) if kind == 0x2F else (kind, value[4:])
-        facts.get(symbols[int.from_bytes(value[:4], "little")], set()).add(fact)
+        found = facts.get(symbols[int.from_bytes(value[:4], "little")], set())
+        if kind == REGCOUNT:
+            # Once linked, this count covers the callees and supersedes the header's, as `cuobjdump -res-usage` shows.
+            found -= {("registers", count) for count in range(256)}
+        found.add(("registers", value[4]) if kind == REGCOUNT else (kind, value[4:]))
     return {own: found - {("barriers", 0), ("registers", 0)} for own, found in facts.items()}
 
 
