@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/codec/codec.hpp"
+#include "core/codec/match.hpp"
 #include "core/cubin/cubin.hpp"
 #include "core/isa/instruction_set.hpp"
 #include "server/host/files.hpp"
@@ -28,7 +29,7 @@ void prefer(Choice& choice, const std::function<size_t(uint16_t)>& uses) {
   choice.alternatives = std::make_shared<Alternatives>(std::move(legal), choice.bits.size());
 }
 
-void borrow(LearnedForm& unseen, std::vector<const LearnedForm*> relatives, Arch arch) {
+void borrow(LearnedForm& unseen, std::vector<LearnedForm*> relatives, Arch arch) {
   Form& form = unseen.form;
   std::ranges::stable_sort(relatives, {}, [&](const LearnedForm* other) {
     const Word differing =
@@ -50,6 +51,23 @@ void borrow(LearnedForm& unseen, std::vector<const LearnedForm*> relatives, Arch
       if (same == other->form.choices.end()) continue;
       choice.alternatives = same->alternatives;
       break;
+    }
+  }
+}
+
+bool encodes_an_example(Arch arch, const LearnedForm& encoder, const LearnedForm& owner) {
+  return std::ranges::any_of(owner.examples, [&](Word word) {
+    return bool(match(arch, {&encoder.form, 1}, decode_as(arch, owner.form, word, 0)));
+  });
+}
+
+// Forms are tried by their uses. One that is used for other modifiers must not take the text of a rarer one.
+void rank_special_cases(Arch arch, const std::vector<LearnedForm*>& used) {
+  for (LearnedForm* narrow : used) {
+    for (const LearnedForm* wide : used) {
+      if (wide->shape == narrow->shape && wide->uses >= narrow->uses &&
+          encodes_an_example(arch, *wide, *narrow) && !encodes_an_example(arch, *narrow, *wide))
+        narrow->uses = wide->uses + 1;
     }
   }
 }
@@ -114,10 +132,11 @@ void adopt_compiler_habits(Explorer& explorer, Arch arch, const std::vector<Word
       prefer(known->form.choices[i], [&](uint16_t value) { return own.values[{i, value}]; });
     }
   }
-  std::unordered_map<Symbol, std::vector<const LearnedForm*>> seen;
-  for (const LearnedForm& known : explorer.forms()) {
+  std::unordered_map<Symbol, std::vector<LearnedForm*>> seen;
+  for (LearnedForm& known : explorer.forms()) {
     if (known.idle_bits_seen) seen[known.form.mnemonic].push_back(&known);
   }
+  for (const auto& [mnemonic, used] : seen) rank_special_cases(arch, used);
   for (LearnedForm& known : explorer.forms()) {
     if (!known.idle_bits_seen && seen.contains(known.form.mnemonic))
       borrow(known, seen[known.form.mnemonic], arch);

@@ -173,8 +173,21 @@ tensors() {
   with "$out, [w]" tcgen05.ld.sync.aligned.{32x32b.x4,16x256b.x1}.b32
   with "[w], $r4" tcgen05.st.sync.aligned.32x32b.x4.b32
   with '[w], l4, l5, r4, p4' tcgen05.mma.cta_group::1.kind::{f16,tf32,f8f6f4,i8}
+  for source in l4 '[r6]'; do
+    with "[w], $source, l5, r4, [r5], [r7], p4" \
+      tcgen05.mma.cta_group::1.kind::{mxf8f6f4.block_scale,mxf4.block_scale,mxf4nvf4.block_scale.scale_vec::4X}
+  done
+  with '[w], [r6], l5, r4, p4' tcgen05.mma.cta_group::1.kind::{f16,tf32,f8f6f4,i8}
   with '[w], l4' tcgen05.cp.cta_group::1.128x256b
   with '[w]' tcgen05.{shift.cta_group::1.down,commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64}
+}
+
+# Repeats each line with its second source, then its third, taken from a parameter: a constant or uniform operand.
+from_parameters() {
+  local lines number
+  lines=$(cat)
+  echo "$lines"
+  for number in 5 6; do sed -nE "s/ [rf]$number\\b/ w/p; s/ [ld]$number\\b/ u/p" <<<"$lines"; done
 }
 
 # Each line gets fresh inputs and has its results stored, so that ptxas can drop none.
@@ -215,7 +228,7 @@ program() {
 # ptxas names the lines that the target lacks. They are blanked until the rest compiles.
 compile() {
   local arch=$1 ptxas=$2 version=$3 ptx=$folder/samples.$1.ptx errors lines
-  { arithmetic && conversions && memory && textures && cooperation && tensors; } | program "$arch" "$version" >"$ptx"
+  { arithmetic | from_parameters && conversions && memory && textures && cooperation && tensors; } | program "$arch" "$version" >"$ptx"
   until errors=$("$ptxas" -w -arch "$arch" "$ptx" -o "$folder/samples.$arch.cubin" 2>&1); do
     lines=$(sed -nE 's/.*, line ([0-9]+); (error|fatal) .*/\1s|.*||/p' <<<"$errors" | sort -u)
     [[ -n $lines ]] || { echo "$arch: $errors" >&2 && return 1; }
