@@ -50,6 +50,15 @@ TEST_CASE("text encodes to the words that ptxas made") {
   CHECK(to_hex(encoded(80, "LDG.E R5, desc[UR6][R4.64]").word) == "200c1e19000000000604057981");
 }
 
+TEST_CASE("unprinted bits are those of ptxas, also in rare forms") {
+  const auto high_bits = [](int sm, const std::string& text) { return high_half(encoded(sm, text).word); };
+  CHECK(high_bits(86, "HFMA2 R9, R4, c[0x0][0x168], R9") == 0x9);
+  CHECK(high_bits(86, "HFMA2 R9, R0, R9, 2.125, 2.125") == 0x9);
+  CHECK(
+      high_bits(103, "UTCQMMA tmem[UR7], gdesc[UR12], tmem[UR6], tmem[UR10], idesc[UR11], tmem[UR8], UP0") ==
+      0x8000306);
+}
+
 TEST_CASE("mixes that no sample had are encoded") {
   for (const char* line :
        {"SHF.L.W.U32.HI R3, R4, 0x7, R4", "LDG.E.EL.LTC128B.64.STRONG.GPU R2, desc[UR6][R4.64+-0x10]",

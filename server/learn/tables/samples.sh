@@ -182,12 +182,15 @@ tensors() {
   with '[w]' tcgen05.{shift.cta_group::1.down,commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64}
 }
 
-# Repeats each line with its second source, then its third, taken from a parameter: a constant or uniform operand.
-from_parameters() {
+# Repeats each line with its second source, then its third, as a parameter and as a number.
+vary_sources() {
   local lines number
   lines=$(cat)
   echo "$lines"
-  for number in 5 6; do sed -nE "s/ [rf]$number\\b/ w/p; s/ [ld]$number\\b/ u/p" <<<"$lines"; done
+  for number in 5 6; do
+    sed -nE "s/ [rf]$number\\b/ w/p; s/ [ld]$number\\b/ u/p" <<<"$lines"
+    sed -nE "s/(.*) [rf]$number\\b/mov.b32 t, 0x40404040; \\1 t/p" <<<"$lines"
+  done
 }
 
 # Each line gets fresh inputs and has its results stored, so that ptxas can drop none.
@@ -228,7 +231,7 @@ program() {
 # ptxas names the lines that the target lacks. They are blanked until the rest compiles.
 compile() {
   local arch=$1 ptxas=$2 version=$3 ptx=$folder/samples.$1.ptx errors lines
-  { arithmetic | from_parameters && conversions && memory && textures && cooperation && tensors; } | program "$arch" "$version" >"$ptx"
+  { arithmetic | vary_sources && conversions && memory && textures && cooperation && tensors; } | program "$arch" "$version" >"$ptx"
   until errors=$("$ptxas" -w -arch "$arch" "$ptx" -o "$folder/samples.$arch.cubin" 2>&1); do
     lines=$(sed -nE 's/.*, line ([0-9]+); (error|fatal) .*/\1s|.*||/p' <<<"$errors" | sort -u)
     [[ -n $lines ]] || { echo "$arch: $errors" >&2 && return 1; }
