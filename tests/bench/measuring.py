@@ -19,17 +19,12 @@ class Cost:
 
 def measure(*command: object, runs: int = 1, cap_megabytes: int = 0) -> Cost:
     """The quickest of some runs. The cap is on the address space."""
-
-    def limit() -> None:
-        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-        if cap_megabytes:
-            resource.setrlimit(resource.RLIMIT_AS, (cap_megabytes << 20, cap_megabytes << 20))
-
+    cap = ["prlimit", f"--as={cap_megabytes << 20}"] if cap_megabytes else []
     costs = []
     for _ in range(runs):
         with tempfile.TemporaryFile() as errors:
-            words = list(map(str, command))
-            child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=errors, preexec_fn=limit)
+            child = subprocess.Popen([*cap, *map(str, command)], stdout=subprocess.DEVNULL, stderr=errors)
+            resource.prlimit(child.pid, resource.RLIMIT_CPU, (60, 60))
             _, status, usage = os.wait4(child.pid, 0)
             errors.seek(0)
             message = errors.readline().decode(errors="replace").strip()
