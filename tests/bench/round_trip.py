@@ -63,7 +63,8 @@ def kernels(path: Path) -> dict[bytes, set[object]]:
         match = re.fullmatch(rb"\.(text|nv\.(?:info|shared|constant\d))\.(.*)", name(names, header[0]))
         if not match or match[2] not in facts:
             continue
-        found, data = facts[owners.get(index) or owners.get(header[7], match[2])], content(header)
+        owner: bytes = owners.get(index if match[1] == b"text" else header[7]) or match[2]
+        found, data = facts[owner], content(header)
         if match[1] == b"text":
             found |= {data, ("barriers", header[2] >> 20 & 31), ("registers", header[7] >> 24)}
         elif match[1] == b"nv.shared":
