@@ -227,11 +227,11 @@ std::vector<Word> Explorer::telling_words(const std::vector<Word>& compiled) {
   for (const Word word : compiled) {
     Word kind = word & ~bit_span(guard_position(arch_), 4) & ~reuse_bits;
     const LearnedForm* known = find(word);
-    // A form can have its guard fixed, and then stands for no other guard.
-    if (known != nullptr) kind |= word & known->form.fixed_mask;
     if (known == nullptr) {
       kind &= arch_.wide() ? ~bit_span(12, 60) : bit_span(39, 25);
     } else {
+      // A form can have its guard fixed, and then stands for no other guard.
+      kind |= word & known->form.fixed_mask;
       for (const Field* field : fields_of(known->form)) {
         const Word bits = word & field->mask();
         if (bits != 0 && bits != field->mask())

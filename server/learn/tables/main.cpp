@@ -39,6 +39,7 @@ struct Options {
   std::string get(const std::string& name, const std::string& otherwise = {}) const {
     return values.contains(name) ? values.at(name) : otherwise;
   }
+  uint64_t seed(Arch arch) const { return std::stoul(get("--seed", "1")) * 1000 + arch.sm; }
   Nvdisasm nvdisasm(Arch arch) const {
     return {get(arch.sm == 88 || arch.sm >= 100 ? "--nvdisasm13" : "--nvdisasm12", "nvdisasm"), arch};
   }
@@ -118,7 +119,7 @@ int judge_all(const Options& options, bool compiled) {
       "Wrong |\n");
   size_t misencoded = 0;
   for (const Arch arch : options.archs) {
-    Random random(std::stoul(options.get("--seed", "1")) * 1000 + arch.sm);
+    Random random(options.seed(arch));
     WordCounts words =
         compiled ? library_words(options.corpora, arch, count, random) : blind_words(arch, count / 2, random);
     if (!compiled) words.merge(form_words(arch, count / 2, random));
@@ -135,7 +136,7 @@ int judge_all(const Options& options, bool compiled) {
 int judge_all_roles(const Options& options) {
   fmt::print("| Target | Kinds of compiled word | Same registers | Random words | Same registers |\n");
   for (const Arch arch : options.archs) {
-    Random random(std::stoul(options.get("--seed", "1")) * 1000 + arch.sm);
+    Random random(options.seed(arch));
     std::vector<Word> drawn;
     for (const auto& [word, count] : form_words(arch, std::stoul(options.get("--count", "10000")), random))
       drawn.push_back(word);
