@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/analysis/flow.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 namespace {
@@ -17,11 +18,6 @@ bool is_transfer(FlowKind flow) { return flow != FlowKind::next && flow != FlowK
 int divide_up(int value, int by) { return (value + by - 1) / by; }
 
 }  // namespace
-
-BankRule bank_rule(Arch arch) {
-  if (!arch.wide()) return {.banks = 4, .ports = 1};
-  return {.banks = 2, .ports = arch.sm <= 80 ? 2 : 1};
-}
 
 bool takes_two_passes(const Traits& kind) { return kind.pipe == Pipe::fma && kind.issue_interval > 2; }
 
@@ -40,7 +36,7 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
 }
 
 int reuse_cache_of(Arch arch, const Instruction& instruction) {
-  if (arch.sm != 90) return 0;
+  if (!chip(arch).second_reuse_cache) return 0;
   const Pipe pipe = traits(arch, instruction).pipe;
   return pipe == Pipe::fp64 || pipe == Pipe::tensor ? 1 : 0;
 }
@@ -54,7 +50,7 @@ void ReuseCache::read(Slot& slot, uint32_t index, BankSource& source, bool keep)
     entry = {};
   }
   const Entry kept = keep ? Entry{source.first, static_cast<int32_t>(index), source.count} : Entry{};
-  if (!arch_.wide()) {
+  if (!chip(arch_).reuse_by_bank) {
     if (!keep) return;
     if (source.count > 1 || slot[0].count > 1 || slot[1].count > 1) slot = {};
     slot[slot[0].kept_by <= slot[1].kept_by ? 0 : 1] = kept;
@@ -95,7 +91,7 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
 }
 
 BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
-  const BankRule rule = bank_rule(arch);
+  const Chip& rule = chip(arch);
   BankCost cost;
   int total = 0;
   for (const BankSource& source : sources) {
@@ -106,16 +102,16 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
         return !other.cached() && other.first <= location && location < other.first + other.count;
       });
       if (reader != &source) continue;
-      ++cost.reads[location & (rule.banks - 1)];
+      ++cost.reads[location & (rule.bank_count - 1)];
       ++total;
     }
   }
   if (total < 2) return cost;
   const auto* busiest = std::ranges::max_element(cost.reads);
   cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
-  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.ports));
-  const int spread = divide_up(total, rule.banks * rule.ports);
-  const int free_cycles = arch.wide() ? issue_interval / rule.ports : 1;
+  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.bank_ports));
+  const int spread = divide_up(total, rule.bank_count * rule.bank_ports);
+  const int free_cycles = !chip(arch).dual_issue ? issue_interval / rule.bank_ports : 1;
   cost.least = static_cast<uint8_t>(std::min<int>(cost.cycles, std::max(spread, free_cycles)));
   return cost;
 }

@@ -7,18 +7,14 @@
 #include <vector>
 
 #include "core/analysis/locations.hpp"
+#include "core/machine/chip.hpp"
 
 namespace warpsmith {
 
 struct FlowGraph;
 struct Traits;
 
-struct BankRule {
-  int banks = 2;  // a register's bank is its number modulo this
-  int ports = 1;  // registers that one bank delivers in a cycle
-};
-BankRule bank_rule(Arch arch);
-inline int bank_of(Arch arch, int number) { return number % bank_rule(arch).banks; }
+inline int bank_of(Arch arch, int number) { return number % chip(arch).bank_count; }
 
 // A general register, or a pair or quad of them, that a fixed-latency instruction reads as it issues.
 struct BankSource {
@@ -90,7 +86,7 @@ bool takes_two_passes(const Traits& kind);
 
 // Whether a `.reuse` on this instruction takes effect. From sm_70 it does not together with the yield flag.
 inline bool can_keep_sources(Arch arch, const Instruction& instruction) {
-  return !arch.wide() || !instruction.control.yield;
+  return !chip(arch).yield_voids_reuse || !instruction.control.yield;
 }
 
 // The banks and the cache over a whole kernel, with the flags that it has.

@@ -6,7 +6,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/analysis/issue_model.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 namespace {
@@ -60,27 +60,28 @@ RegionCost loop_cost(const Inputs& in, const Loop& loop) {
   return region;
 }
 
-std::vector<BarrierSpan> barrier_spans(const Kernel& kernel) {
+std::vector<ScoreboardSpan> scoreboard_spans(const Kernel& kernel) {
   const auto count = static_cast<uint32_t>(kernel.instructions.size());
-  std::vector<BarrierSpan> spans;
-  std::array<std::vector<size_t>, Control::barrier_count> open;
+  std::vector<ScoreboardSpan> spans;
+  std::array<std::vector<size_t>, Control::scoreboard_count> open;
   for (uint32_t index = 0; index < count; ++index) {
     const Instruction& instruction = kernel.instructions[index];
-    const BarrierWaits waits = barrier_waits(kernel.arch, instruction);
-    for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-      std::vector<size_t>& waiting = open[barrier];
-      const size_t remaining = (waits.mask >> barrier & 1) != 0 ? 0
-                               : waits.counted == barrier       ? waits.remaining
-                                                                : waiting.size();
+    const ScoreboardWaits waits = scoreboard_waits(kernel.arch, instruction);
+    for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+      std::vector<size_t>& waiting = open[scoreboard];
+      const size_t remaining = (waits.mask >> scoreboard & 1) != 0 ? 0
+                               : waits.counted == scoreboard       ? waits.remaining
+                                                                   : waiting.size();
       const size_t done = waiting.size() - std::min(remaining, waiting.size());
       for (size_t item = 0; item < done; ++item) spans[waiting[item]].waiter = index;
       waiting.erase(waiting.begin(), waiting.begin() + static_cast<ptrdiff_t>(done));
     }
     for (const bool write : {true, false}) {
-      const uint8_t barrier = write ? instruction.control.write_barrier : instruction.control.read_barrier;
-      if (barrier >= Control::barrier_count) continue;
-      open[barrier].push_back(spans.size());
-      spans.push_back({barrier, write, index, count});
+      const uint8_t scoreboard =
+          write ? instruction.control.write_scoreboard : instruction.control.read_scoreboard;
+      if (scoreboard >= Control::scoreboard_count) continue;
+      open[scoreboard].push_back(spans.size());
+      spans.push_back({scoreboard, write, index, count});
     }
   }
   return spans;
@@ -127,7 +128,7 @@ KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, cons
   }
   cost.registers = register_count(kernel, accesses);
   cost.occupancy = occupancy(kernel.arch, cost.registers, kernel.shared_bytes.value_or(0));
-  cost.barriers = barrier_spans(kernel);
+  cost.scoreboards = scoreboard_spans(kernel);
   cost.clocked = clocked_spans(kernel, flow, cost.timeline);
   return cost;
 }

@@ -13,17 +13,17 @@ namespace warpsmith {
 
 struct InstructionCost {
   uint32_t issue = 0;       // the cycle in which it issues, from the start of the kernel
-  uint32_t waited = 0;      // cycles just before that, spent on barriers or a busy unit
+  uint32_t waited = 0;      // cycles just before that, spent on scoreboards or a busy unit
   uint16_t cycles = 0;      // from its issue until the next may issue: its stall, or more
   uint8_t bank_cycles = 0;  // the part of `cycles` that reading the banks adds
   bool conflict = false;    // other register numbers would save some of those
   uint16_t live = 0;        // general registers in use
 };
 
-// From the instruction that sets a barrier to the next one in the text that waits for it.
-struct BarrierSpan {
-  uint8_t barrier = 0;
-  bool write = false;  // else a read barrier
+// From the instruction that sets a scoreboard to the next one in the text that waits for it.
+struct ScoreboardSpan {
+  uint8_t scoreboard = 0;
+  bool write = false;  // else a read scoreboard
   uint32_t setter = 0;
   uint32_t waiter = 0;  // the count of instructions, if there is none
 };
@@ -52,8 +52,8 @@ struct KernelCost {
   std::vector<RegionCost> loops;  // by first instruction; an outer loop holds one pass of its inner ones
   int registers = 0;
   Occupancy occupancy;
-  std::vector<InstructionCost> timeline;  // by instruction
-  std::vector<BarrierSpan> barriers;      // by setter
+  std::vector<InstructionCost> timeline;    // by instruction
+  std::vector<ScoreboardSpan> scoreboards;  // by setter
   std::vector<ClockedSpan> clocked;
 };
 

@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "core/analysis/loops.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 namespace {
@@ -51,7 +52,7 @@ class Targets {
   uint32_t at(int64_t address) {
     const std::vector<Instruction>& code = kernel_.instructions;
     if (address < 0 || address > INT32_MAX) return nowhere;
-    if (!kernel_.arch.wide() && address % 32 == 0) address += 8;
+    if (!kernel_.arch.inline_control() && address % 32 == 0) address += 8;
     const size_t index = instruction_index(kernel_.arch, address);
     if (index < code.size() && code[index].offset == address) return index;
     if (index == code.size() && code.back().offset == instruction_offset(kernel_.arch, index - 1))
@@ -154,7 +155,7 @@ class FlowBuilder {
       const Instruction& instruction = code_[i];
       FlowKind kind = traits(kernel_.arch, instruction).flow;
       if (kind == FlowKind::next || kind == FlowKind::converge) continue;
-      if (kind == FlowKind::push ? kernel_.arch.wide() : instruction.guard.never()) continue;
+      if (kind == FlowKind::push ? !chip(kernel_.arch).branch_stack : instruction.guard.never()) continue;
       if (instruction.annotation("indirect_call") != nullptr) kind = FlowKind::call;
       Transfer& transfer = transfers_.emplace_back(Transfer{i, kind, is_conditional(instruction)});
       if (const Directive* listed = instruction.annotation("targets")) {
@@ -185,7 +186,8 @@ class FlowBuilder {
 
   // ptxas leaves long loops with a guarded CALL over the branch back, and never returns from it.
   bool is_loop_exit(const Transfer& call) const {
-    return kernel_.arch.wide() && call.conditional && call.targets == std::vector{call.index + 2} &&
+    return !chip(kernel_.arch).branch_stack && call.conditional &&
+           call.targets == std::vector{call.index + 2} &&
            traits(kernel_.arch, code_[call.index + 1]).flow == FlowKind::branch;
   }
 

@@ -10,14 +10,14 @@ Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const Fl
                      HazardOptions options) {
   Hazards out;
   out.slack.resize(kernel.instructions.size());
-  out.busy_barriers.resize(kernel.instructions.size());
+  out.busy_scoreboards.resize(kernel.instructions.size());
   if (kernel.instructions.empty()) return out;
   const Steps steps(kernel, accesses, flow);
   find_short_stalls(steps, options, out);
   find_unawaited_accesses(steps, options, out);
   find_unawaited_copies(steps, out);
   find_missing_arrivals(steps, out);
-  if (!options.hazards_only) trace_barriers(steps, options, out);
+  if (!options.hazards_only) trace_scoreboards(steps, options, out);
 
   // Of the hazards between two instructions, keep the one whose repair mends the others.
   const auto pair = [](const Hazard& hazard) {

@@ -6,17 +6,17 @@
 #include <vector>
 
 #include "core/analysis/flow.hpp"
-#include "core/isa/latency.hpp"
+#include "core/machine/latency.hpp"
 
 namespace warpsmith {
 
 class AccessTable;
 
 enum class HazardKind : uint8_t {
-  stall_too_short,  // a fixed latency is not over: `needed` and `given`
-  missing_wait,     // the producer is covered by `barrier`, which no instruction waits for on some path
-  missing_barrier,  // the producer sets no barrier that covers its access
-  wait_too_soon,    // the consumer waits for `barrier` before the producer has set it: `needed` and `given`
+  stall_too_short,     // a fixed latency is not over: `needed` and `given`
+  missing_wait,        // the producer is covered by `scoreboard`, which no instruction waits for on some path
+  missing_scoreboard,  // the producer sets no scoreboard that covers its access
+  wait_too_soon,  // the consumer waits for `scoreboard` before the producer has set it: `needed` and `given`
   // No control code mends the rest.
   copy_not_awaited,       // the consumer reads shared memory that the LDGSTS may not have written
   warpgroup_not_awaited,  // the consumer touches a register of a running GMMA: WARPGROUP.DEPBAR is missing
@@ -28,7 +28,7 @@ enum class HazardKind : uint8_t {
 // reach one consumer in the same way, only some are reported: repeat until none is left.
 struct Hazard {
   HazardKind kind = HazardKind::stall_too_short;
-  // A write barrier covers all three; a read barrier covers write_after_read.
+  // A write scoreboard covers all three; a read scoreboard covers write_after_read.
   Dependence dependence = Dependence::read_after_write;
   uint32_t producer = 0;
   uint32_t consumer = 0;
@@ -37,38 +37,38 @@ struct Hazard {
   int8_t consumer_operand = 0;
   uint8_t needed = 0;  // cycles
   uint8_t given = 0;   // on the shortest path
-  uint8_t barrier = Control::no_barrier;
+  uint8_t scoreboard = Control::no_scoreboard;
   // The instruction that issues just before the consumer on that path, whose stall is the one to raise.
   uint32_t previous = 0;
   bool certain = true;  // false if the evidence is thin or the path was guessed: a warning
   Origin origin = Origin::assumed;
 };
 
-// `waiter` waits for `barrier`, by its mask or as a DEPBAR, and `setter` may be what it waits for.
-struct BarrierLink {
+// `waiter` waits for `scoreboard`, by its mask or as a DEPBAR, and `setter` may be what it waits for.
+struct ScoreboardLink {
   uint32_t setter = 0;
   uint32_t waiter = 0;
-  uint8_t barrier = 0;
+  uint8_t scoreboard = 0;
 };
 
 struct Slack {
   // By how much this one stall could shrink, the others staying, within the safe latencies.
   uint8_t spare_stall = 0;
-  uint8_t needless_waits = 0;  // the barriers in its mask that are set on no path to it
+  uint8_t needless_waits = 0;  // the scoreboards in its mask that are set on no path to it
 };
 
 struct HazardOptions {
   bool safe_latencies = false;  // hold the code to the scheduler's bounds; every hazard is then certain
-  bool hazards_only = false;    // leave `slack` and `busy_barriers` at zero, which is faster
+  bool hazards_only = false;    // leave `slack` and `busy_scoreboards` at zero, which is faster
   bool links = false;           // fill Hazards::links
 };
 
 struct Hazards {
-  std::vector<Hazard> hazards;     // by consumer; one for each producer, consumer and kind
-  std::vector<BarrierLink> links;  // by waiter
-  std::vector<Slack> slack;        // for each instruction
-  // For each instruction, the barriers that may be set and not yet waited for when it is reached.
-  std::vector<uint8_t> busy_barriers;
+  std::vector<Hazard> hazards;        // by consumer; one for each producer, consumer and kind
+  std::vector<ScoreboardLink> links;  // by waiter
+  std::vector<Slack> slack;           // for each instruction
+  // For each instruction, the scoreboards that may be set and not yet waited for when it is reached.
+  std::vector<uint8_t> busy_scoreboards;
 };
 
 // Takes each `control` as it stands, whatever its origin. Unreachable code has no hazards, and an instruction

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/machine/chip.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -12,12 +14,9 @@ constexpr uint32_t taken_branch_cycles = 10;
 // Instructions of variable latency that can wait for their unit before the warp has to.
 constexpr uint32_t queue_depth = 8;
 
-// An instruction has this many cycles to read its sources before it holds up the next.
-uint32_t read_window(Arch arch) { return arch.wide() ? 3 : 1; }
-
 }  // namespace
 
-uint32_t IssueModel::wait_for_barriers(const Instruction& instruction) {
+uint32_t IssueModel::wait_for_scoreboards(const Instruction& instruction) {
   uint32_t ready = now_;
   const auto wait = [&](std::vector<uint32_t>& pending, size_t remaining) {
     if (pending.size() <= remaining) return;
@@ -25,9 +24,9 @@ uint32_t IssueModel::wait_for_barriers(const Instruction& instruction) {
     ready = std::max(ready, *std::max_element(pending.begin(), done));
     pending.erase(pending.begin(), done);
   };
-  const BarrierWaits waits = barrier_waits(arch_, instruction);
-  for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-    if ((waits.mask >> barrier & 1) != 0) wait(pending_[barrier], 0);
+  const ScoreboardWaits waits = scoreboard_waits(arch_, instruction);
+  for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+    if ((waits.mask >> scoreboard & 1) != 0) wait(pending_[scoreboard], 0);
   }
   if (waits.counted <= mma_counter) wait(pending_[waits.counted], waits.remaining);
   return ready;
@@ -41,7 +40,7 @@ uint32_t IssueModel::read_banks(uint32_t issue, const BankCost& banks) {
     bank_free_[bank] = std::max(bank_free_[bank], issue) + banks.reads[bank];
     done = std::max(done, bank_free_[bank]);
   }
-  return done + 1 - std::min(done + 1, read_window(arch_));
+  return done + 1 - std::min<uint32_t>(done + 1, chip(arch_).bank_read_window);
 }
 
 // Returns the cycle in which the instruction's unit takes it.
@@ -56,7 +55,7 @@ uint32_t IssueModel::claim_unit(const Traits& kind, uint32_t ready, const BankCo
   }
   uint32_t start = std::max(ready, free);
   // There, half precision takes up both.
-  if (kind.pipe == Pipe::fp16 && bank_rule(arch_).ports == 1 && arch_.wide()) {
+  if (kind.pipe == Pipe::fp16 && chip(arch_).two_fma_units) {
     uint32_t& first_fma_free = pipe_free_[static_cast<size_t>(Pipe::fma)];
     start = std::max({start, first_fma_free, second_fma_free_});
     first_fma_free = second_fma_free_ = start + kind.issue_interval;
@@ -65,13 +64,13 @@ uint32_t IssueModel::claim_unit(const Traits& kind, uint32_t ready, const BankCo
   return start;
 }
 
-void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind, uint32_t start) {
+void IssueModel::set_scoreboards(const Instruction& instruction, const Traits& kind, uint32_t start) {
   const Control control = instruction.control;
-  if (control.write_barrier < Control::barrier_count) {
-    pending_[control.write_barrier].push_back(start + typical_latency(arch_, instruction));
+  if (control.write_scoreboard < Control::scoreboard_count) {
+    pending_[control.write_scoreboard].push_back(start + typical_latency(arch_, instruction));
   }
-  if (control.read_barrier < Control::barrier_count) {
-    pending_[control.read_barrier].push_back(start + kind.typical_read_latency);
+  if (control.read_scoreboard < Control::scoreboard_count) {
+    pending_[control.read_scoreboard].push_back(start + kind.typical_read_latency);
   }
   if (kind.async == AsyncRole::warpgroup_mma && ends_mma_group(instruction)) {
     pending_[mma_counter].push_back(start + kind.typical_latency);
@@ -80,16 +79,17 @@ void IssueModel::set_barriers(const Instruction& instruction, const Traits& kind
 
 InstructionCost IssueModel::issue(const Instruction& instruction, const BankCost& banks) {
   const Traits& kind = traits(arch_, instruction);
-  const uint32_t ready = wait_for_barriers(instruction);
+  const uint32_t ready = wait_for_scoreboards(instruction);
   const uint32_t start = claim_unit(kind, ready, banks);
   const uint32_t queued = kind.variable_latency ? queue_depth * kind.issue_interval : 0;
   const uint32_t issue = start - std::min(start - ready, queued);
-  set_barriers(instruction, kind, start);
+  set_scoreboards(instruction, kind, start);
 
-  const int yield_cycles = arch_.wide() && instruction.control.yield ? 2 : 0;
+  const int yield_cycles = instruction.control.yield ? chip(arch_).yield_cycles : 0;
   const uint32_t stalled = issue + std::max(effective_stall(arch_, instruction.control), yield_cycles);
-  const uint32_t next =
-      banks.cycles > 1 || arch_.wide() ? std::max(stalled, read_banks(issue, banks)) : stalled;
+  const uint32_t next = banks.cycles > 1 || chip(arch_).bank_read_window > 1
+                            ? std::max(stalled, read_banks(issue, banks))
+                            : stalled;
   const InstructionCost cost{.issue = issue,
                              .waited = issue - now_,
                              .cycles = static_cast<uint16_t>(next - issue),

@@ -1,11 +1,11 @@
-// One warp issuing instructions, cycle by cycle: stalls, barriers, busy units and register banks.
+// One warp issuing instructions, cycle by cycle: stalls, scoreboards, busy units and register banks.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "core/analysis/cost.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 
@@ -21,10 +21,10 @@ class IssueModel {
   uint32_t take_branch();
 
  private:
-  uint32_t wait_for_barriers(const Instruction& instruction);
+  uint32_t wait_for_scoreboards(const Instruction& instruction);
   uint32_t read_banks(uint32_t issue, const BankCost& banks);
   uint32_t claim_unit(const Traits& kind, uint32_t ready, const BankCost& banks);
-  void set_barriers(const Instruction& instruction, const Traits& kind, uint32_t start);
+  void set_scoreboards(const Instruction& instruction, const Traits& kind, uint32_t start);
 
   Arch arch_;
   uint32_t now_ = 0;
@@ -32,7 +32,7 @@ class IssueModel {
   std::array<uint32_t, pipe_count> pipe_free_{};
   uint32_t second_fma_free_ = 0;
   std::array<uint32_t, 4> bank_free_{};
-  // When each operation that a barrier counts will be over, oldest first.
+  // When each operation that a scoreboard counts will be over, oldest first.
   std::array<std::vector<uint32_t>, mma_counter + 1> pending_;
 };
 

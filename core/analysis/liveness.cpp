@@ -6,7 +6,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {

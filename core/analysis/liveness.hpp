@@ -1,7 +1,7 @@
 // Which values are live where, for registers of every file and for named registers without a number.
 //
 // Liveness is by instruction order. That a load writes late, or a store reads late, is the business of
-// barriers. A guarded write leaves the old value live, unless the block also writes it under the opposite
+// scoreboards. A guarded write leaves the old value live, unless the block also writes it under the opposite
 // guard, or it is read only in that block and under the same guard. A location that no write can have reached
 // is not live.
 #pragma once

@@ -79,6 +79,7 @@ class AccessTable {
   std::span<const Access> operator[](size_t index) const {
     return {items_.data() + starts_[index], items_.data() + starts_[index + 1]};
   }
+  std::span<const Access> all() const { return items_; }
 
  private:
   std::vector<Access> items_;

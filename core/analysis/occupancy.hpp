@@ -8,8 +8,6 @@
 
 namespace warpsmith {
 
-// The registers that the hardware takes from each thread's count for itself: 2 from sm_70, else none.
-int reserved_registers(Arch arch);
 // Kernel::registers if it has them, else what its highest register needs.
 int register_count(const Kernel& kernel, const AccessTable& accesses);
 

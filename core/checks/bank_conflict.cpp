@@ -4,10 +4,11 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/base/strings.hpp"
 #include "core/checks/bank_fix.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
-#include "core/text/strings.hpp"
+#include "core/machine/chip.hpp"
 
 namespace warpsmith {
 namespace {
@@ -17,7 +18,7 @@ constexpr int few_conflicts = 8;
 // The sources that are read from the busiest bank.
 std::vector<Access> clashing_sources(const KernelAnalysis& analysis, uint32_t index, const BankUse& use) {
   std::vector<Access> found;
-  const int banks = bank_rule(analysis.kernel().arch).banks;
+  const int banks = chip(analysis.kernel().arch).bank_count;
   for (const Access& access : analysis.accesses()[index]) {
     if (access.write || access.first.file != RegisterFile::general || access.operand < 0) continue;
     if ((use.cached_operands >> access.operand & 1) != 0) continue;
@@ -45,7 +46,7 @@ void report(const KernelAnalysis& analysis, uint32_t index, Severity severity, D
       out.add(severity, "bank-conflict", instruction.place(range),
               fmt::format("{} are {} in register bank {} (number mod {}), which costs {} extra cycle{}",
                           join_words(names, "and"), names.size() == 2 ? "both" : "all", use.cost.bank,
-                          bank_rule(analysis.kernel().arch).banks, extra, extra == 1 ? "" : "s"));
+                          chip(analysis.kernel().arch).bank_count, extra, extra == 1 ? "" : "s"));
   if (analysis.text().empty()) return;
   if (std::optional<Fix> fix = find_bank_fix(analysis, index)) diagnostic.fix(fix->title, fix->edits);
 }

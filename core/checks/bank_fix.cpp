@@ -4,6 +4,7 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/machine/chip.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/edits.hpp"
 
@@ -17,7 +18,7 @@ bool can_swap(Arch arch, const Instruction& instruction, const BankSources& sour
   constexpr std::string_view commutative[] = {"FFMA", "FMUL", "FADD", "DFMA",
                                               "DMUL", "DADD", "IADD", "IADD3"};
   if (std::ranges::count(commutative, instruction.mnemonic.view()) == 0 &&
-      !(instruction.mnemonic == "IMAD" && arch.wide())) {
+      !(instruction.mnemonic == "IMAD" && !chip(arch).dual_issue)) {
     return false;
   }
   if (sources.size() < 2 || sources[0].slot != 0 || sources[1].slot < 0 ||

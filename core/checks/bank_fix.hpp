@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "core/checks/kernel_analysis.hpp"
-#include "core/text/diagnostic.hpp"
+#include "core/analysis/kernel_analysis.hpp"
+#include "core/base/diagnostic.hpp"
 
 namespace warpsmith {
 

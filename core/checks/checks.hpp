@@ -4,8 +4,8 @@
 //   3. write docs/diagnostics/<code>.md, whose examples the tests run.
 #pragma once
 
-#include "core/checks/kernel_analysis.hpp"
-#include "core/text/diagnostic.hpp"
+#include "core/analysis/kernel_analysis.hpp"
+#include "core/base/diagnostic.hpp"
 
 namespace warpsmith {
 

@@ -11,18 +11,18 @@ void check_copy_not_awaited(const KernelAnalysis& analysis, Diagnostics& out) {
     const Kernel& kernel = analysis.kernel();
     const Instruction& copy = analysis[hazard.producer];
     const Instruction& load = analysis[hazard.consumer];
-    const bool committed = hazard.barrier != Control::no_barrier;
+    const bool committed = hazard.scoreboard != Control::no_scoreboard;
     Diagnostic& found = add_hazard(
         out, hazard.certain, "copy-not-awaited", operand_place(load, hazard.consumer_operand),
         fmt::format("this reads shared memory that {} may not have written yet: {}", mention(copy),
-                    committed ? "wait for its group on " + barrier_text(kernel, hazard.barrier)
+                    committed ? "wait for its group on " + scoreboard_text(kernel, hazard.scoreboard)
                               : "follow it with an LDGDEPBAR that sets a write barrier, and wait for that"));
     found.note(copy.place(), "the copy starts here");
     if (!committed) continue;
     Control control = load.control;
-    control.wait_mask |= 1U << hazard.barrier;
+    control.wait_mask |= 1U << hazard.scoreboard;
     fix_control(found, analysis, hazard.consumer, control,
-                "Wait for " + barrier_text(kernel, hazard.barrier));
+                "Wait for " + scoreboard_text(kernel, hazard.scoreboard));
   }
 }
 

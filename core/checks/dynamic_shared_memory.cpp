@@ -1,8 +1,8 @@
 // With no static shared memory, an access to it faults unless the launch asks for some.
 #include <algorithm>
 
-#include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {

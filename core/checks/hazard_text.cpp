@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 
 namespace warpsmith {
@@ -56,8 +56,8 @@ std::string mention(const Instruction& instruction) {
   return fmt::format("the {} at {}", name, position_text(instruction));
 }
 
-std::string barrier_text(const Kernel& kernel, int barrier) {
-  return fmt::format("barrier {}", barrier_label(barrier, kernel.notation));
+std::string scoreboard_text(const Kernel& kernel, int scoreboard) {
+  return fmt::format("barrier {}", scoreboard_label(scoreboard, kernel.notation));
 }
 
 std::string cycles_text(int cycles) { return fmt::format("{} cycle{}", cycles, cycles == 1 ? "" : "s"); }

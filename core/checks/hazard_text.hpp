@@ -26,8 +26,8 @@ Place control_place(const Instruction& instruction);
 std::string hazard_register(const KernelAnalysis& analysis, const Hazard& hazard);
 // "the LDG at line 12".
 std::string mention(const Instruction& instruction);
-// "barrier 3", as the file's notation counts.
-std::string barrier_text(const Kernel& kernel, int barrier);
+// "scoreboard 3", as the file's notation counts.
+std::string scoreboard_text(const Kernel& kernel, int scoreboard);
 // "1 cycle", "4 cycles".
 std::string cycles_text(int cycles);
 

@@ -1,14 +1,15 @@
 // Before Volta a stall of 0 issues an instruction together with the next, which only some pairs allow.
 #include <fmt/core.h>
 
-#include "core/analysis/timing.hpp"
 #include "core/checks/hazard_text.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 
 void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (kernel.arch.wide() || !has_controls(kernel)) return;
+  if (!chip(kernel.arch).dual_issue || !has_controls(kernel)) return;
   for (uint32_t index = 0; index + 1 < kernel.instructions.size(); ++index) {
     const Instruction& first = analysis[index];
     const Instruction& second = analysis[index + 1];

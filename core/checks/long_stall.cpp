@@ -1,8 +1,8 @@
 // A stall that no latency asks for only holds the warp back.
 #include <fmt/core.h>
 
-#include "core/analysis/timing.hpp"
 #include "core/checks/hazard_text.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 

@@ -1,8 +1,8 @@
-// A wait for a barrier that nothing has set costs no time, but often means that another was meant.
+// A wait for a scoreboard that nothing has set costs no time, but often means that another was meant.
 #include <fmt/core.h>
 
+#include "core/base/strings.hpp"
 #include "core/checks/hazard_text.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 
@@ -17,9 +17,9 @@ void check_needless_wait(const KernelAnalysis& analysis, Diagnostics& out) {
     if (needless == 0 || instruction.control_origin != ControlOrigin::written) continue;
     --hints_left;
     std::vector<std::string> names;
-    for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-      if (((needless >> barrier) & 1) != 0)
-        names.push_back(std::to_string(barrier_label(barrier, kernel.notation)));
+    for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+      if (((needless >> scoreboard) & 1) != 0)
+        names.push_back(std::to_string(scoreboard_label(scoreboard, kernel.notation)));
     }
     Diagnostic& found =
         out.hint("needless-wait", control_place(instruction),

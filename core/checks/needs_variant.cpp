@@ -1,8 +1,8 @@
 // The variants of a chip share its encoding table, so the encoder takes what only they have.
 #include <fmt/format.h>
 
-#include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
+#include "core/isa/variants.hpp"
 
 namespace warpsmith {
 
@@ -11,7 +11,7 @@ void check_needs_variant(const KernelAnalysis& analysis, Diagnostics& out) {
   // Later chips have an `f` variant, whose cubins do not differ from the plain chip's.
   if (kernel.arch != Arch{90}) return;
   for (const Instruction& instruction : kernel.instructions) {
-    if (instruction.form == nullptr || !traits(kernel.arch, instruction).variant_only) continue;
+    if (instruction.form == nullptr || !is_variant_only(kernel.arch, instruction.mnemonic)) continue;
     out.error("needs-variant", instruction.place(instruction.source.opcode),
               fmt::format("sm_90 has no {}; it exists on sm_90a", instruction.mnemonic.view()));
     return;

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "core/analysis/flow.hpp"
-#include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
+#include "core/machine/timing.hpp"
 #include "core/syntax/edits.hpp"
 
 namespace warpsmith {

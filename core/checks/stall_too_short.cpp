@@ -1,8 +1,9 @@
 // Nothing but stall counts keeps an instruction from using a fixed-latency result too early.
 #include <fmt/core.h>
 
-#include "core/analysis/timing.hpp"
 #include "core/checks/hazard_text.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 
 namespace warpsmith {
@@ -61,7 +62,7 @@ void check_latencies(const KernelAnalysis& analysis, Diagnostics& out) {
 // The rule is published for Maxwell and Pascal. Later chips have no such minimum in the tables.
 void check_minimum_stalls(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (kernel.arch.wide() || !has_controls(kernel)) return;
+  if (!chip(kernel.arch).dual_issue || !has_controls(kernel)) return;
   for (const uint32_t number : analysis.flow().order) {
     const Block& block = analysis.flow().blocks[number];
     for (uint32_t index = block.begin; index < block.end; ++index) {

@@ -7,6 +7,7 @@
 #include "core/analysis/occupancy.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
+#include "core/machine/chip.hpp"
 
 namespace warpsmith {
 namespace {
@@ -48,7 +49,7 @@ std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, Limit at_laun
 
 void report(const KernelAnalysis& analysis, uint32_t index, const Access& access, Limit limit,
             Diagnostics& out) {
-  const int reserved = reserved_registers(analysis.kernel().arch);
+  const int reserved = chip(analysis.kernel().arch).reserved_registers;
   const int needed = access.first.number + access.count + reserved;
   const std::string_view source = limit.set_by >= 0                   ? "USETMAXREG leaves it"
                                   : limit.registers == most_registers ? "a thread can have at most"
@@ -66,7 +67,7 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   const Kernel& kernel = analysis.kernel();
   const AccessTable& accesses = analysis.accesses();
   const FlowGraph& flow = analysis.flow();
-  const int reserved = reserved_registers(kernel.arch);
+  const int reserved = chip(kernel.arch).reserved_registers;
   const std::vector<Limit> limits =
       limits_by_block(analysis, {std::min(kernel.registers.value_or(most_registers), most_registers)});
   std::set<std::pair<int64_t, int>> reported;  // each register once under each limit

@@ -2,9 +2,10 @@
 #include <fmt/format.h>
 
 #include "core/analysis/banks.hpp"
-#include "core/analysis/timing.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/edits.hpp"
 
@@ -43,7 +44,7 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
       // That read may have taken the value out: which operands share a slot is not certain on every chip.
       if (read_again) continue;
       // Kernels built by maxas keep flags across a load of the register, and compute the right result.
-      if (!arch.wide() && traits(arch, analysis[writer]).variable_latency) continue;
+      if (!chip(arch).reuse_by_bank && traits(arch, analysis[writer]).variable_latency) continue;
 
       const std::string name = register_text(instruction, source);
       Diagnostic& diagnostic = out.error(

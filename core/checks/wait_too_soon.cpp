@@ -1,4 +1,4 @@
-// A barrier counts up a cycle late, so a wait that follows at once finds it clear.
+// A scoreboard counts up a cycle late, so a wait that follows at once finds it clear.
 #include <fmt/core.h>
 
 #include "core/checks/hazard_text.hpp"
@@ -9,14 +9,14 @@ void check_wait_too_soon(const KernelAnalysis& analysis, Diagnostics& out) {
   for (const Hazard& hazard : checkable_hazards(analysis)) {
     if (hazard.kind != HazardKind::wait_too_soon) continue;
     const Instruction& setter = analysis[hazard.producer];
-    const std::string barrier = barrier_text(analysis.kernel(), hazard.barrier);
+    const std::string scoreboard = scoreboard_text(analysis.kernel(), hazard.scoreboard);
     Diagnostic& found = add_hazard(
         out, hazard.certain, "wait-too-soon", control_place(analysis[hazard.consumer]),
-        fmt::format("{} is waited for {} after {} sets it, but setting takes {}: {}", barrier,
+        fmt::format("{} is waited for {} after {} sets it, but setting takes {}: {}", scoreboard,
                     cycles_text(hazard.given), mention(setter), cycles_text(hazard.needed),
                     hazard.certain ? "the wait can pass before it is done with " + hazard.reg.name()
                                    : "the wait may cover only earlier instructions"));
-    found.note(control_place(setter), barrier + " is set here");
+    found.note(control_place(setter), scoreboard + " is set here");
     fix_distance(found, analysis, hazard);
   }
 }

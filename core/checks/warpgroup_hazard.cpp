@@ -24,7 +24,7 @@ void check_warpgroup_hazard(const KernelAnalysis& analysis, Diagnostics& out) {
                running ? "this runs in the background" : "written here");
     const std::string_view statement = running ? "WARPGROUP.DEPBAR.LE gsb0, 0x0;" : "WARPGROUP.ARRIVE;";
     // With no group to wait for, the wait would mend nothing.
-    if (running && hazard.barrier == Control::no_barrier) continue;
+    if (running && hazard.scoreboard == Control::no_scoreboard) continue;
     found.fix(fmt::format("Insert {}", statement.substr(0, statement.size() - 1)),
               insert_before(analysis.text(), analysis.kernel(), consumer,
                             {.stall = 6, .wait_mask = running ? uint8_t{0} : consumer.control.wait_mask},

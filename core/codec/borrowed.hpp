@@ -1,9 +1,9 @@
 // What a kernel for one chip may borrow from a later one that also runs its code.
 #pragma once
 
+#include "core/base/strings.hpp"
 #include "core/isa/arch.hpp"
 #include "core/program/instruction.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 

@@ -116,7 +116,7 @@ const Instruction& blank_of(const Stencil* stencil) {
 void complete(const Stencil* stencil, Arch arch, Word word, uint32_t offset, Instruction& instruction) {
   if (stencil == nullptr) return set_word(instruction, word, offset);
   stencil->fill(arch, word, offset, instruction);
-  if (arch.wide()) add_alias(instruction);
+  if (arch.inline_control()) add_alias(instruction);
 }
 
 }  // namespace

@@ -77,7 +77,7 @@ bool reads_alike(Arch arch, Word plain, Word changed, uint32_t offset) {
 }
 
 Word writable_bits(Arch arch) {
-  return arch.wide() ? ~control_mask : bit_span(0, 64) | bit_span(reuse_shift, 4);
+  return arch.inline_control() ? ~control_mask : bit_span(0, 64) | bit_span(reuse_shift, 4);
 }
 
 std::optional<EncodeError> check_word_size(Arch arch, const Instruction& instruction, Word bits,

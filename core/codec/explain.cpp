@@ -5,15 +5,15 @@
 
 #include <cmath>
 
+#include "core/base/strings.hpp"
 #include "core/codec/aliases.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/floats.hpp"
 #include "core/codec/match.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
-#include "core/isa/traits.hpp"
+#include "core/isa/variants.hpp"
 #include "core/program/print.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -44,9 +44,7 @@ std::string list_of(const Words& words, std::string_view prefix = "", size_t mos
 }
 
 std::string arch_list(const std::vector<Arch>& archs, Symbol mnemonic) {
-  const auto name = [&](Arch arch) {
-    return arch.name() + (opcode_traits(arch, mnemonic).variant_only ? "a" : "");
-  };
+  const auto name = [&](Arch arch) { return arch.name() + (is_variant_only(arch, mnemonic) ? "a" : ""); };
   const std::span<const Arch> all = all_archs();
   std::vector<std::string> runs;
   for (size_t first = 0, end = 1; first < archs.size(); first = end++) {

@@ -3,9 +3,9 @@
 
 #include <unordered_map>
 
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 #include "core/program/labels.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -17,6 +17,6 @@ uint64_t shape_of(const Instruction& instruction);
 // The word as `form` reads it, which must match it, before aliases are applied.
 Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset);
 // What a relative address counts from: the end of the instruction.
-inline int64_t relative_base(Arch arch, uint32_t offset) { return int64_t{offset} + (arch.wide() ? 16 : 8); }
+inline int64_t relative_base(Arch arch, uint32_t offset) { return int64_t{offset} + arch.word_bytes(); }
 
 }  // namespace warpsmith

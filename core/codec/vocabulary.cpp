@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {

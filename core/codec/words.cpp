@@ -3,8 +3,8 @@
 
 #include <cstring>
 
+#include "core/base/error.hpp"
 #include "core/codec/codec.hpp"
-#include "core/text/error.hpp"
 
 namespace warpsmith {
 namespace {
@@ -17,13 +17,13 @@ using Group = std::array<uint64_t, 4>;
 }  // namespace
 
 std::vector<Word> unpack_words(Arch arch, std::string_view code) {
-  const size_t unit = arch.wide() ? sizeof(Word) : sizeof(Group);
+  const size_t unit = arch.inline_control() ? sizeof(Word) : sizeof(Group);
   if (code.size() % unit != 0) {
     throw Error(fmt::format("the code has {} bytes, but {} code comes in units of {}", code.size(),
                             arch.name(), unit));
   }
-  std::vector<Word> words(code.size() / unit * (arch.wide() ? 1 : 3));
-  if (arch.wide()) {
+  std::vector<Word> words(code.size() / unit * (arch.inline_control() ? 1 : 3));
+  if (arch.inline_control()) {
     std::ranges::copy(code, reinterpret_cast<char*>(words.data()));
     return words;
   }
@@ -37,7 +37,8 @@ std::vector<Word> unpack_words(Arch arch, std::string_view code) {
 }
 
 std::string pack_words(Arch arch, const std::vector<Word>& words) {
-  if (arch.wide()) return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(Word)};
+  if (arch.inline_control())
+    return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(Word)};
   assert(words.size() % 3 == 0);
   std::vector<Group> groups(words.size() / 3);
   for (size_t i = 0; i < words.size(); ++i) {

@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "core/cubin/bytes.hpp"
-#include "core/cubin/call_graph.hpp"
+#include "core/container/bytes.hpp"
+#include "core/container/call_graph.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/insert.hpp"
 #include "core/cubin/write.hpp"
@@ -196,10 +196,11 @@ class Skeleton {
     add_blocks([](const std::string& name) { return name.starts_with("constant"); });
     if (arch_.sm < 90) add_parameter_banks();
     for (Part& part : kernels_) {
-      part.code = editor_.add_section(".text." + part.kernel->name, {.type = SHT_PROGBITS,
-                                                                     .flags = SHF_ALLOC | SHF_EXECINSTR,
-                                                                     .link = symbol_table,
-                                                                     .alignment = arch_.wide() ? 128U : 32U});
+      part.code = editor_.add_section(".text." + part.kernel->name,
+                                      {.type = SHT_PROGBITS,
+                                       .flags = SHF_ALLOC | SHF_EXECINSTR,
+                                       .link = symbol_table,
+                                       .alignment = arch_.inline_control() ? 128U : 32U});
     }
     add_blocks(
         [](const std::string& name) { return !name.starts_with("constant") && block_has_bytes(name); });

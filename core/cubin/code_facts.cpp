@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/codec/accesses.hpp"
 #include "core/codec/codec.hpp"
-#include "core/cubin/bytes.hpp"
+#include "core/container/bytes.hpp"
 #include "core/cubin/write.hpp"
+#include "core/machine/register_count.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {
@@ -16,7 +16,8 @@ constexpr Word with_control(Word word, uint32_t control) { return word | Word{co
 constexpr uint32_t idle_control = 0x7e0;
 
 Word self_branch_word(Arch arch, size_t index) {
-  if (!arch.wide()) return with_control(index % 3 == 0 ? 0xe2400fffff07000f : 0xe2400fffff87000f, 0x7ff);
+  if (!arch.inline_control())
+    return with_control(index % 3 == 0 ? 0xe2400fffff07000f : 0xe2400fffff87000f, 0x7ff);
   return with_control(make_word(0x383ffff, arch.sm < 90 ? 0xfffffff000007947 : 0xfffffffc00fc7947),
                       idle_control);
 }
@@ -32,37 +33,8 @@ std::string_view special_source(const Instruction& instruction) {
 
 }  // namespace
 
-int registers_reached(const Instruction& instruction, int at_least) {
-  // No operand is wider than this, but for those of matrix and tensor memory instructions.
-  constexpr int widest_vector = 8;
-  int highest = -1;
-  for (const Operand& operand : instruction.operands) {
-    for (const Term& term : operand.terms) {
-      if (term.kind == TermKind::reg && term.reg.file == RegisterFile::general && !term.reg.is_constant())
-        highest = std::max<int>(highest, term.reg.number);
-    }
-  }
-  if (highest < 0) return at_least;
-  int count = std::max(at_least, highest + 1);
-  const std::string_view mnemonic = instruction.mnemonic.view();
-  if (highest + widest_vector <= count && !mnemonic.ends_with("MMA") && !mnemonic.ends_with("TM"))
-    return count;
-  for (const Access& access : accesses(instruction)) {
-    if (access.first.file == RegisterFile::general)
-      count = std::max(count, access.first.number + access.count);
-  }
-  return count;
-}
-
-int registers_needed(const Kernel& kernel) {
-  int count = 0;
-  for (const Instruction& instruction : kernel.instructions) count = registers_reached(instruction, count);
-  // From sm_70 the hardware keeps two for itself. ptxas counts R0 and R1 even where they are not used.
-  return std::max(count, 2) + (kernel.arch.wide() ? 2 : 0);
-}
-
 bool is_derived_list(Arch arch, uint8_t id) {
-  return id == exit_instr_offsets || (id == s2rctaid_instr_offsets && !arch.wide());
+  return id == exit_instr_offsets || (id == s2rctaid_instr_offsets && !arch.inline_control());
 }
 
 CodeFacts code_facts(const Kernel& kernel) {
@@ -92,7 +64,7 @@ CodeFacts code_facts(const Kernel& kernel) {
     } else if (const std::string_view special = special_source(instruction);
                special.starts_with("SR_CTAID.")) {
       reads_z |= special.ends_with('Z');
-      if (!kernel.arch.wide()) facts.marks.push_back({s2rctaid_instr_offsets, instruction.offset});
+      if (!kernel.arch.inline_control()) facts.marks.push_back({s2rctaid_instr_offsets, instruction.offset});
     }
   }
   std::ranges::sort(facts.marks);
@@ -115,21 +87,24 @@ std::optional<size_t> closing_branch(Arch arch, const std::vector<Instruction>& 
 
 size_t padded_count(Arch arch, size_t closing_branch) {
   // Whole blocks of 64 or 128 bytes. From sm_80 one more follows, for the instruction prefetcher.
-  return align_up(closing_branch + 1, arch.wide() ? 8 : 6) + (arch.sm >= 80 ? 8 : 0);
+  return align_up(closing_branch + 1, arch.inline_control() ? 8 : 6) + (arch.sm >= 80 ? 8 : 0);
 }
 
-Word padding_word(Arch arch) { return with_control(arch.wide() ? 0x7918 : 0x50b0000000070f00, idle_control); }
+Word padding_word(Arch arch) {
+  return with_control(arch.inline_control() ? 0x7918 : 0x50b0000000070f00, idle_control);
+}
 
 std::string code_bytes(const Kernel& kernel, bool pad) {
   const Arch arch = kernel.arch;
   std::vector<Word> words;
   words.reserve(kernel.instructions.size() + 24);
   for (const Instruction& instruction : kernel.instructions) words.push_back(final_word(instruction));
-  size_t count = align_up(words.size(), arch.wide() ? 1 : 3);
+  size_t count = align_up(words.size(), arch.inline_control() ? 1 : 3);
   if (pad) {
     const size_t closing = closing_branch(arch, kernel.instructions).value_or(words.size());
     if (closing == words.size()) words.push_back(self_branch_word(arch, closing));
-    count = std::max<size_t>(padded_count(arch, closing), align_up(words.size(), arch.wide() ? 8 : 6));
+    count =
+        std::max<size_t>(padded_count(arch, closing), align_up(words.size(), arch.inline_control() ? 8 : 6));
   }
   words.resize(count, padding_word(arch));
   return pack_words(arch, words);

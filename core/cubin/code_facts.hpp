@@ -17,8 +17,6 @@ struct CodeFacts {
   std::vector<Attribute> attributes;
 };
 
-// The instruction's highest general register plus 1, or `at_least` if that is more.
-int registers_reached(const Instruction& instruction, int at_least = 0);
 // The instructions must have their offsets.
 CodeFacts code_facts(const Kernel& kernel);
 // Whether marks with this id are among the facts.

@@ -5,24 +5,16 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/cubin/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/container/bytes.hpp"
+#include "core/container/elf_editor.hpp"
 #include "core/cubin/cubin_index.hpp"
-#include "core/cubin/elf_editor.hpp"
 #include "core/program/parameters.hpp"
-#include "core/text/error.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr std::string_view code_prefix = ".text.";
-
-Arch header_arch(const ElfHeader& header) {
-  const bool new_abi = header.abi_version >= 8;
-  const bool accelerated = (header.flags & (new_abi ? abi8_accelerated : abi7_accelerated)) != 0;
-  const int sm = static_cast<int>(header.flags >> (new_abi ? 8 : 0)) & 0xff;
-  // Some libraries set the bit on chips that have no such variant.
-  return {sm, accelerated && sm >= 90 ? 'a' : '\0'};
-}
 
 void check_limits(const Elf& elf) {
   if (elf.sections.empty()) malformed("it has no sections");
@@ -250,12 +242,5 @@ std::optional<size_t> Cubin::find_kernel(std::string_view name) const {
 }
 
 bool Cubin::has_second_copy() const { return std::ranges::any_of(index_->elf.sections, is_second_copy); }
-
-std::optional<Arch> cubin_arch(std::string_view bytes) {
-  constexpr size_t machine_offset = offsetof(Elf64_Ehdr, e_machine);
-  if (!is_elf(bytes) || bytes.size() < machine_offset + 2 || load_number(bytes, machine_offset, 2) != EM_CUDA)
-    return {};
-  return header_arch(read_elf_header(bytes));
-}
 
 }  // namespace warpsmith

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/container/cubin_header.hpp"
 #include "core/program/kernel.hpp"
 
 namespace warpsmith {
@@ -44,8 +45,5 @@ class Cubin {
  private:
   std::shared_ptr<const CubinIndex> index_;
 };
-
-// The architecture in a cubin's header, supported or not; empty if the bytes do not start as a cubin does.
-std::optional<Arch> cubin_arch(std::string_view bytes);
 
 }  // namespace warpsmith

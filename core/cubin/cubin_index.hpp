@@ -5,10 +5,10 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "core/cubin/attributes.hpp"
+#include "core/container/attributes.hpp"
+#include "core/container/elf.hpp"
 #include "core/cubin/cubin.hpp"
 #include "core/cubin/debug_tables.hpp"
-#include "core/cubin/elf.hpp"
 
 namespace warpsmith {
 
@@ -18,10 +18,6 @@ constexpr uint8_t entry_symbol = 0x10;
 constexpr int barrier_flags_shift = 20;
 constexpr uint64_t barrier_flags_mask = uint64_t{0x1f} << barrier_flags_shift;
 constexpr int register_info_shift = 24;
-// The bit of `e_flags` for an architecture with the suffix `a`, in ABI 7 and in CUDA 12's ABI 8. CUDA 13 has
-// a record in `.nv.compat` instead.
-constexpr uint32_t abi7_accelerated = 0x800;
-constexpr uint32_t abi8_accelerated = 0x8;
 constexpr uint8_t compat_accelerated = 9;
 // From sm_90, a kernel's shared memory section includes this much for the driver.
 constexpr uint32_t reserved_shared_bytes = 0x400;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/cubin/bytes.hpp"
-#include "core/cubin/call_graph.hpp"
+#include "core/container/bytes.hpp"
+#include "core/container/call_graph.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/marks.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "core/container/elf_editor.hpp"
 #include "core/cubin/cubin_index.hpp"
-#include "core/cubin/elf_editor.hpp"
 #include "core/cubin/record.hpp"
 
 namespace warpsmith {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/cubin/bytes.hpp"
+#include "core/container/bytes.hpp"
 #include "core/cubin/cubin_index.hpp"
 
 namespace warpsmith {

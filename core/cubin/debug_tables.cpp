@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "core/cubin/bytes.hpp"
+#include "core/base/error.hpp"
+#include "core/container/bytes.hpp"
+#include "core/container/elf_editor.hpp"
+#include "core/container/frames.hpp"
 #include "core/cubin/cubin_index.hpp"
-#include "core/cubin/elf_editor.hpp"
-#include "core/cubin/frames.hpp"
-#include "core/text/error.hpp"
 
 namespace warpsmith {
 namespace {

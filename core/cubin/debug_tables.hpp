@@ -8,34 +8,13 @@
 #include <array>
 #include <map>
 
-#include "core/cubin/line_table.hpp"
+#include "core/container/frames.hpp"
+#include "core/container/line_table.hpp"
 
 namespace warpsmith {
 
 struct CubinIndex;
 class ElfEditor;
-
-// An address that a relocation fills in.
-struct RelocatedAddress {
-  size_t section = 0;  // of the relocation
-  size_t entry = 0;
-  uint32_t offset = 0;  // in the kernel
-};
-
-// A step to the next row of a function's unwinding rules.
-struct FrameStep {
-  size_t place = 0;
-  uint8_t width = 0;  // 0 for six bits in the opcode
-  uint32_t offset = 0;
-  bool matters = false;  // the row changes a rule
-};
-
-struct Frame {
-  RelocatedAddress start;
-  size_t size_place = 0;
-  uint32_t unit = 1;
-  std::vector<FrameStep> steps;
-};
 
 struct LineSpan {
   RelocatedAddress start;

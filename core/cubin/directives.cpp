@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "core/cubin/code_addresses.hpp"
+#include "core/base/strings.hpp"
+#include "core/codec/code_addresses.hpp"
+#include "core/container/elf.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/data_directives.hpp"
-#include "core/cubin/elf.hpp"
 #include "core/cubin/write.hpp"
 #include "core/program/labels.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
-#include "core/cubin/code_addresses.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/marks.hpp"
 #include "core/cubin/write.hpp"
@@ -140,7 +140,7 @@ class Replacement {
     }
     // A callee has its registers out of the same count. ptxas leaves a function such as vprintf 24.
     const int callees = facts_.calls_out && record_.registers == 0 && source_.bare
-                            ? std::max(old_.registers, kernel_.arch.wide() ? 24 : 0)
+                            ? std::max(old_.registers, kernel_.arch.inline_control() ? 24 : 0)
                             : 0;
     const int unchanged =
         source_.bare && record_.code == info_.code && record_.registers == 0 ? old_.registers : 0;

@@ -12,7 +12,7 @@ std::pair<uint32_t, LabelNamer::Use> LabelNamer::key(uint32_t offset, Use use) c
   if (use == Use::base && offset == 0) return {offset, use};
   const size_t index = instruction_index(kernel_.arch, offset);
   const auto is = [&](size_t at, std::string_view mnemonic) {
-    return use == Use::value && kernel_.arch.wide() && at < kernel_.instructions.size() &&
+    return use == Use::value && kernel_.arch.inline_control() && at < kernel_.instructions.size() &&
            kernel_.instructions[at].mnemonic == mnemonic;
   };
   return {offset, is(index - 1, "CALL") ? Use::returns : is(index, "LEPC") ? Use::here : Use::branch};

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
-#include "core/cubin/abridger.hpp"
-#include "core/cubin/bytes.hpp"
-#include "core/cubin/code_addresses.hpp"
+#include "core/container/bytes.hpp"
 #include "core/cubin/cubin_index.hpp"
 #include "core/cubin/data_directives.hpp"
+#include "core/cubin/decode_cache.hpp"
 #include "core/cubin/kernel_directives.hpp"
 #include "core/cubin/label_namer.hpp"
 #include "core/cubin/marks.hpp"
@@ -41,10 +41,10 @@ class Lifter {
     }
   }
 
-  Kernel lift(Abridger* abridger = nullptr) {
+  Kernel lift(DecodeCache* cache = nullptr) {
     if (!info_.entry) add("function");
     if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
-    decode_instructions(abridger);
+    decode_instructions(cache);
     if (full_) {
       kernel_.shared_bytes = record_.shared_bytes;
     } else {
@@ -66,8 +66,8 @@ class Lifter {
   }
 
  private:
-  void decode_instructions(Abridger* abridger) {
-    if (abridger != nullptr) return abridger->decode(kernel_, info_.code);
+  void decode_instructions(DecodeCache* cache) {
+    if (cache != nullptr) return cache->decode(kernel_, info_.code);
     kernel_.instructions = decode_code(kernel_.arch, info_.code);
     if (!full_) return;
     for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
@@ -337,8 +337,8 @@ Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
   return Lifter(cubin.index(), kernel, depth).lift();
 }
 
-Kernel lift_abridged(const Cubin& cubin, size_t kernel, Abridger& abridger) {
-  return Lifter(cubin.index(), kernel, Lift::source).lift(&abridger);
+Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache) {
+  return Lifter(cubin.index(), kernel, Lift::source).lift(&cache);
 }
 
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {

@@ -50,7 +50,7 @@ bool is_instruction_offset(Arch arch, uint64_t offset, size_t code_size) {
 }
 
 bool is_code_address(Arch arch, uint64_t offset, size_t code_size) {
-  return offset <= code_size && offset % (arch.wide() ? 16 : 8) == 0;
+  return offset <= code_size && offset % arch.word_bytes() == 0;
 }
 
 void take_marks(Arch arch, size_t code_size, std::vector<Attribute>& attributes, std::vector<Mark>& marks) {

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "core/cubin/attributes.hpp"
+#include "core/container/attributes.hpp"
 #include "core/cubin/debug_tables.hpp"
 #include "core/program/kernel.hpp"
 

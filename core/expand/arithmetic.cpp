@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

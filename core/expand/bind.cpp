@@ -4,10 +4,10 @@
 
 #include <unordered_map>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/expand/scan.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -115,7 +115,8 @@ void check_vectors(const Kernel& kernel, Diagnostics& out) {
       if (term.variable < 0) continue;
       const Variable& variable = kernel.variables[term.variable];
       const int room = variable.vector < 0 ? 1 : variable.vector + variable.vector_size - term.variable;
-      if (room >= access.count || (variable.number && !touches_memory && !kernel.arch.wide())) continue;
+      if (room >= access.count || (variable.number && !touches_memory && !kernel.arch.inline_control()))
+        continue;
       out.error("not-a-vector", instruction.place(operand.range),
                 fmt::format("'{}' stands for {} registers here, but {}", term.name.view(), access.count,
                             room == 1 ? "starts no vector" : fmt::format("its vector has only {}", room)))

@@ -5,11 +5,11 @@
 #include <map>
 #include <unordered_map>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/expand/arithmetic.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

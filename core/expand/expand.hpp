@@ -11,10 +11,10 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/diagnostic.hpp"
 #include "core/expand/mappings.hpp"
 #include "core/expand/perl.hpp"
 #include "core/expand/source_map.hpp"
-#include "core/text/diagnostic.hpp"
 
 namespace warpsmith {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -7,9 +7,9 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/base/error.hpp"
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
-#include "core/text/error.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

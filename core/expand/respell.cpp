@@ -6,8 +6,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "core/base/strings.hpp"
 #include "core/codec/floats.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -236,7 +236,7 @@ RulesByMnemonic by_mnemonic(const std::vector<Rule>& rules) {
 void respell(Kernel& kernel, Diagnostics& out) {
   static const std::array<RulesByMnemonic, 2> indexes = {by_mnemonic(maxwell_rules),
                                                          by_mnemonic(later_rules)};
-  const RulesByMnemonic& index = indexes[kernel.arch.wide()];
+  const RulesByMnemonic& index = indexes[kernel.arch.inline_control()];
   for (Instruction& instruction : kernel.instructions) {
     const auto found = index.find(instruction.mnemonic);
     if (found == index.end()) continue;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/strings.hpp"
 #include "core/syntax/pieces.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/base/error.hpp"
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
-#include "core/text/error.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 

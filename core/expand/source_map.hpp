@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/text/range.hpp"
+#include "core/base/range.hpp"
 
 namespace warpsmith {
 

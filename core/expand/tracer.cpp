@@ -4,10 +4,10 @@
 #include <climits>
 #include <span>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
 #include "core/isa/register.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text/line_index.hpp"
+#include "core/base/line_index.hpp"
 
 namespace warpsmith {
 

@@ -17,9 +17,9 @@ struct Arch {
 
   std::string name() const;
   Family family() const;
-  // Whether instructions are 128 bits with the control code inside, rather than 64 with a shared control
-  // word.
-  bool wide() const { return sm >= 70; }
+  // Whether each instruction holds its own control code. Otherwise three share a control word before them.
+  bool inline_control() const { return sm >= 70; }
+  uint32_t word_bytes() const { return inline_control() ? 16 : 8; }
   friend bool operator==(Arch, Arch) = default;
 };
 
@@ -31,11 +31,11 @@ std::string_view family_name(Family family);
 
 // The byte offset of a kernel's instruction number `index`; before sm_70 it skips the control words.
 inline uint32_t instruction_offset(Arch arch, size_t index) {
-  return static_cast<uint32_t>(arch.wide() ? 16 * index : 8 * (index + index / 3 + 1));
+  return static_cast<uint32_t>(arch.inline_control() ? 16 * index : 8 * (index + index / 3 + 1));
 }
 // The index of the instruction at `offset`. The offset of a control word names the instruction after it.
 inline size_t instruction_index(Arch arch, uint32_t offset) {
-  return arch.wide() ? offset / 16 : offset / 32 * 3 + (offset % 32 == 0 ? 0 : offset % 32 / 8 - 1);
+  return arch.inline_control() ? offset / 16 : offset / 32 * 3 + (offset % 32 == 0 ? 0 : offset % 32 / 8 - 1);
 }
 
 }  // namespace warpsmith

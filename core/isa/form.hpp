@@ -9,10 +9,10 @@
 #include <optional>
 #include <vector>
 
+#include "core/base/small_list.hpp"
+#include "core/base/symbol.hpp"
 #include "core/isa/register.hpp"
 #include "core/isa/word.hpp"
-#include "core/text/small_list.hpp"
-#include "core/text/symbol.hpp"
 
 namespace warpsmith {
 

@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 7> type_keys = {"", "int", "rel", "f16", 
 
 // The number that encodes RZ, URZ, PT or UPT.
 uint8_t constant_number(Arch arch, RegisterFile file);
-inline uint8_t guard_position(Arch arch) { return arch.wide() ? 12 : 16; }
+inline uint8_t guard_position(Arch arch) { return arch.inline_control() ? 12 : 16; }
 
 // The texts that it is given must outlive it. The tables are our own, so a malformed one is a bug.
 class FormReader {

@@ -1,7 +1,7 @@
 #include "core/isa/instruction_set.hpp"
 
+#include "core/base/strings.hpp"
 #include "core/isa/per_chip.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 

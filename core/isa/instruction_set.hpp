@@ -13,7 +13,7 @@ namespace warpsmith {
 
 // Sorts words into the buckets that decoding searches: the opcode field, or before sm_70 the top bits.
 inline uint32_t opcode_key(Arch arch, Word word) {
-  return (low_half(word) >> (arch.wide() ? 0 : 52)) & 0xfff;
+  return (low_half(word) >> (arch.inline_control() ? 0 : 52)) & 0xfff;
 }
 // The file under core/isa/data that holds the architecture's forms.
 std::string_view table_name(Arch arch);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 

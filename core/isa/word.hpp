@@ -29,7 +29,7 @@ constexpr size_t hash_word(Word word, int bits) {
   return (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 >> (64 - bits);
 }
 
-// Stall, yield, barriers and wait mask; not the reuse bits, which belong to operands.
+// Stall, yield, scoreboards and wait mask; not the reuse bits, which belong to operands.
 constexpr Word control_mask = bit_span(control_shift, 17);
 
 // Without "0x" or leading zeros.

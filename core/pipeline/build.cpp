@@ -6,10 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "core/base/error.hpp"
+#include "core/base/parallel_work.hpp"
 #include "core/cubin/write.hpp"
-#include "core/schedule/repair.hpp"
-#include "core/text/error.hpp"
-#include "core/text/ordered_work.hpp"
+#include "core/pipeline/fix.hpp"
 
 namespace warpsmith {
 namespace {
@@ -112,28 +112,28 @@ Assembly assemble_source(const Source& source, BuildOptions options) {
   return assembly;
 }
 
-Mending mend_source(const Source& source, const BuildOptions& options) {
-  Mending mending;
+SourceFix fix_source(const Source& source, const BuildOptions& options) {
+  SourceFix fixed;
   Diagnostics changes;
   for (const auto& built : build_pieces(source, options, true)) {
     // A kernel whose hazards are all allowed by comments is as its author wants it.
     const auto is_hazard = [](const Diagnostic& item) { return item.hazard; };
     if (std::ranges::none_of(built->diagnostics.items, is_hazard)) continue;
-    const Repair repair = repair_hazards(built->kernel, source.text());
-    for (const TextEdit& edit : repair.edits) {
+    const KernelFix fix = fix_hazards(built->kernel, source.text());
+    for (const TextEdit& edit : fix.edits) {
       const SourceOrigin where = source.origin(edit.range);
       if (where.editable && where.location.file == 0)
-        mending.edits.push_back({where.location.range, edit.text});
+        fixed.edits.push_back({where.location.range, edit.text});
     }
-    for (const Note& change : repair.changes) {
+    for (const Note& change : fix.changes) {
       const SourceOrigin where = source.origin(change.place.range);
       if (where.generated.empty() && where.location.file == 0)
         changes.add(Severity::hint, {}, change.place, change.message);
     }
   }
-  std::ranges::stable_sort(mending.edits, {}, [](const TextEdit& edit) { return edit.range.begin; });
-  mending.changes = source.locate(std::move(changes));
-  return mending;
+  std::ranges::stable_sort(fixed.edits, {}, [](const TextEdit& edit) { return edit.range.begin; });
+  fixed.changes = source.locate(std::move(changes));
+  return fixed;
 }
 
 }  // namespace warpsmith

@@ -37,11 +37,11 @@ struct Assembly {
 };
 Assembly assemble_source(const Source& source, BuildOptions options);
 
-struct Mending {
+struct SourceFix {
   std::vector<TextEdit> edits;   // of the top-level file; ordered and disjoint
   std::vector<Finding> changes;  // hints with no code, saying what the edits do
 };
 // Repairs the hazards that can be repaired in the top-level file. Check the edited text to see what remains.
-Mending mend_source(const Source& source, const BuildOptions& options);
+SourceFix fix_source(const Source& source, const BuildOptions& options);
 
 }  // namespace warpsmith

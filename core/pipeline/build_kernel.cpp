@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/line_index.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/write.hpp"
@@ -13,7 +14,6 @@
 #include "core/pipeline/infer_arch.hpp"
 #include "core/schedule/schedule.hpp"
 #include "core/syntax/parse.hpp"
-#include "core/text/line_index.hpp"
 
 namespace warpsmith {
 namespace {
@@ -21,7 +21,9 @@ namespace {
 bool is_supported(Arch arch) { return parse_arch(arch.name()).has_value(); }
 
 // Maxwell and Pascal share their encoding, and maxas's sources go into cubins of either.
-bool same_family(Arch a, Arch b) { return a.family() == b.family() || (!a.wide() && !b.wide()); }
+bool same_family(Arch a, Arch b) {
+  return a.family() == b.family() || (!a.inline_control() && !b.inline_control());
+}
 
 class KernelBuilder {
  public:

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "core/checks/kernel_analysis.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 #include "core/syntax/pieces.hpp"
 
 namespace warpsmith {

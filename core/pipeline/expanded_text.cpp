@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/program/source_text.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

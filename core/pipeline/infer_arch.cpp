@@ -78,8 +78,8 @@ Arch infer_arch(const ParsedPiece& piece) {
   const bool like_maxas = !piece.declared && !piece.dumped && piece.kernel.notation == Notation::maxas;
   std::vector<Arch> order;
   std::ranges::copy_if(candidates, std::back_inserter(order),
-                       [&](Arch arch) { return !wide || *wide == arch.wide(); });
-  if (like_maxas) std::ranges::stable_partition(order, [](Arch arch) { return !arch.wide(); });
+                       [&](Arch arch) { return !wide || *wide == arch.inline_control(); });
+  if (like_maxas) std::ranges::stable_partition(order, [](Arch arch) { return !arch.inline_control(); });
   std::ranges::stable_partition(order, [&](Arch arch) { return reads_first_parameter(piece.kernel, arch); });
 
   Arch best;

@@ -6,8 +6,8 @@
 #include <map>
 #include <tuple>
 
+#include "core/base/error.hpp"
 #include "core/syntax/foreign.hpp"
-#include "core/text/error.hpp"
 
 namespace warpsmith {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/line_index.hpp"
 #include "core/expand/expand.hpp"
 #include "core/pipeline/build_kernel.hpp"
-#include "core/text/line_index.hpp"
 
 namespace warpsmith {
 

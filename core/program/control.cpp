@@ -4,21 +4,21 @@
 
 namespace warpsmith {
 
-int barrier_label(int barrier, Notation notation) {
-  return notation == Notation::triton || notation == Notation::cuassembler ? barrier : barrier + 1;
+int scoreboard_label(int scoreboard, Notation notation) {
+  return notation == Notation::triton || notation == Notation::cuassembler ? scoreboard : scoreboard + 1;
 }
 
 void print_control(std::string& out, Control control, Notation notation) {
   const auto digit = [](int value) { return "0123456789abcdef"[value]; };
-  const auto barrier = [&](int number) {
-    return number == Control::no_barrier ? '-' : digit(barrier_label(number, notation));
+  const auto scoreboard = [&](int number) {
+    return number == Control::no_scoreboard ? '-' : digit(scoreboard_label(number, notation));
   };
-  const char read = barrier(control.read_barrier);
-  const char write = barrier(control.write_barrier);
+  const char read = scoreboard(control.read_scoreboard);
+  const char write = scoreboard(control.write_scoreboard);
   const char yield = control.yield ? 'Y' : '-';
   if (notation == Notation::cuassembler) {
     out += "[B";
-    for (int i = 0; i < Control::barrier_count; ++i) out += control.waits_for(i) ? digit(i) : '-';
+    for (int i = 0; i < Control::scoreboard_count; ++i) out += control.waits_for(i) ? digit(i) : '-';
     out += {':', 'R', read, ':', 'W', write, ':', yield, ':', 'S'};
     out += {digit(control.stall / 10), digit(control.stall % 10), ']'};
     return;

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "core/base/diagnostic.hpp"
 #include "core/isa/word.hpp"
 #include "core/program/control.hpp"
 #include "core/program/operand.hpp"
-#include "core/text/diagnostic.hpp"
 
 namespace warpsmith {
 

@@ -10,7 +10,7 @@ namespace warpsmith {
 // The address that ptxas branches to for instruction number `index`: before sm_70, that of the control word
 // if the instruction is the first of its three.
 inline uint32_t branch_offset(Arch arch, size_t index) {
-  return instruction_offset(arch, index) - (!arch.wide() && index % 3 == 0 ? 8 : 0);
+  return instruction_offset(arch, index) - (!arch.inline_control() && index % 3 == 0 ? 8 : 0);
 }
 
 // branch_offset() of each label, with these exceptions. Other assemblers branch past the control word, which

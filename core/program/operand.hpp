@@ -13,10 +13,10 @@
 #include <bit>
 #include <cstdint>
 
+#include "core/base/range.hpp"
+#include "core/base/small_list.hpp"
+#include "core/base/symbol.hpp"
 #include "core/isa/register.hpp"
-#include "core/text/range.hpp"
-#include "core/text/small_list.hpp"
-#include "core/text/symbol.hpp"
 
 namespace warpsmith {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/occupancy.hpp"
+#include "core/machine/chip.hpp"
 
 namespace warpsmith {
 namespace {
@@ -27,8 +28,8 @@ struct Unit {
 
 // Members of a declared vector that are only ever used alone need not be neighbours.
 std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
-                             const std::vector<Demand>& demands) {
-  std::vector<uint8_t> widths(demands.size(), 1);
+                             const std::vector<InterferenceNode>& graph) {
+  std::vector<uint8_t> widths(graph.size(), 1);
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     for (const Access& access : accesses[index]) {
       if (access.count == 1) continue;
@@ -39,8 +40,8 @@ std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
     }
   }
   std::vector<Unit> units;
-  for (uint32_t variable = 0; variable < demands.size(); ++variable) {
-    if (!demands[variable].used) continue;
+  for (uint32_t variable = 0; variable < graph.size(); ++variable) {
+    if (!graph[variable].used) continue;
     if (units.empty() || units.back().first + units.back().size <= variable) {
       units.push_back({.first = variable, .pool = kernel.variables[variable].pool});
     }
@@ -61,12 +62,13 @@ std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
 // Places the units one by one where each costs least, then moves and exchanges them while that pays.
 class Allocator {
  public:
-  Allocator(const Kernel& kernel, const AccessTable& accesses, const std::vector<Demand>& demands, int limit)
+  Allocator(const Kernel& kernel, const AccessTable& accesses, const std::vector<InterferenceNode>& graph,
+            int limit)
       : kernel_(kernel),
-        demands_(demands),
-        units_(find_units(kernel, accesses, demands)),
-        banks_(bank_rule(kernel.arch).banks),
-        rows_(demands.size(), -1),
+        graph_(graph),
+        units_(find_units(kernel, accesses, graph)),
+        banks_(chip(kernel.arch).bank_count),
+        rows_(graph.size(), -1),
         holders_(kernel.pools.size()),
         any_register_(limit) {
     std::iota(any_register_.begin(), any_register_.end(), 0);
@@ -99,12 +101,12 @@ class Allocator {
         result.numbers[unit.first + offset] = std::min<int>(unit.number + offset, register_total - 1);
       }
     }
-    for (uint32_t variable = 0; variable < demands_.size(); ++variable) {
-      for (const Rival& rival : demands_[variable].registers) {
+    for (uint32_t variable = 0; variable < graph_.size(); ++variable) {
+      for (const InterferenceEdge& edge : graph_[variable].registers) {
         const Location number =
-            is_variable(rival.other) ? *result.numbers[rival.other - first_variable_location] : rival.other;
-        if (rival.price >= price::overlap && number == *result.numbers[variable]) {
-          result.overlaps.emplace_back(variable, rival.other);
+            is_variable(edge.other) ? *result.numbers[edge.other - first_variable_location] : edge.other;
+        if (edge.weight >= weight::overlap && number == *result.numbers[variable]) {
+          result.overlaps.emplace_back(variable, edge.other);
         }
       }
       const int pool = kernel_.variables[variable].pool;
@@ -130,32 +132,32 @@ class Allocator {
     rows_[variable] = static_cast<int32_t>(table_.size());
     Row& row = table_.emplace_back();
     row.unit = unit;
-    for (const Rival& rival : demands_[variable].registers) {
-      if (!is_variable(rival.other)) row.by_number[rival.other] += rival.price;
+    for (const InterferenceEdge& edge : graph_[variable].registers) {
+      if (!is_variable(edge.other)) row.by_number[edge.other] += edge.weight;
     }
-    for (const Rival& rival : demands_[variable].banks) {
-      if (!is_variable(rival.other)) charge_bank(row, static_cast<int>(rival.other), rival.price);
+    for (const InterferenceEdge& edge : graph_[variable].banks) {
+      if (!is_variable(edge.other)) charge_bank(row, static_cast<int>(edge.other), edge.weight);
     }
     if (const std::optional<uint8_t> bank = kernel_.variables[variable].bank) {
-      for (int other = 0; other < 4; ++other) row.by_bank[other] += other == *bank ? 0 : price::wrong_bank;
+      for (int other = 0; other < 4; ++other) row.by_bank[other] += other == *bank ? 0 : weight::wrong_bank;
     }
   }
 
-  void charge_bank(Row& row, int number, int64_t price) const {
-    for (int bank = number % banks_; bank < 4; bank += banks_) row.by_bank[bank] += price;
+  void charge_bank(Row& row, int number, int64_t weight) const {
+    for (int bank = number % banks_; bank < 4; bank += banks_) row.by_bank[bank] += weight;
   }
   Row& row_of(Location variable) { return table_[rows_[variable - first_variable_location]]; }
 
-  // Tells the rivals of a unit that it has come (1) or gone (-1).
+  // Tells the neighbours of a unit that it has come (1) or gone (-1).
   void announce(const Unit& unit, int sign) {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       const int number = std::min<int>(unit.number + offset, register_total);
-      const Demand& demand = demands_[unit.first + offset];
-      for (const Rival& rival : demand.registers) {
-        if (is_variable(rival.other)) row_of(rival.other).by_number[number] += sign * rival.price;
+      const InterferenceNode& node = graph_[unit.first + offset];
+      for (const InterferenceEdge& edge : node.registers) {
+        if (is_variable(edge.other)) row_of(edge.other).by_number[number] += sign * edge.weight;
       }
-      for (const Rival& rival : demand.banks) {
-        if (is_variable(rival.other)) charge_bank(row_of(rival.other), number, sign * rival.price);
+      for (const InterferenceEdge& edge : node.banks) {
+        if (is_variable(edge.other)) charge_bank(row_of(edge.other), number, sign * edge.weight);
       }
       if (unit.pool >= 0) holders_[unit.pool][number] += sign;
     }
@@ -185,10 +187,10 @@ class Allocator {
     for (const int number : members) {
       const int after = number + static_cast<int>(unit.size);
       if (((unit.residues >> number % max_alignment) & 1) == 0 || after > end) continue;
-      int64_t cost = own_cost(unit, number) + price::added_register * std::max(0, after - top_);
+      int64_t cost = own_cost(unit, number) + weight::added_register * std::max(0, after - top_);
       for (int member = number; unit.pool >= 0 && member < after; ++member) {
         const bool outside = member > number && std::ranges::find(members, member) == members.end();
-        if (outside || holders_[unit.pool][member] > 0) cost += price::same_pool;
+        if (outside || holders_[unit.pool][member] > 0) cost += weight::same_pool;
       }
       if (cost < least) {
         least = cost;
@@ -207,9 +209,9 @@ class Allocator {
     for (uint32_t unit = 0; unit < units_.size(); ++unit) {
       const uint32_t first = units_[unit].first;
       pull[unit] =
-          (units_[unit].size - 1) * price::overlap + (kernel_.variables[first].bank ? price::unawaited : 0);
-      for (const Rival& rival : demands_[first].banks)
-        pull[unit] += is_variable(rival.other) ? 0 : rival.price;
+          (units_[unit].size - 1) * weight::overlap + (kernel_.variables[first].bank ? weight::unawaited : 0);
+      for (const InterferenceEdge& edge : graph_[first].banks)
+        pull[unit] += is_variable(edge.other) ? 0 : edge.weight;
       queue.emplace(pull[unit], -int64_t{unit});
     }
     std::vector<uint32_t> order;
@@ -220,10 +222,10 @@ class Allocator {
       pull[unit] = -1;
       order.push_back(unit);
       for (uint32_t offset = 0; offset < units_[unit].size; ++offset) {
-        for (const Rival& rival : demands_[units_[unit].first + offset].banks) {
-          if (!is_variable(rival.other)) continue;
-          const uint32_t other = row_of(rival.other).unit;
-          if (pull[other] >= 0) queue.emplace(pull[other] += rival.price, -int64_t{other});
+        for (const InterferenceEdge& edge : graph_[units_[unit].first + offset].banks) {
+          if (!is_variable(edge.other)) continue;
+          const uint32_t other = row_of(edge.other).unit;
+          if (pull[other] >= 0) queue.emplace(pull[other] += edge.weight, -int64_t{other});
         }
       }
     }
@@ -242,14 +244,14 @@ class Allocator {
     return moves || (unit.size == 1 && exchange(unit));
   }
 
-  static int64_t price_of(const std::vector<Rival>& rivals, const Unit& other) {
+  static int64_t weight_of(const std::vector<InterferenceEdge>& edges, const Unit& other) {
     const Location location = first_variable_location + other.first;
-    const auto found = std::ranges::lower_bound(rivals, location, {}, &Rival::other);
-    return found != rivals.end() && found->other == location ? found->price : 0;
+    const auto found = std::ranges::lower_bound(edges, location, {}, &InterferenceEdge::other);
+    return found != edges.end() && found->other == location ? found->weight : 0;
   }
 
   bool exchange(Unit& unit) {
-    const Demand& demand = demands_[unit.first];
+    const InterferenceNode& node = graph_[unit.first];
     const auto at = static_cast<size_t>(&unit - units_.data());
     const size_t first = at - std::min(at, max_partners);
     Unit* best = nullptr;
@@ -259,8 +261,8 @@ class Allocator {
       int64_t change = own_cost(unit, other.number) + own_cost(other, unit.number) -
                        own_cost(unit, unit.number) - own_cost(other, other.number);
       // Each row still counts the other unit at its old number.
-      change -= 2 * price_of(demand.registers, other);
-      if ((other.number - unit.number) % banks_ != 0) change -= 2 * price_of(demand.banks, other);
+      change -= 2 * weight_of(node.registers, other);
+      if ((other.number - unit.number) % banks_ != 0) change -= 2 * weight_of(node.banks, other);
       if (change < least) {
         least = change;
         best = &other;
@@ -276,7 +278,7 @@ class Allocator {
   }
 
   const Kernel& kernel_;
-  const std::vector<Demand>& demands_;
+  const std::vector<InterferenceNode>& graph_;
   std::vector<Unit> units_;
   int banks_;
   std::vector<int32_t> rows_;  // by variable
@@ -286,11 +288,12 @@ class Allocator {
   int top_ = 0;  // above every register in use
 };
 
-Allocation allocate(const Kernel& kernel, const AccessTable& accesses, const std::vector<Demand>& demands) {
+Allocation allocate(const Kernel& kernel, const AccessTable& accesses,
+                    const std::vector<InterferenceNode>& graph) {
   Allocation result;
-  result.limit = std::clamp(kernel.registers.value_or(register_total) - reserved_registers(kernel.arch), 1,
-                            register_total);
-  Allocator allocator(kernel, accesses, demands, result.limit);
+  result.limit = std::clamp(kernel.registers.value_or(register_total) - chip(kernel.arch).reserved_registers,
+                            1, register_total);
+  Allocator allocator(kernel, accesses, graph, result.limit);
   allocator.run();
   allocator.fill(result);
   return result;
@@ -298,18 +301,19 @@ Allocation allocate(const Kernel& kernel, const AccessTable& accesses, const std
 
 }  // namespace
 
-Allocation allocate_registers(const Kernel& kernel, DemandOptions options) {
+Allocation allocate_registers(const Kernel& kernel, AllocationOptions options) {
   const AccessTable accesses(kernel);
-  std::vector<Demand> demands = find_demands(kernel, accesses, build_flow(kernel), options);
-  Allocation result = allocate(kernel, accesses, demands);
+  std::vector<InterferenceNode> graph = interference_graph(kernel, accesses, build_flow(kernel), options);
+  Allocation result = allocate(kernel, accesses, graph);
   if (result.overlaps.empty()) return result;
 
   // Where registers are short, wishes scatter the values. Pack them instead.
-  for (Demand& demand : demands) {
-    demand.banks.clear();
-    std::erase_if(demand.registers, [](const Rival& rival) { return rival.price < price::unawaited; });
+  for (InterferenceNode& node : graph) {
+    node.banks.clear();
+    std::erase_if(node.registers,
+                  [](const InterferenceEdge& edge) { return edge.weight < weight::unawaited; });
   }
-  Allocation packed = allocate(kernel, accesses, demands);
+  Allocation packed = allocate(kernel, accesses, graph);
   return packed.overlaps.size() < result.overlaps.size() ? packed : result;
 }
 

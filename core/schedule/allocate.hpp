@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/schedule/demands.hpp"
+#include "core/schedule/interference.hpp"
 
 namespace warpsmith {
 
@@ -16,7 +16,7 @@ struct Allocation {
 };
 
 // The kernel is encoded, with any register standing in for each name that has no number.
-Allocation allocate_registers(const Kernel& kernel, DemandOptions options);
+Allocation allocate_registers(const Kernel& kernel, AllocationOptions options);
 
 // Writes the numbers into the variables and into the terms that name them.
 void apply(const Allocation& allocation, Kernel& kernel);

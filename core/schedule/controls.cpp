@@ -7,11 +7,12 @@
 #include "core/analysis/hazards.hpp"
 
 #include "core/analysis/locations.hpp"
-#include "core/analysis/timing.hpp"
-#include "core/schedule/barrier_needs.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/insert_lines.hpp"
+#include "core/schedule/scoreboard_needs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -37,10 +38,13 @@ class Raises {
   std::vector<int> sums_;
 };
 
-class Mender {
+class ControlAssigner {
  public:
-  Mender(Kernel& kernel, std::vector<Freedom> freedom)
-      : kernel_(kernel), arch_(kernel.arch), freedom_(std::move(freedom)), former_(freedom_.size()) {
+  ControlAssigner(Kernel& kernel, std::vector<Editability> editability)
+      : kernel_(kernel),
+        arch_(kernel.arch),
+        editability_(std::move(editability)),
+        former_(editability_.size()) {
     std::iota(former_.begin(), former_.end(), 0);
   }
 
@@ -58,21 +62,21 @@ class Mender {
               .hazards;
       const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0);
       hazards.insert(hazards.end(), unmet.begin(), unmet.end());
-      raises_ = Raises(freedom_.size());
+      raises_ = Raises(editability_.size());
       new_waits_.clear();
-      changed_ = set_barriers(kernel_, *accesses, flow_, freedom_, hazards);
-      // Which waits are needed is known only once every barrier is set.
+      changed_ = set_scoreboards(kernel_, *accesses, flow_, editability_, hazards);
+      // Which waits are needed is known only once every scoreboard is set.
       const bool settled = !changed_;
       // What is added within blocks often serves the hazards between them too.
       for (const bool straight : {true, false}) {
         for (const Hazard& hazard : hazards) {
-          if (is_straight(hazard) == straight) mend(hazard, settled);
+          if (is_straight(hazard) == straight) resolve(hazard, settled);
         }
       }
       if (!added_.empty()) {
         add_lines();
         accesses.reset();
-      } else if (!changed_ && (round > 0 || std::ranges::count(freedom_, Freedom::open) == 0)) {
+      } else if (!changed_ && (round > 0 || std::ranges::count(editability_, Editability::open) == 0)) {
         break;
       }
     }
@@ -82,13 +86,13 @@ class Mender {
  private:
   Instruction& line(uint32_t index) const { return kernel_.instructions[index]; }
   Control& control(uint32_t index) const { return line(index).control; }
-  bool is_free(uint32_t index) const { return freedom_[index] != Freedom::kept; }
+  bool is_free(uint32_t index) const { return editability_[index] != Editability::kept; }
   const Block& block_at(uint32_t index) const { return flow_.blocks[flow_.block_of[index]]; }
   bool is_straight(const Hazard& hazard) const {
     return hazard.producer < hazard.consumer && block_at(hazard.consumer).begin <= hazard.producer;
   }
 
-  void mend(const Hazard& hazard, bool settled) {
+  void resolve(const Hazard& hazard, bool settled) {
     switch (hazard.kind) {
       case HazardKind::stall_too_short:
       case HazardKind::wait_too_soon:
@@ -96,7 +100,7 @@ class Mender {
       case HazardKind::missing_wait:
         if (settled) add_wait(hazard);
         return;
-      case HazardKind::missing_barrier:
+      case HazardKind::missing_scoreboard:
         return;
       case HazardKind::copy_not_awaited:
         return await_copies(hazard);
@@ -138,7 +142,7 @@ class Mender {
       std::optional<uint32_t> index = line_up_to(hazard.previous, hazard, has_room);
       if (!index && is_free(hazard.producer) && has_room(hazard.producer)) index = hazard.producer;
       // Lines that all have control codes get no NOP: the one before the block stalls longer.
-      if (!index && freedom_[hazard.consumer] == Freedom::extended && has_room(hazard.previous)) {
+      if (!index && editability_[hazard.consumer] == Editability::extended && has_room(hazard.previous)) {
         index = hazard.previous;
         line(*index).control_origin = ControlOrigin::worked_out;
       }
@@ -159,14 +163,14 @@ class Mender {
 
   void add_wait(const Hazard& hazard) {
     const uint32_t consumer = hazard.consumer;
-    const uint8_t bit = barrier_bit(hazard.barrier);
-    if (!is_free(consumer) && freedom_[hazard.producer] < Freedom::open) return;
+    const uint8_t bit = scoreboard_bit(hazard.scoreboard);
+    if (!is_free(consumer) && editability_[hazard.producer] < Editability::open) return;
     if ((control(consumer).wait_mask & bit) != 0 || !new_waits_.emplace(consumer, bit).second) return;
     const std::optional<uint32_t> place =
         is_free(consumer)
             ? consumer
             : line_up_to(consumer, hazard, [&](uint32_t index) { return index != hazard.producer; });
-    // If an earlier line has the wait already, the barrier is set after that line.
+    // If an earlier line has the wait already, the scoreboard is set after that line.
     if (place && (control(*place).wait_mask & bit) == 0) {
       control(*place).wait_mask |= bit;
       changed_ = true;
@@ -180,7 +184,7 @@ class Mender {
   // Once for each place: if the first did not help, another will not.
   bool takes_wait_line(uint32_t index, Symbol mnemonic) const {
     const bool has_one = index > 0 && former_[index - 1] < 0 && line(index - 1).mnemonic == mnemonic;
-    return freedom_[index] == Freedom::repaired && !has_one && !added_.contains(index);
+    return editability_[index] == Editability::fixable && !has_one && !added_.contains(index);
   }
 
   void add_wait_line(uint32_t index, const Instruction& wait) {
@@ -194,8 +198,8 @@ class Mender {
     uint32_t place = hazard.consumer;
     while (place > first && line(place).mnemonic != block_barrier) --place;
     if (place == first) place = hazard.consumer;
-    const uint8_t barrier = commit_barrier(kernel_);
-    const Instruction wait = make_line(arch_, "DEPBAR.LE", "SB" + std::to_string(barrier));
+    const uint8_t scoreboard = commit_scoreboard(kernel_);
+    const Instruction wait = make_line(arch_, "DEPBAR.LE", "SB" + std::to_string(scoreboard));
     if (!takes_wait_line(place, wait.mnemonic)) return;
     // The nearest of the copies and commits above tells whether all is committed.
     uint32_t above = place;
@@ -203,10 +207,10 @@ class Mender {
     while (above > 0 && role != AsyncRole::copy && role != AsyncRole::copy_commit) {
       role = traits(arch_, line(--above)).async;
     }
-    if (role != AsyncRole::copy_commit || control(above).write_barrier != barrier ||
+    if (role != AsyncRole::copy_commit || control(above).write_scoreboard != scoreboard ||
         hazard.producer > place) {
       Instruction& commit = added_[place].emplace_back(make_line(arch_, "LDGDEPBAR"));
-      commit.control = {.stall = barrier_latency, .write_barrier = barrier};
+      commit.control = {.stall = scoreboard_latency, .write_scoreboard = scoreboard};
     }
     added_[place].push_back(wait);
   }
@@ -217,19 +221,19 @@ class Mender {
         set_stall(arch_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
       }
     }
-    std::vector<Freedom> freedom;
+    std::vector<Editability> editability;
     std::vector<int32_t> former;
     for (const int32_t index : insert_lines(kernel_, std::exchange(added_, {}))) {
-      freedom.push_back(index < 0 ? Freedom::open : freedom_[index]);
+      editability.push_back(index < 0 ? Editability::open : editability_[index]);
       former.push_back(index < 0 ? -1 : former_[index]);
     }
-    freedom_ = std::move(freedom);
+    editability_ = std::move(editability);
     former_ = std::move(former);
   }
 
   Kernel& kernel_;
   Arch arch_;
-  std::vector<Freedom> freedom_;
+  std::vector<Editability> editability_;
   std::vector<int32_t> former_;
   FlowGraph flow_;
 
@@ -242,8 +246,8 @@ class Mender {
 
 }  // namespace
 
-std::vector<int32_t> mend_controls(Kernel& kernel, std::vector<Freedom> freedom, Bounds bounds) {
-  return Mender(kernel, std::move(freedom)).run(bounds);
+std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability, Bounds bounds) {
+  return ControlAssigner(kernel, std::move(editability)).run(bounds);
 }
 
 void start_controls(Kernel& kernel) {
@@ -273,8 +277,9 @@ void start_controls(Kernel& kernel) {
 
 void set_stall(Arch arch, Instruction& instruction, int stall) {
   // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
-  const int long_gap = arch.wide() ? 3 : 5;
-  const bool keeps_sources = arch.wide() && std::ranges::any_of(instruction.operands, &Operand::reuse);
+  const int long_gap = chip(arch).yield_from_stall;
+  const bool keeps_sources =
+      chip(arch).yield_voids_reuse && std::ranges::any_of(instruction.operands, &Operand::reuse);
   const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
   if (drains(arch, instruction)) stall = 0;
   instruction.control.stall = static_cast<uint8_t>(stall);

@@ -4,17 +4,18 @@
 
 #include <vector>
 
-#include "core/isa/traits.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/traits.hpp"
 #include "core/program/kernel.hpp"
 
 namespace warpsmith {
 
 // What may happen to a line's control code. Nothing is ever taken out of one.
-enum class Freedom : uint8_t {
+enum class Editability : uint8_t {
   kept,
-  extended,  // its stall may rise, and it may gain waits and barriers
+  extended,  // its stall may rise, and it may gain waits and scoreboards
   open,      // the same, and a NOP may be added to wait for it
-  repaired,  // the same, and it may get a wait instruction, such as DEPBAR, before it
+  fixable,   // the same, and it may get a wait instruction, such as DEPBAR, before it
 };
 
 enum class Bounds : uint8_t {
@@ -24,8 +25,8 @@ enum class Bounds : uint8_t {
 
 // `freedom` has an entry for each instruction. Returns, for each instruction of the result, the index that it
 // had before, or -1 for one that was added. Added lines go after labels.
-std::vector<int32_t> mend_controls(Kernel& kernel, std::vector<Freedom> freedom,
-                                   Bounds bounds = Bounds::safe);
+std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability,
+                                     Bounds bounds = Bounds::safe);
 
 // Gives each line with no control code its least stall, or 0 where it can issue with the next.
 void start_controls(Kernel& kernel);
@@ -36,7 +37,8 @@ void set_stall(Arch arch, Instruction& instruction, int stall);
 // Whether stalls should leave the unit its issue interval. The hardware would wait anyway, but from sm_70 the
 // cycle is then lost to other warps too.
 inline bool holds_pipe(Arch arch, const Traits& kind) {
-  return arch.wide() && !kind.variable_latency && kind.pipe != Pipe::none && kind.async == AsyncRole::none;
+  return !chip(arch).dual_issue && !kind.variable_latency && kind.pipe != Pipe::none &&
+         kind.async == AsyncRole::none;
 }
 
 }  // namespace warpsmith

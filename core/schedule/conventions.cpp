@@ -1,7 +1,8 @@
 #include "core/schedule/conventions.hpp"
 
 #include "core/analysis/locations.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 #include "core/schedule/in_flight.hpp"
 
@@ -18,11 +19,11 @@ struct Convention {
   std::string_view modifier;
   int first_sm = 70;
   int stall = 1;                  // 0 drains
-  Signal signal = Signal::none;   // the barrier that the next access to memory waits for
-  Signal counted = Signal::none;  // the barrier that a DEPBAR counts
+  Signal signal = Signal::none;   // the scoreboard that the next access to memory waits for
+  Signal counted = Signal::none;  // the scoreboard that a DEPBAR counts
 };
 
-// The first that matches counts. Read off what ptxas makes of each fence, barrier and bulk copy of PTX.
+// The first that matches counts. Read off what ptxas makes of each fence, scoreboard and bulk copy of PTX.
 const Convention* convention_for(Arch arch, const Instruction& instruction) {
   static const Convention conventions[] = {
       {Symbol("BAR"), "", 70, 6},
@@ -76,7 +77,7 @@ class ConventionChecker {
     if (kind.effect == Effect::none || kind.effect == Effect::store) return;
     if (const Convention* convention = convention_for(kernel_.arch, instruction)) {
       if (convention->signal != Signal::none) require(index, next_access(index), convention->signal);
-    } else if (kind.allows_write_barrier && instruction.has_modifier("STRONG")) {
+    } else if (kind.allows_write_scoreboard && instruction.has_modifier("STRONG")) {
       // An acquiring load is a strong one that is over before the cache is invalidated. Within a
       // multiprocessor nothing needs invalidating, so there any may be acquiring.
       const uint32_t next = next_access(index);
@@ -89,12 +90,12 @@ class ConventionChecker {
   void check_call(uint32_t index, std::span<const Access> accesses, uint32_t way_out) {
     const Instruction& instruction = kernel_.instructions[index];
     const auto is_late = [&](const Access& access) {
-      return needs_barrier(kernel_.arch, instruction, access);
+      return needs_scoreboard(kernel_.arch, instruction, access);
     };
     const auto last = std::find_if(accesses.rbegin(), accesses.rend(), is_late);
-    if (last == accesses.rend() || instruction.control.write_barrier != Control::no_barrier) return;
-    if (last->write || instruction.control.read_barrier == Control::no_barrier) {
-      add(HazardKind::missing_barrier, index, way_out, last->write ? Signal::write : Signal::read);
+    if (last == accesses.rend() || instruction.control.write_scoreboard != Control::no_scoreboard) return;
+    if (last->write || instruction.control.read_scoreboard == Control::no_scoreboard) {
+      add(HazardKind::missing_scoreboard, index, way_out, last->write ? Signal::write : Signal::read);
     }
   }
 
@@ -120,15 +121,15 @@ class ConventionChecker {
   void require(uint32_t producer, uint32_t consumer, Signal signal) {
     if (consumer == producer) return;
     const Control control = kernel_.instructions[producer].control;
-    const uint8_t barrier = signal == Signal::write ? control.write_barrier : control.read_barrier;
-    if (barrier == Control::no_barrier) {
-      add(HazardKind::missing_barrier, producer, consumer, signal);
+    const uint8_t scoreboard = signal == Signal::write ? control.write_scoreboard : control.read_scoreboard;
+    if (scoreboard == Control::no_scoreboard) {
+      add(HazardKind::missing_scoreboard, producer, consumer, signal);
       return;
     }
     for (uint32_t index = producer + 1; index <= consumer; ++index) {
-      if (kernel_.instructions[index].control.waits_for(barrier)) return;
+      if (kernel_.instructions[index].control.waits_for(scoreboard)) return;
     }
-    add(HazardKind::missing_wait, producer, consumer, signal).barrier = barrier;
+    add(HazardKind::missing_wait, producer, consumer, signal).scoreboard = scoreboard;
   }
 
   const Kernel& kernel_;
@@ -145,7 +146,9 @@ int settling_stall(Arch arch, const Instruction& instruction) {
 
 int time_before_branch(const Kernel& kernel, size_t index) {
   constexpr size_t cycles = 4;
-  if (!kernel.arch.wide() || traits(kernel.arch, kernel.instructions[index]).flow != FlowKind::push) return 0;
+  if (chip(kernel.arch).branch_stack ||
+      traits(kernel.arch, kernel.instructions[index]).flow != FlowKind::push)
+    return 0;
   for (size_t distance = 1; distance < cycles && index + distance < kernel.instructions.size(); ++distance) {
     const FlowKind next = traits(kernel.arch, kernel.instructions[index + distance]).flow;
     if (next != FlowKind::next) return static_cast<int>(cycles + 1 - distance);
@@ -163,9 +166,9 @@ void apply_conventions(Kernel& kernel, const FlowGraph& flow) {
   for (Instruction& instruction : kernel.instructions) {
     const Convention* convention = is_open(instruction) ? convention_for(kernel.arch, instruction) : nullptr;
     if (!convention || convention->counted == Signal::none) continue;
-    if (!commit) commit = commit_barrier(kernel);
+    if (!commit) commit = commit_scoreboard(kernel);
     Control& control = instruction.control;
-    (convention->counted == Signal::write ? control.write_barrier : control.read_barrier) = *commit;
+    (convention->counted == Signal::write ? control.write_scoreboard : control.read_scoreboard) = *commit;
   }
   std::vector<uint32_t> borders = ways_out(kernel, flow);
   const bool function = is_function(kernel);
@@ -177,7 +180,7 @@ void apply_conventions(Kernel& kernel, const FlowGraph& flow) {
   for (const uint32_t index : borders) {
     Instruction& instruction = kernel.instructions[index];
     if (!is_open(instruction)) continue;
-    instruction.control.wait_mask = every_barrier;
+    instruction.control.wait_mask = all_scoreboards;
     const FlowKind kind = traits(kernel.arch, instruction).flow;
     if (kind != FlowKind::call && kind != FlowKind::ret) continue;
     instruction.control.stall = Control::max_stall;
@@ -199,19 +202,19 @@ std::vector<Hazard> unmet_conventions(const Kernel& kernel, const AccessTable& a
   return checker.finish();
 }
 
-uint8_t counted_barriers(const Kernel& kernel) {
+uint8_t counted_scoreboards(const Kernel& kernel) {
   uint8_t mask = 0;
   for (const Instruction& instruction : kernel.instructions) {
     if (traits(kernel.arch, instruction).async != AsyncRole::count_wait) continue;
     const Term* counter = instruction.operands.empty() ? nullptr : &instruction.operands[0].terms[0];
     const std::string_view name = counter ? counter->name.view() : "";
-    if (name.size() == 3 && name.starts_with("SB")) mask |= barrier_bit(name[2] - '0');
+    if (name.size() == 3 && name.starts_with("SB")) mask |= scoreboard_bit(name[2] - '0');
   }
   return mask;
 }
 
-uint8_t commit_barrier(const Kernel& kernel) {
-  const uint8_t counted = counted_barriers(kernel);
+uint8_t commit_scoreboard(const Kernel& kernel) {
+  const uint8_t counted = counted_scoreboards(kernel);
   return static_cast<uint8_t>(counted == 0 ? 0 : std::countr_zero(counted));
 }
 

@@ -3,7 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 
@@ -75,7 +76,7 @@ class GraphBuilder {
   // `cycles` is the distance from its issue to the block's start, or from the block's end to its issue.
   void add_context(uint32_t index, int cycles) {
     add_registers(enter(index, -1, cycles));
-    add_barriers(current());
+    add_scoreboards(current());
   }
 
   void add(uint32_t node, std::span<const DependenceFinder::Awaited> awaited) {
@@ -85,10 +86,10 @@ class GraphBuilder {
     nodes_[node].instruction = &instruction;
     nodes_[node].kind = &kind;
     const int least = settling_stall(kernel_.arch, instruction);
-    nodes_[node].least_stall = static_cast<uint8_t>(kernel_.arch.wide() || least > 1 ? least : 0);
+    nodes_[node].least_stall = static_cast<uint8_t>(!chip(kernel_.arch).dual_issue || least > 1 ? least : 0);
 
     add_registers(position);
-    add_barriers(position);
+    add_scoreboards(position);
     for (const DependenceFinder::Awaited& access : awaited) {
       for (Location location = access.first; location < access.first + access.count; ++location) {
         History& own = history(location);
@@ -98,10 +99,10 @@ class GraphBuilder {
     const bool pinned = kind.effect == Effect::pinned || !instruction.form || reads_counter(instruction);
     follow(pins_, pinned, Reason::pinned);
     if (kind.effect != Effect::none && !pinned) add_memory(instruction, kind);
-    // A barrier also stands for the earlier instructions of its queue.
+    // A scoreboard also stands for the earlier instructions of its queue.
     if (kind.queue != Queue::none) {
       Sequence& queue = queues_[static_cast<size_t>(kind.queue)];
-      if (barriers_set(instruction.control) != 0) {
+      if (scoreboards_set(instruction.control) != 0) {
         follow(queue, true, Reason::queue);
       } else {
         queue.shared.push_back(position);
@@ -157,7 +158,8 @@ class GraphBuilder {
     known.urgency = std::max(known.urgency, edge.urgency);
   }
 
-  // The current instruction follows the one at `position`. `typical` is given if a barrier lies between them.
+  // The current instruction follows the one at `position`. `typical` is given if a scoreboard lies between
+  // them.
   void depend(uint32_t position, Reason reason, int cycles = 0, int typical = 0) {
     const Entry& from = entries_[position];
     const Entry& to = entries_.back();
@@ -188,15 +190,15 @@ class GraphBuilder {
 
   void follow_touch(const Touch& earlier, const Access& access) {
     if (earlier.position == current()) return;
-    if (!earlier.access) return depend(earlier.position, Reason::barrier);
+    if (!earlier.access) return depend(earlier.position, Reason::scoreboard);
     const Arch arch = kernel_.arch;
     const Instruction& first = instruction_at(earlier.position);
     const Instruction& second = instruction_at(current());
     int cycles = latency(arch, first, *earlier.access, second, access).safe;
     int typical = 0;
-    if (needs_barrier(arch, first, *earlier.access) &&
+    if (needs_scoreboard(arch, first, *earlier.access) &&
         !ordered_by_queue(arch, first, *earlier.access, second, access)) {
-      if (first.control_origin == ControlOrigin::missing) cycles = std::max(cycles, barrier_latency);
+      if (first.control_origin == ControlOrigin::missing) cycles = std::max(cycles, scoreboard_latency);
       typical =
           earlier.access->write ? typical_latency(arch, first) : traits(arch, first).typical_read_latency;
     }
@@ -237,26 +239,27 @@ class GraphBuilder {
   }
 
   // Each wait stays after the setters that precede it and before those that follow.
-  void add_barriers(uint32_t position) {
+  void add_scoreboards(uint32_t position) {
     const Instruction& instruction = instruction_at(position);
-    for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-      Sequence& uses = barriers_[barrier];
-      if (instruction.control.waits_for(barrier)) {
+    for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+      Sequence& uses = scoreboards_[scoreboard];
+      if (instruction.control.waits_for(scoreboard)) {
         for (const uint32_t setter : uses.shared) {
-          depend(setter, Reason::barrier, barrier_latency,
+          depend(setter, Reason::scoreboard, scoreboard_latency,
                  traits(kernel_.arch, instruction_at(setter)).typical_latency);
         }
         // Waits with no setter between them may change places.
         if (uses.shared.empty()) {
-          for (const uint32_t setter : last_setters_[barrier])
-            depend(setter, Reason::barrier, barrier_latency);
+          for (const uint32_t setter : last_setters_[scoreboard])
+            depend(setter, Reason::scoreboard, scoreboard_latency);
         } else {
-          last_setters_[barrier] = std::exchange(uses.shared, {});
+          last_setters_[scoreboard] = std::exchange(uses.shared, {});
           uses.exclusive.clear();
         }
         uses.exclusive.push_back(position);
       }
-      if (((barriers_set(instruction.control) >> barrier) & 1) != 0) follow(uses, false, Reason::barrier);
+      if (((scoreboards_set(instruction.control) >> scoreboard) & 1) != 0)
+        follow(uses, false, Reason::scoreboard);
     }
     if (instruction.control.wait_mask != 0) waits_.push_back(position);
   }
@@ -270,7 +273,7 @@ class GraphBuilder {
     }
     // A wait may be there to let a load finish before other warps go on.
     if (kind.effect == Effect::fence) {
-      for (const uint32_t waiter : std::exchange(waits_, {})) depend(waiter, Reason::barrier);
+      for (const uint32_t waiter : std::exchange(waits_, {})) depend(waiter, Reason::scoreboard);
     }
   }
 
@@ -284,8 +287,8 @@ class GraphBuilder {
   Sequence pins_;
   std::array<Sequence, space_count> memory_;
   std::array<Sequence, queue_count> queues_;
-  std::array<Sequence, Control::barrier_count> barriers_;
-  std::array<std::vector<uint32_t>, Control::barrier_count> last_setters_;
+  std::array<Sequence, Control::scoreboard_count> scoreboards_;
+  std::array<std::vector<uint32_t>, Control::scoreboard_count> last_setters_;
   std::vector<uint32_t> waits_;  // since the last fence
 };
 
@@ -299,7 +302,7 @@ DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& acce
     if (!traits(kernel.arch, instruction).variable_latency) continue;
     std::array<std::optional<Flight>, 2> flights;
     for (const Access& access : accesses[index]) {
-      if (!needs_barrier(kernel.arch, instruction, access)) continue;
+      if (!needs_scoreboard(kernel.arch, instruction, access)) continue;
       std::optional<Flight>& flight = flights[access.write ? 1 : 0];
       if (!flight) flight = follow_flight(kernel, flow, index, access.write);
       for (const uint32_t waiter : flight->waiters) {

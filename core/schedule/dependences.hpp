@@ -5,17 +5,18 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/analysis/locations.hpp"
-#include "core/isa/traits.hpp"
+#include "core/machine/traits.hpp"
 
 namespace warpsmith {
 
-enum class Reason : uint8_t { value, overwrite, memory, barrier, queue, ordered, pinned };
+enum class Reason : uint8_t { value, overwrite, memory, scoreboard, queue, ordered, pinned };
 
 struct Dependent {
   uint32_t node = 0;
-  uint16_t cycles = 0;    // that stall counts must cover
-  uint16_t expected = 0;  // that will probably pass; more than `cycles` where a barrier is to be worked out
-  uint16_t urgency = 0;   // more than `expected` where the author's barrier will be waited for
+  uint16_t cycles = 0;  // that stall counts must cover
+  uint16_t expected =
+      0;                 // that will probably pass; more than `cycles` where a scoreboard is to be worked out
+  uint16_t urgency = 0;  // more than `expected` where the author's scoreboard will be waited for
   Reason reason = Reason::value;
 };
 

@@ -1,6 +1,6 @@
 #include "core/schedule/in_flight.hpp"
 
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 namespace {
@@ -15,7 +15,7 @@ Flight follow_flight(const Kernel& kernel, const FlowGraph& flow, uint32_t index
   const Instruction& producer = kernel.instructions[index];
   const Traits& kind = traits(kernel.arch, producer);
   const auto covering = [results](Control control) {
-    return results ? barrier_bit(control.write_barrier) : barriers_set(control);
+    return results ? scoreboard_bit(control.write_scoreboard) : scoreboards_set(control);
   };
   const bool in_order = kind.queue != Queue::none && (!results || kind.writes_in_order);
   int budget = max_followed;

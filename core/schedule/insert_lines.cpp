@@ -1,7 +1,7 @@
 #include "core/schedule/insert_lines.hpp"
 
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 

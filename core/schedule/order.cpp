@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "core/analysis/banks.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/dependences.hpp"
@@ -31,7 +32,7 @@ struct Problem {
 };
 
 // Issues nodes one after another. It counts either the cycles that stalls must cover, or all that are
-// expected, with the waits for barriers that are yet to be worked out.
+// expected, with the waits for scoreboards that are yet to be worked out.
 class Timeline {
  public:
   Timeline(const Problem& problem, bool expected) : problem_(problem), expected_(expected) {
@@ -103,7 +104,7 @@ Order list_schedule(const Problem& problem, const Order& ranking) {
     blockers[node] = nodes[node].predecessors;
     if (blockers[node] == 0) ready.push_back(place);
   }
-  const bool pairs = !problem.kernel.arch.wide();
+  const bool pairs = chip(problem.kernel.arch).dual_issue;
   Timeline timeline(problem, true);
   Order order;
   order.reserve(nodes.size());
@@ -182,7 +183,7 @@ Order deadline_ranking(const Problem& problem, const Order& order) {
 // The cycles that the banks add with the best reuse flags, if names get the best numbers.
 int bank_cycles(const Problem& problem, const Order& order) {
   const Kernel& kernel = problem.kernel;
-  const BankRule rule = bank_rule(kernel.arch);
+  const Chip& rule = chip(kernel.arch);
   ReuseCache cache(kernel.arch);
   int cycles = 0;
   for (const uint32_t node : order) {
@@ -192,9 +193,10 @@ int bank_cycles(const Problem& problem, const Order& order) {
     cache.issue(kernel, index, problem.accesses[index], sources);
     const auto fresh = std::ranges::count(sources, false, &BankSource::cached);
     if (fresh < 2) continue;
-    const int reads =
-        std::max<int>(bank_cost(kernel.arch, sources).cycles, fresh > rule.banks * rule.ports ? 2 : 1);
-    cycles += std::max(0, reads - (kernel.arch.wide() ? problem.nodes[node].kind->issue_interval : 1));
+    const int reads = std::max<int>(bank_cost(kernel.arch, sources).cycles,
+                                    fresh > rule.bank_count * rule.bank_ports ? 2 : 1);
+    cycles +=
+        std::max(0, reads - (!chip(kernel.arch).dual_issue ? problem.nodes[node].kind->issue_interval : 1));
   }
   return cycles;
 }
@@ -224,11 +226,11 @@ Candidate best_order(const Problem& problem, std::string* trace) {
     if (candidate.cycles < best.cycles) best = std::move(candidate);
   };
   consider("written order", written);
-  if (problem.kernel.arch.wide() && std::cmp_less_equal(best.cycles, written.size())) return best;
+  if (!chip(problem.kernel.arch).dual_issue && std::cmp_less_equal(best.cycles, written.size())) return best;
   consider("written order with its gaps filled", list_schedule(problem, written));
   consider("loads and longest chains first",
            list_schedule(problem, critical_ranking(problem, &Dependent::urgency)));
-  if (!problem.kernel.arch.wide()) {
+  if (chip(problem.kernel.arch).dual_issue) {
     consider("longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::expected)));
     consider("latest deadlines last", list_schedule(problem, deadline_ranking(problem, best.order)));
   }
@@ -243,7 +245,7 @@ std::string_view reason_text(Reason reason) {
       return "overwrites a register of";
     case Reason::memory:
       return "keeps its memory order with";
-    case Reason::barrier:
+    case Reason::scoreboard:
       return "keeps its barrier order with";
     case Reason::queue:
       return "sets the barrier that covers";
@@ -326,7 +328,8 @@ Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
     const uint32_t limit = number + 1 < kernel.blocks.size() ? kernel.blocks[number + 1].span.begin
                                                              : static_cast<uint32_t>(result.order.size());
     Problem problem{kernel, accesses, begin, finder.graph(block, result.order, limit)};
-    if (begin > 0 && !kernel.arch.wide() && kernel.instructions[result.order[begin - 1]].control.stall == 0) {
+    if (begin > 0 && chip(kernel.arch).dual_issue &&
+        kernel.instructions[result.order[begin - 1]].control.stall == 0) {
       problem.pairs_before = &kernel.instructions[result.order[begin - 1]];
     }
     if (end < limit && !has_label(kernel, end, end)) problem.after = &kernel.instructions[end];

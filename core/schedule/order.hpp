@@ -15,7 +15,7 @@ struct Reordering {
 };
 
 // The kernel is encoded; named registers need no numbers. Stalls cover the latencies that are seen from the
-// block, as far as one stall can. Waits and barriers are left as they are.
+// block, as far as one stall can. Waits and scoreboards are left as they are.
 Reordering schedule_blocks(Kernel& kernel, std::string* trace);
 void undo(Kernel& kernel, const Reordering& reordering);
 

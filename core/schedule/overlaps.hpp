@@ -1,8 +1,8 @@
 // Reports two live names that share a register.
 #pragma once
 
+#include "core/base/diagnostic.hpp"
 #include "core/schedule/allocate.hpp"
-#include "core/text/diagnostic.hpp"
 
 namespace warpsmith {
 

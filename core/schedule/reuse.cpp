@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "core/analysis/timing.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 namespace {
@@ -102,7 +103,7 @@ void flag_best(Arch arch, const std::vector<Chance>& chances, std::vector<BankSo
     for (const Chance& chance : chances) {
       if (chance.saves_cycle != saves_cycle) continue;
       const auto span = std::span(held[chance.slot]).subspan(chance.keeper, chance.reader - chance.keeper);
-      if (!arch.wide() && std::ranges::max(span) == 2) continue;
+      if (!chip(arch).reuse_by_bank && std::ranges::max(span) == 2) continue;
       for (uint8_t& count : span) ++count;
       in_slot(plan[chance.keeper], chance.slot)->flagged = true;
     }

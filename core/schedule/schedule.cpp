@@ -16,7 +16,7 @@ bool is_missing(const Instruction& instruction) {
 
 // Names are scheduled before they get numbers, so that sharing a register holds nothing back. If the new
 // order has too many live at once, the written order decides the numbers instead.
-void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, DemandOptions demands,
+void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, AllocationOptions allocating,
                         Diagnostics* out) {
   std::string trace;
   const auto order = [&] {
@@ -25,11 +25,11 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, DemandOp
   };
   const Reordering reordering = order();
   if (!std::ranges::all_of(kernel.variables, [](const Variable& own) { return own.number.has_value(); })) {
-    Allocation allocation = allocate_registers(kernel, demands);
+    Allocation allocation = allocate_registers(kernel, allocating);
     const bool again = !allocation.overlaps.empty() && !kernel.blocks.empty();
     if (again) {
       undo(kernel, reordering);
-      allocation = allocate_registers(kernel, demands);
+      allocation = allocate_registers(kernel, allocating);
     }
     if (out) report_allocated_overlaps(kernel, allocation, *out);
     apply(allocation, kernel);
@@ -39,16 +39,17 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, DemandOp
 }
 
 void work_out_controls(Kernel& kernel) {
-  std::vector<Freedom> freedom(kernel.instructions.size(), Freedom::kept);
+  std::vector<Editability> editability(kernel.instructions.size(), Editability::kept);
   for (const ScheduleBlock& block : kernel.blocks) {
-    std::fill(freedom.begin() + block.span.begin, freedom.begin() + block.span.end, Freedom::extended);
+    std::fill(editability.begin() + block.span.begin, editability.begin() + block.span.end,
+              Editability::extended);
   }
-  for (size_t index = 0; index < freedom.size(); ++index) {
-    if (is_missing(kernel.instructions[index])) freedom[index] = Freedom::open;
+  for (size_t index = 0; index < editability.size(); ++index) {
+    if (is_missing(kernel.instructions[index])) editability[index] = Editability::open;
   }
-  const std::vector<int32_t> former = mend_controls(kernel, freedom);
+  const std::vector<int32_t> former = assign_controls(kernel, editability);
   for (size_t index = 0; index < former.size(); ++index) {
-    if (former[index] >= 0 && freedom[former[index]] != Freedom::kept) {
+    if (former[index] >= 0 && editability[former[index]] != Editability::kept) {
       kernel.instructions[index].control_origin = ControlOrigin::worked_out;
     }
   }

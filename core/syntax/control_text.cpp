@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -30,9 +30,9 @@ std::optional<uint8_t> number(std::string_view text, int base, int most) {
                                                                                     : std::nullopt;
 }
 
-std::optional<uint8_t> barrier(std::string_view text, int first) {
-  if (text == "-") return Control::no_barrier;
-  const auto label = number(text, 10, first + Control::barrier_count - 1);
+std::optional<uint8_t> scoreboard(std::string_view text, int first) {
+  if (text == "-") return Control::no_scoreboard;
+  const auto label = number(text, 10, first + Control::scoreboard_count - 1);
   return label && *label >= first ? std::optional<uint8_t>(*label - first) : std::nullopt;
 }
 
@@ -92,10 +92,10 @@ ControlReading read_control(std::string_view text, Notation notation) {
                                  to_string(Control{}, notation))};
   }
   const auto [wait_text, read_text, write_text, yield_text, stall_text] = *fields;
-  const int first = barrier_label(0, notation);
+  const int first = scoreboard_label(0, notation);
   const auto wait = wait_mask(wait_text, notation);
-  const auto read = barrier(read_text, first);
-  const auto write = barrier(write_text, first);
+  const auto read = scoreboard(read_text, first);
+  const auto write = scoreboard(write_text, first);
   const bool yield = yield_text == "Y" || yield_text == "y";
   const auto cycles = stall(stall_text, notation);
   if (!wait)
@@ -103,7 +103,7 @@ ControlReading read_control(std::string_view text, Notation notation) {
   if (!read || !write) {
     return {.fault =
                 fmt::format("the {} barrier is `{}`, but must be `-` or {} to {}", read ? "write" : "read",
-                            read ? write_text : read_text, first, first + Control::barrier_count - 1)};
+                            read ? write_text : read_text, first, first + Control::scoreboard_count - 1)};
   }
   if (!yield && yield_text != "-") {
     return {.fault = fmt::format("the yield field is `{}`, but must be `Y` or `-`", yield_text)};
@@ -115,7 +115,7 @@ ControlReading read_control(std::string_view text, Notation notation) {
   return {{*cycles, yield, *write, *read, *wait}};
 }
 
-bool sets_barrier_zero(std::string_view line) {
+bool sets_scoreboard_zero(std::string_view line) {
   if (line.size() < 9 || (line[2] != ':' && line[1] != ':' && line[2] != ' ')) return false;
   if (trim(take_until(line, ':')).size() > 2) return false;
   const std::string_view read = trim(take_until(line, ':'));

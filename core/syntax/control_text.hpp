@@ -17,8 +17,8 @@ struct ControlReading {
 // A text in brackets is CuAssembler's, and any other is read as Triton's or as maxas's.
 ControlReading read_control(std::string_view text, Notation notation);
 
-// Whether the line starts with a control code that sets barrier 0, which maxas's notation does not have.
-bool sets_barrier_zero(std::string_view line);
+// Whether the line starts with a control code that sets scoreboard 0, which maxas's notation does not have.
+bool sets_scoreboard_zero(std::string_view line);
 
 // The name in a `.notation` directive.
 std::optional<Notation> parse_notation(std::string_view name);

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -24,7 +24,7 @@ bool control_in_word(std::string_view text, const Instruction& instruction) {
 
 // Where the control code starts in the 64-bit word of the listing.
 int control_position(std::string_view text, Arch arch, const Instruction& instruction) {
-  if (arch.wide()) return control_shift - 64;
+  if (arch.inline_control()) return control_shift - 64;
   std::string_view line = slice(text, line_around(text, instruction.source.whole.begin));
   take_until(line, '*');
   const auto offset = static_cast<uint32_t>(parse_hex(take_until(line, '*')).value_or(0));

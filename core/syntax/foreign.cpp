@@ -4,8 +4,8 @@
 #include <array>
 #include <initializer_list>
 
+#include "core/base/strings.hpp"
 #include "core/syntax/control_text.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/line_index.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/pieces.hpp"
 #include "core/syntax/tree.hpp"
-#include "core/text/line_index.hpp"
 
 namespace warpsmith {
 namespace {

@@ -4,12 +4,12 @@
 
 #include <cctype>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/codec.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/operand_reader.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

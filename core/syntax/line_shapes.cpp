@@ -5,7 +5,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "core/text/line_index.hpp"
+#include "core/base/line_index.hpp"
 
 namespace warpsmith {
 namespace {

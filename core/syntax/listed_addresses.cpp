@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "core/cubin/code_addresses.hpp"
-#include "core/isa/traits.hpp"
+#include "core/codec/code_addresses.hpp"
+#include "core/machine/traits.hpp"
 #include "core/program/labels.hpp"
 #include "core/syntax/listing.hpp"
 
@@ -73,8 +73,7 @@ class AddressLabeller {
   }
 
   std::optional<uint32_t> index_at(int64_t address) const {
-    if (address < 0 || address > UINT32_MAX - 64 || address % (kernel_.arch.wide() ? wide_size : 8) != 0)
-      return {};
+    if (address < 0 || address > UINT32_MAX - 64 || address % kernel_.arch.word_bytes() != 0) return {};
     const size_t index = instruction_index(kernel_.arch, static_cast<uint32_t>(address));
     if (offsets_.empty()) return index <= count() ? std::optional<uint32_t>(index) : std::nullopt;
     const uint32_t offset = instruction_offset(kernel_.arch, index);

@@ -90,7 +90,7 @@ class NarrowWords {
 
 void read_listed_words(ParsedPiece& piece) {
   if (piece.listed.empty()) return;
-  if (piece.kernel.arch.wide()) {
+  if (piece.kernel.arch.inline_control()) {
     read_wide_words(piece);
   } else {
     NarrowWords(piece).read();

@@ -6,9 +6,9 @@
 #include <charconv>
 #include <limits>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/isa/word.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,12 +6,12 @@
 #include <cctype>
 #include <unordered_set>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/instruction_reader.hpp"
 #include "core/syntax/operand_reader.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

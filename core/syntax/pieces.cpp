@@ -4,10 +4,10 @@
 #include <cctype>
 #include <charconv>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/operand_reader.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -112,9 +112,9 @@ class Cutter {
       if (!piece.starts_kernel && !in_code_) evidence.first_arch = evidence.last_arch;
     } else if (!line.starts_with("//")) {
       in_code_ = in_code_ || line.find(';') != std::string_view::npos;
-      if (evidence.notation_reason == NotationReason::assumed && sets_barrier_zero(line)) {
+      if (evidence.notation_reason == NotationReason::assumed && sets_scoreboard_zero(line)) {
         evidence.notation = Notation::triton;
-        evidence.notation_reason = NotationReason::barrier_zero;
+        evidence.notation_reason = NotationReason::scoreboard_zero;
       }
     }
   }
@@ -195,7 +195,7 @@ std::string describe_notation(const FileContext& context) {
                            : context.notation == Notation::cuassembler ? "CuAssembler's notation"
                                                                        : "maxas's notation";
   switch (context.notation_reason) {
-    case NotationReason::barrier_zero:
+    case NotationReason::scoreboard_zero:
       return name + ", because the file uses barrier 0";
     case NotationReason::function_line:
       return name + ", because the file has a `Function:` line";

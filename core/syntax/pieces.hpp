@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/range.hpp"
 #include "core/isa/arch.hpp"
 #include "core/program/control.hpp"
-#include "core/text/range.hpp"
 
 namespace warpsmith {
 
 // Why control codes are read in a notation, weakest reason first.
-enum class NotationReason : uint8_t { assumed, barrier_zero, function_line, directive };
+enum class NotationReason : uint8_t { assumed, scoreboard_zero, function_line, directive };
 
 // What a piece of text says about the whole file. An architecture may be one that we have no tables for.
 struct Evidence {
@@ -57,7 +57,7 @@ struct FileContext {
 // One for each of a file's pieces.
 std::vector<FileContext> file_contexts(std::span<const Piece> pieces);
 
-// "Triton's notation, because the file uses barrier 0".
+// "Triton's notation, because the file uses scoreboard 0".
 std::string describe_notation(const FileContext& context);
 
 }  // namespace warpsmith

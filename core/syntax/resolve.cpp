@@ -2,10 +2,10 @@
 
 #include <unordered_set>
 
+#include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/syntax/listing.hpp"
 #include "core/syntax/parse.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/syntax/instruction_reader.hpp"
 #include "core/syntax/tree.hpp"
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
 
 namespace warpsmith {
 namespace {

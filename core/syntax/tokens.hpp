@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/text/range.hpp"
+#include "core/base/range.hpp"
 
 namespace warpsmith {
 

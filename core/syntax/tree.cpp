@@ -6,9 +6,9 @@
 #include <memory>
 #include <string>
 
+#include "core/base/error.hpp"
+#include "core/base/line_index.hpp"
 #include "core/syntax/line_shapes.hpp"
-#include "core/text/error.hpp"
-#include "core/text/line_index.hpp"
 
 extern "C" const TSLanguage* tree_sitter_nvsass();
 

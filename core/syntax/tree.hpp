@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/text/range.hpp"
+#include "core/base/range.hpp"
 
 namespace warpsmith {
 

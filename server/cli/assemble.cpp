@@ -1,22 +1,22 @@
 #include "server/cli/assemble.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <filesystem>
 
-#include "core/text/error.hpp"
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
 #include "server/cli/render.hpp"
-#include "server/host/demangle.hpp"
 #include "server/host/files.hpp"
 #include "server/host/insert_source.hpp"
 #include "server/host/lost_kernels.hpp"
+#include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
 
 void check_output(const Source& source, const std::string& output) {
-  if (output == "-" && isatty(STDOUT_FILENO) != 0)
+  if (output == "-" && is_terminal(stdout))
     throw UsageError("a cubin is not written to a terminal; name a file with -o");
   for (const SourceFile& file : source.files()) {
     std::error_code ignored;

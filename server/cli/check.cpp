@@ -4,11 +4,11 @@
 
 #include <array>
 
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/syntax/foreign.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/binary_insert.hpp"
 

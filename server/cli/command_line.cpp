@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 #include "server/cli/assemble.hpp"
 #include "server/cli/check.hpp"
 #include "server/cli/completion.hpp"

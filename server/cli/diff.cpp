@@ -5,9 +5,9 @@
 #include <map>
 
 #include "core/analysis/cost.hpp"
+#include "core/views/kernel_diff.hpp"
 #include "server/cli/kernel_input.hpp"
 #include "server/host/files.hpp"
-#include "server/ide/kernel_diff.hpp"
 
 namespace warpsmith {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
-#include "core/text/strings.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/perl.hpp"

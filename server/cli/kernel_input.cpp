@@ -1,9 +1,9 @@
 #include "server/cli/kernel_input.hpp"
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
 #include "core/cubin/lift.hpp"
-#include "core/text/error.hpp"
 #include "server/host/binary_file.hpp"
-#include "server/host/demangle.hpp"
 
 namespace warpsmith {
 namespace {

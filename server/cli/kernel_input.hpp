@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/checks/kernel_analysis.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 #include "server/cli/frame.hpp"
 
 namespace warpsmith {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "core/base/demangle.hpp"
 #include "server/cli/frame.hpp"
 #include "server/host/binary_file.hpp"
-#include "server/host/demangle.hpp"
 
 namespace warpsmith {
 namespace {

@@ -1,15 +1,15 @@
 #include "server/cli/render.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/base/demangle.hpp"
+#include "core/base/line_index.hpp"
 #include "core/program/print.hpp"
-#include "core/text/line_index.hpp"
-#include "server/host/demangle.hpp"
+#include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
@@ -145,7 +145,7 @@ Style message_style() {
   const char* terminal = std::getenv("TERM");
   const bool refused = (no_colour != nullptr && *no_colour != 0) ||
                        (terminal != nullptr && std::string_view(terminal) == "dumb");
-  return isatty(STDERR_FILENO) != 0 && !refused ? Style::coloured : Style::plain;
+  return is_terminal(stderr) && !refused ? Style::coloured : Style::plain;
 }
 
 void render_findings(std::string& out, const Source& source, const std::vector<Finding>& findings,

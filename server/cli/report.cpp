@@ -4,9 +4,9 @@
 
 #include "core/analysis/cost.hpp"
 #include "core/program/print.hpp"
+#include "core/views/report.hpp"
 #include "server/cli/kernel_input.hpp"
 #include "server/host/files.hpp"
-#include "server/ide/report.hpp"
 
 namespace warpsmith {
 namespace {

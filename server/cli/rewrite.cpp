@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/base/error.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
-#include "core/text/error.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 
@@ -30,14 +30,14 @@ int run_fix(const FixOptions& options) {
   });
   if (print_findings(source, faults)) return 1;
 
-  const Mending mending = mend_source(source, loaded.options);
-  const std::string text = apply_edits(source.files()[0].text, mending.edits);
+  const SourceFix fixed = fix_source(source, loaded.options);
+  const std::string text = apply_edits(source.files()[0].text, fixed.edits);
   const LineIndex lines(source.files()[0].text);
-  for (const Finding& change : mending.changes) {
+  for (const Finding& change : fixed.changes) {
     fmt::print(stderr, "{}:{}: fixed: {}\n", printable(source.files()[0].path),
                lines.line_of(change.diagnostic.place.range.begin) + 1, printable(change.diagnostic.message));
   }
-  write_result(options.file, options.output, text, !mending.edits.empty());
+  write_result(options.file, options.output, text, !fixed.edits.empty());
 
   const LoadedSource mended = load_source({options.file, text}, options.source);
   std::vector<Finding> remaining = check_source(*mended.source, loaded.options).findings;
@@ -45,7 +45,7 @@ int run_fix(const FixOptions& options) {
     const Diagnostic& item = finding.diagnostic;
     return !item.hazard && item.severity != Severity::error && item.code != "no-control-codes";
   });
-  if (mending.edits.empty() && remaining.empty()) fmt::print(stderr, "nothing to fix\n");
+  if (fixed.edits.empty() && remaining.empty()) fmt::print(stderr, "nothing to fix\n");
   return print_findings(*mended.source, remaining) ? 1 : 0;
 }
 

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
 #include "core/checks/checks.hpp"
-#include "core/cubin/container.hpp"
+#include "core/container/container.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/write.hpp"
 #include "core/program/linkage.hpp"
-#include "core/text/error.hpp"
 #include "server/host/binary_file.hpp"
-#include "server/host/demangle.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {

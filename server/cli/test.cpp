@@ -5,12 +5,12 @@
 #include <bit>
 
 #include "core/analysis/banks.hpp"
+#include "core/base/error.hpp"
+#include "core/base/line_index.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/print.hpp"
 #include "core/program/source_text.hpp"
-#include "core/text/error.hpp"
-#include "core/text/line_index.hpp"
 #include "server/cli/frame.hpp"
 #include "server/host/binary_file.hpp"
 
@@ -112,8 +112,9 @@ std::vector<std::optional<Word>> listed_words(const Kernel& kernel, std::string_
     const auto second = parse_hex(slice(text, instruction.source.control));
     std::optional<Word>& word = words.emplace_back();
     if (!first || !second) continue;
-    word = *first |
-           (kernel.arch.wide() ? *second << 64 : (*second >> 21 * slot & bit_span(0, 21)) << control_shift);
+    word =
+        *first | (kernel.arch.inline_control() ? *second << 64
+                                               : (*second >> 21 * slot & bit_span(0, 21)) << control_shift);
   }
   return words;
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <map>
 
-#include "core/cubin/abridger.hpp"
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
+#include "core/cubin/decode_cache.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/source_text.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
 
 namespace warpsmith {
 namespace {
@@ -92,17 +92,17 @@ class Extraction {
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
     SourceQuoter quoter(cubin, options_.ptx_path);
-    Abridger abridger(cubin, options_.plain);
+    DecodeCache cache(cubin, options_.plain);
     std::string text;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
       if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
-      Kernel kernel = lift_abridged(cubin, at, abridger);
+      Kernel kernel = lift_cached(cubin, at, cache);
       if (cubins_of_chip_.at(stored.sm) > 1) {
         kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});
       }
       SourceOptions style{.plain = options_.plain,
                           .kernel_comment = [&](const Kernel&) { return summary(cubin.kernels()[at]); },
-                          .statements = abridger.statements()};
+                          .statements = cache.statements()};
       if (options_.source_lines) {
         style.comment_above = [&](const Kernel& own, size_t index) {
           return quoter.quote(at, own.instructions[index]);

@@ -9,10 +9,10 @@
 #include <set>
 #include <utility>
 
-#include "core/text/error.hpp"
-#include "core/text/ordered_work.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/parallel_work.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/cubin/container.hpp"
+#include "core/container/container.hpp"
 #include "core/cubin/cubin.hpp"
 #include "server/host/files.hpp"
 

@@ -7,11 +7,11 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/cubin/directives.hpp"
 #include "core/cubin/write.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
 
 namespace warpsmith {
 namespace {

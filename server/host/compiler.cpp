@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 #include "server/host/process.hpp"
 

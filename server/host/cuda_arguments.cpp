@@ -6,8 +6,8 @@
 #include <cstring>
 #include <random>
 
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {

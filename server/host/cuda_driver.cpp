@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 
 namespace warpsmith {
 namespace {

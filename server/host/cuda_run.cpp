@@ -6,11 +6,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/cubin/cubin.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
 #include "server/host/cuda_arguments.hpp"
-#include "server/host/demangle.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {

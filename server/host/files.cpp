@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 
 namespace warpsmith {
 namespace {

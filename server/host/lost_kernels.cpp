@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 #include "server/host/binary_file.hpp"
 
 namespace warpsmith {

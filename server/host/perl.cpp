@@ -15,8 +15,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/process.hpp"
 
 namespace warpsmith {

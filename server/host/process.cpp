@@ -16,8 +16,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith {
 namespace {
@@ -154,6 +154,8 @@ std::optional<std::string> find_program(std::string_view name) {
   }
   return std::nullopt;
 }
+
+bool is_running(int process) { return kill(process, 0) == 0 || errno != ESRCH; }
 
 ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options) {
   Channels channels;

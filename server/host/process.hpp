@@ -31,6 +31,8 @@ struct ProcessResult {
 // The path of an executable: `name` itself if it has a slash, else the first in an absolute folder of PATH.
 std::optional<std::string> find_program(std::string_view name);
 
+bool is_running(int process);
+
 // Runs arguments[0], as find_program() finds it, to its end. Past a limit it is killed together with its
 // children. Throws Error if it cannot be started.
 ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options = {});

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {

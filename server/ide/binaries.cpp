@@ -8,12 +8,12 @@
 #include <set>
 #include <utility>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/cubin/lift.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler.hpp"
-#include "server/host/demangle.hpp"
 #include "server/ide/memory.hpp"
 #include "server/ide/uri.hpp"
 #include "server/ide/workspace.hpp"
@@ -137,7 +137,7 @@ Extraction extract_kernel(const Query& query, const std::string& path, const std
 
 Provenance provenance(const Document& document) {
   Provenance found;
-  for (std::string_view text = document.sections()[0].text(); text.starts_with("// ");) {
+  for (std::string_view text = document.stored_pieces()[0].text(); text.starts_with("// ");) {
     const std::string_view line = trim(take_until(text, '\n'));
     const auto path_after = [&](std::string_view heading) {
       const std::string path(trim(line.substr(heading.size())));

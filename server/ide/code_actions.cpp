@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/schedule/repair.hpp"
+#include "core/pipeline/fix.hpp"
 #include "core/syntax/edits.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr size_t max_actions = 100;
 
 // Empty unless every edit of the built text carries over to the author's.
-std::vector<SiteEdit> carry_over(const View& view, const std::vector<TextEdit>& edits) {
+std::vector<SiteEdit> carry_over(const PieceView& view, const std::vector<TextEdit>& edits) {
   std::vector<SiteEdit> carried;
   for (const TextEdit& edit : edits) {
     const SourceOrigin origin = view.origin(edit.range);
@@ -26,18 +26,18 @@ bool is_hazard_error(const Finding& finding) {
   return finding.diagnostic.hazard && finding.diagnostic.severity == Severity::error;
 }
 
-std::vector<SiteEdit> repairs(const Part& part, const View& view) {
-  if (std::ranges::none_of(view.unit().build.findings, is_hazard_error)) return {};
-  if (!part.plan().whole)
-    return carry_over(view, repair_hazards(view.kernels().at(0)->kernel, view.text()).edits);
+std::vector<SiteEdit> repairs(const QueryPiece& piece, const PieceView& view) {
+  if (std::ranges::none_of(view.built().build.findings, is_hazard_error)) return {};
+  if (!piece.plan().whole)
+    return carry_over(view, fix_hazards(view.kernels().at(0)->kernel, view.text()).edits);
   std::vector<SiteEdit> edits;
-  for (TextEdit& edit : mend_source(*view.unit().expanded.source, part.plan().setup.options).edits) {
+  for (TextEdit& edit : fix_source(*view.built().expanded.source, piece.plan().setup.options).edits) {
     edits.push_back({view.site(FileRange{0, edit.range}), std::move(edit.text)});
   }
   return edits;
 }
 
-std::vector<SiteEdit> allowance(const View& view, const Finding& finding) {
+std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
   const Diagnostic& diagnostic = finding.diagnostic;
   const std::optional<uint32_t> offset =
       view.built_offset(view.site(FileRange{finding.file, diagnostic.place.range}).range.begin);
@@ -57,19 +57,19 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
   const Range lines{query.document->line_range(range.begin).begin, query.document->line_range(range.end).end};
   std::vector<CodeAction> actions;
   std::vector<CodeAction> last_resorts;
-  for (const Part& part : parts_in(query, range)) {
+  for (const QueryPiece& piece : pieces_in(query, range)) {
     if (actions.size() + last_resorts.size() >= max_actions) break;
-    const View view = part.view();
+    const PieceView view = piece.view();
     bool on_hazard = false;
-    for (const Finding& finding : view.unit().build.findings) {
+    for (const Finding& finding : view.built().build.findings) {
       const Diagnostic& diagnostic = finding.diagnostic;
       const Range place = view.site(FileRange{finding.file, diagnostic.place.range}).range;
       if (finding.file != view.own_file() || place.end < lines.begin || place.begin > lines.end) continue;
       if (actions.size() + last_resorts.size() >= max_actions) break;
-      const Problem problem = problem_of(part, view, finding);
+      const Problem problem = problem_of(piece, view, finding);
       for (const Fix& fix : diagnostic.fixes) {
         CodeAction& action = actions.emplace_back(CodeAction{
-            shift_lines(fix.title, part.first_line()), {}, problem, &fix == diagnostic.fixes.data()});
+            shift_lines(fix.title, piece.first_line()), {}, problem, &fix == diagnostic.fixes.data()});
         for (const TextEdit& edit : fix.edits)
           action.edits.push_back({view.site(FileRange{finding.file, edit.range}), edit.text});
       }
@@ -77,7 +77,7 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
           {fmt::format("Allow {} on this line", diagnostic.code), allowance(view, finding), problem});
       on_hazard |= is_hazard_error(finding);
     }
-    if (on_hazard) actions.push_back({"Mend all hazards in this kernel", repairs(part, view)});
+    if (on_hazard) actions.push_back({"Mend all hazards in this kernel", repairs(piece, view)});
   }
   actions.insert(actions.end(), last_resorts.begin(), last_resorts.end());
   std::erase_if(actions, [](const CodeAction& action) { return action.edits.empty(); });
@@ -86,8 +86,8 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
 
 std::optional<CodeAction> fix_all(const Query& query) {
   CodeAction action{"Mend all hazards"};
-  for (const Part& part : all_parts(query)) {
-    std::ranges::move(repairs(part, part.view()), std::back_inserter(action.edits));
+  for (const QueryPiece& piece : all_pieces(query)) {
+    std::ranges::move(repairs(piece, piece.view()), std::back_inserter(action.edits));
   }
   return action.edits.empty() ? std::nullopt : std::optional(action);
 }

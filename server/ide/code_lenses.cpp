@@ -1,13 +1,13 @@
 #include "server/ide/code_lenses.hpp"
 
 #include "core/analysis/cost.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
-std::vector<CodeLens> lenses_of(const Part& part) {
-  const View view = part.view();
+std::vector<CodeLens> lenses_of(const QueryPiece& piece) {
+  const PieceView view = piece.view();
   std::vector<CodeLens> lenses;
   // Figures for code with parts missing would mislead.
   if (view.expansion() != nullptr && !view.expansion()->complete) return lenses;
@@ -35,9 +35,9 @@ std::vector<CodeLens> lenses_of(const Part& part) {
 std::vector<CodeLens> code_lenses(const Query& query) {
   std::vector<CodeLens> lenses;
   if (!query.snapshot.settings.code_lenses) return lenses;
-  for (const Part& part : all_parts(query)) {
-    const uint32_t begin = part.range().begin;
-    const auto made = part.cached(lenses_of);
+  for (const QueryPiece& piece : all_pieces(query)) {
+    const uint32_t begin = piece.range().begin;
+    const auto made = piece.cached(lenses_of);
     for (const auto& [range, title] : *made)
       lenses.push_back({{begin + range.begin, begin + range.end}, title});
   }

@@ -4,14 +4,14 @@
 
 #include <filesystem>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/program/source_text.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
 #include "server/host/insert_source.hpp"
 #include "server/host/lost_kernels.hpp"
 #include "server/host/process.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -30,9 +30,9 @@ struct Job {
 };
 
 Job start_job(const Query& query, const CommandArguments& arguments) {
-  const std::optional<Part> part = part_at(query, 0);
-  if (!part) throw Error(*plan_for(query)->foreign);
-  DocumentPtr root = part->plan().whole ? part->view().unit().expanded.files[0] : query.document;
+  const std::optional<QueryPiece> piece = piece_at(query, 0);
+  if (!piece) throw Error(*plan_for(query)->foreign);
+  DocumentPtr root = piece->plan().whole ? piece->view().built().expanded.files[0] : query.document;
   if (root->version() == Document::on_disk) root = load_document(query.snapshot, root->path());
   if (!root) throw Error("the file that includes this one has gone");
   Job job{setup_for(query.snapshot, *root)};

@@ -6,7 +6,7 @@
 
 #include "core/codec/catalog.hpp"
 #include "core/isa/reference.hpp"
-#include "core/isa/traits.hpp"
+#include "core/machine/traits.hpp"
 #include "core/program/parameters.hpp"
 #include "server/ide/cursor.hpp"
 #include "server/ide/directives.hpp"
@@ -55,8 +55,8 @@ void add_constants(Items& items, const Kernel& kernel) {
   }
 }
 
-void add_operands(Items& items, const Part& part, const Typing& typing, Arch arch) {
-  const View view = part.view();
+void add_operands(Items& items, const QueryPiece& piece, const Typing& typing, Arch arch) {
+  const PieceView view = piece.view();
   const uint32_t offset = view.built_offset(typing.typed.begin).value_or(0);
   const BuiltKernel* built = view.kernel_at(offset);
   const bool takes_label = opcode_traits(arch, typing.written.mnemonic).flow != FlowKind::next;
@@ -70,7 +70,7 @@ void add_operands(Items& items, const Part& part, const Typing& typing, Arch arc
     items.push_back(
         {std::string(name), CompletionKind::constant, "", std::string(special_register_reference(name))});
   }
-  if (built != nullptr && built->has_kernel && !part.context().listing) add_constants(items, built->kernel);
+  if (built != nullptr && built->has_kernel && !piece.context().listing) add_constants(items, built->kernel);
   for (const RegisterFile file : {RegisterFile::general, RegisterFile::predicate, RegisterFile::uniform,
                                   RegisterFile::uniform_predicate}) {
     add_registers(items, arch, file);
@@ -80,10 +80,10 @@ void add_operands(Items& items, const Part& part, const Typing& typing, Arch arc
 }  // namespace
 
 Completions complete(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return {};
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return {};
   const Typing typing = typing_at(*query.document, offset);
-  const Arch arch = arch_while_typing(*part, offset);
+  const Arch arch = arch_while_typing(*piece, offset);
   const std::string_view mnemonic = typing.written.mnemonic.view();
   Completions result{typing.typed};
   Items& items = result.items;
@@ -130,7 +130,7 @@ Completions complete(const Query& query, uint32_t offset) {
     case TokenKind::name:
     case TokenKind::reg:
     case TokenKind::label_reference:
-      if (!mnemonic.empty()) add_operands(items, *part, typing, arch);
+      if (!mnemonic.empty()) add_operands(items, *piece, typing, arch);
       break;
     default:
       break;

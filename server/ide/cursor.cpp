@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 #include "server/ide/directives.hpp"
 
 namespace warpsmith::ide {
@@ -114,7 +114,7 @@ Range word_around(const Document& document, uint32_t offset) {
   return word;
 }
 
-Cursor cursor_in(const View& view, uint32_t offset) {
+Cursor cursor_in(const PieceView& view, uint32_t offset) {
   Cursor cursor{view};
   cursor.name = view.name_at(offset);
   const std::optional<uint32_t> built_offset = view.built_offset(offset);
@@ -186,13 +186,13 @@ Range field_range(std::string_view text, const Instruction& instruction, Control
   return {begin, begin + static_cast<uint32_t>(wanted.size())};
 }
 
-std::vector<BarrierLink> links_of(const KernelAnalysis& analysis, uint32_t index, ControlField field) {
+std::vector<ScoreboardLink> links_of(const KernelAnalysis& analysis, uint32_t index, ControlField field) {
   const Control control = analysis[index].control;
   const auto covers = [&](ControlField wanted) { return field == wanted || field == ControlField::all; };
-  std::vector<BarrierLink> links;
-  for (const BarrierLink& link : analysis.barrier_links()) {
-    const bool sets = (covers(ControlField::read) && link.barrier == control.read_barrier) ||
-                      (covers(ControlField::write) && link.barrier == control.write_barrier);
+  std::vector<ScoreboardLink> links;
+  for (const ScoreboardLink& link : analysis.scoreboard_links()) {
+    const bool sets = (covers(ControlField::read) && link.scoreboard == control.read_scoreboard) ||
+                      (covers(ControlField::write) && link.scoreboard == control.write_scoreboard);
     if ((link.setter == index && sets) || (link.waiter == index && covers(ControlField::wait)))
       links.push_back(link);
   }

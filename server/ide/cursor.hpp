@@ -4,7 +4,7 @@
 #include "core/analysis/hazards.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/syntax/tokens.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 
@@ -13,7 +13,7 @@ enum class ControlField { wait, read, write, yield, stall, all };
 
 // Its pointers and ranges lie in the view's unit.
 struct Cursor {
-  View view;
+  PieceView view;
   const MappedName* name = nullptr;  // from a mapping block
   const BuiltKernel* built = nullptr;
   uint32_t offset = 0;
@@ -33,12 +33,12 @@ struct Cursor {
   const Parameter* parameter() const;
   // Of the register under the cursor: its read, its write, or both.
   std::vector<Access> register_accesses() const;
-  // On a control code, a listing's hex word, or the barrier operand of a DEPBAR.
+  // On a control code, a listing's hex word, or the scoreboard operand of a DEPBAR.
   std::optional<ControlField> control_field() const;
 };
 
 // A place just past a word counts as in it.
-Cursor cursor_in(const View& view, uint32_t offset);
+Cursor cursor_in(const PieceView& view, uint32_t offset);
 
 // The ranges within `range` that hold `word` as a whole word.
 std::vector<Range> find_word(std::string_view text, Range range, std::string_view word);
@@ -47,8 +47,8 @@ Range word_around(const Document& document, uint32_t offset);
 // Of that field, if the text has it by itself; else of the control code, or failing that of the opcode.
 Range field_range(std::string_view text, const Instruction& instruction, ControlField field);
 
-// The links of the barriers that this field of the instruction sets or waits for.
-std::vector<BarrierLink> links_of(const KernelAnalysis& analysis, uint32_t index, ControlField field);
+// The links of the scoreboards that this field of the instruction sets or waits for.
+std::vector<ScoreboardLink> links_of(const KernelAnalysis& analysis, uint32_t index, ControlField field);
 
 // A place in the built text.
 struct Occurrence {

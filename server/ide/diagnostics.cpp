@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -14,9 +14,9 @@ constexpr uint32_t first_batch_lines = 20'000;
 
 using SeverityCounts = std::array<size_t, 3>;
 
-// What is kept of a part that nobody looks at.
+// What is kept of a piece that nobody looks at.
 struct Summary {
-  std::vector<Problem> problems;  // a section's lie in the section, and their notes have no document
+  std::vector<Problem> problems;  // a piece's lie in the piece, and their notes have no document
   SeverityCounts counts{};        // those left out included
   std::optional<Arch> arch;
   ArchOrigin arch_origin = ArchOrigin::file;
@@ -27,7 +27,7 @@ struct Summary {
 };
 
 // The tag in the document that leads, directly or not, to that file.
-std::optional<Range> include_tag(const View& view, uint32_t file) {
+std::optional<Range> include_tag(const PieceView& view, uint32_t file) {
   const std::vector<Include>& includes = view.expansion()->includes;
   for (size_t depth = 0; depth < includes.size(); ++depth) {
     const auto include = std::ranges::find(includes, file, &Include::file);
@@ -38,35 +38,35 @@ std::optional<Range> include_tag(const View& view, uint32_t file) {
   return std::nullopt;
 }
 
-Problem unplaced_problem(const View& view, const Finding& finding) {
+Problem unplaced_problem(const PieceView& view, const Finding& finding) {
   const Diagnostic& diagnostic = finding.diagnostic;
   Problem problem{diagnostic.severity, diagnostic.code, diagnostic.place.range, diagnostic.message};
   if (!finding.generated.empty()) problem.message += "\ngenerated: " + finding.generated;
   if (finding.repeats != 0) problem.message += fmt::format("\n({} more from this line)", finding.repeats);
   for (size_t i = 0; i < diagnostic.notes.size(); ++i) {
     const Note& note = diagnostic.notes[i];
-    const Site site = view.unit().is_whole() ? view.site(FileRange{finding.note_files[i], note.place.range})
-                                             : Site{nullptr, note.place.range};
+    const Site site = view.built().is_whole() ? view.site(FileRange{finding.note_files[i], note.place.range})
+                                              : Site{nullptr, note.place.range};
     problem.notes.push_back({site, note.message});
   }
   return problem;
 }
 
-Problem placed(Problem problem, const Part& part) {
-  const uint32_t begin = part.range().begin;
+Problem placed(Problem problem, const QueryPiece& piece) {
+  const uint32_t begin = piece.range().begin;
   problem.range = {problem.range.begin + begin, problem.range.end + begin};
-  problem.message = shift_lines(problem.message, part.first_line());
+  problem.message = shift_lines(problem.message, piece.first_line());
   for (auto& [site, message] : problem.notes) {
-    if (!site.document) site = {part.query().document, {site.range.begin + begin, site.range.end + begin}};
-    message = shift_lines(message, part.first_line());
+    if (!site.document) site = {piece.query().document, {site.range.begin + begin, site.range.end + begin}};
+    message = shift_lines(message, piece.first_line());
   }
   return problem;
 }
 
-Summary summarise(const Part& part) {
-  const View view = part.view();
-  Summary summary{.held_back = view.unit().expanded.held_back, .paths = view.unit().expanded.paths};
-  for (const Finding& finding : view.unit().build.findings) {
+Summary summarise(const QueryPiece& piece) {
+  const PieceView view = piece.view();
+  Summary summary{.held_back = view.built().expanded.held_back, .paths = view.built().expanded.paths};
+  for (const Finding& finding : view.built().build.findings) {
     std::optional<Range> tag;
     if (finding.file != view.own_file()) {
       // An error in an included file stops this one from being assembled, so it shows at the tag.
@@ -91,8 +91,8 @@ Summary summarise(const Part& part) {
   return summary;
 }
 
-// `summaries` has a null for each part that is still to be analysed.
-std::vector<Problem> gather(const std::vector<Part>& parts,
+// `summaries` has a null for each piece that is still to be analysed.
+std::vector<Problem> gather(const std::vector<QueryPiece>& pieces,
                             const std::vector<std::shared_ptr<const Summary>>& summaries) {
   SeverityCounts found{};
   for (const auto& summary : summaries) {
@@ -108,13 +108,13 @@ std::vector<Problem> gather(const std::vector<Part>& parts,
   }
 
   std::vector<Problem> problems;
-  for (size_t i = 0; i < parts.size() && problems.size() < shown; ++i) {
+  for (size_t i = 0; i < pieces.size() && problems.size() < shown; ++i) {
     if (!summaries[i]) continue;
     for (const Problem& problem : summaries[i]->problems) {
       size_t& left = room[static_cast<size_t>(problem.severity)];
       if (left == 0) continue;
       --left;
-      problems.push_back(placed(problem, parts[i]));
+      problems.push_back(placed(problem, pieces[i]));
     }
   }
   if (found != SeverityCounts{}) {
@@ -153,34 +153,34 @@ std::string shift_lines(std::string_view message, uint32_t lines) {
   return shifted.append(message);
 }
 
-Problem problem_of(const Part& part, const View& view, const Finding& finding) {
-  return placed(unplaced_problem(view, finding), part);
+Problem problem_of(const QueryPiece& piece, const PieceView& view, const Finding& finding) {
+  return placed(unplaced_problem(view, finding), piece);
 }
 
 CheckResult check_document(const Query& query, const std::function<void(std::vector<Problem>)>& on_progress) {
   const std::shared_ptr<const Plan> plan = plan_for(query);
-  const std::vector<Part> parts = all_parts(query);
-  std::vector<std::shared_ptr<const Summary>> summaries(parts.size());
-  std::ranges::transform(parts, summaries.begin(),
-                         [](const Part& part) { return part.shelf().peek(summarise); });
+  const std::vector<QueryPiece> pieces = all_pieces(query);
+  std::vector<std::shared_ptr<const Summary>> summaries(pieces.size());
+  std::ranges::transform(pieces, summaries.begin(),
+                         [](const QueryPiece& piece) { return piece.memo().peek(summarise); });
 
   // The kernel that is being edited goes first.
-  const size_t first = plan->whole ? 0 : query.document->section_at(query.document->last_edit());
+  const size_t first = plan->whole ? 0 : query.document->piece_index(query.document->last_edit());
   size_t lines = 0;
   size_t batch_end = first_batch_lines;
-  for (size_t step = 0; step < parts.size(); ++step) {
-    const size_t i = (first + step) % parts.size();
+  for (size_t step = 0; step < pieces.size(); ++step) {
+    const size_t i = (first + step) % pieces.size();
     if (summaries[i]) continue;
     if (lines >= batch_end) {
-      on_progress(gather(parts, summaries));
+      on_progress(gather(pieces, summaries));
       batch_end = 4 * lines;
     }
-    summaries[i] = parts[i].cached(summarise);
-    lines += parts[i].line_ends();
+    summaries[i] = pieces[i].cached(summarise);
+    lines += pieces[i].line_ends();
   }
 
   CheckResult result{
-      .problems = gather(parts, summaries), .cubin = plan->setup.cubin, .paths = {plan->root->path()}};
+      .problems = gather(pieces, summaries), .cubin = plan->setup.cubin, .paths = {plan->root->path()}};
   const Range first_line = query.document->line_range(0);
   if (plan->foreign) result.problems.push_back({Severity::error, "not-sass", first_line, *plan->foreign});
   if (!plan->setup.fault.empty())

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/text/diagnostic.hpp"
+#include "core/base/diagnostic.hpp"
 #include "server/ide/snapshot.hpp"
 
 namespace warpsmith {
@@ -12,8 +12,8 @@ struct Finding;
 
 namespace warpsmith::ide {
 
-class Part;
-class View;
+class QueryPiece;
+class PieceView;
 
 // Past this many, errors go before warnings and those before hints, and a last one counts the rest.
 constexpr size_t max_problems = 500;
@@ -31,10 +31,10 @@ struct Problem {
   std::vector<SiteNote> notes;
 };
 
-// A section's messages count lines from its start. This adds `lines` to each "line 12".
+// A piece's messages count lines from its start. This adds `lines` to each "line 12".
 std::string shift_lines(std::string_view message, uint32_t lines);
 // A finding that lies in the document, as the editor is told of it.
-Problem problem_of(const Part& part, const View& view, const Finding& finding);
+Problem problem_of(const QueryPiece& piece, const PieceView& view, const Finding& finding);
 
 struct CheckResult {
   std::vector<Problem> problems;

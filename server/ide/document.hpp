@@ -1,6 +1,6 @@
 // One version of a file's text. Immutable, so threads may share it.
 //
-// The text is held as sections, one for each kernel. An edit makes a new Document that shares the sections it
+// The text is held as pieces, one for each kernel. An edit makes a new Document that shares the pieces it
 // did not touch, along with whatever has been worked out about them.
 #pragma once
 
@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/line_index.hpp"
 #include "core/syntax/pieces.hpp"
-#include "core/text/line_index.hpp"
-#include "server/ide/shelf.hpp"
+#include "server/ide/memo.hpp"
 
 namespace warpsmith::ide {
 
@@ -30,7 +30,7 @@ std::vector<std::string> find_included_names(std::string_view text);
 // blocks do not.
 enum class Macros { none, kernel, file };
 
-struct SectionText {
+struct PieceContent {
   std::shared_ptr<const std::string> buffer;  // keeps `text` alive
   std::string_view text;
   LineIndex lines;
@@ -38,15 +38,15 @@ struct SectionText {
   std::vector<uint32_t> surplus_bytes;
   Macros macros = Macros::none;
   std::vector<std::string> included_names;
-  std::unique_ptr<SectionShelf> shelf = std::make_unique<SectionShelf>();
+  std::unique_ptr<PieceMemo> memo = std::make_unique<PieceMemo>();
 };
 
-struct Section {
-  std::shared_ptr<const SectionText> content;
-  Piece piece;  // its range lies in the document
+// Its range lies in the document.
+struct StoredPiece : Piece {
+  std::shared_ptr<const PieceContent> content;
   uint32_t first_line = 0;
 
-  uint32_t begin() const { return piece.range.begin; }
+  uint32_t begin() const { return range.begin; }
   std::string_view text() const { return content->text; }
 };
 
@@ -61,16 +61,16 @@ class Document {
   const std::string& uri() const { return uri_; }
   const std::string& path() const { return path_; }  // empty if it is no file
   int version() const { return version_; }
-  uint32_t size() const { return sections_.back().piece.range.end; }
-  uint32_t line_count() const { return sections_.back().first_line + sections_.back().piece.line_ends + 1; }
+  uint32_t size() const { return pieces_.back().range.end; }
+  uint32_t line_count() const { return pieces_.back().first_line + pieces_.back().line_ends + 1; }
   // Where the latest edit began.
   uint32_t last_edit() const { return last_edit_; }
 
   // Never empty.
-  const std::vector<Section>& sections() const { return sections_; }
-  size_t section_at(uint32_t offset) const;
+  const std::vector<StoredPiece>& stored_pieces() const { return pieces_; }
+  size_t piece_index(uint32_t offset) const;
   std::vector<FileContext> contexts() const;
-  // Whether a macro in one section may affect another.
+  // Whether a macro in one piece may affect another.
   bool has_shared_macros() const;
   std::vector<std::string> included_names() const;
 
@@ -85,13 +85,13 @@ class Document {
   Position position(uint32_t offset, Encoding encoding) const;
 
  private:
-  void replace_sections(size_t first, size_t end, std::string text);
+  void replace_pieces(size_t first, size_t end, std::string text);
 
   std::string uri_;
   std::string path_;
   int version_;
   uint32_t last_edit_ = 0;
-  std::vector<Section> sections_;
+  std::vector<StoredPiece> pieces_;
 };
 
 // The last component of its path, or of its URI.

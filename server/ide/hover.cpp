@@ -6,8 +6,8 @@
 #include <charconv>
 
 #include "core/analysis/cost.hpp"
+#include "core/base/demangle.hpp"
 #include "core/program/parameters.hpp"
-#include "server/host/demangle.hpp"
 #include "server/ide/directives.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
@@ -29,7 +29,7 @@ std::optional<Range> expression_around(const Document& document, uint32_t offset
   return Range{static_cast<uint32_t>(line.begin + begin), static_cast<uint32_t>(line.begin + close + 1)};
 }
 
-std::optional<Hover> expression_hover(const Query& query, const View& view, uint32_t offset) {
+std::optional<Hover> expression_hover(const Query& query, const PieceView& view, uint32_t offset) {
   const std::optional<Range> range = expression_around(*query.document, offset);
   const std::optional<uint32_t> built = range ? view.built_offset(range->begin) : std::nullopt;
   if (!built || view.expansion() == nullptr) return std::nullopt;
@@ -54,7 +54,7 @@ std::string mapped_name_text(const MappedName& name, bool on_operand) {
 
 std::string label_text(const Cursor& cursor, const Label& label) {
   std::string text = "Label " + as_code(label.name.view());
-  if (cursor.view.unit().partial) return text;
+  if (cursor.view.built().partial) return text;
   text += fmt::format(", at offset {:#x}: ", instruction_offset(cursor.kernel().arch, label.index));
   return text + (label.index < cursor.kernel().instructions.size() ? cite(cursor, {label.index})
                                                                    : "the end of the kernel");
@@ -67,7 +67,7 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
   if (cursor.on(TokenKind::kernel_name) && cursor.built->has_kernel) {
     const std::string title =
         fmt::format("Kernel {} for {}", as_code(demangle(cursor.word())), cursor.kernel().arch.name());
-    return cursor.view.unit().partial ? title : title + "\n\n" + as_prose(summary(cursor.analysis().cost()));
+    return cursor.view.built().partial ? title : title + "\n\n" + as_prose(summary(cursor.analysis().cost()));
   }
   if (cursor.on(TokenKind::directive)) {
     const auto found = std::ranges::find(all_directives(), cursor.word().substr(1), &DirectiveKind::name);
@@ -85,13 +85,13 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
 }  // namespace
 
 std::optional<Hover> hover(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return std::nullopt;
-  const Cursor cursor = cursor_in(part->glance(offset), offset);
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return std::nullopt;
+  const Cursor cursor = cursor_in(piece->interactive_view(offset), offset);
   std::optional<Hover> expression = expression_hover(query, cursor.view, offset);
   if (expression && cursor.name == nullptr) return expression;
 
-  Hover result{cursor.token && !expression ? token_text(cursor, part->context()) : ""};
+  Hover result{cursor.token && !expression ? token_text(cursor, piece->context()) : ""};
   if (cursor.name != nullptr) {
     if (expression) result.markdown = expression->markdown;
     result.markdown = mapped_name_text(*cursor.name, cursor.term != nullptr) +

@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 
-#include "core/analysis/timing.hpp"
+#include "core/base/strings.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
-#include "core/text/strings.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
 
@@ -11,11 +12,12 @@ namespace {
 
 constexpr size_t max_cited = 6;
 
-// The instructions at the other end of one barrier's links.
-std::vector<uint32_t> other_ends(const Cursor& cursor, uint32_t index, ControlField field, int barrier) {
+// The instructions at the other end of one scoreboard's links.
+std::vector<uint32_t> other_ends(const Cursor& cursor, uint32_t index, ControlField field, int scoreboard) {
   std::vector<uint32_t> ends;
-  for (const BarrierLink& link : links_of(cursor.analysis(), index, field)) {
-    if (link.barrier == barrier) ends.push_back(field == ControlField::wait ? link.setter : link.waiter);
+  for (const ScoreboardLink& link : links_of(cursor.analysis(), index, field)) {
+    if (link.scoreboard == scoreboard)
+      ends.push_back(field == ControlField::wait ? link.setter : link.waiter);
   }
   std::ranges::sort(ends);
   return ends;
@@ -23,13 +25,13 @@ std::vector<uint32_t> other_ends(const Cursor& cursor, uint32_t index, ControlFi
 
 std::string wait_text(const Cursor& cursor, uint32_t index) {
   std::string text;
-  for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-    const std::vector<uint32_t> setters = other_ends(cursor, index, ControlField::wait, barrier);
-    if (!cursor.analysis()[index].control.waits_for(barrier) && setters.empty()) continue;
-    text += fmt::format("- **Waits** for barrier {}", barrier_label(barrier, cursor.kernel().notation));
+  for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+    const std::vector<uint32_t> setters = other_ends(cursor, index, ControlField::wait, scoreboard);
+    if (!cursor.analysis()[index].control.waits_for(scoreboard) && setters.empty()) continue;
+    text += fmt::format("- **Waits** for barrier {}", scoreboard_label(scoreboard, cursor.kernel().notation));
     if (!setters.empty()) {
       text += ", set by " + cite(cursor, setters);
-    } else if (!cursor.view.unit().partial) {
+    } else if (!cursor.view.built().partial) {
       text += ", which nothing has set";
     }
     text += ".\n";
@@ -37,26 +39,27 @@ std::string wait_text(const Cursor& cursor, uint32_t index) {
   return text.empty() ? "- **Waits** for no barrier.\n" : text;
 }
 
-std::string barrier_text(const Cursor& cursor, uint32_t index, ControlField field) {
+std::string scoreboard_text(const Cursor& cursor, uint32_t index, ControlField field) {
   const bool read = field == ControlField::read;
   const Control control = cursor.analysis()[index].control;
-  const int barrier = read ? control.read_barrier : control.write_barrier;
+  const int scoreboard = read ? control.read_scoreboard : control.write_scoreboard;
   const std::string title = fmt::format("- **{} barrier**: ", read ? "Read" : "Write");
-  if (barrier == Control::no_barrier) return title + "none.\n";
+  if (scoreboard == Control::no_scoreboard) return title + "none.\n";
   std::string text =
-      fmt::format("{}sets barrier {} until {}", title, barrier_label(barrier, cursor.kernel().notation),
+      fmt::format("{}sets barrier {} until {}", title, scoreboard_label(scoreboard, cursor.kernel().notation),
                   read ? "the sources have been read" : "the result has arrived");
-  const std::vector<uint32_t> waiters = other_ends(cursor, index, field, barrier);
+  const std::vector<uint32_t> waiters = other_ends(cursor, index, field, scoreboard);
   if (!waiters.empty()) return text + "; awaited by " + cite(cursor, waiters) + ".\n";
-  return text + (cursor.view.unit().partial ? ".\n" : "; nothing waits for it.\n");
+  return text + (cursor.view.built().partial ? ".\n" : "; nothing waits for it.\n");
 }
 
 std::string stall_text(Arch arch, Control control) {
   const int stall = control.stall;
-  if (stall == 0 && !arch.wide()) return "0: dual issue, the next instruction issues in the same cycle";
+  if (stall == 0 && chip(arch).dual_issue)
+    return "0: dual issue, the next instruction issues in the same cycle";
   if (stall_needs_yield(arch, stall) && !control.yield) {
     return fmt::format("{}, which {} without the yield flag", stall,
-                       arch.wide() ? "is illegal" : "does not count in full");
+                       chip(arch).faults_on_bad_control ? "is illegal" : "does not count in full");
   }
   if (stall == 0) return "0, which on this architecture is a long wait";
   return fmt::format("{} cycle{} until the next instruction may issue", stall, stall == 1 ? "" : "s");
@@ -70,8 +73,8 @@ std::string one_control_text(const Cursor& cursor, uint32_t index) {
       fmt::format("**Control code** {} of {}\n\n", as_code(to_string(control, cursor.kernel().notation)),
                   as_code(opcode_text(instruction)));
   text += wait_text(cursor, index);
-  text += barrier_text(cursor, index, ControlField::read);
-  text += barrier_text(cursor, index, ControlField::write);
+  text += scoreboard_text(cursor, index, ControlField::read);
+  text += scoreboard_text(cursor, index, ControlField::write);
   text += control.yield ? "- **Yield**: set, so the scheduler prefers another warp next.\n"
                         : "- **Yield**: not set, so the scheduler prefers to stay with this warp.\n";
   text += fmt::format("- **Stall**: {}.\n\n", stall_text(cursor.kernel().arch, control));

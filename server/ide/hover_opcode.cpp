@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "core/analysis/timing.hpp"
+#include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/codec.hpp"
 #include "core/isa/reference.hpp"
-#include "core/text/strings.hpp"
+#include "core/machine/timing.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
 #include "server/ide/signature_help.hpp"
@@ -49,9 +49,10 @@ std::string latency_text(Arch arch, const Instruction& instruction) {
 
 std::string encoding_text(Arch arch, const Instruction& instruction) {
   const Word word = final_word(instruction);
-  std::string text = "**Encoding**: " +
-                     as_code(arch.wide() ? fmt::format("0x{:016x}{:016x}", high_half(word), low_half(word))
-                                         : fmt::format("0x{:016x}", low_half(word)));
+  std::string text =
+      "**Encoding**: " + as_code(arch.inline_control()
+                                     ? fmt::format("0x{:016x}{:016x}", high_half(word), low_half(word))
+                                     : fmt::format("0x{:016x}", low_half(word)));
   for (const EncodedPart& part : encoded_parts(instruction)) {
     text += fmt::format("\n- bits {}: {} = {:#x}", part.bits, as_prose(part.what), part.value);
   }

@@ -4,10 +4,11 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/definitions.hpp"
+#include "core/base/strings.hpp"
 #include "core/isa/reference.hpp"
+#include "core/machine/chip.hpp"
 #include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
-#include "core/text/strings.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/logic_table.hpp"
 #include "server/ide/markdown.hpp"
@@ -31,7 +32,7 @@ std::string flow_text(const Cursor& cursor, const Access& access) {
     return (access.write ? "\n\nWritten here, and read by " : "\n\nLast written by ") +
            cite(cursor, {others.begin(), others.end()}) + '.';
   }
-  if (cursor.view.unit().partial) return {};
+  if (cursor.view.built().partial) return {};
   return access.write ? "\n\nWritten here, and never read." : "\n\nNothing has written it.";
 }
 
@@ -47,7 +48,7 @@ std::string register_text(const Cursor& cursor, Register reg) {
   const Arch arch = cursor.kernel().arch;
   std::string text = fmt::format("**{}**: {} {}", reg.name(), kind, reg.number);
   if (reg.file == RegisterFile::general)
-    text += fmt::format(", in bank {} of {}", bank_of(arch, reg.number), bank_rule(arch).banks);
+    text += fmt::format(", in bank {} of {}", bank_of(arch, reg.number), chip(arch).bank_count);
   if (touched.empty()) return text + '.';
   if (touched[0].count > 1) {
     text += fmt::format("; here it stands for {} to {}{}", reg.name(), register_prefix(reg.file),

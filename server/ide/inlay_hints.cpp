@@ -12,7 +12,7 @@ using Hints = std::vector<InlayHint>;
 
 // Calls `visit` with each instruction that the author wrote, and where its guard or else its opcode begins.
 template <class Visit>
-void for_each_written(const View& view, Visit visit) {
+void for_each_written(const PieceView& view, Visit visit) {
   for (const BuiltKernel* built : view.kernels()) {
     for (const Instruction& instruction : built->kernel.instructions) {
       const InstructionSource& source = instruction.source;
@@ -23,8 +23,8 @@ void for_each_written(const View& view, Visit visit) {
   }
 }
 
-Hints control_code_hints(const Part& part) {
-  const View view = part.view();
+Hints control_code_hints(const QueryPiece& piece) {
+  const PieceView view = piece.view();
   Hints hints;
   for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t offset) {
     const Notation notation = built.kernel.notation;
@@ -39,9 +39,9 @@ Hints control_code_hints(const Part& part) {
   return hints;
 }
 
-Hints register_hints(const Part& part) {
-  if (!part.has_macros()) return {};
-  const View view = part.view();
+Hints register_hints(const QueryPiece& piece) {
+  if (!piece.has_macros()) return {};
+  const PieceView view = piece.view();
   Hints hints;
   for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
     for (const Operand& operand : instruction.operands) {
@@ -59,8 +59,8 @@ Hints register_hints(const Part& part) {
   return hints;
 }
 
-Hints cycle_hints(const Part& part) {
-  const View view = part.view();
+Hints cycle_hints(const QueryPiece& piece) {
+  const PieceView view = piece.view();
   Hints hints;
   for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
     const uint32_t end = instruction.source.whole.end;
@@ -80,11 +80,11 @@ std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
   const Settings& settings = query.snapshot.settings;
   range = first_lines(*query.document, range, max_hinted_lines);
   Hints hints;
-  for (const Part& part : parts_in(query, range)) {
-    const auto add = [&](Hints (*make)(const Part&)) {
-      const std::shared_ptr<const Hints> made = part.cached(make);
+  for (const QueryPiece& piece : pieces_in(query, range)) {
+    const auto add = [&](Hints (*make)(const QueryPiece&)) {
+      const std::shared_ptr<const Hints> made = piece.cached(make);
       for (const InlayHint& hint : *made) {
-        const uint32_t offset = part.range().begin + hint.offset;
+        const uint32_t offset = piece.range().begin + hint.offset;
         if (range.begin <= offset && offset <= range.end)
           hints.push_back({offset, hint.label, hint.before_text});
       }

@@ -41,9 +41,9 @@ struct Memory {
   FileMemo<std::vector<OutlineItem>> outlines;
   FileMemo<std::optional<Arch>> target_archs;
 
-  // The sections whose instructions are held in memory, least recently used first.
+  // The pieces whose instructions are held in memory, least recently used first.
   struct Held {
-    std::weak_ptr<Shelf> shelf;
+    std::weak_ptr<Memo> memo;
     uint32_t lines = 0;
   };
   std::mutex held_mutex;

@@ -53,19 +53,20 @@ std::vector<Occurrence> value_occurrences(const Cursor& cursor, bool last_writer
   return found;
 }
 
-std::vector<Occurrence> barrier_occurrences(const Cursor& cursor, ControlField field, bool other_ends_only) {
+std::vector<Occurrence> scoreboard_occurrences(const Cursor& cursor, ControlField field,
+                                               bool other_ends_only) {
   std::vector<Occurrence> found;
   const std::string_view text = cursor.view.text();
   for (const uint32_t index : cursor.indexes) {
-    for (const BarrierLink& link : links_of(cursor.analysis(), index, field)) {
+    for (const ScoreboardLink& link : links_of(cursor.analysis(), index, field)) {
       const Instruction& setter = cursor.analysis()[link.setter];
       const Instruction& waiter = cursor.analysis()[link.waiter];
       if (!other_ends_only || link.waiter == index) {
-        const bool write = setter.control.write_barrier == link.barrier;
+        const bool write = setter.control.write_scoreboard == link.scoreboard;
         found.push_back({field_range(text, setter, write ? ControlField::write : ControlField::read), true});
       }
       if (!other_ends_only || link.setter == index) {
-        const bool by_mask = waiter.control.waits_for(link.barrier);
+        const bool by_mask = waiter.control.waits_for(link.scoreboard);
         found.push_back({by_mask ? field_range(text, waiter, ControlField::wait) : waiter.source.opcode});
       }
     }
@@ -74,7 +75,7 @@ std::vector<Occurrence> barrier_occurrences(const Cursor& cursor, ControlField f
 }
 
 // In the order of the text. What Perl repeats comes once.
-std::vector<SiteUse> in_source(const View& view, std::vector<Occurrence> occurrences) {
+std::vector<SiteUse> in_source(const PieceView& view, std::vector<Occurrence> occurrences) {
   std::ranges::stable_sort(occurrences, {}, [](const Occurrence& item) { return item.range.begin; });
   std::vector<SiteUse> uses;
   std::set<std::pair<uint32_t, uint32_t>> seen;
@@ -86,7 +87,7 @@ std::vector<SiteUse> in_source(const View& view, std::vector<Occurrence> occurre
   return uses;
 }
 
-std::vector<SiteUse> uses_of(const View& view, const MappedName& name) {
+std::vector<SiteUse> uses_of(const PieceView& view, const MappedName& name) {
   std::vector<SiteUse> uses{{view.site(name.definition), true}};
   for (const FileRange& use : name.uses) uses.push_back({view.site(use)});
   return uses;
@@ -97,7 +98,7 @@ std::vector<SiteUse> uses_at(const Cursor& cursor, bool by_name) {
   if (cursor.name != nullptr && (by_name || !on_register)) return uses_of(cursor.view, *cursor.name);
   if (on_register) return in_source(cursor.view, value_occurrences(cursor, false));
   if (const auto field = cursor.control_field())
-    return in_source(cursor.view, barrier_occurrences(cursor, *field, false));
+    return in_source(cursor.view, scoreboard_occurrences(cursor, *field, false));
   return in_source(cursor.view, name_occurrences(cursor));
 }
 
@@ -118,9 +119,9 @@ std::vector<Site> compiled_from(const Query& query, uint32_t offset) {
 }  // namespace
 
 std::vector<Site> definitions(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return {};
-  const View view = part->view();
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return {};
+  const PieceView view = piece->view();
   if (view.expansion() != nullptr) {
     for (const Include& include : view.expansion()->includes) {
       if (include.tag.file == view.own_file() && include.tag.range.contains(offset))
@@ -130,7 +131,7 @@ std::vector<Site> definitions(const Query& query, uint32_t offset) {
   const Cursor cursor = cursor_in(view, offset);
   if (cursor.name != nullptr) return {view.site(cursor.name->definition)};
   if (const auto field = cursor.control_field())
-    return sites_of(in_source(view, barrier_occurrences(cursor, *field, true)));
+    return sites_of(in_source(view, scoreboard_occurrences(cursor, *field, true)));
   if (cursor.on(TokenKind::mnemonic)) return compiled_from(query, offset);
   if (!cursor.register_accesses().empty()) return sites_of(in_source(view, value_occurrences(cursor, true)));
   std::vector<SiteUse> uses = in_source(view, name_occurrences(cursor));
@@ -139,18 +140,18 @@ std::vector<Site> definitions(const Query& query, uint32_t offset) {
 }
 
 std::vector<Site> references(const Query& query, uint32_t offset, bool with_definitions) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return {};
-  std::vector<SiteUse> uses = uses_at(cursor_in(part->view(), offset), true);
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return {};
+  std::vector<SiteUse> uses = uses_at(cursor_in(piece->view(), offset), true);
   std::erase_if(uses, [&](const SiteUse& use) { return use.defines && !with_definitions; });
   return sites_of(uses);
 }
 
 std::vector<Highlight> highlights(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return {};
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return {};
   std::vector<Highlight> found;
-  for (const SiteUse& use : uses_at(cursor_in(part->view(), offset), false)) {
+  for (const SiteUse& use : uses_at(cursor_in(piece->view(), offset), false)) {
     if (use.site.document == query.document) found.push_back({use.site.range, use.defines});
   }
   return found;

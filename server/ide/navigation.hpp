@@ -1,4 +1,4 @@
-// From a label, name, register or barrier to its other places.
+// From a label, name, register or scoreboard to its other places.
 #pragma once
 
 #include "server/ide/snapshot.hpp"
@@ -6,7 +6,7 @@
 namespace warpsmith::ide {
 
 // A label's or name's definition; a register's last writers; from a wait to the instructions that set the
-// barrier, and from there to its waiters; an included file; from a mnemonic, the line that it was compiled
+// scoreboard, and from there to its waiters; an included file; from a mnemonic, the line that it was compiled
 // from.
 std::vector<Site> definitions(const Query& query, uint32_t offset);
 std::vector<Site> references(const Query& query, uint32_t offset, bool with_definitions);

@@ -2,13 +2,13 @@
 
 #include <cctype>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/tokens.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
 #include "server/ide/memory.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -123,8 +123,8 @@ class StructureReader {
   std::vector<uint32_t> open_tags_;  // their lines
 };
 
-Structure structure_of(const Part& part) {
-  const std::string text = part.text();
+Structure structure_of(const QueryPiece& piece) {
+  const std::string text = piece.text();
   return StructureReader(text).read();
 }
 
@@ -178,9 +178,9 @@ std::vector<OutlineItem> outline_of_file(const Snapshot& snapshot, const std::st
 
 std::vector<OutlineItem> outline(const Query& query) {
   std::vector<OutlineItem> items;
-  for (const Part& part : all_parts(query)) {
-    std::vector<OutlineItem> own = part.cached(structure_of)->items;
-    shift(own, part.range().begin);
+  for (const QueryPiece& piece : all_pieces(query)) {
+    std::vector<OutlineItem> own = piece.cached(structure_of)->items;
+    shift(own, piece.range().begin);
     std::ranges::move(own, std::back_inserter(items));
   }
   return items;
@@ -217,11 +217,11 @@ std::vector<WorkspaceSymbol> workspace_symbols(const Query& query, std::string_v
 
 std::vector<Fold> folds(const Query& query) {
   std::vector<Fold> found;
-  for (const Part& part : all_parts(query)) {
-    const auto structure = part.cached(structure_of);
+  for (const QueryPiece& piece : all_pieces(query)) {
+    const auto structure = piece.cached(structure_of);
     for (const Fold& fold : structure->folds) {
       found.push_back(
-          {part.first_line() + fold.first_line, part.first_line() + fold.last_line, fold.comment});
+          {piece.first_line() + fold.first_line, piece.first_line() + fold.last_line, fold.comment});
     }
   }
   return found;

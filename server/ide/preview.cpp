@@ -2,19 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "core/pipeline/expanded_text.hpp"
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
-#include "server/host/demangle.hpp"
-#include "server/ide/part.hpp"
-#include "server/ide/report.hpp"
+#include "core/views/report.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
 constexpr uint32_t max_previewed_lines = 200'000;
 
-Preview preview_of(const View& view, const DocumentPtr& document) {
+Preview preview_of(const PieceView& view, const DocumentPtr& document) {
   std::vector<int> instruction_lines;
   for (const BuiltKernel* built : view.kernels()) {
     for (const Instruction& instruction : built->kernel.instructions) {
@@ -23,9 +23,9 @@ Preview preview_of(const View& view, const DocumentPtr& document) {
     }
   }
   Preview preview;
-  if (has_errors(view.unit().build.findings))
+  if (has_errors(view.built().build.findings))
     preview.text = "// The source has errors, so this is not its final code.\n";
-  preview.text += expanded_text(*view.unit().expanded.source, view.unit().build);
+  preview.text += expanded_text(*view.built().expanded.source, view.built().build);
   size_t next = 0;
   for (std::string_view rest = preview.text; !rest.empty();) {
     const std::string_view line = trim(take_until(rest, '\n'));
@@ -43,21 +43,21 @@ Preview preview(const Query& query) {
   if (query.document->line_count() > max_previewed_lines) {
     throw Error(fmt::format("a text of more than {} lines has no preview", max_previewed_lines));
   }
-  const std::optional<Part> part = part_at(query, 0);
-  if (!part) throw Error(*plan_for(query)->foreign);
-  return preview_of(part->view_of_all(), query.document);
+  const std::optional<QueryPiece> piece = piece_at(query, 0);
+  if (!piece) throw Error(*plan_for(query)->foreign);
+  return preview_of(piece->view_of_all(), query.document);
 }
 
 Picture picture(const Query& query, uint32_t offset) {
-  for (const Part& part : parts_in(query, {offset, query.document->size()})) {
-    const View view = part.view();
+  for (const QueryPiece& piece : pieces_in(query, {offset, query.document->size()})) {
+    const PieceView view = piece.view();
     if (view.kernels().empty()) continue;
     const BuiltKernel* built =
-        view.kernel_at(view.built_offset(std::max(offset, part.range().begin)).value_or(0));
+        view.kernel_at(view.built_offset(std::max(offset, piece.range().begin)).value_or(0));
     if (!built->has_kernel) built = view.kernels()[0];
     const std::string name =
         built->kernel.name.empty() ? file_name(*query.document) : demangle(built->kernel.name);
-    const ReportedKernel reported{built->analysis.get(), static_cast<int>(part.first_line())};
+    const ReportedKernel reported{built->analysis.get(), static_cast<int>(piece.first_line())};
     return {report_html({&reported, 1}, name), name};
   }
   throw Error("there is no kernel here");

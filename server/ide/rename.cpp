@@ -4,8 +4,8 @@
 
 #include <cctype>
 
+#include "core/base/error.hpp"
 #include "core/program/parameters.hpp"
-#include "core/text/error.hpp"
 #include "server/ide/cursor.hpp"
 
 namespace warpsmith::ide {
@@ -17,7 +17,7 @@ bool is_identifier(std::string_view name) {
 }
 
 // Any word that an operand already holds would change its meaning, or take ours.
-bool is_taken(const View& view, std::string_view name) {
+bool is_taken(const PieceView& view, std::string_view name) {
   for (const BuiltKernel* built : view.kernels()) {
     const Kernel& kernel = built->kernel;
     if (constant_offset(kernel, name)) return true;
@@ -35,9 +35,9 @@ bool is_taken(const View& view, std::string_view name) {
 }  // namespace
 
 std::optional<Range> rename_range(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
-  if (!part) return std::nullopt;
-  const Cursor cursor = cursor_in(part->view(), offset);
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return std::nullopt;
+  const Cursor cursor = cursor_in(piece->view(), offset);
   if (cursor.name != nullptr) return word_around(*query.document, offset);
   if (cursor.on(TokenKind::number) || name_occurrences(cursor).empty()) return std::nullopt;
   return cursor.view.site(cursor.token->range).range;
@@ -46,7 +46,7 @@ std::optional<Range> rename_range(const Query& query, uint32_t offset) {
 std::vector<SiteEdit> rename(const Query& query, uint32_t offset, std::string_view new_name) {
   if (!rename_range(query, offset))
     throw Error("only a label, a parameter, a constant or a register's name can be renamed");
-  const View view = part_at(query, offset)->view();
+  const PieceView view = piece_at(query, offset)->view();
   const Cursor cursor = cursor_in(view, offset);
   if (view.expansion() != nullptr && !view.expansion()->complete) {
     throw Error("some Perl or include gave no text, so not every use of the name is known");

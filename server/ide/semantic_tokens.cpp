@@ -2,14 +2,14 @@
 
 #include "core/program/parameters.hpp"
 #include "core/syntax/tokens.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
 using Meanings = std::map<std::string, Meaning, std::less<>>;
 
-Meanings meanings_of_names(const View& view) {
+Meanings meanings_of_names(const PieceView& view) {
   Meanings meanings;
   for (const MappedName& name : view.names()) {
     const Meaning meaning = name.kind == MappedName::Kind::constant ? Meaning::constant : Meaning::reg;
@@ -54,9 +54,9 @@ std::optional<Meaning> meaning_of(TokenKind kind, std::string_view word, const M
   }
 }
 
-std::vector<SemanticToken> tokens_of(const Part& part) {
-  const Meanings names = part.context().listing ? Meanings() : meanings_of_names(part.view());
-  const std::string text = part.text();
+std::vector<SemanticToken> tokens_of(const QueryPiece& piece) {
+  const Meanings names = piece.context().listing ? Meanings() : meanings_of_names(piece.view());
+  const std::string text = piece.text();
   std::vector<SemanticToken> tokens;
   for (const Token& token : tokenize(text)) {
     if (const auto meaning = meaning_of(token.kind, slice(text, token.range), names))
@@ -70,9 +70,9 @@ std::vector<SemanticToken> tokens_of(const Part& part) {
 std::vector<SemanticToken> semantic_tokens(const Query& query, Range range) {
   range = first_lines(*query.document, range, max_coloured_lines);
   std::vector<SemanticToken> tokens;
-  for (const Part& part : parts_in(query, range)) {
-    const uint32_t begin = part.range().begin;
-    const auto made = part.cached(tokens_of);
+  for (const QueryPiece& piece : pieces_in(query, range)) {
+    const uint32_t begin = piece.range().begin;
+    const auto made = piece.cached(tokens_of);
     for (const SemanticToken& token : *made) {
       const Range place{begin + token.range.begin, begin + token.range.end};
       if (place.end > range.begin && place.begin < range.end) tokens.push_back({place, token.meaning});

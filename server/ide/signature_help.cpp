@@ -39,13 +39,13 @@ Signature signature_of(const std::string& opcode, const std::vector<std::string>
 }
 
 std::optional<SignatureHelp> signature_help(const Query& query, uint32_t offset) {
-  const std::optional<Part> part = part_at(query, offset);
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
   const Typing typing = typing_at(*query.document, offset);
-  if (!part || typing.written.mnemonic.empty() || typing.operands.empty() ||
+  if (!piece || typing.written.mnemonic.empty() || typing.operands.empty() ||
       typing.kind == TokenKind::comment)
     return std::nullopt;
   const std::string_view mnemonic = typing.written.mnemonic.view();
-  const std::vector<std::vector<std::string>> forms = signatures(arch_while_typing(*part, offset), mnemonic);
+  const std::vector<std::vector<std::string>> forms = signatures(arch_while_typing(*piece, offset), mnemonic);
   if (forms.empty()) return std::nullopt;
 
   SignatureHelp help{.active_operand = typing.operands.size() - 1};

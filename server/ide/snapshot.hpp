@@ -30,9 +30,9 @@ std::shared_ptr<Memory> make_memory(RunPerl run_perl);
 
 struct OpenDocument {
   DocumentPtr document;
-  // For what depends on more than one section's text. Whoever keeps the snapshot must put a new one here when
+  // For what depends on more than one piece's text. Whoever keeps the snapshot must put a new one here when
   // the document, the settings or a file that it depends on changes.
-  std::shared_ptr<Shelf> shelf = std::make_shared<Shelf>();
+  std::shared_ptr<Memo> memo = std::make_shared<Memo>();
 };
 
 struct Snapshot {

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "server/ide/binaries.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -17,7 +17,7 @@ struct FileLine {
 struct Run {
   std::vector<FileLine> places;  // the line itself, then each call that it was inlined at
   uint32_t ptx_line = 0;
-  std::vector<Range> instructions;  // relative to the part
+  std::vector<Range> instructions;  // relative to the piece
 };
 
 uint32_t line_number(std::string_view text) {
@@ -26,11 +26,11 @@ uint32_t line_number(std::string_view text) {
   return line;
 }
 
-std::vector<Run> runs_of(const Part& part) {
+std::vector<Run> runs_of(const QueryPiece& piece) {
   std::vector<Run> runs;
-  const std::string text = part.text();
+  const std::string text = piece.text();
   if (text.find(".loc") == std::string::npos && text.find(".ptx_line") == std::string::npos) return runs;
-  const View view = part.view();
+  const PieceView view = piece.view();
   for (const BuiltKernel* built : view.kernels()) {
     runs.emplace_back();
     for (const Instruction& instruction : built->kernel.instructions) {
@@ -57,14 +57,14 @@ std::string full_path(const Document& document, const Provenance& origin, const 
   return document.path().empty() ? name : resolve_path(document, name);
 }
 
-// Calls `visit` with each instruction of those parts, and with its places, the most telling one first.
+// Calls `visit` with each instruction of those pieces, and with its places, the most telling one first.
 template <class Visit>
-void for_each_instruction(const std::vector<Part>& parts, Visit visit) {
-  for (const Part& part : parts) {
-    const DocumentPtr& document = part.query().document;
+void for_each_instruction(const std::vector<QueryPiece>& pieces, Visit visit) {
+  for (const QueryPiece& piece : pieces) {
+    const DocumentPtr& document = piece.query().document;
     const Provenance origin = provenance(*document);
     const std::string& compiled = origin.compiled;
-    const auto runs = part.cached(runs_of);
+    const auto runs = piece.cached(runs_of);
     for (const Run& run : *runs) {
       std::vector<FileLine> places = run.places;
       for (FileLine& place : places) place.path = full_path(*document, origin, place.path);
@@ -74,16 +74,16 @@ void for_each_instruction(const std::vector<Part>& parts, Visit visit) {
       // A line of the user's own file says more than one of the header that was inlined there.
       std::ranges::stable_partition(places, [&](const FileLine& place) { return place.path == compiled; });
       if (places.empty()) continue;
-      const uint32_t begin = part.range().begin;
+      const uint32_t begin = piece.range().begin;
       for (const Range range : run.instructions)
         visit(Site{document, {begin + range.begin, begin + range.end}}, places);
     }
   }
 }
 
-std::vector<SourceLine> lines_in(const std::vector<Part>& parts) {
+std::vector<SourceLine> lines_in(const std::vector<QueryPiece>& pieces) {
   std::vector<SourceLine> lines;
-  for_each_instruction(parts, [&](const Site& site, const std::vector<FileLine>& places) {
+  for_each_instruction(pieces, [&](const Site& site, const std::vector<FileLine>& places) {
     lines.push_back({site.line(), places[0].path, places[0].line - 1});
   });
   return lines;
@@ -95,11 +95,11 @@ std::vector<SourceLine> source_lines(const Query& query, std::string text) {
   Snapshot alone{.memory = query.snapshot.memory};
   const DocumentPtr document = alone.documents[""].document =
       std::make_shared<const Document>("", 0, std::move(text));
-  return lines_in(all_parts({alone, document, query.stop}));
+  return lines_in(all_pieces({alone, document, query.stop}));
 }
 
 std::optional<SourceLine> source_line_at(const Query& query, uint32_t offset) {
-  const std::vector<SourceLine> lines = lines_in(parts_in(query, {offset, offset}));
+  const std::vector<SourceLine> lines = lines_in(pieces_in(query, {offset, offset}));
   const auto found = std::ranges::find(lines, query.document->line_of(offset), &SourceLine::line);
   return found == lines.end() ? std::nullopt : std::optional(*found);
 }
@@ -107,7 +107,7 @@ std::optional<SourceLine> source_line_at(const Query& query, uint32_t offset) {
 std::vector<Site> instructions_from(const Query& query, const std::string& path, uint32_t source_line) {
   std::vector<Site> sites;
   for (const auto& [uri, open] : query.snapshot.documents) {
-    for_each_instruction(all_parts({query.snapshot, open.document, query.stop}),
+    for_each_instruction(all_pieces({query.snapshot, open.document, query.stop}),
                          [&](const Site& site, const std::vector<FileLine>& places) {
                            const auto is_wanted = [&](const FileLine& place) {
                              return place.line == source_line + 1 && same_file(place.path, path);

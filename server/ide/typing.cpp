@@ -1,6 +1,6 @@
 #include "server/ide/typing.hpp"
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -50,14 +50,14 @@ Typing typing_at(const Document& document, uint32_t offset) {
   return typing;
 }
 
-Arch arch_while_typing(const Part& part, uint32_t offset) {
-  if (part.context().arch && parse_arch(part.context().arch->name())) return *part.context().arch;
-  const View view = part.glance(offset);
+Arch arch_while_typing(const QueryPiece& piece, uint32_t offset) {
+  if (piece.context().arch && parse_arch(piece.context().arch->name())) return *piece.context().arch;
+  const PieceView view = piece.interactive_view(offset);
   const std::vector<const BuiltKernel*> kernels = view.kernels();
   if (!kernels.empty()) return kernels[0]->kernel.arch;
-  const BuildOptions& options = part.plan().setup.options;
+  const BuildOptions& options = piece.plan().setup.options;
   return options.target_arch.value_or(
-      part.context().default_arch.value_or(options.default_arch.value_or(Arch{90})));
+      piece.context().default_arch.value_or(options.default_arch.value_or(Arch{90})));
 }
 
 }  // namespace warpsmith::ide

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/syntax/tokens.hpp"
-#include "server/ide/part.hpp"
+#include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
 
@@ -17,6 +17,6 @@ struct Typing {
 
 Typing typing_at(const Document& document, uint32_t offset);
 // What the text and the settings say, else what the instructions so far suggest.
-Arch arch_while_typing(const Part& part, uint32_t offset);
+Arch arch_while_typing(const QueryPiece& piece, uint32_t offset);
 
 }  // namespace warpsmith::ide

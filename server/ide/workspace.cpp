@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 #include "server/host/binary_insert.hpp"
 #include "server/host/project.hpp"
 #include "server/ide/binaries.hpp"
@@ -156,7 +156,7 @@ std::string resolve_path(const Document& document, const std::string& path) {
 }
 
 DocumentPtr find_root(const Snapshot& snapshot, const DocumentPtr& document) {
-  if (document->path().empty() || document->sections()[0].piece.evidence.listing) return document;
+  if (document->path().empty() || document->stored_pieces()[0].evidence.listing) return document;
   std::set<std::string> seen{document->path()};
   DocumentPtr root = document;
   while (const DocumentPtr parent = find_parent(snapshot, *root)) {

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <optional>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith::lsp {
 namespace {
@@ -30,11 +30,11 @@ std::vector<Frame> FrameReader::feed(std::string_view bytes) {
       read_header(bytes, frames);
       continue;
     }
-    const std::string_view part = bytes.substr(0, missing_);
-    bytes.remove_prefix(part.size());
-    missing_ -= part.size();
+    const std::string_view piece = bytes.substr(0, missing_);
+    bytes.remove_prefix(piece.size());
+    missing_ -= piece.size();
     if (skipping_) continue;
-    body_ += part;
+    body_ += piece;
     if (missing_ == 0) frames.emplace_back().body.swap(body_);
   }
   return frames;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text/error.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 
 namespace warpsmith::lsp {
 namespace {

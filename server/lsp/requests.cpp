@@ -1,7 +1,7 @@
 #include "server/lsp/requests.hpp"
 
+#include "core/base/error.hpp"
 #include "core/syntax/format.hpp"
-#include "core/text/error.hpp"
 #include "server/ide/binaries.hpp"
 #include "server/ide/code_actions.hpp"
 #include "server/ide/code_lenses.hpp"
@@ -319,10 +319,10 @@ Json architectures(const Request& /*request*/) {
 }
 
 constexpr std::array handlers{
-    Handler{"textDocument/hover", Lane::glance, hover},
+    Handler{"textDocument/hover", Lane::interactive, hover},
     Handler{"textDocument/documentHighlight", Lane::request, highlights},
     Handler{"textDocument/completion", Lane::request, completion},
-    Handler{"textDocument/signatureHelp", Lane::glance, signature_help},
+    Handler{"textDocument/signatureHelp", Lane::interactive, signature_help},
     Handler{"textDocument/definition", Lane::request, definition},
     Handler{"textDocument/references", Lane::request, references},
     Handler{"textDocument/prepareRename", Lane::request, prepare_rename},
@@ -332,19 +332,19 @@ constexpr std::array handlers{
     Handler{"textDocument/rangeFormatting", Lane::request, formatting},
     Handler{"textDocument/inlayHint", Lane::request, inlay_hints},
     Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens},
-    Handler{"textDocument/semanticTokens/full", Lane::survey, semantic_tokens},
-    Handler{"textDocument/codeLens", Lane::survey, code_lenses},
-    Handler{"textDocument/documentSymbol", Lane::survey, document_symbols},
-    Handler{"textDocument/foldingRange", Lane::survey, folding_ranges},
-    Handler{"workspace/symbol", Lane::survey, workspace_symbols},
+    Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens},
+    Handler{"textDocument/codeLens", Lane::background, code_lenses},
+    Handler{"textDocument/documentSymbol", Lane::background, document_symbols},
+    Handler{"textDocument/foldingRange", Lane::background, folding_ranges},
+    Handler{"workspace/symbol", Lane::background, workspace_symbols},
     Handler{"workspace/executeCommand", Lane::command, execute_command},
     Handler{"warpsmith/kernels", Lane::command, kernels},
     Handler{"warpsmith/extract", Lane::command, extract},
     Handler{"warpsmith/sourceLine", Lane::request, source_line},
     Handler{"warpsmith/instructionLines", Lane::request, instruction_lines},
-    Handler{"warpsmith/preview", Lane::survey, preview},
+    Handler{"warpsmith/preview", Lane::background, preview},
     Handler{"warpsmith/picture", Lane::request, picture},
-    Handler{"warpsmith/architectures", Lane::glance, architectures},
+    Handler{"warpsmith/architectures", Lane::interactive, architectures},
 };
 
 }  // namespace

@@ -1,11 +1,7 @@
 #include "server/lsp/serve.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <deque>
 #include <utility>
@@ -17,6 +13,8 @@
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 
+#include "server/host/process.hpp"
+#include "server/host/streams.hpp"
 #include "server/lsp/server.hpp"
 
 namespace warpsmith {
@@ -29,18 +27,10 @@ using lsp::Lane;
 constexpr auto client_check_interval = std::chrono::seconds(1);
 constexpr auto time_to_finish = std::chrono::seconds(2);
 
-bool is_running(int process) { return kill(process, 0) == 0 || errno != ESRCH; }
-
-// A private copy of a standard stream, which child processes do not inherit.
-int private_copy(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); }
-
 class StdioTransport final : public lsp::WorkQueue {
  public:
   explicit StdioTransport(bool trusted)
-      : server_(*this, [this](const std::string& body) { send(body); }, trusted) {
-    // Whatever else prints must not corrupt the protocol.
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-  }
+      : server_(*this, [this](const std::string& body) { send(body); }, trusted) {}
 
   void post(Lane lane, std::function<void()> work) override {
     if (lane != Lane::owner) return asio::post(pool(lane), std::move(work));
@@ -63,9 +53,9 @@ class StdioTransport final : public lsp::WorkQueue {
 
  private:
   asio::thread_pool& pool(Lane lane) {
-    if (lane == Lane::glance) return glances_;
+    if (lane == Lane::interactive) return interactive_;
     if (lane == Lane::request) return requests_;
-    if (lane == Lane::survey) return surveys_;
+    if (lane == Lane::background) return background_;
     return lane == Lane::analysis ? analyses_ : commands_;
   }
 
@@ -101,18 +91,19 @@ class StdioTransport final : public lsp::WorkQueue {
     client_timer_.async_wait([this](error_code) { watch_client(); });
   }
 
+  PrivateStreams streams_ = take_standard_streams();
   asio::io_context owner_;
-  asio::posix::stream_descriptor input_{owner_, private_copy(STDIN_FILENO)};
-  asio::posix::stream_descriptor output_{owner_, private_copy(STDOUT_FILENO)};
+  asio::posix::stream_descriptor input_{owner_, streams_.input};
+  asio::posix::stream_descriptor output_{owner_, streams_.output};
   asio::steady_timer client_timer_{owner_};
   bool client_running_ = false;
   std::array<char, size_t{1} << 16> buffer_{};
   lsp::FrameReader reader_;
   std::deque<std::string> unsent_;
   lsp::Server server_;
-  asio::thread_pool glances_{1};
+  asio::thread_pool interactive_{1};
   asio::thread_pool requests_{3};
-  asio::thread_pool surveys_{2};
+  asio::thread_pool background_{2};
   asio::thread_pool analyses_{2};
   asio::thread_pool commands_{2};
 };
@@ -120,7 +111,6 @@ class StdioTransport final : public lsp::WorkQueue {
 }  // namespace
 
 int serve_lsp(bool trusted) {
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
   StdioTransport transport(trusted);
   // Joining the workers could mean waiting for a compiler whose result nobody wants.
   std::_Exit(transport.run());

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 #include "server/host/perl.hpp"
 #include "server/ide/uri.hpp"
 #include "server/lsp/requests.hpp"
@@ -295,7 +295,7 @@ class Server::Session {
     std::vector<std::string> chosen;
     for (auto& [uri, open] : state_.documents) {
       if (!choose(uri, checks_[uri])) continue;
-      open.shelf = std::make_shared<ide::Shelf>();
+      open.memo = std::make_shared<ide::Memo>();
       chosen.push_back(uri);
     }
     snapshot_ = nullptr;

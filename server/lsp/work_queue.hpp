@@ -7,12 +7,12 @@ namespace warpsmith::lsp {
 
 // Work never waits behind that of another lane.
 enum class Lane {
-  owner,     // the one thread that changes documents and sends messages
-  glance,    // answers that follow the cursor, and so never start a long analysis
-  request,   // other answers about one place
-  survey,    // answers about a whole document or workspace
-  analysis,  // diagnostics
-  command,   // whatever writes files or starts compilers
+  owner,        // the one thread that changes documents and sends messages
+  interactive,  // answers that follow the cursor, and so never start a long analysis
+  request,      // other answers about one place
+  background,   // answers about a whole document or workspace
+  analysis,     // diagnostics
+  command,      // whatever writes files or starts compilers
 };
 
 class WorkQueue {

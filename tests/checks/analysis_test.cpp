@@ -79,9 +79,9 @@ TEST_CASE("the cost of a kernel and its loop") {
   CHECK(cost.registers == 6);
   CHECK(cost.timeline[3].issue == 8);
   CHECK(cost.timeline[4].waited > 0);
-  REQUIRE(cost.barriers.size() == 1);
-  CHECK(cost.barriers[0].setter == 2);
-  CHECK(cost.barriers[0].waiter == 4);
+  REQUIRE(cost.scoreboards.size() == 1);
+  CHECK(cost.scoreboards[0].setter == 2);
+  CHECK(cost.scoreboards[0].waiter == 4);
   REQUIRE(cost.loops.size() == 1);
   CHECK(cost.loops[0].instructions == 5);
   CHECK(cost.loops[0].live == 3);

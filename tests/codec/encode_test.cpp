@@ -1,11 +1,11 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include "core/base/strings.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/codec.hpp"
 #include "core/program/print.hpp"
-#include "core/text/strings.hpp"
 #include "tests/support/sources.hpp"
 
 using namespace warpsmith;
@@ -100,7 +100,7 @@ TEST_CASE("a form does not encode what another would decode differently") {
 
 TEST_CASE("a guard survives in every form, also where one has its bits fixed") {
   for (const Arch arch : all_archs()) {
-    if (arch.wide()) continue;
+    if (arch.inline_control()) continue;
     for (int guard = 0; guard < 7; ++guard) {
       for (int predicate = 0; predicate < 7; ++predicate) {
         const std::string text = fmt::format("@P{} LD.E.64 R22, [R22], P{}", guard, predicate);

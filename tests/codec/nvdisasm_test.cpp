@@ -2,10 +2,10 @@
 // files.
 #include <doctest/doctest.h>
 
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/parse.hpp"
-#include "core/text/strings.hpp"
 #include "tests/support/paths.hpp"
 
 using namespace warpsmith;
@@ -82,7 +82,8 @@ TEST_CASE("any seeded word survives printing, parsing and encoding") {
     std::vector<Word> words;
     for (const Case& one : recorded(arch)) {
       words.push_back(one.word);
-      words.push_back(one.word ^ bit(static_cast<int>(words.size() * 7 % (arch.wide() ? 105 : 64))));
+      words.push_back(one.word ^
+                      bit(static_cast<int>(words.size() * 7 % (arch.inline_control() ? 105 : 64))));
     }
     std::string text;
     for (const Word word : words) {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "core/text/alignment.hpp"
+#include "core/base/sequence_diff.hpp"
+#include "core/views/kernel_diff.hpp"
 #include "server/host/files.hpp"
-#include "server/ide/kernel_diff.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/sources.hpp"

@@ -1,4 +1,4 @@
-#include "server/ide/report.hpp"
+#include "core/views/report.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <random>
 
-#include "core/cubin/bytes.hpp"
+#include "core/base/demangle.hpp"
+#include "core/base/error.hpp"
+#include "core/container/bytes.hpp"
 #include "core/cubin/lift.hpp"
-#include "core/text/error.hpp"
-#include "server/host/demangle.hpp"
 #include "tests/cubin/editing.hpp"
 
 using namespace warpsmith;
@@ -54,7 +54,7 @@ TEST_CASE("register and barrier counts follow the code, wherever the cubin keeps
   for (const std::string name : {"add.sm_50", "add.sm_80", "add.sm_90", "add.cuda13.sm_90", "add.sm_120"}) {
     CAPTURE(name);
     const std::string bytes = fixture(name + ".cubin");
-    const bool wide = Cubin(bytes).arch().wide();
+    const bool wide = Cubin(bytes).arch().inline_control();
     const std::string added = std::string("--:-:-:-:6  MOV R70, RZ;\n--:-:-:-:6  BAR.SYNC") +
                               (wide ? ".DEFER_BLOCKING" : "") + " 0x3;";
     const std::string edited = inserted(with_line(extracted(bytes), "EXIT", added), bytes);
@@ -129,7 +129,7 @@ TEST_CASE("a complete cubin is assembled for every architecture") {
     CHECK(cubin.arch() == arch);
     CHECK(kernel.parameters.at(1).offset == 16);
     CHECK(kernel.shared_bytes == 32);
-    CHECK(kernel.code.size() == (arch.sm >= 80 ? 256 : arch.wide() ? 128 : 64));
+    CHECK(kernel.code.size() == (arch.sm >= 80 ? 256 : arch.inline_control() ? 128 : 64));
     CHECK(lift_kernel(cubin, 0, Lift::analysis).instructions.back().mnemonic == "BRA");
   }
 }

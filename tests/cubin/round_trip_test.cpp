@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <random>
 
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
-#include "core/cubin/abridger.hpp"
-#include "core/cubin/bytes.hpp"
+#include "core/container/bytes.hpp"
+#include "core/cubin/decode_cache.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/record.hpp"
-#include "core/text/strings.hpp"
 #include "tests/cubin/editing.hpp"
 
 using namespace warpsmith;
@@ -81,7 +81,7 @@ std::vector<size_t> addresses(const Cubin& cubin, size_t kernel) {
     }
     if (instruction.mnemonic == "BRX") {
       CHECK(instruction.operands.back().terms[0].value + instruction.offset ==
-            (cubin.arch().wide() ? -16 : -8));
+            (cubin.arch().inline_control() ? -16 : -8));
     }
     if (instruction.mnemonic != "CALL" || !instruction.has_modifier("REL")) continue;
     const bool loads_return = std::ranges::any_of(numbers.instructions, [&](const Instruction& move) {
@@ -132,19 +132,19 @@ TEST_CASE("extract then insert gives the same file") {
   }
 }
 
-TEST_CASE("abridged kernels print as whole ones do") {
+TEST_CASE("kernels from the decode cache print as whole ones do") {
   for (const std::string& name : all_fixtures()) {
     CAPTURE(name);
     const std::string bytes = read_source("tests/fixtures/" + name + ".cubin");
     const Cubin cubin(bytes);
     for (const bool plain : {false, true}) {
-      Abridger abridger(cubin, plain);
+      DecodeCache cache(cubin, plain);
       for (size_t at = 0; at < cubin.kernels().size(); ++at) {
-        std::string whole, abridged;
+        std::string whole, cached;
         print_kernel(whole, lift_kernel(cubin, at, Lift::source), {.plain = plain});
-        const Kernel kernel = lift_abridged(cubin, at, abridger);
-        print_kernel(abridged, kernel, {.plain = plain, .statements = abridger.statements()});
-        CHECK(abridged == whole);
+        const Kernel kernel = lift_cached(cubin, at, cache);
+        print_kernel(cached, kernel, {.plain = plain, .statements = cache.statements()});
+        CHECK(cached == whole);
       }
     }
   }

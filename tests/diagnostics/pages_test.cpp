@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/sources.hpp"

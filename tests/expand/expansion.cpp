@@ -1,7 +1,7 @@
 #include "tests/expand/expansion.hpp"
 
-#include "core/text/line_index.hpp"
-#include "core/text/strings.hpp"
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/perl.hpp"
 
 namespace warpsmith::test {

@@ -3,8 +3,8 @@
 
 #include <doctest/doctest.h>
 
-#include "core/text/error.hpp"
-#include "core/text/line_index.hpp"
+#include "core/base/error.hpp"
+#include "core/base/line_index.hpp"
 #include "tests/expand/expansion.hpp"
 #include "tests/support/program.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 
 using namespace warpsmith;
 

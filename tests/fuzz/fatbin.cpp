@@ -1,5 +1,5 @@
 // Any bytes are refused as a fatbin, host file or archive, or have images that expand and can be replaced.
-#include "core/cubin/container.hpp"
+#include "core/container/container.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace warpsmith::test {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "core/text/error.hpp"
+#include "core/base/error.hpp"
 
 namespace warpsmith::test {
 

@@ -1,9 +1,9 @@
 // Any text is checked and assembled without a fault, and formatting never changes its bytes.
+#include "core/base/line_index.hpp"
 #include "core/cubin/cubin.hpp"
 #include "core/pipeline/build.hpp"
 #include "core/syntax/format.hpp"
 #include "core/syntax/tokens.hpp"
-#include "core/text/line_index.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace warpsmith::test {

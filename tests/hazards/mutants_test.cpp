@@ -1,10 +1,10 @@
 // Mutants that gave wrong results on an H100: see data/README.md.
 #include <doctest/doctest.h>
 
+#include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
-#include "core/text/strings.hpp"
 #include "tests/support/paths.hpp"
 
 namespace warpsmith {

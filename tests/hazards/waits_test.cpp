@@ -132,8 +132,8 @@ TEST_CASE("a branch skips the loads whose guards imply the opposite of its own")
 }
 
 TEST_CASE("before sm_70, a conversion with no barrier whose use is far away is only doubted") {
-  const auto program = [](const std::string& barrier, int distance) {
-    std::string text = "--:-:" + barrier + ":-:1 MUFU.RCP R2, R6;\n--:-:2:-:1 MUFU.RCP R4, R6;\n";
+  const auto program = [](const std::string& scoreboard, int distance) {
+    std::string text = "--:-:" + scoreboard + ":-:1 MUFU.RCP R2, R6;\n--:-:2:-:1 MUFU.RCP R4, R6;\n";
     for (int i = 0; i < distance; ++i) text += "--:-:-:-:1 MOV R5, RZ;\n";
     return text + "--:-:-:-:1 MOV R3, R2;\n" + end;
   };
@@ -232,7 +232,7 @@ TEST_CASE("waits are linked to their setters, and a wait with none is needless")
   const std::string text =
       "--:-:1:-:1 S2R R2, SR_TID.X;\n--:-:1:-:2 S2R R3, SR_TID.Y;\n03:-:-:-:4 IADD3 R4, R2, R3, RZ;\n" + end;
   const Built built = build_text(Arch{90}, text);
-  const std::vector<BarrierLink>& links = built.analysis().barrier_links();
+  const std::vector<ScoreboardLink>& links = built.analysis().scoreboard_links();
   REQUIRE(links.size() == 2);
   CHECK(links[1].setter == 1);
   CHECK(links[1].waiter == 2);

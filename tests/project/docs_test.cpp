@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 #include "tests/project/checkout.hpp"
 #include "tests/support/paths.hpp"

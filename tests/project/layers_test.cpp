@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "core/text/strings.hpp"
+#include "core/base/strings.hpp"
 #include "tests/project/checkout.hpp"
 #include "tests/support/paths.hpp"
 
@@ -13,7 +13,7 @@ namespace warpsmith::test {
 
 namespace {
 
-// In the order of CMakeLists.txt. The table generators stand beside the editor's layers, on top of the host.
+// In the order of CMakeLists.txt.
 std::vector<std::string> layers() {
   std::vector<std::string> folders;
   const std::string build = read_source("CMakeLists.txt");
@@ -32,13 +32,27 @@ struct Confined {
 const std::vector<Confined>& confined() {
   static const std::vector<Confined> rules = {
       {{"tree_sitter/"}, {"core/syntax/"}},
-      {{"zstd", "lz4"}, {"core/cubin/"}},
+      {{"zstd", "lz4"}, {"core/container/"}},
       {{"boost/asio"}, {"server/lsp/"}},
-      {{"CLI/"}, {"server/cli/", "server/learn/"}},
-      {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/", "server/learn/"}},
-      {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime", "unistd.h", "fcntl.h", "spawn.h",
-        "dlfcn.h", "sys/"},
-       {"server/"}},
+      {{"CLI/"}, {"server/cli/"}},
+      {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/"}},
+      {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime"}, {"server/"}},
+      {{"unistd.h", "fcntl.h", "spawn.h", "dlfcn.h", "csignal", "sys/"}, {"server/host/"}},
+  };
+  return rules;
+}
+
+// Layers that do not use an earlier one.
+struct Independent {
+  std::vector<std::string_view> folders;
+  std::vector<std::string_view> of;
+};
+const std::vector<Independent>& independent() {
+  static const std::vector<Independent> rules = {
+      {{"core/container/"}, {"core/program/", "core/codec/", "core/machine/"}},
+      {{"core/syntax/", "core/expand/"}, {"core/container/", "core/cubin/"}},
+      {{"core/schedule/"}, {"core/checks/", "core/syntax/"}},
+      {{"server/cli/"}, {"server/ide/"}},
   };
   return rules;
 }
@@ -63,8 +77,10 @@ bool may_include(std::string_view file, std::string_view header) {
     });
   }
   if (!starts_with_any(header, {"core/", "server/"}) || header.find("..") != header.npos) return false;
-  if (header.starts_with("server/learn/")) return file.starts_with("server/learn/");
-  return rank(header) <= rank(file.starts_with("server/learn/") ? "server/host/" : file);
+  const auto forbids = [&](const Independent& rule) {
+    return starts_with_any(file, rule.folders) && starts_with_any(header, rule.of);
+  };
+  return rank(header) <= rank(file) && std::ranges::none_of(independent(), forbids);
 }
 
 }  // namespace
@@ -74,9 +90,9 @@ TEST_CASE("the rules refuse an include that goes the wrong way") {
   CHECK_FALSE(may_include("core/isa/a.cpp", "\"core/codec/codec.hpp\""));
   CHECK_FALSE(may_include("core/isa/a.cpp", "\"core/isa/../codec/codec.hpp\""));
   CHECK_FALSE(may_include("core/pipeline/a.cpp", "\"server/host/files.hpp\""));
-  CHECK_FALSE(may_include("server/learn/tables/a.cpp", "\"server/ide/document.hpp\""));
+  CHECK_FALSE(may_include("server/cli/a.cpp", "\"server/ide/document.hpp\""));
   CHECK_FALSE(may_include("server/cli/a.cpp", "\"tests/support/paths.hpp\""));
-  CHECK_FALSE(may_include("core/text/a.cpp", "<filesystem>"));
+  CHECK_FALSE(may_include("core/base/a.cpp", "<filesystem>"));
   CHECK_FALSE(may_include("server/ide/a.cpp", "<nlohmann/json.hpp>"));
   CHECK_FALSE(may_include("server/ide/a.cpp", "<tree_sitter/api.h>"));
 }
@@ -85,7 +101,7 @@ TEST_CASE("every file keeps to its layer") {
   for (const std::string top : {"core", "server"}) {
     for (const std::string& file : source_files(top, "pp")) {
       INFO(file);
-      CHECK((rank(file) < rank("") || starts_with_any(file, {"server/learn/", "server/main.cpp"})));
+      CHECK((rank(file) < rank("") || file == "server/main.cpp"));
       const std::string text = read_source(file);
       for (std::string_view line : split(text, '\n')) {
         if (take_until(line, ' ') == "#include") CHECK_MESSAGE(may_include(file, line), std::string(line));

@@ -44,9 +44,9 @@ TEST_CASE("maxas defect: a load overtakes neither a store nor a BAR") {
   const std::string load = "--:-:1:-:1 LDS R0, [R9];\n01:-:-:-:1 MOV R1, R0;\n" + chain("R1");
   const Scheduled store(50, block("--:-:-:-:1 MOV R2, RZ;\n--:-:-:-:1 STS [R8], R2;\n" + load));
   CHECK(store.place("STS") < store.place("LDS"));
-  const Scheduled barrier(50, block("--:-:-:-:5 BAR.SYNC 0x0;\n" + load));
-  CHECK(barrier.place("BAR") < barrier.place("LDS"));
-  CHECK(barrier.control("BAR").stall >= 5);
+  const Scheduled scoreboard(50, block("--:-:-:-:5 BAR.SYNC 0x0;\n" + load));
+  CHECK(scoreboard.place("BAR") < scoreboard.place("LDS"));
+  CHECK(scoreboard.control("BAR").stall >= 5);
 }
 
 TEST_CASE("maxas defect: EXIT and branches stay in place") {

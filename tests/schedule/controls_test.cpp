@@ -12,8 +12,8 @@ TEST_CASE("a dependent line gets the latency, and an independent one a single cy
 
 TEST_CASE("loads get barriers of their own, and only the first use waits") {
   const Scheduled code(86, "LDS R0, [RZ];\nS2R R1, SR_TID.X;\nFADD R2, R0, 1;\nFMUL R3, R0, 2;\nMOV R4, R1;");
-  const int load = code.control("LDS").write_barrier;
-  const int special = code.control("S2R").write_barrier;
+  const int load = code.control("LDS").write_scoreboard;
+  const int special = code.control("S2R").write_scoreboard;
   CHECK(load != special);
   CHECK(code.control("FADD").wait_mask == 1 << load);
   CHECK(code.control("FMUL").wait_mask == 0);
@@ -22,9 +22,9 @@ TEST_CASE("loads get barriers of their own, and only the first use waits") {
 
 TEST_CASE("a store gets a read barrier only if its source is overwritten") {
   const Scheduled code(75, "MOV R0, RZ;\nSTS [RZ], R0;\nIADD3 R0, RZ, 0x1, RZ;\nSTS [0x4], R0;");
-  CHECK(code.control("IADD3").waits_for(code.control("STS").read_barrier));
-  CHECK(code.control("STS").write_barrier == Control::no_barrier);
-  CHECK(code.control("[0x4]").read_barrier == Control::no_barrier);
+  CHECK(code.control("IADD3").waits_for(code.control("STS").read_scoreboard));
+  CHECK(code.control("STS").write_scoreboard == Control::no_scoreboard);
+  CHECK(code.control("[0x4]").read_scoreboard == Control::no_scoreboard);
 }
 
 TEST_CASE("a load at the end of a loop is awaited at its start") {
@@ -36,7 +36,7 @@ TEST_CASE("a load at the end of a loop is awaited at its start") {
     FSETP.LT.AND P0, PT, R1, 9, PT;
     LDS R0, [RZ];
     @P0 BRA again;)");
-  CHECK(code.control("FADD").waits_for(code.control("LDS").write_barrier));
+  CHECK(code.control("FADD").waits_for(code.control("LDS").write_scoreboard));
   CHECK(code.cycles("FSETP", "BRA") >= 13);
 }
 
@@ -47,14 +47,14 @@ TEST_CASE("a short load does not share a barrier with long ones, however many th
   for (int index = 2; index < 14; ++index) text += "FADD R21, R21, R" + std::to_string(index) + ";\n";
   const Scheduled code(75, text);
   for (const Instruction& line : code.lines()) {
-    if (line.mnemonic == "LDG") CHECK_FALSE(code.control("FMUL").waits_for(line.control.write_barrier));
+    if (line.mnemonic == "LDG") CHECK_FALSE(code.control("FMUL").waits_for(line.control.write_scoreboard));
   }
 }
 
 TEST_CASE("a result is awaited in the subroutine that uses it") {
   const Scheduled code(50,
                        "LDS R0, [RZ];\nCAL double;\nSTS [RZ], R1;\nEXIT;\ndouble:\nFADD R1, R0, R0;\nRET;");
-  CHECK(code.control("FADD").waits_for(code.control("LDS").write_barrier));
+  CHECK(code.control("FADD").waits_for(code.control("LDS").write_scoreboard));
   CHECK(code.control("CAL").stall >= 5);
 }
 
@@ -67,19 +67,19 @@ TEST_CASE("written control codes stay as they are among missing ones") {
   }
   SUBCASE("a load takes the barrier that a written line waits for") {
     const Scheduled code(90, "LDS R0, [RZ];\n10:-:-:-:1 FMUL R1, R0, 2;");
-    CHECK(code.control("LDS").write_barrier == 4);
+    CHECK(code.control("LDS").write_scoreboard == 4);
     CHECK(code.lines().size() == 3);
   }
   SUBCASE("a NOP waits for a written line that does not") {
     const Scheduled code(90, "LDS R0, [RZ];\nagain:\n--:-:-:-:1 FMUL R1, R0, 2;");
-    CHECK(code.control("NOP").waits_for(code.control("LDS").write_barrier));
+    CHECK(code.control("NOP").waits_for(code.control("LDS").write_scoreboard));
     CHECK(code.control("FMUL") == Control{});
     CHECK(code.built().kernel().labels.at(0).index == code.place("NOP"));
   }
   SUBCASE("a barrier in use by hand is left alone") {
     const Scheduled code(90,
                          "--:-:1:-:1 LDS R0, [RZ];\nS2R R1, SR_TID.X;\nMOV R2, R1;\n01:-:-:-:1 MOV R3, R0;");
-    CHECK(code.control("S2R").write_barrier != 0);
+    CHECK(code.control("S2R").write_scoreboard != 0);
   }
   SUBCASE("a hazard between two written lines is still an error") {
     const Built built =
@@ -103,31 +103,31 @@ TEST_CASE("independent lines pair up on Maxwell") {
 TEST_CASE("what went wrong on a Hopper GPU is not relied on") {
   const Scheduled constants(90, "LDC R0, c[0x0][0x8];\nLDC R1, c[0x0][0xc];\nMOV R2, R1;\nMOV R3, R0;");
   CHECK(((constants.control("MOV R2").wait_mask | constants.control("MOV R3").wait_mask) >>
-             constants.control("LDC R0").write_barrier &
+             constants.control("LDC R0").write_scoreboard &
          1) == 1);
-  const Scheduled barrier(90, "STS [RZ], R0;\nBAR.SYNC 0x0;\nMOV R0, RZ;");
-  CHECK(barrier.control("MOV").waits_for(barrier.control("STS").read_barrier));
+  const Scheduled scoreboard(90, "STS [RZ], R0;\nBAR.SYNC 0x0;\nMOV R0, RZ;");
+  CHECK(scoreboard.control("MOV").waits_for(scoreboard.control("STS").read_scoreboard));
   CHECK(Scheduled(90, "HMNMX2 R0, R1, R2, PT;\nHADD2 R3, R0, R0;").cycles("HMNMX2", "HADD2") >= 5);
 }
 
 TEST_CASE("barriers that no register shows") {
   SUBCASE("a group of copies sets the barrier that DEPBAR counts, and nothing else does") {
     const Scheduled code(80, "LDGDEPBAR;\nLDS R0, [RZ];\nDEPBAR.LE SB0, 0x0;\nMOV R1, R0;");
-    CHECK(code.control("LDGDEPBAR").write_barrier == 0);
-    CHECK(code.control("LDS").write_barrier != 0);
+    CHECK(code.control("LDGDEPBAR").write_scoreboard == 0);
+    CHECK(code.control("LDS").write_scoreboard != 0);
   }
   SUBCASE("a fence is over before the next access") {
     const Scheduled code(90, "FENCE.VIEW.ASYNC.S;\nMOV R0, RZ;\nBAR.SYNC.DEFER_BLOCKING 0x0;\nLDS R1, [RZ];");
-    CHECK(code.control("BAR").waits_for(code.control("FENCE").write_barrier));
+    CHECK(code.control("BAR").waits_for(code.control("FENCE").write_scoreboard));
     CHECK(code.cycles("BAR", "LDS") >= 6);
   }
   SUBCASE("an acquiring load is over before the cache is invalidated") {
     const Scheduled code(75, "LDG.E.STRONG.GPU R2, [R0];\nCCTL.IVALL;");
-    CHECK(code.control("CCTL").waits_for(code.control("LDG").write_barrier));
+    CHECK(code.control("CCTL").waits_for(code.control("LDG").write_scoreboard));
   }
   SUBCASE("nothing is pending at a call to unknown code") {
     const Scheduled code(75, "STL [R1], R4;\nCALL.ABS.NOINC R2;");
-    CHECK(code.control("CALL").waits_for(code.control("STL").read_barrier));
+    CHECK(code.control("CALL").waits_for(code.control("STL").read_scoreboard));
   }
 }
 

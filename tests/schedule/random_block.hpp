@@ -29,7 +29,7 @@ class RandomBlockWriter {
     if (loops) both("again:");
     write_block();
     if (loops) {
-      add(arch.wide() ? "IADD3 turn, turn, 0x1, RZ" : "IADD turn, turn, 0x1");
+      add(arch.inline_control() ? "IADD3 turn, turn, 0x1, RZ" : "IADD turn, turn, 0x1");
       add("ISETP.LT.AND P5, PT, turn, 0x3, PT");
       add("@P5 BRA again");
     }
@@ -70,9 +70,9 @@ class RandomBlockWriter {
   void write_start() {
     add("S2R tid, SR_TID.X", "w");
     add("S2R turn, SR_CTAID.X", "w");
-    add(arch_.wide() ? "SHF.L.U32 own, tid, 0x5, RZ" : "SHL own, tid, 0x5");
-    add(arch_.wide() ? "LOP3.LUT other, own, 0x20, RZ, 0x3c, !PT" : "LOP.XOR other, own, 0x20");
-    add(arch_.wide() ? "LEA tid, turn, tid, 0x8" : "ISCADD tid, turn, tid, 0x8");
+    add(arch_.inline_control() ? "SHF.L.U32 own, tid, 0x5, RZ" : "SHL own, tid, 0x5");
+    add(arch_.inline_control() ? "LOP3.LUT other, own, 0x20, RZ, 0x3c, !PT" : "LOP.XOR other, own, 0x20");
+    add(arch_.inline_control() ? "LEA tid, turn, tid, 0x8" : "ISCADD tid, turn, tid, 0x8");
     if (arch_.sm >= 80) {
       add(arch_.sm >= 100  ? "LDCU.64 UR4, c[0x0][0x358]"
           : arch_.sm >= 90 ? "ULDC.64 UR4, c[0x0][0x208]"
@@ -82,7 +82,7 @@ class RandomBlockWriter {
     for (const auto& [pointer, parameter] :
          {std::pair<std::string, std::string>{"from", "in"}, {"to", "out"}}) {
       add("LDC.64 " + pointer + "0, " + parameter + "[0]", "w");
-      if (arch_.wide()) {
+      if (arch_.inline_control()) {
         add("IMAD.WIDE.U32 " + pointer + "0, tid, 0x100, " + pointer + "0");
       } else {
         add("ISCADD " + pointer + "0.CC, tid, " + pointer + "0, 0x8");
@@ -117,7 +117,7 @@ class RandomBlockWriter {
   }
 
   // After `%`: v, d and w are a scalar, a pair and a quad, p a predicate, o an offset and g the output.
-  // Before `|`, what needs a barrier: `w` for the result and sources, `r` for the sources alone.
+  // Before `|`, what needs a scoreboard: `w` for the result and sources, `r` for the sources alone.
   std::vector<std::string> shapes() const {
     std::vector<std::string> all{"|FADD %v, %v, %v",
                                  "|FFMA %v, %v, %v, %v",
@@ -142,7 +142,7 @@ class RandomBlockWriter {
     const bool fast_doubles =
         arch_.sm == 60 || arch_.sm == 70 || arch_.sm == 80 || arch_.sm == 90 || arch_.sm == 100;
     all.emplace_back(fast_doubles ? "|DFMA %d, %d, %d, %d" : "w|DFMA %d, %d, %d, %d");
-    if (arch_.wide()) {
+    if (arch_.inline_control()) {
       all.insert(all.end(),
                  {"|IADD3 %v, %v, %v, %v", "|IMAD %v, %v, %v, %v", "|IMAD.WIDE %d, %v, %v, %d",
                   "|LOP3.LUT %v, %v, %v, %v, 0x96, !PT", "|SHF.L.W.U32.HI %v, %v, 0x7, %v",
@@ -171,14 +171,14 @@ class RandomBlockWriter {
     }
   }
 
-  // A control code as a maxas author writes it: barriers and waits, and no thought for stalls.
+  // A control code as a maxas author writes it: scoreboards and waits, and no thought for stalls.
   std::string written_control(const std::string& late, const std::vector<std::string>& names) {
     unsigned waits = 0;
     for (const std::string& name : names) waits |= pending_[name];
-    for (auto& [name, barriers] : pending_) barriers &= ~waits;
-    const int barrier = pick(6);
-    for (const std::string& name : names) pending_[name] |= late.empty() ? 0 : 1U << barrier;
-    const std::string number = std::to_string(barrier + 1);
+    for (auto& [name, scoreboards] : pending_) scoreboards &= ~waits;
+    const int scoreboard = pick(6);
+    for (const std::string& name : names) pending_[name] |= late.empty() ? 0 : 1U << scoreboard;
+    const std::string number = std::to_string(scoreboard + 1);
     const std::string hex = "0123456789abcdef";
     return std::string{hex[waits >> 4], hex[waits & 15]} + ":" + (late == "r" ? number : "-") + ":" +
            (late == "w" ? number : "-") + ":-:1 ";
@@ -217,17 +217,18 @@ class RandomBlockWriter {
   }
 
   void add(std::string text, const std::string& late = "", const std::string& control = "") {
-    if (const size_t at = text.find("G.E"); at != std::string::npos && arch_.wide() && arch_.sm < 80) {
+    if (const size_t at = text.find("G.E");
+        at != std::string::npos && arch_.inline_control() && arch_.sm < 80) {
       text.insert(text.find(' ', at), ".SYS");
     }
     if (text.find("IADD3") != std::string::npos && arch_.sm >= 100) spell_out_carries(text);
-    const std::string barriers = late == "w" ? "-:1" : late == "r" ? "1:-" : "-:-";
-    differ(control + text + ";", "01:" + barriers + ":Y:f " + text + ";");
+    const std::string scoreboards = late == "w" ? "-:1" : late == "r" ? "1:-" : "-:-";
+    differ(control + text + ";", "01:" + scoreboards + ":Y:f " + text + ";");
   }
 
   Arch arch_;
   std::mt19937 random_;
-  std::map<std::string, unsigned> pending_;  // for each name, the barriers to wait for
+  std::map<std::string, unsigned> pending_;  // for each name, the scoreboards to wait for
   RandomBlock result_;
 };
 

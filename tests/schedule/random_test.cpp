@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 #include "tests/schedule/random_block.hpp"
 #include "tests/support/sources.hpp"
 

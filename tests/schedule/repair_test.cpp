@@ -1,8 +1,8 @@
-#include "core/schedule/repair.hpp"
+#include "core/pipeline/fix.hpp"
 
 #include <random>
 
-#include "core/text/line_index.hpp"
+#include "core/base/line_index.hpp"
 #include "tests/schedule/random_block.hpp"
 #include "tests/schedule/scheduled.hpp"
 
@@ -12,13 +12,13 @@ namespace {
 // The text after the repair, which must leave no error and nothing more to do.
 std::string repaired(const std::string& text) {
   const Built built = build_text(text);
-  const Repair repair = repair_hazards(built.kernel(), text);
+  const KernelFix repair = fix_hazards(built.kernel(), text);
   const std::string result = apply_edits(text, repair.edits);
   const Built again = build_text(result);
   INFO(result, again.report());
   CHECK(repair.remaining.items.empty());
   CHECK(again.codes(Severity::error).empty());
-  CHECK(repair_hazards(again.kernel(), result).edits.empty());
+  CHECK(fix_hazards(again.kernel(), result).edits.empty());
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "core/text/line_index.hpp"
+#include "core/base/line_index.hpp"
 #include "server/ide/uri.hpp"
 
 namespace warpsmith::test {

@@ -9,8 +9,9 @@
 namespace warpsmith::test {
 namespace {
 
-void check_has(const std::string& text, std::initializer_list<std::string_view> parts) {
-  for (const std::string_view part : parts) CHECK_MESSAGE(contains(text, part), part, " is not in ", text);
+void check_has(const std::string& text, std::initializer_list<std::string_view> pieces) {
+  for (const std::string_view piece : pieces)
+    CHECK_MESSAGE(contains(text, piece), piece, " is not in ", text);
 }
 
 struct Reader {

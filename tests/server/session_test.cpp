@@ -131,7 +131,7 @@ TEST_CASE("hover is answered while no analysis has run") {
   for (const std::string name : {"long.sass", "perl.sass"}) {
     const int id =
         client.begin_request("textDocument/hover", hover_params(client, name, "0|4:-:-:Y:6  FMUL"));
-    client.settle(Lane::glance);
+    client.settle(Lane::interactive);
     CHECK(contains(client.replies(std::to_string(id)).at(0).json(),
                    name == "long.sass" ? "set by line 12" : "set by line 15"));
   }

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 #include "core/expand/respell.hpp"
 #include "core/syntax/parse.hpp"
-#include "core/text/strings.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/perl.hpp"

@@ -51,7 +51,7 @@ TEST_CASE("in an old listing, control words inside pairs go to their own instruc
   CHECK(kernel.instructions[13].mnemonic == "BRA");
   for (const size_t store : {7, 9, 11}) {
     CHECK(kernel.instructions[store].mnemonic == "STG");
-    CHECK(kernel.instructions[store].control.write_barrier == Control::no_barrier);
+    CHECK(kernel.instructions[store].control.write_scoreboard == Control::no_scoreboard);
   }
   CHECK(kernel.instructions[9].control.bits() == 0x000f1);
   CHECK(low_half(kernel.instructions[9].word) == 0xeedc200000870207);
@@ -96,7 +96,7 @@ TEST_CASE("branches and return addresses follow a line that is added to a listin
     CHECK(target(moved, first(moved, "BRA")).source.line == target(old, first(old, "BRA")).source.line + 1);
     for (size_t i = 1; i < old.instructions.size(); ++i)
       CHECK(old.instructions[i].control == moved.instructions[i + 1].control);
-    if (!moved.arch.wide()) continue;
+    if (!moved.arch.inline_control()) continue;
     const Instruction& call = first(moved, "CALL");
     CHECK(std::ranges::any_of(moved.instructions, [&](const Instruction& own) {
       return own.mnemonic == "MOV" && own.operands[1].terms[0].value == call.offset + 16;
@@ -110,7 +110,7 @@ TEST_CASE("lines cut out of a listing are checked, but not assembled if they bra
       whole, {line_with(whole, "/*0020*/").begin, next_line_start(whole, line_with(whole, " BRA ").end)}));
   const Built checked = build_text(part);
   CHECK_MESSAGE(checked.codes(Severity::error).empty(), checked.report());
-  CHECK(checked.kernel().arch.wide());
+  CHECK(checked.kernel().arch.inline_control());
   const Built refused = build_text(part, {.purpose = Purpose::assemble, .arch = Arch{90}});
   CHECK(refused.codes(Severity::error).at(0) == "unfollowed-address");
   CHECK(contains(refused.report(), "warpsmith extract"));
@@ -149,7 +149,7 @@ TEST_CASE("a listing for an older chip gets one error") {
 }
 
 TEST_CASE("control codes are set in the file's own notation") {
-  const Control control{.stall = 3, .write_barrier = 0, .wait_mask = 16};
+  const Control control{.stall = 3, .write_scoreboard = 0, .wait_mask = 16};
   const auto edited = [&](const std::string& text) {
     const Kernel kernel = parse_kernel({90}, text);
     return apply_edits(text, set_control(text, kernel, kernel.instructions.back(), control));

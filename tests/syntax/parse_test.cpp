@@ -4,12 +4,12 @@
 
 #include <random>
 
+#include "core/base/line_index.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
 #include "core/syntax/line_shapes.hpp"
 #include "core/syntax/tokens.hpp"
-#include "core/text/line_index.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 

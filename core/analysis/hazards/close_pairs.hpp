@@ -8,7 +8,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/steps.hpp"
-#include "core/analysis/ports.hpp"
+#include "core/machine/ports.hpp"
 
 namespace warpsmith {
 
@@ -22,7 +22,7 @@ struct Touch {
   bool write = false;
   Condition guard;  // of the instruction, as long as the predicate keeps its value
   bool guessed = false;
-  bool timed = true;  // false if only a barrier covers it
+  bool timed = true;  // false if only a scoreboard covers it
   int32_t time = 0;   // from the start of the block at hand: negative if it lies in an earlier one
   uint32_t via = 0;   // if so, the instruction that leads into this block
 };

@@ -1,6 +1,6 @@
 // LDGSTS copies reach shared memory some time after LDGDEPBAR has put them in a group and that group's
-// barrier has counted down. Addresses are rarely known, so a load is reported in two cases only: it names the
-// very address of an unfinished copy, or nothing but unfinished copies can have filled shared memory.
+// scoreboard has counted down. Addresses are rarely known, so a load is reported in two cases only: it names
+// the very address of an unfinished copy, or nothing but unfinished copies can have filled shared memory.
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -14,14 +14,14 @@ namespace {
 
 constexpr uint32_t none = UINT32_MAX;
 
-// For each barrier, how many groups committed since a copy count on it.
-using Groups = std::array<uint8_t, Control::barrier_count>;
+// For each scoreboard, how many groups committed since a copy count on it.
+using Groups = std::array<uint8_t, Control::scoreboard_count>;
 
-bool is_finished_by(const Groups& groups, BarrierWaits waits) {
-  for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-    if (((waits.mask >> barrier) & 1) != 0 && groups[barrier] > 0) return true;
+bool is_finished_by(const Groups& groups, ScoreboardWaits waits) {
+  for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+    if (((waits.mask >> scoreboard) & 1) != 0 && groups[scoreboard] > 0) return true;
   }
-  return waits.counted < Control::barrier_count && groups[waits.counted] > waits.remaining;
+  return waits.counted < Control::scoreboard_count && groups[waits.counted] > waits.remaining;
 }
 
 struct SharedBytes {
@@ -72,9 +72,9 @@ struct CopyState {
     bool changed = (first == none && other.first != none) || (!filled && other.filled);
     if (first == none) first = other.first;
     filled |= other.filled;
-    for (int barrier = 0; barrier < Control::barrier_count && !filled; ++barrier) {
-      changed |= other.most[barrier] > most[barrier];
-      most[barrier] = std::max(most[barrier], other.most[barrier]);
+    for (int scoreboard = 0; scoreboard < Control::scoreboard_count && !filled; ++scoreboard) {
+      changed |= other.most[scoreboard] > most[scoreboard];
+      most[scoreboard] = std::max(most[scoreboard], other.most[scoreboard]);
     }
     for (const Copy& copy : other.copies) {
       const auto same = std::ranges::find(copies, copy.index, &Copy::index);
@@ -85,9 +85,9 @@ struct CopyState {
         continue;
       }
       changed |= copy.doubted && !std::exchange(same->doubted, true);
-      for (int barrier = 0; barrier < Control::barrier_count; ++barrier) {
-        changed |= copy.fewest[barrier] < same->fewest[barrier];
-        same->fewest[barrier] = std::min(same->fewest[barrier], copy.fewest[barrier]);
+      for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
+        changed |= copy.fewest[scoreboard] < same->fewest[scoreboard];
+        same->fewest[scoreboard] = std::min(same->fewest[scoreboard], copy.fewest[scoreboard]);
       }
     }
     return changed;
@@ -146,7 +146,7 @@ class CopyChecker {
         state.copies.push_back({index, shared_bytes(instruction)});
       }
     } else if (traits.async == AsyncRole::copy_commit) {
-      commit(step.control.write_barrier, state);
+      commit(step.control.write_scoreboard, state);
     } else if (instruction.mnemonic == "ARRIVES") {
       // An mbarrier takes over, and we cannot follow its phases.
       state = {.filled = true};
@@ -158,10 +158,12 @@ class CopyChecker {
     }
   }
 
-  static void commit(uint8_t barrier, CopyState& state) {
+  static void commit(uint8_t scoreboard, CopyState& state) {
     constexpr uint8_t beyond_any_count = 64;
-    if (barrier >= Control::barrier_count) return;
-    const auto count = [&](Groups& groups) { groups[barrier] += groups[barrier] < beyond_any_count ? 1 : 0; };
+    if (scoreboard >= Control::scoreboard_count) return;
+    const auto count = [&](Groups& groups) {
+      groups[scoreboard] += groups[scoreboard] < beyond_any_count ? 1 : 0;
+    };
     if (state.first != none) count(state.most);
     for (Copy& copy : state.copies) count(copy.fewest);
   }
@@ -173,13 +175,14 @@ class CopyChecker {
         std::ranges::find_if(state.copies, [&](const Copy& own) { return own.bytes.overlaps(loaded); });
     if (copy == state.copies.end() && state.filled) return;
     const Groups& groups = copy == state.copies.end() ? state.most : copy->fewest;
-    const auto barrier = std::ranges::find_if(groups, [](uint8_t count) { return count > 0; });
+    const auto scoreboard = std::ranges::find_if(groups, [](uint8_t count) { return count > 0; });
     out.push_back({.kind = HazardKind::copy_not_awaited,
                    .producer = copy == state.copies.end() ? state.first : copy->index,
                    .consumer = index,
                    .consumer_operand = 1,
-                   .barrier = barrier == groups.end() ? Control::no_barrier
-                                                      : static_cast<uint8_t>(barrier - groups.begin()),
+                   .scoreboard = scoreboard == groups.end()
+                                     ? Control::no_scoreboard
+                                     : static_cast<uint8_t>(scoreboard - groups.begin()),
                    .certain = copy == state.copies.end() || !copy->doubted,
                    .origin = Origin::published});
     state = {.filled = true};

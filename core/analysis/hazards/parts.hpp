@@ -8,13 +8,13 @@ namespace warpsmith {
 
 // Adds stall_too_short, and fills in the spare stalls.
 void find_short_stalls(const Steps& steps, HazardOptions options, Hazards& out);
-// Adds missing_wait, missing_barrier, wait_too_soon and warpgroup_not_awaited.
+// Adds missing_wait, missing_scoreboard, wait_too_soon and warpgroup_not_awaited.
 void find_unawaited_accesses(const Steps& steps, HazardOptions options, Hazards& out);
 // Adds copy_not_awaited.
 void find_unawaited_copies(const Steps& steps, Hazards& out);
 // Adds warpgroup_not_arrived.
 void find_missing_arrivals(const Steps& steps, Hazards& out);
-// Fills in the busy barriers, the needless waits and, if asked, the links.
-void trace_barriers(const Steps& steps, HazardOptions options, Hazards& out);
+// Fills in the busy scoreboards, the needless waits and, if asked, the links.
+void trace_scoreboards(const Steps& steps, HazardOptions options, Hazards& out);
 
 }  // namespace warpsmith

@@ -9,21 +9,22 @@
 namespace warpsmith {
 
 struct Pending {
-  // The six barriers, then the counter of warpgroup MMA groups.
-  static constexpr int counter_count = Control::barrier_count + 1;
+  // The six scoreboards, then the counter of warpgroup MMA groups.
+  static constexpr int counter_count = Control::scoreboard_count + 1;
 
   uint16_t location = 0;
   uint8_t count = 1;
   bool write = false;
-  uint8_t kind = 0;        // the producer's timing group, which gives its queue
-  uint8_t cover = 0;       // the counters that stay above 0 while this is pending
-  uint8_t read_cover = 0;  // of a result with no other cover: the read barriers that show it is nearly there
-  Condition guard;         // the producer's, as long as the predicate keeps its value
+  uint8_t kind = 0;   // the producer's timing group, which gives its queue
+  uint8_t cover = 0;  // the counters that stay above 0 while this is pending
+  uint8_t read_cover =
+      0;            // of a result with no other cover: the read scoreboards that show it is nearly there
+  Condition guard;  // the producer's, as long as the predicate keeps its value
   bool inherited : 1 = false;  // from the caller of the routine at hand
   bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
   bool past_bar : 1 = false;   // a memory access or DMMA that a BAR has followed
   bool branched : 1 = false;  // guarded, and came by a branch that may go this way only if the guard is false
-  bool outran : 1 = false;    // its barrier was waited for too soon
+  bool outran : 1 = false;    // its scoreboard was waited for too soon
 
   uint32_t producer = 0;
   Conditions implied;  // the producer's, as far as the predicates keep their values

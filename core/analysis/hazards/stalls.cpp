@@ -1,6 +1,7 @@
 #include "core/analysis/hazards/close_pairs.hpp"
-#include "core/analysis/hazards/excuses.hpp"
+#include "core/analysis/hazards/implied_delays.hpp"
 #include "core/analysis/hazards/parts.hpp"
+#include "core/machine/chip.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,7 +26,7 @@ class StallChecker {
     block_begin_ = block.begin;
     const Step& step = steps_[index];
     const int least =
-        std::max<int>({barrier_latency, step.traits->minimum_stall, step.traits->issue_interval});
+        std::max<int>({scoreboard_latency, step.traits->minimum_stall, step.traits->issue_interval});
     if (options_.hazards_only || step.stall <= least || step.stall != step.control.stall) return;
     // These may wait for state that no register shows.
     if (step.traits->effect >= Effect::fence) return;
@@ -66,7 +67,8 @@ class StallChecker {
     if (second.time - first.time >= required || first.guessed) return true;
     // ptxas counts on a wait for something issued earlier: before sm_70 anywhere, and later for a result that
     // a guarded instruction overwrites.
-    if (first.time < 0 || (steps_.kernel.arch.wide() && !is_overwritten_between(first, second))) return false;
+    if (first.time < 0 || (!chip(steps_.kernel.arch).dual_issue && !is_overwritten_between(first, second)))
+      return false;
     return likely_distance(steps_, first.instruction, second.instruction) >= required;
   }
 

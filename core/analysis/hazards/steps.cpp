@@ -50,7 +50,7 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
               .waits = {instruction.control.wait_mask}};
     if (step.traits->async != AsyncRole::none) {
       roles_ |= 1U << static_cast<int>(step.traits->async);
-      step.waits = barrier_waits(kernel.arch, instruction);
+      step.waits = scoreboard_waits(kernel.arch, instruction);
     }
     for (const Access& access : accesses[steps_.size()]) {
       if (!access.write || access.first.file < RegisterFile::predicate) continue;

@@ -3,7 +3,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/analysis/locations.hpp"
-#include "core/analysis/timing.hpp"
+#include "core/machine/timing.hpp"
 
 namespace warpsmith {
 
@@ -62,13 +62,13 @@ struct Step {
   uint8_t stall = 0;  // the effective one
   Condition guard;
   Conditions implied;               // the guard, and what it implies by the code before it in its block
-  bool never = false;               // under @!PT it touches no register, but sets and waits for barriers
+  bool never = false;               // under @!PT it touches no register, but sets and waits for scoreboards
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
-  BarrierWaits waits;
+  ScoreboardWaits waits;
 
-  uint8_t sets() const { return (1U << control.write_barrier | 1U << control.read_barrier) & all_barriers; }
-  // Also the barrier that it counts down.
-  uint8_t awaited() const { return waits.mask | (1U << waits.counted & all_barriers); }
+  uint8_t sets() const { return scoreboards_set(control); }
+  // Also the scoreboard that it counts down.
+  uint8_t awaited() const { return waits.mask | (1U << waits.counted & all_scoreboards); }
 };
 
 class Steps {

@@ -5,23 +5,24 @@
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
-#include "core/analysis/ports.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/ports.hpp"
 
 namespace warpsmith {
 namespace {
 
-// For each block that a call returns to, the barriers that the callee waits for on every path.
+// For each block that a call returns to, the scoreboards that the callee waits for on every path.
 std::vector<uint8_t> waits_in_callees(const Steps& steps) {
   const FlowGraph& flow = steps.flow;
   const auto is_return = [](Edge edge) { return edge.kind == EdgeKind::ret; };
-  std::vector<uint8_t> on_return(flow.blocks.size(), all_barriers);
+  std::vector<uint8_t> on_return(flow.blocks.size(), all_scoreboards);
   if (std::ranges::none_of(flow.blocks, [&](const Block& block) {
         return std::ranges::any_of(block.successors, is_return);
       })) {
     return on_return;
   }
   // Since the start of the routine: where each block starts, and where it ends.
-  std::vector<uint8_t> before(flow.blocks.size(), all_barriers), after = before;
+  std::vector<uint8_t> before(flow.blocks.size(), all_scoreboards), after = before;
   before[0] = 0;
   sweep_until_settled(flow, [&](uint32_t number, auto again) {
     const Block& block = flow.blocks[number];
@@ -84,7 +85,7 @@ class WaitChecker {
 
   void find_early_waits() {
     for (uint32_t setter = 0; setter < steps_.size(); ++setter) {
-      if (steps_[setter].sets() != 0 && steps_[setter].stall < barrier_latency &&
+      if (steps_[setter].sets() != 0 && steps_[setter].stall < scoreboard_latency &&
           flow_.blocks[flow_.block_of[setter]].reachable) {
         look_for_early_waits(setter, setter, steps_[setter].stall, 0);
       }
@@ -98,21 +99,21 @@ class WaitChecker {
         early_waits_.emplace(next, Hazard{.kind = HazardKind::wait_too_soon,
                                           .producer = setter,
                                           .consumer = next,
-                                          .needed = barrier_latency,
+                                          .needed = scoreboard_latency,
                                           .given = given,
-                                          .barrier = static_cast<uint8_t>(std::countr_zero(rest)),
+                                          .scoreboard = static_cast<uint8_t>(std::countr_zero(rest)),
                                           .previous = previous,
                                           .certain = options_.safe_latencies,
                                           .origin = Origin::published});
       }
       // Legal code has at most two dual-issued pairs in two cycles.
-      if (given + steps_[next].stall < barrier_latency && depth < 3) {
+      if (given + steps_[next].stall < scoreboard_latency && depth < 3) {
         look_for_early_waits(setter, next, given + steps_[next].stall, depth + 1);
       }
     };
     const Block& block = flow_.blocks[flow_.block_of[previous]];
     if (previous + 1 < block.end) return look(previous + 1);
-    // A taken branch takes longer than a barrier does to be set.
+    // A taken branch takes longer than a scoreboard does to be set.
     for (const Edge edge : block.successors) {
       if (edge.kind == EdgeKind::fall) look(block.end);
     }
@@ -126,7 +127,7 @@ class WaitChecker {
     for (uint32_t index = block.begin; index < block.end; ++index) {
       const Step& step = steps_[index];
       if (!pending_.empty()) {
-        if (step.waits.mask != 0 || step.waits.counted != Control::no_barrier) wait(index);
+        if (step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard) wait(index);
         for (const Access& access : steps_.accesses(index)) {
           if (is_marked(access)) check(index, access);
         }
@@ -159,18 +160,18 @@ class WaitChecker {
   }
 
   void wait(uint32_t index) {
-    const BarrierWaits waits = steps_[index].waits;
+    const ScoreboardWaits waits = steps_[index].waits;
     const auto [first_early, last_early] = early_waits_.equal_range(index);
     size_t kept = 0;
     for (Pending& entry : pending_) {
       unsigned shown_by = entry.cover & waits.mask;
-      if (waits.counted != Control::no_barrier && entry.floor[waits.counted] > waits.remaining) {
+      if (waits.counted != Control::no_scoreboard && entry.floor[waits.counted] > waits.remaining) {
         shown_by |= 1U << waits.counted;
       }
       for (auto early = first_early; early != last_early && !options_.safe_latencies; ++early) {
         const Hazard& hazard = early->second;
-        if (hazard.producer != entry.producer || ((shown_by >> hazard.barrier) & 1) == 0) continue;
-        shown_by &= ~(1U << hazard.barrier);
+        if (hazard.producer != entry.producer || ((shown_by >> hazard.scoreboard) & 1) == 0) continue;
+        shown_by &= ~(1U << hazard.scoreboard);
         entry.outran = true;
       }
       entry.guessed |= (entry.read_cover & waits.mask) != 0;
@@ -211,7 +212,7 @@ class WaitChecker {
     if (!entry.write || earlier.queue == Queue::tensor) return earlier.queue == later.queue;
     return lines[entry.producer].mnemonic == lines[index].mnemonic;
   }
-  bool is_cautious() const { return options_.safe_latencies && steps_.kernel.arch.wide(); }
+  bool is_cautious() const { return options_.safe_latencies && !chip(steps_.kernel.arch).dual_issue; }
 
   // A chain of warpgroup MMAs hands on its accumulators without a wait.
   static bool continues_mma(const Traits& producer, const Step& step, const Access& access) {
@@ -221,11 +222,11 @@ class WaitChecker {
 
   // Two guarded writers of a register usually exclude each other, by values that we cannot see.
   bool is_doubtful(const Pending& entry, uint32_t index, const Access& access) const {
-    // Hand-written Maxwell kernels leave a conversion without a barrier if its use is far away.
+    // Hand-written Maxwell kernels leave a conversion without a scoreboard if its use is far away.
     constexpr uint32_t far = 48;
     const bool is_far = index <= entry.producer || index - entry.producer >= far;
     const Step& producer = steps_[entry.producer];
-    if (is_far && producer.sets() == 0 && !steps_.kernel.arch.wide() &&
+    if (is_far && producer.sets() == 0 && chip(steps_.kernel.arch).dual_issue &&
         producer.traits->queue == Queue::special)
       return true;
     // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
@@ -259,22 +260,23 @@ class WaitChecker {
     const Step& producer = steps_[entry.producer];
     if (producer.traits->async == AsyncRole::warpgroup_mma) {
       hazard.kind = HazardKind::warpgroup_not_awaited;
-      if (entry.cover != 0) hazard.barrier = mma_counter;
+      if (entry.cover != 0) hazard.scoreboard = mma_counter;
       std::erase_if(pending_, [&](const Pending& other) { return other.kind == entry.kind; });
     } else if (entry.cover == 0) {
-      hazard.kind = HazardKind::missing_barrier;
+      hazard.kind = HazardKind::missing_scoreboard;
       std::erase_if(pending_, [&](const Pending& other) {
         return other.producer == entry.producer && other.cover == 0 && (entry.write || !other.write);
       });
     } else {
       hazard.kind = HazardKind::missing_wait;
       const Control control = producer.control;
-      hazard.barrier = entry.write || control.read_barrier == Control::no_barrier ? control.write_barrier
-                                                                                  : control.read_barrier;
-      if (((entry.cover >> hazard.barrier) & 1) == 0) hazard.barrier = std::countr_zero(entry.cover);
+      hazard.scoreboard = entry.write || control.read_scoreboard == Control::no_scoreboard
+                              ? control.write_scoreboard
+                              : control.read_scoreboard;
+      if (((entry.cover >> hazard.scoreboard) & 1) == 0) hazard.scoreboard = std::countr_zero(entry.cover);
       std::erase_if(pending_, [&](const Pending& other) {
         if (!hazard.certain) return other.producer == entry.producer && other.shape() == entry.shape();
-        return ((other.cover >> hazard.barrier) & 1) != 0;
+        return ((other.cover >> hazard.scoreboard) & 1) != 0;
       });
     }
     if (entry.outran)
@@ -285,21 +287,22 @@ class WaitChecker {
       out_.hazards.push_back(hazard);
   }
 
-  // Counts this instruction's barriers in for the earlier work of its queue, then adds its own accesses.
+  // Counts this instruction's scoreboards in for the earlier work of its queue, then adds its own accesses.
   void issue(uint32_t index) {
     const Step& step = steps_[index];
     const Traits& traits = *step.traits;
     const bool ends_group =
         traits.async == AsyncRole::warpgroup_mma && ends_mma_group(steps_.kernel.instructions[index]);
     const auto count_in = [&](Pending& entry, bool write_covers, bool read_covers) {
-      if (write_covers && step.control.write_barrier < Control::barrier_count)
-        entry.count_in(step.control.write_barrier);
-      if (read_covers && step.control.read_barrier < Control::barrier_count)
-        entry.count_in(step.control.read_barrier);
-      // Hand-written Maxwell kernels, NVIDIA's among them, take a conversion's read barrier for its result.
+      if (write_covers && step.control.write_scoreboard < Control::scoreboard_count)
+        entry.count_in(step.control.write_scoreboard);
+      if (read_covers && step.control.read_scoreboard < Control::scoreboard_count)
+        entry.count_in(step.control.read_scoreboard);
+      // Hand-written Maxwell kernels, NVIDIA's among them, take a conversion's read scoreboard for its
+      // result.
       if (entry.write && entry.cover == 0 && traits.queue == Queue::special &&
-          entry.kind == traits.group_id && !steps_.kernel.arch.wide()) {
-        entry.read_cover |= 1U << step.control.read_barrier & all_barriers;
+          entry.kind == traits.group_id && chip(steps_.kernel.arch).dual_issue) {
+        entry.read_cover |= 1U << step.control.read_scoreboard & all_scoreboards;
       }
     };
     if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(step);
@@ -369,7 +372,7 @@ class WaitChecker {
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
-    // Code outside the kernel starts by waiting for every barrier.
+    // Code outside the kernel starts by waiting for every scoreboard.
     if (pending_.empty() || block.calls_outside) return;
     const auto send = [&](uint32_t target, auto adapt) {
       sent_.clear();

@@ -1,0 +1,77 @@
+#include "core/analysis/kernel_analysis.hpp"
+
+#include <mutex>
+
+#include "core/analysis/cost.hpp"
+#include "core/analysis/definitions.hpp"
+#include "core/analysis/hazards.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Not std::call_once, which hangs in libstdc++ after an exception.
+template <class T>
+class Lazy {
+ public:
+  template <class Compute>
+  const T& get(Compute compute) {
+    const std::lock_guard lock(mutex_);
+    if (!value_) value_.emplace(compute());
+    return *value_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<T> value_;
+};
+
+}  // namespace
+
+struct KernelAnalysis::Results {
+  Lazy<AccessTable> accesses;
+  Lazy<FlowGraph> flow;
+  Lazy<Hazards> hazards;
+  Lazy<Hazards> linked_hazards;
+  Lazy<std::vector<BankUse>> banks;
+  Lazy<Liveness> liveness;
+  Lazy<KernelCost> cost;
+};
+
+KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text)
+    : kernel_(kernel), text_(text), results_(std::make_unique<Results>()) {}
+
+KernelAnalysis::~KernelAnalysis() = default;
+
+const AccessTable& KernelAnalysis::accesses() const {
+  return results_->accesses.get([&] { return AccessTable(kernel_); });
+}
+
+const FlowGraph& KernelAnalysis::flow() const {
+  return results_->flow.get([&] { return build_flow(kernel_); });
+}
+
+const Hazards& KernelAnalysis::hazards() const {
+  return results_->hazards.get([&] { return find_hazards(kernel_, accesses(), flow()); });
+}
+
+const std::vector<ScoreboardLink>& KernelAnalysis::scoreboard_links() const {
+  return results_->linked_hazards
+      .get([&] { return find_hazards(kernel_, accesses(), flow(), {.links = true}); })
+      .links;
+}
+
+const std::vector<BankUse>& KernelAnalysis::banks() const {
+  return results_->banks.get([&] { return analyse_banks(kernel_, accesses(), flow()); });
+}
+
+const Liveness& KernelAnalysis::liveness() const {
+  return results_->liveness.get([&] { return Liveness(kernel_, accesses(), flow()); });
+}
+
+Definitions KernelAnalysis::definitions() const { return {kernel_, accesses(), flow()}; }
+
+const KernelCost& KernelAnalysis::cost() const {
+  return results_->cost.get([&] { return estimate_cost(kernel_, accesses(), flow(), banks(), liveness()); });
+}
+
+}  // namespace warpsmith

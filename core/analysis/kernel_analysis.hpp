@@ -1,0 +1,52 @@
+// Everything that is known about one kernel, shared by the checks and the editor features. Each analysis is
+// computed when first asked for, once. Any thread may ask.
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+// Include the header of each one that you use, from core/analysis.
+class AccessTable;
+class Definitions;
+struct FlowGraph;
+class Liveness;
+struct BankUse;
+struct ScoreboardLink;
+struct Hazards;
+struct KernelCost;
+
+class KernelAnalysis {
+ public:
+  // The kernel has been decoded, or has been through encode_kernel(). `text` is what its ranges lie in, and
+  // is empty for a binary. Both must outlive this object, unchanged.
+  explicit KernelAnalysis(const Kernel& kernel, std::string_view text = {});
+  KernelAnalysis(const KernelAnalysis&) = delete;
+  KernelAnalysis& operator=(const KernelAnalysis&) = delete;
+  ~KernelAnalysis();
+
+  const Kernel& kernel() const { return kernel_; }
+  std::string_view text() const { return text_; }
+  const Instruction& operator[](size_t index) const { return kernel_.instructions[index]; }
+
+  const AccessTable& accesses() const;
+  const FlowGraph& flow() const;
+  const Hazards& hazards() const;  // without its links
+  const std::vector<ScoreboardLink>& scoreboard_links() const;
+  const std::vector<BankUse>& banks() const;
+  const Liveness& liveness() const;
+  Definitions definitions() const;
+  const KernelCost& cost() const;
+
+ private:
+  struct Results;
+  const Kernel& kernel_;
+  std::string_view text_;
+  std::unique_ptr<Results> results_;
+};
+
+}  // namespace warpsmith

@@ -1,0 +1,89 @@
+#include "core/base/parallel_work.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace warpsmith {
+namespace {
+
+class OrderedWork {
+ public:
+  OrderedWork(size_t count, const Produce& produce, size_t threads)
+      : count_(count), produce_(produce), threads_(threads) {}
+
+  void run() {
+    {
+      std::vector<std::jthread> helpers;
+      try {
+        while (helpers.size() + 1 < std::min(threads_, count_)) helpers.emplace_back([this] { work(); });
+      } catch (const std::system_error&) {
+        // Under a tight limit on memory or processes, fewer threads do the same work.
+        helpers.shrink_to_fit();
+      }
+      work();
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + 2 * threads_; });
+      if (failure_ || next_ == count_) return;
+      const size_t item = next_++;
+      lock.unlock();
+      std::function<void()> result;
+      try {
+        result = produce_(item);
+      } catch (...) {
+        result = [failure = std::current_exception()] { std::rethrow_exception(failure); };
+      }
+      lock.lock();
+      ready_.emplace(item, std::move(result));
+      deliver(lock);
+    }
+  }
+
+  // Only the thread that takes the next result out of `ready_` gets on, so one delivers at a time.
+  void deliver(std::unique_lock<std::mutex>& lock) {
+    while (!failure_ && ready_.contains(delivered_)) {
+      std::function<void()> result = std::move(ready_.extract(delivered_).mapped());
+      lock.unlock();
+      std::exception_ptr failure;
+      try {
+        std::exchange(result, {})();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      lock.lock();
+      failure_ = failure;
+      ++delivered_;
+      room_.notify_all();
+    }
+  }
+
+  size_t count_;
+  const Produce& produce_;
+  size_t threads_;
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::map<size_t, std::function<void()>> ready_;
+  size_t next_ = 0;
+  size_t delivered_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void run_in_order(size_t count, const Produce& produce, size_t most_threads) {
+  const size_t threads = most_threads <= 1 || count <= 1 ? 1 : std::thread::hardware_concurrency();
+  OrderedWork(count, produce, std::max<size_t>(std::min(threads, most_threads), 1)).run();
+}
+
+}  // namespace warpsmith

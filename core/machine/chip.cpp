@@ -1,0 +1,53 @@
+#include "core/machine/chip.hpp"
+
+#include "core/isa/chip_range.hpp"
+#include "core/isa/per_chip.hpp"
+#include "core/machine/data_files.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr Column<bool Chip::*> features[] = {
+    {"dual_issue", &Chip::dual_issue},
+    {"branch_stack", &Chip::branch_stack},
+    {"faults_on_bad_control", &Chip::faults_on_bad_control},
+    {"two_fma_units", &Chip::two_fma_units},
+    {"reuse_by_bank", &Chip::reuse_by_bank},
+    {"yield_voids_reuse", &Chip::yield_voids_reuse},
+    {"second_reuse_cache", &Chip::second_reuse_cache},
+};
+constexpr Column<int Chip::*> numbers[] = {
+    {"zero_stall_cycles", &Chip::zero_stall_cycles},
+    {"yield_cycles", &Chip::yield_cycles},
+    {"yield_from_stall", &Chip::yield_from_stall},
+    {"bank_count", &Chip::bank_count},
+    {"bank_ports", &Chip::bank_ports},
+    {"bank_read_window", &Chip::bank_read_window},
+    {"reserved_registers", &Chip::reserved_registers},
+    {"resident_warps", &Chip::resident_warps},
+    {"resident_blocks", &Chip::resident_blocks},
+    {"register_partitions", &Chip::register_partitions},
+    {"shared_kb", &Chip::shared_kb},
+    {"shared_granule", &Chip::shared_granule},
+    {"system_shared_bytes", &Chip::system_shared_bytes},
+};
+
+}  // namespace
+
+Chip::Chip(Arch arch) {
+  for (std::string_view row : rows_for(arch, machine_data::embedded_file("chips.txt"))) {
+    take_until(row, ' ');  // the origin
+    while (!row.empty()) {
+      std::string_view value = take_until(row, ' ');
+      const std::string_view name = take_until(value, '=');
+      if (value.empty())
+        this->*named(features, name) = true;
+      else
+        this->*named(numbers, name) = leading_number(value);
+    }
+  }
+}
+
+const Chip& chip(Arch arch) { return per_chip<Chip>(arch); }
+
+}  // namespace warpsmith

@@ -1,0 +1,38 @@
+// A chip's features and limits. The facts are in data/chips.txt.
+#pragma once
+
+#include "core/isa/arch.hpp"
+
+namespace warpsmith {
+
+struct Chip {
+  explicit Chip(Arch arch);
+
+  bool dual_issue = false;             // a stall of 0 issues two instructions together
+  bool branch_stack = false;           // SSY and PBK push their targets, for SYNC and BRK to pop
+  bool faults_on_bad_control = false;  // an illegal control code is an illegal instruction
+  bool two_fma_units = false;          // they take turns at FP32, and half precision needs both
+  int zero_stall_cycles = 0;           // what a stall of 0 lasts, at least
+  int yield_cycles = 0;                // what an instruction with the yield flag lasts, at least
+  int yield_from_stall = 0;            // ptxas sets the yield flag on a stall this long
+
+  int bank_count = 0;          // a register's bank is its number modulo this
+  int bank_ports = 0;          // registers that one bank delivers in a cycle
+  int bank_read_window = 0;    // cycles that reading the sources may take without delaying the next
+  bool reuse_by_bank = false;  // a reuse slot holds one register for each bank, not any two
+  bool yield_voids_reuse = false;
+  bool second_reuse_cache = false;  // for the FP64 and tensor units
+  int reserved_registers = 0;       // the hardware takes these from each thread's count
+
+  int resident_warps = 0;
+  int resident_blocks = 0;
+  int register_partitions = 0;
+  int shared_kb = 0;
+  int shared_granule = 0;       // a block's shared memory is rounded up to this
+  int system_shared_bytes = 0;  // added to each block's shared memory
+};
+
+// The result lives as long as the program.
+const Chip& chip(Arch arch);
+
+}  // namespace warpsmith

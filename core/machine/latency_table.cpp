@@ -1,0 +1,138 @@
+#include "core/machine/latency_table.hpp"
+
+#include <algorithm>
+
+#include "core/base/strings.hpp"
+#include "core/isa/chip_range.hpp"
+#include "core/isa/per_chip.hpp"
+#include "core/machine/data_files.hpp"
+#include "core/machine/traits.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::string_view role_names[] = {"", "address", "low", "high", "accumulator"};
+constexpr std::string_view origin_names[] = {"assumed", "published", "mined", "measured"};
+constexpr std::string_view dependence_names[] = {"read-after-write", "write-after-write", "write-after-read"};
+constexpr std::string_view file_names[] = {"R", "UR", "P", "UP", "CC"};
+
+std::string_view take_word(std::string_view& line) {
+  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+  return take_until(line, ' ');
+}
+
+int position(std::span<const std::string_view> names, std::string_view name) {
+  return static_cast<int>(std::ranges::find(names, name) - names.begin());
+}
+
+// Empty for "*", and for a group that this chip lacks.
+std::optional<Port> parse_port(Arch arch, std::string_view name) {
+  if (name == "guard") return guard_port;
+  const auto groups = timing_groups(arch);
+  const int group = position(groups, take_until(name, '.'));
+  if (group == std::ssize(groups)) return std::nullopt;
+  return make_port(group, static_cast<Role>(position(role_names, name)));
+}
+
+int take_matrix(std::string_view& line) {
+  const int file = position(file_names, take_word(line));
+  return file * 3 + position(dependence_names, take_word(line));
+}
+
+// "5" or "4/5/6", then "?" if assumed.
+Latency parse_cell(std::string_view cell) {
+  Latency latency{.origin = cell.ends_with('?') ? Origin::assumed : Origin::mined};
+  latency.required = leading_number(take_until(cell, '/'));
+  latency.likely = cell.empty() ? latency.required : leading_number(take_until(cell, '/'));
+  latency.safe = cell.empty() ? latency.likely : leading_number(cell);
+  return latency;
+}
+
+}  // namespace
+
+std::string_view origin_name(Origin origin) { return origin_names[static_cast<int>(origin)]; }
+
+std::string port_name(Arch arch, Port port) {
+  if (port == guard_port) return "guard";
+  std::string name(timing_groups(arch)[port / role_count]);
+  if (port % role_count != 0) (name += '.') += role_names[port % role_count];
+  return name;
+}
+
+std::string matrix_name(RegisterFile file, Dependence dependence) {
+  return (std::string(file_names[static_cast<int>(file)]) += ' ') +=
+         dependence_names[static_cast<int>(dependence)];
+}
+
+Arch timing_chip(Arch arch) {
+  for (const int sm : {120, 100, 90, 89, 86, 80, 75, 70, 61, 60}) {
+    if (arch.sm >= sm) return {sm};
+  }
+  return {50};
+}
+
+const LatencyTable& LatencyTable::of(Arch arch) { return per_chip<LatencyTable>(arch); }
+
+LatencyTable::LatencyTable(Arch arch, Sources sources) {
+  read_mined(arch);
+  if (sources == Sources::all) {
+    read_known(arch, machine_data::embedded_file("latency.known.txt"));
+    read_known(arch, machine_data::embedded_file("latency.measured.txt"));
+  }
+  for (int i = 0; i < std::ssize(matrices_); ++i) {
+    const Matrix& matrix = matrices_[i];
+    std::vector<uint8_t> longest(matrix.cells.size() / matrix.width);
+    for (size_t cell = 0; cell < matrix.cells.size(); ++cell) {
+      longest[cell / matrix.width] = std::max(longest[cell / matrix.width], matrix.cells[cell].safe);
+    }
+    uint8_t* reach = reach_[i / 3][static_cast<Dependence>(i % 3) == Dependence::write_after_read ? 0 : 1];
+    for (int port = 0; port < 256; ++port) {
+      reach[port] = std::max(reach[port], longest[matrix.row[port]]);
+      group_reach_[port / role_count] = std::max(group_reach_[port / role_count], longest[matrix.row[port]]);
+    }
+  }
+}
+
+void LatencyTable::read_mined(Arch arch) {
+  std::string_view text = machine_data::embedded_file("latency." + timing_chip(arch).name() + ".txt");
+  while (!text.empty()) {
+    std::string_view title = take_until(text, '\n');
+    if (title.empty() || title[0] == '#') continue;
+    Matrix& matrix = matrices_[take_matrix(title)];
+    matrix.cells.clear();
+    matrix.width = 0;
+    for (std::string_view columns = take_until(text, '\n'); !columns.empty(); ++matrix.width) {
+      if (const auto port = parse_port(arch, take_word(columns))) matrix.column[*port] = matrix.width;
+    }
+    for (int row = 0; !text.empty() && text[0] != '\n'; ++row) {
+      std::string_view line = take_until(text, '\n');
+      if (const auto port = parse_port(arch, take_word(line))) matrix.row[*port] = row;
+      while (!line.empty()) matrix.cells.push_back(parse_cell(take_word(line)));
+    }
+  }
+}
+
+void LatencyTable::read_known(Arch arch, std::string_view text) {
+  for (std::string_view line : rows_for(arch, text)) {
+    const auto origin = static_cast<Origin>(position(origin_names, take_word(line)));
+    Matrix& matrix = matrices_[take_matrix(line)];
+    const auto first = parse_port(arch, take_word(line));
+    const auto cycles = static_cast<uint8_t>(leading_number(take_word(line)));
+    while (first && !line.empty()) {
+      const auto second = parse_port(arch, take_word(line));
+      if (!second || matrix.row[*first] == 0 || matrix.column[*second] == 0) continue;
+      Latency& cell = matrix.cells[matrix.row[*first] * matrix.width + matrix.column[*second]];
+      if (origin == Origin::measured) {
+        // A run shows which distances fail, but one that passed may have been lucky.
+        cell = {cycles, std::max(cycles, cell.likely), std::max(cycles, cell.safe), origin};
+      } else if (cell.origin == Origin::assumed || cycles < cell.safe ||
+                 (cycles == cell.safe && cell.required < cycles)) {
+        // No bound may lie above a distance that compiled code has.
+        const uint8_t bound = cell.origin == Origin::assumed ? cycles : std::min(cycles, cell.likely);
+        cell = {bound, bound, origin == Origin::published ? cycles : std::max(cycles, cell.safe), origin};
+      }
+    }
+  }
+}
+
+}  // namespace warpsmith

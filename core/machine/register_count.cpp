@@ -1,0 +1,26 @@
+#include "core/machine/register_count.hpp"
+
+#include "core/machine/chip.hpp"
+
+namespace warpsmith {
+
+int registers_reached(std::span<const Access> accesses) {
+  int count = 0;
+  for (const Access& access : accesses) {
+    if (access.first.file == RegisterFile::general)
+      count = std::max(count, access.first.number + access.count);
+  }
+  return count;
+}
+
+// ptxas counts R0 and R1 even where they are not used.
+int registers_needed(Arch arch, int reached) { return std::max(reached, 2) + chip(arch).reserved_registers; }
+
+int registers_needed(const Kernel& kernel) {
+  int reached = 0;
+  for (const Instruction& instruction : kernel.instructions)
+    reached = std::max(reached, registers_reached(accesses(instruction)));
+  return registers_needed(kernel.arch, reached);
+}
+
+}  // namespace warpsmith

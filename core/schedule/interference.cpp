@@ -1,0 +1,184 @@
+#include "core/schedule/interference.hpp"
+
+#include <utility>
+
+#include "core/analysis/liveness.hpp"
+#include "core/machine/chip.hpp"
+#include "core/machine/timing.hpp"
+#include "core/schedule/in_flight.hpp"
+#include "core/schedule/reuse.hpp"
+#include "core/schedule/scoreboards.hpp"
+
+namespace warpsmith {
+namespace {
+
+class InterferenceBuilder {
+ public:
+  InterferenceBuilder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
+      : kernel_(kernel),
+        accesses_(accesses),
+        flow_(flow),
+        graph_(kernel.variables.size()),
+        seen_(kernel),
+        weights_(first_variable_location + graph_.size()) {
+    for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+      for (const Access& access : accesses[index]) {
+        for_each_general(access, [&](Location location) {
+          if (is_variable(location)) node(location).used = true;
+        });
+      }
+    }
+  }
+
+  // What an instruction writes must differ from all that is live after it.
+  void add_overlaps() {
+    std::vector<std::optional<LocationSet>> edges(first_variable_location + graph_.size());
+    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      for (const Access& access : accesses_[index]) {
+        if (!access.write) continue;
+        for_each_general(access, [&](Location written) {
+          if (!edges[written]) edges[written].emplace(kernel_);
+          edges[written]->insert_all(live);
+          add_own_operands(index, access, *edges[written]);
+        });
+      }
+    });
+    for (Location location = 0; location < edges.size(); ++location) {
+      if (!edges[location]) continue;
+      edges[location]->for_each([&](Location other) {
+        const bool seen = other < location && edges[other] && edges[other]->contains(location);
+        if (!seen && is_general(other))
+          oppose(&InterferenceNode::registers, location, other, weight::overlap);
+      });
+    }
+  }
+
+  // A load or store uses its registers after liveness has given them up.
+  void add_flights() {
+    for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
+      const Instruction& instruction = kernel_.instructions[index];
+      if (!traits(kernel_.arch, instruction).variable_latency) continue;
+      // Results are nearly always read, which keeps them live for long enough.
+      const auto is_late_source = [&](const Access& access) {
+        return !access.write && needs_scoreboard(kernel_.arch, instruction, access);
+      };
+      std::vector<Location> sources;
+      for (const Access& access : accesses_[index]) {
+        if (is_late_source(access)) for_each_general(access, [&](Location own) { sources.push_back(own); });
+      }
+      if (!sources.empty()) oppose_writes(index, sources, false);
+      std::vector<Location> results;
+      for (const Access& access : accesses_[index]) {
+        if (access.write) for_each_general(access, [&](Location own) { results.push_back(own); });
+      }
+      if (!results.empty() && instruction.control_origin != ControlOrigin::missing)
+        oppose_writes(index, results, true);
+    }
+    for (InterferenceNode& own : graph_) merge(own.registers, false);
+  }
+
+  void add_banks(bool automatic_reuse) {
+    const Chip& rule = chip(kernel_.arch);
+    const std::vector<BankSources> plan = plan_reuse(kernel_, accesses_, automatic_reuse);
+    for (uint32_t index = 0; index < plan.size(); ++index) {
+      SmallList<Location, 4> fresh;
+      for (const BankSource& source : plan[index]) {
+        // A pair lies in two banks whatever its number.
+        if (source.cached() || (source.count > 1 && rule.bank_count == 2)) continue;
+        if (std::ranges::find(fresh, source.first) == fresh.end()) fresh.push_back(source.first);
+      }
+      if (std::ssize(fresh) <= rule.bank_ports) continue;
+      // Among three sources in two banks one pair must meet, and the other two pairs cost one cycle together.
+      const int64_t cost =
+          weight::conflict * frequency(flow_, index) / (std::ssize(fresh) > rule.bank_count ? 2 : 1);
+      for (size_t first = 0; first < fresh.size(); ++first) {
+        for (size_t second = 0; second < first; ++second)
+          oppose(&InterferenceNode::banks, fresh[first], fresh[second], cost);
+      }
+    }
+    for (InterferenceNode& own : graph_) merge(own.banks, true);
+  }
+
+  std::vector<InterferenceNode> finish() { return std::move(graph_); }
+
+ private:
+  InterferenceNode& node(Location location) { return graph_[location - first_variable_location]; }
+
+  // Joins the entries for one neighbour, and sorts them.
+  void merge(std::vector<InterferenceEdge>& edges, bool add_up) {
+    if (edges.empty()) return;
+    for (const InterferenceEdge& edge : edges) {
+      int64_t& weight = weights_[edge.other];
+      weight = add_up ? weight + edge.weight : std::max(weight, edge.weight);
+      seen_.insert(edge.other);
+    }
+    edges.clear();
+    seen_.for_each([&](Location other) { edges.push_back({other, std::exchange(weights_[other], 0)}); });
+    for (const InterferenceEdge& edge : edges) seen_.erase(edge.other);
+  }
+
+  template <class Visit>
+  void for_each_general(const Access& access, Visit visit) const {
+    if (access.first.file != RegisterFile::general) return;
+    const Location first = location_of(kernel_, access);
+    for (Location location = first; location < first + access.count; ++location) visit(location);
+  }
+
+  // Results must differ from each other. A matrix instruction writes some while it still reads.
+  void add_own_operands(uint32_t index, const Access& result, LocationSet& edges) const {
+    const bool matrix =
+        result.count > 1 && traits(kernel_.arch, kernel_.instructions[index]).pipe == Pipe::tensor;
+    for (const Access& other : accesses_[index]) {
+      if (&other == &result || (!other.write && !matrix)) continue;
+      for_each_general(other, [&](Location location) { edges.insert(location); });
+    }
+  }
+
+  void oppose(std::vector<InterferenceEdge> InterferenceNode::* list, Location first, Location second,
+              int64_t weight) {
+    if (first == second) return;
+    if (is_variable(first)) (node(first).*list).push_back({second, weight});
+    if (is_variable(second)) (node(second).*list).push_back({first, weight});
+  }
+
+  void oppose_writes(uint32_t producer, const std::vector<Location>& busy, bool results) {
+    const auto is_open = [&](uint32_t index) {
+      return kernel_.instructions[index].control_origin == ControlOrigin::missing;
+    };
+    const bool named = std::ranges::any_of(busy, is_variable);
+    for (const InstructionSpan& span : follow_flight(kernel_, flow_, producer, results).busy) {
+      for (uint32_t index = span.begin; index < span.end; ++index) {
+        for (const Access& access : accesses_[index]) {
+          if (!access.write) continue;
+          for_each_general(access, [&](Location written) {
+            if (!named && !is_variable(written)) return;
+            const int64_t cost =
+                is_open(producer) ? weight::added_wait * frequency(flow_, index) : weight::unawaited;
+            for (const Location location : busy)
+              oppose(&InterferenceNode::registers, location, written, cost);
+          });
+        }
+      }
+    }
+  }
+
+  const Kernel& kernel_;
+  const AccessTable& accesses_;
+  const FlowGraph& flow_;
+  std::vector<InterferenceNode> graph_;
+  LocationSet seen_;              // empty between merges
+  std::vector<int64_t> weights_;  // by location; 0 between merges
+};
+
+}  // namespace
+
+std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const AccessTable& accesses,
+                                                 const FlowGraph& flow, AllocationOptions options) {
+  InterferenceBuilder finder(kernel, accesses, flow);
+  finder.add_overlaps();
+  finder.add_flights();
+  if (options.banks) finder.add_banks(options.automatic_reuse);
+  return finder.finish();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,228 @@
+#include "core/schedule/scoreboards.hpp"
+
+#include <array>
+#include <utility>
+
+#include "core/machine/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int scoreboard_count = Control::scoreboard_count;
+// Keeps the time linear: how many earlier uses each is compared with, and by how many of their waiters.
+constexpr size_t max_compared_uses = 256;
+constexpr size_t max_compared_waiters = 4;
+
+using Costs = std::array<float, scoreboard_count>;
+
+// The instructions at which a use may be outstanding: (setter, last], and in a loop also [again, again_last].
+struct Span {
+  uint32_t last = 0;
+  uint32_t again = 1;
+  uint32_t again_last = 0;
+  uint32_t first = 0;  // of both parts
+  float latency = 0;
+};
+
+// Goes through the uses in order, giving each the scoreboard where it delays others and itself least. The
+// uses that overlap on one scoreboard are a group, and a group may move to make room.
+class ScoreboardChooser {
+ public:
+  ScoreboardChooser(const Kernel& kernel, const FlowGraph& flow, uint8_t allowed,
+                    std::vector<ScoreboardUse>& uses)
+      : kernel_(kernel), flow_(flow), allowed_(allowed), uses_(uses) {
+    cycles_.push_back(0);
+    for (const Instruction& instruction : kernel.instructions) {
+      cycles_.push_back(cycles_.back() + std::max<uint32_t>(instruction.control.stall, 2));
+    }
+    for (const ScoreboardUse& use : uses) spans_.push_back(span_of(use));
+  }
+
+  void run() {
+    std::vector<uint32_t> open;
+    std::vector<uint32_t> given;
+    for (uint32_t use = 0; use < uses_.size(); ++use) {
+      (uses_[use].scoreboard == Control::no_scoreboard ? open : given).push_back(use);
+    }
+    const auto first = [&](uint32_t use) { return spans_[use].first; };
+    std::ranges::stable_sort(open, {}, first);
+    std::ranges::stable_sort(given, {}, first);
+    auto next_given = given.begin();
+    for (const uint32_t use : open) {
+      for (; next_given != given.end() && first(*next_given) <= spans_[use].last; ++next_given) {
+        active_.push_back(*next_given);
+      }
+      std::erase_if(active_, [&](uint32_t other) { return spans_[other].last < first(use); });
+      if (active_.size() > max_compared_uses)
+        active_.erase(active_.begin(), active_.end() - max_compared_uses);
+      for (Group& group : groups_) {
+        if (group.last < first(use)) group = {};
+      }
+      place(use);
+      active_.push_back(use);
+    }
+  }
+
+ private:
+  struct Group {
+    std::vector<uint32_t> uses;
+    uint32_t last = 0;
+    Costs move_cost{};  // to each scoreboard
+  };
+
+  Span span_of(const ScoreboardUse& use) const {
+    const Instruction& setter = kernel_.instructions[use.setter];
+    Span span{.last = use.setter, .again = use.setter + 1};
+    span.latency = static_cast<float>(use.write ? typical_latency(kernel_.arch, setter)
+                                                : traits(kernel_.arch, setter).typical_read_latency + 1);
+    for (const uint32_t waiter : use.waiters) {
+      span.last = std::max(span.last, waiter);
+      if (waiter > use.setter) continue;
+      const Block& home = flow_.blocks[flow_.block_of[use.setter]];
+      int loop = home.loop;
+      while (loop >= 0 && flow_.loops[loop].span.begin > waiter) loop = flow_.loops[loop].parent;
+      const InstructionSpan around =
+          loop >= 0 ? flow_.loops[loop].span
+                    : InstructionSpan{flow_.blocks[flow_.block_of[waiter]].begin, home.end};
+      span.last = std::max(span.last, around.end - 1);
+      span.again = std::min(span.again, around.begin);
+      span.again_last = std::max(span.again_last, waiter);
+    }
+    span.first = std::min(use.setter, span.again);
+    return span;
+  }
+
+  // The cycles that `use` may still need when `index` is reached. Latencies vary, so this only tends to 0.
+  float remaining(uint32_t use, uint32_t index) const {
+    const Span& span = spans_[use];
+    const uint32_t setter = uses_[use].setter;
+    uint32_t elapsed = 0;
+    if (setter < index && index <= span.last) {
+      elapsed = cycles_[index] - cycles_[setter];
+    } else if (span.again <= index && index <= span.again_last) {
+      elapsed = cycles_[span.last + 1] - cycles_[setter] + cycles_[index] - cycles_[span.again];
+    } else {
+      return 0;
+    }
+    const float fraction = span.latency / (span.latency + static_cast<float>(elapsed));
+    return span.latency * fraction * fraction;
+  }
+
+  bool waits_at(uint32_t use, uint32_t index) const {
+    return std::ranges::binary_search(uses_[use].waiters, index);
+  }
+
+  // What the waits for `use` lose if `other` has the same scoreboard.
+  float delay(uint32_t use, uint32_t other) const {
+    float worst = 0;
+    const std::vector<uint32_t>& waiters = uses_[use].waiters;
+    for (size_t turn = 0; turn < std::min(waiters.size(), max_compared_waiters); ++turn) {
+      const uint32_t waiter = waiters[turn];
+      const float theirs = remaining(other, waiter);
+      if (theirs == 0 || waits_at(other, waiter)) continue;
+      // From its second iteration on, a loop no longer waits for what was set before it.
+      const int times = std::min(frequency(flow_, waiter), frequency(flow_, uses_[other].setter));
+      const bool set_as_often = frequency(flow_, uses_[use].setter) >= times;
+      const float own = set_as_often ? remaining(use, waiter) : 0;
+      worst = std::max(worst, (theirs - own) * static_cast<float>(times));
+    }
+    return worst;
+  }
+
+  bool is_allowed(int scoreboard) const { return ((allowed_ >> scoreboard) & 1) != 0; }
+
+  void place(uint32_t use) {
+    Costs costs{};
+    uint8_t awaited = 0;  // the scoreboards that its first waiter waits for anyway
+    uint8_t busy = 0;
+    const uint32_t waiter = uses_[use].waiters.front();
+    for (const uint32_t other : active_) {
+      const uint8_t scoreboard = uses_[other].scoreboard;
+      costs[scoreboard] = std::max(costs[scoreboard], delay(use, other) + delay(other, use));
+      busy |= 1U << scoreboard;
+      if (waits_at(other, waiter)) awaited |= 1U << scoreboard;
+    }
+    awaited |= kernel_.instructions[waiter].control.wait_mask;
+    // A written waiter cannot take another wait, which then needs a place of its own.
+    const bool fixed_waiter = kernel_.instructions[waiter].control_origin == ControlOrigin::written;
+    const auto rank = [&](int scoreboard) {
+      const bool shares_wait = ((awaited >> scoreboard) & 1) != 0;
+      const float fee = shares_wait ? 0 : fixed_waiter ? 4 : ((busy >> scoreboard) & 1) != 0 ? 0.02F : 0.01F;
+      return costs[scoreboard] + fee;
+    };
+    int best = -1;
+    for (int scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
+      if (is_allowed(scoreboard) && (best < 0 || rank(scoreboard) < rank(best))) best = scoreboard;
+    }
+    if (costs[best] > 0) best = make_room(best, costs);
+
+    uses_[use].scoreboard = static_cast<uint8_t>(best);
+    Group& group = groups_[best];
+    group.uses.push_back(use);
+    group.last = std::max(group.last, spans_[use].last);
+    for (int scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
+      group.move_cost[scoreboard] = std::max(group.move_cost[scoreboard], costs[scoreboard]);
+      groups_[scoreboard].move_cost[best] = std::max(groups_[scoreboard].move_cost[best], costs[scoreboard]);
+    }
+  }
+
+  // Merges two groups if that costs less than the scoreboard `best` does. Returns the scoreboard to take.
+  int make_room(int best, Costs& costs) {
+    std::array<size_t, scoreboard_count> given{};
+    for (const uint32_t other : active_) {
+      const ScoreboardUse& use = uses_[other];
+      const Control control = kernel_.instructions[use.setter].control;
+      given[use.scoreboard] +=
+          (use.write ? control.write_scoreboard : control.read_scoreboard) == use.scoreboard ? 1 : 0;
+    }
+    int from = -1;
+    int to = -1;
+    float least = costs[best];
+    for (int source = 0; source < scoreboard_count; ++source) {
+      if (groups_[source].uses.empty() || given[source] > 0 ||
+          groups_[source].uses.size() > max_compared_uses)
+        continue;
+      for (int target = 0; target < scoreboard_count; ++target) {
+        if (target == source || !is_allowed(target) || groups_[source].move_cost[target] >= least) continue;
+        least = groups_[source].move_cost[target];
+        from = source;
+        to = target;
+      }
+    }
+    if (from < 0) return best;
+
+    const Group moved = std::exchange(groups_[from], {});
+    for (const uint32_t use : moved.uses) {
+      uses_[use].scoreboard = static_cast<uint8_t>(to);
+      groups_[to].uses.push_back(use);
+    }
+    groups_[to].last = std::max(groups_[to].last, moved.last);
+    for (int scoreboard = 0; scoreboard < scoreboard_count; ++scoreboard) {
+      groups_[to].move_cost[scoreboard] =
+          std::max(groups_[to].move_cost[scoreboard], moved.move_cost[scoreboard]);
+      Costs& theirs = groups_[scoreboard].move_cost;
+      theirs[to] = std::max(theirs[to], theirs[from]);
+    }
+    costs[to] = std::max(costs[to], std::exchange(costs[from], 0));
+    return from;
+  }
+
+  const Kernel& kernel_;
+  const FlowGraph& flow_;
+  uint8_t allowed_;
+  std::vector<ScoreboardUse>& uses_;
+  std::vector<Span> spans_;
+  std::vector<uint32_t> cycles_;  // at which each instruction issues, roughly
+  std::vector<uint32_t> active_;  // uses with a scoreboard that may overlap those to come
+  std::array<Group, scoreboard_count> groups_;
+};
+
+}  // namespace
+
+void choose_scoreboards(const Kernel& kernel, const FlowGraph& flow, uint8_t allowed,
+                        std::vector<ScoreboardUse>& uses) {
+  for (ScoreboardUse& use : uses) std::ranges::sort(use.waiters);
+  ScoreboardChooser(kernel, flow, allowed, uses).run();
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,19 @@
+// The differences between two builds of a kernel. Addresses, label names and spelling do not count.
+#pragma once
+
+#include <string>
+
+#include "core/analysis/kernel_analysis.hpp"
+
+namespace warpsmith {
+
+struct DiffRules {
+  bool ignore_registers = false;  // and reuse flags, which follow from them
+  bool ignore_control = false;    // control codes and reuse flags
+  uint32_t context = 3;           // unchanged instructions shown around each change
+};
+
+// Hunks in the manner of a unified diff, or nothing if the kernels are the same.
+std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules);
+
+}  // namespace warpsmith

@@ -1,0 +1,88 @@
+// The kernel is cut down to the registers that addresses and branches depend on. A mutant is kept if that
+// skeleton stays free of hazards at the scheduler's safe latencies, whatever it does to the rest.
+#include <utility>
+
+#include "core/analysis/hazards.hpp"
+#include "core/analysis/locations.hpp"
+#include "core/machine/timing.hpp"
+#include "tools/mutate/mutants.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool steers(const Kernel& kernel, const Instruction& instruction, const Access& read) {
+  const Traits& own = traits(kernel.arch, instruction);
+  if (read.operand >= 0 && instruction.operands[read.operand].is_address()) return true;
+  if (read.first.file != RegisterFile::general) return own.effect != Effect::none;
+  return own.effect >= Effect::fence && own.async != AsyncRole::warpgroup_mma;
+}
+
+Kernel skeleton(const Kernel& kernel, const FlowGraph& flow) {
+  const AccessTable accesses(kernel);
+  std::vector<LocationSet> after(flow.blocks.size(), LocationSet(kernel));
+  LocationSet ever(kernel);
+  std::vector<bool> all_reads_steer(kernel.instructions.size());
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (size_t number = flow.blocks.size(); number-- > 0;) {
+      LocationSet steering = after[number];
+      for (uint32_t index = flow.blocks[number].end; index-- > flow.blocks[number].begin;) {
+        const Instruction& instruction = kernel.instructions[index];
+        for (const bool write : {true, false}) {
+          for (const Access& access : accesses[index]) {
+            for (Location at = location_of(access.first);
+                 access.write == write && at < location_of(access.first) + access.count; ++at) {
+              if (write && steering.contains(at)) all_reads_steer[index] = true;
+              if (write && instruction.guard.always()) steering.erase(at);
+              if (!write && (all_reads_steer[index] || steers(kernel, instruction, access)))
+                steering.insert(at);
+            }
+          }
+        }
+        ever.insert_all(steering);
+      }
+      for (const Edge edge : flow.blocks[number].predecessors) grew |= after[edge.block].insert_all(steering);
+    }
+  }
+
+  Kernel result = kernel;
+  for (size_t index = 0; index < kernel.instructions.size(); ++index) {
+    Instruction& instruction = result.instructions[index];
+    for (const Access& access : accesses[index]) {
+      bool kept = all_reads_steer[index] || (!access.write && steers(kernel, instruction, access));
+      for (int part = 0; access.write && part < access.count; ++part)
+        kept |= ever.contains(location_of(access.first) + part);
+      if (kept || access.operand < 0) continue;
+      instruction.operands[access.operand].terms[access.term].reg.number = Register::constant;
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+void keep_data_mutants(const Kernel& kernel, std::vector<Mutant>& mutants) {
+  const FlowGraph flow = build_flow(kernel);
+  Kernel bare = skeleton(kernel, flow);
+  const AccessTable accesses(bare);
+  const auto harm = [&] {
+    int total = 0;
+    for (const Hazard& hazard : find_hazards(bare, accesses, flow, {.safe_latencies = true}).hazards) {
+      if (hazard.kind != HazardKind::copy_not_awaited && hazard.kind < HazardKind::warpgroup_not_awaited) {
+        total += 1 + hazard.needed - hazard.given;
+      }
+    }
+    return total;
+  };
+  const int unchanged = harm();
+  std::erase_if(mutants, [&](const Mutant& mutant) {
+    Instruction& instruction = bare.instructions[mutant.index];
+    Instruction changed = mutant.change == "count raised" ? mutant.instruction : instruction;
+    changed.control = mutant.instruction.control;
+    std::swap(instruction, changed);
+    const bool harmful = harm() > unchanged;
+    std::swap(instruction, changed);
+    return harmful;
+  });
+}
+
+}  // namespace warpsmith

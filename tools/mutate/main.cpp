@@ -1,0 +1,130 @@
+// Measures the hazard checks on compiled code, as it is and mutated.
+#include <fmt/core.h>
+
+#include <map>
+#include <random>
+
+#include "core/checks/checks.hpp"
+#include "core/codec/codec.hpp"
+#include "core/cubin/lift.hpp"
+#include "core/program/print.hpp"
+#include "tools/mutate/mutants.hpp"
+#include "tools/timing/sample.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr std::string_view usage =
+    R"(usage: warpsmith-mutate clean CUBIN...   count the findings in unchanged code; list its hazards on stderr
+       warpsmith-mutate rules CUBIN...   count the rule-made mutants that get an error; list the silent ones on stderr
+       warpsmith-mutate plan CUBIN       list data-path mutants for run_mutants.py
+The cubins may follow `--one-in N`, which takes a sample of their kernels.
+)";
+
+using Counts = std::map<std::string, long>;
+
+Diagnostics check(const Kernel& kernel, Severity least) {
+  Diagnostics found;
+  run_checks(KernelAnalysis(kernel), found, least);
+  return found;
+}
+
+std::string statement_at(const Kernel& kernel, size_t index) {
+  const Instruction& instruction = kernel.instructions[std::min(index, kernel.instructions.size() - 1)];
+  return to_string(instruction.control) + ' ' + to_string(instruction);
+}
+
+void count_findings(std::string_view path, const Kernel& kernel, Counts& counts) {
+  const auto at = [&](Place place) {
+    return statement_at(kernel, instruction_index(kernel.arch, place.offset.value_or(0)));
+  };
+  counts["instructions"] += std::ssize(kernel.instructions);
+  counts["errors"] += 0;
+  for (const Diagnostic& found : check(kernel, Severity::hint).items) {
+    if (found.severity == Severity::error)
+      ++counts["errors"];
+    else
+      ++counts[fmt::format("{} {}s", found.code, found.severity == Severity::hint ? "hint" : "warning")];
+    if (found.severity == Severity::error || found.hazard) {
+      fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{:#x}\t{}\n",
+                 found.severity == Severity::error ? "error" : "warning", found.code,
+                 found.notes.empty() ? "" : at(found.notes[0].place), at(found.place), found.message, path,
+                 found.place.offset.value_or(0), kernel.name);
+    }
+  }
+}
+
+void try_rules(std::string_view path, Kernel kernel, Counts& counts) {
+  // Each mutant costs a check of its whole kernel.
+  constexpr size_t largest_kernel = 2000, mutants_per_rule = 4;
+  if (kernel.instructions.size() > largest_kernel || check(kernel, Severity::error).has_errors()) return;
+  std::mt19937 dice(kernel.instructions.size());
+  const auto try_rule = [&](const std::string& rule, std::vector<Mutant> mutants) {
+    for (size_t taken = 0; taken < std::min(mutants.size(), mutants_per_rule); ++taken) {
+      std::swap(mutants[taken], mutants[taken + dice() % (mutants.size() - taken)]);
+      Mutant& mutant = mutants[taken];
+      std::swap(kernel.instructions[mutant.index], mutant.instruction);
+      const Diagnostics found = check(kernel, Severity::warning);
+      std::swap(kernel.instructions[mutant.index], mutant.instruction);
+      const std::string_view verdict = found.has_errors()                     ? "errors"
+                                       : follows_awaited_load(kernel, mutant) ? "behind an awaited load"
+                                       : std::ranges::any_of(found.items, &Diagnostic::hazard) ? "warnings"
+                                                                                               : "silent";
+      ++counts[rule];
+      ++counts[fmt::format("{}: {}", rule, verdict)];
+      if (verdict != "silent") continue;
+      fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{:#x}\t{}\n", rule, mutant.change,
+                 statement_at(kernel, mutant.index), statement_at(kernel, mutant.index + 1), path,
+                 mutant.instruction.offset, kernel.name);
+    }
+  };
+  try_rule("wait dropped", drop_first_waits(kernel));
+  try_rule("stall to 1", shorten_dependent_stalls(kernel, false));
+  try_rule("stall less 1", shorten_dependent_stalls(kernel, true));
+}
+
+void plan(const Kernel& kernel) {
+  std::vector<Mutant> mutants = weaken_everything(kernel);
+  keep_data_mutants(kernel, mutants);
+  for (const Mutant& mutant : mutants) {
+    fmt::print("{}\t{:#06x}\t{}\t{}\n", kernel.name, mutant.instruction.offset, mutant.change,
+               to_hex(final_word(mutant.instruction)));
+  }
+}
+
+int run(std::span<char*> arguments) {
+  const std::string_view command = arguments.size() < 2 ? "" : arguments[0];
+  if (command != "clean" && command != "rules" && command != "plan") {
+    fmt::print(stderr, "{}", usage);
+    return 2;
+  }
+  std::map<int, Counts> by_chip;
+  for_each_sampled_kernel(arguments.subspan(1), command == "plan" ? Lift::source : Lift::analysis,
+                          [&](std::string_view path, Kernel kernel) {
+                            const int sm = kernel.arch.sm;
+                            if (command == "clean")
+                              count_findings(path, kernel, by_chip[sm]);
+                            else if (command == "rules")
+                              try_rules(path, std::move(kernel), by_chip[sm]);
+                            else
+                              plan(kernel);
+                          });
+  for (const auto& [sm, counts] : by_chip) {
+    fmt::print("sm_{}", sm);
+    for (const auto& [what, count] : counts) fmt::print("; {} {}", count, what);
+    fmt::print("\n");
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace warpsmith
+
+int main(int count, char** values) {
+  try {
+    return warpsmith::run({values + 1, values + count});
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "warpsmith-mutate: {}\n", error.what());
+    return 1;
+  }
+}
