@@ -1,7 +1,9 @@
-// Constant bank 0 ends with the parameters. What lies beyond is left over from other launches.
+// Constant bank 0 ends with the parameters, or with the texture handles that follow them. What lies beyond is
+// left over from other launches.
 #include <fmt/format.h>
 
 #include "core/checks/checks.hpp"
+#include "core/cubin/resources.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
 
@@ -31,10 +33,11 @@ void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics&
   for (const Parameter& parameter : *kernel.parameters) {
     end = std::max(end, base + parameter.offset + parameter.size);
   }
+  const int64_t defined = std::max<int64_t>(end, stated_resources(kernel).bank_bytes);
   for (const Instruction& instruction : kernel.instructions) {
     for (const Operand& operand : instruction.operands) {
       const std::optional<int64_t> offset = fixed_offset_in_bank_0(operand);
-      if (!offset || *offset < end || instruction.form == nullptr) continue;
+      if (!offset || *offset < defined || instruction.form == nullptr) continue;
       const std::string extent = end == base
                                      ? "the kernel declares no parameter"
                                      : fmt::format("the parameters lie from {:#x} up to {:#x}", base, end);

@@ -16,8 +16,10 @@ constexpr uint32_t attribute_section_type = 0x70000000;
 // The kinds that the code refers to.
 enum AttributeId : uint8_t {
   ctaidz_used = 0x04,
+  max_threads = 0x05,
   param_cbank = 0x0a,
   externs = 0x0f,
+  reqntid = 0x10,
   frame_size = 0x11,
   min_stack_size = 0x12,
   kparam_info = 0x17,
@@ -27,9 +29,12 @@ enum AttributeId : uint8_t {
   s2rctaid_instr_offsets = 0x1d,
   coop_group_instr_offsets = 0x28,
   coop_group_mask_regids = 0x29,
+  atom16_emul_instr_reg_map = 0x2e,
   regcount = 0x2f,
   indirect_branch_targets = 0x34,
   mbarrier_instr_offsets = 0x39,
+  cta_per_cluster = 0x3d,
+  max_cluster_rank = 0x3f,
   instr_reg_map = 0x40,
   kparam_info_v2 = 0x45,
   syscall_offsets = 0x46,

@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bitset>
 #include <charconv>
 
 #include "core/base/error.hpp"
+#include "core/codec/codec.hpp"
 #include "core/container/bytes.hpp"
 #include "core/container/elf_editor.hpp"
 #include "core/cubin/cubin_index.hpp"
+#include "core/isa/variants.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -40,14 +43,43 @@ void name_apart(CubinIndex& index) {
   }
 }
 
+// `sh_info` names it, but turingas writes a fixed number there.
+uint32_t symbol_of_code(const CubinIndex& index, size_t section, std::string_view name) {
+  const Section& code = index.elf.sections[section];
+  if (!code.has_bytes()) malformed("a code section has no content");
+  const uint32_t named = code.info & ((1U << register_info_shift) - 1);
+  const bool in_section = named < index.symbols.size() && index.symbols[named].section == section;
+  if (in_section && index.symbols[named].type() != STT_SECTION) return named;
+  for (const uint32_t symbol : index.symbols_in[section]) {
+    if (index.symbols[symbol].name == name) return symbol;
+  }
+  if (!in_section) malformed("a code section has no symbol");
+  return named;
+}
+
+// CUDA 11.8 had no sm_90a yet, and marks code with the instructions of that variant as plain sm_90.
+bool is_unmarked_variant(const CubinIndex& index) {
+  constexpr uint32_t cuda_12 = 120;
+  const ElfHeader& header = index.elf.header;
+  if (index.arch != Arch{90} || header.abi_version >= 8 || header.version >= cuda_12) return false;
+  std::bitset<4096> seen;  // the low 12 bits are the opcode
+  for (const KernelInfo& kernel : index.kernels) {
+    for (const Word word : unpack_words(index.arch, kernel.code)) {
+      const auto opcode = static_cast<size_t>(word % seen.size());
+      if (!seen[opcode] && is_variant_only(index.arch, decode(index.arch, word, 0).mnemonic)) return true;
+      seen.set(opcode);
+    }
+  }
+  return false;
+}
+
 void find_kernels(CubinIndex& index) {
   const std::vector<Section>& sections = index.elf.sections;
   for (size_t at = 1; at < sections.size(); ++at) {
     const Section& section = sections[at];
     if ((section.flags & SHF_EXECINSTR) == 0 || !section.name.starts_with(code_prefix)) continue;
-    const uint32_t symbol = section.info & ((1U << register_info_shift) - 1);
-    if (!section.has_bytes() || index.symbol(symbol).section != at) malformed("a code section has no symbol");
     const std::string_view name = section.name.substr(code_prefix.size());
+    const uint32_t symbol = symbol_of_code(index, at, name);
     if (name.empty()) malformed("a kernel has no name");
     index.kernel_of_section[at] = static_cast<int>(index.kernels.size());
     index.by_name.emplace(name, index.kernels.size());
@@ -223,6 +255,7 @@ Cubin::Cubin(std::string_view bytes) {
   }
   if (arch->sm >= 90 && elf.header.type == ET_EXEC) index->reserved_shared = reserved_shared_bytes;
   find_kernels(*index);
+  if (is_unmarked_variant(*index)) index->arch.variant = 'a';
   name_apart(*index);
   sort_sections(*index);
   for (size_t at = 0; at < index->kernels.size(); ++at)

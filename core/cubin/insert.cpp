@@ -90,9 +90,7 @@ class Replacement {
       if (!mentioned(attribute.id)) record_.attributes.push_back(attribute);
     }
     std::ranges::stable_sort(record_.attributes, {}, &Attribute::id);
-    record_.barriers =
-        std::max(facts_.barriers,
-                 facts_.barrier_in_register && record_.barriers == 0 ? all_barriers : record_.barriers);
+    record_.barriers = barrier_count();
     record_.registers = register_count();
   }
 
@@ -125,6 +123,15 @@ class Replacement {
     return find_block(record_.data, name) != nullptr || find_block(old_.data, name) != nullptr ||
            std::ranges::any_of(index_.module_data,
                                [&](size_t at) { return index_.elf.sections[at].name.substr(4) == name; });
+  }
+
+  int barrier_count() const {
+    // Other assemblers record fewer than the code uses. That stays while the code does.
+    if (record_.code == info_.code &&
+        (record_.barriers == old_.barriers || (source_.bare && record_.barriers == 0)))
+      return old_.barriers;
+    return std::max(facts_.barriers,
+                    facts_.barrier_in_register && record_.barriers == 0 ? all_barriers : record_.barriers);
   }
 
   int register_count() {

@@ -10,23 +10,6 @@
 namespace warpsmith {
 namespace {
 
-Directive attribute_directive(const Attribute& attribute) {
-  static constexpr auto formats = std::to_array<std::string_view>({"", "flag", "byte", "half", "words"});
-  const AttributeKind& kind = attribute_kind(attribute.id);
-  Directive directive = make_directive("attribute", {attribute_name(attribute.id)});
-  if (attribute.format != kind.format)
-    directive.arguments.emplace_back(formats[static_cast<int>(attribute.format)]);
-  auto symbol = attribute.symbols.begin();
-  for (size_t at = 0; at < attribute.words.size(); ++at) {
-    const uint32_t word = attribute.words[at];
-    const bool is_symbol = kind.is_symbol(at) && symbol != attribute.symbols.end();
-    directive.arguments.push_back(is_symbol            ? *symbol++
-                                  : word <= UINT16_MAX ? std::to_string(word)
-                                                       : hex(word));
-  }
-  return directive;
-}
-
 void describe_attributes(const KernelInfo& info, const KernelRecord& record, const CodeFacts& facts,
                          Kernel& kernel) {
   std::vector<Attribute> usual = default_attributes(kernel.arch, info.entry);
@@ -76,6 +59,23 @@ void describe_parameters(const KernelParts& parts, Kernel& kernel) {
 }
 
 }  // namespace
+
+Directive attribute_directive(const Attribute& attribute) {
+  static constexpr auto formats = std::to_array<std::string_view>({"", "flag", "byte", "half", "words"});
+  const AttributeKind& kind = attribute_kind(attribute.id);
+  Directive directive = make_directive("attribute", {attribute_name(attribute.id)});
+  if (attribute.format != kind.format)
+    directive.arguments.emplace_back(formats[static_cast<int>(attribute.format)]);
+  auto symbol = attribute.symbols.begin();
+  for (size_t at = 0; at < attribute.words.size(); ++at) {
+    const uint32_t word = attribute.words[at];
+    const bool is_symbol = kind.is_symbol(at) && symbol != attribute.symbols.end();
+    directive.arguments.push_back(is_symbol            ? *symbol++
+                                  : word <= UINT16_MAX ? std::to_string(word)
+                                                       : hex(word));
+  }
+  return directive;
+}
 
 void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& record, const CodeFacts& facts,
                      Kernel& kernel) {

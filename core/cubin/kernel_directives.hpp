@@ -6,6 +6,7 @@
 
 namespace warpsmith {
 
+Directive attribute_directive(const Attribute& attribute);
 // Register and barrier counts, attributes and the details of parameters.
 void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& record, const CodeFacts& facts,
                      Kernel& kernel);

@@ -13,6 +13,7 @@
 #include "core/cubin/kernel_directives.hpp"
 #include "core/cubin/label_namer.hpp"
 #include "core/cubin/marks.hpp"
+#include "core/cubin/resources.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -51,6 +52,7 @@ class Lifter {
       kernel_.registers = info_.registers;
       // Before linking, the sizes of shared variables have yet to be added up.
       if (!relocatable()) kernel_.shared_bytes = info_.shared_bytes;
+      describe_resources(record_, usual_bank_bytes(), kernel_);
     }
     pin(mark_return_addresses(kernel_.arch, kernel_.instructions));
     want_operand_labels();
@@ -76,6 +78,9 @@ class Lifter {
   bool relocatable() const { return index_.elf.header.type != ET_EXEC; }
   bool is_address(int64_t offset) const { return is_code_address(kernel_.arch, offset, info_.code.size()); }
   size_t index_of(uint32_t offset) const { return instruction_index(kernel_.arch, offset); }
+  uint32_t usual_bank_bytes() const {
+    return info_.parameter_base + attribute_word(record_.attributes, cbank_param_size);
+  }
   void add(std::string_view name, std::vector<std::string> arguments = {}) {
     kernel_.directives.push_back(make_directive(name, std::move(arguments)));
   }
@@ -250,9 +255,8 @@ class Lifter {
   }
 
   void describe_data() {
-    const uint32_t usual_size = info_.parameter_base + attribute_word(record_.attributes, cbank_param_size);
     for (const DataBlock& block : record_.data) {
-      if (block.name == "constant0" && block.same_content({.size = usual_size})) continue;
+      if (block.name == "constant0" && block.same_content({.size = usual_bank_bytes()})) continue;
       const auto word = [&](size_t at) {
         const bool is_label = block.name == table_bank && at < table_words_.size() && table_words_[at];
         return is_label ? labels_.text(to_words(std::string_view(block.bytes).substr(4 * at, 4))[0]) : "";

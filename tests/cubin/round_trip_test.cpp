@@ -278,3 +278,20 @@ TEST_CASE("the same kernel from CUDA 12 and 13 reads as the same chip") {
   CHECK(Cubin(fixture("add.cuda13.sm_90.cubin")).arch() == Arch{90});
   CHECK(Cubin(fixture("moves.cuda13.sm_90.cubin")).arch() == Arch{90, 'a'});
 }
+
+TEST_CASE("the cubins of other tools and releases are right as they are, and come back unchanged") {
+  const TemporaryFolder folder;
+  const std::string source = folder.path("k.sass");
+  for (const std::string name :
+       {"plain-sm90-wgmma", "wrong-symbol-index", "no-barrier-count", "texture-handle.sm_50"}) {
+    CAPTURE(name);
+    const std::string cubin = source_path("tests/fixtures/unusual/" + name + ".cubin");
+    REQUIRE(run_warpsmith({"extract", cubin, "-o", source}).succeeded());
+    for (const std::string& file : {cubin, source})
+      CHECK(run_warpsmith({"check", "--level", "warning", file}).output == "checked 1 kernel: no problems\n");
+    CHECK(bool(run_warpsmith({"insert", source, cubin, "-o", "-"}).output == read_file(cubin)));
+    const std::string edited = inserted(with_line(read_file(source), "EXIT", nop), read_file(cubin));
+    CHECK(contains(extracted(edited), "NOP;"));
+    CHECK(Cubin(edited).kernels()[0].barriers == (name == "no-barrier-count" ? 1 : 0));
+  }
+}
