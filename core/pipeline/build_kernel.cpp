@@ -71,10 +71,15 @@ class KernelBuilder {
   }
 
   void number_lines() {
+    bool includes_code = false;
     for (Instruction& instruction : piece_.kernel.instructions) {
       const FileRange where = text_.expansion->map.origin(instruction.source.whole).location;
       instruction.source.line = text_.file_lines[where.file].line_of(where.range.begin) + 1;
+      instruction.source.file = Symbol(text_.expansion->map.files()[where.file].path);
+      includes_code |= where.file != 0;
     }
+    if (includes_code) return;
+    for (Instruction& instruction : piece_.kernel.instructions) instruction.source.file = {};
   }
 
   bool use(Arch arch, ArchOrigin origin) {

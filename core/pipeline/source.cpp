@@ -16,7 +16,8 @@ bool has_errors(const std::vector<Finding>& findings) {
                              [](const Finding& one) { return one.diagnostic.severity == Severity::error; });
 }
 
-Source::Source(SourceFile file, const ExpandOptions& options) {
+Source::Source(SourceFile file, const ExpandOptions& options) : options_(options) {
+  options_.read_file = {};
   if (file.text.size() > max_source_size) {
     throw Error(fmt::format("{} is larger than the limit of {} MiB", file.path, max_source_size >> 20));
   }
@@ -78,11 +79,14 @@ std::vector<Finding> Source::locate(Diagnostics diagnostics) const {
       finding.note_files.push_back(noted.file);
     }
     std::erase_if(finding.diagnostic.fixes, [&](Fix& fix) {
-      return !std::ranges::all_of(fix.edits, [&](TextEdit& edit) {
+      Fix unmapped = fix;
+      const bool direct = std::ranges::all_of(fix.edits, [&](TextEdit& edit) {
         const SourceOrigin edited = origin(edit.range);
         edit.range = edited.location.range;
         return edited.editable && edited.location.file == finding.file;
       });
+      if (!direct) finding.indirect_fixes.push_back(std::move(unmapped));
+      return !direct;
     });
   }
   return findings;

@@ -18,6 +18,8 @@ struct Finding {
   std::vector<uint32_t> note_files;  // one for each note
   std::string generated;             // the line as Perl or a macro made it, if that reads differently
   uint32_t repeats = 0;              // how many more of this code come from the same place
+  std::vector<Fix>
+      indirect_fixes;  // those that edit another file or Perl's output; they lie in Source::text()
 };
 
 bool has_errors(const std::vector<Finding>& findings);
@@ -40,6 +42,9 @@ class Source {
   // The first architecture that the text names, as binding or as a default.
   std::optional<Arch> stated_arch() const;
 
+  // What it was expanded with, apart from the way to read files.
+  const ExpandOptions& expand_options() const { return options_; }
+
   SourceOrigin origin(Range range) const;
   // Maps diagnostics back, drops the fixes that do not carry over, and folds repeats.
   std::vector<Finding> locate(Diagnostics diagnostics) const;
@@ -47,6 +52,7 @@ class Source {
   const std::vector<Finding>& findings() const { return findings_; }
 
  private:
+  ExpandOptions options_;
   std::vector<SourceFile> unexpanded_;
   std::optional<Expansion> expansion_;
   std::vector<LineIndex> file_lines_;

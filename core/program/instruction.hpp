@@ -47,6 +47,7 @@ struct InstructionSource {
   Range opcode;       // mnemonic and modifiers
   Range hex;          // in a listing, the instruction's first hex word
   uint32_t line = 0;  // in the file that the author edits, from 1; 0 if decoded from a binary
+  Symbol file;        // the path of that file, if any of the kernel's code is included
 };
 
 struct Instruction {

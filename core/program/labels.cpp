@@ -26,4 +26,15 @@ std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel) {
   return offsets;
 }
 
+bool is_address_label(Symbol name) { return name.view().starts_with("$address_"); }
+
+Instruction with_written_addresses(Instruction instruction, std::string_view text) {
+  for (Operand& operand : instruction.operands) {
+    if (!operand.is(TermKind::label) || !is_address_label(operand.terms[0].name)) continue;
+    const Range range = text.empty() ? Range() : operand.range;
+    operand.terms[0].name = Symbol(text.substr(range.begin, range.size()));
+  }
+  return instruction;
+}
+
 }  // namespace warpsmith

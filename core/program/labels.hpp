@@ -20,4 +20,9 @@ inline uint32_t branch_offset(Arch arch, size_t index) {
 // `.here LABEL` to the instruction that has it, and the label `kernel_start` is always 0.
 std::unordered_map<Symbol, uint32_t> label_offsets(const Kernel& kernel);
 
+// Whether the label stands for a code address that the text gives as a number.
+bool is_address_label(Symbol name);
+// For showing to a person: with such labels spelt as in `text`, which is what the instruction was read from.
+Instruction with_written_addresses(Instruction instruction, std::string_view text);
+
 }  // namespace warpsmith

@@ -250,6 +250,8 @@ std::string opcode_text(const Instruction& instruction) {
 }
 
 std::string position_text(const Instruction& instruction) {
+  if (const std::string_view path = instruction.source.file.view(); !path.empty())
+    return fmt::format("line {} of {}", instruction.source.line, path.substr(path.rfind('/') + 1));
   if (instruction.source.line != 0) return fmt::format("line {}", instruction.source.line);
   return fmt::format("offset {:#x}", instruction.offset);
 }

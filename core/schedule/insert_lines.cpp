@@ -25,7 +25,9 @@ std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines) {
     starts.push_back(static_cast<uint32_t>(merged.size()));
     if (next != lines.end() && next->first == index) {
       for (Instruction& line : next++->second) {
-        line.source = {.whole = instruction.source.whole, .line = instruction.source.line};
+        line.source = {.whole = instruction.source.whole,
+                       .line = instruction.source.line,
+                       .file = instruction.source.file};
         line.offset = instruction.offset;
         merged.push_back(std::move(line));
         former.push_back(-1);

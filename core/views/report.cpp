@@ -6,6 +6,7 @@
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/labels.hpp"
 #include "core/program/print.hpp"
 #include "core/views/report_chart.hpp"
 
@@ -53,7 +54,9 @@ class Rows {
   explicit Rows(const ReportedKernel& reported)
       : kernel_(reported.analysis->kernel()),
         cost_(reported.analysis->cost()),
-        line_shift_(reported.line_shift) {}
+        text_(reported.analysis->text()),
+        line_shift_(reported.line_shift),
+        chosen_(reported.chosen) {}
 
   void print(std::string& out) {
     out +=
@@ -70,6 +73,7 @@ class Rows {
  private:
   void print_headings(std::string& out, uint32_t index) {
     for (; next_label_ < kernel_.labels.size() && kernel_.labels[next_label_].index <= index; ++next_label_) {
+      if (is_address_label(kernel_.labels[next_label_].name)) continue;
       out += fmt::format("<div class=label>{}:</div>", escaped(kernel_.labels[next_label_].name.view()));
     }
     for (; next_loop_ < cost_.loops.size() && cost_.loops[next_loop_].span.begin <= index; ++next_loop_) {
@@ -101,8 +105,10 @@ class Rows {
     const Instruction& instruction = kernel_.instructions[index];
     const InstructionCost& cost = cost_.timeline[index];
     const int line = static_cast<int>(instruction.source.line) + line_shift_;
-    out += fmt::format("<div class='row i{}' data-at={}", cost.conflict ? " conflict" : "",
-                       cost.issue - cost.waited);
+    out += fmt::format("<div class='row i{}{}' data-at={}", cost.conflict ? " conflict" : "",
+                       index == chosen_ ? " chosen" : "", cost.issue - cost.waited);
+    if (!instruction.source.file.empty())
+      out += fmt::format(" data-file=\"{0}\" title=\"{0}\"", escaped(instruction.source.file.view()));
     out += instruction.source.line == 0 ? fmt::format("><span>{:#x}</span>", instruction.offset)
                                         : fmt::format(" data-line=\"{0}\"><span>{0}</span>", line);
     out += fmt::format("<span>{}</span><span>", cost.issue);
@@ -117,13 +123,15 @@ class Rows {
     if (instruction.control_origin != ControlOrigin::unknown) {
       out += fmt::format("<em>{}</em>  ", to_string(instruction.control, kernel_.notation));
     }
-    out += escaped(to_string(instruction, {.register_names = true}));
+    out += escaped(to_string(with_written_addresses(instruction, text_), {.register_names = true}));
     out += cost.conflict ? " <mark>bank conflict</mark></code></div>\n" : "</code></div>\n";
   }
 
   const Kernel& kernel_;
   const KernelCost& cost_;
+  std::string_view text_;
   int line_shift_;
+  std::optional<uint32_t> chosen_;
   size_t next_label_ = 0;
   size_t next_loop_ = 0;
   size_t next_span_ = 0;

@@ -1,14 +1,14 @@
 // @ts-check
 "use strict";
 
-/** @type {{postMessage(message: {line: number}): void} | undefined} */
+/** @type {{postMessage(message: {line: number, file?: string}): void} | undefined} */
 const editor = /** @type {any} */ (globalThis).acquireVsCodeApi?.();
 
 /** @param {HTMLElement} row */
 function choose(row) {
   document.querySelector(".chosen")?.classList.remove("chosen");
   row.classList.add("chosen");
-  if (row.dataset.line) editor?.postMessage({ line: Number(row.dataset.line) });
+  if (row.dataset.line) editor?.postMessage({ line: Number(row.dataset.line), file: row.dataset.file });
 }
 
 /** @param {HTMLElement} section */
@@ -43,11 +43,26 @@ function connect(section) {
     readout.textContent = `${row.dataset.line ? "line" : "offset"} ${place}, cycle ${cycle}, ${live} live:  ${text}`;
   }
 
+  /** @param {HTMLElement} row */
+  function reveal(row) {
+    row.style.scrollMarginTop = `${find(".overview").offsetHeight}px`;
+    row.scrollIntoView({ block: "center" });
+  }
+
+  // A webview has no size yet while it loads.
+  const first = section.querySelector(".chosen");
+  const sized = new ResizeObserver(() => {
+    if (!(first instanceof HTMLElement) || innerHeight === 0) return;
+    sized.disconnect();
+    reveal(first);
+    show(first);
+  });
+  sized.observe(section);
+
   chart.addEventListener("mousemove", (event) => show(rowAt(event)));
   chart.addEventListener("click", (event) => {
     const row = rowAt(event);
-    row.style.scrollMarginTop = `${find(".overview").offsetHeight}px`;
-    row.scrollIntoView({ block: "center" });
+    reveal(row);
     choose(row);
   });
   for (const [name, act] of /** @type {const} */ ([["mouseover", show], ["click", choose]])) {
