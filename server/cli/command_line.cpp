@@ -261,8 +261,9 @@ class CommandLine {
 
   void add_tool_commands() {
     add("lsp", "Serve an editor on standard input and output", {"lsp", "lsp --trust"},
-        [this] { return serve_lsp(trust_); })
+        [this] { return serve_lsp(trust_, client_process_); })
         .flag("--trust", trust_, "Run Perl and compilers whatever the editor says")
+        .option("--clientProcessId", "PID", client_process_, "Exit once this process has ended")
         .flag("--stdio", stdio_, "Accepted for editors that pass it");
     add("completion", "Print a completion script for a shell",
         {"completion bash > ~/.local/share/bash-completion/completions/warpsmith",
@@ -301,6 +302,7 @@ class CommandLine {
   RunOptions run_;
   bool trust_ = false;
   bool stdio_ = false;
+  int client_process_ = 0;
   std::string shell_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/base/error.hpp"
+#include "core/pipeline/fix_source.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
 #include "server/cli/render.hpp"
@@ -30,8 +31,10 @@ int run_fix(const FixOptions& options) {
   });
   if (print_findings(source, faults)) return 1;
 
-  const SourceFix fixed = fix_source(source, loaded.options);
-  const std::string text = apply_edits(source.files()[0].text, fixed.edits);
+  const SourceFix fixed = fix_source(source, loaded.options, FixReach::top_file);
+  std::vector<TextEdit> edits(fixed.edits.size());
+  std::ranges::transform(fixed.edits, edits.begin(), &FileEdit::edit);
+  const std::string text = apply_edits(source.files()[0].text, edits);
   const LineIndex lines(source.files()[0].text);
   for (const Finding& change : fixed.changes) {
     fmt::print(stderr, "{}:{}: fixed: {}\n", printable(source.files()[0].path),

@@ -38,7 +38,7 @@ std::string compile(const Query& query, const std::string& path, std::optional<A
     const std::lock_guard lock(memory.compiled_mutex);
     if (reuse_last && memory.compiled.key == key) return std::exchange(memory.compiled, {}).cubin;
   }
-  std::string cubin = compile_to_cubin(path, {.arch = arch, .line_info = true});
+  std::string cubin = compile_to_cubin(path, {.arch = arch, .line_info = true, .stop = query.stop});
   const std::lock_guard lock(memory.compiled_mutex);
   if (!reuse_last) memory.compiled = {key, cubin};
   return cubin;
@@ -56,8 +56,11 @@ BinaryFile open_binary(const Query& query, const std::string& path, std::optiona
 std::string suggested_name(const std::string& path, const std::string& symbol) {
   std::string stem = symbol.empty() ? path.substr(path.rfind('/') + 1) : demangle(symbol);
   if (stem.starts_with("void ")) stem.erase(0, 5);
+  constexpr std::string_view anonymous = "(anonymous namespace)::";
+  if (const size_t at = stem.find(anonymous); at != std::string::npos) stem.erase(at, anonymous.size());
   stem =
       stem.substr(0, std::min(symbol.empty() ? stem.rfind('.') : stem.find_first_of("<(", 1), max_file_stem));
+  for (size_t at = 0; (at = stem.find("::")) != std::string::npos;) stem.erase(at, 1);
   std::ranges::replace_if(
       stem, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
   return stem + ".sass";

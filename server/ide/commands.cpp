@@ -135,6 +135,7 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
   if (build.failed()) return failure(job, build.findings);
 
   // In a child, because a kernel that faults spoils the driver for its whole process.
+  const DeferredSignals until_the_folder_is_removed;
   const TemporaryFolder folder;
   const std::string source = folder.path(fs::path(file_name(job.root())).replace_extension(".sass").string());
   write_file(source, source_text(build.take_program()));
@@ -143,7 +144,8 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
   if (!arguments.kernel.empty()) command.push_back("--kernel=" + arguments.kernel);
   command.insert(command.end(), arguments.launch.begin(), arguments.launch.end());
   query.throw_if_cancelled();
-  const ProcessResult result = run_process(command, {.folder = fs::path(job.root().path()).parent_path()});
+  const ProcessResult result =
+      run_process(command, {.folder = fs::path(job.root().path()).parent_path(), .stop = query.stop});
   const std::string text(trim(result.output + result.errors));
   return {result.succeeded(), text.empty() ? "The run ended with no output." : text};
 }
