@@ -85,6 +85,18 @@ TEST_CASE("modules that only compute may be used") {
         "10");
 }
 
+// Versions of Perl compile these to different opcodes, or load a module for them.
+TEST_CASE("plain syntax works on whichever Perl is installed") {
+  for (const char* code :
+       {"my ($a, $h) = ([], {}); 7 + @$a + keys %$h", "my @a; my $x; $x = 7; $a[0] = $x; $a[0]",
+        "use feature 'signatures'; no warnings; sub f ($x, $y = 4) { $x + $y } f(3)",
+        "'R7' =~ /(?<n>\\d)/; $+{n}", "'R7' =~ /(?<n>\\d)/; $-{n}[0]", "my $s = '78'; substr $s, 0, 1, ''",
+        "(sort { $a <=> $b } 9, 7)[0]",
+        "use feature 'state'; state $n = 7; eval { die }; unpack 'C', pack 'C', $n"}) {
+    CHECK(run_perl({{}, {code}}).results.at(0).text == "7");
+  }
+}
+
 TEST_CASE("a script that reaches for a file or a process is an error at its line") {
   const TemporaryFolder folder;
   const std::string path = "'" + folder.path("made") + "'";

@@ -19,27 +19,21 @@ require XSLoader;
 my ($opcode) = grep { -f } map { "$_/Opcode.pm" } @INC or die "it lacks the module Opcode\n";
 eval qq{package Opcode;\n#line 1 "$opcode"\nXSLoader::load(); 1} or die $@;
 
-# :base_core, :base_mem, :base_loop, :base_math, the harmless part of :base_orig, and a few more.
-my %allowed = map { $_ => 1 } qw(
-  null stub scalar pushmark wantarray const gvsv gv gelem padsv padav padhv padany rv2gv rv2sv av2arylen
-  rv2cv anoncode prototype refgen srefgen ref bless regcmaybe regcreset regcomp match qr subst substcont
-  trans transr sassign aassign chop schop chomp schomp defined undef study pos preinc i_preinc predec
-  i_predec postinc i_postinc postdec i_postdec pow multiply i_multiply divide i_divide modulo i_modulo repeat
-  add i_add subtract i_subtract concat multiconcat stringify left_shift right_shift lt i_lt gt i_gt le i_le
-  ge i_ge eq i_eq ne i_ne ncmp i_ncmp slt sgt sle sge seq sne scmp bit_and bit_xor bit_or nbit_and nbit_xor
-  nbit_or sbit_and sbit_xor sbit_or negate i_negate not complement ncomplement scomplement smartmatch atan2
-  sin cos rand srand exp log sqrt int hex oct abs length substr vec index rindex sprintf ord chr ucfirst
-  lcfirst uc lc quotemeta rv2av aelemfast aelemfast_lex aelem aslice kvaslice aeach avalues akeys each values
-  keys delete exists rv2hv helem hslice kvhslice multideref unpack pack split join list lslice anonlist
-  anonhash splice push pop shift unshift sort reverse grepstart grepwhile mapstart mapwhile range flip flop
-  and or xor dor cond_expr andassign orassign dorassign entersub leavesub leavesublv argcheck argelem
-  argdefelem warn die lineseq nextstate unstack enter leave scope enteriter iter enterloop leaveloop return
-  last next redo goto method method_named method_super method_redir method_redir_super entergiven leavegiven
-  enterwhen leavewhen break continue prtf print say require entereval leaveeval entertry leavetry once
-  coreargs avhvswitch fc padcv introcv clonecv padrange refassign lvref lvrefslice lvavref anonconst isa
-  cmpchain_and cmpchain_dup entertrycatch leavetrycatch poptry catch pushdefer is_bool is_weak weaken
-  unweaken blessed refaddr reftype ceil floor
-);
+# New versions of Perl bring new opcodes for old syntax, so those that only compute are read from the sets in
+# Opcode's own manual. Left out is the part of :base_orig that reaches outside.
+my %allowed = map { $_ => 1 } qw(sort pack unpack prtf print say require entereval);
+{
+    open my $manual, '<', $opcode or die "cannot read $opcode: $!\n";
+    local $/;
+    for my $set (<$manual> =~ /^=item :base_(?:core|mem|loop|math|orig)\n(.*?)(?=^=)/gms) {
+        $allowed{$_} = 1 for map { split ' ' } $set =~ /^[ \t]+([^\n]*?)(?:--.*)?$/gm;
+    }
+    $allowed{entersub} or die "its module Opcode lists no opcodes\n";
+}
+delete @allowed{qw(
+  crypt tie untie dbmopen dbmclose sselect select pipe_op sockpair getppid getpgrp setpgrp getpriority
+  setpriority localtime gmtime custom
+)};
 
 binmode STDIN;
 my $input = do { local $/; <STDIN> };
@@ -61,8 +55,10 @@ sub reply {
 # `use` works for the few modules that only compute, which are loaded while that is still possible. It needs
 # the opcode `require`, so this stands in for the mask there.
 my %modules = map { s{::}{/}r . '.pm' => 1 } 'strict',
-  $input =~ /\b(?:use|no)\s+(warnings|integer|constant|feature|vars|List::Util)\b/g;
+  "@snippets" =~ /\b(?:use|no)\s+(warnings|integer|constant|feature|vars|List::Util)\b/g;
 require $_ for keys %modules;
+# Older versions load this when they first meet `$+{name}`, which would be too late.
+require Tie::Hash::NamedCapture if $] < 5.032 && "@snippets" =~ /[\$\@][-+]\{|%[-+]/;
 @INC = ();
 *CORE::GLOBAL::require = sub {
     return 1 if $modules{$_[0]} || $_[0] !~ /[a-z]/;
