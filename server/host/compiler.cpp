@@ -39,6 +39,7 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
   if (!is_ptx && path.find_first_of("$`\"\\") != std::string::npos) {
     throw Error(fmt::format("nvcc would run a part of the name {} as a command; rename the file", path));
   }
+  const DeferredSignals until_the_folder_is_removed;
   const TemporaryFolder folder;
   std::vector<std::string> arguments = {*compiler, "-o", folder.path("out.cubin")};
   if (!is_ptx) arguments.emplace_back("-cubin");
@@ -47,7 +48,10 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
   if (options.line_info) arguments.emplace_back("-lineinfo");
   arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
   arguments.push_back(path.starts_with('-') ? "./" + path : path);
-  const ProcessResult result = run_process(arguments);
+  // A compiler that is killed cannot remove its own temporary files.
+  const ProcessResult result = run_process(
+      arguments, {.environment = environment_with("TMPDIR", folder.path()), .stop = options.stop});
+  if (result.ending == ProcessResult::Ending::cancelled) throw Error(name + " was stopped");
   if (!result.succeeded())
     throw Error(fmt::format("{} failed on {}:\n{}", name, path, trim(result.output + result.errors)));
   return read_file(folder.path("out.cubin"));

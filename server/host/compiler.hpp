@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,7 @@ struct CompileOptions {
   bool line_info = false;
   std::string compiler;  // without one: nvcc or ptxas, from PATH
   std::vector<std::string> arguments;
+  std::stop_token stop;
 };
 
 // The cubin's bytes. Throws Error if the compiler is missing, or with its messages if it fails.

@@ -106,6 +106,7 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
                    .output_limit = limits.output_bytes,
                    .memory_limit = limits.memory_bytes,
                    .environment = std::vector<std::string>{"PERL_HASH_SEED=0"}});
+  if (process.ending == ProcessResult::Ending::cancelled) throw Error("warpsmith is exiting");
   std::string_view output = process.output;
   std::string_view printed = process.errors;
   if (take_string(output) != "R") {

@@ -11,9 +11,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstring>
+#include <mutex>
+#include <thread>
 #include <utility>
 
 #include "core/base/error.hpp"
@@ -24,6 +27,34 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Ending = ProcessResult::Ending;
+
+// How soon a child is ended once that is wanted.
+constexpr int stop_check_ms = 50;
+
+std::atomic<int> deferrals = 0;
+std::atomic<int> deferred_signal = 0;
+std::atomic<bool> exiting = false;
+
+void die_of(int number) {
+  std::ignore = std::signal(number, SIG_DFL);
+  kill(getpid(), number);
+}
+
+void defer_signal(int number) {
+  deferred_signal = number;
+  if (deferrals == 0) die_of(number);
+}
+
+void catch_ending_signals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+    struct sigaction action{};
+    // One that is ignored, as under nohup, stays so.
+    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
+    action.sa_handler = defer_signal;
+    action.sa_flags = SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
+}
 
 // One of the child's standard streams.
 struct Channel {
@@ -116,22 +147,35 @@ void drain(Channel& channel, std::string& text) {
   }
 }
 
-// Returns once the child has closed its output, or has passed a limit.
-Ending exchange(Channels& channels, const ProcessOptions& options, ProcessResult& result) {
+bool has_ended(pid_t child) {
+  siginfo_t status{};
+  return waitid(P_PID, child, &status, WEXITED | WNOHANG | WNOWAIT) != 0 || status.si_pid != 0;
+}
+
+// Returns once the child has ended, or must be ended.
+Ending exchange(pid_t child, Channels& channels, const ProcessOptions& options, ProcessResult& result) {
   const auto deadline = Clock::now() + std::chrono::milliseconds(options.time_limit_ms);
   std::string_view input = options.input;
-  while (channels[1].ours >= 0 || channels[2].ours >= 0) {
+  for (std::chrono::microseconds pause(20);;) {
+    const bool has_output = channels[1].ours >= 0 || channels[2].ours >= 0;
+    if (!has_output && has_ended(child)) return Ending::exited;
+    if (options.stop.stop_requested() || deferred_signal != 0 || exiting) return Ending::cancelled;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
     if (left <= 0) return Ending::out_of_time;
+    if (!has_output) {
+      Channel::close_end(channels[0].ours);
+      std::this_thread::sleep_for(pause);
+      if (pause < std::chrono::milliseconds(stop_check_ms)) pause += pause / 4;
+      continue;
+    }
     pollfd ready[] = {
         {channels[0].ours, POLLOUT, 0}, {channels[1].ours, POLLIN, 0}, {channels[2].ours, POLLIN, 0}};
-    if (poll(ready, 3, static_cast<int>(left)) <= 0) continue;
+    if (poll(ready, 3, static_cast<int>(std::min<int64_t>(left, stop_check_ms))) <= 0) continue;
     if (ready[0].revents != 0) feed(channels[0], input);
     if (ready[1].revents != 0) drain(channels[1], result.output);
     if (ready[2].revents != 0) drain(channels[2], result.errors);
     if (result.output.size() + result.errors.size() > options.output_limit) return Ending::too_much_output;
   }
-  return Ending::exited;
 }
 
 bool is_executable(const std::string& path) {
@@ -157,12 +201,37 @@ std::optional<std::string> find_program(std::string_view name) {
 
 bool is_running(int process) { return kill(process, 0) == 0 || errno != ESRCH; }
 
+DeferredSignals::DeferredSignals() {
+  static std::once_flag caught;
+  std::call_once(caught, catch_ending_signals);
+  ++deferrals;
+}
+
+DeferredSignals::~DeferredSignals() {
+  if (--deferrals == 0 && deferred_signal != 0) die_of(deferred_signal);
+}
+
+void end_child_processes() {
+  exiting = true;
+  const auto deadline = Clock::now() + std::chrono::seconds(5);
+  while (deferrals != 0 && Clock::now() < deadline) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+std::vector<std::string> environment_with(const std::string& name, const std::string& value) {
+  std::vector<std::string> environment{name + '=' + value};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with(name + '=')) environment.emplace_back(*entry);
+  }
+  return environment;
+}
+
 ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options) {
+  const DeferredSignals deferred;
   Channels channels;
   const pid_t child = start(arguments, options, channels);
   set_limits(child, options);
   ProcessResult result;
-  result.ending = exchange(channels, options, result);
+  result.ending = exchange(child, channels, options, result);
   Channel::close_end(channels[0].ours);
   if (result.ending != Ending::exited) kill(-child, SIGKILL);
 

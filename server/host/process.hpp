@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,10 +16,11 @@ struct ProcessOptions {
   size_t memory_limit = 0;                              // address space in bytes; 0 for no limit
   std::optional<std::vector<std::string>> environment;  // "NAME=value"; ours if unset
   std::string folder;                                   // its working directory; ours if empty
+  std::stop_token stop;
 };
 
 struct ProcessResult {
-  enum class Ending { exited, signalled, out_of_time, too_much_output };
+  enum class Ending { exited, signalled, out_of_time, too_much_output, cancelled };
 
   Ending ending = Ending::exited;
   int status = 0;  // the exit status, or the signal
@@ -32,9 +34,24 @@ struct ProcessResult {
 std::optional<std::string> find_program(std::string_view name);
 
 bool is_running(int process);
+// Our environment with one variable set.
+std::vector<std::string> environment_with(const std::string& name, const std::string& value);
 
-// Runs arguments[0], as find_program() finds it, to its end. Past a limit it is killed together with its
-// children. Throws Error if it cannot be started.
+// A child has a process group of its own, which Ctrl-C does not reach. So while one of these exists, a signal
+// that would end the program first ends the children, and takes effect when the last of these has gone.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals();
+};
+
+// For a program that is about to exit without joining its threads: ends all their children, now and later.
+void end_child_processes();
+
+// Runs arguments[0], as find_program() finds it, to its end. Past a limit, or once told to stop, it is killed
+// together with its children. Throws Error if it cannot be started.
 ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options = {});
 
 }  // namespace warpsmith
