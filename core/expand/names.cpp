@@ -83,7 +83,11 @@ class Indexer {
 
   size_t define(Kind kind, std::string_view name, std::string value, Range range) {
     const SourceOrigin origin = map_.origin(range);
-    names_.push_back({kind, std::string(name), std::move(value), origin.location, {}, !origin.editable});
+    // A line that Perl prints as it quotes it keeps its columns.
+    const bool spelt_out = origin.editable || (origin.location.range.size() == range.size() &&
+                                               text_at(map_, origin.location).starts_with(name[0]));
+    names_.push_back(
+        {kind, std::string(name), std::move(value), origin.location, {}, !spelt_out, !spelt_out});
     return names_.size() - 1;
   }
 
@@ -235,10 +239,49 @@ const MappedName* name_at(const std::vector<MappedName>& names, uint32_t file, u
   return found == names.end() ? nullptr : &*found;
 }
 
+std::vector<FileRange> spellings(const Expansion& expansion, FileRange perl, std::string_view word,
+                                 PerlReach reach) {
+  const std::string_view file = expansion.map.files()[perl.file].text;
+  std::vector<FileRange> found;
+  for (std::string_view rest = slice(file, perl.range); !rest.empty();) {
+    std::string_view line = take_until(rest, '\n');
+    if (trim(line).starts_with('#') || trim(line).starts_with("//")) continue;
+    if (reach == PerlReach::instructions && !quotes_instruction(without_comment(line))) continue;
+    if (reach == PerlReach::instructions) line = without_comment(line);
+    for (size_t at = line.find(word); at != npos; at = line.find(word, at + 1)) {
+      const std::string_view before = line.substr(0, at);
+      const std::string_view after = line.substr(at + word.size());
+      const bool after_escape = before.ends_with("\\n") || before.ends_with("\\t");
+      const bool joins_before =
+          !before.empty() && !after_escape &&
+          (is_word_character(before.back()) || std::string_view("$@%\\").find(before.back()) != npos);
+      if (joins_before ||
+          (!after.empty() && (is_word_character(after[0]) || after[0] == '$' || after[0] == '%')))
+        continue;
+      found.push_back({perl.file, range_of(file, line.substr(at, word.size()))});
+    }
+  }
+  return found;
+}
+
+std::string name_under(const Expansion& expansion, const MappedName& name, std::string_view definition) {
+  const Affixes wanted = affixes_of(definition);
+  const Affixes old = affixes_of(text_at(expansion.map, name.definition));
+  return fmt::format("{}{}{}", wanted.prefix, core_of(name.name, old), wanted.suffix);
+}
+
 std::vector<FileEdit> rename_name(const Expansion& expansion, const std::vector<MappedName>& names,
-                                  const MappedName& name, std::string_view new_name) {
-  const auto refuse_computed = [](const MappedName& member) {
-    if (member.computed) {
+                                  const MappedName& name, std::string_view new_name, PerlReach reach) {
+  const auto words_of = [&](const MappedName& member) {
+    std::vector<FileRange> places;
+    for (const FileRange script : expansion.scripts) {
+      if (reach == PerlReach::words)
+        std::ranges::copy(spellings(expansion, script, member.name, reach), std::back_inserter(places));
+    }
+    return places;
+  };
+  const auto refuse_computed = [&](const MappedName& member) {
+    if (member.computed_definition || (member.computed && words_of(member).empty())) {
       throw Error(
           fmt::format("Perl or a constant puts '{}' together, so it must be renamed by hand", member.name));
     }
@@ -269,6 +312,12 @@ std::vector<FileEdit> rename_name(const Expansion& expansion, const std::vector<
       edits.push_back({member.definition.file, {member.definition.range, renamed(written(member))}});
     }
     for (const FileRange use : member.uses) edits.push_back({use.file, {use.range, text}});
+    for (const FileRange word : words_of(member)) {
+      const auto covers = [&](const FileEdit& own) {
+        return own.file == word.file && own.edit.range.contains(word.range.begin);
+      };
+      if (std::ranges::none_of(edits, covers)) edits.push_back({word.file, {word.range, text}});
+    }
   }
   refuse_idle_definitions(expansion, old, edits);
   return edits;

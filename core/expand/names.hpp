@@ -17,7 +17,8 @@ struct MappedName {
   std::string value;            // a constant's text; "R4"; "R4 to R7"; empty for a register yet to be placed
   FileRange definition;         // of `acc3`, all of `acc<0-7>`
   std::vector<FileRange> uses;  // those that spell the name out, in Perl's strings too
-  bool computed = false;        // Perl puts the name together somewhere, so it cannot be renamed
+  bool computed = false;        // somewhere the line that uses or defines it does not spell it out
+  bool computed_definition = false;
 };
 
 std::vector<MappedName> index_names(const Expansion& expansion);
@@ -30,9 +31,19 @@ struct FileEdit {
   TextEdit edit;
 };
 
+// Where a new name replaces an old one in Perl: in what looks like an instruction, or wherever it is a word.
+enum class PerlReach { instructions, words };
+
+// The places in a piece of Perl where `word` stands whole, and is neither a variable nor in a comment.
+std::vector<FileRange> spellings(const Expansion& expansion, FileRange perl, std::string_view word,
+                                 PerlReach reach);
+
 // Renames `name`, and with it its family: `acc3` to `sum3` or `sum` makes `acc<0-7>` `sum<0-7>`, and `dst[0]`
 // takes `dst[1]` along. Throws Error if the new name is malformed or taken, or if Perl computes the old one.
 std::vector<FileEdit> rename_name(const Expansion& expansion, const std::vector<MappedName>& names,
-                                  const MappedName& name, std::string_view new_name);
+                                  const MappedName& name, std::string_view new_name,
+                                  PerlReach reach = PerlReach::instructions);
+// What `name` is called once its definition reads like this: `acc3` and `sum<0-7>` give `sum3`.
+std::string name_under(const Expansion& expansion, const MappedName& name, std::string_view definition);
 
 }  // namespace warpsmith

@@ -9,7 +9,6 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/cubin/write.hpp"
-#include "core/pipeline/fix.hpp"
 
 namespace warpsmith {
 namespace {
@@ -110,30 +109,6 @@ Assembly assemble_source(const Source& source, BuildOptions options) {
   assembly.cubin = assemble_cubin(program, diagnostics);
   add_findings(source, std::move(diagnostics), assembly.findings);
   return assembly;
-}
-
-SourceFix fix_source(const Source& source, const BuildOptions& options) {
-  SourceFix fixed;
-  Diagnostics changes;
-  for (const auto& built : build_pieces(source, options, true)) {
-    // A kernel whose hazards are all allowed by comments is as its author wants it.
-    const auto is_hazard = [](const Diagnostic& item) { return item.hazard; };
-    if (std::ranges::none_of(built->diagnostics.items, is_hazard)) continue;
-    const KernelFix fix = fix_hazards(built->kernel, source.text());
-    for (const TextEdit& edit : fix.edits) {
-      const SourceOrigin where = source.origin(edit.range);
-      if (where.editable && where.location.file == 0)
-        fixed.edits.push_back({where.location.range, edit.text});
-    }
-    for (const Note& change : fix.changes) {
-      const SourceOrigin where = source.origin(change.place.range);
-      if (where.generated.empty() && where.location.file == 0)
-        changes.add(Severity::hint, {}, change.place, change.message);
-    }
-  }
-  std::ranges::stable_sort(fixed.edits, {}, [](const TextEdit& edit) { return edit.range.begin; });
-  fixed.changes = source.locate(std::move(changes));
-  return fixed;
 }
 
 }  // namespace warpsmith

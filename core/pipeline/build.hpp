@@ -1,4 +1,4 @@
-// Whole sources: checking, assembling and mending them.
+// Whole sources: checking and assembling them.
 #pragma once
 
 #include <memory>
@@ -36,12 +36,5 @@ struct Assembly {
   std::vector<Finding> findings;
 };
 Assembly assemble_source(const Source& source, BuildOptions options);
-
-struct SourceFix {
-  std::vector<TextEdit> edits;   // of the top-level file; ordered and disjoint
-  std::vector<Finding> changes;  // hints with no code, saying what the edits do
-};
-// Repairs the hazards that can be repaired in the top-level file. Check the edited text to see what remains.
-SourceFix fix_source(const Source& source, const BuildOptions& options);
 
 }  // namespace warpsmith

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/pipeline/carry_edits.hpp"
 #include "core/pipeline/fix.hpp"
+#include "core/pipeline/fix_source.hpp"
 #include "core/syntax/edits.hpp"
 #include "server/ide/query_piece.hpp"
 
@@ -11,14 +13,20 @@ namespace {
 
 constexpr size_t max_actions = 100;
 
+std::vector<SiteEdit> sites_of(const PieceView& view, std::vector<FileEdit> edits) {
+  std::vector<SiteEdit> placed;
+  placed.reserve(edits.size());
+  for (auto& [file, edit] : edits)
+    placed.push_back({view.site(FileRange{file, edit.range}), std::move(edit.text)});
+  return placed;
+}
+
 // Empty unless every edit of the built text carries over to the author's.
 std::vector<SiteEdit> carry_over(const PieceView& view, const std::vector<TextEdit>& edits) {
+  if (const auto& source = view.built().expanded.source) return sites_of(view, carry_fix(*source, edits));
   std::vector<SiteEdit> carried;
-  for (const TextEdit& edit : edits) {
-    const SourceOrigin origin = view.origin(edit.range);
-    if (!origin.editable) return {};
-    carried.push_back({view.site(origin.location), edit.text});
-  }
+  carried.reserve(edits.size());
+  for (const TextEdit& edit : edits) carried.push_back({view.site(edit.range), edit.text});
   return carried;
 }
 
@@ -30,25 +38,33 @@ std::vector<SiteEdit> repairs(const QueryPiece& piece, const PieceView& view) {
   if (std::ranges::none_of(view.built().build.findings, is_hazard_error)) return {};
   if (!piece.plan().whole)
     return carry_over(view, fix_hazards(view.kernels().at(0)->kernel, view.text()).edits);
-  std::vector<SiteEdit> edits;
-  for (TextEdit& edit : fix_source(*view.built().expanded.source, piece.plan().setup.options).edits) {
-    edits.push_back({view.site(FileRange{0, edit.range}), std::move(edit.text)});
-  }
-  return edits;
+  const Source& source = *view.built().expanded.source;
+  return sites_of(view, fix_source(source, piece.plan().setup.options, FixReach::includes).edits);
 }
 
 std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
   const Diagnostic& diagnostic = finding.diagnostic;
-  const std::optional<uint32_t> offset =
-      view.built_offset(view.site(FileRange{finding.file, diagnostic.place.range}).range.begin);
-  if (!offset || (diagnostic.severity == Severity::error && !diagnostic.hazard)) return {};
+  if (diagnostic.severity == Severity::error && !diagnostic.hazard) return {};
+  std::vector<uint32_t> offsets{diagnostic.place.range.begin};
+  if (view.expansion() != nullptr) offsets = view.expansion()->map.expanded_offsets(finding.file, offsets[0]);
+  if (offsets.empty()) return {};
+  // What Perl made is known by its line alone.
+  const Range line = line_around(view.text(), offsets[0]);
   for (const BuiltKernel* built : view.kernels()) {
     for (const Instruction& instruction : built->kernel.instructions) {
-      if (instruction.source.whole.contains(*offset))
+      if (instruction.source.whole.contains(offsets[0]) ||
+          (!finding.generated.empty() && line.contains(instruction.source.whole.begin)))
         return carry_over(view, allow_code(view.text(), instruction, diagnostic.code));
     }
   }
   return {};
+}
+
+// It names the file if that is not the one on the screen.
+std::string title_of(std::string title, const std::vector<SiteEdit>& edits, const DocumentPtr& here) {
+  if (edits.empty() || edits[0].site.document == here) return title;
+  const std::string name = file_name(*edits[0].site.document);
+  return title.find(name) == std::string::npos ? fmt::format("{} (in {})", title, name) : title;
 }
 
 }  // namespace
@@ -63,21 +79,32 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
     bool on_hazard = false;
     for (const Finding& finding : view.built().build.findings) {
       const Diagnostic& diagnostic = finding.diagnostic;
-      const Range place = view.site(FileRange{finding.file, diagnostic.place.range}).range;
-      if (finding.file != view.own_file() || place.end < lines.begin || place.begin > lines.end) continue;
+      const std::optional<Range> place = shown_range(view, finding);
+      const uint32_t begin = piece.range().begin;
+      if (!place || begin + place->end < lines.begin || begin + place->begin > lines.end) continue;
       if (actions.size() + last_resorts.size() >= max_actions) break;
       const Problem problem = problem_of(piece, view, finding);
+      const size_t first = actions.size();
+      const auto add = [&](std::vector<CodeAction>& out, const std::string& title,
+                           std::vector<SiteEdit> edits) {
+        if (edits.empty()) return;
+        out.push_back({title_of(shift_lines(title, piece.first_line()), edits, query.document),
+                       std::move(edits), problem, &out == &actions && actions.size() == first});
+      };
       for (const Fix& fix : diagnostic.fixes) {
-        CodeAction& action = actions.emplace_back(CodeAction{
-            shift_lines(fix.title, piece.first_line()), {}, problem, &fix == diagnostic.fixes.data()});
+        std::vector<SiteEdit> edits;
+        edits.reserve(fix.edits.size());
         for (const TextEdit& edit : fix.edits)
-          action.edits.push_back({view.site(FileRange{finding.file, edit.range}), edit.text});
+          edits.push_back({view.site(FileRange{finding.file, edit.range}), edit.text});
+        add(actions, fix.title, std::move(edits));
       }
-      last_resorts.push_back(
-          {fmt::format("Allow {} on this line", diagnostic.code), allowance(view, finding), problem});
+      for (const Fix& fix : finding.indirect_fixes) add(actions, fix.title, carry_over(view, fix.edits));
+      add(last_resorts, fmt::format("Allow {} on this line", diagnostic.code), allowance(view, finding));
       on_hazard |= is_hazard_error(finding);
     }
-    if (on_hazard) actions.push_back({"Mend all hazards in this kernel", repairs(piece, view)});
+    const char* const scope = view.kernels().size() > 1 ? "file" : "kernel";
+    if (on_hazard)
+      actions.push_back({fmt::format("Mend all hazards in this {}", scope), repairs(piece, view)});
   }
   actions.insert(actions.end(), last_resorts.begin(), last_resorts.end());
   std::erase_if(actions, [](const CodeAction& action) { return action.edits.empty(); });

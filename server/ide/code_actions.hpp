@@ -15,7 +15,7 @@ struct CodeAction {
 
 // For the diagnostics on the lines that `range` touches.
 std::vector<CodeAction> quick_fixes(const Query& query, Range range);
-// As `warpsmith fix`. Empty if there is nothing that it would change.
+// As `warpsmith fix`, and in the includes too. Empty if there is nothing that it would change.
 std::optional<CodeAction> fix_all(const Query& query);
 
 }  // namespace warpsmith::ide

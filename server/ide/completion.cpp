@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/isa/reference.hpp"
 #include "core/machine/traits.hpp"
@@ -87,6 +88,18 @@ Completions complete(const Query& query, uint32_t offset) {
   const std::string_view mnemonic = typing.written.mnemonic.view();
   Completions result{typing.typed};
   Items& items = result.items;
+  const Range line = query.document->line_range(offset);
+  const std::string before = query.document->text({line.begin, typing.typed.begin});
+  const OpenBlock block = open_block_at(*piece, offset);
+  // Perl may quote instructions, which their control codes give away.
+  if (block == OpenBlock::mapping || block == OpenBlock::comment ||
+      (block == OpenBlock::perl && std::ranges::count(before, ':') < 4)) {
+    return result;
+  }
+  if (typing.kind == TokenKind::mnemonic && trim(before).empty() && !piece->context().listing &&
+      trim(query.document->text({offset, line.end})).empty()) {
+    result.place = block == OpenBlock::schedule ? LinePlace::in_schedule_block : LinePlace::anywhere;
+  }
   switch (typing.kind) {
     case TokenKind::mnemonic:
       add_mnemonics(items, arch);

@@ -14,9 +14,13 @@ struct Completion {
   std::string documentation;  // plain text
 };
 
+// What a line that holds nothing but the typed word may become.
+enum class LinePlace { none, in_schedule_block, anywhere };
+
 struct Completions {
   Range replaced;
   std::vector<Completion> items;  // likeliest first; the client filters them
+  LinePlace place = LinePlace::none;
 };
 
 Completions complete(const Query& query, uint32_t offset);

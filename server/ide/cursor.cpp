@@ -4,6 +4,7 @@
 
 #include "core/base/strings.hpp"
 #include "server/ide/directives.hpp"
+#include "server/ide/wait_history.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -115,11 +116,24 @@ Range word_around(const Document& document, uint32_t offset) {
 }
 
 Cursor cursor_in(const PieceView& view, uint32_t offset) {
-  Cursor cursor{view};
+  std::optional<uint32_t> built = view.built_offset(offset);
+  if (built && !view.origin({*built, *built}).generated.empty()) {
+    // A line that Perl quotes leads only to the start of what it made.
+    const Range line = line_around(view.text(), *built);
+    const std::string word = view.document()->text(word_around(*view.document(), offset));
+    const std::vector<Range> places = find_word(view.text(), line, word);
+    if (!places.empty() && trim(slice(view.text(), {line.begin, *built})).empty() &&
+        view.site(Range{*built, *built + 1}).range.size() > 1) {
+      built = places[0].begin;
+    }
+  }
+  Cursor cursor = built ? cursor_in_built_text(view, *built) : Cursor{view};
   cursor.name = view.name_at(offset);
-  const std::optional<uint32_t> built_offset = view.built_offset(offset);
-  if (!built_offset) return cursor;
-  cursor.offset = *built_offset;
+  return cursor;
+}
+
+Cursor cursor_in_built_text(const PieceView& view, uint32_t offset) {
+  Cursor cursor{.view = view, .offset = offset};
   cursor.built = view.kernel_at(cursor.offset);
   if (cursor.built != nullptr) cursor.token = token_at(view.text(), cursor.offset);
   if (!cursor.token) return cursor;
@@ -193,8 +207,8 @@ std::vector<ScoreboardLink> links_of(const KernelAnalysis& analysis, uint32_t in
   for (const ScoreboardLink& link : analysis.scoreboard_links()) {
     const bool sets = (covers(ControlField::read) && link.scoreboard == control.read_scoreboard) ||
                       (covers(ControlField::write) && link.scoreboard == control.write_scoreboard);
-    if ((link.setter == index && sets) || (link.waiter == index && covers(ControlField::wait)))
-      links.push_back(link);
+    if (!(link.setter == index && sets) && !(link.waiter == index && covers(ControlField::wait))) continue;
+    if (is_awaited(analysis, link)) links.push_back(link);
   }
   return links;
 }

@@ -39,6 +39,8 @@ struct Cursor {
 
 // A place just past a word counts as in it.
 Cursor cursor_in(const PieceView& view, uint32_t offset);
+// The same for an offset of the view's text. It has no mapped name.
+Cursor cursor_in_built_text(const PieceView& view, uint32_t offset);
 
 // The ranges within `range` that hold `word` as a whole word.
 std::vector<Range> find_word(std::string_view text, Range range, std::string_view word);

@@ -24,6 +24,7 @@ struct Summary {
   size_t kernels = 0;
   bool held_back = false;
   std::vector<std::string> paths;
+  std::vector<std::string> includes;
 };
 
 // The tag in the document that leads, directly or not, to that file.
@@ -49,6 +50,11 @@ Problem unplaced_problem(const PieceView& view, const Finding& finding) {
                                               : Site{nullptr, note.place.range};
     problem.notes.push_back({site, note.message});
   }
+  if (finding.file == view.own_file()) return problem;
+  const Site site = view.site(FileRange{finding.file, problem.range});
+  problem.notes.push_back({site, "the error is here"});
+  problem.message = fmt::format("in {}:{}: {}", file_name(*site.document), site.line() + 1, problem.message);
+  problem.range = *shown_range(view, finding);
   return problem;
 }
 
@@ -67,20 +73,12 @@ Summary summarise(const QueryPiece& piece) {
   const PieceView view = piece.view();
   Summary summary{.held_back = view.built().expanded.held_back, .paths = view.built().expanded.paths};
   for (const Finding& finding : view.built().build.findings) {
-    std::optional<Range> tag;
-    if (finding.file != view.own_file()) {
-      // An error in an included file stops this one from being assembled, so it shows at the tag.
-      if (finding.diagnostic.severity == Severity::error) tag = include_tag(view, finding.file);
-      if (!tag) continue;
-    }
+    if (!shown_range(view, finding)) continue;
     if (++summary.counts[static_cast<size_t>(finding.diagnostic.severity)] > max_problems) continue;
-    Problem& problem = summary.problems.emplace_back(unplaced_problem(view, finding));
-    if (!tag) continue;
-    const Site site = view.site(FileRange{finding.file, problem.range});
-    problem.notes.emplace_back() = {site, "the error is here"};
-    problem.message =
-        fmt::format("in {}:{}: {}", file_name(*site.document), site.line() + 1, problem.message);
-    problem.range = *tag;
+    summary.problems.push_back(unplaced_problem(view, finding));
+  }
+  for (const DocumentPtr& file : view.built().expanded.files) {
+    if (file != view.built().expanded.files[0]) summary.includes.push_back(file->uri());
   }
   for (const BuiltKernel* built : view.kernels()) {
     if (summary.kernels++ != 0) continue;
@@ -153,6 +151,11 @@ std::string shift_lines(std::string_view message, uint32_t lines) {
   return shifted.append(message);
 }
 
+std::optional<Range> shown_range(const PieceView& view, const Finding& finding) {
+  if (finding.file == view.own_file()) return finding.diagnostic.place.range;
+  return finding.diagnostic.severity == Severity::error ? include_tag(view, finding.file) : std::nullopt;
+}
+
 Problem problem_of(const QueryPiece& piece, const PieceView& view, const Finding& finding) {
   return placed(unplaced_problem(view, finding), piece);
 }
@@ -180,7 +183,8 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
   }
 
   CheckResult result{
-      .problems = gather(pieces, summaries), .cubin = plan->setup.cubin, .paths = {plan->root->path()}};
+      .problems = gather(pieces, summaries), .cubin = plan->setup.cubin, .paths = plan->setup.paths};
+  result.paths.push_back(plan->root->path());
   const Range first_line = query.document->line_range(0);
   if (plan->foreign) result.problems.push_back({Severity::error, "not-sass", first_line, *plan->foreign});
   if (!plan->setup.fault.empty())
@@ -194,6 +198,10 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
     result.kernels += summary->kernels;
     result.needs_trust |= summary->held_back;
     result.paths.insert(result.paths.end(), summary->paths.begin(), summary->paths.end());
+    result.includes.insert(result.includes.end(), summary->includes.begin(), summary->includes.end());
+  }
+  for (const std::optional<Arch>& set : {plan->setup.options.default_arch, query.snapshot.settings.arch}) {
+    if (result.arch && set && set != result.arch) result.overridden = set;
   }
   return result;
 }

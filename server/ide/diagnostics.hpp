@@ -33,18 +33,23 @@ struct Problem {
 
 // A piece's messages count lines from its start. This adds `lines` to each "line 12".
 std::string shift_lines(std::string_view message, uint32_t lines);
-// A finding that lies in the document, as the editor is told of it.
+// Where in its piece the editor shows a finding, if it does. An error in an included file stops this one from
+// being assembled, so it shows at the tag.
+std::optional<Range> shown_range(const PieceView& view, const Finding& finding);
+// A finding that is shown, as the editor is told of it.
 Problem problem_of(const QueryPiece& piece, const PieceView& view, const Finding& finding);
 
 struct CheckResult {
   std::vector<Problem> problems;
   std::optional<Arch> arch;
   std::string_view arch_origin = "file";  // "file", "cubin", "setting" or "inferred"
+  std::optional<Arch> overridden;         // by `arch`: what the editor's settings or the project file name
   Notation notation = Notation::maxas;
   size_t kernels = 0;
-  std::string cubin;               // where Insert would write
-  bool needs_trust = false;        // something was held back
-  std::vector<std::string> paths;  // of the files that the result depends on
+  std::string cubin;                  // where Insert would write
+  bool needs_trust = false;           // something was held back
+  std::vector<std::string> paths;     // of the files that the result depends on, or would if they existed
+  std::vector<std::string> includes;  // the URIs of the included files
 };
 
 // If there is much to analyse, `on_progress` gets the problems so far: soon, and then ever more rarely.

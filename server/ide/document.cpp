@@ -59,8 +59,7 @@ std::vector<std::string> find_included_names(std::string_view text) {
     text.remove_prefix(at);
     std::string_view tag = take_until(text, '>');
     take_until(tag, '"');
-    const std::string_view path = take_until(tag, '"');
-    names.emplace_back(path.substr(path.rfind('/') + 1));
+    names.emplace_back(take_until(tag, '"'));
   }
   return names;
 }

@@ -23,7 +23,7 @@ struct Position {
   uint32_t column = 0;
 };
 
-// The last components of the paths that the text includes.
+// The paths that the text includes, as it writes them.
 std::vector<std::string> find_included_names(std::string_view text);
 
 // How far a text's macros reach. Mappings and expressions end with their kernel; Perl, includes and comment

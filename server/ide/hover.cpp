@@ -7,6 +7,7 @@
 
 #include "core/analysis/cost.hpp"
 #include "core/base/demangle.hpp"
+#include "core/program/labels.hpp"
 #include "core/program/parameters.hpp"
 #include "server/ide/directives.hpp"
 #include "server/ide/hover_text.hpp"
@@ -53,9 +54,13 @@ std::string mapped_name_text(const MappedName& name, bool on_operand) {
 }
 
 std::string label_text(const Cursor& cursor, const Label& label) {
-  std::string text = "Label " + as_code(label.name.view());
+  const bool is_address = is_address_label(label.name);
+  std::string text =
+      is_address ? "Code address " + as_code(cursor.word()) : "Label " + as_code(label.name.view());
   if (cursor.view.built().partial) return text;
-  text += fmt::format(", at offset {:#x}: ", instruction_offset(cursor.kernel().arch, label.index));
+  text += is_address
+              ? ": "
+              : fmt::format(", at offset {:#x}: ", instruction_offset(cursor.kernel().arch, label.index));
   return text + (label.index < cursor.kernel().instructions.size() ? cite(cursor, {label.index})
                                                                    : "the end of the kernel");
 }
@@ -84,6 +89,25 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
 
 }  // namespace
 
+std::optional<Hover> hidden_control_hover(const Query& query, uint32_t offset) {
+  const std::optional<QueryPiece> piece = piece_at(query, offset);
+  if (!piece) return std::nullopt;
+  const PieceView view = piece->interactive_view(offset);
+  const std::optional<uint32_t> at = view.built_offset(offset);
+  const BuiltKernel* built = at ? view.kernel_at(*at) : nullptr;
+  if (built == nullptr) return std::nullopt;
+  const Range rest{*at, line_around(view.text(), *at).end};
+  for (const Instruction& instruction : built->kernel.instructions) {
+    const InstructionSource& source = instruction.source;
+    if (source.opcode.empty() || !rest.contains(source.opcode.begin)) continue;
+    if (source.hex.empty() && instruction.control_origin != ControlOrigin::worked_out) break;
+    const Cursor cursor = cursor_in_built_text(view, source.opcode.begin);
+    const std::string text = control_text(cursor, piece->context());
+    if (!text.empty()) return Hover{text, {offset, offset}};
+  }
+  return std::nullopt;
+}
+
 std::optional<Hover> hover(const Query& query, uint32_t offset) {
   const std::optional<QueryPiece> piece = piece_at(query, offset);
   if (!piece) return std::nullopt;
@@ -101,7 +125,7 @@ std::optional<Hover> hover(const Query& query, uint32_t offset) {
     const Site site = cursor.view.site(cursor.token->range);
     result.range = site.document == query.document ? site.range : word_around(*query.document, offset);
   }
-  return result.markdown.empty() ? std::nullopt : std::optional(result);
+  return result.markdown.empty() ? hidden_control_hover(query, offset) : result;
 }
 
 }  // namespace warpsmith::ide

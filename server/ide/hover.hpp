@@ -11,5 +11,8 @@ struct Hover {
 };
 
 std::optional<Hover> hover(const Query& query, uint32_t offset);
+// The control code of the instruction that starts at the offset or later on its line, if the text does not
+// show that code. This is where its inlay hint stands.
+std::optional<Hover> hidden_control_hover(const Query& query, uint32_t offset);
 
 }  // namespace warpsmith::ide

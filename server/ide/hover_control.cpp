@@ -3,36 +3,58 @@
 #include "core/base/strings.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/labels.hpp"
 #include "core/program/print.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
+#include "server/ide/wait_history.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
 constexpr size_t max_cited = 6;
 
-// The instructions at the other end of one scoreboard's links.
-std::vector<uint32_t> other_ends(const Cursor& cursor, uint32_t index, ControlField field, int scoreboard) {
-  std::vector<uint32_t> ends;
-  for (const ScoreboardLink& link : links_of(cursor.analysis(), index, field)) {
-    if (link.scoreboard == scoreboard)
-      ends.push_back(field == ControlField::wait ? link.setter : link.waiter);
-  }
-  std::ranges::sort(ends);
-  return ends;
+std::vector<uint32_t> waiters_of(const Cursor& cursor, uint32_t index, ControlField field) {
+  std::vector<uint32_t> waiters;
+  for (const ScoreboardLink& link : links_of(cursor.analysis(), index, field)) waiters.push_back(link.waiter);
+  return waiters;
+}
+
+std::string cite_all(const Cursor& cursor, const std::set<uint32_t>& indexes) {
+  return cite(cursor, std::vector(indexes.begin(), indexes.end()));
+}
+
+// Why a wait has nothing to wait for.
+std::string idle_text(const Cursor& cursor, uint32_t index, int scoreboard, const WaitHistory& history) {
+  if (((cursor.analysis().hazards().busy_scoreboards[index] >> scoreboard) & 1) != 0 &&
+      history.earlier_waits.empty())
+    return ", which code outside this may have set";
+  if (!history.earlier_waits.empty())
+    return ", already awaited by " + cite_all(cursor, history.earlier_waits);
+  return cursor.view.built().partial ? "" : ", which nothing has set";
 }
 
 std::string wait_text(const Cursor& cursor, uint32_t index) {
+  const ScoreboardWaits waits = scoreboard_waits(cursor.kernel().arch, cursor.analysis()[index]);
   std::string text;
   for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
-    const std::vector<uint32_t> setters = other_ends(cursor, index, ControlField::wait, scoreboard);
-    if (!cursor.analysis()[index].control.waits_for(scoreboard) && setters.empty()) continue;
-    text += fmt::format("- **Waits** for barrier {}", scoreboard_label(scoreboard, cursor.kernel().notation));
-    if (!setters.empty()) {
-      text += ", set by " + cite(cursor, setters);
-    } else if (!cursor.view.built().partial) {
-      text += ", which nothing has set";
+    const bool in_mask = ((waits.mask >> scoreboard) & 1) != 0;
+    if (!in_mask && waits.counted != scoreboard) continue;
+    const WaitHistory history = wait_history(cursor.analysis(), index, scoreboard);
+    const auto label = scoreboard_label(scoreboard, cursor.kernel().notation);
+    if (in_mask || waits.remaining == 0) {
+      text += fmt::format("- **Waits** for barrier {}{}.\n", label,
+                          history.awaited.empty() ? idle_text(cursor, index, scoreboard, history)
+                                                  : ", set by " + cite_all(cursor, history.awaited));
+      continue;
+    }
+    text += fmt::format("- **Waits** until barrier {} counts at most {}", label, int{waits.remaining});
+    if (!history.awaited.empty()) text += ", and so for " + cite_all(cursor, history.awaited);
+    if (!history.left_running.empty()) {
+      const bool both = std::ranges::any_of(history.left_running,
+                                            [&](uint32_t own) { return history.awaited.contains(own); });
+      text += fmt::format(". It does not wait for {}{}", both ? "the latest from " : "",
+                          cite_all(cursor, history.left_running));
     }
     text += ".\n";
   }
@@ -48,7 +70,7 @@ std::string scoreboard_text(const Cursor& cursor, uint32_t index, ControlField f
   std::string text =
       fmt::format("{}sets barrier {} until {}", title, scoreboard_label(scoreboard, cursor.kernel().notation),
                   read ? "the sources have been read" : "the result has arrived");
-  const std::vector<uint32_t> waiters = other_ends(cursor, index, field, scoreboard);
+  const std::vector<uint32_t> waiters = waiters_of(cursor, index, field);
   if (!waiters.empty()) return text + "; awaited by " + cite(cursor, waiters) + ".\n";
   return text + (cursor.view.built().partial ? ".\n" : "; nothing waits for it.\n");
 }
@@ -86,14 +108,15 @@ std::string one_control_text(const Cursor& cursor, uint32_t index) {
 }  // namespace
 
 std::string cite(const Cursor& cursor, const std::vector<uint32_t>& indexes) {
-  const DocumentPtr here = cursor.view.site(cursor.token->range).document;
+  const DocumentPtr& here = cursor.view.document();
   std::vector<std::string> cited;
   for (size_t i = 0; i < std::min(indexes.size(), max_cited); ++i) {
     const Instruction& instruction = cursor.analysis()[indexes[i]];
     const Site site = cursor.view.site(instruction.source.whole);
     cited.push_back(fmt::format("line {}{} ({})", site.line() + 1,
                                 site.document == here ? "" : " of " + as_code(file_name(*site.document)),
-                                as_code(to_string(instruction, {.register_names = true}))));
+                                as_code(to_string(with_written_addresses(instruction, cursor.view.text()),
+                                                  {.register_names = true}))));
   }
   if (indexes.size() > max_cited) cited.push_back(fmt::format("{} more", indexes.size() - max_cited));
   return join_words(cited, "and");

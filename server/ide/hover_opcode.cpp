@@ -31,9 +31,19 @@ std::string latency_text(Arch arch, const Instruction& instruction) {
   const Accesses touched = accesses(instruction);
   const bool writes = std::ranges::any_of(touched, &Access::write);
   std::string text = "**Latency**: ";
-  if (own.variable_latency && writes) {
+  if (own.async == AsyncRole::warpgroup_mma) {
+    text += "asynchronous. Neither stalls nor barriers cover its registers: `WARPGROUP.DEPBAR` waits for it.";
+  } else if (own.async == AsyncRole::copy) {
+    text +=
+        "asynchronous. `LDGDEPBAR` and then `DEPBAR` wait for the copy; overwriting one of its sources needs "
+        "a read barrier.";
+  } else if (own.async == AsyncRole::copy_commit) {
+    text += "variable. Its write barrier counts until the copies before it have arrived.";
+  } else if (own.variable_latency && writes) {
     text += fmt::format("variable, typically {} cycles, so its result needs a write barrier.",
                         typical_latency(arch, instruction));
+  } else if (own.variable_latency && touched.empty()) {
+    text += "variable.";
   } else if (own.variable_latency) {
     text += "variable; overwriting one of its sources needs a read barrier.";
   } else if (writes) {

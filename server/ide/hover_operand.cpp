@@ -63,6 +63,25 @@ std::string register_text(const Cursor& cursor, Register reg) {
   return text;
 }
 
+// A listing does not record where its parameters start. Before sm_90, ptxas moves them up if they take
+// over 4 KB, and nothing else lies that high in the bank.
+uint32_t likely_parameter_base(const Kernel& kernel) {
+  constexpr uint32_t moved_base = 0x1a80;
+  const uint32_t base = parameter_base(kernel);
+  if (kernel.parameters || kernel.arch.sm < 70 || kernel.arch.sm >= 90 || base != parameter_base(kernel.arch))
+    return base;
+  for (const Instruction& instruction : kernel.instructions) {
+    for (const Operand& operand : instruction.operands) {
+      if (operand.space != "c" || !operand.terms[0].is_number() || operand.terms[0].value != 0) continue;
+      const Term& offset = operand.terms.back();
+      if (offset.is_number() && (operand.terms.size() == 2 || offset.value > 0) &&
+          static_cast<uint16_t>(offset.value) >= moved_base)
+        return moved_base;
+    }
+  }
+  return base;
+}
+
 std::string constant_text(const Kernel& kernel, const Operand& operand) {
   const std::string title = as_code(to_string(operand)) + ": ";
   if (!operand.terms[0].is_number()) return title + "constant memory.";
@@ -71,9 +90,10 @@ std::string constant_text(const Kernel& kernel, const Operand& operand) {
   if (operand.terms.size() != 2 || !operand.terms[1].reg.is_constant()) {
     return fmt::format("{}constant bank {}, at an offset in a register.", title, bank);
   }
-  const auto offset = static_cast<uint32_t>(operand.terms[1].value);
+  // Offsets from 0x8000 on are printed as negative.
+  const uint32_t offset = static_cast<uint16_t>(operand.terms[1].value);
   if (bank != 0) return fmt::format("{}byte {} of constant bank {}.", title, offset, bank);
-  const uint32_t base = parameter_base(kernel);
+  const uint32_t base = likely_parameter_base(kernel);
   const std::string name = constant_name(kernel, offset);
   if (offset < base) {
     return title + (name.empty() ? "a value that the driver sets for each launch."
@@ -112,21 +132,6 @@ std::string table_text(const Instruction& instruction, size_t index) {
                      as_code(logic_formula(table, {"a", "b", "c"})), as_code(logic_formula(table, inputs)));
 }
 
-std::string real_text(double value) {
-  return fmt::format("**{}**\n\n- as FP32: {:#010x}\n- as FP64: {:#018x}", value,
-                     std::bit_cast<uint32_t>(static_cast<float>(value)), std::bit_cast<uint64_t>(value));
-}
-
-std::string number_text(int64_t value) {
-  std::string text = fmt::format("**{0}** = {0:#x}", value);
-  if (value < INT32_MIN || value > UINT32_MAX) return text;
-  const auto bits = static_cast<uint32_t>(value);
-  text += '\n';
-  if (value < 0) text += fmt::format("\n- as 32 bits: {0:#x} = {0}", bits);
-  if (value > INT32_MAX) text += fmt::format("\n- as a signed integer: {}", static_cast<int32_t>(bits));
-  return text + fmt::format("\n- as the bits of an FP32: {}", std::bit_cast<float>(bits));
-}
-
 }  // namespace
 
 std::string operand_text(const Cursor& cursor) {
@@ -160,9 +165,8 @@ std::string operand_text(const Cursor& cursor) {
            "constant bank 0.";
   }
   if (term == nullptr) return {};
-  if (term->kind == TermKind::real) return real_text(term->real());
-  std::string table = table_text(instruction, cursor.operand);
-  return table.empty() ? number_text(term->value) : table;
+  std::string table = term->is_number() ? table_text(instruction, cursor.operand) : "";
+  return table.empty() ? number_text(instruction, cursor.operand, *term) : table;
 }
 
 }  // namespace warpsmith::ide

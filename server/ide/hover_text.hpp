@@ -9,6 +9,8 @@ std::string control_text(const Cursor& cursor, const FileContext& context);
 // On a mnemonic or a modifier.
 std::string opcode_hover_text(const Cursor& cursor);
 std::string operand_text(const Cursor& cursor);
+// Of a number in the instruction's operand, read as the instruction reads it.
+std::string number_text(const Instruction& instruction, size_t operand, const Term& term);
 
 // "line 12 (`LDG.E R0, [R2]`) and line 3 of tail.sass (…)", for the first few.
 std::string cite(const Cursor& cursor, const std::vector<uint32_t>& indexes);

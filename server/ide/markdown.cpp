@@ -49,4 +49,26 @@ std::string as_prose(std::string_view text) {
   return prose;
 }
 
+std::string as_plain_text(std::string_view markdown) {
+  std::string plain;
+  while (!markdown.empty()) {
+    size_t taken = 1;
+    if (markdown.starts_with('`')) {
+      const std::string_view fence = markdown.substr(0, markdown.find_first_not_of('`'));
+      const size_t padding = fence.size() == 1 ? 0 : 1;
+      const size_t end = std::min(markdown.find(fence, fence.size()), markdown.size());
+      if (end >= fence.size() + 2 * padding)
+        plain += markdown.substr(fence.size() + padding, end - fence.size() - 2 * padding);
+      taken = std::min(end + fence.size(), markdown.size());
+    } else if (markdown.starts_with("**")) {
+      taken = 2;
+    } else {
+      taken = markdown.starts_with('\\') && markdown.size() > 1 ? 2 : 1;
+      plain += markdown[taken - 1];
+    }
+    markdown.remove_prefix(taken);
+  }
+  return plain;
+}
+
 }  // namespace warpsmith::ide

@@ -15,8 +15,12 @@ Preview preview(const Query& query);
 struct Picture {
   std::string html;
   std::string kernel;
+  std::string id;                           // finds the kernel again once its lines have moved
+  uint32_t line = 0;                        // where it starts
+  std::map<std::string, std::string> uris;  // by the `data-file` of a row; "" for the rows with none
 };
-// Of the kernel at `offset`, or else the next one. Throws Error if there is none.
-Picture picture(const Query& query, uint32_t offset);
+// Of the kernel with that id which is nearest to `offset`. With no such kernel, of the one at `offset` or
+// else the next. With no id, the page opens at the instruction there. Throws Error if there is no kernel.
+Picture picture(const Query& query, uint32_t offset, std::string_view id = {});
 
 }  // namespace warpsmith::ide

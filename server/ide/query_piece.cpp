@@ -176,10 +176,14 @@ PieceView QueryPiece::view() const {
 }
 
 PieceView QueryPiece::view_of_all() const {
-  if (plan_->whole) return view();
-  Expanded expanded = expand_document(query_->snapshot, query_->document, plan_->setup);
-  return {std::make_shared<const BuiltPiece>(build_whole(std::move(expanded), plan_->setup.options)),
-          query_->document, 0};
+  return plan_->whole ? view() : view_of_source(query_->snapshot, query_->document);
+}
+
+PieceView view_of_source(const Snapshot& snapshot, const DocumentPtr& root) {
+  const Setup setup = setup_for(snapshot, *root);
+  return {
+      std::make_shared<const BuiltPiece>(build_whole(expand_document(snapshot, root, setup), setup.options)),
+      root, 0};
 }
 
 void QueryPiece::hold() const {

@@ -40,6 +40,7 @@ class PieceView {
   PieceView(std::shared_ptr<const BuiltPiece> result, DocumentPtr document, uint32_t begin);
 
   const BuiltPiece& built() const { return *built_; }
+  const DocumentPtr& document() const { return document_; }
   std::string_view text() const { return built_->text; }
   // Null if it has no macros.
   const Expansion* expansion() const;
@@ -111,6 +112,9 @@ class QueryPiece {
   std::shared_ptr<const Plan> plan_;
   size_t index_;
 };
+
+// A top-level document as one built piece, which is not remembered. It need not be open.
+PieceView view_of_source(const Snapshot& snapshot, const DocumentPtr& root);
 
 // Those that `range` touches, in order.
 std::vector<QueryPiece> pieces_in(const Query& query, Range range);

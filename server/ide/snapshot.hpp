@@ -33,6 +33,7 @@ struct OpenDocument {
   // For what depends on more than one piece's text. Whoever keeps the snapshot must put a new one here when
   // the document, the settings or a file that it depends on changes.
   std::shared_ptr<Memo> memo = std::make_shared<Memo>();
+  bool lost_change = false;  // so the text is not what the editor shows
 };
 
 struct Snapshot {

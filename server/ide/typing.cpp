@@ -1,6 +1,7 @@
 #include "server/ide/typing.hpp"
 
 #include "core/base/strings.hpp"
+#include "core/expand/scan.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -20,6 +21,31 @@ std::string finished(std::string_view start) {
 }
 
 }  // namespace
+
+OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset) {
+  struct Delimiters {
+    std::string_view opening;
+    std::string_view closing;
+    OpenBlock block;
+  };
+  using enum OpenBlock;
+  constexpr auto kinds = std::to_array<Delimiters>({{"<COMMENT>", "</COMMENT>", comment},
+                                                    {"/*", "*/", comment},
+                                                    {"<CODE", "</CODE", perl},
+                                                    {"[+", "+]", perl},
+                                                    {"[-", "-]", perl},
+                                                    {"<REGISTER_MAPPING>", "</REGISTER_MAPPING>", mapping},
+                                                    {"<CONSTANT_MAPPING>", "</CONSTANT_MAPPING>", mapping},
+                                                    {"<SCHEDULE_BLOCK>", "</SCHEDULE_BLOCK>", schedule}});
+  const std::string text = piece.query().document->text({piece.range().begin, offset});
+  for (const auto& [opening, closing, block] : kinds) {
+    const size_t at = text.rfind(opening);
+    if (at == std::string::npos || text.find(closing, at + opening.size()) != std::string::npos) continue;
+    const std::string_view before = slice(text, {line_around(text, at).begin, static_cast<uint32_t>(at)});
+    if (without_comment(before) == before && (opening[0] != '[' || opens_inline_perl(text, at))) return block;
+  }
+  return none;
+}
 
 Typing typing_at(const Document& document, uint32_t offset) {
   const uint32_t line_begin = document.line_range(offset).begin;

@@ -15,6 +15,10 @@ struct Typing {
   std::string line;                     // what those tokens lie in
 };
 
+// The innermost block that is still open at an offset.
+enum class OpenBlock { none, schedule, mapping, perl, comment };
+OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset);
+
 Typing typing_at(const Document& document, uint32_t offset);
 // What the text and the settings say, else what the instructions so far suggest.
 Arch arch_while_typing(const QueryPiece& piece, uint32_t offset);

@@ -18,6 +18,7 @@ namespace fs = std::filesystem;
 // Searches must stay quick in any folder. A file that is open is subject to neither limit.
 constexpr size_t max_searched_bytes = size_t{1} << 20;
 constexpr size_t max_searched_entries = 100'000;
+constexpr size_t max_followed_includes = 256;
 
 fs::path real_path(const std::string& path) {
   std::error_code ignored;
@@ -35,6 +36,12 @@ bool in_workspace(const Snapshot& snapshot, const std::string& path) {
   });
 }
 
+bool may_read(const Snapshot& snapshot, const std::string& path, const fs::path& source_folder) {
+  return snapshot.trusted || in_workspace(snapshot, path) ||
+         (snapshot.folders.empty() && !source_folder.empty() &&
+          is_inside(real_path(path), real_path(source_folder)));
+}
+
 DocumentPtr open_document(const Snapshot& snapshot, const std::string& path) {
   const fs::path wanted = real_path(path);
   for (const auto& [uri, open] : snapshot.documents) {
@@ -43,9 +50,13 @@ DocumentPtr open_document(const Snapshot& snapshot, const std::string& path) {
   return nullptr;
 }
 
+bool is_source_name(const fs::path& path) {
+  return path.extension() == ".sass" || path.extension() == ".nvsass";
+}
+
 bool is_searchable(const fs::directory_entry& entry) {
   std::error_code ignored;
-  return entry.path().extension() == ".sass" && entry.is_regular_file(ignored) &&
+  return is_source_name(entry.path()) && entry.is_regular_file(ignored) &&
          entry.file_size(ignored) <= max_searched_bytes;
 }
 
@@ -61,17 +72,35 @@ std::vector<std::string> sources_in(const fs::path& folder) {
 
 std::vector<std::string> names_included_by(const std::string& path) {
   try {
-    return find_included_names(read_file(path, max_searched_bytes));
+    return file_exists(path) ? find_included_names(read_file(path, max_searched_bytes))
+                             : std::vector<std::string>();
   } catch (const Error&) {
     return {};
   }
 }
 
+// Whether the file includes one of that name, itself or through others of any name.
+bool leads_to(const Snapshot& snapshot, const fs::path& top, const fs::path& name) {
+  std::vector<fs::path> files{top};
+  for (size_t next = 0; next < files.size() && next < max_followed_includes; ++next) {
+    const fs::path file = files[next];
+    const DocumentPtr open = open_document(snapshot, file);
+    for (const fs::path included :
+         open ? open->included_names()
+              : snapshot.memory->included_names.get(file, [&] { return names_included_by(file); })) {
+      if (included.filename() == name) return true;
+      for (const fs::path& place : {top.parent_path() / included.filename(), file.parent_path() / included}) {
+        const fs::path path = place.lexically_normal();
+        if (std::ranges::count(files, path) == 0 && may_read(snapshot, path, top.parent_path()))
+          files.push_back(path);
+      }
+    }
+  }
+  return false;
+}
+
 DocumentPtr find_parent(const Snapshot& snapshot, const Document& child) {
   const std::string name = fs::path(child.path()).filename();
-  const auto has_name = [&](const std::vector<std::string>& names) {
-    return std::ranges::count(names, name) != 0;
-  };
   // Many folders may have a file of that name, so the nearest parent is the likeliest.
   std::vector<fs::path> folders{fs::path(child.path()).parent_path()};
   while (folders.back().has_relative_path() && in_workspace(snapshot, folders.back().parent_path())) {
@@ -79,7 +108,7 @@ DocumentPtr find_parent(const Snapshot& snapshot, const Document& child) {
   }
   DocumentPtr parent;
   for (const auto& [uri, open] : snapshot.documents) {
-    if (open.document->path().empty() || !has_name(open.document->included_names())) continue;
+    if (open.document->path().empty() || !leads_to(snapshot, open.document->path(), name)) continue;
     if (!parent || fs::path(open.document->path()).parent_path() == folders[0]) parent = open.document;
   }
   if (parent) return parent;
@@ -87,12 +116,39 @@ DocumentPtr find_parent(const Snapshot& snapshot, const Document& child) {
   Memory& memory = *snapshot.memory;
   for (const fs::path& folder : folders) {
     for (const std::string& path : memory.sources_in_folder.get(folder, [&] { return sources_in(folder); })) {
-      const bool includes =
-          has_name(memory.included_names.get(path, [&] { return names_included_by(path); }));
-      if (includes && !open_document(snapshot, path)) return load_document(snapshot, path);
+      if (leads_to(snapshot, path, name) && !open_document(snapshot, path))
+        return load_document(snapshot, path);
     }
   }
   return nullptr;
+}
+
+// The command line tries a relative include in its working folder first. That means nothing in an editor,
+// where the source's folder takes its place, and the workspace comes only after all that lies beside a file.
+std::string place_of_include(const Snapshot& snapshot, const fs::path& path,
+                             const std::vector<DocumentPtr>& read) {
+  if (path.is_absolute()) return path;
+  const auto exists = [&](const fs::path& place) {
+    return file_exists(place) || open_document(snapshot, place);
+  };
+  const fs::path folder = fs::path(read[0]->path()).parent_path();
+  const fs::path beside = (folder / path).lexically_normal();
+  const auto has_it = [&](const DocumentPtr& file) {
+    return exists(fs::path(file->path()).parent_path() / path);
+  };
+  if (!folder.empty() && (exists(folder / path.filename()) || std::ranges::any_of(read, has_it)))
+    return beside;
+  for (const fs::path root : snapshot.folders) {
+    if (exists(root / path)) return (root / path).lexically_normal();
+  }
+  return folder.empty() || exists(path) ? fs::absolute(path) : beside;
+}
+
+void refuse_if_stale(const Snapshot& snapshot, const Document& document) {
+  const auto open = snapshot.documents.find(document.uri());
+  if (open == snapshot.documents.end() || !open->second.lost_change) return;
+  throw Error("a change to " + file_name(document) +
+              " did not reach warpsmith; close the file and open it again");
 }
 
 // Empty if the binary is missing or does not settle it: Insert will then say why.
@@ -166,6 +222,30 @@ DocumentPtr find_root(const Snapshot& snapshot, const DocumentPtr& document) {
   return root;
 }
 
+std::vector<DocumentPtr> possible_includers(const Query& query, const Document& included) {
+  const fs::path path = included.path();
+  std::vector<std::string> sources = closed_sources(query);
+  std::ranges::copy(sources_in(path.parent_path()), std::back_inserter(sources));
+  for (const auto& [uri, open] : query.snapshot.documents) sources.push_back(open.document->path());
+  std::vector<DocumentPtr> found;
+  for (const std::string& source : std::set(sources.begin(), sources.end())) {
+    query.throw_if_cancelled();
+    if (source.empty() || !leads_to(query.snapshot, source, path.filename())) continue;
+    if (DocumentPtr document = load_document(query.snapshot, source)) found.push_back(std::move(document));
+  }
+  return found;
+}
+
+std::string identity(const Document& document) {
+  return document.path().empty() ? document.uri() : real_path(document.path()).string();
+}
+
+Snapshot with_documents(Snapshot snapshot, const std::vector<DocumentPtr>& documents) {
+  for (const DocumentPtr& document : documents) snapshot.documents[document->uri()].document = document;
+  for (auto& [uri, open] : snapshot.documents) open.memo = std::make_shared<Memo>();
+  return snapshot;
+}
+
 Setup setup_for(const Snapshot& snapshot, const Document& document) {
   Setup setup{.options = {.default_arch = snapshot.settings.arch}, .defines = snapshot.settings.defines};
   try {
@@ -183,8 +263,14 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
     setup.kernel.clear();
   }
 
+  for (fs::path folder = document.path(); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (file_exists(setup.paths.emplace_back(folder / project_file_name))) break;
+  }
+
   const FileContext context = document.contexts().back();
   if (!setup.cubin.empty() && !context.arch) {
+    setup.paths.push_back(setup.cubin);
     const std::optional<Arch> preferred =
         context.default_arch ? context.default_arch : setup.options.default_arch;
     setup.options.target_arch = snapshot.memory->target_archs.get(
@@ -199,17 +285,20 @@ Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, cons
   Expanded expanded{.files = {root}, .paths = {root->path()}};
   const fs::path folder = fs::path(root->path()).parent_path();
   std::map<std::string, DocumentPtr> read;
-  const auto read_include = [&](const std::string& path) -> std::optional<std::string> {
+  std::vector<DocumentPtr> includers{root};
+  const auto read_include = [&](const std::string& written) -> std::optional<std::string> {
+    const std::string path = place_of_include(snapshot, written, includers);
     const DocumentPtr document = open_document(snapshot, path);
-    expanded.paths.push_back(document ? document->path() : fs::absolute(path).lexically_normal().string());
+    expanded.paths.push_back(document ? document->path() : fs::path(path).lexically_normal().string());
     if (!document && !file_exists(path)) return std::nullopt;
-    if (!snapshot.trusted && !in_workspace(snapshot, path) &&
-        (folder.empty() || !snapshot.folders.empty() || !is_inside(real_path(path), real_path(folder)))) {
+    if (!may_read(snapshot, path, folder)) {
       expanded.held_back = true;
-      throw Error("'" + path + "' is outside the workspace, and this folder is not trusted");
+      throw Error("'" + written + "' is outside the workspace, and this folder is not trusted");
     }
-    const DocumentPtr& loaded = read[path] = load_document(snapshot, path);
-    return loaded ? std::optional(loaded->text()) : std::nullopt;
+    const DocumentPtr& loaded = read[written] = load_document(snapshot, path);
+    if (!loaded) return std::nullopt;
+    includers.push_back(loaded);
+    return loaded->text();
   };
   const ExpandOptions options{setup.defines, read_include,
                               snapshot.trusted && with_perl ? snapshot.memory->run_perl : RunPerl()};
@@ -218,6 +307,7 @@ Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, cons
   for (size_t i = 1; i < expanded.source->files().size(); ++i) {
     expanded.files.push_back(read.at(expanded.source->files()[i].path));
   }
+  for (const DocumentPtr& file : expanded.files) refuse_if_stale(snapshot, *file);
   for (const Finding& finding : expanded.source->findings()) {
     expanded.held_back |= !snapshot.trusted && finding.diagnostic.code == "perl-not-run";
   }

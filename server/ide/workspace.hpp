@@ -9,7 +9,7 @@ namespace warpsmith::ide {
 // The open document with that path, or else the file. Null if there is neither; throws Error if it is
 // unreadable.
 DocumentPtr load_document(const Snapshot& snapshot, const std::string& path);
-// The .sass files of the workspace that are not open, as far as the limits allow.
+// The .sass and .nvsass files of the workspace that are not open, as far as the limits allow.
 std::vector<std::string> closed_sources(const Query& query);
 // Also if the file does not exist yet.
 bool same_file(const std::string& a, const std::string& b);
@@ -19,6 +19,13 @@ std::string resolve_path(const Document& document, const std::string& path);
 // The document that includes this one, directly or not, and is itself included by none. Open documents are
 // preferred to the files in its folder and the workspace's folders above it. With none, the document itself.
 DocumentPtr find_root(const Snapshot& snapshot, const DocumentPtr& document);
+// Every source that may include a file of this name, directly or not: the open ones, and those in the
+// workspace and beside the file.
+std::vector<DocumentPtr> possible_includers(const Query& query, const Document& included);
+// The same for every path and URI that leads to the file.
+std::string identity(const Document& document);
+// A snapshot in which these documents are open, in place of any with their URIs.
+Snapshot with_documents(Snapshot snapshot, const std::vector<DocumentPtr>& documents);
 
 // The editor's settings with the project file on top.
 struct Setup {
@@ -26,7 +33,8 @@ struct Setup {
   std::vector<Define> defines;
   std::string cubin;  // where Insert writes
   std::string kernel;
-  std::string fault;  // of the project file, which then does not count
+  std::string fault;               // of the project file, which then does not count
+  std::vector<std::string> paths;  // of the files that would change all this
 };
 Setup setup_for(const Snapshot& snapshot, const Document& document);
 
@@ -36,7 +44,8 @@ struct Expanded {
   std::vector<std::string> paths;  // all that it tried to read
   bool held_back = false;          // by lack of trust
 };
-// Reads unsaved buffers in place of their files, and does no more than the snapshot's trust allows.
+// Reads unsaved buffers in place of their files, and does no more than the snapshot's trust allows. Throws
+// Error if a buffer has lost a change.
 Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, const Setup& setup,
                          bool with_perl = true);
 

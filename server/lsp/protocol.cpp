@@ -5,6 +5,8 @@
 
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
+#include "server/ide/markdown.hpp"
+#include "server/lsp/characters.hpp"
 
 namespace warpsmith::lsp {
 namespace {
@@ -64,6 +66,7 @@ void finish(Json& json, std::optional<std::string>& long_string, int depth) {
 }  // namespace
 
 Json parse_message(std::string body) try {
+  replace_invalid_characters(body);
   Json message;
   std::optional<std::string> long_string;
   if (const std::optional<std::string_view> found = find_long_string(body)) {
@@ -102,10 +105,37 @@ bool flag_at(const Json& json, const char* path, bool fallback) {
 }
 
 Client read_client(const Json& capabilities) {
+  const auto lists = [&](const char* path, const char* wanted) {
+    const Json& list = lookup(capabilities, path);
+    return std::find(list.begin(), list.end(), wanted) != list.end();
+  };
+  const auto numbers = [&](const char* path) {
+    std::set<int> found;
+    for (const Json& item : lookup(capabilities, path)) {
+      if (item.is_number_integer()) found.insert(item.get<int>());
+    }
+    return found;
+  };
   Client client{
       .versioned_edits = flag_at(capabilities, "/workspace/workspaceEdit/documentChanges"),
       .nested_symbols =
           flag_at(capabilities, "/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
+      .markdown_hovers = lists("/textDocument/hover/contentFormat", "markdown"),
+      .label_offsets =
+          flag_at(capabilities,
+                  "/textDocument/signatureHelp/signatureInformation/parameterInformation/labelOffsetSupport"),
+      .action_literals =
+          lookup(capabilities, "/textDocument/codeAction/codeActionLiteralSupport").is_object(),
+      .preferred_actions = flag_at(capabilities, "/textDocument/codeAction/isPreferredSupport"),
+      .applies_edits = flag_at(capabilities, "/workspace/applyEdit"),
+      .prepares_rename = flag_at(capabilities, "/textDocument/rename/prepareSupport"),
+      .related_information = flag_at(capabilities, "/textDocument/publishDiagnostics/relatedInformation"),
+      .snippets = flag_at(capabilities, "/textDocument/completion/completionItem/snippetSupport"),
+      .resolves_tooltips = lists("/textDocument/inlayHint/resolveSupport/properties", "tooltip"),
+      .registers_watchers = flag_at(capabilities, "/workspace/didChangeWatchedFiles/dynamicRegistration"),
+      .completion_kinds = numbers("/textDocument/completion/completionItemKind/valueSet"),
+      .symbol_kinds = numbers("/textDocument/documentSymbol/symbolKind/valueSet"),
+      .workspace_symbol_kinds = numbers("/workspace/symbol/symbolKind/valueSet"),
       .prompts_for_trust = flag_at(capabilities, "/experimental/warpsmithTrustPrompt"),
       .shows_results = flag_at(capabilities, "/experimental/warpsmithShowsResults"),
       .shows_picture = flag_at(capabilities, "/experimental/warpsmithPicture"),
@@ -119,6 +149,16 @@ Client read_client(const Json& capabilities) {
     }
   }
   return client;
+}
+
+const Json& find_settings(const Json& given) {
+  for (const char* path : {"/settings/warpsmith", "/warpsmith", "/settings"}) {
+    if (lookup(given, path).is_object()) return lookup(given, path);
+  }
+  for (const char* name : {"arch", "defines", "cubin", "inlayHints", "codeLens"}) {
+    if (given.contains(name)) return given;
+  }
+  return lookup(given, "/warpsmith");
 }
 
 ide::Settings read_settings(const Json& settings) {
@@ -176,7 +216,8 @@ Json to_json(const ide::Site& site, ide::Encoding encoding) {
   return object({{"uri", site.document->uri()}, {"range", to_json(*site.document, site.range, encoding)}});
 }
 
-Json to_json(const ide::Document& document, const ide::Problem& problem, ide::Encoding encoding) {
+Json to_json(const ide::Document& document, const ide::Problem& problem, const Client& client) {
+  const ide::Encoding encoding = client.encoding;
   // By Severity. The protocol's 3 is "information".
   constexpr std::array severities{1, 2, 4};
   Json diagnostic = object({{"range", to_json(document, problem.range, encoding)},
@@ -185,6 +226,12 @@ Json to_json(const ide::Document& document, const ide::Problem& problem, ide::En
                             {"source", "warpsmith"},
                             {"message", problem.message}});
   for (const ide::SiteNote& note : problem.notes) {
+    if (!client.related_information) {
+      diagnostic["message"].get_ref<std::string&>() += '\n' + ide::file_name(*note.site.document) + ':' +
+                                                       std::to_string(note.site.line() + 1) + ": " +
+                                                       note.message;
+      continue;
+    }
     diagnostic["relatedInformation"].push_back(
         object({{"location", to_json(note.site, encoding)}, {"message", note.message}}));
   }
@@ -209,6 +256,11 @@ Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client) {
                 {"edits", std::move(change.value())}}));
   }
   return object({{"documentChanges", std::move(documents)}});
+}
+
+Json markup(const std::string& markdown, const Client& client) {
+  if (client.markdown_hovers) return object({{"kind", "markdown"}, {"value", markdown}});
+  return object({{"kind", "plaintext"}, {"value", ide::as_plain_text(markdown)}});
 }
 
 std::string serialise(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "server/ide/diagnostics.hpp"
 
@@ -15,15 +16,31 @@ struct Client {
   ide::Encoding encoding = ide::Encoding::utf16;
   bool versioned_edits = false;
   bool nested_symbols = false;
+  bool markdown_hovers = false;
+  bool label_offsets = false;
+  bool action_literals = false;
+  bool preferred_actions = false;
+  bool applies_edits = false;
+  bool prepares_rename = false;
+  bool related_information = false;
+  bool snippets = false;
+  bool resolves_tooltips = false;
+  bool registers_watchers = false;
+  // Empty for a client that knows only those of the protocol's first version.
+  std::set<int> completion_kinds;
+  std::set<int> symbol_kinds;
+  std::set<int> workspace_symbol_kinds;
   bool prompts_for_trust = false;
   bool shows_results = false;
   bool shows_picture = false;
   std::vector<std::string> refreshes;  // the requests that make it ask again for hints, lenses and colours
 };
 Client read_client(const Json& capabilities);
+// Our settings within what a client sends as its options or configuration, or null.
+const Json& find_settings(const Json& given);
 ide::Settings read_settings(const Json& settings);
 
-// Throws Error if it is no JSON, or nests too deeply.
+// Throws Error if it is no JSON, or nests too deeply. What is no character becomes one of the same width.
 Json parse_message(std::string body);
 
 // The value at a path such as "/general/positionEncodings", or null.
@@ -52,8 +69,10 @@ Json array_of(const Items& items, Convert convert) {
 Json to_json(ide::Position position);
 Json to_json(const ide::Document& document, Range range, ide::Encoding encoding);
 Json to_json(const ide::Site& site, ide::Encoding encoding);
-Json to_json(const ide::Document& document, const ide::Problem& problem, ide::Encoding encoding);
+Json to_json(const ide::Document& document, const ide::Problem& problem, const Client& client);
 Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client);
+// The text of a hover or a tooltip.
+Json markup(const std::string& markdown, const Client& client);
 // Bytes that are not UTF-8 become U+FFFD.
 std::string serialise(const Json& json);
 

@@ -3,12 +3,11 @@
 #include "core/base/error.hpp"
 #include "core/syntax/format.hpp"
 #include "server/ide/binaries.hpp"
-#include "server/ide/code_actions.hpp"
 #include "server/ide/code_lenses.hpp"
-#include "server/ide/commands.hpp"
 #include "server/ide/completion.hpp"
 #include "server/ide/hover.hpp"
 #include "server/ide/inlay_hints.hpp"
+#include "server/ide/kernel_labels.hpp"
 #include "server/ide/navigation.hpp"
 #include "server/ide/outline.hpp"
 #include "server/ide/preview.hpp"
@@ -17,6 +16,11 @@
 #include "server/ide/signature_help.hpp"
 #include "server/ide/source_lines.hpp"
 #include "server/ide/uri.hpp"
+#include "server/lsp/actions.hpp"
+
+namespace warpsmith::lsp_data {
+std::string_view embedded_file(std::string_view name);
+}
 
 namespace warpsmith::lsp {
 namespace {
@@ -27,31 +31,21 @@ constexpr std::array symbol_kinds{12, 20, 7, 14, 13};
 constexpr std::array token_types{"keyword", "modifier", "variable", "parameter", "enumMember",
                                  "label",   "function", "macro",    "number",    "decorator"};
 
-struct Command {
-  std::string_view name;
-  ide::CommandResult (*run)(const ide::Query&, const ide::CommandArguments&);
-};
-constexpr std::array commands{Command{"warpsmith.assemble", ide::assemble_document},
-                              Command{"warpsmith.insert", ide::insert_document},
-                              Command{"warpsmith.run", ide::run_document}};
+constexpr int snippet_kind = 15;
+// With more hints than this, a client gets their tooltips only by asking for each.
+constexpr size_t max_hints_with_tooltips = 200;
 
-// The query of a request that needs an open document.
-const ide::Query& query(const Request& request) {
-  if (!request.query.document) throw Error("'" + document_uri(request.params) + "' is not open");
-  return request.query;
+// The first version of the protocol had 18 kinds of each sort, and "variable" among them.
+int known_kind(int kind, const std::set<int>& known, int variable) {
+  return (known.empty() ? kind <= 18 : known.contains(kind)) ? kind : variable;
 }
 
-const ide::Document& document(const Request& request) { return *query(request).document; }
+int symbol_kind(ide::SymbolKind kind, const std::set<int>& known) {
+  return known_kind(symbol_kinds[static_cast<size_t>(kind)], known, 13);
+}
 
 uint32_t cursor(const Request& request) {
   return read_offset(document(request), request.params.at("position"), request.client.encoding);
-}
-
-// The whole document if the request names no range.
-Range selection(const Request& request) {
-  const Json& range = lookup(request.params, "/range");
-  if (range.is_null()) return {0, document(request).size()};
-  return read_range(document(request), range, request.client.encoding);
 }
 
 Json range_json(const Request& request, Range range) {
@@ -62,18 +56,13 @@ Json locations(const Request& request, const std::vector<ide::Site>& sites) {
   return array_of(sites, [&](const ide::Site& site) { return to_json(site, request.client.encoding); });
 }
 
-std::string path_at(const Json& json, const char* member) {
-  std::string text = text_at(json, member);
-  return text.starts_with("file:") ? ide::path_of_uri(text) : text;
-}
-
 std::optional<Arch> arch_of(const Request& request) { return read_settings(request.params).arch; }
 
 Json hover(const Request& request) {
   const std::optional<ide::Hover> found = ide::hover(query(request), cursor(request));
   if (!found) return nullptr;
-  return object({{"contents", object({{"kind", "markdown"}, {"value", found->markdown}})},
-                 {"range", range_json(request, found->range)}});
+  return object(
+      {{"contents", markup(found->markdown, request.client)}, {"range", range_json(request, found->range)}});
 }
 
 Json highlights(const Request& request) {
@@ -105,22 +94,41 @@ Json completion(const Request& request) {
   const ide::Completions found = ide::complete(query(request), cursor(request));
   const Json replaced = range_json(request, found.replaced);
   int rank = 100'000;  // every sort key gets the same count of digits
-  return array_of(found.items, [&](const ide::Completion& item) {
+  Json items = array_of(found.items, [&](const ide::Completion& item) {
     Json result = object({{"label", item.label},
-                          {"kind", completion_kinds[static_cast<size_t>(item.kind)]},
+                          {"kind", known_kind(completion_kinds[static_cast<size_t>(item.kind)],
+                                              request.client.completion_kinds, 6)},
                           {"sortText", std::to_string(rank++)},
                           {"textEdit", object({{"range", replaced}, {"newText", item.label}})}});
     if (!item.detail.empty()) result["detail"] = item.detail;
     if (!item.documentation.empty()) result["documentation"] = item.documentation;
     return result;
   });
+  if (found.place == ide::LinePlace::none || !request.client.snippets) return items;
+  // VS Code's "Insert Snippet" reads the same file.
+  static const Json snippets = Json::parse(lsp_data::embedded_file("snippets.json"));
+  for (const Json& snippet : snippets) {
+    if (found.place == ide::LinePlace::in_schedule_block && !flag_at(snippet, "/inScheduleBlock")) continue;
+    std::string body;
+    for (const Json& line : snippet["body"]) body += (body.empty() ? "" : "\n") + line.get<std::string>();
+    items.push_back(object({{"label", snippet["word"]},
+                            {"kind", snippet_kind},
+                            {"detail", snippet["description"]},
+                            {"sortText", std::to_string(rank++)},
+                            {"insertTextFormat", 2},
+                            {"textEdit", object({{"range", replaced}, {"newText", std::move(body)}})}}));
+  }
+  return items;
 }
 
 Json signature_help(const Request& request) {
   const std::optional<ide::SignatureHelp> help = ide::signature_help(query(request), cursor(request));
   if (!help) return nullptr;
-  const auto operand = [](Range range) { return object({{"label", Json::array({range.begin, range.end})}}); };
   const auto signature = [&](const ide::Signature& item) {
+    const auto operand = [&](Range range) {
+      return object({{"label", request.client.label_offsets ? Json::array({range.begin, range.end})
+                                                            : Json(slice(item.label, range))}});
+    };
     return object({{"label", item.label},
                    {"documentation", help->documentation},
                    {"parameters", array_of(item.operands, operand)}});
@@ -130,39 +138,33 @@ Json signature_help(const Request& request) {
                  {"activeParameter", help->active_operand}});
 }
 
-Json code_actions(const Request& request) {
-  const Json& only = lookup(request.params, "/context/only");
-  const auto asked_for = [&](std::string_view kind) {
-    return std::any_of(only.begin(), only.end(),
-                       [&](const Json& wanted) { return kind.starts_with(wanted.get<std::string>()); });
-  };
-  Json actions = Json::array();
-  const auto add = [&](const ide::CodeAction& action, const char* kind) {
-    actions.push_back(object({{"title", action.title},
-                              {"kind", kind},
-                              {"isPreferred", action.preferred},
-                              {"edit", to_json(action.edits, request.client)}}));
-    if (!action.mends) return;
-    actions.back()["diagnostics"].push_back(
-        to_json(document(request), *action.mends, request.client.encoding));
-  };
-  if (only.empty() || asked_for("quickfix")) {
-    for (const ide::CodeAction& action : ide::quick_fixes(query(request), selection(request)))
-      add(action, "quickfix");
-  }
-  // It reads every kernel, which is too much for each move of the cursor.
-  if (asked_for("source.fixAll")) {
-    if (const auto action = ide::fix_all(query(request))) add(*action, "source.fixAll");
-  }
-  return actions;
+void add_tooltip(const Request& request, uint32_t offset, Json& hint) {
+  if (const auto found = ide::hidden_control_hover(query(request), offset))
+    hint["tooltip"] = markup(found->markdown, request.client);
 }
 
 Json inlay_hints(const Request& request) {
-  return array_of(ide::inlay_hints(query(request), selection(request)), [&](const ide::InlayHint& hint) {
-    return object({{"position", to_json(document(request).position(hint.offset, request.client.encoding))},
-                   {"label", hint.label},
-                   {hint.before_text ? "paddingRight" : "paddingLeft", true}});
+  const std::vector<ide::InlayHint> hints = ide::inlay_hints(query(request), selection(request));
+  return array_of(hints, [&](const ide::InlayHint& hint) {
+    Json made =
+        object({{"position", to_json(document(request).position(hint.offset, request.client.encoding))},
+                {"label", hint.label},
+                {hint.before_text ? "paddingRight" : "paddingLeft", true}});
+    // Only control codes stand before the text.
+    if (!hint.before_text) return made;
+    if (request.client.resolves_tooltips) {
+      made["data"] = document(request).uri();
+    } else if (hints.size() <= max_hints_with_tooltips) {
+      add_tooltip(request, hint.offset, made);
+    }
+    return made;
   });
+}
+
+Json resolve_hint(const Request& request) {
+  Json hint = request.params;
+  if (request.query.document) add_tooltip(request, cursor(request), hint);
+  return hint;
 }
 
 Json code_lenses(const Request& request) {
@@ -177,9 +179,9 @@ Json code_lenses(const Request& request) {
   });
 }
 
-Json symbol_json(const ide::WorkspaceSymbol& symbol, ide::Encoding encoding) {
+Json symbol_json(const ide::WorkspaceSymbol& symbol, ide::Encoding encoding, const std::set<int>& kinds) {
   return object({{"name", symbol.name},
-                 {"kind", symbol_kinds[static_cast<size_t>(symbol.kind)]},
+                 {"kind", symbol_kind(symbol.kind, kinds)},
                  {"containerName", symbol.container},
                  {"location", to_json(symbol.site, encoding)}});
 }
@@ -187,7 +189,7 @@ Json symbol_json(const ide::WorkspaceSymbol& symbol, ide::Encoding encoding) {
 Json nested_symbols(const Request& request, const std::vector<ide::OutlineItem>& items) {
   return array_of(items, [&](const ide::OutlineItem& item) {
     return object({{"name", item.name},
-                   {"kind", symbol_kinds[static_cast<size_t>(item.kind)]},
+                   {"kind", symbol_kind(item.kind, request.client.symbol_kinds)},
                    {"range", range_json(request, item.range)},
                    {"selectionRange", range_json(request, item.name_range)},
                    {"children", nested_symbols(request, item.children)}});
@@ -197,14 +199,16 @@ Json nested_symbols(const Request& request, const std::vector<ide::OutlineItem>&
 Json document_symbols(const Request& request) {
   if (request.client.nested_symbols) return nested_symbols(request, ide::outline(query(request)));
   return array_of(ide::flat_outline(query(request)), [&](const ide::WorkspaceSymbol& symbol) {
-    return symbol_json(symbol, request.client.encoding);
+    return symbol_json(symbol, request.client.encoding, request.client.symbol_kinds);
   });
 }
 
 Json workspace_symbols(const Request& request) {
-  return array_of(
-      ide::workspace_symbols(request.query, text_at(request.params, "/query")),
-      [&](const ide::WorkspaceSymbol& symbol) { return symbol_json(symbol, request.client.encoding); });
+  return array_of(ide::workspace_symbols(request.query, text_at(request.params, "/query")),
+                  [&](const ide::WorkspaceSymbol& symbol) {
+                    return symbol_json(symbol, request.client.encoding,
+                                       request.client.workspace_symbol_kinds);
+                  });
 }
 
 Json folding_ranges(const Request& request) {
@@ -240,33 +244,15 @@ Json formatting(const Request& request) {
   return edits;
 }
 
-Json execute_command(const Request& request) {
-  const std::string name = text_at(request.params, "/command");
-  const auto* const command = std::ranges::find(commands, name, &Command::name);
-  if (command == commands.end()) throw Error("there is no command '" + name + "'");
-  const Json& given = request.params.at("arguments").at(0);
-  ide::CommandArguments arguments{path_at(given, "/output"), path_at(given, "/cubin"),
-                                  text_at(given, "/kernel"), text_at(given, "/arch"),
-                                  flag_at(given, "/force")};
-  for (const Json& word : lookup(given, "/arguments")) arguments.launch.push_back(word.get<std::string>());
-
-  ide::CommandResult result;
-  try {
-    result = command->run(query(request), arguments);
-  } catch (const Error& error) {
-    result.message = error.what();
-  }
-  Json reply = object({{"ok", result.ok}, {"message", result.message}});
-  if (!result.output.empty()) reply["output"] = result.output;
-  if (!result.needs.empty()) reply["needs"] = result.needs;
-  return reply;
-}
-
 Json kernels(const Request& request) {
   const auto found = ide::list_kernels(request.query, path_at(request.params, "/uri"), arch_of(request));
-  return array_of(found, [](const ide::BinaryKernel& kernel) {
+  std::vector<std::string> names(found.size());
+  std::ranges::transform(found, names.begin(), &ide::BinaryKernel::name);
+  const std::vector<std::string> labels = ide::kernel_labels(names);
+  return array_of(found, [&](const ide::BinaryKernel& kernel) {
     return object({{"id", kernel.id},
                    {"name", kernel.name},
+                   {"label", labels[&kernel - found.data()]},
                    {"symbol", kernel.symbol},
                    {"arch", kernel.arch.name()},
                    {"bytes", kernel.bytes},
@@ -308,8 +294,13 @@ Json preview(const Request& request) {
 Json picture(const Request& request) {
   const Json& line = lookup(request.params, "/line");
   const uint32_t offset = line.is_null() ? 0 : document(request).offset({line.get<uint32_t>(), 0});
-  const ide::Picture found = ide::picture(query(request), offset);
-  return object({{"html", found.html}, {"kernel", found.kernel}, {"version", document(request).version()}});
+  const ide::Picture found = ide::picture(query(request), offset, text_at(request.params, "/id"));
+  return object({{"html", found.html},
+                 {"kernel", found.kernel},
+                 {"id", found.id},
+                 {"line", found.line},
+                 {"uris", found.uris},
+                 {"version", document(request).version()}});
 }
 
 Json architectures(const Request& /*request*/) {
@@ -331,6 +322,7 @@ constexpr std::array handlers{
     Handler{"textDocument/formatting", Lane::request, formatting},
     Handler{"textDocument/rangeFormatting", Lane::request, formatting},
     Handler{"textDocument/inlayHint", Lane::request, inlay_hints},
+    Handler{"inlayHint/resolve", Lane::interactive, resolve_hint},
     Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens},
     Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens},
     Handler{"textDocument/codeLens", Lane::background, code_lenses},
@@ -349,6 +341,24 @@ constexpr std::array handlers{
 
 }  // namespace
 
+const ide::Query& query(const Request& request) {
+  if (!request.query.document) throw Error("'" + document_uri(request.params) + "' is not open");
+  return request.query;
+}
+
+const ide::Document& document(const Request& request) { return *query(request).document; }
+
+Range selection(const Request& request) {
+  const Json& range = lookup(request.params, "/range");
+  if (range.is_null()) return {0, document(request).size()};
+  return read_range(document(request), range, request.client.encoding);
+}
+
+std::string path_at(const Json& json, const char* member) {
+  std::string text = text_at(json, member);
+  return text.starts_with("file:") ? ide::path_of_uri(text) : text;
+}
+
 const Handler* find_handler(std::string_view method) {
   const auto* const found = std::ranges::find(handlers, method, &Handler::method);
   return found == handlers.end() ? nullptr : found;
@@ -357,7 +367,7 @@ const Handler* find_handler(std::string_view method) {
 std::string document_uri(const Json& params) {
   const Json& arguments = lookup(params, "/arguments");
   if (arguments.is_array() && !arguments.empty()) return text_at(arguments[0], "/uri");
-  return text_at(params, "/textDocument/uri");
+  return text_at(params, params.contains("data") ? "/data" : "/textDocument/uri");
 }
 
 Json server_capabilities(const Client& client) {
@@ -367,11 +377,11 @@ Json server_capabilities(const Client& client) {
     "documentHighlightProvider": true,
     "definitionProvider": true,
     "referencesProvider": true,
-    "renameProvider": {"prepareProvider": true},
+    "renameProvider": true,
     "completionProvider": {"triggerCharacters": [".", "@"]},
     "signatureHelpProvider": {"triggerCharacters": [" ", ","]},
-    "codeActionProvider": {"codeActionKinds": ["quickfix", "source.fixAll"]},
-    "inlayHintProvider": true,
+    "codeActionProvider": true,
+    "inlayHintProvider": {"resolveProvider": true},
     "codeLensProvider": {},
     "documentSymbolProvider": true,
     "workspaceSymbolProvider": true,
@@ -383,8 +393,13 @@ Json server_capabilities(const Client& client) {
   })");
   capabilities["positionEncoding"] = client.encoding == ide::Encoding::utf8 ? "utf-8" : "utf-16";
   capabilities["semanticTokensProvider"]["legend"]["tokenTypes"] = token_types;
-  capabilities["executeCommandProvider"]["commands"] =
-      array_of(commands, [](const Command& command) { return command.name; });
+  capabilities["executeCommandProvider"]["commands"] = command_names();
+  if (client.prepares_rename) capabilities["renameProvider"] = object({{"prepareProvider", true}});
+  if (client.action_literals) {
+    capabilities["codeActionProvider"] =
+        object({{"codeActionKinds",
+                 Json::array({"quickfix", "source.fixAll", "source.insert", "source.assemble"})}});
+  }
   return capabilities;
 }
 

@@ -11,7 +11,17 @@ struct Request {
   ide::Query query;
   const Json& params;
   const Client& client;
+  // Sends a request of ours to the client, whose answer nobody waits for.
+  std::function<void(const char* method, Json params)> ask_client;
 };
+
+// These throw Error unless the request is about an open document.
+const ide::Query& query(const Request& request);
+const ide::Document& document(const Request& request);
+// The whole document if the request names no range.
+Range selection(const Request& request);
+// A path, which the client may give as a URI.
+std::string path_at(const Json& json, const char* member);
 
 struct Handler {
   std::string_view method;

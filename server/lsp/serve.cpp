@@ -29,8 +29,9 @@ constexpr auto time_to_finish = std::chrono::seconds(2);
 
 class StdioTransport final : public lsp::WorkQueue {
  public:
-  explicit StdioTransport(bool trusted)
-      : server_(*this, [this](const std::string& body) { send(body); }, trusted) {}
+  StdioTransport(bool trusted, int client_process)
+      : named_client_(client_process),
+        server_(*this, [this](const std::string& body) { send(body); }, trusted) {}
 
   void post(Lane lane, std::function<void()> work) override {
     if (lane != Lane::owner) return asio::post(pool(lane), std::move(work));
@@ -83,12 +84,15 @@ class StdioTransport final : public lsp::WorkQueue {
   // A client can die while another process keeps our input open. One that we never saw running lives in
   // another container, where its process id means nothing to us.
   void watch_client() {
-    if (const std::optional<int> process = server_.client_process()) {
-      const bool was_running = std::exchange(client_running_, is_running(*process));
+    if (const int process = server_.client_process().value_or(named_client_); process > 0) {
+      const bool was_running = std::exchange(client_running_, is_running(process));
       if (was_running && !client_running_) server_.disconnect();
     }
     client_timer_.expires_after(client_check_interval);
-    client_timer_.async_wait([this](error_code) { watch_client(); });
+    client_timer_.async_wait([this](error_code) {
+      server_.poll_files();
+      watch_client();
+    });
   }
 
   PrivateStreams streams_ = take_standard_streams();
@@ -96,6 +100,7 @@ class StdioTransport final : public lsp::WorkQueue {
   asio::posix::stream_descriptor input_{owner_, streams_.input};
   asio::posix::stream_descriptor output_{owner_, streams_.output};
   asio::steady_timer client_timer_{owner_};
+  int named_client_;  // by the command line
   bool client_running_ = false;
   std::array<char, size_t{1} << 16> buffer_{};
   lsp::FrameReader reader_;
@@ -110,10 +115,12 @@ class StdioTransport final : public lsp::WorkQueue {
 
 }  // namespace
 
-int serve_lsp(bool trusted) {
-  StdioTransport transport(trusted);
-  // Joining the workers could mean waiting for a compiler whose result nobody wants.
-  std::_Exit(transport.run());
+int serve_lsp(bool trusted, int client_process) {
+  StdioTransport transport(trusted, client_process);
+  const int status = transport.run();
+  end_child_processes();
+  // Joining the workers could mean waiting for an analysis whose result nobody wants.
+  std::_Exit(status);
 }
 
 }  // namespace warpsmith

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "server/host/perl.hpp"
 #include "server/ide/uri.hpp"
+#include "server/lsp/file_stamps.hpp"
 #include "server/lsp/requests.hpp"
 
 namespace warpsmith::lsp {
@@ -33,13 +34,14 @@ std::string error_reply(const Json& id, ErrorCode code, const std::string& messa
 }
 
 // The one reply to a request, whatever becomes of it.
-std::string reply_from(const Json& id, const std::function<Json()>& answer) {
+std::string reply_from(const Json& id, const std::stop_token& stop, const std::function<Json()>& answer) {
   try {
     return reply(id, answer());
   } catch (const ide::Cancelled&) {
     return error_reply(id, ErrorCode::cancelled, "cancelled");
   } catch (const Error& error) {
-    return error_reply(id, ErrorCode::request_failed, error.what());
+    return error_reply(id, stop.stop_requested() ? ErrorCode::cancelled : ErrorCode::request_failed,
+                       error.what());
   } catch (const Json::exception& error) {
     return error_reply(id, ErrorCode::invalid_params, error.what());
   } catch (const std::exception& error) {
@@ -56,8 +58,8 @@ std::string message_for_user(MessageType type, const std::string& text) {
 }
 
 std::string diagnostics_message(const ide::Document& document, const std::vector<ide::Problem>& problems,
-                                ide::Encoding encoding) {
-  const auto convert = [&](const ide::Problem& problem) { return to_json(document, problem, encoding); };
+                                const Client& client) {
+  const auto convert = [&](const ide::Problem& problem) { return to_json(document, problem, client); };
   return notification("textDocument/publishDiagnostics",
                       object({{"uri", document.uri()},
                               {"version", document.version()},
@@ -71,10 +73,18 @@ std::string status_message(const ide::Query& query, const ide::CheckResult& resu
                               {"version", query.document->version()},
                               {"arch", result.arch ? Json(result.arch->name()) : Json()},
                               {"archOrigin", result.arch_origin},
+                              {"overridden", result.overridden ? Json(result.overridden->name()) : Json()},
+                              {"includes", result.includes},
                               {"notation", notations[static_cast<size_t>(result.notation)]},
                               {"kernels", result.kernels},
                               {"cubin", result.cubin.empty() ? Json() : Json(result.cubin)},
                               {"trusted", query.snapshot.trusted}}));
+}
+
+// Where a message has its method and its document, however long a text lies between.
+std::string ends_of(const std::string& body) {
+  constexpr size_t size = 4096;
+  return body.size() <= 2 * size ? body : body.substr(0, size) + body.substr(body.size() - size);
 }
 
 }  // namespace
@@ -94,9 +104,15 @@ class Server::Session {
       return send_(error_reply(nullptr, ErrorCode::invalid_request, frame.fault));
     }
     Json message;
+    const std::string ends = ends_of(frame.body);
     try {
       message = parse_message(std::move(frame.body));
     } catch (const Error& error) {
+      if (ends.find("didChange\"") != std::string::npos) {
+        for (const auto& [uri, open] : state_.documents) {
+          if (ends.find('"' + uri + '"') != std::string::npos) note_lost_change(uri, error.what());
+        }
+      }
       return send_(error_reply(nullptr, ErrorCode::parse_error, error.what()));
     }
 
@@ -120,6 +136,17 @@ class Server::Session {
     for (auto& [uri, check] : checks_) check.stop.request_stop();
   }
 
+  void poll_files() {
+    if (phase_ != Phase::serving || exit_status) return;
+    const std::set<std::string> changed = stamps_.take_changes(dependencies());
+    if (changed.empty()) return;
+    recheck([&](const std::string&, const Check& check) {
+      return std::ranges::any_of(check.paths,
+                                 [&](const std::string& path) { return changed.contains(path); });
+    });
+    ask_to_refresh();
+  }
+
   std::optional<int> exit_status;
   std::optional<int> client_process;
   std::multimap<std::string, std::stop_source> open_requests;  // by id
@@ -132,13 +159,14 @@ class Server::Session {
     std::stop_source stop;
     bool running = false;
     std::vector<std::string> paths;  // that the last result depends on
+    FileStamps::Time started;
   };
 
   void on_request(const Json& id, const std::string& method, Json params) {
     if (phase_ == Phase::starting) {
       if (method != "initialize")
         return send_(error_reply(id, ErrorCode::not_initialized, "send initialize first"));
-      return send_(reply_from(id, [&] { return initialize(params); }));
+      return send_(reply_from(id, {}, [&] { return initialize(params); }));
     }
     if (phase_ == Phase::shut_down || method == "initialize") {
       return send_(error_reply(id, ErrorCode::invalid_request, "'" + method + "' comes too late"));
@@ -155,15 +183,18 @@ class Server::Session {
     const auto open = open_requests.emplace(serialise(id), std::stop_source());
     queue_.post(handler->lane, [this, id, handler, open, stop = open->second.get_token(),
                                 snapshot = snapshot(), params = std::move(params)] {
-      std::string body = reply_from(id, [&] {
+      std::string body = reply_from(id, stop, [&] {
         const auto found = snapshot->documents.find(document_uri(params));
         const Request request{
             {*snapshot, found == snapshot->documents.end() ? nullptr : found->second.document, stop},
             params,
-            client_};
+            client_,
+            [this](const char* name, Json asked) {
+              queue_.post(Lane::owner, [this, name, asked = std::move(asked)] { ask_client(name, asked); });
+            }};
         request.query.throw_if_cancelled();
         Json result = handler->answer(request);
-        if (handler->method == "workspace/executeCommand" && !client_.shows_results) {
+        if (handler->method == "workspace/executeCommand" && !client_.shows_results && !result.is_null()) {
           const MessageType type = flag_at(result, "/ok") ? MessageType::info : MessageType::error;
           queue_.post(Lane::owner,
                       [this, shown = message_for_user(type, text_at(result, "/message"))] { send_(shown); });
@@ -187,7 +218,7 @@ class Server::Session {
     const std::string root = ide::path_of_uri(text_at(params, "/rootUri"));
     if (state_.folders.empty() && !root.empty()) state_.folders = {root};
     state_.trusted = trusted_by_option_ || flag_at(params, "/initializationOptions/trusted");
-    change_settings(lookup(params, "/initializationOptions/settings"));
+    change_settings(find_settings(lookup(params, "/initializationOptions")));
     phase_ = Phase::serving;
     return object({{"capabilities", server_capabilities(client_)},
                    {"serverInfo", object({{"name", "warpsmith"}, {"version", WARPSMITH_VERSION}})}});
@@ -202,12 +233,13 @@ class Server::Session {
       return;
     }
     if (phase_ == Phase::shut_down) return;
+    if (method == "initialized") return register_watchers();
     if (method == "textDocument/didOpen") return open_document(params.at("textDocument"));
     if (method == "textDocument/didChange") return change_document(params);
     if (method == "textDocument/didClose") return close_document(document_uri(params));
 
     if (method == "workspace/didChangeConfiguration") {
-      const Json& settings = lookup(params, "/settings/warpsmith");
+      const Json& settings = find_settings(lookup(params, "/settings"));
       if (settings.is_null()) return;
       change_settings(settings);
     } else if (method == "workspace/didChangeWorkspaceFolders") {
@@ -217,8 +249,36 @@ class Server::Session {
     } else if (method != "workspace/didChangeWatchedFiles" && method != "textDocument/didSave") {
       return;
     }
+    stamps_.take_changes(dependencies());
     recheck([](const std::string&, const Check&) { return true; });
     ask_to_refresh();
+  }
+
+  // These may become a document's parent or project file. What one already depends on, poll_files() finds.
+  void register_watchers() {
+    if (!client_.registers_watchers) return;
+    constexpr std::array patterns{"**/*.sass", "**/*.nvsass", "**/*.cubin", "**/warpsmith.json"};
+    const Json watchers =
+        array_of(patterns, [](const char* pattern) { return object({{"globPattern", pattern}}); });
+    const Json registration = object({{"id", "files"},
+                                      {"method", "workspace/didChangeWatchedFiles"},
+                                      {"registerOptions", object({{"watchers", watchers}})}});
+    ask_client("client/registerCapability", object({{"registrations", Json::array({registration})}}));
+  }
+
+  std::set<std::string> dependencies() const {
+    std::set<std::string> paths;
+    for (const auto& [uri, check] : checks_) paths.insert(check.paths.begin(), check.paths.end());
+    return paths;
+  }
+
+  void note_lost_change(const std::string& uri, const std::string& reason) {
+    ide::OpenDocument& open = state_.documents.at(uri);
+    snapshot_ = nullptr;
+    if (std::exchange(open.lost_change, true)) return;
+    send_(message_for_user(MessageType::error, "warpsmith lost a change to " +
+                                                   ide::file_name(*open.document) + " (" + reason +
+                                                   "); close the file and open it again"));
   }
 
   void change_settings(const Json& settings) {
@@ -238,6 +298,7 @@ class Server::Session {
 
   void open_document(Json& item) {
     const auto uri = item.at("uri").get<std::string>();
+    if (state_.documents.contains(uri)) state_.documents[uri].lost_change = false;
     replace_document(
         uri, std::make_shared<const ide::Document>(uri, item.at("version").get<int>(),
                                                    std::move(item.at("text").get_ref<std::string&>())));
@@ -245,12 +306,21 @@ class Server::Session {
 
   void change_document(Json& params) {
     const std::string uri = document_uri(params);
-    const int version = params.at("textDocument").at("version").get<int>();
     if (!state_.documents.contains(uri)) throw Error("'" + uri + "' is not open");
+    try {
+      apply_changes(uri, params);
+    } catch (const std::exception& error) {
+      note_lost_change(uri, error.what());
+    }
+  }
+
+  void apply_changes(const std::string& uri, Json& params) {
+    const int version = params.at("textDocument").at("version").get<int>();
     ide::Document document = *state_.documents.at(uri).document;
     for (Json& change : params.at("contentChanges")) {
       auto& text = change.at("text").get_ref<std::string&>();
       const Json& range = lookup(change, "/range");
+      if (range.is_null()) state_.documents[uri].lost_change = false;
       document = range.is_null()
                      ? ide::Document(uri, version, std::move(text))
                      : document.edited(version, read_range(document, range, client_.encoding), text);
@@ -311,12 +381,13 @@ class Server::Session {
   }
 
   void start_check(const std::string& uri) {
-    Check& check = checks_[uri] = {.running = true, .paths = checks_[uri].paths};
+    Check& check =
+        checks_[uri] = {.running = true, .paths = checks_[uri].paths, .started = FileStamps::now()};
     queue_.post(Lane::analysis, [this, uri, snapshot = snapshot(), stop = check.stop.get_token()] {
       const ide::Query query{*snapshot, snapshot->documents.at(uri).document, stop};
       const auto publish = [&](const std::vector<ide::Problem>& problems) {
         queue_.post(Lane::owner,
-                    [this, stop, body = diagnostics_message(*query.document, problems, client_.encoding)] {
+                    [this, stop, body = diagnostics_message(*query.document, problems, client_)] {
                       if (!stop.stop_requested()) send_(body);
                     });
       };
@@ -343,6 +414,7 @@ class Server::Session {
       start_check(uri);
     } else {
       check.paths = result.paths;
+      stamps_.add(check.paths, check.started);
       send_(status);
       if (result.needs_trust && !std::exchange(asked_for_trust_, true)) ask_for_trust(uri);
     }
@@ -359,9 +431,13 @@ class Server::Session {
   }
 
   void ask_to_refresh() {
-    for (const std::string& method : client_.refreshes) {
-      send_(serialise(object({{"jsonrpc", "2.0"}, {"id", ++sent_requests_}, {"method", method}})));
-    }
+    for (const std::string& method : client_.refreshes) ask_client(method, nullptr);
+  }
+
+  void ask_client(const std::string& method, const Json& params) {
+    Json request = object({{"jsonrpc", "2.0"}, {"id", ++sent_requests_}, {"method", method}});
+    if (!params.is_null()) request["params"] = params;
+    send_(serialise(request));
   }
 
   WorkQueue& queue_;
@@ -372,6 +448,7 @@ class Server::Session {
   ide::Snapshot state_;
   std::shared_ptr<const ide::Snapshot> snapshot_;  // a copy of the state, made when first needed
   std::map<std::string, Check> checks_;            // by URI
+  FileStamps stamps_;
   bool asked_for_trust_ = false;
   int64_t sent_requests_ = 0;
 };
@@ -381,6 +458,7 @@ Server::Server(WorkQueue& queue, std::function<void(const std::string&)> send, b
 Server::~Server() = default;
 
 void Server::receive(Frame frame) { session_->receive(std::move(frame)); }
+void Server::poll_files() { session_->poll_files(); }
 void Server::disconnect() { session_->disconnect(); }
 std::optional<int> Server::exit_status() const { return session_->exit_status; }
 bool Server::has_open_requests() const { return !session_->open_requests.empty(); }

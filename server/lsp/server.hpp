@@ -20,6 +20,9 @@ class Server {
   ~Server();
 
   void receive(Frame frame);
+  // Checks again the documents whose includes, project file or binary have changed on disk. No client watches
+  // all of those: they may have any name, and lie outside its folders.
+  void poll_files();
   // The client has gone: stops the analyses, and lets requests that have begun come to their end.
   void disconnect();
 

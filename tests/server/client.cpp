@@ -63,14 +63,26 @@ Client::Client(const Greeting& greeting) : utf8_(greeting.utf8) {
   server_ = std::make_unique<lsp::Server>(
       static_cast<WorkQueue&>(*this), [this](const std::string& body) { on_message(Value(body)); }, false);
   if (!greeting.initialize) return;
-  request("initialize",
-          R"({"rootUri": )" + json_string(ide::uri_of_path(folder_.path())) + R"(, "capabilities": {
+  const std::string full = R"({
       "general": {"positionEncodings": [)" +
-              (utf8_ ? R"("utf-16", "utf-8")" : "") + R"(]},
-      "workspace": {"workspaceEdit": {"documentChanges": true}, "inlayHint": {"refreshSupport": true}},
-      "textDocument": {"documentSymbol": {"hierarchicalDocumentSymbolSupport": true}}},
-    "initializationOptions": {"trusted": )" +
-              (greeting.trusted ? "true" : "false") + R"(, "settings": )" + greeting.settings + "}}");
+                           std::string(utf8_ ? R"("utf-16", "utf-8")" : "") + R"(]},
+      "workspace": {"workspaceEdit": {"documentChanges": true}, "inlayHint": {"refreshSupport": true},
+                    "didChangeWatchedFiles": {"dynamicRegistration": true}},
+      "textDocument": {
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": true, "symbolKind": {"valueSet": [7, 12, 13, 14, 20]}},
+        "hover": {"contentFormat": ["markdown"]},
+        "publishDiagnostics": {"relatedInformation": true},
+        "completion": {"completionItem": {"snippetSupport": true}},
+        "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": true}}},
+        "inlayHint": {"resolveSupport": {"properties": ["tooltip"]}},
+        "rename": {"prepareSupport": true},
+        "codeAction": {"codeActionLiteralSupport": {}, "isPreferredSupport": true}}})";
+  const std::string options = R"({"trusted": )" + std::string(greeting.trusted ? "true" : "false") +
+                              R"(, "settings": )" + greeting.settings + "}";
+  offered_ = request("initialize", R"({"rootUri": )" + json_string(ide::uri_of_path(folder_.path())) +
+                                       R"(, "capabilities": )" + greeting.capabilities.value_or(full) +
+                                       R"(, "initializationOptions": )" + greeting.options.value_or(options) +
+                                       "}")["capabilities"];
   notify("initialized", "{}");
 }
 
@@ -272,6 +284,26 @@ void Client::apply(const Value& workspace_edit) {
       throw std::runtime_error("the edit names another version");
     apply(name, change["edits"]);
   }
+}
+
+void Client::apply_action(const std::string& name, std::string_view place, std::string_view title) {
+  const Value actions = at("textDocument/codeAction", name, place);
+  for (const Value& action : actions.items()) {
+    if (contains(action["title"].text(), title)) return apply(action["edit"]);
+  }
+  throw std::runtime_error(std::string(title) + " is not among " + actions.column("title"));
+}
+
+void Client::rename(const std::string& name, std::string_view place, const std::string& new_name) {
+  apply(at("textDocument/rename", name, place, R"(, "newName": )" + json_string(new_name)));
+}
+
+std::string Client::errors(const std::string& name) {
+  std::string joined;
+  for (const Value& item : diagnostics(name).items()) {
+    if (item["severity"].number() == 1) joined += (joined.empty() ? "" : ",") + item["code"].text();
+  }
+  return joined;
 }
 
 std::vector<Value> Client::notifications(std::string_view method) const {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <random>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct Greeting {
   bool utf8 = true;
   std::string settings = "{}";
   bool initialize = true;
+  std::optional<std::string> capabilities;  // in place of those of a modern editor
+  std::optional<std::string> options;       // in place of `trusted` and `settings`
 };
 
 // Documents are named by their path in the workspace, which is a fresh folder. A place is given as a piece of
@@ -96,6 +99,13 @@ class Client final : lsp::WorkQueue {
   // Also to files that are not open.
   void apply(const Value& workspace_edit);
 
+  // Applies the first code action at the place whose title holds `title`. Throws if there is none.
+  void apply_action(const std::string& name, std::string_view place, std::string_view title);
+  void rename(const std::string& name, std::string_view place, const std::string& new_name);
+  // The codes of the errors, with commas between.
+  std::string errors(const std::string& name);
+
+  const Value& offered() const { return offered_; }
   lsp::Server& server() { return *server_; }
   std::vector<Value> notifications(std::string_view method) const;
   std::vector<Value> replies(const std::string& id) const;
@@ -119,6 +129,7 @@ class Client final : lsp::WorkQueue {
   std::map<std::string, Value> diagnostics_;
   std::vector<Value> notifications_;
   std::multimap<std::string, Value> replies_;
+  Value offered_;
   int last_id_ = 0;
   int stale_diagnostics_ = 0;
 };

@@ -1,6 +1,7 @@
 // The features for reading code.
 #include <doctest/doctest.h>
 
+#include "server/ide/kernel_labels.hpp"
 #include "server/ide/logic_table.hpp"
 #include "server/ide/markdown.hpp"
 #include "tests/server/client.hpp"
@@ -75,6 +76,61 @@ TEST_CASE_FIXTURE(Reader, "hover on operands") {
   CHECK(hover("EXIT;\n|") == "null");
   show(".arch sm_90\nBSYNC B0;\n");
   check_has(hover("B|0"), {"convergence barrier"});
+}
+
+TEST_CASE_FIXTURE(Reader, "a number is shown as its instruction reads it") {
+  show(
+      ".arch sm_90\nFFMA R2, -R0, R7, 1;\nHFMA2.MMA R0, -RZ, RZ, 1.875, 0;\nHMUL2.BF16_V2 R0, R1, 2, 3;\n"
+      "DADD R4, R4, 0.5;\nFMUL R1, R1, 0x40400000;\nIADD3 R1, R1, 0x1, RZ;\n");
+  CHECK(hover("R7, |1") == "**1**\n\n- as FP32: 0x3f800000");
+  CHECK(hover("1.|875") == "**1.875**\n\n- as FP16: 0x3f80\n- the upper half of 0x3f800000");
+  check_has(hover("2, |3;"), {"as BF16: 0x4040"});
+  CHECK(hover("0.|5") == "**0.5**\n\n- as FP64: 0x3fe0000000000000");
+  check_has(hover("0x404|0"), {"**3**"});
+  CHECK(!contains(hover("0x|1,"), "FP32"));
+}
+
+TEST_CASE_FIXTURE(Reader, "a wait names what it waits for, and no more") {
+  const std::string copy = "--:-:-:-:1  LDGSTS.E [R0], desc[UR4][R2.64];\n--:-:1:-:2  LDGDEPBAR;\n";
+  show(".arch sm_90\n" + copy + copy + "--:-:-:-:4  DEPBAR.LE SB0, 0x1;\n--:-:-:-:4  DEPBAR.LE SB0, 0x0;\n" +
+       "01:-:-:-:1  NOP;\n02:-:-:-:5  EXIT;\n");
+  check_has(hover("SB|0, 0x1"), {"at most 1, and so for line 3 (`LDGDEPBAR`). It does not wait for line 5"});
+  CHECK(spots("definition", "SB|0, 0x1") == "3:1");
+  check_has(hover("SB|0, 0x0"), {"set by line 5 (`LDGDEPBAR`)."});
+  check_has(hover("0|1:-"), {"already awaited by line 7"});
+  check_has(hover("0|2:-"), {"which nothing has set"});
+  check_has(hover("LDG|STS"), {"asynchronous"});
+  show(".arch sm_90a\nHGMMA.64x8x16.F32 R24, gdesc[UR4], R24, gsb0;\n");
+  check_has(hover("HG|MMA"), {"**Latency**: asynchronous", "`WARPGROUP.DEPBAR` waits"});
+}
+
+TEST_CASE_FIXTURE(Reader, "parameters of over 4 KB have their true offsets") {
+  show(
+      "\tcode for sm_80\n\t\tFunction : big\n/*0000*/ MOV R0, c[0x0][0x1a94] ;\n/*0010*/ MOV R1, "
+      "c[0x0][-0x7000] ;\n");
+  check_has(hover("0x1a|94"), {"byte 20 of the parameters"});
+  check_has(hover("0x7|000"), {"byte 30080 of the parameters"});
+}
+
+TEST_CASE_FIXTURE(Reader, "a listing's branch shows its address, and its decoded control code has a hover") {
+  show(listing("sm_90"));
+  check_has(hover("BRA 0x1|40"), {"Code address `0x140`", "(`BRA 0x140`)"});
+  CHECK(!contains(client.about("warpsmith/picture", "a.sass")["html"].text(), "$address"));
+  const Value hint = client.about("textDocument/inlayHint", "a.sass")[0];
+  check_has(client.request("inlayHint/resolve", hint.json())["tooltip"]["value"].text(),
+            {"`--:-:1:-:1` of `LDC`"});
+  check_has(hover("|  FADD"), {"`08:-:-:Y:5` of `FADD`"});
+}
+
+TEST_CASE("long template names keep what tells them apart") {
+  const auto name = [](const std::string& type, const std::string& stages) {
+    return "void ns::gemm<ns::Shape<128, 128, 32>, ns::Layout<ns::RowMajor, " + type +
+           ">, ns::Pipeline<ns::Async, " + stages + "> >(ns::Parameters)";
+  };
+  CHECK(ide::kernel_labels(
+            {name("float", "3"), "add(float*)", name("half", "3"), name("float", "4"), name("half", "3")}) ==
+        std::vector<std::string>{"ns::gemm … float … 3 …", "add(float*)", "ns::gemm … half …",
+                                 "ns::gemm … float … 4 …", "ns::gemm … half …"});
 }
 
 TEST_CASE_FIXTURE(Reader, "hover on names and expressions") {
@@ -213,6 +269,26 @@ TEST_CASE_FIXTURE(Reader, "the picture is of the kernel at the line, and knows i
   CHECK(picture["kernel"].text() == "other");
   CHECK(contains(picture["html"].text(), R"(data-line="36")"));
   CHECK(client.about("warpsmith/picture", "a.sass")["kernel"].text() == "scale");
+
+  client.change("a.sass", 0, 0, std::string(12, '\n'));
+  const Value moved =
+      client.about("warpsmith/picture", "a.sass",
+                   R"(, "line": )" + picture["line"].json() + R"(, "id": )" + picture["id"].json());
+  CHECK(moved["kernel"].text() == "other");
+  CHECK(moved["line"].number() == picture["line"].number() + 12);
+}
+
+TEST_CASE_FIXTURE(Reader, "the picture opens at a loop, and knows the file of each row") {
+  const auto page = [&](const std::string& more) {
+    return client.about("warpsmith/picture", "a.sass", more);
+  };
+  const std::string html = page(R"(, "line": 10)")["html"].text();
+  REQUIRE(contains(html, " chosen'"));
+  CHECK(contains(html.substr(html.find(" chosen'"), 40), R"(data-line="12")"));
+  CHECK(!contains(page(R"(, "line": 2)")["html"].text(), " chosen'"));
+  show(macro_source);
+  CHECK(contains(page("")["html"].text(), R"(data-file="tail.sass")"));
+  CHECK(page("")["uris"]["tail.sass"].text() == client.uri("tail.sass"));
 }
 
 }  // namespace

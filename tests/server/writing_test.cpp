@@ -27,11 +27,7 @@ struct Writer {
     return joined;
   }
   void apply_action(std::string_view place, std::string_view title) {
-    const Value actions = client.at("textDocument/codeAction", "a.sass", place);
-    for (const Value& action : actions.items()) {
-      if (contains(action["title"].text(), title)) return client.apply(action["edit"]);
-    }
-    FAIL(title, " is not among ", actions.column("title"));
+    client.apply_action("a.sass", place, title);
   }
   // With the cursor at the end of a new last line.
   Value typing(const std::string& feature, const std::string& source, const std::string& line) {
@@ -42,9 +38,7 @@ struct Writer {
   std::string offered(const std::string& line, const std::string& source = plain_source) {
     return ',' + typing("completion", source, line).column("label") + ',';
   }
-  void rename(std::string_view place, const std::string& name) {
-    client.apply(client.at("textDocument/rename", "a.sass", place, R"(, "newName": )" + json_string(name)));
-  }
+  void rename(std::string_view place, const std::string& name) { client.rename("a.sass", place, name); }
 };
 
 TEST_CASE_FIXTURE(Writer, "a hazard is reported while typing, points at its cause, and has a fix") {
@@ -107,6 +101,21 @@ TEST_CASE_FIXTURE(Writer, "completion offers what the architecture has") {
   CHECK(offered("EXIT; // MO") == ",,");
   CHECK(typing("completion", plain_source, "  LDG.E.12")[0]["textEdit"]["range"]["start"]["character"]
             .number() == 8);
+}
+
+TEST_CASE_FIXTURE(Writer, "snippets are offered only where they can stand") {
+  CHECK(contains(offered("  k"), ",kernel,"));
+  CHECK(contains(offered("k", macro_source), ",kernel,"));
+  for (const char* line : {"MOV R0, k", "@P0 k", "--:-:-:-:1  k", "// k"})
+    CHECK(!contains(offered(line), ",kernel,"));
+  for (const char* block : {"<REGISTER_MAPPING>\n  0-3 ~ k", "<REGISTER_MAPPING>\n  i",
+                            "<CONSTANT_MAPPING>\n  k", "<CODE>\n  i", "[+ 1;\n  k", "<COMMENT>\nk"}) {
+    CAPTURE(block);
+    CHECK(offered(block) == ",,");
+  }
+  CHECK(contains(offered("<CODE>\nq{\n--:-:-:-:1  IM"), ",IMAD,"));
+  CHECK(contains(offered("<SCHEDULE_BLOCK>\ni"), ",include,"));
+  CHECK(!contains(offered("<SCHEDULE_BLOCK>\nk"), ",kernel,"));
 }
 
 TEST_CASE_FIXTURE(Writer, "signature help follows the operands") {

@@ -1,0 +1,141 @@
+#include "server/lsp/actions.hpp"
+
+#include "core/base/error.hpp"
+#include "server/ide/code_actions.hpp"
+#include "server/ide/commands.hpp"
+#include "server/ide/query_piece.hpp"
+
+namespace warpsmith::lsp {
+namespace {
+
+struct Command {
+  std::string_view name;
+  ide::CommandResult (*run)(const ide::Query&, const ide::CommandArguments&);
+};
+constexpr std::array commands{Command{"warpsmith.assemble", ide::assemble_document},
+                              Command{"warpsmith.insert", ide::insert_document},
+                              Command{"warpsmith.run", ide::run_document}};
+
+// It stands in for an edit where a client's code actions can only be commands.
+constexpr std::string_view apply_command = "warpsmith.applyEdit";
+
+Json command_json(const std::string& title, std::string_view name, Json argument) {
+  return object({{"title", title}, {"command", name}, {"arguments", Json::array({std::move(argument)})}});
+}
+
+class ActionList {
+ public:
+  explicit ActionList(const Request& request)
+      : request_(request), only_(lookup(request.params, "/context/only")) {}
+
+  bool asks_for_any() const { return only_.empty(); }
+  bool asks_for(std::string_view kind) const {
+    return std::any_of(only_.begin(), only_.end(), [&](const Json& wanted) {
+      return (std::string(kind) + '.').starts_with(wanted.get<std::string>() + '.');
+    });
+  }
+
+  void add_edit(const ide::CodeAction& action, const char* kind) {
+    const Client& client = request_.client;
+    Json edit = to_json(action.edits, client);
+    if (!client.action_literals) {
+      if (client.applies_edits)
+        items.push_back(command_json(action.title, apply_command, object({{"edit", std::move(edit)}})));
+      return;
+    }
+    Json& added =
+        items.emplace_back(object({{"title", action.title}, {"kind", kind}, {"edit", std::move(edit)}}));
+    if (client.preferred_actions) added["isPreferred"] = action.preferred;
+    if (action.mends) added["diagnostics"].push_back(to_json(document(request_), *action.mends, client));
+  }
+
+  // Our own clients have buttons and commands for these, and ask for what is missing.
+  void add_command(const std::string& title, const std::string& name) {
+    const std::string kind = "source." + name;
+    if (request_.client.shows_results || !(asks_for_any() || asks_for(kind))) return;
+    Json command = command_json(title, "warpsmith." + name, object({{"uri", document(request_).uri()}}));
+    items.push_back(request_.client.action_literals
+                        ? object({{"title", title}, {"kind", kind}, {"command", std::move(command)}})
+                        : std::move(command));
+  }
+
+  Json items = Json::array();
+
+ private:
+  const Request& request_;
+  const Json& only_;
+};
+
+// The file need not be open. A client that can send no arguments means its only one.
+ide::DocumentPtr source_of(const Request& request, const Json& given) {
+  const ide::Snapshot& snapshot = request.query.snapshot;
+  if (request.query.document) return request.query.document;
+  if (!given.contains("uri")) {
+    if (snapshot.documents.size() == 1) return snapshot.documents.begin()->second.document;
+    throw Error("this command names no file; choose Assemble or Insert among the file's code actions");
+  }
+  const std::string path = path_at(given, "/uri");
+  ide::DocumentPtr closed = path.starts_with('/') ? ide::load_document(snapshot, path) : nullptr;
+  if (!closed) throw Error("there is no file " + path);
+  return closed;
+}
+
+}  // namespace
+
+Json code_actions(const Request& request) {
+  ActionList actions(request);
+  if (actions.asks_for_any() || actions.asks_for("quickfix")) {
+    for (const ide::CodeAction& action : ide::quick_fixes(query(request), selection(request)))
+      actions.add_edit(action, "quickfix");
+  }
+  // It reads every kernel, which is too much for each move of the cursor.
+  if (actions.asks_for("source.fixAll")) {
+    if (const auto action = ide::fix_all(query(request))) actions.add_edit(*action, "source.fixAll");
+  }
+  const std::shared_ptr<const ide::Plan> plan = ide::plan_for(query(request));
+  if (!plan->foreign) {
+    const std::string& cubin = plan->setup.cubin;
+    actions.add_command("Insert into " + (cubin.empty() ? "a binary" : cubin.substr(cubin.rfind('/') + 1)),
+                        "insert");
+    actions.add_command("Assemble into a new cubin", "assemble");
+  }
+  return std::move(actions.items);
+}
+
+Json execute_command(const Request& request) {
+  const std::string name = text_at(request.params, "/command");
+  const Json& list = lookup(request.params, "/arguments");
+  const Json given = list.is_array() && !list.empty() ? list[0] : Json::object();
+  if (name == apply_command) {
+    request.ask_client("workspace/applyEdit", object({{"edit", given.at("edit")}}));
+    return nullptr;
+  }
+  const auto* const command = std::ranges::find(commands, name, &Command::name);
+  if (command == commands.end()) throw Error("there is no command '" + name + "'");
+  ide::CommandArguments arguments{path_at(given, "/output"), path_at(given, "/cubin"),
+                                  text_at(given, "/kernel"), text_at(given, "/arch"),
+                                  flag_at(given, "/force")};
+  for (const Json& word : lookup(given, "/arguments")) arguments.launch.push_back(word.get<std::string>());
+
+  ide::CommandResult result;
+  try {
+    const ide::DocumentPtr source = source_of(request, given);
+    const ide::Snapshot snapshot = ide::with_documents(request.query.snapshot, {source});
+    result = command->run({snapshot, source, request.query.stop}, arguments);
+  } catch (const Error& error) {
+    result.message = error.what();
+  }
+  if (!result.ok) request.query.throw_if_cancelled();
+  Json reply = object({{"ok", result.ok}, {"message", result.message}});
+  if (!result.output.empty()) reply["output"] = result.output;
+  if (!result.needs.empty()) reply["needs"] = result.needs;
+  return reply;
+}
+
+Json command_names() {
+  Json names = array_of(commands, [](const Command& command) { return command.name; });
+  names.push_back(apply_command);
+  return names;
+}
+
+}  // namespace warpsmith::lsp
