@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev editors [neovim|vscode]: drives the plugins in real editors. Screenshots go to build/screenshots.
+# ./dev editors [neovim|vscode|helix|emacs]: drives the plugins in real editors. Screenshots go to build/screenshots.
 set -euo pipefail
 source scripts/setup.sh
 
@@ -18,11 +18,28 @@ editor_vscode() {
     node --disable-warning=MODULE_TYPELESS_PACKAGE_JSON --test --test-reporter=spec --test-concurrency=1 tests/editors/vscode/*.test.mjs
 }
 
+# documented LANGUAGE: the setup that the manual gives in a code block of that language.
+documented() {
+  sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" docs/editors.md
+}
+
+editor_helix() {
+  need_packages tmux
+  need_conda helix bin/hx helix=25
+  PATH=$PWD/build:$tools/helix/bin:$PATH tests/editors/helix.sh "$(documented toml)"
+}
+
+editor_emacs() {
+  need_conda emacs bin/emacs emacs=30
+  PATH=$PWD/build:$PATH "$tools/emacs/bin/emacs" -Q --batch --eval "(progn $(documented elisp))" \
+    -l tests/editors/emacs.el -f ert-run-tests-batch-and-exit
+}
+
 build warpsmith
 # To show a .cu file's SASS.
 need_cuda12
 (($#)) || set -- neovim vscode
 for editor; do
-  declare -F "editor_$editor" >/dev/null || fail "the editors are neovim and vscode, not '$editor'"
+  declare -F "editor_$editor" >/dev/null || fail "the editors are neovim, vscode, helix and emacs, not '$editor'"
   "editor_$editor"
 done

@@ -31,6 +31,21 @@ vim.api.nvim_create_autocmd('BufWritePost', {
   nested = true,
 })
 
+-- A dump may be saved under any name, most often as `.txt`.
+vim.api.nvim_create_autocmd({ 'BufWinEnter', 'BufWritePost' }, {
+  group = group,
+  callback = function(event)
+    local options, variables = vim.bo[event.buf], vim.b[event.buf]
+    local is_plain = options.buftype == '' and (options.filetype == 'text' or options.filetype == '')
+    -- One that the user has handed back is not taken again.
+    if is_plain and not variables.warpsmith_dump and require('warpsmith.claim').is_dump(event.buf) then
+      variables.warpsmith_dump = true
+      options.filetype = 'nvsass'
+    end
+  end,
+  nested = true,
+})
+
 vim.api.nvim_create_autocmd('BufReadCmd', {
   group = group,
   pattern = { '*.cubin', '*.fatbin' },

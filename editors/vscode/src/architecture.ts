@@ -1,14 +1,25 @@
 // The status item that shows the active file's architecture, and the ways to choose one.
+import { homedir } from 'node:os';
+import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { languageId } from './claim';
 import type { Status } from './protocol';
 import { type Server, settings } from './server';
+import { createUnsaved } from './unsaved';
 
 const origins: Record<Status['archOrigin'], string> = {
   file: 'named by the file',
   cubin: 'taken from the target binary',
   setting: 'taken from the settings or the project file',
   inferred: 'inferred from the instructions',
+};
+
+// What wins where the architecture is not the one that the settings name.
+const winners: Record<Status['archOrigin'], string> = {
+  file: 'file',
+  cubin: 'binary',
+  setting: 'project file',
+  inferred: 'code',
 };
 
 export async function pickArch(server: Server, title: string): Promise<string | undefined> {
@@ -25,7 +36,9 @@ export async function selectArch(server: Server): Promise<void> {
 export async function newKernel(server: Server): Promise<void> {
   const arch = await pickArch(server, 'The architecture of the new kernel');
   if (!arch) return;
-  const document = await vscode.workspace.openTextDocument({ language: languageId, content: `.arch ${arch}\n` });
+  const active = vscode.window.activeTextEditor?.document.uri;
+  const folder = active?.scheme === 'file' ? path.dirname(active.fsPath) : vscode.workspace.workspaceFolders?.[0]?.uri.fsPath;
+  const document = await createUnsaved(folder ?? homedir(), 'kernel.sass', `.arch ${arch}\n`);
   await vscode.window.showTextDocument(document, { selection: new vscode.Range(1, 0, 1, 0) });
   await vscode.commands.executeCommand('editor.action.insertSnippet', { langId: languageId, name: 'Kernel' });
 }
@@ -44,6 +57,10 @@ export function showArchStatus(server: Server): vscode.ExtensionContext['subscri
     }
     item.text = `$(chip) ${status.arch ?? 'No architecture'}${status.arch && status.archOrigin === 'inferred' ? '?' : ''}`;
     item.tooltip = status.arch ? `${status.arch}, ${origins[status.archOrigin]}` : 'Select an architecture';
+    if (status.overridden) {
+      item.text += ` (${winners[status.archOrigin]} overrides ${status.overridden})`;
+      item.tooltip += `\nThe setting ${status.overridden} counts only where nothing else names one`;
+    }
     if (status.cubin) item.tooltip += `\nInsert writes to ${status.cubin}`;
     item.show();
   };

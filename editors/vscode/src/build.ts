@@ -3,19 +3,30 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { pickArch } from './architecture';
 import { activeSource } from './claim';
-import { manageTrust, reasonOf, showProblem, showResult, withProgress } from './messages';
+import { manageTrust, reasonOf, showProblem, showResult, withoutIcons, withProgress } from './messages';
 import type { CommandArgument, CommandResult } from './protocol';
 import type { Server } from './server';
 
-async function ask(server: Server, what: 'arch' | 'cubin' | 'output'): Promise<string | undefined> {
+async function ask(server: Server, what: 'arch' | 'cubin' | 'output', source: vscode.Uri): Promise<string | undefined> {
+  const { dir, name } = path.parse(source.fsPath);
+  const beside = (file: string): vscode.Uri | undefined => (dir ? vscode.Uri.file(path.join(dir, file)) : undefined);
   switch (what) {
     case 'arch':
       return pickArch(server, 'The architecture to assemble for');
     case 'cubin':
-      return (await vscode.window.showOpenDialog({ title: 'The binary to insert into' }))?.[0]?.fsPath;
+      return (await vscode.window.showOpenDialog({ title: 'The binary to insert into', defaultUri: beside('') }))?.[0]?.fsPath;
     case 'output':
-      return (await vscode.window.showSaveDialog({ title: 'The cubin to write' }))?.fsPath;
+      return (await vscode.window.showSaveDialog({ title: 'The cubin to write', defaultUri: beside(`${name}.new.cubin`) }))?.fsPath;
   }
+}
+
+// Where Assemble would replace a binary, putting the kernel into that binary is what most people mean.
+async function chooseInsert(reason: string): Promise<boolean | undefined> {
+  const items = [
+    { label: 'Insert into Binary', detail: 'Replace this kernel, and keep all else in the binary', insert: true },
+    { label: 'Assemble into Another File…', detail: 'Write a new cubin from the source alone', insert: false },
+  ];
+  return (await vscode.window.showQuickPick(items, { title: withoutIcons(reason), ignoreFocusOut: true }))?.insert;
 }
 
 // Asks the user for whatever the server lacks. Undefined if they decline.
@@ -24,11 +35,16 @@ async function execute(
   command: string,
   uri: vscode.Uri,
   argument: CommandArgument = {},
+  outer?: vscode.CancellationToken,
 ): Promise<CommandResult | undefined> {
-  const result = await withProgress(`warpsmith ${command}`, server.execute(command, uri, argument));
+  const result = await withProgress(`warpsmith ${command}`, (token) => server.execute(command, uri, argument, token), outer);
   if (!result.needs || result.needs === 'trust' || argument[result.needs]) return result;
-  const answer = await ask(server, result.needs);
-  return answer === undefined ? undefined : execute(server, command, uri, { ...argument, [result.needs]: answer });
+  if (result.needs === 'output') {
+    const insert = await chooseInsert(result.message);
+    if (insert !== false) return insert && execute(server, 'insert', uri, argument, outer);
+  }
+  const answer = await ask(server, result.needs, uri);
+  return answer === undefined ? undefined : execute(server, command, uri, { ...argument, [result.needs]: answer }, outer);
 }
 
 function report(result: CommandResult | undefined): void {
@@ -66,13 +82,14 @@ interface BuildTask extends vscode.TaskDefinition {
 }
 
 // A task goes through the server, so that it sees the same buffer and settings as the commands.
-function taskTerminal(server: Server, { command, file, output, cubin }: BuildTask): vscode.Pseudoterminal {
+function taskTerminal(server: Server, { command, file, output, cubin }: BuildTask, scope: vscode.Task['scope']): vscode.Pseudoterminal {
+  const terminated = new vscode.CancellationTokenSource();
   const written = new vscode.EventEmitter<string>();
   const closed = new vscode.EventEmitter<number>();
   const run = async (): Promise<CommandResult | undefined> => {
-    const root = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? '';
-    const document = file ? await vscode.workspace.openTextDocument(path.resolve(root, file)) : activeSource().document;
-    return execute(server, command, document.uri, { output, cubin });
+    const folder = typeof scope === 'object' ? scope : vscode.workspace.workspaceFolders?.[0];
+    const uri = file ? vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? '', file)) : activeSource().document.uri;
+    return execute(server, command, uri, { output, cubin }, terminated.token);
   };
   const finish = (message: string, ok: boolean): void => {
     written.fire(`${message}\n`.replace(/\p{Cc}/gu, (control) => (control === '\n' ? '\r\n' : ' ')));
@@ -91,14 +108,16 @@ function taskTerminal(server: Server, { command, file, output, cubin }: BuildTas
         },
       );
     },
-    close() {},
+    close() {
+      terminated.cancel();
+    },
   };
 }
 
 export function provideBuildTasks(server: Server): vscode.Disposable {
   const task = (definition: BuildTask, name: string, scope: vscode.Task['scope']): vscode.Task => {
     const execution = new vscode.CustomExecution((resolved) =>
-      Promise.resolve(taskTerminal(server, resolved as BuildTask)),
+      Promise.resolve(taskTerminal(server, resolved as BuildTask, scope)),
     );
     const made = new vscode.Task(definition, scope ?? vscode.TaskScope.Workspace, name, 'warpsmith', execution, []);
     made.group = vscode.TaskGroup.Build;

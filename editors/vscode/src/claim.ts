@@ -1,29 +1,53 @@
-// `.sass` also names a stylesheet language, so a file becomes ours only if its first lines are GPU code.
+// Which documents are ours. `.sass` also names a stylesheet language, so that takes GPU code in its first lines.
+import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { isGpuLine } from './evidence';
+import { isDump, isGpuLine } from './evidence';
+import { offer } from './messages';
+import type { Status } from './protocol';
 
 export const languageId = 'nvsass';
 
 const linesRead = 300;
 
-function isGpuCode(document: vscode.TextDocument): boolean {
-  for (let line = 0; line < Math.min(document.lineCount, linesRead); line++) {
-    if (isGpuLine(document.lineAt(line).text)) return true;
-  }
-  return false;
+function firstLines(document: vscode.TextDocument): string[] {
+  return Array.from({ length: Math.min(document.lineCount, linesRead) }, (_, line) => document.lineAt(line).text);
 }
 
-export function claimGpuFiles(): vscode.Disposable[] {
+export function claimGpuFiles(onStatus: vscode.Event<Status>, memory: vscode.Memento): vscode.Disposable[] {
   // Changing the language reopens the document; one that the user hands back is not taken again.
-  const claimed = new WeakSet<vscode.TextDocument>();
+  const decided = new WeakSet<vscode.TextDocument>();
+  // The server must see the unsaved text of an included file, whatever its name.
+  const included = new Set<string>();
+  const take = (document: vscode.TextDocument): void => {
+    decided.add(document);
+    if (!document.isClosed) void vscode.languages.setTextDocumentLanguage(document, languageId);
+  };
+  const ask = async (document: vscode.TextDocument): Promise<void> => {
+    decided.add(document);
+    const key = `dump ${document.uri.toString()}`;
+    const question = `${path.basename(document.uri.path)} looks like NVIDIA SASS.`;
+    if (!memory.get(key, false) && !(await offer(question, 'Open as SASS'))) return;
+    take(document);
+    if (!document.isUntitled) await memory.update(key, true);
+  };
   const claim = (document: vscode.TextDocument): void => {
-    if (!/\.(sass|cuasm)$/i.test(document.uri.path) || !['plaintext', 'sass'].includes(document.languageId)) return;
-    if (claimed.has(document) || !isGpuCode(document)) return;
-    claimed.add(document);
-    void vscode.languages.setTextDocumentLanguage(document, languageId);
+    if (document.languageId === languageId || decided.has(document)) return;
+    if (document.uri.scheme === 'file' && included.has(document.uri.fsPath)) take(document);
+    else if (/\.(sass|cuasm)$/i.test(document.uri.path)) {
+      if (['plaintext', 'sass'].includes(document.languageId) && firstLines(document).some(isGpuLine)) take(document);
+    } else if (document.languageId === 'plaintext' && ['file', 'untitled'].includes(document.uri.scheme)) {
+      if (isDump(firstLines(document))) void ask(document);
+    }
   };
   vscode.workspace.textDocuments.forEach(claim);
-  return [vscode.workspace.onDidOpenTextDocument(claim), vscode.workspace.onDidSaveTextDocument(claim)];
+  return [
+    vscode.workspace.onDidOpenTextDocument(claim),
+    vscode.workspace.onDidSaveTextDocument(claim),
+    onStatus(({ includes }) => {
+      for (const uri of includes) included.add(vscode.Uri.parse(uri).fsPath);
+      vscode.workspace.textDocuments.filter(({ uri }) => included.has(uri.fsPath)).forEach(claim);
+    }),
+  ];
 }
 
 export function activeSource(): vscode.TextEditor {

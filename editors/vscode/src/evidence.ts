@@ -9,9 +9,19 @@ const evidence = [
   /^\s*(\.headerflags\s|# Kernel:|Fatbin \w+ code:|\[[-+]\s*$)/,
   /^\s*<(INCLUDE\s|(CODE|COMMENT|SCHEDULE_BLOCK|REGISTER_MAPPING|CONSTANT_MAPPING)>)/,
   /^\s*(\/\*[\da-f]+\*\/[\s{]*)?(@!?\w+\s+)?(exit|[a-z][\w.]*\s+\[?u?[rp][\dzt][^;]*)\s*;/i,
+  /(^|[\s"])[A-Z][A-Z\d_.]+ U?[RP]\d+, /,
 ];
+
+// What only a disassembler prints.
+const dumpHeading = /^\s*(code for sm_\d|\.headerflags\s|\.elftype\s|Fatbin elf code:)/;
 
 export function isGpuLine(line: string): boolean {
   const start = line.slice(0, charactersRead);
   return evidence.some((pattern) => pattern.test(start));
+}
+
+// For a file whose name says nothing. Notes that quote a few instructions are no dump.
+export function isDump(lines: string[]): boolean {
+  const code = lines.filter(isGpuLine).length;
+  return lines.some((line) => dumpHeading.test(line)) || (code >= 3 && 4 * code >= lines.length);
 }

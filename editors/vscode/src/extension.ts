@@ -8,6 +8,7 @@ import { showError } from './messages';
 import { Picture, type Place } from './picture';
 import { providePreviews, showPreview } from './preview';
 import { Server } from './server';
+import { keepFirstText } from './unsaved';
 
 let running: Server | undefined;
 
@@ -32,7 +33,8 @@ export function activate(context: vscode.ExtensionContext): void {
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`warpsmith.${name}`, (argument: never) => run(argument).catch(showError)),
     ),
-    ...claimGpuFiles(),
+    ...claimGpuFiles(server.onStatus, context.workspaceState),
+    keepFirstText(),
     ...provideBinaryEditors(server),
     ...providePreviews(server),
     ...showArchStatus(server),

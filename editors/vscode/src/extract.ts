@@ -1,31 +1,20 @@
 // Turns binaries, `.cu` and `.ptx` files into editable SASS, and jumps between an instruction and its source.
-import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type * as lsp from 'vscode-languageclient/node';
-import { activeSource, languageId } from './claim';
+import { activeSource } from './claim';
+import { pickKernel } from './kernelPicker';
 import { showError, showResult, withProgress } from './messages';
 import type { Kernel } from './protocol';
 import type { Server } from './server';
+import { createUnsaved } from './unsaved';
 import { revealLines } from './windows';
 
-// An unsaved file in `folder`, under a name that no file or open document has.
-function unusedName(folder: string, name: string): vscode.Uri {
-  for (let copy = 1; ; copy++) {
-    const file = path.join(folder, copy === 1 ? name : `${path.parse(name).name}-${copy}.sass`);
-    if (!existsSync(file) && !vscode.workspace.textDocuments.some((document) => document.uri.fsPath === file)) {
-      return vscode.Uri.file(file).with({ scheme: 'untitled' });
-    }
-  }
-}
-
 async function showExtracted(server: Server, origin: vscode.Uri, column: vscode.ViewColumn, id?: Kernel['id']): Promise<void> {
-  const { text, name } = await withProgress('Extracting SASS', server.request('extract', { uri: origin.toString(), id }));
-  const document = await vscode.workspace.openTextDocument(unusedName(path.dirname(origin.fsPath), name));
-  const edit = new vscode.WorkspaceEdit();
-  edit.insert(document.uri, new vscode.Position(0, 0), text);
-  await vscode.workspace.applyEdit(edit);
-  await vscode.languages.setTextDocumentLanguage(document, languageId);
+  const { text, name } = await withProgress('Extracting SASS', (token) =>
+    server.request('extract', { uri: origin.toString(), id }, token),
+  );
+  const document = await createUnsaved(path.dirname(origin.fsPath), name, text);
   await vscode.window.showTextDocument(document, { viewColumn: column, selection: new vscode.Range(0, 0, 0, 0) });
 }
 
@@ -34,16 +23,10 @@ export async function openBinary(server: Server, given?: vscode.Uri): Promise<bo
   const uri = given ?? (await vscode.window.showOpenDialog({ title: 'A cubin, fatbin, library or program' }))?.[0];
   if (!uri) return false;
   const name = path.basename(uri.fsPath);
-  const kernels = await withProgress(`Reading ${name}`, server.request('kernels', { uri: uri.toString() }));
+  const kernels = await withProgress(`Reading ${name}`, (token) => server.request('kernels', { uri: uri.toString() }, token));
   if (kernels.length === 0) throw new Error(`${name} holds no compiled GPU kernel.`);
-  const items = kernels.map((kernel) => ({
-    label: kernel.name,
-    description: `${kernel.arch}, ${kernel.registers} registers, ${kernel.bytes} bytes`,
-    kernel,
-  }));
-  const options = { title: `Kernels in ${name}`, matchOnDescription: true, ignoreFocusOut: true };
-  const picked = items.length === 1 ? items[0] : await vscode.window.showQuickPick(items, options);
-  if (picked) await showExtracted(server, uri, vscode.ViewColumn.Active, picked.kernel.id);
+  const picked = kernels.length === 1 ? kernels[0] : await pickKernel(`Kernels in ${name}`, kernels);
+  if (picked) await showExtracted(server, uri, vscode.ViewColumn.Active, picked.id);
   return picked !== undefined;
 }
 

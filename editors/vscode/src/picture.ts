@@ -1,8 +1,11 @@
 // The picture of a kernel beside its source. It follows edits, and a click in it leads to the line.
+import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { activeSource } from './claim';
 import { showError } from './messages';
+import type * as protocol from './protocol';
 import type { Server } from './server';
+import { createUnsaved, onSourceMoved } from './unsaved';
 import { revealLines } from './windows';
 
 export interface Place {
@@ -10,19 +13,29 @@ export interface Place {
   line: number;
 }
 
+interface Shown extends Place {
+  panel: vscode.WebviewPanel;
+  id: string;
+  picture: protocol.Picture;
+  unsavedText?: string; // brings back a source that is closed without ever being saved
+}
+
+function documentAt(uri: string): vscode.TextDocument | undefined {
+  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
+}
+
 export class Picture {
-  private shown: { panel: vscode.WebviewPanel; place: Place } | undefined;
+  private shown: Shown | undefined;
 
   constructor(private readonly server: Server) {}
 
   // A code lens gives a place; a button gives a URI, and the palette nothing.
   async show(given?: Place | vscode.Uri): Promise<void> {
-    const place = given && 'line' in given ? given : this.cursor();
-    const picture = await this.draw(place);
+    const { uri, line } = given && 'line' in given ? given : this.cursor();
+    const picture = await this.server.request('picture', { textDocument: { uri }, line });
     const panel = this.shown?.panel ?? this.createPanel();
-    this.shown = { panel, place };
-    panel.title = picture.kernel.slice(0, 40);
-    panel.webview.html = picture.html;
+    this.shown = { panel, uri, line: picture.line, id: picture.id, picture };
+    this.display(this.shown, picture);
     panel.reveal(undefined, true);
   }
 
@@ -31,16 +44,43 @@ export class Picture {
     return { uri: document.uri.toString(), line: selection.active.line };
   }
 
-  private draw({ uri, line }: Place): Promise<{ html: string; kernel: string }> {
-    return this.server.request('picture', { textDocument: { uri }, line });
+  private display(shown: Shown, picture: protocol.Picture): void {
+    shown.picture = picture;
+    // Another kernel only stands in, since the first may be half typed.
+    if (picture.id === shown.id) shown.line = picture.line;
+    shown.panel.title = picture.kernel.slice(0, 40);
+    shown.panel.webview.html = picture.html;
+    const document = documentAt(shown.uri);
+    shown.unsavedText = document?.isUntitled ? document.getText() : undefined;
   }
 
   private async refresh(uri: string): Promise<void> {
     const shown = this.shown;
-    if (shown?.place.uri !== uri) return;
+    if (shown?.uri !== uri) return;
     // While a half-typed source has no picture, the last one stays.
-    const picture = await this.draw(shown.place).catch(() => undefined);
-    if (picture && this.shown === shown) shown.panel.webview.html = picture.html;
+    const request = this.server.request('picture', { textDocument: { uri }, line: shown.line, id: shown.id });
+    const picture = await request.catch(() => undefined);
+    if (picture && this.shown === shown) this.display(shown, picture);
+  }
+
+  private move(from: string, to: string): void {
+    const shown = this.shown;
+    if (shown?.uri !== from) return;
+    shown.uri = to;
+    shown.unsavedText = undefined;
+    for (const [file, uri] of Object.entries(shown.picture.uris)) {
+      if (uri === from) shown.picture.uris[file] = to;
+    }
+    void this.refresh(to);
+  }
+
+  private async reveal(shown: Shown, line: number, file: string): Promise<void> {
+    if (shown.unsavedText !== undefined && !documentAt(shown.uri)) {
+      const { dir, name } = path.parse(vscode.Uri.parse(shown.uri).fsPath);
+      this.move(shown.uri, (await createUnsaved(dir, `${name}.sass`, shown.unsavedText)).uri.toString());
+    }
+    const column = shown.panel.viewColumn === vscode.ViewColumn.One ? vscode.ViewColumn.Two : vscode.ViewColumn.One;
+    await revealLines(vscode.Uri.parse(shown.picture.uris[file] ?? shown.uri), [line - 1], column);
   }
 
   private createPanel(): vscode.WebviewPanel {
@@ -50,10 +90,14 @@ export class Picture {
       { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
       { enableScripts: true, localResourceRoots: [] },
     );
-    const updates = this.server.onStatus(({ uri }) => this.refresh(uri));
-    panel.webview.onDidReceiveMessage(({ line }: { line: number }) => {
-      if (!this.shown) return;
-      revealLines(vscode.Uri.parse(this.shown.place.uri), [line - 1], vscode.ViewColumn.One).catch(showError);
+    const updates = vscode.Disposable.from(
+      this.server.onStatus(({ uri }) => this.refresh(uri)),
+      onSourceMoved((from, to) => {
+        this.move(from, to);
+      }),
+    );
+    panel.webview.onDidReceiveMessage(({ line, file }: { line: number; file?: string }) => {
+      if (this.shown) this.reveal(this.shown, line, file ?? '').catch(showError);
     });
     panel.onDidDispose(() => {
       updates.dispose();

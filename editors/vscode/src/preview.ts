@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { activeSource, languageId } from './claim';
 import { reasonOf } from './messages';
 import { previewScheme, type Server } from './server';
+import { onSourceMoved } from './unsaved';
 import { visibleEditor } from './windows';
 
 function previewUri(source: vscode.Uri): vscode.Uri {
@@ -24,7 +25,14 @@ export function providePreviews(server: Server): vscode.ExtensionContext['subscr
     backgroundColor: new vscode.ThemeColor('editor.rangeHighlightBackground'),
   });
 
-  const provideTextDocumentContent = async ({ query: uri }: vscode.Uri): Promise<string> => {
+  // A preview's URI names the source that it was opened for, which may since have been saved under another.
+  const movedTo = new Map<string, string>();
+  const sourceOf = ({ query }: vscode.Uri): string => movedTo.get(query) ?? query;
+  const previewsOf = (source: string): vscode.Uri[] =>
+    vscode.workspace.textDocuments.map(({ uri }) => uri).filter((uri) => uri.scheme === previewScheme && sourceOf(uri) === source);
+
+  const provideTextDocumentContent = async (shown: vscode.Uri): Promise<string> => {
+    const uri = sourceOf(shown);
     const { text, lines } = await server
       .request('preview', { textDocument: { uri } })
       .catch((error: unknown) => ({ text: reasonOf(error).replace(/^/gm, '// '), lines: [] }));
@@ -33,7 +41,7 @@ export function providePreviews(server: Server): vscode.ExtensionContext['subscr
   };
 
   const follow = ({ textEditor: { document, selection } }: vscode.TextEditorSelectionChangeEvent): void => {
-    const preview = visibleEditor(previewUri(document.uri));
+    const preview = previewsOf(document.uri.toString()).map(visibleEditor).find(Boolean);
     if (!preview) return;
     const ranges = (sourceLines.get(document.uri.toString()) ?? []).flatMap((source, line) =>
       source === selection.active.line ? [new vscode.Range(line, 0, line, 0)] : [],
@@ -51,8 +59,12 @@ export function providePreviews(server: Server): vscode.ExtensionContext['subscr
     }),
     vscode.window.onDidChangeTextEditorSelection(follow),
     vscode.workspace.onDidCloseTextDocument(({ uri }) => sourceLines.delete(uri.toString())),
+    vscode.workspace.onDidOpenTextDocument(({ uri }) => movedTo.delete(uri.toString())),
+    onSourceMoved((from, to) => {
+      for (const { query } of previewsOf(from)) movedTo.set(query, to);
+    }),
     server.onStatus(({ uri }) => {
-      changed.fire(previewUri(vscode.Uri.parse(uri)));
+      for (const preview of previewsOf(uri)) changed.fire(preview);
     }),
   ];
 }

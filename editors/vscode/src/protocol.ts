@@ -6,12 +6,16 @@ export interface Status {
   version: number;
   arch: string | null;
   archOrigin: 'file' | 'cubin' | 'setting' | 'inferred';
+  overridden: string | null;
   cubin: string | null;
+  includes: string[];
 }
 
 export interface Kernel {
   id: string | number;
   name: string;
+  label: string;
+  symbol: string;
   arch: string;
   bytes: number;
   registers: number;
@@ -32,7 +36,14 @@ export interface CommandResult {
 
 interface DocumentParams {
   textDocument: lsp.TextDocumentIdentifier;
-  line?: number;
+}
+
+export interface Picture {
+  html: string;
+  kernel: string;
+  id: string;
+  line: number;
+  uris: Record<string, string>;
 }
 
 export interface Preview {
@@ -46,6 +57,6 @@ export interface Requests {
   sourceLine: [lsp.TextDocumentPositionParams, lsp.Location | null];
   instructionLines: [lsp.TextDocumentPositionParams, lsp.Location[]];
   preview: [DocumentParams, Preview];
-  picture: [DocumentParams, { html: string; kernel: string }];
+  picture: [DocumentParams & { line: number; id?: string }, Picture];
   architectures: [object, { name: string; family: string }[]];
 }

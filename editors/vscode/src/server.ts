@@ -28,13 +28,11 @@ export class Server {
   private readonly statusChanged = new vscode.EventEmitter<Status>();
   readonly onStatus = this.statusChanged.event;
   readonly output = vscode.window.createOutputChannel('warpsmith');
-  private readonly watcher = vscode.workspace.createFileSystemWatcher('**/{*.sass,*.cubin,warpsmith.json}');
 
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(
       this.statusChanged,
       this.output,
-      this.watcher,
       vscode.workspace.onDidOpenTextDocument(() => {
         this.startIfNeeded();
       }),
@@ -49,15 +47,17 @@ export class Server {
     this.startIfNeeded();
   }
 
-  async request<Name extends keyof Requests>(name: Name, params: Requests[Name][0]): Promise<Requests[Name][1]> {
-    return (await this.client()).sendRequest(`warpsmith/${name}`, params);
+  async request<Name extends keyof Requests>(
+    name: Name,
+    params: Requests[Name][0],
+    token: vscode.CancellationToken = lsp.CancellationToken.None,
+  ): Promise<Requests[Name][1]> {
+    return (await this.client()).sendRequest(`warpsmith/${name}`, params, token);
   }
 
-  async execute(command: string, uri: vscode.Uri, argument: CommandArgument): Promise<CommandResult> {
-    return (await this.client()).sendRequest('workspace/executeCommand', {
-      command: `warpsmith.${command}`,
-      arguments: [{ uri: uri.toString(), ...argument }],
-    });
+  async execute(command: string, uri: vscode.Uri, argument: CommandArgument, token: vscode.CancellationToken): Promise<CommandResult> {
+    const params = { command: `warpsmith.${command}`, arguments: [{ uri: uri.toString(), ...argument }] };
+    return (await this.client()).sendRequest('workspace/executeCommand', params, token);
   }
 
   async stop(): Promise<void> {
@@ -110,7 +110,6 @@ export class Server {
       {
         documentSelector: ['file', 'untitled', previewScheme].map((scheme) => ({ scheme, language: languageId })),
         initializationOptions: () => ({ trusted: vscode.workspace.isTrusted, settings: settings() }),
-        synchronize: { fileEvents: this.watcher },
         outputChannel: this.output,
         middleware: {
           // A preview's problems are those of its source, which already shows them.

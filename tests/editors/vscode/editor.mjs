@@ -29,32 +29,55 @@ const settings = {
   'workbench.reduceMotion': 'on',
   'security.workspace.trust.startupPrompt': 'never',
   'security.workspace.trust.banner': 'never',
+  // A webview or an editor that finishes loading takes the focus, which would close the command palette.
+  'workbench.quickOpen.closeOnFocusLost': false,
+  'workbench.commandPalette.history': 0,
+  'workbench.editor.enablePreview': false,
+  'terminal.integrated.gpuAcceleration': 'off',
+  'files.hotExit': 'off',
   'editor.find.cursorMoveOnType': false,
   'editor.minimap.enabled': false,
   'editor.cursorBlinking': 'solid',
   'breadcrumbs.enabled': false,
 };
 
+const task = { label: 'build the closed file', type: 'warpsmith', command: 'assemble', file: 'closed.sass' };
+
 export class Editor {
-  // The folder starts untrusted.
+  // The workspace has two folders, and starts untrusted.
   async start() {
     this.scratch = fs.mkdtempSync(path.join(tmpdir(), 'warpsmith-'));
     this.folder = path.join(this.scratch, 'my kernels');
     fs.cpSync(path.join(checkout, 'tests/editors/workspace'), this.folder, { recursive: true });
-    for (const fixture of ['add.cu', 'moves.sm_90.cubin']) {
+    for (const fixture of ['add.cu', 'add.fatbin', 'moves.sm_90.cubin']) {
       fs.copyFileSync(path.join(checkout, 'tests/fixtures', fixture), path.join(this.folder, fixture));
     }
-    const address = await this.startServer();
+    fs.copyFileSync(path.join(checkout, 'tests/fixtures/add.sm_90.cubin'), path.join(this.folder, 'add.cubin'));
+    this.write('dump.txt', this.read('listing.sass'));
+    this.write('padding.inc', 'NOP;\n'.repeat(60));
+    this.write('../other/closed.sass', this.read('conflict.sass'));
+    this.write('../other/.vscode/tasks.json', JSON.stringify({ version: '2.0.0', tasks: [task] }));
+    this.write('../both.code-workspace', JSON.stringify({ folders: [{ path: 'my kernels' }, { path: 'other' }] }));
+    const workspace = path.join(this.scratch, 'both.code-workspace');
+    this.address = `${await this.startServer()}?workspace=${encodeURIComponent(workspace)}`;
     this.browser = await chromium.launch({
       executablePath: process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
       args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
     });
-    this.page = await this.browser.newPage({ viewport: { width: 1200, height: 640 } });
-    this.page.setDefaultTimeout(patienceMs);
-    await this.page.context().route((url) => !url.hostname.match(/^127\.0\.0\.1$|\.vscode-resource\./), (route) => route.abort());
-    await this.page.goto(`${address}?folder=${encodeURIComponent(this.folder)}`, { waitUntil: 'commit' });
-    await this.find('.explorer-folders-view', 'conflict.sass').waitFor({ timeout: 5 * patienceMs });
-    await this.page.keyboard.press('Control+b');
+    this.context = await this.browser.newContext({ viewport: { width: 1200, height: 640 } });
+    this.context.setDefaultTimeout(patienceMs);
+    await this.context.route((url) => !url.hostname.match(/^127\.0\.0\.1$|\.vscode-resource\./), (route) => route.abort());
+    await this.openWindow();
+  }
+
+  // Also after a failure, so that whatever that left behind cannot fail the next test.
+  async openWindow() {
+    await this.page?.close();
+    this.page = await this.context.newPage();
+    await this.page.goto(this.address, { waitUntil: 'commit' });
+    await this.find('.statusbar-item').first().waitFor({ timeout: 5 * patienceMs });
+    await this.closeAll();
+    if (await this.find('.part.sidebar').count()) await this.command('View: Close Primary Side Bar');
   }
 
   async startServer() {
@@ -82,7 +105,7 @@ export class Editor {
   }
 
   async until(what, condition) {
-    for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(100)) {
+    for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(200)) {
       const result = await condition();
       if (result) return result;
     }
@@ -101,31 +124,70 @@ export class Editor {
     return this.find(selector, text).first().waitFor({ state: 'detached' });
   }
 
+  // Runs the steps again until they end in time. They must be harmless to repeat.
+  async insist(what, steps) {
+    let failure;
+    for (let timeout = 3000; timeout < 2 * patienceMs; timeout *= 2) {
+      try {
+        return await steps({ timeout });
+      } catch (error) {
+        if (error.name !== 'TimeoutError') throw error;
+        failure = error;
+      }
+    }
+    throw new Error(`tried in vain ${what}`, { cause: failure });
+  }
+
   // Types into the open quick pick, and takes the row with that text.
   async pick(typed, row = typed) {
-    await this.page.locator('.quick-input-box input').fill(typed);
+    await this.find('.quick-input-box input').fill(typed);
     await this.find('.quick-input-list .monaco-list-row', row).first().click();
   }
 
-  async command(title) {
-    await this.page.keyboard.press('F1');
-    await this.pick(`>${title}`, title);
+  // The palette lists only what is possible when it opens, and a key is lost while a webview takes the focus.
+  async fromPalette(typed, row) {
+    const input = this.find('.quick-input-box input');
+    const found = this.find('.quick-input-list .monaco-list-row', row).first();
+    await this.insist(`to find ${row} in the palette`, async (limit) => {
+      if (await input.count()) await input.press('Escape', limit);
+      await this.page.evaluate(() => document.activeElement?.tagName === 'IFRAME' && document.activeElement.blur());
+      await this.page.keyboard.press('F1');
+      await input.fill(typed, limit);
+      await found.waitFor(limit);
+    });
+    await found.click();
+  }
+
+  command(title) {
+    return this.fromPalette(`>${title}`, title);
   }
 
   async open(name, shown = name) {
-    await this.page.keyboard.press('F1');
-    await this.pick(path.join(this.folder, name), name);
-    await this.sees('.tab.active', shown);
+    await this.fromPalette(path.join(this.folder, name), name);
+    await this.sees('.editor-group-container.active .tab.active', shown);
+  }
+
+  // Puts the keyboard in the text of that tab, by default the active one.
+  async focus(tab) {
+    const group = tab ? this.page.locator('.editor-group-container', { has: this.find('.tab.active', tab) }) : this.find('.editor-group-container.active');
+    await this.insist('to focus the text', async (limit) => {
+      await group.locator('.monaco-editor .native-edit-context, .monaco-editor textarea.inputarea').first().focus(limit);
+      await group.locator('.monaco-editor.focused').waitFor(limit);
+    });
   }
 
   // Selects the first place that has this text.
   async select(text) {
-    await this.page.keyboard.press('Control+Home');
-    await this.page.keyboard.press('Control+f');
-    await this.find('.editor-group-container.active .find-widget.visible .find-part textarea').fill(text);
-    await this.page.keyboard.press('Enter');
-    await this.sees('.editor-group-container.active .find-widget .matchesCount', /^1 of/);
-    await this.page.keyboard.press('Escape');
+    const widget = '.editor-group-container.active .find-widget.visible';
+    await this.insist(`to select ${text}`, async (limit) => {
+      await this.focus();
+      await this.page.keyboard.press('Control+Home');
+      await this.page.keyboard.press('Control+f');
+      await this.find(`${widget} .find-part textarea`).fill(text, limit);
+      await this.find(`${widget} .find-part textarea`).press('Enter', limit);
+      await this.find(`${widget} .matchesCount`, /^1 of/).waitFor(limit);
+    });
+    await this.find(`${widget} .find-part textarea`).press('Escape');
   }
 
   async replace(text, replacement) {
@@ -133,21 +195,48 @@ export class Editor {
     await this.page.keyboard.insertText(replacement);
   }
 
-  async hover(text) {
-    await this.select(text);
-    await this.page.keyboard.press('ArrowLeft');
-    await this.page.keyboard.press('ArrowRight');
-    await this.page.keyboard.press('Control+k');
-    await this.page.keyboard.press('Control+i');
+  // A hover goes away when the editor scrolls or is laid out again, as it is when lenses and hints arrive.
+  hover(text, expected) {
+    return this.insist(`to see ${expected} on ${text}`, async (limit) => {
+      await this.select(text);
+      for (const key of ['ArrowLeft', 'ArrowRight', 'Control+k', 'Control+i']) await this.page.keyboard.press(key);
+      await this.find('.monaco-hover', expected).first().waitFor(limit);
+    });
+  }
+
+  // A notification leaves the screen after a while, but stays in the list.
+  async notification(text) {
+    const item = this.find('.notification-list-item', text).first();
+    await this.insist(`to see the notification ${text}`, async (limit) => {
+      if (limit.timeout > 3000 && !(await this.find('.notifications-center').count())) {
+        await this.page.locator('[id="status.notifications"]').click(limit);
+      }
+      await item.waitFor(limit);
+    });
+    return item;
+  }
+
+  async trust() {
+    if (!(await this.find('.statusbar-item', 'Restricted Mode').count())) return;
+    if (!(await this.find('.workspace-trust-editor').count())) await this.command('Manage Workspace Trust');
+    await this.find('.workspace-trust-editor .monaco-button', /^Trust/).first().click();
+    await this.gone('.statusbar-item', 'Restricted Mode');
+    await this.page.keyboard.press('Escape');
   }
 
   async closeAll() {
     await this.page.keyboard.press('Escape');
-    await this.command('Notifications: Clear All Notifications');
     for (let tabs; (tabs = await this.find('.tab').count()) > 0; ) {
       await this.command('View: Revert and Close Editor');
       await this.until('a tab to close', async () => (await this.find('.tab').count()) < tabs);
     }
+    await this.command('Notifications: Clear All Notifications');
+  }
+
+  write(name, text) {
+    const file = path.join(this.folder, name);
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, text, 'latin1');
   }
 
   read(name) {

@@ -11,11 +11,11 @@ function scenario(name, body) {
   test(name, async () => {
     try {
       await body();
+      await editor.closeAll();
     } catch (error) {
       await editor.screenshot(`failed-${name.replace(/\W+/g, '-')}`);
+      await editor.openWindow();
       throw error;
-    } finally {
-      await editor.closeAll();
     }
   });
 }
@@ -23,7 +23,10 @@ function scenario(name, body) {
 const press = (key) => editor.page.keyboard.press(key);
 const type = (text) => editor.page.keyboard.type(text);
 const line = (text) => editor.sees('.view-line', text);
-const toast = (text) => editor.sees('.notification-toast', text);
+const toast = (text) => editor.notification(text);
+const picture = () => editor.page.frameLocator('iframe.webview').frameLocator('#active-frame');
+const button = (title) => editor.find(`.editor-group-container.active .editor-actions [aria-label*="${title}"]`).click();
+const cursorAt = (number) => editor.sees('[id="status.editor.selection"]', `Ln ${number},`);
 const checked = () => editor.sees('.statusbar-item', /sm_\d+/);
 const colour = (text) =>
   editor.find('.view-line span span', text).first().evaluate((span) => getComputedStyle(span).color);
@@ -48,17 +51,15 @@ scenario('untrusted, the main job: see a conflict, edit it away, hover, assemble
   });
   await editor.sees('.squiggly-warning');
   await editor.sees('.codelens-decoration', 'registers');
-  await editor.hover('R6;');
-  await editor.sees('.monaco-hover', 'bank-conflict');
+  await editor.hover('R6;', 'bank-conflict');
   await editor.screenshot('conflict');
   await press('Escape');
   await editor.replace('R6, f', 'R5, f');
   await editor.replace('R6;', 'R5;');
   await editor.gone('.squiggly-warning');
-  await editor.hover('0c:');
-  await editor.sees('.monaco-hover', 'line 12');
+  await editor.hover('0c:', 'line 12');
   await editor.screenshot('hover');
-  await editor.command('SASS: Assemble');
+  await button('Assemble');
   await toast('conflict.cubin');
   assert.match(editor.read('conflict.cubin'), /^\x7fELF/);
   await editor.open('conflict.cubin', 'scale.sass');
@@ -71,7 +72,7 @@ scenario('untrusted, a hazard stops assembly, and its quick fix mends it', async
   await editor.replace('0c:', '04:');
   await editor.sees('.squiggly-error');
   await editor.command('SASS: Assemble');
-  await editor.sees('.notification-toast .codicon-error');
+  await toast('missing-wait');
   assert.equal(editor.read('conflict.cubin'), before);
   await editor.command('Fix All');
   await line('0c:-:-:Y:5');
@@ -85,45 +86,126 @@ scenario('untrusted, a kernel comes out of a cubin, is edited, and goes back', a
   await editor.pick('shuffle');
   await line('.kernel shuffle');
   await checked();
+  await editor.focus();
+  await press('Control+z');
+  await editor.sees('.tab.active.dirty');
+  await line('.kernel shuffle');
   await editor.replace('EXIT;', 'MOV R0, 0x1234;\nEXIT;');
-  await editor.command('SASS: Insert into Binary');
-  await toast('moves.sm_90.cubin');
+  await button('Insert into Binary');
+  await toast('Inserted');
   assert.notEqual(editor.read('moves.sm_90.cubin'), before);
   assert.ok(editor.read('moves.sm_90.cubin').includes('\x34\x12\0\0'));
+});
+
+scenario('untrusted, Assemble offers Insert where it would replace a binary', async () => {
+  const before = editor.read('add.cubin');
+  await editor.open('add.cubin', 'add.sass');
+  await checked();
+  await editor.replace('FADD', 'FMUL');
+  await button('Assemble');
+  await editor.sees('.quick-input-list', 'Assemble into Another File');
+  await editor.screenshot('assemble-or-insert');
+  assert.equal(editor.read('add.cubin'), before);
+  await editor.pick('Insert into Binary');
+  await toast('Inserted');
+  assert.notEqual(editor.read('add.cubin'), before);
+  assert.equal(editor.read('add.cubin').length, before.length);
 });
 
 scenario('untrusted, a listing shows its control codes, and its picture leads to a line', async () => {
   await openSource('listing.sass');
   await line('--:-:1:-:');
-  await editor.hover('LDC');
-  await editor.sees('.monaco-hover', 'Load a constant');
+  await editor.hover('LDC', 'Load a constant');
   await editor.screenshot('listing');
   await press('Escape');
+  await editor.insist('to see the hover of a hint', async (limit) => {
+    await editor.page.mouse.move(0, 0);
+    await editor.find('.view-line span span', '--:-:1:-:').first().hover(limit);
+    await editor.find('.monaco-hover', 'sets barrier 1').waitFor(limit);
+  });
+  await editor.page.mouse.move(0, 0);
+  await press('Escape');
   await editor.find('.codelens-decoration a', 'registers').first().click();
-  const picture = editor.page.frameLocator('iframe.webview').frameLocator('#active-frame');
-  const row = picture.locator('[data-line]', { hasText: 'FADD' }).first();
+  const row = picture().locator('[data-line]', { hasText: 'FADD' }).first();
   const number = await row.getAttribute('data-line');
   await row.click();
-  await editor.sees('[id="status.editor.selection"]', `Ln ${number},`);
+  await cursorAt(number);
   assert.match(editor.read('listing.sass').split('\n')[number - 1], /FADD/);
+});
+
+scenario('untrusted, a dump saved as text is offered the language', async () => {
+  await editor.open('dump.txt');
+  await (await toast('looks like NVIDIA SASS')).getByText('Open as SASS').click();
+  await line('--:-:1:-:');
+});
+
+scenario('untrusted, a kernel is picked by name and chip, and its picture outlives its tab', async () => {
+  await editor.open('add.fatbin');
+  await editor.sees('.quick-input-title', 'Kernels in');
+  await editor.find('.quick-input-box input').fill('sm_90 add');
+  await editor.until('one row', async () => (await editor.find('.quick-input-list .monaco-list-row').count()) === 1);
+  await editor.find('.quick-input-list .monaco-list-row').click();
+  await editor.sees('.statusbar-item', 'sm_90');
+  await button('Show Kernel Picture');
+  await picture().getByText('FADD').waitFor();
+  await editor.focus('add.sass');
+  await press('Control+s');
+  await editor.until('the source to be saved', () => editor.read('add.sass'));
+  await editor.gone('.tab.dirty');
+  await editor.replace('FADD', 'FMUL');
+  const row = picture().locator('[data-line]', { hasText: 'FMUL' });
+  const number = await row.getAttribute('data-line');
+  await editor.command('View: Revert and Close Editor');
+  await editor.gone('.tab', 'add.sass');
+  await picture().locator(`[data-line="${number}"]`).click();
+  await editor.sees('.tab', 'add.sass');
+  await cursorAt(number);
+});
+
+scenario('untrusted, a picture opens at its loop and keeps its kernel, and an include is followed', async () => {
+  await openSource('loops.sass');
+  await editor.find('.codelens-decoration a', /^\D*3\sinstructions/).click();
+  const chosen = picture().locator('.chosen', { hasText: 'IADD3' });
+  await editor.until('the loop to be in view', () =>
+    chosen.evaluate((row) => scrollY > 0 && row.getBoundingClientRect().bottom <= innerHeight),
+  );
+  await editor.screenshot('loop');
+  await editor.focus('loops.sass');
+  await editor.replace('EXIT;', `${'NOP;\n'.repeat(9)}EXIT;`);
+  await picture().locator('[data-line="19"]', { hasText: 'IADD3' }).waitFor({ state: 'attached' });
+  editor.write('padding.inc', 'NOPE;\n');
+  await editor.sees('.squiggly-error');
+  editor.write('padding.inc', 'NOP;\nMOV R1, RZ;\n');
+  await picture().locator('[data-line]', { hasText: 'MOV R1' }).click();
+  await editor.sees('.tab.active', 'padding.inc');
+  await cursorAt(2);
+  await editor.sees('[id="status.editor.mode"]', 'NVIDIA SASS');
 });
 
 scenario('Perl waits until the folder is trusted', async () => {
   await openSource('generated.sass');
   await editor.sees('.squiggly-error');
-  await editor.find('.notification-toast .monaco-button', 'Manage Workspace Trust').click();
-  await editor.find('.workspace-trust-editor .monaco-button', /^Trust/).first().click();
-  await editor.gone('.statusbar-item', 'Restricted Mode');
-  await press('Escape');
+  await (await toast('not trusted')).getByText('Manage Workspace Trust').click();
+  await editor.sees('.workspace-trust-editor');
+  await editor.trust();
   await openSource('generated.sass');
   await editor.gone('.squiggly-error');
   await editor.command('Tasks: Run Build Task');
   await editor.pick('assemble');
   await editor.until('the task to write the cubin', () => editor.read('generated.cubin'));
+});
+
+scenario('a task builds a closed source, in its own folder', async () => {
+  await editor.trust();
+  await editor.command('Tasks: Run Task');
+  await editor.pick('build the closed file');
+  await editor.until('the task to write the cubin', () => editor.read('../other/closed.cubin'));
+  await editor.sees('.xterm-rows', 'Assembled scale');
   await editor.command('View: Toggle Panel Visibility');
 });
 
 scenario('writing: preview, rename, completion and the picture', async () => {
+  await editor.trust();
   await openSource('generated.sass');
   await editor.command('SASS: Show Expanded Code');
   const squarings = (count) =>
@@ -139,14 +221,29 @@ scenario('writing: preview, rename, completion and the picture', async () => {
   await press('Enter');
   await line(/index.*0x4/);
   await editor.command('SASS: Show Kernel Picture');
-  await editor.page.frameLocator('iframe.webview').frameLocator('#active-frame').getByText('FMUL').first().waitFor();
+  await picture().getByText('FMUL').first().waitFor();
   await editor.screenshot('picture');
+  await editor.focus('generated.sass');
   await press('Control+End');
   await type('FMN');
   await editor.sees('.suggest-widget', 'FMNMX');
+  await press('Escape');
+  await editor.select('FMN');
+  await press('Delete');
+  await type('sched');
+  await editor.sees('.suggest-widget', 'schedule');
+  await press('Escape');
+  await editor.select(', value');
+  await press('End');
+  await type(', i');
+  await press('Control+Space');
+  await editor.sees('.suggest-widget', 'No suggestions');
+  await press('Enter');
+  await line(/value,\si$/);
 });
 
 scenario('a .cu file shows its SASS, and lines lead both ways', async () => {
+  await editor.trust();
   await editor.open('add.cu');
   await editor.command('SASS: Show SASS');
   await checked();
@@ -165,4 +262,13 @@ scenario('a new kernel has its architecture and no error', async () => {
   await editor.sees('.statusbar-item', 'sm_86');
   await editor.sees('.codelens-decoration', 'registers');
   assert.equal(await editor.find('.squiggly-error').count(), 0);
+  await editor.find('.statusbar-item', 'sm_86').click();
+  await editor.sees('.quick-input-title', 'files that name none');
+  await editor.pick('sm_75');
+  await editor.sees('.statusbar-item', 'sm_86 (file overrides sm_75)');
+  await editor.screenshot('status');
+  await editor.focus();
+  await press('Control+s');
+  await editor.until('the kernel to be saved', () => editor.read('kernel.sass')?.includes('.kernel'));
+  await editor.gone('.tab.dirty');
 });

@@ -58,17 +58,33 @@ end
 function M.execute(command, argument)
   local client = server.for_source()
   argument.uri = vim.uri_from_bufnr(0)
-  local function send()
+  local send ---@type fun()
+  ---@param what string
+  local function complete(what)
+    ask(client, what, function(answer)
+      argument[what] = answer
+      send()
+    end)
+  end
+  function send()
     local params = { command = 'warpsmith.' .. command, arguments = { argument } }
     ---@param result warpsmith.CommandResult
     server.request(client, 'workspace/executeCommand', params, function(result)
       if result.ok then
         vim.notify(result.message)
-      elseif result.needs and not argument[result.needs] then
-        ask(client, result.needs, function(answer)
-          argument[result.needs] = answer
-          send()
+      elseif result.needs == 'output' and not argument.output then
+        -- Where Assemble would replace a binary, putting the kernel into that binary is what most people mean.
+        local choices = { 'Insert into the binary', 'Assemble into another file' }
+        vim.ui.select(choices, { prompt = result.message }, function(_, number)
+          if number == 1 then
+            command = 'insert'
+            send()
+          elseif number == 2 then
+            complete('output')
+          end
         end)
+      elseif result.needs and not argument[result.needs] then
+        complete(result.needs)
       else
         server.complain(result.message)
       end

@@ -12,23 +12,63 @@ local evidence = vim.tbl_map(vim.regex, {
   [=[\v^\s*(\.headerflags\s|# Kernel:|Fatbin \w+ code:|\[[-+]\s*$)]=],
   [=[\v^\s*\<(INCLUDE\s|(CODE|COMMENT|SCHEDULE_BLOCK|REGISTER_MAPPING|CONSTANT_MAPPING)\>)]=],
   [=[\v\c^\s*(/\*\x+\*/[ \t{]*)?(\@!?\w+\s+)?(exit|\a[[:alnum:]_.]*\s+\[?u?[rp][0-9zt][^;]*)\s*;]=],
+  [=[\v\C(^|[ \t"])\u[A-Z0-9_.]+ U?[RP]\d+, ]=],
 })
+
+-- What only a disassembler prints.
+local dump_heading = vim.regex([=[\v\C^\s*(code for sm_\d|\.headerflags\s|\.elftype\s|Fatbin elf code:)]=])
+
+---@param buf integer?
+---@return string[]
+local function first_lines(buf)
+  return vim.tbl_map(function(line)
+    return (line:sub(1, bytes_read):gsub('%z', ' '))
+  end, buf and buf > 0 and vim.api.nvim_buf_get_lines(buf, 0, lines_read, false) or {})
+end
+
+---@param line string
+---@return boolean
+local function is_gpu_line(line)
+  return vim.iter(evidence):any(function(pattern)
+    return pattern:match_str(line) ~= nil
+  end)
+end
 
 ---@param buf integer?
 ---@return boolean
 function M.is_gpu_code(buf)
-  if not buf or buf <= 0 then
-    return false
-  end
-  for _, line in ipairs(vim.api.nvim_buf_get_lines(buf, 0, lines_read, false)) do
-    local text = line:sub(1, bytes_read):gsub('%z', ' ')
-    for _, pattern in ipairs(evidence) do
-      if pattern:match_str(text) then
-        return true
+  return vim.iter(first_lines(buf)):any(is_gpu_line)
+end
+
+--- For a file whose name says nothing. Notes that quote a few instructions are no dump.
+---@param buf integer
+---@return boolean
+function M.is_dump(buf)
+  local lines = first_lines(buf)
+  local code = #vim.tbl_filter(is_gpu_line, lines)
+  return (code >= 3 and 4 * code >= #lines)
+    or vim.iter(lines):any(function(line)
+      return dump_heading:match_str(line) ~= nil
+    end)
+end
+
+---@type table<string, boolean> By path
+local included = {}
+
+--- The server must see the unsaved text of an included file, whatever its name.
+---@param uris string[]
+function M.add_includes(uris)
+  for _, uri in ipairs(uris) do
+    local path = vim.uri_to_fname(uri)
+    if not included[path] then
+      included[path] = true
+      vim.filetype.add({ filename = { [path] = 'nvsass' } })
+      local buf = vim.fn.bufloaded(path) == 1 and vim.fn.bufadd(path)
+      if buf and vim.bo[buf].filetype ~= 'nvsass' then
+        vim.bo[buf].filetype = 'nvsass'
       end
     end
   end
-  return false
 end
 
 return M

@@ -55,6 +55,7 @@ local commands = {
   open = function(words)
     extract.open(file(words[1]) or vim.api.nvim_buf_get_name(0), words[2])
   end,
+  cancel = server.cancel,
   jump = extract.jump,
   preview = views.preview,
   picture = function(words)
@@ -68,6 +69,11 @@ local commands = {
   arch = function(words)
     with_arch(words[1], function(arch)
       server.configure({ arch = arch })
+      local status = vim.b.warpsmith_status
+      local winner = status and ({ file = 'the file itself', cubin = 'its binary' })[status.archOrigin]
+      if winner and status.arch ~= arch and status.arch ~= vim.NIL then
+        vim.notify(('This buffer stays at %s, which %s names.'):format(status.arch, winner))
+      end
     end)
   end,
   hints = function(words)

@@ -7,6 +7,7 @@ local M = {}
 ---@class warpsmith.Kernel
 ---@field id string|integer
 ---@field name string
+---@field label string The name, or just what tells a long one from the others
 ---@field arch string
 ---@field bytes integer
 ---@field registers integer
@@ -45,7 +46,8 @@ function M.list_kernels(buf, path)
     local lines = { #kernels > 0 and 'Enter opens a kernel as source.' or 'This holds no compiled GPU kernel.', '' }
     local header = #lines
     for _, kernel in ipairs(kernels) do
-      local name = kernel.name:gsub('%c', '?')
+      local name = kernel.label == kernel.name and kernel.name or kernel.label .. '    ' .. kernel.name
+      name = name:gsub('%c', '?')
       lines[#lines + 1] = ('%-8s %3d registers %7d bytes  %s'):format(kernel.arch, kernel.registers, kernel.bytes, name)
     end
     buffers.fill_view(buf, lines)

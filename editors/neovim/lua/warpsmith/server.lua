@@ -8,10 +8,13 @@ function M.complain(message)
   vim.notify('warpsmith: ' .. message, vim.log.levels.ERROR)
 end
 
+--- The nearest folder with either marker. Given as a list, the first would win however far away it is.
 ---@param path string
 ---@return string
 local function root_of(path)
-  local project = vim.fs.root(path, { 'warpsmith.json', '.git' })
+  local project = vim.fs.root(path, function(name)
+    return name == 'warpsmith.json' or name == '.git'
+  end)
   return project or vim.fs.dirname(path)
 end
 
@@ -49,6 +52,7 @@ local handlers = {
   ['warpsmith/status'] = function(_, status)
     local buf = vim.uri_to_bufnr(status.uri)
     vim.b[buf].warpsmith_status = status
+    require('warpsmith.claim').add_includes(status.includes)
     vim.api.nvim_exec_autocmds('User', { pattern = 'WarpsmithStatus', data = { buf = buf }, modeline = false })
     if not vim.lsp.codelens.enable then
       vim.lsp.codelens.refresh({ bufnr = buf }) ---@diagnostic disable-line: deprecated
@@ -130,12 +134,26 @@ end
 ---@param on_refusal? fun(message: string) By default, shows the message
 function M.request(client, method, params, on_result, on_refusal)
   client:request(method --[[@as any]], params, function(failure, result)
-    if failure then
+    if failure and failure.code == vim.lsp.protocol.ErrorCodes.RequestCancelled then
+      return
+    elseif failure then
       (on_refusal or M.complain)(failure.message)
     else
       on_result(result)
     end
   end)
+end
+
+--- Stops the compilers and kernels that are running.
+function M.cancel()
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'warpsmith' })) do
+    for id, request in pairs(client.requests) do
+      local is_ours = request.method:match('^warpsmith/') or request.method == 'workspace/executeCommand'
+      if is_ours and request.type == 'pending' then
+        client:cancel_request(id)
+      end
+    end
+  end
 end
 
 --- Changes options, in the running servers too.
