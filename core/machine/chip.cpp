@@ -15,6 +15,7 @@ constexpr Column<bool Chip::*> features[] = {
     {"reuse_by_bank", &Chip::reuse_by_bank},
     {"yield_voids_reuse", &Chip::yield_voids_reuse},
     {"second_reuse_cache", &Chip::second_reuse_cache},
+    {"tegra", &Chip::tegra},
 };
 constexpr Column<int Chip::*> numbers[] = {
     {"zero_stall_cycles", &Chip::zero_stall_cycles},
@@ -30,6 +31,10 @@ constexpr Column<int Chip::*> numbers[] = {
     {"shared_kb", &Chip::shared_kb},
     {"shared_granule", &Chip::shared_granule},
     {"system_shared_bytes", &Chip::system_shared_bytes},
+    {"block_registers", &Chip::block_registers},
+    {"static_shared_bytes", &Chip::static_shared_bytes},
+    {"parameter_bytes", &Chip::parameter_bytes},
+    {"stack_bytes", &Chip::stack_bytes},
 };
 
 }  // namespace

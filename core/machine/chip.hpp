@@ -30,6 +30,12 @@ struct Chip {
   int shared_kb = 0;
   int shared_granule = 0;       // a block's shared memory is rounded up to this
   int system_shared_bytes = 0;  // added to each block's shared memory
+
+  int block_registers = 0;      // for all threads of one block
+  int static_shared_bytes = 0;  // of one block
+  int parameter_bytes = 0;
+  int stack_bytes = 0;  // of one thread
+  bool tegra = false;   // it shares no cubins with other chips
 };
 
 // The result lives as long as the program.

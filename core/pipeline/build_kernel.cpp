@@ -222,6 +222,7 @@ class KernelBuilder {
     std::erase_if(out_.items, [&](const Diagnostic& item) { return item.severity > options_.least; });
     std::ranges::stable_sort(out_.items, {}, [](const Diagnostic& item) { return item.place.range.begin; });
     for (Diagnostic& item : out_.items) item.kernel = built_.kernel.name;
+    built_.allowances = std::move(piece_.allowances);
   }
 
   const PieceText& text_;

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/analysis/kernel_analysis.hpp"
-#include "core/syntax/pieces.hpp"
+#include "core/syntax/parse.hpp"
 
 namespace warpsmith {
 
@@ -46,6 +46,7 @@ struct BuiltKernel {
   std::unique_ptr<KernelAnalysis> analysis;  // never null
   Diagnostics diagnostics;                   // in the order of the text
   std::string trace;                         // the scheduler's reasons, as comment lines
+  std::vector<Allowance> allowances;         // for checks that come later
 };
 
 struct PieceText {
