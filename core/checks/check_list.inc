@@ -14,8 +14,11 @@ CHECK_ENTRY(needless_wait, hint)
 
 // Registers, operands and layout
 CHECK_ENTRY(constant_past_parameters, error)
+CHECK_ENTRY(lost_record, error)
 CHECK_ENTRY(misaligned_register, error)
 CHECK_ENTRY(needs_variant, error)
+CHECK_ENTRY(over_limit, error)
+CHECK_ENTRY(return_address, error)
 CHECK_ENTRY(runs_off_end, error)
 CHECK_ENTRY(too_many_registers, error)
 CHECK_ENTRY(unsafe_reuse, error)

@@ -7,7 +7,9 @@
 #include "core/analysis/occupancy.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
+#include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,11 +21,14 @@ struct Limit {
   int64_t set_by = -1;  // the index of a USETMAXREG
 };
 
-void apply_resize(const KernelAnalysis& analysis, uint32_t index, Limit& limit) {
+bool is_resize(const Instruction& instruction) {
   static const Symbol resize("USETMAXREG");
-  const Instruction& instruction = analysis[index];
-  if (instruction.mnemonic != resize || instruction.form == nullptr) return;
-  limit = {static_cast<int>(instruction.operands.back().terms[0].value), index};
+  return instruction.mnemonic == resize && instruction.form != nullptr;
+}
+
+void apply_resize(const KernelAnalysis& analysis, uint32_t index, Limit& limit) {
+  if (is_resize(analysis[index]))
+    limit = {static_cast<int>(analysis[index].operands.back().terms[0].value), index};
 }
 
 // The limit at the start of each block. Where paths meet the higher one holds, so that a path which no thread
@@ -61,6 +66,86 @@ void report(const KernelAnalysis& analysis, uint32_t index, const Access& access
   if (limit.set_by >= 0) diagnostic.note(analysis[limit.set_by].place(), "the limit is set here");
 }
 
+// The most registers with which a block of that many threads can be launched.
+int registers_for_block(Arch arch, uint64_t threads) {
+  constexpr uint64_t warp_size = 32;
+  constexpr uint64_t granule = 8;
+  const uint64_t partitions = chip(arch).register_partitions;
+  const uint64_t warps = ((threads + warp_size - 1) / warp_size + partitions - 1) / partitions * partitions;
+  return static_cast<int>(chip(arch).block_registers / (warps * warp_size) / granule * granule);
+}
+
+// Each thread gets the kernel's count at launch, so one error says it all.
+void check_launch(const KernelAnalysis& analysis, const Resources& resources, Diagnostics& out) {
+  const Kernel& kernel = analysis.kernel();
+  const Stated threads = resources.block_threads;
+  const int by_block = threads.value == 0 ? most_registers : registers_for_block(kernel.arch, threads.value);
+  const int by_option =
+      resources.most_registers.value == 0
+          ? most_registers
+          : static_cast<int>(std::min<uint64_t>(resources.most_registers.value, most_registers));
+  const int most = std::min(by_block, by_option);
+  if (most >= most_registers) return;
+  Place place{resources.least_registers.range.empty() ? kernel.name_range : resources.least_registers.range};
+  int count = kernel.registers.value_or(static_cast<int>(resources.least_registers.value));
+  int highest = most;
+  const bool resizes = std::ranges::any_of(kernel.instructions, is_resize);
+  for (uint32_t index = 0; !resizes && index < kernel.instructions.size(); ++index) {
+    for (const Access& access : analysis.accesses()[index]) {
+      const int needed = access.first.number + access.count + chip(kernel.arch).reserved_registers;
+      if (access.first.file != RegisterFile::general || needed <= highest) continue;
+      highest = needed;
+      count = std::max(count, needed);
+      place = place_of(analysis[index], access);
+    }
+  }
+  if (count <= most) return;
+  if (place.range.empty() && !place.offset) place.offset = 0;
+  Diagnostic& diagnostic = out.error(
+      "too-many-registers", place,
+      by_block == most
+          ? fmt::format(
+                "the kernel needs {} registers, but its launch bounds of {} threads leave each only {}",
+                count, threads.value, most)
+          : fmt::format("the kernel needs {0} registers, but was compiled for at most {1}; if its launch has "
+                        "room for more, write '.attribute maxreg_count, {0}'",
+                        count, most));
+  const Range bound = by_block == most ? threads.range : resources.most_registers.range;
+  if (!bound.empty()) diagnostic.note({bound}, "the limit is set here");
+}
+
+// The rules are those of `setmaxnreg` in the PTX manual. A request that the block's registers cannot meet
+// waits forever.
+void check_resize(const KernelAnalysis& analysis, uint32_t index, Limit before, uint64_t threads,
+                  Diagnostics& out) {
+  constexpr int64_t least = 24;
+  constexpr int64_t most = 256;
+  constexpr int64_t warpgroup = 128;
+  const Instruction& instruction = analysis[index];
+  const int64_t count = instruction.operands.back().terms[0].value;
+  const bool releases = instruction.has_modifier("DEALLOC");
+  const std::optional<int> at_launch =
+      is_function(analysis.kernel()) ? std::nullopt : analysis.kernel().registers;
+  const auto block = static_cast<int64_t>(threads);
+  std::string fault;
+  if (count < least || count > most || count % 8 != 0) {
+    fault = fmt::format("USETMAXREG takes a multiple of 8 from {} to {}, not {}", least, most, count);
+  } else if (releases && (at_launch || before.set_by >= 0) && count > (before.registers + 7) / 8 * 8) {
+    fault = fmt::format("this cannot lower the count to {}: a thread has only {} registers here", count,
+                        before.registers);
+  } else if (!releases && at_launch && before.set_by < 0 && count < before.registers) {
+    fault = fmt::format("this cannot raise the count to {}: a thread already has {} registers", count,
+                        before.registers);
+  } else if (!releases && at_launch && block >= warpgroup &&
+             count * warpgroup + least * (block - warpgroup) > (*at_launch + 7) / 8 * 8 * block) {
+    fault = fmt::format(
+        "this waits forever: a block of {} threads with {} registers each cannot give a warpgroup {}", block,
+        *at_launch, count);
+  }
+  if (!fault.empty())
+    out.error("over-limit", instruction.place(instruction.operands.back().range), std::move(fault));
+}
+
 }  // namespace
 
 void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) {
@@ -70,10 +155,14 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   const int reserved = chip(kernel.arch).reserved_registers;
   const std::vector<Limit> limits =
       limits_by_block(analysis, {std::min(kernel.registers.value_or(most_registers), most_registers)});
+  const Resources resources = stated_resources(kernel);
+  if (!is_function(kernel)) check_launch(analysis, resources, out);
   std::set<std::pair<int64_t, int>> reported;  // each register once under each limit
   for (size_t number = 0; number < flow.blocks.size(); ++number) {
     Limit limit = limits[number].registers > 0 ? limits[number] : Limit{most_registers};
     for (uint32_t index = flow.blocks[number].begin; index < flow.blocks[number].end; ++index) {
+      if (is_resize(analysis[index]) && limits[number].registers > 0)
+        check_resize(analysis, index, limit, resources.block_threads.value, out);
       apply_resize(analysis, index, limit);
       for (const Access& access : accesses[index]) {
         if (access.first.file == RegisterFile::general &&

@@ -34,6 +34,7 @@ enum AttributeId : uint8_t {
   indirect_branch_targets = 0x34,
   mbarrier_instr_offsets = 0x39,
   cta_per_cluster = 0x3d,
+  explicit_cluster = 0x3e,
   max_cluster_rank = 0x3f,
   instr_reg_map = 0x40,
   kparam_info_v2 = 0x45,

@@ -1,7 +1,6 @@
 #include "core/container/call_graph.hpp"
 
 #include <array>
-#include <map>
 
 #include "core/container/bytes.hpp"
 
@@ -22,29 +21,20 @@ std::string call_graph_bytes(std::span<const uint32_t> calls) {
          from_words(std::array<uint32_t, 6>{0, address_taken, 0, indirect_calls, 0, address_takers});
 }
 
-std::set<uint32_t> callers_of(std::string_view call_graph, uint32_t callee) {
-  // Symbol 0 stands for every pointer.
-  std::multimap<uint32_t, uint32_t> callers;
+std::multimap<uint32_t, uint32_t> read_calls(std::string_view call_graph) {
+  std::multimap<uint32_t, uint32_t> calls;
   const std::vector<uint32_t> words = to_words(call_graph);
   uint32_t list = direct_calls;
   for (size_t at = 0; at + 1 < words.size(); at += 2) {
     if (words[at] == 0) {
       list = words[at + 1];
     } else if (list == address_taken) {
-      callers.emplace(words[at], 0);
+      calls.emplace(0, words[at]);
     } else {
-      callers.emplace(list == indirect_calls ? 0 : words[at + 1], words[at]);
+      calls.emplace(words[at], list == indirect_calls ? 0 : words[at + 1]);
     }
   }
-  std::set<uint32_t> found;
-  for (std::vector<uint32_t> open = {callee}; !open.empty();) {
-    const auto [first, end] = callers.equal_range(open.back());
-    open.pop_back();
-    for (auto call = first; call != end; ++call) {
-      if (found.insert(call->second).second) open.push_back(call->second);
-    }
-  }
-  return found;
+  return calls;
 }
 
 }  // namespace warpsmith

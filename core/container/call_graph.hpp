@@ -2,7 +2,7 @@
 // number.
 #pragma once
 
-#include <set>
+#include <map>
 #include <span>
 #include <string>
 
@@ -14,7 +14,7 @@ constexpr uint32_t call_graph_type = SHT_LOPROC + 0x1;
 
 // For these pairs of the symbols of a caller and a callee, and no calls through pointers.
 std::string call_graph_bytes(std::span<const uint32_t> calls);
-// The symbols of the functions that can get to `callee`, by any chain of calls.
-std::set<uint32_t> callers_of(std::string_view call_graph, uint32_t callee);
+// From the symbol of each function to those that it can call. Symbol 0 stands for every pointer.
+std::multimap<uint32_t, uint32_t> read_calls(std::string_view call_graph);
 
 }  // namespace warpsmith

@@ -50,7 +50,9 @@ class Finder {
     if (cubin_arch(bytes)) return images_.push_back(lone_cubin(bytes));
     if (bytes.starts_with(fatbin_magic)) return read_fatbins(bytes);
     if (!is_elf(bytes)) return;
-    std::vector<Section> sections = read_elf(bytes).sections;
+    Elf elf = read_elf(bytes);
+    const bool linked = elf.header.type != ET_REL && elf.find_section(".nv_fatbin") != 0;
+    std::vector<Section>& sections = elf.sections;
     if (sections.empty()) return search(bytes);
     std::ranges::sort(sections, {}, &Section::offset);
     uint64_t done = 0;
@@ -61,7 +63,10 @@ class Finder {
       if (section.data.empty() || section.offset < done) continue;
       done = section.offset + section.size;
       if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
+        const size_t first = images_.size();
         read_fatbins(section.data);
+        for (Image& image : std::span(images_).subspan(first))
+          image.leftover = linked && section.name != ".nv_fatbin";
       } else {
         search(section.data);
       }

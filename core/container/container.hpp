@@ -27,6 +27,7 @@ struct Image {
   std::string member;       // in an archive, the object's name
   std::string_view fatbin;  // the whole fatbin that it is an entry of, if any
   std::string_view entry;   // its header and payload in that fatbin
+  bool leftover = false;    // a linked program's copy of what went into the device linker; it never runs
 };
 
 // Whether the bytes start as an ELF file, a fatbin or an archive does.

@@ -8,6 +8,7 @@
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/insert.hpp"
 #include "core/cubin/write.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
 
@@ -29,7 +30,10 @@ Elf empty_elf(Arch arch) {
   const bool accelerated = arch.variant == 'a';
   Elf elf;
   if (has_notes(arch)) {
-    elf.header = {.os_abi = 0x41, .abi_version = 8, .version = 1, .flags = sm << 8 | (sm < 100 ? 4 : 2)};
+    elf.header = {.os_abi = 0x41,
+                  .abi_version = 8,
+                  .version = 1,
+                  .flags = sm << 8 | (sm < 100 ? abi8_one_copy : abi8_two_copies)};
     if (accelerated && !needs_cuda13(arch)) elf.header.flags |= abi8_accelerated;
   } else {
     // 0x500 is for 64-bit addresses and unified textures.
@@ -314,6 +318,29 @@ void check_blocks(const std::vector<DataBlock>& blocks, Diagnostics& out) {
   }
 }
 
+// A listing or a maxas source shows neither. That matters only if its code uses them.
+std::string_view unknown_needs(const Kernel& kernel, const KernelSource& source) {
+  if (kernel.parameters || is_function(kernel) ||
+      find_attribute(source.record.attributes, cbank_param_size) != nullptr)
+    return {};
+  const int64_t base = parameter_base(kernel);
+  const auto is_parameter = [&](const Operand& operand) {
+    return operand.space == "c" && operand.terms[0].is_number() && operand.terms[0].value == 0 &&
+           operand.terms.back().is_number() && operand.terms.back().value >= base;
+  };
+  bool parameters = false;
+  bool shared = false;
+  for (const Instruction& instruction : kernel.instructions) {
+    parameters |= std::ranges::any_of(instruction.operands, is_parameter);
+    shared |= !kernel.shared_bytes && !instruction.guard.never() &&
+              traits(kernel.arch, instruction).space == MemorySpace::shared;
+  }
+  return parameters && shared ? "parameters and shared memory"
+         : parameters         ? "parameters"
+         : shared             ? "shared memory"
+                              : "";
+}
+
 void check_kernel(const Kernel& kernel, const KernelSource& source, Arch arch,
                   std::set<std::string_view>& names, Diagnostics& out) {
   if (kernel.name.empty()) {
@@ -332,6 +359,13 @@ void check_kernel(const Kernel& kernel, const KernelSource& source, Arch arch,
                              "cubin that it came from",
                              kernel.name),
                  out);
+  } else if (const std::string_view needs = unknown_needs(kernel, source); !needs.empty()) {
+    kernel_error(
+        kernel, "incomplete-source",
+        fmt::format("the code uses {} that the text does not declare; put it into its cubin with 'warpsmith "
+                    "insert', which takes them from there, or add '.param' and '.shared' lines",
+                    needs),
+        out);
   } else if (kernel.parameters &&
              parameter_base(kernel) + uint64_t{parameter_bytes(*kernel.parameters)} > UINT16_MAX) {
     kernel_error(kernel, "bad-directive", "the parameters do not fit in a constant bank", out);

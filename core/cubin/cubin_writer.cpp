@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/container/bytes.hpp"
-#include "core/container/call_graph.hpp"
+#include "core/cubin/authorship.hpp"
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/marks.hpp"
 
@@ -15,6 +15,21 @@ void replace_attributes(std::vector<Attribute>& list, uint8_t id, const std::vec
   const auto place = std::ranges::find(list, id, &Attribute::id) - list.begin();
   std::erase_if(list, [id](const Attribute& attribute) { return attribute.id == id; });
   list.insert(list.begin() + place, replacement.begin(), replacement.end());
+}
+
+// The driver could make code for another chip from that copy, and so lose the edit. It works on whole cubins.
+std::string without_second_copy(std::string_view bytes) {
+  const Elf elf = read_elf(bytes);
+  ElfEditor stripper(elf, read_symbols(elf, elf.sections[elf.find_section(SHT_SYMTAB)]));
+  stripper.remove_sections(is_second_copy);
+  std::string stripped = stripper.write();
+  // nvlink crashes on an object that promises the copy and lacks it. The mark is the one that it gives its
+  // own output when that has none.
+  if (elf.header.type == ET_REL && elf.header.abi_version >= 8 && elf.header.word == 8) {
+    store_number(stripped, offsetof(Elf64_Ehdr, e_flags), 4,
+                 (elf.header.flags & ~abi8_two_copies) | abi8_one_copy);
+  }
+  return stripped;
 }
 
 }  // namespace
@@ -42,37 +57,10 @@ void CubinWriter::store_registers(size_t kernel, uint32_t count) {
   if (!in_header || find_attribute(index_.attributes_of_function(parts.symbol), regcount) != nullptr) {
     function_attributes_[{parts.symbol, regcount}] = {count};
   }
-  registers_[kernel] = count;
 }
 
-// Once linked, a kernel's count covers every function that it calls.
-void CubinWriter::cover_callees() {
-  if (index_.elf.header.type != ET_EXEC) return;
-  const std::string_view graph = index_.elf.sections[index_.elf.find_section(call_graph_type)].data;
-  for (const auto& [function, count] : std::map(registers_)) {
-    if (index_.kernels[function].entry) continue;
-    for (const uint32_t symbol : callers_of(graph, index_.parts[function].symbol)) {
-      const int caller = index_.kernel_of_symbol(symbol);
-      if (caller < 0 || !index_.kernels[caller].entry) continue;
-      if (registers_.try_emplace(caller, index_.kernels[caller].registers).first->second < count)
-        store_registers(caller, count);
-    }
-  }
-}
-
-void CubinWriter::store_counts(size_t kernel, const KernelRecord& old, const KernelRecord& record,
-                               std::vector<Attribute>& attributes) {
+void CubinWriter::store_barriers(size_t kernel, uint32_t count, std::vector<Attribute>& attributes) {
   Section& code = editor_.section(index_.parts[kernel].code);
-  if (record.registers != old.registers) {
-    const uint32_t count = record.registers;
-    store_registers(kernel, count);
-    if (find_attribute(attributes, maxreg_count) != nullptr &&
-        attribute_word(attributes, maxreg_count) < count) {
-      replace_attributes(attributes, maxreg_count, {make_attribute(maxreg_count, {count})});
-    }
-  }
-  if (record.barriers == old.barriers) return;
-  const uint32_t count = record.barriers;
   const bool in_attribute =
       index_.elf.header.abi_version >= 8 || find_attribute(attributes, num_barriers) != nullptr;
   if (in_attribute) {
@@ -82,6 +70,30 @@ void CubinWriter::store_counts(size_t kernel, const KernelRecord& old, const Ker
   if (!in_attribute || (code.flags & barrier_flags_mask) != 0) {
     code.flags = (code.flags & ~barrier_flags_mask) | uint64_t{count} << barrier_flags_shift;
   }
+}
+
+void CubinWriter::store_attribute_section(size_t kernel, const std::vector<Attribute>& attributes) {
+  const KernelParts& parts = index_.parts[kernel];
+  if (attributes == parts.attributes) return;
+  const size_t section = parts.attribute_section != 0
+                             ? parts.attribute_section
+                             : add_kernel_section(kernel, "info",
+                                                  {.type = attribute_section_type,
+                                                   .link = static_cast<uint32_t>(index_.symbol_table),
+                                                   .alignment = 4});
+  editor_.set_data(section, attribute_bytes(attributes));
+}
+
+void CubinWriter::raise(const CallerNeeds& needs) {
+  const KernelInfo& info = index_.kernels[needs.kernel];
+  const KernelParts& parts = index_.parts[needs.kernel];
+  if (needs.registers > info.registers) store_registers(needs.kernel, needs.registers);
+  if (needs.stack_bytes > attribute_word(index_.attributes_of_function(parts.symbol), min_stack_size))
+    function_attributes_[{parts.symbol, min_stack_size}] = {needs.stack_bytes};
+  if (needs.barriers <= info.barriers) return;
+  std::vector<Attribute> attributes = parts.attributes;
+  store_barriers(needs.kernel, needs.barriers, attributes);
+  store_attribute_section(needs.kernel, attributes);
 }
 
 void CubinWriter::store_attributes(size_t kernel, const KernelRecord& old, const KernelRecord& record) {
@@ -113,15 +125,9 @@ void CubinWriter::store_attributes(size_t kernel, const KernelRecord& old, const
     if (list.id == coop_group_instr_offsets) replace_attributes(attributes, coop_group_mask_regids, {});
     replace_attributes(attributes, list.id, list_attributes(marks));
   }
-  store_counts(kernel, old, record, attributes);
-  if (attributes == parts.attributes) return;
-  const size_t section = parts.attribute_section != 0
-                             ? parts.attribute_section
-                             : add_kernel_section(kernel, "info",
-                                                  {.type = attribute_section_type,
-                                                   .link = static_cast<uint32_t>(index_.symbol_table),
-                                                   .alignment = 4});
-  editor_.set_data(section, attribute_bytes(attributes));
+  if (record.registers != old.registers) store_registers(kernel, record.registers);
+  if (record.barriers != old.barriers) store_barriers(kernel, record.barriers, attributes);
+  store_attribute_section(kernel, attributes);
 }
 
 void CubinWriter::store_symbols(const KernelParts& parts, const KernelRecord& record) {
@@ -263,18 +269,24 @@ void CubinWriter::store_function_attributes() {
   editor_.set_data(section, attribute_bytes(attributes));
 }
 
-std::string CubinWriter::finish() {
-  cover_callees();
+std::string CubinWriter::write() {
   if (!function_attributes_.empty() || !dropped_symbols_.empty()) store_function_attributes();
   debug_.finish();
-  std::string bytes = editor_.write();
-  if (std::ranges::none_of(index_.elf.sections, is_second_copy) || bytes == index_.elf.bytes) return bytes;
-  // The driver could make code for another chip from that copy, and so lose the edit. It works on whole
-  // cubins.
-  const Elf elf = read_elf(bytes);
-  ElfEditor stripper(elf, read_symbols(elf, elf.sections[index_.symbol_table]));
-  stripper.remove_sections(is_second_copy);
-  return stripper.write();
+  return editor_.write();
+}
+
+void CubinWriter::stamp(std::string_view text) { add_stamp(editor_, text); }
+
+std::string CubinWriter::finish() {
+  std::string bytes = write();
+  if (bytes == index_.elf.bytes) return bytes;
+  if (index_.elf.header.type == ET_EXEC && !std::ranges::all_of(index_.kernels, &KernelInfo::entry)) {
+    const Cubin edited(bytes);
+    CubinWriter writer(edited.index());
+    for (const CallerNeeds& needs : caller_needs(index_, edited.index())) writer.raise(needs);
+    bytes = writer.write();
+  }
+  return std::ranges::any_of(index_.elf.sections, is_second_copy) ? without_second_copy(bytes) : bytes;
 }
 
 }  // namespace warpsmith

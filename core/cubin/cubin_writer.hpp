@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/container/elf_editor.hpp"
+#include "core/cubin/caller_needs.hpp"
 #include "core/cubin/cubin_index.hpp"
 #include "core/cubin/record.hpp"
 
@@ -19,14 +20,18 @@ class CubinWriter {
   // code.
   void store(size_t kernel, const KernelRecord& old, const KernelRecord& record);
   void store_pointers(size_t section, const std::vector<Pointer>& pointers);
-  // If anything has changed, the cubin also loses its second copy of the code.
+  // See authorship.hpp.
+  void stamp(std::string_view text);
+  // If anything has changed, kernels also get what the functions that they call need, and the cubin loses its
+  // second copy of the code.
   std::string finish();
 
  private:
   void store_registers(size_t kernel, uint32_t count);
-  void cover_callees();
-  void store_counts(size_t kernel, const KernelRecord& old, const KernelRecord& record,
-                    std::vector<Attribute>& attributes);
+  void store_barriers(size_t kernel, uint32_t count, std::vector<Attribute>& attributes);
+  void store_attribute_section(size_t kernel, const std::vector<Attribute>& attributes);
+  void raise(const CallerNeeds& needs);
+  std::string write();
   void store_attributes(size_t kernel, const KernelRecord& old, const KernelRecord& record);
   void store_symbols(const KernelParts& parts, const KernelRecord& record);
   void store_data(size_t kernel, const KernelRecord& old, const DataBlock& block);
@@ -39,7 +44,6 @@ class CubinWriter {
   DebugWriter debug_;
   // By symbol and id: the new words of a record in `.nv.info`, or none to remove it.
   std::map<std::pair<uint32_t, uint8_t>, std::optional<std::vector<uint32_t>>> function_attributes_;
-  std::map<size_t, uint32_t> registers_;  // by kernel, where they may have changed
   std::set<uint32_t> dropped_symbols_;
 };
 

@@ -9,6 +9,7 @@
 #include "core/container/elf.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/data_directives.hpp"
+#include "core/cubin/recorded_registers.hpp"
 #include "core/cubin/write.hpp"
 #include "core/program/labels.hpp"
 
@@ -31,6 +32,8 @@ constexpr auto fixed_kinds = std::to_array<DirectiveKind>({
     {"relocatable", kernel, "",
      "The code waits for the device linker, so it can be inserted but not assembled."},
     {"image", kernel, "NUMBER", "Which cubin of a binary the kernel goes into, if several hold its name."},
+    {"origin", kernel, "KIND, CHECKSUM, ...",
+     "Which build the kernel was extracted from, so that insert can refuse it once it is stale."},
     {"stack", kernel, "BYTES", "The size of each thread's stack."},
     {"min_registers", kernel, "COUNT", "Records at least this many registers."},
     {"barriers", kernel, "COUNT", "Records at least this many BAR barriers."},
@@ -48,6 +51,8 @@ constexpr auto fixed_kinds = std::to_array<DirectiveKind>({
     {"here", instruction, "LABEL", "Binds the label to this instruction."},
     {"reloc", instruction, "TYPE, SYMBOL[, ADDEND][, at, BYTE]",
      "The linker or driver fills in a part of the instruction."},
+    {"tracks", instruction, "[uniform,] NUMBER, OPERAND[, OFFSET]",
+     "From here on, the register of that number in a record means this operand's."},
     {"loc", instruction, "FILE, LINE", "The source line of the code from here on."},
     {"inlined_at", instruction, "FILE, LINE, NAME_OFFSET", "The call that the line before was inlined at."},
     {"ptx_line", instruction, "LINE", "The line of PTX of the code from here on."},
@@ -101,6 +106,7 @@ class KernelReader {
       : kernel_(kernel), labels_(label_offsets(kernel)), out_(out) {}
 
   KernelSource read() {
+    const size_t faults = out_.items.size();
     for (const Directive& directive : kernel_.directives) {
       apply(directive, kernel, {directive.range},
             [&](Arguments& arguments) { read_directive(directive.name.view(), arguments); });
@@ -113,6 +119,7 @@ class KernelReader {
       }
     }
     check_bases();
+    if (out_.items.size() == faults) follow_registers(kernel_, tracked_, record_.marks, out_);
     finish_blocks(record_.data, out_);
     record_.shared_bytes = kernel_.shared_bytes;
     std::ranges::sort(record_.marks);
@@ -163,6 +170,8 @@ class KernelReader {
       source_.relocatable = true;
     } else if (name == "image") {
       source_.image = arguments.number(1, UINT32_MAX);
+    } else if (name == "origin") {
+      read_origin(arguments, source_.origin);
     } else if (name == "stack") {
       const uint32_t bytes = arguments.number(0, UINT32_MAX);
       record_.attributes.push_back(make_attribute(frame_size, {bytes}));
@@ -262,6 +271,8 @@ class KernelReader {
     } else if (name == "reloc") {
       read_pointer(arguments, record_.pointers.emplace_back(Pointer{offset}));
       if (arguments.accept("at")) record_.pointers.back().offset += arguments.number(-8, 15);
+    } else if (name == "tracks") {
+      if (const auto tracked = read_tie(owner, arguments)) tracked_.push_back(*tracked);
     } else if (name == "loc") {
       source_rows.push_back({offset, {{arguments.text(), arguments.word()}}});
     } else if (name == "inlined_at") {
@@ -282,6 +293,7 @@ class KernelReader {
   const Kernel& kernel_;
   LabelOffsets labels_;
   Diagnostics& out_;
+  std::vector<Tracked> tracked_;
   KernelSource source_;
   KernelRecord& record_ = source_.record;
 };

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "core/cubin/origin.hpp"
 #include "core/cubin/record.hpp"
 
 namespace warpsmith {
@@ -24,6 +25,7 @@ std::span<const DirectiveKind> cubin_directives();
 struct KernelSource {
   KernelRecord record;
   std::optional<size_t> image;  // from 1
+  KernelOrigin origin;
   bool relocatable = false;
   bool pad = true;
   std::map<uint32_t, uint32_t> parameter_flags;  // by the parameter's number

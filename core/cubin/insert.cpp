@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "core/codec/code_addresses.hpp"
-#include "core/codec/codec.hpp"
+#include "core/cubin/carried_records.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/marks.hpp"
+#include "core/cubin/stable_name.hpp"
 #include "core/cubin/write.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
@@ -20,24 +20,6 @@ std::string_view lack_code(Goal goal) {
 }
 std::string_view lack_text(Goal goal) {
   return goal == Goal::assemble ? "the source lacks it" : "the cubin lacks it";
-}
-
-// What stays of a word when only its control code and reuse flags are edited.
-Word operation(Word word) { return word & (bit(control_shift) - 1); }
-
-// Whether an instruction now stands elsewhere, as opposed to some being replaced where they stand.
-bool code_moves(const std::vector<Word>& old, const std::vector<Word>& now) {
-  if (old.size() != now.size()) return true;
-  std::vector<Word> replaced;
-  for (size_t at = 0; at < old.size(); ++at) {
-    if (operation(old[at]) != operation(now[at])) replaced.push_back(operation(old[at]));
-  }
-  std::ranges::sort(replaced);
-  for (size_t at = 0; at < old.size(); ++at) {
-    if (operation(old[at]) != operation(now[at]) && std::ranges::binary_search(replaced, operation(now[at])))
-      return true;
-  }
-  return false;
 }
 
 class Replacement {
@@ -56,22 +38,14 @@ class Replacement {
   const KernelRecord& old() const { return old_; }
   const KernelRecord& record() const { return record_; }
 
-  // A listing or a maxas source does not say what points at its instructions. That can stay only if they do.
   void check_movement() {
-    if (!source_.bare && old_.obstacle.empty() && record_.obstacle.empty()) return;
-    const std::vector<Word> before = unpack_words(kernel_.arch, info_.code);
-    const std::vector<Word> after = unpack_words(kernel_.arch, record_.code);
-    if (!code_moves(before, after)) {
-      if (source_.bare) keep_old_records(before, after);
-      return;
-    }
     const std::string& obstacle = old_.obstacle.empty() ? record_.obstacle : old_.obstacle;
-    if (!obstacle.empty()) {
+    if (!obstacle.empty() && code_moves(kernel_.arch, info_.code, record_.code)) {
       kernel_error(
           kernel_, "cannot-move",
           fmt::format("this edit moves the code of '{}', which cannot move: {}", info_.name, obstacle), out_);
     } else if (source_.bare) {
-      check_nothing_is_lost(before);
+      carry_records(kernel_, info_.code, old_, record_, out_);
     }
   }
 
@@ -154,55 +128,6 @@ class Replacement {
     return std::max({facts_.registers, record_.registers, callees, unchanged});
   }
 
-  void keep_old_records(const std::vector<Word>& before, const std::vector<Word>& after) {
-    const auto same_kind = [&](uint32_t offset) {
-      const size_t at = instruction_index(kernel_.arch, offset);
-      return at < before.size() &&
-             (before[at] == after[at] || decode(kernel_.arch, before[at], offset).mnemonic ==
-                                             decode(kernel_.arch, after[at], offset).mnemonic);
-    };
-    for (const Mark& mark : old_.marks) {
-      if (!is_derived_list(kernel_.arch, mark.id) && same_kind(mark.offset)) record_.marks.push_back(mark);
-    }
-    for (const Pointer& pointer : old_.pointers) {
-      if (same_kind(pointer.offset)) record_.pointers.push_back(pointer);
-    }
-    record_.symbols = old_.symbols;
-    record_.anchors = old_.anchors;
-    record_.lines = old_.lines;
-  }
-
-  // Reports an instruction that needs the records that it had in the old code.
-  void check_nothing_is_lost(const std::vector<Word>& before) {
-    std::map<Word, std::string_view> needy;
-    const auto note = [&](uint32_t offset, std::string_view what) {
-      const size_t at = instruction_index(kernel_.arch, offset);
-      if (at < before.size()) needy.emplace(operation(before[at]), what);
-    };
-    for (const Pointer& pointer : old_.pointers) note(pointer.offset, "a relocation");
-    for (const Mark& mark : old_.marks) {
-      if (mark.id == mbarrier_instr_offsets || mark.id == instr_reg_map)
-        note(mark.offset, "an mbarrier record");
-      if (mark.id == syscall_offsets) note(mark.offset, "a record of a system call");
-    }
-    const bool old_table =
-        find_block(record_.data, "constant2") == nullptr && find_block(old_.data, "constant2") != nullptr;
-    for (const Instruction& instruction : kernel_.instructions) {
-      const auto found = needy.find(operation(instruction.word));
-      const bool reads_table =
-          old_table && (is_indirect_relative_call(instruction) ||
-                        (is_indirect_branch(instruction) && instruction.mnemonic != "JMX"));
-      if (found == needy.end() && !reads_table) continue;
-      out_.error("cannot-move", instruction.place(),
-                 fmt::format(
-                     "the code has moved, and this instruction has {} in the cubin that the source does not "
-                     "mention; start from the text of 'warpsmith extract'",
-                     reads_table ? "a table of addresses" : found->second))
-          .kernel = kernel_.name;
-      return;
-    }
-  }
-
   const CubinIndex& index_;
   const KernelInfo& info_;
   const Kernel& kernel_;
@@ -240,17 +165,28 @@ void check_parameters(const KernelInfo& info, const Kernel& kernel, Diagnostics&
   }
 }
 
+// Constants with equal content can change places. The code finds other variables through relocations.
+bool same_objects(const DataBlock& block, const DataBlock& other) {
+  if (!block.name.starts_with("constant")) return true;
+  std::set<std::pair<std::string, uint64_t>> places;
+  for (const NamedSymbol& object : other.objects) places.emplace(stable_name(object.name), object.value);
+  return std::ranges::all_of(block.objects, [&](const NamedSymbol& object) {
+    return object.name.starts_with('@') || places.contains({stable_name(object.name), object.value});
+  });
+}
+
 // The code has the offsets of this data built in, and the cubin's other kernels depend on it too.
 void check_shared_data(const CubinIndex& index, const ModuleRecord& module, Diagnostics& out) {
   if (module.data.empty()) return;
   const ModuleRecord theirs = read_module(index);
   for (const DataBlock& block : module.data) {
     const DataBlock* other = find_block(theirs.data, block.name);
-    if (other != nullptr && (block.omitted ? block.size == other->size : block.same_content(*other)))
+    if (other != nullptr && (block.omitted ? block.size == other->size
+                                           : block.same_content(*other) && same_objects(block, *other)))
       continue;
     out.error("cubin-mismatch", {block.range},
-              fmt::format("'{}' {} the cubin, and insert does not change what its kernels share; use "
-                          "'assemble', or remove the block",
+              fmt::format("'{}' {} the cubin, and insert does not change what its kernels share; if the "
+                          "cubin was compiled again, extract it again, and otherwise use 'assemble'",
                           block.name, other == nullptr ? "is not in" : "differs from that of"));
   }
 }
@@ -277,11 +213,18 @@ void check_symbols(const CubinIndex& index, const std::vector<Pointer>& pointers
 void replace_kernel(const CubinIndex& index, size_t at, const Kernel& kernel, KernelSource source, Goal goal,
                     CubinWriter& writer, Diagnostics& out) {
   Diagnostics found;
+  const KernelOrigin origin = source.origin;
   Replacement replacement(index, at, kernel, std::move(source), found);
-  if (goal == Goal::insert) replacement.check_movement();
+  if (goal == Goal::insert) {
+    check_origin(index, at, origin, replacement.old(), replacement.record(), found);
+    if (!found.has_errors()) replacement.check_movement();
+    if (changes_launch(replacement.old(), replacement.record()))
+      writer.stamp(launch_stamp(index.kernels[at].name));
+  }
   replacement.derive();
   replacement.check_references(goal);
   if (!found.has_errors()) writer.store(at, replacement.old(), replacement.record());
+  for (Diagnostic& item : found.items) item.kernel = kernel.name;
   std::ranges::move(found.items, std::back_inserter(out.items));
 }
 

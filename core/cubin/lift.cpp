@@ -13,6 +13,7 @@
 #include "core/cubin/kernel_directives.hpp"
 #include "core/cubin/label_namer.hpp"
 #include "core/cubin/marks.hpp"
+#include "core/cubin/recorded_registers.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/program/parameters.hpp"
 
@@ -243,6 +244,8 @@ class Lifter {
     }
     describe_data();
     annotate_lists(facts);
+    for (const RegisterTie& tie : find_ties(kernel_.arch, kernel_.instructions, record_.marks))
+      kernel_.instructions[tie.instruction].annotations.push_back(tie.annotation());
     for (const Pointer& pointer : record_.pointers) {
       auto arguments =
           pointer_arguments(pointer, points_inside(pointer) ? labels_.text(*pointer.addend, Use::value) : "");
@@ -328,14 +331,19 @@ class Lifter {
   std::vector<bool> table_words_;    // the words of the bank that are code addresses
 };
 
-bool reads_module(const Instruction& instruction) {
-  return instruction.annotation("reloc") != nullptr ||
-         std::ranges::any_of(instruction.operands, [](const Operand& operand) {
-           return operand.space == "c" && operand.terms[0].value > 2;
-         });
+}  // namespace
+
+bool uses_shared_data(const Kernel& kernel) {
+  return std::ranges::any_of(kernel.instructions, [](const Instruction& instruction) {
+    return reads_shared_bank(instruction) || instruction.annotation("reloc") != nullptr;
+  });
 }
 
-}  // namespace
+bool reads_shared_bank(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+    return operand.space == "c" && operand.terms[0].value > 2;
+  });
+}
 
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
   return Lifter(cubin.index(), kernel, depth).lift();
@@ -349,7 +357,7 @@ std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {
   // What the device linker needs is more than a source can say.
   if (cubin.index().elf.header.type != ET_EXEC) return {};
   ModuleRecord module = read_module(cubin.index());
-  if (only != nullptr && std::ranges::none_of(only->instructions, reads_module)) {
+  if (only != nullptr && !uses_shared_data(*only)) {
     std::erase_if(module.data, [](const DataBlock& block) { return !block.name.starts_with("shared"); });
     std::erase_if(module.externs, [&](const NamedSymbol& symbol) {
       return std::ranges::none_of(only->directives, [&](const Directive& own) {

@@ -27,6 +27,9 @@ Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache);
 // Program::directives: the data and declarations that the kernels share. For a source with `only` one kernel,
 // they are left out if it uses none.
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only = nullptr);
+// Whether the code depends on that data, and whether an instruction has an offset into it built in.
+bool uses_shared_data(const Kernel& kernel);
+bool reads_shared_bank(const Instruction& instruction);
 // Every kernel.
 Program lift_program(const Cubin& cubin, Lift depth);
 

@@ -9,6 +9,7 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/cubin/write.hpp"
+#include "core/pipeline/check_written.hpp"
 
 namespace warpsmith {
 namespace {
@@ -103,11 +104,14 @@ Assembly assemble_source(const Source& source, BuildOptions options) {
   Build build = build_source(source, options);
   Assembly assembly{.findings = std::move(build.findings)};
   if (has_errors(assembly.findings)) return assembly;
-  const Program program = build.take_program();
+  const WrittenCheck check(source, build, options);
+  const Program& program = assembly.program = build.take_program();
   for (const Kernel& kernel : program.kernels) assembly.kernels.push_back(kernel.name);
   Diagnostics diagnostics;
   assembly.cubin = assemble_cubin(program, diagnostics);
-  add_findings(source, std::move(diagnostics), assembly.findings);
+  if (!assembly.cubin.empty()) check.run(nullptr, Cubin(assembly.cubin), program, diagnostics);
+  if (diagnostics.has_errors()) assembly.cubin.clear();
+  check.merge(std::move(diagnostics), assembly.findings);
   return assembly;
 }
 

@@ -34,6 +34,7 @@ struct Assembly {
   std::string cubin;  // empty if a finding is an error
   std::vector<std::string> kernels;
   std::vector<Finding> findings;
+  Program program;  // what the cubin was made from
 };
 Assembly assemble_source(const Source& source, BuildOptions options);
 

@@ -79,7 +79,8 @@ std::string key_of(Instruction instruction, DiffRules rules) {
   return key;
 }
 
-Side read_side(const KernelAnalysis& analysis, DiffRules rules, KeyTable& table) {
+Side read_side(const KernelAnalysis& analysis, const KernelSetting& setting, DiffRules rules,
+               KeyTable& table) {
   const Kernel& kernel = analysis.kernel();
   std::unordered_map<Symbol, uint32_t> labels;
   for (const Label& label : kernel.labels) labels.emplace(label.name, label.index);
@@ -91,7 +92,12 @@ Side read_side(const KernelAnalysis& analysis, DiffRules rules, KeyTable& table)
     std::string& line = side.lines.emplace_back();
     if (written.control_origin != ControlOrigin::unknown) line = to_string(written.control) + "  ";
     print_statement(line, instruction);
-    side.keys.push_back(table.emplace(key_of(std::move(instruction), rules), table.size()).first->second);
+    std::string key = key_of(std::move(instruction), rules);
+    if (const auto found = setting.relocations.find(index); found != setting.relocations.end()) {
+      line += found->second;
+      key += found->second;
+    }
+    side.keys.push_back(table.emplace(std::move(key), table.size()).first->second);
   }
   return side;
 }
@@ -165,18 +171,20 @@ std::string size_changes(const Kernel& before, const Kernel& after) {
 
 }  // namespace
 
-std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules) {
+std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules,
+                         const KernelSetting& old_setting, const KernelSetting& new_setting) {
   for (const KernelAnalysis* side : {&before, &after}) {
     rules.ignore_control |= std::ranges::count(side->kernel().instructions, ControlOrigin::unknown,
                                                &Instruction::control_origin) > 0;
   }
   KeyTable table;
-  const Side old_side = read_side(before, rules, table);
-  const Side new_side = read_side(after, rules, table);
+  const Side old_side = read_side(before, old_setting, rules, table);
+  const Side new_side = read_side(after, new_setting, rules, table);
   const std::vector<Row> rows = rows_of(
       without_retargeted(align(old_side.keys, new_side.keys), old_side, new_side), old_side, new_side);
 
-  std::string out = size_changes(before.kernel(), after.kernel());
+  std::string out = size_changes(before.kernel(), after.kernel()) +
+                    setting_changes(old_setting, new_setting, rules.ignore_registers);
   size_t printed = 0;
   for (size_t changed = 0; changed < rows.size(); ++changed) {
     if (rows[changed].mark == ' ') continue;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/analysis/kernel_analysis.hpp"
+#include "core/views/kernel_setting.hpp"
 
 namespace warpsmith {
 
@@ -14,6 +15,7 @@ struct DiffRules {
 };
 
 // Hunks in the manner of a unified diff, or nothing if the kernels are the same.
-std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules);
+std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules,
+                         const KernelSetting& old_setting = {}, const KernelSetting& new_setting = {});
 
 }  // namespace warpsmith

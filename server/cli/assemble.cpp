@@ -2,28 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "core/base/demangle.hpp"
-#include "core/base/error.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/insert_source.hpp"
-#include "server/host/lost_kernels.hpp"
+#include "server/host/outputs.hpp"
 #include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
 
-void check_output(const Source& source, const std::string& output) {
+void check_output(const std::string& output) {
   if (output == "-" && is_terminal(stdout))
     throw UsageError("a cubin is not written to a terminal; name a file with -o");
-  for (const SourceFile& file : source.files()) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(file.path, output, ignored)) {
-      throw Error(fmt::format("the output would overwrite the source {}", file.path));
-    }
-  }
 }
 
 std::string describe(const std::vector<std::string>& kernels) {
@@ -39,20 +30,11 @@ void say(const std::string& output, const std::string& message) {
 
 int run_assemble(const AssembleOptions& options) {
   LoadedSource loaded = load_source(options.file, options.source);
-  std::string output = options.output;
-  if (output.empty())
-    output =
-        options.file == "-" ? "-" : std::filesystem::path(options.file).replace_extension(".cubin").string();
-  check_output(*loaded.source, output);
+  std::string output = options.output.empty() && options.file == "-" ? "-" : options.output;
+  check_output(output);
   loaded.options.least = Severity::warning;
-  const Assembly assembly = assemble_source(*loaded.source, loaded.options);
+  const Assembly assembly = assemble_to_file(*loaded.source, loaded.options, output);
   if (print_findings(*loaded.source, assembly.findings)) return 1;
-  if (options.output.empty() && output != "-" && would_lose_kernels(output, assembly.kernels)) {
-    throw Error(fmt::format(
-        "{0} also holds kernels that this source lacks; `insert` keeps them, and `-o {0}` overwrites them",
-        output));
-  }
-  write_file(output, assembly.cubin);
   say(output, fmt::format("assembled {} into {}", describe(assembly.kernels), output));
   return 0;
 }
@@ -64,11 +46,11 @@ int run_insert(const InsertOptions& options) {
   if (path.empty())
     throw UsageError("name the binary to insert into, here or as \"cubin\" in warpsmith.json");
   const std::string output = options.output.empty() ? path : options.output;
-  check_output(*loaded.source, output);
+  check_output(output);
   loaded.options.least = options.no_warnings ? Severity::error : Severity::warning;
   const auto [insertion, findings] =
-      insert_source(*loaded.source, loaded.options, BinaryFile(path),
-                    options.kernel.empty() ? loaded.kernel : options.kernel, output);
+      insert_source(*loaded.source, loaded.options, BinaryFile(path), options.kernel,
+                    {loaded.kernel, loaded.kernel_is_default}, output);
   if (print_findings(*loaded.source, findings)) return 1;
   for (const std::string& note : insertion.notes)
     fmt::print(stderr, "warpsmith: note: {}\n", printable(note));

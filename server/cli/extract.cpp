@@ -1,22 +1,22 @@
 #include "server/cli/extract.hpp"
 
-#include <fmt/core.h>
-
 #include "server/cli/frame.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler.hpp"
+#include "server/host/outputs.hpp"
 
 namespace warpsmith {
 
 int run_extract(const ExtractArguments& arguments) {
   const std::string& path = arguments.file;
   const std::string output = arguments.output.empty() ? "-" : arguments.output;
-  if (are_one_file(path, output)) throw UsageError(fmt::format("the output would replace {} itself", path));
+  refuse_to_replace(path, output);
   ExtractOptions options{.kernel = arguments.kernel,
                          .arch = arch_argument(arguments.arch),
                          .plain = arguments.plain,
                          .source_lines = arguments.source,
                          .progress = terminal_progress("extracting")};
+  options.on_quote = [&](const std::string& quoted) { refuse_to_replace(quoted, output); };
   if (arguments.image != 0) options.image = arguments.image;
   std::string compiled;
   if (is_compiler_input(path)) {

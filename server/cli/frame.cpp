@@ -56,7 +56,7 @@ LoadedSource load_source(SourceFile file, const SourceArguments& arguments) {
   if (file.path == "-") file.path = "<stdin>";
   return {std::make_unique<Source>(std::move(file),
                                    ExpandOptions{project.defines, read_include, remembering_perl()}),
-          options, project.cubin, project.kernel};
+          options, project.cubin, project.kernel, project.kernel_is_default};
 }
 
 bool print_findings(const Source& source, const std::vector<Finding>& findings) {

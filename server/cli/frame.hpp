@@ -34,6 +34,7 @@ struct LoadedSource {
   BuildOptions options;  // from the arguments and the project file; `purpose` is yours to set
   std::string cubin;     // the project file's target, if it names one
   std::string kernel;
+  bool kernel_is_default = true;
 };
 
 // Reads and expands the file, with Perl and includes allowed.

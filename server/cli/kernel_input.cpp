@@ -4,6 +4,7 @@
 #include "core/base/error.hpp"
 #include "core/cubin/lift.hpp"
 #include "server/host/binary_file.hpp"
+#include "server/host/outputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -40,18 +41,24 @@ std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open,
           std::make_shared<LiftedKernel>(lift_kernel(cubin, *cubin.find_kernel(place.name), Lift::analysis));
       return std::shared_ptr<const KernelAnalysis>(lifted, &lifted->analysis);
     };
-    kernels.push_back({place.name, open->binary.images()[place.image].arch, load});
+    const auto setting = [open, place] {
+      const Cubin& cubin = open->cubin(place.image);
+      return setting_of(cubin, *cubin.find_kernel(place.name));
+    };
+    kernels.push_back({place.name, open->binary.images()[place.image].arch, load, setting});
   }
   return kernels;
 }
 
-std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& arguments) {
+std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& arguments,
+                                        const std::string& output) {
   struct BuiltSource {
     LoadedSource loaded;
     Build build;
   };
   const std::string path = file.path;
   const auto built = std::make_shared<BuiltSource>(BuiltSource{load_source(std::move(file), arguments)});
+  refuse_to_replace(*built->loaded.source, output);
   built->loaded.options.purpose = Purpose::expand;
   built->build = build_source(*built->loaded.source, built->loaded.options);
   if (built->build.failed()) {
@@ -63,7 +70,8 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
     const std::shared_ptr<const KernelAnalysis> analysis(built, kernel->analysis.get());
     if (kernel->has_kernel)
       kernels.push_back(
-          {kernel->kernel.name, kernel->kernel.arch, [analysis] { return std::shared_ptr(analysis); }});
+          {kernel->kernel.name, kernel->kernel.arch, [analysis] { return std::shared_ptr(analysis); },
+           [built, analysis] { return setting_of(analysis->kernel(), built->build.directives); }});
   }
   return kernels;
 }
@@ -71,12 +79,13 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
 }  // namespace
 
 std::vector<InputKernel> read_kernels(const std::string& path, const std::string& wanted,
-                                      const SourceArguments& arguments) {
+                                      const SourceArguments& arguments, const std::string& output) {
+  refuse_to_replace(path, output);
   auto file = std::make_unique<MappedFile>(path);
   std::vector<InputKernel> kernels =
       is_binary(file->bytes())
           ? binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch_argument(arguments.arch))
-          : source_kernels({path, std::string(file->bytes())}, arguments);
+          : source_kernels({path, std::string(file->bytes())}, arguments, output);
   if (kernels.empty()) throw Error(path + " holds no kernel");
   if (wanted.empty() || (kernels.size() == 1 && kernels[0].name.empty())) return kernels;
 

@@ -23,10 +23,11 @@ std::string heading(const BinaryFile& binary, size_t at, Arch arch) {
   static constexpr auto methods = std::to_array<std::string_view>({"", ", lz4", ", zstd", ", compressed"});
   const Image& image = binary.images()[at];
   const bool alone = image.stored.size() == binary.bytes().size();
-  return fmt::format("{}: {} {}, {} bytes{}{}\n", alone ? binary.path() : fmt::format("image {}", at + 1),
-                     arch.name(), kinds[static_cast<int>(image.kind)], image.size,
-                     methods[static_cast<int>(image.compression)],
-                     image.member.empty() ? "" : ", in " + printable(image.member));
+  return fmt::format(
+      "{}: {} {}, {} bytes{}{}\n", alone ? binary.path() : fmt::format("image {}", at + 1), arch.name(),
+      image.leftover ? "input of the device linker (not run)" : kinds[static_cast<int>(image.kind)],
+      image.size, methods[static_cast<int>(image.compression)],
+      image.member.empty() ? "" : ", in " + printable(image.member));
 }
 
 std::string table(const Cubin& cubin) {

@@ -1,18 +1,14 @@
 #include "server/cli/pre.hpp"
 
-#include "core/base/error.hpp"
 #include "core/pipeline/expanded_text.hpp"
 #include "server/host/files.hpp"
+#include "server/host/outputs.hpp"
 
 namespace warpsmith {
 
 int run_pre(const PreOptions& options) {
   LoadedSource loaded = load_source(options.input, options.source);
-  for (const SourceFile& file : loaded.source->files()) {
-    if (are_one_file(file.path, options.output)) {
-      throw Error("the expanded text would overwrite its source " + file.path + "; name another output");
-    }
-  }
+  refuse_to_replace(*loaded.source, options.output);
   loaded.options.trace = options.debug;
   loaded.options.force = true;  // hazards are errors where the output is assembled
   const std::optional<Build> build = build_or_report(loaded, Purpose::expand);

@@ -43,7 +43,8 @@ std::string picture(const std::vector<InputKernel>& kernels, const std::string& 
 }  // namespace
 
 int run_report(const ReportOptions& options) {
-  const std::vector<InputKernel> kernels = read_kernels(options.file, options.kernel, options.source);
+  const std::vector<InputKernel> kernels =
+      read_kernels(options.file, options.kernel, options.source, options.output);
   const std::string title = options.file.substr(options.file.rfind('/') + 1);
   write_file(options.output, options.text ? costs_as_text(kernels) : picture(kernels, title));
   return 0;

@@ -8,8 +8,10 @@
 #include "core/pipeline/fix_source.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
+#include "core/syntax/recognise.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
+#include "server/host/outputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,12 +21,35 @@ void write_result(const std::string& path, const std::string& output, std::strin
   if (changed || path == "-" || !output.empty()) write_file(output.empty() ? path : output, text);
 }
 
+// A file's name lets a source with faults pass for one, but other languages use `.sass` too.
+void require_sass(const std::string& path, std::string_view text, bool would_change) {
+  if (const auto foreign = foreign_text(text)) throw Error(fmt::format("{}: {}", path, *foreign));
+  const bool named_so = path == "-" || path.ends_with(".sass") || path.ends_with(".nvsass");
+  if (named_so && !would_change) return;
+  if (likeness_to_sass(text) < (named_so ? Likeness::part : Likeness::whole))
+    throw Error(fmt::format("{}: this does not read as a SASS source, so it is left alone", path));
+}
+
+// False if the file is only checked, and would change.
+bool format_file(const std::string& path, const FormatOptions& options) {
+  const std::string text = read_file(path, max_source_size);
+  const std::vector<TextEdit> edits = format_edits(text);
+  require_sass(path, text, !edits.empty());
+  if (!options.check) {
+    write_result(path, options.output, apply_edits(text, edits), !edits.empty());
+  } else if (!edits.empty()) {
+    fmt::print("{}:{}: not formatted\n", printable(path), LineIndex(text).line_of(edits[0].range.begin) + 1);
+  }
+  return !options.check || edits.empty();
+}
+
 }  // namespace
 
 int run_fix(const FixOptions& options) {
   LoadedSource loaded = load_source(options.file, options.source);
   loaded.options.least = Severity::warning;
   const Source& source = *loaded.source;
+  refuse_to_replace(source, options.output, true);
   std::vector<Finding> faults = check_source(source, loaded.options).findings;
   std::erase_if(faults, [](const Finding& finding) {
     return finding.diagnostic.hazard || finding.diagnostic.severity != Severity::error;
@@ -57,14 +82,12 @@ int run_fmt(const FormatOptions& options) {
     throw UsageError("-o takes the result of one file only");
   int status = 0;
   for (const std::string& path : options.files) {
-    const std::string text = read_file(path, max_source_size);
-    if (const auto foreign = foreign_text(text)) throw Error(fmt::format("{}: {}", path, *foreign));
-    const std::vector<TextEdit> edits = format_edits(text);
-    if (!options.check) {
-      write_result(path, options.output, apply_edits(text, edits), !edits.empty());
-    } else if (!edits.empty()) {
-      fmt::print("{}:{}: not formatted\n", printable(path),
-                 LineIndex(text).line_of(edits[0].range.begin) + 1);
+    try {
+      if (!format_file(path, options)) status = 1;
+    } catch (const Error& error) {
+      std::string message;
+      render_refusal(message, {}, error.what(), message_style());
+      std::fputs(message.c_str(), stderr);
       status = 1;
     }
   }

@@ -7,10 +7,11 @@
 #include "core/checks/checks.hpp"
 #include "core/container/container.hpp"
 #include "core/cubin/lift.hpp"
-#include "core/cubin/write.hpp"
 #include "core/program/linkage.hpp"
 #include "server/host/binary_file.hpp"
 #include "server/host/files.hpp"
+#include "server/host/image_choice.hpp"
+#include "server/host/outputs.hpp"
 
 namespace warpsmith {
 namespace {
@@ -25,28 +26,34 @@ std::string choose(const std::vector<std::string>& names, const std::string& twi
   return match_kernel(names, wanted, path);
 }
 
-// The newest of the file's cubins that the GPU can run.
-std::vector<size_t> images_to_run(const BinaryFile& binary, const RunOptions& options) {
-  std::vector<size_t> all = binary.cubins(arch_argument(options.source.arch));
-  const auto arch_of = [&](size_t image) { return binary.images()[image].arch; };
-  if (std::ranges::all_of(all, [&](size_t image) { return arch_of(image) == arch_of(all.front()); }))
-    return all;
+// What the file's images are chosen for: --arch, else the GPU, which is asked only if there is a choice.
+Arch wanted_arch(const BinaryFile& binary, const RunOptions& options) {
+  if (const auto arch = arch_argument(options.source.arch)) return *arch;
+  const std::vector<size_t> all = binary.cubins();
+  const Arch first = binary.images()[all.front()].arch;
+  if (std::ranges::all_of(all, [&](size_t image) { return binary.images()[image].arch == first; }))
+    return first;
   const Arch gpu = gpu_arch(options.launch.device);
-  int newest = 0;
-  for (const size_t image : all) {
-    if (runs_on(arch_of(image), gpu)) newest = std::max(newest, arch_of(image).sm);
-  }
-  if (newest == 0)
+  if (choose_images(binary.images(), all, gpu).empty())
     throw Error(fmt::format("{} holds no cubin that runs on this GPU, an {}", binary.path(), gpu.name()));
-  return binary.cubins(Arch{newest});
+  return {gpu.sm, 'a'};
+}
+
+// Each `--save` is "PARAMETER=FILE".
+template <class Input>
+void refuse_to_save_over(const Input& input, const RunOptions& options) {
+  for (const std::string& save : options.launch.saves)
+    refuse_to_replace(input, save.substr(save.find('=') + 1));
 }
 
 std::optional<RunnableKernel> from_binary(const BinaryFile& binary, const std::string& twin,
                                           const RunOptions& options) {
-  const std::vector<KernelPlace> places = binary.kernel_places(images_to_run(binary, options));
-  std::vector<std::string> names;
-  names.reserve(places.size());
-  for (const KernelPlace& place : places) names.push_back(place.name);
+  const Arch wanted = wanted_arch(binary, options);
+  std::vector<KernelPlace> places = binary.kernel_places(binary.cubins(wanted));
+  std::ranges::stable_sort(places, std::greater(), [&](const KernelPlace& place) {
+    return image_rank(binary.images()[place.image].arch, wanted);
+  });
+  const std::vector<std::string> names = kernel_names(places);
   const KernelPlace& place =
       *std::ranges::find(places, choose(names, twin, options.kernel, binary.path()), &KernelPlace::name);
   const LoadedCubin loaded(binary.images()[place.image]);
@@ -75,12 +82,12 @@ std::optional<RunnableKernel> from_source(SourceFile file, const std::string& tw
   if (!loaded.options.arch && !loaded.options.default_arch && !loaded.source->stated_arch()) {
     loaded.options.default_arch = gpu_arch(options.launch.device);
   }
-  std::optional<Build> build = build_or_report(loaded, Purpose::assemble);
-  if (!build) return {};
-  const Program program = build->take_program();
-  Diagnostics diagnostics;
-  runnable.cubin = assemble_cubin(program, diagnostics);
-  if (print_findings(*loaded.source, loaded.source->locate(std::move(diagnostics)))) return {};
+  refuse_to_save_over(*loaded.source, options);
+  loaded.options.least = Severity::warning;
+  Assembly assembly = assemble_source(*loaded.source, loaded.options);
+  if (print_findings(*loaded.source, assembly.findings)) return {};
+  runnable.cubin = std::move(assembly.cubin);
+  const Program& program = assembly.program;
 
   std::vector<std::string> names;
   for (const Kernel& kernel : program.kernels) {
@@ -97,6 +104,7 @@ std::optional<RunnableKernel> from_source(SourceFile file, const std::string& tw
 // Empty after errors, which it prints.
 std::optional<RunnableKernel> prepare(const std::string& path, const std::string& twin,
                                       const RunOptions& options) {
+  refuse_to_save_over(path, options);
   const MappedFile file(path);
   if (is_binary(file.bytes())) return from_binary(BinaryFile(path, file.bytes()), twin, options);
   return from_source({path, std::string(file.bytes())}, twin, options);

@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/cubin/decode_cache.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/cubin/origin.hpp"
 #include "core/program/source_text.hpp"
+#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
@@ -18,7 +21,7 @@ namespace {
 // Quotes the lines that a kernel's `.loc` annotations name.
 class SourceQuoter {
  public:
-  SourceQuoter(const Cubin& cubin, const std::string& ptx_path) : cubin_(cubin), ptx_path_(ptx_path) {}
+  SourceQuoter(const Cubin& cubin, const ExtractOptions& options) : cubin_(cubin), options_(options) {}
 
   std::string quote(size_t kernel, const Instruction& instruction) {
     const Directive* place = instruction.annotation(ptx_path_.empty() ? "loc" : "ptx_line");
@@ -36,6 +39,7 @@ class SourceQuoter {
     constexpr size_t longest_line = 400;
     const auto [entry, added] = files_.try_emplace(path);
     if (!added || !file_exists(path)) return entry->second;
+    if (options_.on_quote) options_.on_quote(path);
     const std::string text = read_file(path);
     for (const std::string_view line : split(text, '\n'))
       entry->second.emplace_back(trim(line).substr(0, longest_line));
@@ -43,7 +47,8 @@ class SourceQuoter {
   }
 
   const Cubin& cubin_;
-  const std::string& ptx_path_;
+  const ExtractOptions& options_;
+  const std::string& ptx_path_ = options_.ptx_path;
   std::map<std::string, std::vector<std::string>> files_;
 };
 
@@ -52,8 +57,8 @@ class Extraction {
   Extraction(const BinaryFile& binary, const ExtractOptions& options,
              const std::function<void(std::string_view)>& write)
       : binary_(binary), options_(options), write_(write), images_(binary.cubins(options.arch)) {
-    for (const size_t image : images_) ++cubins_of_chip_[binary.images()[image].arch.sm];
-    choose_images();
+    for (const size_t image : binary.cubins()) ++cubins_of_chip_[binary.images()[image].arch.sm];
+    narrow_images();
   }
 
   void run() {
@@ -66,20 +71,29 @@ class Extraction {
   }
 
  private:
-  void choose_images() {
+  void narrow_images() {
     // A program often has a cubin with no kernel beside the real one. A library is not worth reading twice.
     constexpr size_t few = 8;
     if (options_.image) {
-      if (std::ranges::count(images_, *options_.image - 1) == 0) {
+      const size_t image = *options_.image - 1;
+      const bool is_cubin =
+          image < binary_.images().size() && binary_.images()[image].kind == ImageKind::cubin;
+      if (!is_cubin || (options_.arch && !runs_on(binary_.images()[image].arch, *options_.arch))) {
         throw Error(fmt::format("image {} of {} is not a cubin that can be extracted; see 'warpsmith list'",
                                 *options_.image, binary_.path()));
       }
-      images_ = {*options_.image - 1};
+      images_ = {image};
+      if (binary_.images()[image].leftover) ++cubins_of_chip_[binary_.images()[image].arch.sm];
     }
     if (options_.kernel.empty() && (images_.size() == 1 || images_.size() > few)) return;
-    const std::vector<KernelPlace> places =
-        options_.kernel.empty() ? binary_.kernel_places(images_)
-                                : binary_.find_kernel(images_, options_.kernel, options_.progress);
+    std::vector<KernelPlace> places = options_.kernel.empty()
+                                          ? binary_.kernel_places(images_)
+                                          : binary_.find_kernel(images_, options_.kernel, options_.progress);
+    if (options_.arch && !options_.kernel.empty()) keep_newest(places);
+    std::set<std::pair<int, std::string_view>> seen;
+    for (const KernelPlace& place : places) {
+      if (!seen.emplace(chip_of(place), place.name).second) namesakes_.emplace(chip_of(place), place.name);
+    }
     images_.clear();
     for (const KernelPlace& place : places) {
       if (images_.empty() || images_.back() != place.image) images_.push_back(place.image);
@@ -87,17 +101,38 @@ class Extraction {
     }
   }
 
+  int chip_of(const KernelPlace& place) const { return binary_.images()[place.image].arch.sm; }
+
+  // A library may have a fatbin for each chip, with the same kernels.
+  void keep_newest(std::vector<KernelPlace>& places) const {
+    int newest = 0;
+    for (const KernelPlace& place : places) newest = std::max(newest, chip_of(place));
+    std::erase_if(places, [&](const KernelPlace& place) { return chip_of(place) < newest; });
+  }
+
   std::function<void()> extract(size_t image, const Cubin& cubin) {
     const Arch stored = binary_.images()[image].arch;
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
-    SourceQuoter quoter(cubin, options_.ptx_path);
+    SourceQuoter quoter(cubin, options_);
     DecodeCache cache(cubin, options_.plain);
+    std::optional<uint32_t> variables;
     std::string text;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
       if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
       Kernel kernel = lift_cached(cubin, at, cache);
-      if (cubins_of_chip_.at(stored.sm) > 1) {
+      const auto count = cubins_of_chip_.find(stored.sm);
+      const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
+      KernelOrigin origin{.has_namesakes = namesakes_.contains({stored.sm, kernel.name}),
+                          .launch = launch_fingerprint(cubin.index(), at)};
+      if (numbered) origin.code = code_fingerprint(cubin.kernels()[at].code);
+      // The text of one cubin holds its variables, and insert compares those.
+      if (!alone && std::ranges::any_of(kernel.instructions, reads_shared_bank)) {
+        if (!variables) variables = variables_fingerprint(cubin.index());
+        origin.variables = variables;
+      }
+      describe_origin(origin, kernel);
+      if (numbered) {
         kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});
       }
       SourceOptions style{.plain = options_.plain,
@@ -143,6 +178,7 @@ class Extraction {
   const std::function<void(std::string_view)>& write_;
   std::vector<size_t> images_;
   std::map<int, size_t> cubins_of_chip_;
+  std::set<std::pair<int, std::string>> namesakes_;  // names in several cubins of a chip, as far as known
   std::string only_;
   std::optional<Arch> written_arch_;
 };

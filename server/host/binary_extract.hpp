@@ -17,6 +17,7 @@ struct ExtractOptions {
   bool source_lines = false;  // quotes the lines that the cubin's line table names, from the files on disk
   std::string ptx_path;  // with `source_lines`: quotes this file, which the cubin was compiled from, instead
   Progress progress;
+  std::function<void(const std::string& path)> on_quote;  // told of each file that is read for that
 };
 
 // Hands the text to `write` piece by piece.

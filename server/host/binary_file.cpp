@@ -13,6 +13,7 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/base/strings.hpp"
+#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
@@ -79,10 +80,11 @@ std::vector<size_t> BinaryFile::cubins(std::optional<Arch> arch) const {
   std::vector<size_t> found;
   for (size_t at = 0; at < images_.size(); ++at) {
     const Image& image = images_[at];
-    if (image.kind == ImageKind::cubin &&
-        (arch ? image.arch.sm == arch->sm : parse_arch(Arch{image.arch.sm}.name()).has_value()))
-      found.push_back(at);
+    if (image.kind == ImageKind::cubin && parse_arch(Arch{image.arch.sm}.name())) found.push_back(at);
   }
+  const auto is_leftover = [&](size_t at) { return images_[at].leftover; };
+  if (!std::ranges::all_of(found, is_leftover)) std::erase_if(found, is_leftover);
+  if (arch) found = choose_images(images_, found, *arch);
   if (!found.empty()) return found;
   const std::string cubins = arch_list(*this, ImageKind::cubin);
   const std::string ptx = arch_list(*this, ImageKind::ptx);

@@ -49,8 +49,8 @@ class BinaryFile {
   const std::string& path() const { return path_; }
   std::string_view bytes() const { return bytes_; }
   const std::vector<Image>& images() const { return images_; }
-  // The images that are cubins for that chip, or for any that we support. Throws if there is none, saying
-  // what the file holds instead.
+  // The cubins that a GPU of that chip would run (see choose_images()), or all that we support. Leftovers
+  // count only if there is nothing else. Throws if there is none, saying what the file holds instead.
   std::vector<size_t> cubins(std::optional<Arch> arch = {}) const;
   // "libx.so" for a lone cubin, else "libx.so image 12 (sm_90)".
   std::string image_name(size_t image) const;

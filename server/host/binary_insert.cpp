@@ -10,14 +10,22 @@
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
+#include "core/cubin/authorship.hpp"
 #include "core/cubin/directives.hpp"
 #include "core/cubin/write.hpp"
+#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
 
-// A GPU runs cubins for its own chip, and for the earlier ones of the same major version.
-bool may_share_a_gpu(Arch a, Arch b) { return a.sm / 10 == b.sm / 10; }
+bool may_share_a_gpu(Arch a, Arch b) { return runs_on(a, b) || runs_on(b, a); }
+
+bool fits_kernel(const std::string& name, const std::string& wanted) try {
+  match_kernel({name}, wanted, "");
+  return true;
+} catch (const Error&) {
+  return false;
+}
 
 struct Holder {
   size_t image;
@@ -26,16 +34,25 @@ struct Holder {
 
 class Inserter {
  public:
-  Inserter(const BinaryFile& binary, Diagnostics& out) : binary_(binary), out_(out) {}
+  Inserter(const BinaryFile& binary, const WrittenCheck& check, Diagnostics& out)
+      : binary_(binary), check_(check), out_(out) {}
 
-  Insertion insert(Program program, const std::string& wanted, const std::string& output) {
+  Insertion insert(Program program, const KernelChoice& choice, const std::string& output) {
     if (program.kernels.empty()) return insert_nothing(output);
-    if (!wanted.empty()) keep_wanted(program.kernels, wanted);
-    const bool renames = !wanted.empty() && program.kernels.size() == 1;
+    const bool applies =
+        !choice.name.empty() && (!choice.is_default || could_mean(program.kernels, choice.name));
+    const std::string wanted = applies ? choice.name : "";
+    if (applies) keep_wanted(program.kernels, wanted);
+    const bool renames = applies && program.kernels.size() == 1;
     if (!find_holders(program.kernels)) return {};
     for (Kernel& kernel : program.kernels) {
-      if (renames || kernel.name.empty()) kernel.name = name_in_binary(kernel.arch, renames ? wanted : "");
-      assign(std::move(kernel));
+      const std::string own = kernel.name;
+      // A default does not take a kernel away from its own name.
+      const bool stays = choice.is_default && !holders_of(own, kernel.arch).empty();
+      if (own.empty() || (renames && !stays))
+        kernel.name = name_in_binary(kernel.arch, renames ? wanted : "");
+      const KernelOrigin origin = kernel.name == own ? origin_of(kernel) : KernelOrigin();
+      assign(std::move(kernel), origin);
     }
     if (out_.has_errors()) return {};
     // Shared data describes one cubin, and means nothing to the others.
@@ -61,6 +78,12 @@ class Inserter {
     return {};
   }
 
+  static bool could_mean(const std::vector<Kernel>& kernels, const std::string& wanted) {
+    return std::ranges::any_of(kernels, [&](const Kernel& kernel) {
+      return kernel.name.empty() || fits_kernel(kernel.name, wanted);
+    });
+  }
+
   static void keep_wanted(std::vector<Kernel>& kernels, const std::string& wanted) {
     if (kernels.size() == 1) return;
     std::vector<std::string> names;
@@ -75,6 +98,13 @@ class Inserter {
     std::map<int, const Kernel*> chips;
     for (const Kernel& kernel : kernels) chips.emplace(kernel.arch.sm, &kernel);
     std::vector<size_t> images = binary_.cubins();
+    // A leftover takes only a kernel that was extracted from it.
+    for (const Kernel& kernel : kernels) {
+      const size_t image = image_number(kernel).value_or(0) - 1;
+      if (image < binary_.images().size() && binary_.images()[image].leftover &&
+          binary_.images()[image].kind == ImageKind::cubin && std::ranges::count(images, image) == 0)
+        images.push_back(image);
+    }
     for (const auto& [sm, kernel] : chips) {
       if (std::ranges::any_of(images, [&, sm = sm](size_t image) { return arch_of(image).sm == sm; }))
         continue;
@@ -117,7 +147,51 @@ class Inserter {
     return wanted.empty() ? names[0] : match_kernel(names, wanted, binary_.path());
   }
 
-  void assign(Kernel kernel) {
+  // Whether the image has the kernel that the source was extracted from, or what an insert made of it.
+  bool is_origin(const Holder& holder, const std::string& name, uint32_t code) const {
+    const LoadedCubin loaded(binary_.images()[holder.image]);
+    const Cubin& cubin = loaded.cubin();
+    return code_fingerprint(cubin.kernels()[*cubin.find_kernel(name)].code) == code ||
+           has_stamp(cubin.index(), code_stamp(name, code));
+  }
+
+  // Files may have kernels of one name, and linking them again may give them other numbers. Leaves the
+  // holders that the source can mean.
+  void keep_origin(std::vector<Holder>& holders, const Kernel& kernel, const KernelOrigin& origin,
+                   size_t chosen) {
+    const std::vector<size_t> cubins = binary_.cubins();
+    const bool contested = holders.size() > 1 || (origin.has_namesakes && cubins.size() > 1);
+    if (!origin.code || !contested) return;
+    const auto is_own = [&](const Holder& holder) { return is_origin(holder, kernel.name, *origin.code); };
+    const auto named = std::ranges::find(holders, chosen, &Holder::image);
+    const bool names_one = named != holders.end();
+    if (names_one && is_own(*named)) {
+      holders = {*named};
+    } else if (const auto own = std::ranges::find_if(holders, is_own); own == holders.end()) {
+      // A cubin outside any fatbin has no room for a stamp, so an earlier insert cannot be told.
+      if (names_one && binary_.images()[chosen].fatbin.empty()) return;
+      report_stale(
+          origin,
+          fmt::format("several files have a kernel '{}', and none in {} is the one that this came from",
+                      kernel.name, binary_.path()),
+          out_)
+          .kernel = kernel.name;
+    } else if (names_one) {
+      report_stale(origin,
+                   fmt::format("image {} now holds another file's '{}', and this one is in image {}",
+                               chosen + 1, kernel.name, own->image + 1),
+                   out_)
+          .kernel = kernel.name;
+    } else {
+      std::erase_if(holders, std::not_fn(is_own));
+    }
+    for (const Holder& holder : holders) {
+      if (!binary_.images()[holder.image].fatbin.empty())
+        stamps_[holder.image].push_back({kernel.name, *origin.code});
+    }
+  }
+
+  void assign(Kernel kernel, const KernelOrigin& origin) {
     std::vector<Holder> holders = holders_of(kernel.name, kernel.arch);
     if (holders.empty()) {
       return error(kernel,
@@ -125,11 +199,24 @@ class Inserter {
                                binary_.path(), kernel.name, kernel.arch.name()));
     }
     const size_t chosen = image_number(kernel).value_or(0) - 1;
+    const auto is_unwanted = [&](const Holder& holder) {
+      return binary_.images()[holder.image].leftover !=
+             (chosen < binary_.images().size() && binary_.images()[chosen].leftover);
+    };
+    if (!std::ranges::all_of(holders, is_unwanted)) std::erase_if(holders, is_unwanted);
+    const size_t faults = out_.items.size();
+    keep_origin(holders, kernel, origin, chosen);
+    if (out_.items.size() > faults) return;
     if (const auto found = std::ranges::find(holders, chosen, &Holder::image); found != holders.end())
       holders = {*found};
     // Copies with other code may find their variables elsewhere, so one text cannot serve both.
-    if (std::ranges::any_of(holders,
-                            [&](const Holder& holder) { return holder.code_hash != holders[0].code_hash; })) {
+    const auto differ = [&] {
+      return std::ranges::any_of(
+          holders, [&](const Holder& holder) { return holder.code_hash != holders[0].code_hash; });
+    };
+    const auto other_suffix = [&](const Holder& holder) { return arch_of(holder.image) != kernel.arch; };
+    if (differ() && !std::ranges::all_of(holders, other_suffix)) std::erase_if(holders, other_suffix);
+    if (differ()) {
       std::vector<std::string> numbers;
       numbers.reserve(holders.size());
       for (const Holder& holder : holders) numbers.push_back(std::to_string(holder.image + 1));
@@ -142,6 +229,17 @@ class Inserter {
     programs_[holders[0].image].kernels.push_back(std::move(kernel));
   }
 
+  std::vector<std::string> stamps_for(size_t image, const Cubin& before, const Cubin& after) const {
+    std::vector<std::string> stamps;
+    const auto found = stamps_.find(image);
+    if (found == stamps_.end()) return stamps;
+    for (const auto& [name, code] : found->second) {
+      const size_t at = *before.find_kernel(name);
+      if (before.kernels()[at].code != after.kernels()[at].code) stamps.push_back(code_stamp(name, code));
+    }
+    return stamps;
+  }
+
   std::vector<ImageEdit> edit_images() {
     std::vector<size_t> images;
     images.reserve(programs_.size());
@@ -150,6 +248,12 @@ class Inserter {
     binary_.for_each_cubin(images, [&](size_t image, const Cubin& cubin) -> std::function<void()> {
       Diagnostics found;
       std::string bytes = insert_kernels(cubin, programs_.at(image), found);
+      if (!bytes.empty() && bytes != cubin.bytes()) {
+        const Cubin edited(bytes);
+        check_.run(&cubin, edited, programs_.at(image), found);
+        const std::vector<std::string> stamps = stamps_for(image, cubin, edited);
+        if (!stamps.empty()) bytes = with_stamps(bytes, stamps);
+      }
       return [&, image, found = std::move(found), bytes = std::move(bytes)]() mutable {
         std::ranges::move(found.items, std::back_inserter(out_.items));
         if (bytes.empty() || bytes == cubin.bytes()) return;
@@ -171,7 +275,8 @@ class Inserter {
       fatbins.insert(edit.image->fatbin.data());
       for (const Kernel& kernel : programs_.at(edit.image - binary_.images().data()).kernels) {
         for (const Holder& holder : holders_.at(kernel.name)) {
-          if (may_share_a_gpu(arch_of(holder.image), kernel.arch)) rivals.insert(holder.image);
+          if (may_share_a_gpu(arch_of(holder.image), kernel.arch) && !binary_.images()[holder.image].leftover)
+            rivals.insert(holder.image);
         }
       }
     }
@@ -212,9 +317,12 @@ class Inserter {
   }
 
   const BinaryFile& binary_;
+  const WrittenCheck& check_;
   Diagnostics& out_;
   std::unordered_map<std::string, std::vector<Holder>> holders_;
   std::map<size_t, Program> programs_;  // by image
+  std::map<size_t, std::vector<std::pair<std::string, uint32_t>>>
+      stamps_;  // by image: kernels and their origins
   Insertion result_;
 };
 
@@ -231,15 +339,19 @@ Arch target_arch(const BinaryFile& binary, std::optional<Arch> preferred) {
     for (const size_t image : images) {
       if (fits(binary.images()[image].arch)) chips.emplace(binary.images()[image].arch.sm, image);
     }
-    if (chips.size() == 1) return binary.images()[chips.begin()->second].arch;
+    if (chips.size() != 1) continue;
+    // Of sm_90 and sm_90a, the one that a GPU runs.
+    const Arch best{chips.begin()->first, 'a'};
+    const auto is_best = [&](size_t image) { return binary.images()[image].arch == best; };
+    return std::ranges::any_of(images, is_best) ? best : binary.images()[chips.begin()->second].arch;
   }
   throw Error(fmt::format("{} has code for {}; choose one with --arch or '.arch'", binary.path(),
                           arch_names(binary, images)));
 }
 
-Insertion insert_into_binary(const BinaryFile& binary, Program program, const std::string& wanted,
-                             const std::string& output, Diagnostics& out) {
-  return Inserter(binary, out).insert(std::move(program), wanted, output);
+Insertion insert_into_binary(const BinaryFile& binary, Program program, const KernelChoice& choice,
+                             const WrittenCheck& check, const std::string& output, Diagnostics& out) {
+  return Inserter(binary, check, out).insert(std::move(program), choice, output);
 }
 
 }  // namespace warpsmith

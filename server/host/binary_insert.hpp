@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/pipeline/check_written.hpp"
 #include "server/host/binary_file.hpp"
 
 namespace warpsmith {
@@ -14,6 +15,13 @@ namespace warpsmith {
 // otherwise.
 Arch target_arch(const BinaryFile& binary, std::optional<Arch> preferred);
 
+// Which kernel goes in. A source's only kernel goes to that name, whatever its own.
+struct KernelChoice {
+  std::string name;  // as from `-k`; empty for all
+  bool is_default =
+      false;  // for a whole project, so it counts only for kernels that it fits or that have no name
+};
+
 struct Insertion {
   std::vector<std::string> kernels;  // the names that they have in the binary
   std::vector<std::string> notes;    // for the user: other images that the driver could choose instead
@@ -21,10 +29,9 @@ struct Insertion {
 };
 
 // Puts the program's kernels, which are ready for insert_kernels(), into the binary's cubins for their chip,
-// and writes the result to `output`. With `wanted`, as from `-k`, only that kernel goes in; a source's only
-// kernel then goes there whatever its own name. A kernel with no name takes the place of the binary's only
-// one. Nothing is written once an error is reported or thrown.
-Insertion insert_into_binary(const BinaryFile& binary, Program program, const std::string& wanted,
-                             const std::string& output, Diagnostics& out);
+// and writes the result to `output`. A kernel with no name takes the place of the binary's only one.
+// Nothing is written once an error is reported or thrown.
+Insertion insert_into_binary(const BinaryFile& binary, Program program, const KernelChoice& choice,
+                             const WrittenCheck& check, const std::string& output, Diagnostics& out);
 
 }  // namespace warpsmith

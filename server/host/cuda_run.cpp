@@ -12,6 +12,7 @@
 #include "core/cubin/cubin.hpp"
 #include "server/host/cuda_arguments.hpp"
 #include "server/host/files.hpp"
+#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
@@ -213,11 +214,6 @@ void describe_contest(const std::vector<Buffer>& buffers, const Contestant& own,
 }  // namespace
 
 Arch gpu_arch(int device) { return gpu_info(device).arch; }
-
-bool runs_on(Arch code, Arch gpu) {
-  if (code.variant == 'a') return code.sm == gpu.sm;
-  return code.sm / 10 == gpu.sm / 10 && code.sm <= gpu.sm;
-}
 
 RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* against,
                       const LaunchOptions& options) {

@@ -44,7 +44,5 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
                       const LaunchOptions& options);
 
 Arch gpu_arch(int device);
-// Whether that GPU runs code that was built for `code`.
-bool runs_on(Arch code, Arch gpu);
 
 }  // namespace warpsmith

@@ -14,8 +14,11 @@ struct SourceInsertion {
   std::vector<Finding> findings;  // with an error among them, nothing was written
 };
 
-// Builds the source for the binary's architecture and hands it to insert_into_binary().
+// Builds the source for the binary's architecture and hands it to insert_into_binary(). Without `wanted`, as
+// from
+// `-k`, the project's choice counts.
 SourceInsertion insert_source(const Source& source, BuildOptions options, const BinaryFile& binary,
-                              const std::string& wanted, const std::string& output);
+                              const std::string& wanted, const KernelChoice& of_project,
+                              const std::string& output);
 
 }  // namespace warpsmith

@@ -67,6 +67,7 @@ class ProjectReader {
         settings.cubin = resolve(text_of(key, value)).string();
       } else if (key == "kernel") {
         settings.kernel = text_of(key, value);
+        settings.kernel_is_default = top;
       } else if (key == "defines") {
         read_defines(value, settings.defines);
       } else if (!top || (key != "files" && key != "$schema")) {
@@ -91,17 +92,24 @@ class ProjectReader {
   ProjectSettings settings_;
 };
 
+fs::path absolute_path(const std::string& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).lexically_normal();
+}
+
 }  // namespace
 
-ProjectSettings project_settings(const std::string& source_path) {
-  std::error_code ignored;
-  const fs::path source = fs::absolute(source_path, ignored).lexically_normal();
-  for (fs::path folder = source; folder.has_relative_path();) {
+std::string find_project_file(const std::string& source_path) {
+  for (fs::path folder = absolute_path(source_path); folder.has_relative_path();) {
     folder = folder.parent_path();
-    const fs::path file = folder / project_file_name;
-    if (file_exists(file.string())) return ProjectReader(file, source).read();
+    if (std::string file = folder / project_file_name; file_exists(file)) return file;
   }
   return {};
+}
+
+ProjectSettings project_settings(const std::string& source_path) {
+  const std::string file = find_project_file(source_path);
+  return file.empty() ? ProjectSettings() : ProjectReader(file, absolute_path(source_path)).read();
 }
 
 void set_define(std::vector<Define>& defines, Define define) {

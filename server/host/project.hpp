@@ -18,9 +18,12 @@ struct ProjectSettings {
   std::vector<Define> defines;
   std::string cubin;  // the binary that the source goes into, as an absolute path
   std::string kernel;
+  bool kernel_is_default = true;  // it is not from the source's own entry in `files`
 };
 
-// What the nearest project file, in the source's folder or above it, says for that source. Throws Error,
+// The nearest project file, in the source's folder or above it; empty if there is none.
+std::string find_project_file(const std::string& source_path);
+// What that file says for that source. Throws Error,
 // naming the file and the key, if it is malformed.
 ProjectSettings project_settings(const std::string& source_path);
 

@@ -9,8 +9,9 @@
 #include "core/base/strings.hpp"
 #include "core/program/source_text.hpp"
 #include "server/host/insert_source.hpp"
-#include "server/host/lost_kernels.hpp"
+#include "server/host/outputs.hpp"
 #include "server/host/process.hpp"
+#include "server/host/project.hpp"
 #include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
@@ -69,37 +70,21 @@ std::string kernel_list(const std::vector<std::string>& symbols) {
   return join_words(names, "and");
 }
 
-void refuse_to_replace_source(const Job& job, const std::string& output) {
-  for (const DocumentPtr& file : job.expanded.files) {
-    if (same_file(file->path(), output)) throw Error("'" + output + "' is the source itself");
-  }
-}
-
 }  // namespace
 
 CommandResult assemble_document(const Query& query, const CommandArguments& arguments) {
   const Job job = start_job(query, arguments);
   std::string output = resolve_path(*query.document, arguments.output);
-  if (output.empty()) {
-    if (job.root().path().empty())
-      return {.message = "This buffer has no path: say where the cubin goes.", .needs = "output"};
-    output = fs::path(job.root().path()).replace_extension(".cubin");
-    if (same_file(output, job.setup.cubin)) {
-      return {.message = "Assembling would replace " + output +
-                         ", which is where Insert writes. Insert, or name another output.",
-              .needs = "output"};
-    }
-  }
-  refuse_to_replace_source(job, output);
-  const Assembly assembly = assemble_source(job.source(), job.setup.options);
-  if (has_errors(assembly.findings)) return failure(job, assembly.findings);
-  if (arguments.output.empty() && would_lose_kernels(output, assembly.kernels)) {
-    return {.message =
-                output + " holds other kernels too, which assembling would lose. Insert, or name an output.",
-            .needs = "output"};
-  }
+  if (output.empty() && job.root().path().empty())
+    return {.message = "This buffer has no path: say where the cubin goes.", .needs = "output"};
   query.throw_if_cancelled();
-  write_file(output, assembly.cubin);
+  Assembly assembly;
+  try {
+    assembly = assemble_to_file(job.source(), job.setup.options, output);
+  } catch (const OutputInTheWay& refusal) {
+    return {.message = refusal.what(), .needs = "output"};
+  }
+  if (has_errors(assembly.findings)) return failure(job, assembly.findings);
   return {true, fmt::format("Assembled {} into {}", kernel_list(assembly.kernels), output), output};
 }
 
@@ -115,11 +100,11 @@ CommandResult insert_document(const Query& query, const CommandArguments& argume
   if (!file_exists(target)) return {.message = "There is no file " + target, .needs = "cubin"};
   const std::string output =
       arguments.output.empty() ? target : resolve_path(*query.document, arguments.output);
-  refuse_to_replace_source(job, output);
+  const KernelChoice of_project{
+      job.setup.kernel, !job.setup.kernel.empty() && project_settings(job.root().path()).kernel_is_default};
   query.throw_if_cancelled();
-  const auto [insertion, findings] =
-      insert_source(job.source(), job.setup.options, BinaryFile(target),
-                    arguments.kernel.empty() ? job.setup.kernel : arguments.kernel, output);
+  const auto [insertion, findings] = insert_source(job.source(), job.setup.options, BinaryFile(target),
+                                                   arguments.kernel, of_project, output);
   if (has_errors(findings)) return failure(job, findings);
   std::string message = fmt::format("Inserted {} into {}{}", kernel_list(insertion.kernels), output,
                                     insertion.changed ? "" : " (unchanged)");
@@ -131,14 +116,14 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
   if (!query.snapshot.trusted)
     return {.message = "This folder is not trusted, so warpsmith runs no kernel.", .needs = "trust"};
   const Job job = start_job(query, arguments);
-  Build build = build_source(job.source(), job.setup.options);
-  if (build.failed()) return failure(job, build.findings);
+  const Assembly assembly = assemble_source(job.source(), job.setup.options);
+  if (has_errors(assembly.findings)) return failure(job, assembly.findings);
 
   // In a child, because a kernel that faults spoils the driver for its whole process.
   const DeferredSignals until_the_folder_is_removed;
   const TemporaryFolder folder;
   const std::string source = folder.path(fs::path(file_name(job.root())).replace_extension(".sass").string());
-  write_file(source, source_text(build.take_program()));
+  write_file(source, source_text(assembly.program));
   std::vector<std::string> command{fs::read_symlink("/proc/self/exe"), "run", source};
   if (arguments.force) command.emplace_back("--force");
   if (!arguments.kernel.empty()) command.push_back("--kernel=" + arguments.kernel);

@@ -6,6 +6,7 @@
 #include "server/host/cuda_arguments.hpp"
 #include "server/host/cuda_run.hpp"
 #include "server/host/files.hpp"
+#include "server/host/image_choice.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 

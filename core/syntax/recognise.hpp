@@ -1,0 +1,16 @@
+// Whether a text is SASS at all. The grammar also takes much that is not: `build:` in a Makefile is a label.
+#pragma once
+
+#include <string_view>
+
+namespace warpsmith {
+
+enum class Likeness {
+  none,  // no line is surely SASS
+  part,  // some are, and others cannot be read: a faulty source, or a program or page that quotes one
+  whole,
+};
+
+Likeness likeness_to_sass(std::string_view text);
+
+}  // namespace warpsmith
