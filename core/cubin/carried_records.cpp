@@ -25,6 +25,16 @@ const Term* label_term(const Instruction& instruction) {
   return nullptr;
 }
 
+std::vector<int64_t> numbers_of(const Instruction& instruction) {
+  std::vector<int64_t> numbers;
+  for (const Operand& operand : instruction.operands) {
+    for (const Term& term : operand.terms) {
+      if (term.kind != TermKind::reg) numbers.push_back(term.value);
+    }
+  }
+  return numbers;
+}
+
 // Which instruction of the new code each of the old has become.
 class Twins {
  public:
@@ -44,7 +54,7 @@ class Twins {
     for (size_t at = 0; !moved && at < before.size(); ++at) {
       if (before[at].mnemonic == after[at].mnemonic) pair(at, at);
     }
-    related_ = !moved || 2 * paired_ > old_count_;
+    related_ = 2 * paired_ > old_count_;
     if (moved && old_count_ < before.size() && new_count_ < after.size()) pair(old_count_, new_count_);
   }
 
@@ -69,7 +79,7 @@ class Twins {
   void pair(size_t old, size_t now) {
     twins_[old] = now;
     taken_[now] = true;
-    ++paired_;
+    if (old < old_count_) ++paired_;
   }
 
   // Those that are paired already take part with a key of their own, which keeps the rest between them.
@@ -127,9 +137,7 @@ class Carrier {
     if (!twins_.related()) return;
     if (moved_) find_new_targets();
     carry_marks();
-    for (const Pointer& pointer : old_.pointers) {
-      if (!moved_ && twins_.of(index_of(pointer.offset))) record_.pointers.push_back(pointer);
-    }
+    if (!moved_) carry_pointers();
     record_.symbols = old_.symbols;
     record_.anchors = old_.anchors;
     record_.lines = old_.lines;
@@ -198,6 +206,19 @@ class Carrier {
     if (!moved_ || old == 0) return old;
     const auto found = new_targets_.find(old);
     return found != new_targets_.end() ? found->second : branch_offset(arch_, survivor(index_of(old)));
+  }
+
+  // The linker would overwrite another number, and another instruction may hold its own elsewhere.
+  void carry_pointers() {
+    for (const Pointer& pointer : old_.pointers) {
+      const size_t at = index_of(pointer.offset);
+      if (at >= after_.size()) continue;
+      if (twins_.of(at) && numbers_of(before_[at]) == numbers_of(after_[at])) {
+        record_.pointers.push_back(pointer);
+      } else if (after_[at].mnemonic != "NOP") {
+        return refuse(at, "a relocation");
+      }
+    }
   }
 
   void carry_marks() {

@@ -20,8 +20,8 @@ class Fingerprint {
   }
   void add(std::string_view bytes) {
     add(bytes.size());
-    for (size_t at = 0; at < bytes.size(); at += 8)
-      add(load_number(bytes, at, std::min<size_t>(8, bytes.size() - at)));
+    for (; bytes.size() >= 8; bytes.remove_prefix(8)) add(load_number(bytes, 0, 8));
+    if (!bytes.empty()) add(load_number(bytes, 0, bytes.size()));
   }
   uint32_t value() const { return static_cast<uint32_t>(state_ >> 32); }
 

@@ -18,6 +18,7 @@ struct KernelOrigin {
 };
 
 uint32_t code_fingerprint(std::string_view code);
+// 0 for a cubin with no constant bank that its kernels share.
 uint32_t variables_fingerprint(const CubinIndex& index);
 // Empty for a kernel with neither shared memory nor bounds.
 std::optional<uint32_t> launch_fingerprint(const CubinIndex& index, size_t kernel);

@@ -116,7 +116,8 @@ class Extraction {
     const bool alone = images_.size() == 1;
     SourceQuoter quoter(cubin, options_);
     DecodeCache cache(cubin, options_.plain);
-    std::optional<uint32_t> variables;
+    // The text of one cubin holds its variables, and insert compares those.
+    const uint32_t variables = alone ? 0 : variables_fingerprint(cubin.index());
     std::string text;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
       if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
@@ -126,11 +127,8 @@ class Extraction {
       KernelOrigin origin{.has_namesakes = namesakes_.contains({stored.sm, kernel.name}),
                           .launch = launch_fingerprint(cubin.index(), at)};
       if (numbered) origin.code = code_fingerprint(cubin.kernels()[at].code);
-      // The text of one cubin holds its variables, and insert compares those.
-      if (!alone && std::ranges::any_of(kernel.instructions, reads_shared_bank)) {
-        if (!variables) variables = variables_fingerprint(cubin.index());
+      if (variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
         origin.variables = variables;
-      }
       describe_origin(origin, kernel);
       if (numbered) {
         kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});

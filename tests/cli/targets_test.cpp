@@ -41,6 +41,12 @@ TEST_CASE("a source is refused once its variables have moved") {
   }
 }
 
+TEST_CASE("the checksums that stored sources hold do not change") {
+  const std::string text = extracted(program_of({rebuilt("a"), rebuilt("tile")}));
+  CHECK(contains(text, ".origin code, 0xfdb8228f, variables, 0x6ec71f37\n"));
+  CHECK(contains(text, "launch, 0xb2d8f35f"));
+}
+
 TEST_CASE("variables of equal content must not have changed places") {
   const auto source = [](const std::string& first, const std::string& second) {
     return ".arch sm_80\n.data constant3, 8\n.object " + first + ", 0, 4\n.object " + second +

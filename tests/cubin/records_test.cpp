@@ -124,3 +124,13 @@ TEST_CASE("an edited Blackwell object tells the linker that it has no second cop
   CHECK_FALSE(Cubin(edited).has_second_copy());
   CHECK((read_elf_header(edited).flags & 0xff) == abi8_one_copy);
 }
+
+TEST_CASE("an unmentioned relocation stays with its instruction, and an edit that it would undo is refused") {
+  const std::string bytes = fixture("linked.rdc.sm_90.cubin");
+  const std::string own = extracted(bytes);
+  const std::string text = without_annotations(own);
+  CHECK(bool(inserted(renamed(text, "UR4", "UR14"), bytes) == inserted(renamed(own, "UR4", "UR14"), bytes)));
+  CHECK(contains(write_text(replaced(text, "UR4, 0x0", "UR4, 0x8"), bytes).errors, "has a relocation"));
+  CHECK(contains(write_text(replaced(text, "MOV R20, 0x0", "IMAD.MOV.U32 R20, RZ, RZ, 0x0"), bytes).errors,
+                 "has a relocation"));
+}
