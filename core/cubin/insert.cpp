@@ -218,7 +218,7 @@ void replace_kernel(const CubinIndex& index, size_t at, const Kernel& kernel, Ke
   if (goal == Goal::insert) {
     check_origin(index, at, origin, replacement.old(), replacement.record(), found);
     if (!found.has_errors()) replacement.check_movement();
-    if (changes_launch(replacement.old(), replacement.record()))
+    if (origin.launch && changes_launch(replacement.old(), replacement.record()))
       writer.stamp(launch_stamp(index.kernels[at].name));
   }
   replacement.derive();

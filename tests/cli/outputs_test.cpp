@@ -91,7 +91,7 @@ TEST_CASE("fmt leaves other languages alone, and still formats the sources among
     command.push_back(name);
   }
   here.put("faulty.sass", "MOV R0,R1;\n???\n");
-  here.put("part.inc", "top:\nmov R0,R1;\n");
+  here.put("part.inc", "top:\nmov R0,R1;\n--:-:-:-:1 STS [to+4x<2>], R0;\n");
   command.insert(command.end(), {".", "faulty.sass", "part.inc"});
   CHECK(here.run(command).status == 1);
   for (const auto& file : other_languages) CHECK(here.get(file.first) == file.second);
