@@ -5,7 +5,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
-#include "core/cubin/directives.hpp"
+#include "core/program/directives.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,9 +19,8 @@ bool is_annotation(std::string_view text, const Instruction& instruction) {
   const std::string_view first = rest.substr(0, rest.find_first_of(" ,"));
   if (name == "desc") return first.starts_with("UR");
   if (name == "bits") return first.starts_with("0x");
-  const auto kinds = cubin_directives();
-  const auto kind = std::ranges::find(kinds, name, &DirectiveKind::name);
-  if (kind == kinds.end() || kind->place != DirectivePlace::instruction ||
+  const DirectiveKind* kind = find_directive(name);
+  if (kind == nullptr || kind->place != DirectivePlace::instruction ||
       instruction.annotation(name) != nullptr)
     return false;
   const auto ends = [](std::string_view after) {

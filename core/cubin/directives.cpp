@@ -11,54 +11,13 @@
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/recorded_registers.hpp"
 #include "core/cubin/write.hpp"
+#include "core/program/directives.hpp"
 #include "core/program/labels.hpp"
 
 namespace warpsmith {
 namespace {
 
 using enum DirectivePlace;
-
-constexpr auto fixed_kinds = std::to_array<DirectiveKind>({
-    {"extern", program, "NAME[, VALUE, SIZE, INFO, OTHER]",
-     "A symbol that the driver provides, such as vprintf."},
-    {"compat", program, "NUMBER, VALUE",
-     "A record of .nv.compat, which says what a Blackwell cubin needs of its GPU."},
-    {"data", program_or_kernel, "NAME[, BYTES[, ALIGNMENT[, omitted]]]",
-     "Starts a constant bank or a block of variables."},
-    {"words", program_or_kernel, "NUMBER or LABEL, ...", "The next 32-bit words of the block."},
-    {"object", program_or_kernel, "NAME, OFFSET, BYTES[, INFO, OTHER]", "A variable in the block."},
-    {"pointer", program_or_kernel, "OFFSET, TYPE, SYMBOL[, ADDEND]", "A relocation in the block."},
-    {"function", kernel, "", "This is a device function, not a kernel."},
-    {"relocatable", kernel, "",
-     "The code waits for the device linker, so it can be inserted but not assembled."},
-    {"image", kernel, "NUMBER", "Which cubin of a binary the kernel goes into, if several hold its name."},
-    {"origin", kernel, "KIND, CHECKSUM, ...",
-     "Which build the kernel was extracted from, so that insert can refuse it once it is stale."},
-    {"stack", kernel, "BYTES", "The size of each thread's stack."},
-    {"min_registers", kernel, "COUNT", "Records at least this many registers."},
-    {"barriers", kernel, "COUNT", "Records at least this many BAR barriers."},
-    {"attribute", kernel, "NAME[, VALUE, ...] or NAME, none",
-     "Sets or removes a record of the kernel's .nv.info."},
-    {"param_base", kernel, "0xOFFSET", "Where the parameters start in c[0x0]."},
-    {"param_flags", kernel, "FLAGS, NUMBER, ...", "The address space and alignment of pointer parameters."},
-    {"symbol", kernel, "LABEL, NAME[, INFO[, FRAME]]", "The symbol of a local function."},
-    {"past_control", kernel, "LABEL, ...", "Labels whose address lies after the control word, not on it."},
-    {"padding", kernel, "none", "Adds neither a closing self-branch nor NOPs."},
-    {"pinned", kernel, "COUNT, REASON", "The code has COUNT instructions, and they must not move."},
-    {"targets", instruction, "LABEL, ...", "Where an indirect branch may go."},
-    {"indirect_call", instruction, "", "The branch is a call through a pointer."},
-    {"returns", instruction, "LABEL", "Binds the label of a call's return address to the next instruction."},
-    {"here", instruction, "LABEL", "Binds the label to this instruction."},
-    {"reloc", instruction, "TYPE, SYMBOL[, ADDEND][, at, BYTE]",
-     "The linker or driver fills in a part of the instruction."},
-    {"tracks", instruction, "[uniform,] NUMBER, OPERAND[, OFFSET]",
-     "From here on, the register of that number in a record means this operand's."},
-    {"loc", instruction, "FILE, LINE", "The source line of the code from here on."},
-    {"inlined_at", instruction, "FILE, LINE, NAME_OFFSET", "The call that the line before was inlined at."},
-    {"ptx_line", instruction, "LINE", "The line of PTX of the code from here on."},
-    {"anchor", instruction, "NUMBER, ...",
-     "These addresses in the cubin's debug tables follow this instruction."},
-});
 
 const AttributeKind* list_of_annotation(std::string_view name) {
   const auto kinds = attribute_kinds();
@@ -80,18 +39,16 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
 // The directive's kind if it may stand at `where`; else it is reported.
 const DirectiveKind* kind_at(const Directive& directive, DirectivePlace where, Place place,
                              Diagnostics& out) {
-  const auto kinds = cubin_directives();
   const std::string_view name = directive.name.view();
-  const auto found = std::ranges::find(kinds, name, &DirectiveKind::name);
-  if (found == kinds.end()) {
-    std::vector<std::string_view> known = {"arch",        "kernel",   "param", "shared", "registers",
-                                           "reuse_flags", "notation", "bits",  "desc"};
-    for (const DirectiveKind& kind : kinds) known.push_back(kind.name);
+  const DirectiveKind* found = find_directive(name);
+  if (found == nullptr) {
+    std::vector<std::string_view> known;
+    for (const DirectiveKind& kind : all_directives()) known.push_back(kind.name);
     out.error("bad-directive", place,
               fmt::format("unknown directive '.{}'{}", name, suggestion(name, known, ".")));
     return nullptr;
   }
-  if (found->place == where || (found->place == program_or_kernel && where != instruction)) return &*found;
+  if (found->place == where || (found->place == program_or_kernel && where != instruction)) return found;
   static constexpr auto homes =
       std::to_array<std::string_view>({"before the first kernel", "on a line of its own in a kernel",
                                        "on a line of its own", "after an instruction's ';'"});
@@ -299,22 +256,6 @@ class KernelReader {
 };
 
 }  // namespace
-
-std::span<const DirectiveKind> cubin_directives() {
-  static const std::vector<DirectiveKind> kinds = [] {
-    static constexpr auto usages =
-        std::to_array<std::string_view>({"", "WORD", "WORD, WORD", "WORD, WORD, WORD"});
-    std::vector<DirectiveKind> all(fixed_kinds.begin(), fixed_kinds.end());
-    for (const AttributeKind& list : attribute_kinds()) {
-      if (list.annotation.empty() || list.id == indirect_branch_targets) continue;
-      all.push_back({list.annotation, instruction,
-                     list.id == coop_group_instr_offsets ? "[MASK]" : usages[extra_words(list)],
-                     "The cubin lists this instruction in one of the kernel's attributes."});
-    }
-    return all;
-  }();
-  return kinds;
-}
 
 KernelSource read_kernel_directives(const Kernel& kernel, Diagnostics& out) {
   const size_t first = out.items.size();

@@ -1,24 +1,10 @@
 // The directives and annotations that the cubin layer defines, and what a source says through them.
 #pragma once
 
-#include <span>
-
 #include "core/cubin/origin.hpp"
 #include "core/cubin/record.hpp"
 
 namespace warpsmith {
-
-enum class DirectivePlace : uint8_t { program, kernel, program_or_kernel, instruction };
-
-struct DirectiveKind {
-  std::string_view name;
-  DirectivePlace place;
-  std::string_view usage;
-  std::string_view summary;
-};
-
-// For completion and hover.
-std::span<const DirectiveKind> cubin_directives();
 
 // What a kernel's text says, with labels resolved. The record has no code, and nothing that is derived from
 // it.

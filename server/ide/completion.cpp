@@ -8,9 +8,9 @@
 #include "core/codec/catalog.hpp"
 #include "core/isa/reference.hpp"
 #include "core/machine/traits.hpp"
+#include "core/program/directives.hpp"
 #include "core/program/parameters.hpp"
 #include "server/ide/cursor.hpp"
-#include "server/ide/directives.hpp"
 #include "server/ide/typing.hpp"
 
 namespace warpsmith::ide {

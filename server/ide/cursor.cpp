@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "core/base/strings.hpp"
-#include "server/ide/directives.hpp"
+#include "core/program/directives.hpp"
 #include "server/ide/wait_history.hpp"
 
 namespace warpsmith::ide {
@@ -56,8 +56,8 @@ void add_word(std::vector<Occurrence>& out, std::string_view text, Range range, 
 // Other arguments, such as a file or a symbol, may be spelt like the label.
 void add_label_arguments(std::vector<Occurrence>& out, std::string_view text, const Directive& directive,
                          std::string_view label) {
-  const auto kind = std::ranges::find(all_directives(), directive.name.view(), &DirectiveKind::name);
-  if (kind == all_directives().end() || kind->usage.find("LABEL") == std::string_view::npos) return;
+  const DirectiveKind* kind = find_directive(directive.name.view());
+  if (kind == nullptr || kind->usage.find("LABEL") == std::string_view::npos) return;
   std::vector<Range> words = find_word(text, directive.range, label);
   if (kind->usage.starts_with("LABEL, NAME") && !words.empty())
     words.resize(directive.arguments.at(0) == label ? 1 : 0);

@@ -7,9 +7,9 @@
 
 #include "core/analysis/cost.hpp"
 #include "core/base/demangle.hpp"
+#include "core/program/directives.hpp"
 #include "core/program/labels.hpp"
 #include "core/program/parameters.hpp"
-#include "server/ide/directives.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
 
@@ -75,8 +75,8 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
     return cursor.view.built().partial ? title : title + "\n\n" + as_prose(summary(cursor.analysis().cost()));
   }
   if (cursor.on(TokenKind::directive)) {
-    const auto found = std::ranges::find(all_directives(), cursor.word().substr(1), &DirectiveKind::name);
-    if (found == all_directives().end()) return {};
+    const DirectiveKind* found = find_directive(cursor.word().substr(1));
+    if (found == nullptr) return {};
     return as_code(fmt::format(".{} {}", found->name, found->usage)) + "\n\n" + as_prose(found->summary);
   }
   if (!cursor.indexes.empty()) return operand_text(cursor);
