@@ -13,8 +13,13 @@ void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out)
     uint32_t reported = 0;  // an operand that is read and written has two accesses
     for (const Access& access : accesses[index]) {
       if (access.count < 2 || access.operand < 0 || access.first.file > RegisterFile::uniform) continue;
-      const int alignment = access.count == 2 ? 2 : 4;
-      const int number = access.first.number;
+      // An operand may name registers before those that it reads.
+      const int number = analysis[index].operands[access.operand].terms[access.term].reg.number;
+      const int count = access.first.number + access.count - number;
+      Access whole = access;
+      whole.first.number = number;
+      whole.count = count;
+      const int alignment = count == 2 ? 2 : 4;
       if (number % alignment == 0 || (reported >> access.operand & 1) != 0) continue;
       reported |= 1U << access.operand;
       const std::string_view prefix = register_prefix(access.first.file);
@@ -22,7 +27,7 @@ void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out)
       out.error(
              "misaligned-register", place_of(analysis[index], access),
              fmt::format("this operand takes {} registers, {}, so it must start at {}, such as {}{} or {}{}",
-                         access.count, register_text(analysis[index], access),
+                         count, register_text(analysis[index], whole),
                          alignment == 2 ? "an even number" : "a multiple of 4", prefix, below, prefix,
                          below + alignment))
           .hazard = true;

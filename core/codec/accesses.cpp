@@ -7,14 +7,18 @@ namespace {
 
 constexpr Register carry{RegisterFile::carry, 0};
 
-// A role is r, w or x (both), then the count of registers.
+// A role is r, w or x (both), then the count of registers. After that, `+2` skips the first two.
 void add_operands(const Instruction& instruction, Accesses& reads, Accesses& writes) {
   for (const Choice& choice : instruction.form->roles) {
     const Term& term = instruction.operands[choice.site.operand].terms[choice.site.term];
-    const Register reg = term.reg;
+    Register reg = term.reg;
     const Tokens* role = reg.is_constant() ? nullptr : choice.read(instruction.word);
     if (role == nullptr || role->empty()) continue;
-    const std::string_view text = role->back().view();
+    std::string_view text = role->back().view();
+    if (text[text.size() - 2] == '+') {
+      reg.number = std::min<int>(reg.number + text.back() - '0', Register::constant - 1);
+      text.remove_suffix(2);
+    }
     int count = 0;
     for (const char digit : text.substr(1)) count = count * 10 + digit - '0';
     count = std::min(count, Register::constant - reg.number);

@@ -110,6 +110,26 @@ std::optional<EncodeError> apply_hidden_bits(Arch arch, Instruction& instruction
   return {};
 }
 
+// nvdisasm leaves out an offset of 0, but for some rare modifiers the tables have only the form that shows
+// one.
+bool encode_with_zero_offset(Arch arch, std::span<const Form> forms, Instruction& instruction) {
+  for (size_t at = 0; at < instruction.operands.size(); ++at) {
+    const Operand& address = instruction.operands[at];
+    if (!address.is_address() || !address.space.empty() || address.terms.full() ||
+        address.terms.back().kind != TermKind::reg)
+      continue;
+    Instruction longer = instruction;
+    longer.operands[at].terms.push_back({.kind = TermKind::integer, .bracket = 1});
+    const FormMatch found = match(arch, forms, longer, ModifierOrder::any);
+    if (!found) continue;
+    instruction = std::move(longer);
+    instruction.form = found.form;
+    instruction.word = found.word;
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
@@ -133,7 +153,7 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
         error && instruction.form != nullptr)
       return error;
   }
-  if (!found) return explain_failure(arch, instruction);
+  if (!found && !encode_with_zero_offset(arch, forms, instruction)) return explain_failure(arch, instruction);
   return apply_hidden_bits(arch, instruction);
 }
 

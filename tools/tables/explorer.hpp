@@ -21,6 +21,8 @@ class Explorer {
   void explore(const std::vector<Word>& compiled);
   // The form that decodes the word, or null.
   LearnedForm* find(Word word, const LearnedForm* ignored = nullptr);
+  // Whether that form prints the word as it was read.
+  bool explained(Word word, const Reading& reading);
   std::list<LearnedForm>& forms() { return forms_; }
 
  private:
@@ -41,7 +43,6 @@ class Explorer {
   uint32_t bucket_of(Word word) const;
   void add(LearnedForm form);
   void remove(const LearnedForm& form);
-  bool explained(Word word, const Reading& reading);
   void offer(Word word, const Reading& reading);
   bool covered(Word word, const Reading& reading);
   Line& line_of(const LearnedForm& known);

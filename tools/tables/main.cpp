@@ -2,11 +2,15 @@
 #include <fmt/format.h>
 
 #include "core/base/error.hpp"
+#include "core/base/strings.hpp"
+#include "core/isa/form_reader.hpp"
 #include "core/isa/instruction_set.hpp"
 #include "server/host/files.hpp"
 #include "tools/tables/corpus.hpp"
+#include "tools/tables/exceptions.hpp"
 #include "tools/tables/judge.hpp"
 #include "tools/tables/role_judge.hpp"
+#include "tools/tables/role_rules.hpp"
 #include "tools/tables/roles.hpp"
 #include "tools/tables/table_writer.hpp"
 
@@ -17,6 +21,7 @@ constexpr std::string_view usage = R"(usage: warpsmith-tables COMMAND [OPTION]..
 Works on the named architectures, or on all.
 
   learn FOLDER   learns the table of each architecture's family into FOLDER
+  amend FOLDER   does only the last steps of learning, on the tables in FOLDER
   fuzz           compares the compiled-in tables with nvdisasm on random words
   compare        does so on a sample of each package, which is a folder of a corpus
   roles          compares the registers read and written, on compiled and on random words
@@ -62,6 +67,44 @@ Options parse_options(const std::vector<std::string>& arguments) {
   return options;
 }
 
+// The steps that need nothing but the forms. The next chip inherits the forms as they were before.
+std::list<LearnedForm> amended_forms(Oracle& oracle, Explorer& explorer) {
+  std::list<LearnedForm> forms = with_exceptions(oracle, explorer);
+  for (LearnedForm& known : forms) apply_role_rules(oracle.arch(), known.form);
+  return forms;
+}
+
+// `ranked` holds the lines that already have their place in the table, which the writer goes by.
+std::vector<LearnedForm> read_forms(Arch arch, std::string_view table, std::set<size_t>& ranked) {
+  FormReader reader(arch);
+  std::vector<LearnedForm> forms;
+  for (Symbol mnemonic; !table.empty();) {
+    std::string_view line = take_until(table, '\n');
+    if (line.starts_with('$')) reader.define(line);
+    if (line.starts_with("= ")) mnemonic = Symbol(line.substr(2, line.find(' ', 2) - 2));
+    if (std::optional<Form> form = reader.read(mnemonic, line)) {
+      const size_t rank = table.size() + 1;
+      forms.push_back({{form->fixed_bits}, std::move(*form), 0, ranked.insert(rank).second ? rank : 0});
+    }
+  }
+  return forms;
+}
+
+void amend_family(const Options& options, std::string_view table) {
+  const std::string path = fmt::format("{}/{}", options.words[1], table);
+  const std::string text = read_file(path);
+  TableWriter writer;
+  std::set<size_t> ranked;
+  for (const Arch arch : all_archs()) {
+    if (table_name(arch) != table) continue;
+    Nvdisasm nvdisasm = options.nvdisasm(arch);
+    Oracle oracle(nvdisasm, "");
+    Explorer explorer(oracle, read_forms(arch, text, ranked));
+    writer.add(arch, amended_forms(oracle, explorer));
+  }
+  write_file(path, writer.text());
+}
+
 void learn_family(const Options& options, std::string_view table) {
   TableWriter writer;
   std::vector<LearnedForm> inherited;
@@ -75,7 +118,7 @@ void learn_family(const Options& options, std::string_view table) {
     explorer.explore(compiled);
     adopt_compiler_habits(explorer, arch, compiled);
     learn_roles(nvdisasm, explorer.forms(), cache.empty() ? "" : cache + "/roles." + arch.name());
-    writer.add(arch, explorer.forms());
+    writer.add(arch, amended_forms(oracle, explorer));
     inherited.assign(explorer.forms().begin(), explorer.forms().end());
     for (LearnedForm& form : inherited) {
       form.uses = 0;
@@ -157,10 +200,11 @@ int run(const Options& options) {
   if (options.words == std::vector<std::string>{"roles"}) return judge_all_roles(options);
   if (options.words == std::vector<std::string>{"fuzz"}) return judge_all(options, false);
   if (options.words == std::vector<std::string>{"compare"}) return judge_all(options, true);
-  if (options.words.size() == 2 && options.words[0] == "learn") {
+  if (options.words.size() == 2 && (options.words[0] == "learn" || options.words[0] == "amend")) {
+    const auto make = options.words[0] == "learn" ? learn_family : amend_family;
     std::set<std::string_view> tables;
     for (const Arch arch : options.archs) {
-      if (tables.insert(table_name(arch)).second) learn_family(options, table_name(arch));
+      if (tables.insert(table_name(arch)).second) make(options, table_name(arch));
     }
     return 0;
   }

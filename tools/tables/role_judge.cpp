@@ -8,6 +8,7 @@
 #include "core/codec/codec.hpp"
 #include "core/program/print.hpp"
 #include "tools/tables/life_ranges.hpp"
+#include "tools/tables/role_rules.hpp"
 
 namespace warpsmith::learn {
 namespace {
@@ -44,8 +45,14 @@ Usage usage_of(const Accesses& all) {
 }
 
 // nvdisasm ignores the mask by which P2R and R2P name predicates, and marks the source predicate of a load as
-// written too.
-Usage comparable(Usage usage, const Instruction& instruction) {
+// written too. It is no judge of the operands that have a rule.
+Usage comparable(Arch arch, Usage usage, const Instruction& instruction) {
+  for (const Site site : ruled_sites(arch, *instruction.form)) {
+    const Register reg = instruction.operands[site.operand].terms[0].reg;
+    const auto file = static_cast<size_t>(reg.file);
+    for (int number = reg.number; number < std::min<int>(reg.number + 4, Register::constant); ++number)
+      usage.reads[file][number] = usage.writes[file][number] = false;
+  }
   const bool masked = is_one_of(instruction.mnemonic, "P2R R2P UP2UR UR2UP");
   for (const RegisterFile file : {RegisterFile::predicate, RegisterFile::uniform_predicate}) {
     auto& reads = usage.reads[static_cast<size_t>(file)];
@@ -87,8 +94,8 @@ RoleVerdict judge_roles(Nvdisasm nvdisasm, const std::vector<Word>& words) {
   const std::vector<Usage> usages = print_usage(nvdisasm, asked);
   for (size_t i = 0; i < asked.size(); ++i) {
     const Instruction instruction = decode(nvdisasm.arch(), asked[i], 0);
-    const Usage ours = comparable(usage_of(accesses(instruction)), instruction);
-    const Usage theirs = comparable(usages[i], instruction);
+    const Usage ours = comparable(nvdisasm.arch(), usage_of(accesses(instruction)), instruction);
+    const Usage theirs = comparable(nvdisasm.arch(), usages[i], instruction);
     bool alike = true;
     const auto note = [&](std::string_view kind, const std::string& names) {
       if (names.empty()) return;
