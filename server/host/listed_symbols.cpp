@@ -25,7 +25,7 @@ bool names(std::string_view text, const Pointer& pointer) {
   const size_t at = text.find('(' + pointer.symbol);
   if (at == std::string_view::npos) return false;
   const std::string_view rest = text.substr(at + 1 + pointer.symbol.size());
-  if (rest.starts_with(" + 0x"))
+  if (rest.starts_with(" + 0x") || rest.starts_with(" + -0x"))
     return !pointer.addend || rest.starts_with(fmt::format(" + {:#x})", *pointer.addend));
   return rest.starts_with(')') || rest.starts_with('@') ||
          (rest.starts_with(" + ") && rest.find("@srel") != std::string_view::npos);
