@@ -67,6 +67,9 @@ TEST_CASE("an include beside the source wins over the server's working folder an
 TEST_CASE("a message names the file of another line, and a fix reaches it") {
   Client client;
   client.write("first.inc", "--:-:-:-:1  MOV R0, RZ;\n");
+  // The fix keeps the file's size, and may come within the same tick of the file system's clock.
+  std::filesystem::last_write_time(client.path("first.inc"),
+                                   std::filesystem::file_time_type::clock::now() - std::chrono::hours(1));
   client.open("a.sass", heading + including("first.inc") + "--:-:-:Y:6  IADD3 R1, R0, 0x1, RZ;\n" + ending);
   REQUIRE(client.errors("a.sass") == "stall-too-short");
   CHECK(contains(client.diagnostics("a.sass").column("message"), "line 1 of first.inc"));
