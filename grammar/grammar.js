@@ -1,5 +1,6 @@
 /**
- * @file NVIDIA SASS: maxas-style source, and the listings of cuobjdump and nvdisasm.
+ * @file NVIDIA SASS: maxas-style source, and the listings of cuobjdump, nvdisasm, cuda-gdb, Nsight Compute and
+ * Compiler Explorer.
  *
  * The grammar knows shapes, not opcodes. It accepts every text: what fits no shape becomes an `invalid` node
  * that ends with its line, so error recovery never runs and one line cannot disturb the next. Whether the
@@ -14,6 +15,10 @@
 const BLANKS = /[ \t]*/;
 const HEX = /0[xX][0-9a-fA-F]+/;
 const SUFFIXES = /(\.\w+)*/;
+// Between two cells of Nsight Compute's table, as it and spreadsheets write them.
+const NEXT_CELL = /"?[,;\t]/;
+// A demangled name: no part of an instruction or a comment.
+const DEMANGLED = /[^\n;`"#\/]*/;
 const PARENTHESES = /\(([^()\n]|\(([^()\n]|\([^()\n]*\))*\))*\)/;
 
 /**
@@ -75,6 +80,8 @@ module.exports = grammar({
       $.hex_line,
       $.directive,
       $.banner,
+      $.aside,
+      $.gap,
       $.include,
       $.tag,
       $.schedule_block,
@@ -89,19 +96,61 @@ module.exports = grammar({
     // Headers and directives
 
     kernel_header: $ => seq(
-      alias(choice('.kernel', /Function[ \t]*:/, /\.section[ \t]+\.text\./), $.kernel_keyword),
-      optional(seq(choice(alias($.argument, $.kernel_name), $.string), repeat($._argument))),
+      choice(
+        seq(
+          alias(choice(
+            '.kernel',
+            /Function[ \t]*:/,
+            /\.section[ \t]+\.text\./,
+            token(seq(/"?Kernel +Name/, NEXT_CELL)),
+          ), $.kernel_keyword),
+          optional(seq(choice(alias($.argument, $.kernel_name), $.string), repeat($._argument))),
+        ),
+        seq(
+          alias(/Dump +of +assembler +code +for +function/, $.kernel_keyword),
+          optional(alias(/[^\s#\/][^\n]*:/, $.kernel_name)),
+        ),
+        // Compiler Explorer's `void fill<4>(int*):`.
+        alias(token(seq(
+          /([a-z][\w:*&]* +)*([A-Za-z_]|\(anonymous +namespace\))[\w:]*/,
+          optional(seq('<', DEMANGLED)),
+          '(', DEMANGLED, /\)( +const)?:/,
+        )), $.kernel_name),
+      ),
       optional($.invalid),
       $._end,
     ),
 
-    // What cuobjdump prints around the code.
+    // What the tools print around the code.
     banner: _ => token(choice(
-      /code for sm_\w+/,
-      /====+|\.\.\.\.+/,
+      /code +for +sm_\w+/,
+      /====+/,
       /[a-z][a-zA-Z_ ]* =( .*)?/,
-      /(Fatbin|Function|Resource|member) [^:\n].*:|REG:\d.*|GLOBAL:\d.*|compressed|has debug info/,
+      /(Fatbin|Function|Resource|member) [^:\n].*:|REG:\d.*|GLOBAL:\d.*|compressed|has +debug +info/,
+      /Dump +of +assembler +code +from .*|End +of +assembler +dump\./,
+      seq(optional(seq('"#', NEXT_CELL)), /"?Address/, NEXT_CELL, /"?Source.*/),
+      /; *Location .*/,
     )),
+
+    // What gets copied along with code: a fence of Markdown, a prompt with its command, a tool's message.
+    aside: _ => token(choice(
+      /(```|~~~).*/,
+      seq(
+        /(\([\w.+-]+\) +)?/,
+        choice(
+          /[$%\u276f\u279c]|>>>|[a-z~][\w.\/~-]*\$/,
+          /[\w.-]+@[\w.-]+(:[^\s$#]*[$#]| +[^\s$%]+ *[$%])/,
+          /\[[\w.-]+@[^\]\n]*\][$#]/,
+          /(PS +\/|(PS +)?[A-Z]:\\)[^\n>]*>.*/,
+          /\((cuda-)?gdb\)|julia>|In +\[\d+\]:/,
+        ),
+        / .*|\r?\n/,
+      ),
+      /(nvcc|ptxas|nvlink|cuobjdump|nvdisasm) +(info|warning) *:.*/,
+    )),
+
+    // Stands for lines that were left out. grep writes `--`.
+    gap: _ => /\.\.\.+|\[\.\.\.\]|\u2026|\u22ee|--/,
 
     directive: $ => seq(
       optional($.offset),
@@ -130,11 +179,13 @@ module.exports = grammar({
       seq($.offset, optional($.control), '{'),
       seq($.offset, $.control),
       seq('{', $.guard),
+      seq($.address_column, optional('{'), optional($.guard)),
     ),
     _ending: $ => choice(
       seq(';', repeat(choice($.annotation, '}', $.hex_word)), optional($.remark), $._end),
       seq('}', repeat(choice(';', $.hex_word)), optional($.invalid), $._end),
       seq($.hex_word, optional($.invalid), $._end),
+      seq($.other_columns, $._end),
       seq($.invalid, $._end),
     ),
     hex_line: $ => seq($.hex_word, optional($.invalid), $._end),
@@ -212,9 +263,18 @@ module.exports = grammar({
     // Tokens
 
     offset: _ => /\/\*[0-9a-fA-F]+\*\//,
+    address_column: _ => token(choice(
+      seq(/([=*]> *)?/, HEX, / *<[^\n]*>:/),
+      seq(optional(seq(/"?\d+/, NEXT_CELL)), /"?/, HEX, NEXT_CELL, /"?/),
+    )),
+    other_columns: _ => /"[^\n]*/,
     hex_word: _ => token(seq('/*', BLANKS, HEX, BLANKS, '*/')),
     listed_note: _ => /\(\*"[^"\n]*"\*\)/,
-    comment: _ => token(choice(/(\/\/|#)[^\n]*/, /\/\*([^*\n]|\*+[^*\/\n])*\*+\//)),
+    comment: _ => token(choice(
+      /(\/\/|#)[^\n]*/,
+      /\/\*([^*\n]|\*+[^*\/\n])*\*+\//,
+      /\u001b\[[\d;]*[A-Za-z]/, // a terminal's colour
+    )),
     // `[-0x8]` is an address.
     inline_perl: _ => token(choice(/\[\+([^+]|\++[^+\]])*\++\]/, /\[-[^\d\]]([^-]|-+[^-\]])*-+\]/)),
 
@@ -223,7 +283,10 @@ module.exports = grammar({
       /[-\w]{1,2}([ \t]*:[ \t]*[-\w]){4}\d?/,
       /\[([-Rr]{4}:)?[Bb][-\w]*:[-\w: ]*\]/,
     )),
-    label: _ => /[A-Za-z_.$][\w.$@]*[ \t]*:/,
+    label: _ => token(choice(
+      /[A-Za-z_.$][\w.$@]*[ \t]*:/,
+      seq(/(\$|\.text\.)[\w$]/, DEMANGLED, ')', /[\w.$]*:/),
+    )),
     guard: _ => /@[ \t]*!?[ \t]*\w+/,
     opcode: _ => /[A-Za-z][\w.]*|\.inst/,
     directive_name: _ => /\.[A-Za-z_][\w.]*/,

@@ -17,7 +17,8 @@ fi
 seed() {
   local cubin
   case $1 in
-    source)
+    source | pasted)
+      cp tests/syntax/data/pasted/* "$2"
       for cubin in tests/fixtures/add.*.cubin; do
         build/warpsmith extract "$cubin" -o "$2/${cubin##*/}.sass"
       done
@@ -35,7 +36,7 @@ seed() {
 fuzz() {
   local log=build-fuzz/$1.log
   # Short inputs run many times as often.
-  local -A longest=([source]=2048 [decoder]=129 [framing]=512)
+  local -A longest=([source]=2048 [pasted]=1024 [decoder]=129 [framing]=512)
   if "build-fuzz/fuzz_$1" "build-fuzz/corpus/$1" -max_total_time="$seconds" -max_len="${longest[$1]:-32768}" \
     -timeout=20 -rss_limit_mb=4096 -artifact_prefix="build-fuzz/findings/$1-" >"$log" 2>&1; then
     echo "$1: $(tail -n 1 "$log")"

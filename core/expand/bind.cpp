@@ -12,9 +12,12 @@
 namespace warpsmith {
 namespace {
 
+std::string_view stem_of(std::string_view word) { return word.substr(0, word.find_first_of("0123456789")); }
+
 class Binder {
  public:
-  Binder(const RegisterScope& scope, std::string_view text) : variables_(scope.variables), text_(text) {
+  Binder(const RegisterScope& scope, std::string_view text, Diagnostics& out)
+      : variables_(scope.variables), text_(text), out_(out) {
     for (int index = 0; const Variable& variable : scope.variables) add({variable.name, index++});
     for (const VectorAlias& alias : scope.aliases) add(alias);
   }
@@ -33,7 +36,9 @@ class Binder {
   void add(VectorAlias name) {
     const std::string_view word = name.name.view();
     names_.emplace(word, name);
-    has_lookalikes_ |= parse_register(word) || equal_ignoring_case(word, "INF");
+    const bool is_register = parse_register(word).has_value();
+    has_lookalikes_ |= is_register || equal_ignoring_case(word, "INF");
+    if (is_register && is_digit(word.back())) stems_.emplace(stem_of(word), word);
   }
 
   void make_register(Term& term, const VectorAlias& name) const {
@@ -73,27 +78,41 @@ class Binder {
       const bool is_real = term.kind == TermKind::real;
       if (is_real ? !equal_ignoring_case(word, "INF") : parse_register(word) != term.reg) continue;
       const auto found = names_.find(word);
-      if (found == names_.end()) return;
+      if (found == names_.end()) return check_slip(word);
       operand.negated |= is_real && term.real() < 0;
       return make_register(term, found->second);
     }
   }
 
+  // Beside the names `r0` to `r3`, `r4` is a slip far more often than it is the register R4.
+  void check_slip(std::string_view word) const {
+    const auto sibling = stems_.find(stem_of(word));
+    if (sibling == stems_.end() || word == to_upper(word)) return;
+    out_.error(
+        "bad-operand", {range_of(text_, word)},
+        fmt::format(
+            "'{}' is a mapped name, but '{}' is none; map it, or write {} for the register of that number",
+            sibling->second, word, to_upper(word)));
+  }
+
   const std::vector<Variable>& variables_;
   std::string_view text_;
+  Diagnostics& out_;
+  std::unordered_map<std::string_view, std::string_view>
+      stems_;  // of names that look like registers, with one of them
   std::unordered_map<std::string_view, VectorAlias> names_;
   bool has_lookalikes_ = false;
 };
 
 }  // namespace
 
-void bind_names(Kernel& kernel, const Expansion& expansion) {
+void bind_names(Kernel& kernel, const Expansion& expansion, Diagnostics& out) {
   if (kernel.instructions.empty()) return;
   const RegisterScope& scope = expansion.mappings.scope_at(kernel.instructions[0].source.whole.begin);
   if (scope.variables.empty()) return;
   kernel.variables = scope.variables;
   kernel.pools = scope.pools;
-  const Binder binder(scope, expansion.text());
+  const Binder binder(scope, expansion.text(), out);
   for (Instruction& instruction : kernel.instructions) {
     for (Operand& operand : instruction.operands) binder.bind(operand);
   }

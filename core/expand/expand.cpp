@@ -26,11 +26,11 @@ bool needs_expansion(std::string_view text) {
            name.starts_with("CONSTANT_MAPPING") || name.starts_with("REGISTER_MAPPING");
   };
   const auto is_macro = [&](size_t at) {
-    const std::string_view opcode = text.substr(at, 16);
-    return opcode.find(".LO") != std::string_view::npos;
+    return find_macro_suffix(text.substr(at, 16), 0) != std::string_view::npos;
   };
-  return occurs(text, "<", is_ours) || occurs(text, "XMAD", is_macro) ||
-         occurs(text, "[", [&](size_t at) { return opens_inline_perl(text, at); });
+  return occurs(text, "<", is_ours) || occurs(text, "XMAD", is_macro) || occurs(text, "mad.", is_macro) ||
+         occurs(text, "[", [&](size_t at) { return opens_inline_perl(text, at); }) ||
+         has_pasted_matter(text) || has_preprocessor_lines(text);
 }
 
 void remove_comments(Workspace& workspace) {
@@ -49,9 +49,12 @@ Expansion expand(SourceFile source, const ExpandOptions& options) {
   Workspace workspace(expansion, std::move(source));
   try {
     include_files(workspace, options.read_file);
+    remove_invisibles(workspace);
     remove_comments(workspace);
+    remove_prose(workspace);
     Scripts scripts(workspace, options);
     scripts.run();
+    refuse_preprocessor_lines(workspace);
     expand_macros(workspace);
     substitute_constants(workspace, scripts);
     collect_register_names(workspace);

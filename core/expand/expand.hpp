@@ -56,6 +56,8 @@ struct Expansion {
 
 // A quick scan. If false, expand() would change nothing and need not be called.
 bool needs_expansion(std::string_view text);
+// Whether it needs that for Markdown, colours or odd spaces, which may hide where its kernels start.
+bool has_pasted_matter(std::string_view text);
 
 Expansion expand(SourceFile source, const ExpandOptions& options);
 

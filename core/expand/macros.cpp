@@ -44,7 +44,7 @@ struct MacroCall {
 };
 
 std::optional<MacroCall> read_call(std::string_view line) {
-  const size_t start = line.find("XMAD");
+  const size_t start = to_upper(line).find("XMAD");
   const size_t end = without_comment(line).find(';');
   if (end == std::string_view::npos || end < start) return std::nullopt;
   MacroCall call{.lead = line.substr(0, start), .statement = line.substr(start, end - start)};
@@ -55,8 +55,8 @@ std::optional<MacroCall> read_call(std::string_view line) {
     call.lead.remove_prefix(range_of(call.lead, after_label).begin + 1);
   }
   const std::string_view opcode = call.statement.substr(0, call.statement.find_first_of(" \t"));
-  call.macro =
-      std::ranges::find_if(macros, [&](const Macro& macro) { return opcode.ends_with(macro.suffix); });
+  call.macro = std::ranges::find_if(
+      macros, [&](const Macro& macro) { return to_upper(opcode).ends_with(macro.suffix); });
   if (call.macro == macros.end()) return std::nullopt;
   call.types = opcode.substr(4, opcode.size() - 4 - call.macro->suffix.size());
   for (const std::string_view operand : split(call.statement.substr(opcode.size()), ',')) {
@@ -80,7 +80,9 @@ bool check_call(Workspace& workspace, const MacroCall& call) {
   }
   for (const std::string_view pair : split(macro.distinct, ' ')) {
     const std::string_view written = call.operand(pair[0]);
-    if (written != call.operand(pair[1]) || written == "RZ") continue;
+    const std::string_view needed = call.operand(pair[1]);
+    const auto reg = parse_register(written);
+    if (reg ? reg != parse_register(needed) || reg->is_constant() : written != needed) continue;
     workspace
         .report(Severity::error, "bad-macro", statement,
                 fmt::format("XMAD{} overwrites '{}' as its operand {} while it still needs it as {}",
@@ -108,10 +110,17 @@ void write_call(Rewriter& rewriter, std::string_view text, const MacroCall& call
 
 }  // namespace
 
+size_t find_macro_suffix(std::string_view text, size_t from) {
+  size_t dot = text.find('.', from);
+  while (dot != std::string_view::npos && !equal_ignoring_case(text.substr(dot + 1, 2), "LO"))
+    dot = text.find('.', dot + 1);
+  return dot;
+}
+
 void expand_macros(Workspace& workspace) {
   const std::string_view text = workspace.text();
   std::optional<Rewriter> rewriter;
-  for (size_t at = 0; (at = text.find(".LO", at)) != std::string_view::npos;) {
+  for (size_t at = 0; (at = find_macro_suffix(text, at)) != std::string_view::npos;) {
     const Range line = line_around(text, at);
     at = line.end;
     const auto call = read_call(slice(text, line));

@@ -9,6 +9,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
+#include "core/syntax/foreign.hpp"
 
 namespace warpsmith {
 namespace {
@@ -40,6 +41,17 @@ PerlMessage read_message(std::string_view said) {
   return message;
 }
 
+// The scalars that `our` declares, without their `$`.
+std::vector<std::string_view> declared_variables(std::string_view script) {
+  std::vector<std::string_view> names;
+  for (std::string_view word; !(word = take_next_word(script)).empty();) {
+    if (word != "our") continue;
+    std::string_view list = script.substr(0, script.find_first_of(";=\n"));
+    for (take_until(list, '$'); !list.empty(); take_until(list, '$')) names.push_back(take_word(list));
+  }
+  return names;
+}
+
 }  // namespace
 
 Scripts::Scripts(Workspace& workspace, const ExpandOptions& options)
@@ -50,6 +62,12 @@ void Scripts::run() {
     std::vector<Snippet> blocks;
     for (const TaggedBlock& block : find_blocks(workspace_, "CODE", true)) {
       blocks.push_back({block.whole, block.tag, block.body});
+      if (stopped_ || !looks_like_python(slice(workspace_.text(), block.body))) continue;
+      workspace_.give_up(
+          "not-sass", workspace_.map().origin(block.tag).location,
+          "this block is Python, as in a source for turingas; write it in Perl, or assemble the "
+          "source with turingas and run `warpsmith extract` on the cubin");
+      stopped_ = true;
     }
     if (blocks.empty()) break;
     if (depth == max_code_depth) {
@@ -60,6 +78,34 @@ void Scripts::run() {
     replace(blocks, find_inline_forms(false));
   }
   if (const std::vector<Snippet> forms = find_inline_forms(true); !forms.empty()) replace(forms, {});
+  if (!stopped_) check_defines();
+}
+
+// One command line may serve many files, so a define that is not used is no fault by itself.
+void Scripts::check_defines() {
+  // Short names such as N1 and N2 are alike on purpose.
+  constexpr size_t shortest = 4;
+  const auto has_value = [&](std::string_view name) {
+    return std::ranges::count(request_.defines, name, &Define::name) +
+               std::ranges::count(reply_.numbers, name, &Define::name) >
+           0;
+  };
+  for (const Define& define : request_.defines) {
+    const auto uses = [&](std::string_view text) { return text.find(define.name) != npos; };
+    if (define.name.size() < shortest || std::ranges::any_of(request_.snippets, uses) ||
+        uses(workspace_.text()))
+      continue;
+    for (size_t snippet = 0; snippet < request_.snippets.size(); ++snippet) {
+      const std::string_view meant =
+          closest_word(define.name, declared_variables(request_.snippets[snippet]));
+      if (meant.empty() || has_value(meant)) continue;
+      workspace_.give_up(
+          "perl-error", tags_[snippet],
+          fmt::format("'{}' is defined but never used, and ${} has no value; did you mean -D {}=…?",
+                      define.name, meant, meant));
+      break;
+    }
+  }
 }
 
 std::vector<Scripts::Snippet> Scripts::find_inline_forms(bool report) {

@@ -40,6 +40,7 @@ class Scripts {
     char sign = 0;  // of an inline form
   };
 
+  void check_defines();
   std::vector<Snippet> find_inline_forms(bool report);
   std::string code_of(const Snippet& snippet) const;
   void replace(const std::vector<Snippet>& snippets, const std::vector<Snippet>& likely_next);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "core/base/line_index.hpp"
@@ -17,6 +18,10 @@
 
 namespace warpsmith {
 namespace {
+
+// What cannot be told from a part of a kernel.
+constexpr auto need_whole_kernel = std::to_array<std::string_view>(
+    {"runs-off-end", "undefined-label", "uninitialized-read", "needless-wait", "unused-reuse", "long-stall"});
 
 bool is_supported(Arch arch) { return parse_arch(arch.name()).has_value(); }
 
@@ -38,7 +43,7 @@ class KernelBuilder {
     built_.has_kernel = piece_.has_kernel;
     built_.directives = std::move(piece_.directives);
     if (text_.expansion != nullptr) {
-      bind_names(piece_.kernel, *text_.expansion);
+      bind_names(piece_.kernel, *text_.expansion, out_);
       number_lines();
     }
     const bool usable = piece_.has_kernel && choose_arch();
@@ -117,16 +122,23 @@ class KernelBuilder {
                  "the architecture is not known; add a line such as `.arch sm_90`, or pass --arch");
       return false;
     }
-    const Arch inferred = infer_arch(piece_);
-    out_.hint(
-        "inferred-arch", heading(),
-        fmt::format("no architecture is named, so the code is taken to be for {}; `.arch` or --arch sets it",
-                    inferred.name()));
-    return use(inferred, ArchOrigin::inferred);
+    return use(infer_arch(piece_), ArchOrigin::inferred);
+  }
+
+  // Lines with nothing around them that would make them a kernel.
+  bool is_excerpt() const {
+    const Kernel& kernel = piece_.kernel;
+    if (options_.purpose == Purpose::assemble || !kernel.name.empty() || piece_.declared ||
+        text_.context.arch || !kernel.variables.empty() || kernel.parameters) {
+      return false;
+    }
+    return built_.arch_origin == ArchOrigin::inferred ||
+           std::ranges::count(kernel.instructions, Symbol("EXIT"), &Instruction::mnemonic) == 0;
   }
 
   void resolve() {
     Kernel& kernel = piece_.kernel;
+    piece_.fragment = piece_.fragment || is_excerpt();
     respell(kernel, out_);
     resolve_piece(piece_, out_);
     kernel.reuse_written = kernel.reuse_written || !options_.automatic_reuse;
@@ -138,19 +150,33 @@ class KernelBuilder {
       assumed_no_parameters_ = !kernel.parameters;
       if (!kernel.parameters) kernel.parameters.emplace();
     }
-    if (options_.purpose == Purpose::assemble) {
+    if (options_.purpose != Purpose::check) {
       std::ranges::move(piece_.refusals.items, std::back_inserter(out_.items));
     }
-    if (kernel.instructions.empty() || kernel.instructions[0].control_origin != ControlOrigin::unknown)
-      return;
-    if (options_.purpose == Purpose::check) {
-      out_.warning("no-control-codes", heading(),
-                   "this listing has no hex words, so hazards cannot be checked; use `nvdisasm -hex` or "
-                   "`cuobjdump -sass`");
+    say_what_is_unknown();
+  }
+
+  // In one note, for a listing that has neither control codes nor an architecture.
+  void say_what_is_unknown() {
+    Kernel& kernel = piece_.kernel;
+    const std::string guess =
+        built_.arch_origin != ArchOrigin::inferred
+            ? ""
+            : fmt::format(
+                  "no architecture is named, so the code is taken to be for {}; `.arch` or --arch sets it",
+                  kernel.arch.name());
+    if (kernel.instructions.empty() || kernel.instructions[0].control_origin != ControlOrigin::unknown) {
+      if (!guess.empty()) out_.hint("inferred-arch", heading(), guess);
       return;
     }
-    out_.warning("no-control-codes", heading(),
-                 "this listing has no hex words, so its control codes are worked out afresh");
+    const bool checks = options_.purpose == Purpose::check;
+    Diagnostic& warning =
+        out_.warning("no-control-codes", heading(),
+                     checks ? "this listing has no hex words, so hazards cannot be checked; use `nvdisasm "
+                              "-hex` or `cuobjdump -sass`"
+                            : "this listing has no hex words, so its control codes are worked out afresh");
+    if (!guess.empty()) warning.message += ". Also, " + guess;
+    if (checks) return;
     for (Instruction& instruction : kernel.instructions) instruction.control_origin = ControlOrigin::missing;
   }
 
@@ -187,13 +213,15 @@ class KernelBuilder {
                             (piece_.dumped || built_.kernel.notation == Notation::triton ||
                              built_.arch_origin == ArchOrigin::inferred);
     const auto follows = [&](const Diagnostic& item) {
-      if (incomplete) return true;
+      if (incomplete || std::ranges::binary_search(piece_.gaps, item.place.range.begin)) return true;
       if (item.place.offset && unreadable.contains(*item.place.offset)) return true;
       if (!unreadable.empty() && item.severity == Severity::hint) return true;
-      if (piece_.fragment && (item.code == "runs-off-end" || item.code == "uninitialized-read" ||
-                              item.code == "needless-wait")) {
+      const bool excused =
+          piece_.fragment && (options_.purpose == Purpose::check || item.code != "undefined-label");
+      if (excused && std::ranges::count(need_whole_kernel, item.code) != 0) return true;
+      // Each family has banks of its own, and a few lines hardly show the chip.
+      if (piece_.fragment && built_.arch_origin == ArchOrigin::inferred && item.code == "bank-conflict")
         return true;
-      }
       return hides_bits && item.code == "hidden-bits";
     };
     std::vector<Diagnostic>& items = out_.items;

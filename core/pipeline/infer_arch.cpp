@@ -39,10 +39,11 @@ size_t count_misfits(Kernel sample, Arch arch) {
   Diagnostics misspelt;
   respell(sample, misspelt);
   return misspelt.items.size() + std::ranges::count_if(sample.instructions, [&](Instruction& instruction) {
-           // Labels and parameters have no values yet.
+           const std::optional<EncodeError> error = encode(arch, instruction);
+           // Labels have no values yet, and a listing may hide bits.
            const auto is_open = [](const Operand& operand) { return operand.is(TermKind::label); };
-           return std::ranges::none_of(instruction.operands, is_open) &&
-                  encode(arch, instruction).has_value();
+           return error && error->code != "hidden-bits" &&
+                  (error->code != "bad-operand" || std::ranges::none_of(instruction.operands, is_open));
          });
 }
 
@@ -74,8 +75,10 @@ std::optional<bool> listed_as_wide(const ParsedPiece& piece) {
 Arch infer_arch(const ParsedPiece& piece) {
   const Kernel sample = sample_of(piece.kernel);
   const std::optional<bool> wide = listed_as_wide(piece);
-  // A source with no `.kernel` line comes from maxas, which knows only Maxwell and Pascal.
-  const bool like_maxas = !piece.declared && !piece.dumped && piece.kernel.notation == Notation::maxas;
+  // A source with control codes and no `.kernel` line comes from maxas, which knows only Maxwell and Pascal.
+  const auto has_control = [](const Instruction& own) { return !own.source.control.empty(); };
+  const bool like_maxas = std::ranges::any_of(piece.kernel.instructions, has_control) && !piece.declared &&
+                          !piece.dumped && piece.kernel.notation == Notation::maxas;
   std::vector<Arch> order;
   std::ranges::copy_if(candidates, std::back_inserter(order),
                        [&](Arch arch) { return !wide || *wide == arch.inline_control(); });

@@ -13,13 +13,15 @@ namespace {
 
 using Fields = std::array<std::string_view, 5>;
 
+std::string_view take_field(std::string_view& text) {
+  const std::string_view field = take_until(text, ':');
+  return !field.empty() && (field.front() <= ' ' || field.back() <= ' ') ? trim(field) : field;
+}
+
 std::optional<Fields> split_fields(std::string_view text) {
   if (std::ranges::count(text, ':') != 4) return {};
   Fields fields;
-  for (std::string_view& field : fields) {
-    field = take_until(text, ':');
-    if (!field.empty() && (field.front() <= ' ' || field.back() <= ' ')) field = trim(field);
-  }
+  for (std::string_view& field : fields) field = take_field(text);
   return fields;
 }
 
@@ -56,11 +58,14 @@ std::optional<uint8_t> stall(std::string_view text, Notation notation) {
                                                                : number(text, 10, Control::max_stall);
 }
 
-// Turns `[B0-----:R-:W1:Y:S02]` into its bare fields. Older files start with a field of reuse flags, which
-// their operands repeat.
-std::optional<Fields> bracketed_fields(std::string_view text) {
+// Turns `[B0-----:R-:W1:Y:S02]` into its bare fields. Older files start with a field of reuse flags.
+std::optional<Fields> bracketed_fields(std::string_view text, uint8_t& reuse) {
   text = text.substr(1, text.size() - 2);
-  if (std::ranges::count(text, ':') == 5) take_until(text, ':');
+  if (std::ranges::count(text, ':') == 5) {
+    const std::string_view flags = take_until(text, ':');
+    if (flags.size() != 4) return {};
+    for (size_t slot = 0; slot < flags.size(); ++slot) reuse |= flags[slot] == '-' ? 0 : 1 << slot;
+  }
   auto fields = split_fields(text);
   if (!fields) return {};
   for (size_t i = 0; i < fields->size(); ++i) {
@@ -86,7 +91,8 @@ ControlReading read_control(std::string_view text, Notation notation) {
   } else if (notation != Notation::triton) {
     notation = Notation::maxas;
   }
-  const auto fields = bracketed ? bracketed_fields(text) : split_fields(text);
+  uint8_t reuse = 0;
+  const auto fields = bracketed ? bracketed_fields(text, reuse) : split_fields(text);
   if (!fields) {
     return {.fault = fmt::format("a control code has the five fields wait:read:write:yield:stall, as in `{}`",
                                  to_string(Control{}, notation))};
@@ -112,15 +118,22 @@ ControlReading read_control(std::string_view text, Notation notation) {
     return {.fault = fmt::format("the stall is `{}`, but must be {}", stall_text,
                                  bracketed ? "00 to 15" : "one hex digit, 0 to f")};
   }
-  return {{*cycles, yield, *write, *read, *wait}};
+  return {{*cycles, yield, *write, *read, *wait}, reuse};
 }
 
-bool sets_scoreboard_zero(std::string_view line) {
+bool tally_scoreboards(std::string_view line, ScoreboardTally& tally) {
+  if (line.starts_with("--:-:-:")) return true;
   if (line.size() < 9 || (line[2] != ':' && line[1] != ':' && line[2] != ' ')) return false;
-  if (trim(take_until(line, ':')).size() > 2) return false;
-  const std::string_view read = trim(take_until(line, ':'));
-  const std::string_view write = trim(take_until(line, ':'));
-  return (read == "0" || write == "0") && trim(take_until(line, ':')).size() == 1;
+  std::array<std::string_view, 4> fields;
+  for (std::string_view& field : fields) field = take_field(line);
+  const auto [wait, read, write, yield] = fields;
+  if (wait.size() > 2 || yield.size() != 1) return false;
+  for (const std::string_view field : {read, write}) {
+    if (const auto digit = number(field, 10, 7)) tally.set |= 1 << *digit;
+  }
+  tally.awaited_as_hex |= wait_mask(wait, Notation::maxas).value_or(0);
+  tally.awaited_as_decimal |= wait_mask(wait, Notation::triton).value_or(UINT8_MAX);
+  return true;
 }
 
 std::optional<Notation> parse_notation(std::string_view name) {

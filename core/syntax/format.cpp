@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "core/base/line_index.hpp"
+#include "core/syntax/characters.hpp"
 #include "core/syntax/foreign.hpp"
+#include "core/syntax/markdown.hpp"
 #include "core/syntax/pieces.hpp"
 #include "core/syntax/tree.hpp"
 
@@ -45,7 +47,7 @@ class Formatter {
   static bool is_valid(const Node& node) {
     return std::none_of(&node, &node + 1 + node.descendants, [](const Node& part) {
       return part.kind == NodeKind::invalid || part.kind == NodeKind::offset ||
-             part.kind == NodeKind::hex_word;
+             part.kind == NodeKind::address_column || part.kind == NodeKind::hex_word;
     });
   }
 
@@ -125,8 +127,8 @@ class Formatter {
 }  // namespace
 
 std::vector<TextEdit> format_edits(std::string_view text) {
-  if (text.empty() || foreign_text(text)) return {};
-  const FileContext context = file_contexts(cut_pieces(text))[0];
+  if (text.empty() || foreign_text(text) || has_fences(text)) return {};
+  const FileContext context = file_contexts(cut_pieces(as_shown(text) + '\n'))[0];
   return context.listing ? std::vector<TextEdit>{} : Formatter(text).run();
 }
 

@@ -6,10 +6,12 @@
 
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
-#include "core/codec/catalog.hpp"
 #include "core/codec/codec.hpp"
+#include "core/syntax/characters.hpp"
 #include "core/syntax/control_text.hpp"
+#include "core/syntax/listing.hpp"
 #include "core/syntax/operand_reader.hpp"
+#include "core/syntax/remarks.hpp"
 
 namespace warpsmith {
 namespace {
@@ -29,29 +31,22 @@ Range trimmed(std::string_view text, Range range) {
   return {range.begin, range.begin + static_cast<uint32_t>(trim(slice(text, range)).size())};
 }
 
-// The first word of what could not be read, if it is fit to show.
-std::string quote_start(std::string_view text) {
-  const std::string_view word = text.substr(0, std::min<size_t>(text.find_first_of(" \t\r\n,", 1), 24));
-  if (std::ranges::all_of(word, [](char letter) { return letter > ' ' && letter < 127; })) {
-    return fmt::format("`{}`", word);
-  }
-  return "a character that is not printable ASCII";
+// The first word of what could not be read.
+std::string_view first_word(std::string_view text) {
+  return text.substr(0, std::min<size_t>(text.find_first_of(" \t\r\n,", 1), 24));
 }
 
-// As in maxas, any text may follow the `;`. But a second instruction there must not be lost.
-bool is_second_instruction(std::string_view remark) {
-  remark = trim(remark.substr(0, std::min(remark.find("//"), remark.find('#'))));
-  std::string_view word = remark.substr(0, remark.find_first_of(" \t;"));
-  if (word.empty()) return false;
-  if (read_control(word, Notation::maxas).fault.empty() ||
-      read_control(word, Notation::triton).fault.empty()) {
-    return true;
-  }
-  if (word.starts_with('@')) return parse_register(word.substr(word.starts_with("@!") ? 2 : 1)).has_value();
-  const bool ends = remark.find(';') != std::string_view::npos;
-  const std::string mnemonic = to_upper(take_until(word, '.'));
-  const bool has_operands = remark.starts_with(mnemonic) && remark.find(',') != std::string_view::npos;
-  return (ends || has_operands) && !archs_with(mnemonic).empty();
+// The tables spell nearly all words in upper case, and the encoder finds the others in any case.
+Symbol upper_symbol(std::string_view word) {
+  const bool lower = std::ranges::any_of(word, [](char letter) { return letter >= 'a'; });
+  return lower ? Symbol(to_upper(word)) : Symbol(word);
+}
+
+void add_stand_in(Symbol mnemonic, Range range, ParsedPiece& piece) {
+  Instruction& instruction = piece.kernel.instructions.emplace_back();
+  instruction.mnemonic = mnemonic;
+  instruction.control = cautious_control;
+  instruction.source.whole = range;
 }
 
 class InstructionReader {
@@ -66,6 +61,11 @@ class InstructionReader {
   void read(const Node& node) {
     Nodes parts = node.children();
     const auto first_word = static_cast<uint32_t>(piece_.words.size());
+    if (const Node& last = *(&node + node.descendants); last.kind == NodeKind::invalid) invalid_ = last.range;
+    if (parts.front().kind == NodeKind::address_column) {
+      offset_ = take_address_column(text_, node, parts, piece_);
+      needs_semicolon_ = false;
+    }
     read_prefix(parts);
     if (const Node* opcode = parts.take(NodeKind::opcode)) {
       cover(opcode->range);
@@ -106,7 +106,10 @@ class InstructionReader {
   }
   // One fault a line: the rest usually follow from it.
   void fail(SyntaxFault fault) {
-    if (!std::exchange(failed_, true)) out_.error("syntax", {fault.range}, std::move(fault.message));
+    if (std::exchange(failed_, true)) return;
+    // A character that only looks like one of ours cuts the line short, and so is the cause.
+    if (!invalid_.empty() && !is_plain(text_[invalid_.begin])) return report_invalid(text_, invalid_, out_);
+    out_.error("syntax", {fault.range}, std::move(fault.message));
   }
 
   void read_prefix(Nodes& parts) {
@@ -132,6 +135,10 @@ class InstructionReader {
     if (text[0] == '[') piece_.kernel.notation = Notation::cuassembler;
     const ControlReading reading = read_control(text, context_.notation);
     instruction_.control = reading.fault.empty() ? reading.control : cautious_control;
+    if (reading.reuse != 0) {
+      piece_.reuse_fields.push_back(
+          {static_cast<uint32_t>(piece_.kernel.instructions.size() - 1), reading.reuse});
+    }
     if (reading.fault.empty()) return;
     failed_ = true;
     const Notation other = context_.notation == Notation::triton ? Notation::maxas : Notation::triton;
@@ -162,12 +169,12 @@ class InstructionReader {
     if (opcode.ends_with('.') || opcode.find("..") != std::string_view::npos) {
       return fail({range, "a modifier must follow each `.`"});
     }
-    const std::string_view mnemonic = take_until(opcode, '.');
-    const bool upper = std::ranges::none_of(mnemonic, [](char letter) { return letter >= 'a'; });
-    instruction_.mnemonic = upper ? Symbol(mnemonic) : Symbol(to_upper(mnemonic));
+    instruction_.mnemonic = upper_symbol(take_until(opcode, '.'));
     while (!opcode.empty()) {
       if (instruction_.modifiers.full()) return fail({range, "no instruction has this many modifiers"});
-      instruction_.modifiers.push_back(Symbol(take_until(opcode, '.')));
+      const std::string_view modifier = take_until(opcode, '.');
+      // The shape in `HGMMA.64x8x16` keeps its case.
+      instruction_.modifiers.push_back(modifier[0] >= 'a' ? upper_symbol(modifier) : Symbol(modifier));
     }
   }
 
@@ -185,7 +192,8 @@ class InstructionReader {
 
   bool ends_operands(const Node& node) const {
     return node.kind == NodeKind::semicolon || node.kind == NodeKind::punctuation ||
-           node.kind == NodeKind::hex_word || node.kind == NodeKind::invalid;
+           node.kind == NodeKind::hex_word || node.kind == NodeKind::invalid ||
+           node.kind == NodeKind::other_columns;
   }
 
   void read_operands(Nodes& parts) {
@@ -264,11 +272,9 @@ class InstructionReader {
           read_annotation(read_directive(text_, part.children(), out_));
           break;
         case NodeKind::remark:
-          if (is_second_instruction(text_of(part))) {
-            out_.error("syntax", {trimmed(text_, part.range)},
-                       "a line holds one instruction; put this one on a line of its own, or `//` before it");
-          }
+          if (holds_instruction(text_of(part), text_of_opcode())) fail_second(part.range);
           break;
+        case NodeKind::other_columns:
         case NodeKind::invalid:
           cover(trimmed(text_, part.range));
           if (!std::exchange(failed_, true)) report_invalid(text_, part.range, out_);
@@ -277,15 +283,24 @@ class InstructionReader {
           ended = closes_pair_ = true;
       }
     }
-    if (ended || failed_) return;
+    if (ended || failed_ || !needs_semicolon_) return;
     out_.error("syntax", {{end - 1, end}}, "the instruction must end with `;`")
         .fix("Add `;`", {{{end, end}, ";"}});
+  }
+
+  std::string_view text_of_opcode() const { return slice(text_, instruction_.source.opcode); }
+
+  void fail_second(Range range) {
+    out_.error("syntax", {trimmed(text_, range)},
+               "a line holds one instruction; put this one on a line of its own, or `//` before it");
   }
 
   void read_annotation(Directive annotation) {
     const std::string_view only =
         annotation.arguments.size() == 1 ? annotation.arguments[0] : std::string_view();
-    if (annotation.name == "bits") {
+    if (annotation.name == "inst") {
+      fail_second(annotation.range);
+    } else if (annotation.name == "bits") {
       const auto bits =
           equal_ignoring_case(only.substr(0, 2), "0x") ? parse_hex(only.substr(2)) : std::nullopt;
       if (!bits || instruction_.hidden_bits) {
@@ -313,6 +328,8 @@ class InstructionReader {
   Diagnostics& out_;
   Instruction& instruction_;
   std::optional<uint32_t> offset_;
+  Range invalid_;  // the end of the line, if that fits no shape
+  bool needs_semicolon_ = !context_.bare;
   bool closes_pair_ = false;
   bool failed_ = false;
 };
@@ -330,20 +347,43 @@ void report_invalid(std::string_view text, Range range, Diagnostics& out) {
   range.end = std::min(range.end, line_around(text, range.begin).end);
   range = trimmed(text, {range.begin, std::max(range.begin, range.end)});
   const std::string_view rest = slice(text, range);
+  if (report_odd_character(text, {range.begin, range.begin + static_cast<uint32_t>(first_word(rest).size())},
+                           out))
+    return;
   const bool second_guard = rest.starts_with('@') &&
                             text.substr(0, range.begin).rfind('@') + 1 > line_around(text, range.begin).begin;
   out.error("syntax", {range},
             second_guard             ? "an instruction takes only one guard"
             : rest.starts_with("/*") ? "a `/* */` comment must end on its own line"
-                                     : fmt::format("{} cannot stand here", quote_start(rest)));
+                                     : fmt::format("`{}` cannot stand here", first_word(rest)));
 }
 
 void read_invalid_line(std::string_view text, Range range, ParsedPiece& piece, Diagnostics& out) {
   report_invalid(text, range, out);
-  Instruction& instruction = piece.kernel.instructions.emplace_back();
-  instruction.mnemonic = unreadable_mnemonic();
-  instruction.control = cautious_control;
-  instruction.source.whole = out.items.back().place.range;
+  add_stand_in(unreadable_mnemonic(), out.items.back().place.range, piece);
+}
+
+void add_gap(Range range, ParsedPiece& piece) {
+  piece.gaps.push_back(range.begin);
+  add_stand_in(Symbol("EXIT"), range, piece);
+  piece.kernel.instructions.back().control.wait_mask = 0;
+}
+
+HeaderKind header_kind(std::string_view text, const Node& header) {
+  const Node& first = header.children().front();
+  const std::string_view keyword = first.kind == NodeKind::kernel_keyword ? slice(text, first.range) : "";
+  if (keyword == ".kernel") return HeaderKind::source;
+  if (keyword == "Function:") return HeaderKind::triton;
+  return keyword.starts_with('F') || keyword.starts_with('.') ? HeaderKind::listing
+                                                              : HeaderKind::bare_listing;
+}
+
+std::optional<std::string_view> comment_value(std::string_view comment, std::string_view key) {
+  if (!comment.starts_with('#') || comment.find(':') == std::string_view::npos) return {};
+  comment.remove_prefix(1);
+  if (trim(take_until(comment, ':')) != key) return {};
+  comment = trim(comment);
+  return comment.substr(0, comment.find_first_of(" \t"));
 }
 
 std::string argument_text(std::string_view text, const Node& node) {

@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <unordered_map>
 
+#include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/codec/code_addresses.hpp"
 #include "core/machine/traits.hpp"
 #include "core/program/labels.hpp"
 #include "core/syntax/listing.hpp"
+#include "core/syntax/operand_reader.hpp"
 
 namespace warpsmith {
 namespace {
@@ -19,18 +21,8 @@ FlowKind flow_of(Arch arch, const Instruction& instruction) {
       .flow;
 }
 
-bool has_any_case(const Instruction& instruction, std::string_view upper, std::string_view lower) {
-  return instruction.has_modifier(upper) || instruction.has_modifier(lower);
-}
-
 bool is_absolute(const Instruction& instruction) {
-  return instruction.mnemonic == "JMP" || instruction.mnemonic == "JCAL" ||
-         has_any_case(instruction, "ABS", "abs");
-}
-
-void refuse(ParsedPiece& piece, Place place, std::string_view reason) {
-  piece.refusals.error("unfollowed-address", place,
-                       fmt::format("{}; `warpsmith extract` writes a source that can be assembled", reason));
+  return instruction.mnemonic == "JMP" || instruction.mnemonic == "JCAL" || instruction.has_modifier("ABS");
 }
 
 // Where each instruction stood when its addresses were written: as listed, or else by its index.
@@ -93,12 +85,14 @@ class AddressLabeller {
   void follow(Operand& operand, Address kind) {
     Term& term = operand.terms[0];
     const Place place{operand.range};
+    if (const auto value = static_cast<uint64_t>(term.value); value >= piece_.load_address.value_or(0))
+      term.value = static_cast<int64_t>(value - piece_.load_address.value_or(0));
     auto index = index_at(term.value);
     if (kind == Address::base && term.value == 0) index = 0;
     if (const auto call = kind == Address::after_call ? index_at(term.value - wide_size) : std::nullopt) {
       index = std::min(*call + 1, count());
     }
-    if (offsets_.empty() && !piece_.dumped) {
+    if (offsets_.empty() && !piece_.dumped && !piece_.fragment) {
       out_.warning("numeric-address", place,
                    "a number does not follow its instruction when code moves; use a label");
       if (index) term = label_for(*index);
@@ -159,41 +153,39 @@ bool takes_code_address(Arch arch, const Instruction& instruction) {
     case FlowKind::ret:
       return !is_absolute(instruction);
     case FlowKind::converge:
-      return has_any_case(instruction, "COLLECTIVE", "collective");
+      return instruction.has_modifier("COLLECTIVE");
     default:
       return instruction.mnemonic == "LEPC" && instruction.operands.size() == 2;
   }
 }
 
-void give_listed_values(ParsedPiece& piece) {
-  Kernel& kernel = piece.kernel;
-  std::unordered_map<Symbol, uint32_t> values;
-  for (const Label& label : kernel.labels) {
-    const auto line = std::ranges::lower_bound(piece.listed, label.index, {}, &ListedLine::index);
-    const bool listed = line != piece.listed.end() && line->offset;
-    values.emplace(
-        label.name,
-        branch_offset(kernel.arch, listed ? instruction_index(kernel.arch, *line->offset) : label.index));
+void refuse(ParsedPiece& piece, Place place, std::string_view reason) {
+  piece.refusals.error("unfollowed-address", place,
+                       fmt::format("{}; `warpsmith extract` writes a source that can be assembled", reason));
+}
+
+uint32_t take_address_column(std::string_view text, const Node& row, Nodes& parts, ParsedPiece& piece) {
+  // Code is loaded at a multiple of this, so that an excerpt keeps its groups of three instructions.
+  constexpr uint64_t alignment = 128;
+  const Range range = parts.take().range;
+  const std::string_view column = slice(text, range);
+  std::string_view digits = column.substr(to_upper(column).find("0X") + 2);
+  digits = digits.substr(0, digits.find_first_not_of("0123456789abcdefABCDEF"));
+  const uint64_t address = low_half(parse_hex(digits).value_or(0));
+  // cuda-gdb's `<+16>:`.
+  if (column.ends_with(">:")) {
+    const size_t plus = column.rfind('+') + 1;
+    const uint64_t offset = parse_unsigned(column.substr(plus, column.size() - 2 - plus)).value_or(0);
+    piece.load_address = address - offset;
+    return static_cast<uint32_t>(offset);
   }
-  for (Instruction& instruction : kernel.instructions) {
-    for (Operand& operand : instruction.operands) {
-      for (Term& term : operand.terms) {
-        if (term.kind != TermKind::label) continue;
-        if (const auto found = values.find(term.name); found != values.end()) {
-          term.value = found->second;
-          continue;
-        }
-        refuse(piece, {operand.range}, fmt::format("`{}` is not a label of this kernel", term.name.view()));
-        if (takes_code_address(kernel.arch, instruction)) {
-          piece.fragment = true;
-          kernel.labels.push_back({term.name, static_cast<uint32_t>(kernel.instructions.size()), {}});
-          values.emplace(term.name, 0);
-        } else {
-          term = {.kind = TermKind::integer, .bracket = term.bracket};
-        }
-      }
-    }
-  }
+  // The cell ends at its closing quote, or else at the next separator.
+  const size_t cell_end = text.substr(0, row.range.end).find(column.back(), range.end);
+  Nodes after = parts;
+  while (!after.empty() && after.front().range.begin < cell_end) after.take();
+  parts = parts.before(after);
+  if (!piece.load_address) piece.load_address = address / alignment * alignment;
+  return static_cast<uint32_t>(address - *piece.load_address);
 }
 
 void label_addresses(ParsedPiece& piece, Diagnostics& out) { AddressLabeller(piece, out).run(); }

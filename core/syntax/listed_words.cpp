@@ -1,7 +1,11 @@
+#include <fmt/format.h>
+
+#include <functional>
 #include <span>
 #include <unordered_map>
 
 #include "core/codec/codec.hpp"
+#include "core/isa/form.hpp"
 #include "core/syntax/listing.hpp"
 
 namespace warpsmith {
@@ -14,6 +18,9 @@ std::span<const ListedWord> words_of(const ParsedPiece& piece, size_t line) {
   const size_t end = line + 1 < piece.listed.size() ? piece.listed[line + 1].first_word : piece.words.size();
   return {piece.words.data() + piece.listed[line].first_word, piece.words.data() + end};
 }
+
+// A line's word with its control bits, and where the text has the word and those bits.
+using WordVisitor = std::function<void(const ListedLine& line, Word word, Range own, Range control)>;
 
 // A control code that is written on the line counts over the one in the word.
 void adopt(ParsedPiece& piece, const ListedLine& line, Word word, Range own, Range control) {
@@ -30,12 +37,11 @@ void adopt(ParsedPiece& piece, const ListedLine& line, Word word, Range own, Ran
   adopt_hidden_bits(piece.kernel.arch, instruction, word);
 }
 
-void read_wide_words(ParsedPiece& piece) {
+void visit_wide_words(const ParsedPiece& piece, const WordVisitor& visit) {
   for (size_t line = 0; line < piece.listed.size(); ++line) {
     const auto words = words_of(piece, line);
     if (words.size() < 2) continue;
-    adopt(piece, piece.listed[line], make_word(words[1].value, words[0].value), words[0].range,
-          words[1].range);
+    visit(piece.listed[line], make_word(words[1].value, words[0].value), words[0].range, words[1].range);
   }
 }
 
@@ -43,9 +49,9 @@ void read_wide_words(ParsedPiece& piece) {
 // added, moved or deleted.
 class NarrowWords {
  public:
-  explicit NarrowWords(ParsedPiece& piece) : piece_(piece), own_(piece.listed.size()) {}
+  explicit NarrowWords(const ParsedPiece& piece) : piece_(piece), own_(piece.listed.size()) {}
 
-  void read() {
+  void visit_each(const WordVisitor& visit) {
     if (const uint32_t leading = piece_.listed[0].first_word; leading > 0)
       head_group(0, piece_.words[leading - 1]);
     for (size_t line = 0; line < own_.size(); ++line) sort_words(line);
@@ -56,7 +62,7 @@ class NarrowWords {
       const ListedWord control = found == controls_.end() ? ListedWord{} : *found->second;
       const size_t slot = instruction_index(piece_.kernel.arch, *listed.offset) % 3;
       const Word bits = (control.value >> (slot * group_control_bits)) & bit_span(0, group_control_bits);
-      adopt(piece_, listed, bits << control_shift | own_[line]->value, own_[line]->range, control.range);
+      visit(listed, bits << control_shift | own_[line]->value, own_[line]->range, control.range);
     }
   }
 
@@ -73,34 +79,70 @@ class NarrowWords {
     if (words.size() >= 2) head_group(line + 1, words.back());
   }
 
-  // The word belongs to the first group, among the next three lines, that has none.
+  // The word belongs to the first group, among the next three lines before any gap, that has none.
   void head_group(size_t first, const ListedWord& word) {
     for (size_t line = first; line < std::min(first + 3, own_.size()); ++line) {
+      const uint32_t position = piece_.kernel.instructions[piece_.listed[line].index].source.whole.begin;
+      if (const auto gap = std::ranges::lower_bound(piece_.gaps, word.range.begin);
+          gap != piece_.gaps.end() && *gap < position)
+        return;
       const auto offset = piece_.listed[line].offset;
       if (offset && controls_.emplace(*offset / group_bytes, &word).second) return;
     }
   }
 
-  ParsedPiece& piece_;
+  const ParsedPiece& piece_;
   std::vector<const ListedWord*> own_;                        // by listed line
   std::unordered_map<uint32_t, const ListedWord*> controls_;  // by group
 };
 
-}  // namespace
-
-void read_listed_words(ParsedPiece& piece) {
+void visit_words(const ParsedPiece& piece, const WordVisitor& visit) {
   if (piece.listed.empty()) return;
   if (piece.kernel.arch.inline_control()) {
-    read_wide_words(piece);
+    visit_wide_words(piece, visit);
   } else {
-    NarrowWords(piece).read();
+    NarrowWords(piece).visit_each(visit);
   }
+}
+
+}  // namespace
+
+std::vector<std::optional<Word>> listed_words(const ParsedPiece& piece) {
+  std::vector<std::optional<Word>> words(piece.kernel.instructions.size());
+  visit_words(piece, [&](const ListedLine& line, Word word, Range, Range) { words[line.index] = word; });
+  return words;
+}
+
+void read_listed_words(ParsedPiece& piece) {
+  visit_words(piece, [&](const ListedLine& line, Word word, Range own, Range control) {
+    adopt(piece, line, word, own, control);
+  });
   const auto is_written = [](const Instruction& one) {
-    return one.control_origin == ControlOrigin::written && !is_unreadable(one);
+    return !one.source.control.empty() && !is_unreadable(one);
   };
   if (!piece.dumped || std::ranges::any_of(piece.kernel.instructions, is_written)) return;
   for (Instruction& instruction : piece.kernel.instructions)
     instruction.control_origin = ControlOrigin::unknown;
+}
+
+void read_reuse_fields(ParsedPiece& piece, Diagnostics& out) {
+  for (auto [index, slots] : piece.reuse_fields) {
+    Instruction& instruction = piece.kernel.instructions[index];
+    // Only the form says which operand a slot belongs to. A line that has none is reported later.
+    Instruction encoded = instruction;
+    encode(piece.kernel.arch, encoded);
+    if (encoded.form == nullptr) continue;
+    for (size_t at = 0; at < instruction.operands.size(); ++at) {
+      const int8_t slot = encoded.form->reuse_slots[at];
+      if (slot < 0 || (slots >> slot & 1) == 0) continue;
+      instruction.operands[at].reuse = true;
+      slots &= ~(1 << slot);
+    }
+    if (slots == 0) continue;
+    out.error("bad-control", {instruction.source.control},
+              fmt::format("reuse flag {} is set, but this instruction has no register in that slot",
+                          std::countr_zero(slots) + 1));
+  }
 }
 
 }  // namespace warpsmith

@@ -261,6 +261,11 @@ std::optional<uint64_t> parse_unsigned(std::string_view text) {
   return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
 }
 
+bool reads_as_value(std::string_view word) {
+  word = take_until(word, '.');
+  return parse_register(word) || special_real(word);
+}
+
 void add_suffixes(Operand& operand, std::string_view suffixes) {
   while (!suffixes.empty()) {
     const std::string_view suffix = take_until(suffixes, '.');

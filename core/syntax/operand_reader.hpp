@@ -23,6 +23,9 @@ std::optional<SyntaxFault> read_operand(std::string_view text, const Node& node,
 // `suffixes` has no leading dot.
 void add_suffixes(Operand& operand, std::string_view suffixes);
 
+// Whether an operand of this one word is a register or a number.
+bool reads_as_value(std::string_view word);
+
 // Decimal, or hex after "0x". Empty for anything else, and past 64 bits.
 std::optional<uint64_t> parse_unsigned(std::string_view text);
 

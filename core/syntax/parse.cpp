@@ -4,14 +4,17 @@
 
 #include <bit>
 #include <cctype>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
+#include "core/syntax/characters.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/instruction_reader.hpp"
 #include "core/syntax/operand_reader.hpp"
+#include "core/syntax/remarks.hpp"
 
 namespace warpsmith {
 namespace {
@@ -59,6 +62,7 @@ class PieceParser {
     if (open_block_) fail_block(*open_block_, "this <SCHEDULE_BLOCK> is not closed");
     close_block();
     mark_forced();
+    if (!piece_.dumped) check_label_names();
     piece_.has_kernel = piece_.has_kernel || count() > 0;
     if (!piece_.has_kernel) finish_header();
     return std::move(piece_);
@@ -74,6 +78,9 @@ class PieceParser {
       case NodeKind::instruction:
         // An instruction's offset column tells it from the data or PTX that may come before it.
         if (in_data_ && node.children().front().kind != NodeKind::offset) return;
+        if (late_arch_)
+          fail_directive(*std::exchange(late_arch_, {}),
+                         "stands among a kernel's instructions; start a new kernel with `.kernel`");
         read_instruction(text_, node, context_, piece_, out_);
         if (const Node& last = *(&node + node.descendants); last.kind == NodeKind::remark)
           read_comment(last.range);
@@ -85,7 +92,7 @@ class PieceParser {
       case NodeKind::directive:
         return read_directive_line(node.children());
       case NodeKind::kernel_header:
-        return read_header(node.children());
+        return read_header(node);
       case NodeKind::tag:
         return read_tag(node);
       case NodeKind::include:
@@ -94,18 +101,40 @@ class PieceParser {
       case NodeKind::mapping:
         return fail_block(node.children().front().range,
                           "this tag was not expanded; Perl cannot produce it here");
-      case NodeKind::banner:
-        if (context_.listing) {
-          // cuobjdump may print PTX between two kernels.
-          in_data_ = in_data_ || text_of(node).starts_with("Fatbin ptx");
-          return;
-        }
-        [[fallthrough]];
       default:
-        if (in_data_) return;
+        if (in_data_ || read_surroundings(node)) return;
         read_invalid_line(text_, node.range, piece_, out_);
         return number_line(node);
     }
+  }
+
+  // What stands around code and between its parts. False if the node is not that, or may not stand here.
+  bool read_surroundings(const Node& node) {
+    const std::string_view line = text_of(node);
+    switch (node.kind) {
+      case NodeKind::banner:
+        // cuobjdump may print PTX between two kernels.
+        in_data_ =
+            context_.listing && line.starts_with("Fatbin ") && line.find(" ptx ") != std::string_view::npos;
+        return context_.listing;
+      case NodeKind::aside:
+        return !holds_instruction(line.substr(std::min(line.find(' '), line.size())));
+      case NodeKind::gap:
+        if (piece_.declared || trim(slice(text_, line_of(node.range))) != line) return false;
+        // cuobjdump ends each kernel with a row of dots.
+        if (!context_.listing || !line.starts_with("......")) read_gap(node);
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  void read_gap(const Node& node) {
+    piece_.fragment = true;
+    piece_.refusals.error("syntax", {node.range},
+                          "lines are left out here, so this excerpt can be read but not assembled");
+    add_gap(node.range, piece_);
+    number_line(node);
   }
 
   void number_line(const Node& node) {
@@ -125,6 +154,9 @@ class PieceParser {
   void read_comment(Range range) {
     const std::string_view comment = slice(text_, range);
     if (comment.starts_with('#') && !piece_.has_kernel && kernel().name.empty()) read_kernel_comment(range);
+    // A hex word with a stray character in it would pass for a comment, and its control code would be lost.
+    if (context_.listing && comment.starts_with("/*") && comment.find("0x") < 8)
+      report_odd_character(text_, range, out_);
     if (comment.find("FORCE") != std::string_view::npos) forced_lines_.insert(line_of(range).begin);
     constexpr std::string_view opening = "allow(";
     for (std::string_view rest = comment; rest.find(opening) != std::string_view::npos;) {
@@ -143,12 +175,10 @@ class PieceParser {
 
   // maxas's `# Kernel: name`.
   void read_kernel_comment(Range range) {
-    std::string_view rest = slice(text_, range).substr(1);
-    if (trim(take_until(rest, ':')) != "Kernel") return;
-    if (count() > 0 && kernel().instructions[0].source.whole.begin < range.begin) return;
-    rest = trim(rest);
-    kernel().name = rest.substr(0, rest.find_first_of(" \t"));
-    const auto begin = static_cast<uint32_t>(rest.data() - text_.data());
+    const auto name = comment_value(slice(text_, range), "Kernel");
+    if (!name || (count() > 0 && kernel().instructions[0].source.whole.begin < range.begin)) return;
+    kernel().name = *name;
+    const auto begin = static_cast<uint32_t>(name->data() - text_.data());
     kernel().name_range = {begin, begin + static_cast<uint32_t>(kernel().name.size())};
   }
 
@@ -165,23 +195,49 @@ class PieceParser {
     kernel().labels.push_back({Symbol(name), count(), range});
   }
 
-  void read_header(Nodes parts) {
-    const Node& keyword = parts.take();
-    // cut_pieces() looks only at the starts of lines.
-    if (line_around(text_, keyword.range.begin).begin != kernel().range.begin || !kernel().labels.empty()) {
-      out_.error("syntax", {keyword.range}, "a kernel's header must start its line");
+  // An operand that is spelled as such a label is would be read as a register or a number.
+  void check_label_names() {
+    std::unordered_map<std::string_view, Range> doubtful;
+    for (const Label& label : kernel().labels) {
+      if (reads_as_value(label.name.view())) doubtful.emplace(label.name.view(), label.range);
+    }
+    for (size_t index = 0; index < count() && !doubtful.empty(); ++index) {
+      for (const Operand& operand : kernel().instructions[index].operands) {
+        const auto found = doubtful.find(slice(text_, operand.range));
+        if (found == doubtful.end()) continue;
+        out_.error("syntax", {operand.range},
+                   fmt::format("`{}` is both a label and a {}; give the label another name", found->first,
+                               operand.is(TermKind::reg) ? "register" : "number"))
+            .note({found->second}, "the label is defined here");
+      }
+    }
+  }
+
+  void read_header(const Node& node) {
+    Nodes parts = node.children();
+    const Range first = parts.front().range;
+    if (line_around(text_, first.begin).begin != kernel().range.begin || !kernel().labels.empty()) {
+      out_.error("syntax", {first}, "a kernel's header must start its line");
       return;
     }
+    const HeaderKind kind = header_kind(text_, node);
     piece_.has_kernel = true;
-    piece_.declared = text_of(keyword) == ".kernel";
-    kernel().name_range = keyword.range;
+    piece_.declared = kind == HeaderKind::source;
+    kernel().name_range = first;
+    const bool has_keyword = parts.take(NodeKind::kernel_keyword) != nullptr;
     if (parts.empty() || parts.front().kind == NodeKind::invalid) {
-      out_.error("bad-directive", {keyword.range}, "the kernel's name must follow");
+      out_.error("bad-directive", {first}, "the kernel's name must follow");
       return;
     }
     kernel().name_range = parts.front().range;
     kernel().name = argument_text(text_, parts.take());
-    if (piece_.declared && !parts.empty()) report_invalid(text_, parts.front().range, out_);
+    if (kind == HeaderKind::bare_listing && kernel().name.ends_with(':')) {
+      kernel().name.pop_back();
+      --kernel().name_range.end;
+    }
+    // Such a header is the label that a return counts from.
+    if (!has_keyword) kernel().labels.push_back({Symbol(kernel().name), 0, kernel().name_range});
+    if ((piece_.declared || !has_keyword) && !parts.empty()) report_invalid(text_, parts.front().range, out_);
   }
 
   // Schedule blocks
@@ -235,6 +291,7 @@ class PieceParser {
   // Directives
 
   void fail_directive(const Directive& directive, std::string_view rule) {
+    if (report_odd_character(text_, directive.range, out_)) return;
     out_.error("bad-directive", {directive.range}, fmt::format("`.{}` {}", directive.name.view(), rule));
   }
 
@@ -247,8 +304,10 @@ class PieceParser {
     const std::string_view only =
         directive.arguments.size() == 1 ? directive.arguments[0] : std::string_view();
     if (name == "arch") {
-      if (!parse_arch(only))
+      const auto arch = parse_arch(only);
+      if (!arch)
         fail_directive(directive, "takes one architecture from sm_50 to sm_121, as in `.arch sm_90`");
+      if (arch && count() > 0 && arch != context_.arch) late_arch_ = directive;
     } else if (name == "notation") {
       read_notation(directive, only);
     } else if (name == "reuse_flags") {
@@ -263,6 +322,12 @@ class PieceParser {
       read_count(directive, most_registers, kernel().registers);
     } else if (!context_.listing) {
       kernel().directives.push_back(std::move(directive));
+    } else if (!is_data(directive.name) && !directive.arguments.empty() &&
+               directive.arguments[0] == kernel().name) {
+      // nvdisasm gives every function a `.type`, and marks a kernel in its `.other`.
+      if (name == "type" && !piece_.entry) piece_.entry = false;
+      if (name == "other" && directive.arguments.back().find("STO_CUDA_ENTRY") != std::string::npos)
+        piece_.entry = true;
     } else if (is_data(directive.name) && piece_.has_kernel) {
       piece_.refusals.error(
           "unfollowed-address", {directive.range},
@@ -309,7 +374,7 @@ class PieceParser {
           fmt::format("takes {} up to {}", placed ? "an offset" : "an alignment that is a power of two",
                       most_parameter_bytes));
     }
-    if (parse_register(name) || name == "c")
+    if (reads_as_value(name) || name == "c")
       return fail_directive(directive, fmt::format("cannot be named `{}`", name));
     if (!parameter_names_.insert(name).second)
       return fail_directive(directive, fmt::format("declares `{}` twice", name));
@@ -341,6 +406,7 @@ class PieceParser {
   bool in_data_ = false;       // in a part of a listing that holds no code
   uint32_t faulty_until_ = 0;  // the rest of a line is not read after a fault
   Range last_line_;
+  std::optional<Directive> late_arch_;  // it is for the next kernel, so no instruction may follow it
   std::optional<Range> open_block_;
   std::optional<Range> open_order_;
   std::unordered_set<uint32_t> forced_lines_;  // by their starts

@@ -29,6 +29,12 @@ struct ListedLine {
   bool closes_pair = false;
 };
 
+// The reuse flags that one of CuAssembler's control codes has in a field of their own.
+struct ReuseField {
+  uint32_t index = 0;  // of the instruction
+  uint8_t slots = 0;
+};
+
 struct ParsedPiece {
   // Without an architecture yet. A word that is no register is a name term, whole with its dots (`a.reuse`,
   // `SR_TID.X`), and `name[2]` is an operand with that space. A code address in backquotes is a label term.
@@ -37,11 +43,15 @@ struct ParsedPiece {
   std::vector<Directive> directives;  // for Program::directives
   std::vector<Allowance> allowances;
 
-  bool declared = false;  // by `.kernel`, so the text says all there is to say about it
-  bool dumped = false;    // by a disassembler, so its code addresses may be numbers
-  bool fragment = false;  // cut out of a longer kernel
+  bool declared = false;       // by `.kernel`, so the text says all there is to say about it
+  bool dumped = false;         // by a disassembler, so its code addresses may be numbers
+  bool fragment = false;       // cut out of a longer kernel
+  std::vector<uint32_t> gaps;  // where its text has `...`
+  std::optional<bool> entry;   // whether a listing's symbols say that it is a kernel, or a device function
   std::vector<ListedLine> listed;
   std::vector<ListedWord> words;
+  std::optional<uint64_t> load_address;  // of its start, in a listing of code that is on a GPU
+  std::vector<ReuseField> reuse_fields;
   // Why the kernel can be checked but not assembled.
   Diagnostics refusals;
 };
@@ -55,7 +65,7 @@ ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line,
 // The steps that need the architecture, which `piece.kernel` now has, and come after register names are
 // bound: parameters get their offsets, their names become constants, and the names of labels become label
 // terms. In a listing, control codes and hidden bits come from the hex words, and code addresses become
-// labels.
+// labels. A symbol that the linker fills in becomes the number in its word, and a refusal.
 void resolve_piece(ParsedPiece& piece, Diagnostics& out);
 
 // Whether the instruction stands for a line that could not be read, and has been reported.

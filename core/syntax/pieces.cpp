@@ -1,49 +1,68 @@
 #include "core/syntax/pieces.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/syntax/control_text.hpp"
+#include "core/syntax/instruction_reader.hpp"
 #include "core/syntax/operand_reader.hpp"
 
 namespace warpsmith {
 namespace {
 
-// Skips what the grammar takes for blanks: also a byte-order mark and a no-break space.
+constexpr size_t npos = std::string_view::npos;
+// Enough of a line after its keyword. What follows is a kernel's name, which is long and says nothing here.
+constexpr size_t header_reach = 64;
+constexpr size_t directive_reach = 512;
+
+// Also skips a byte-order mark.
 std::string_view skip_blanks(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   while (text.starts_with("        ")) text.remove_prefix(8);
-  while (!text.empty()) {
-    if (text[0] == ' ' || (text[0] >= '\t' && text[0] <= '\r')) {
-      text.remove_prefix(1);
-    } else if (text.starts_with("\xef\xbb\xbf") || text.starts_with("\xc2\xa0")) {
-      text.remove_prefix(text[0] == '\xef' ? 3 : 2);
-    } else {
-      break;
-    }
-  }
+  while (!text.empty() && (text[0] == ' ' || (text[0] >= '\t' && text[0] <= '\r'))) text.remove_prefix(1);
   return text;
 }
 
-bool is_word_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+// What follows a listing's `/*0010*/`, if the line starts with that.
+std::optional<std::string_view> after_offset(std::string_view line) {
+  if (!line.starts_with("/*")) return {};
+  size_t end = 2;
+  while (end < line.size() && std::isxdigit(static_cast<unsigned char>(line[end])) != 0) ++end;
+  return end > 5 && line.substr(end, 2) == "*/" ? std::optional(line.substr(end + 2)) : std::nullopt;
 }
 
-// If the line starts with the keyword, removes it and the blanks after it.
-bool take_keyword(std::string_view& line, std::string_view keyword) {
-  if (!line.starts_with(keyword)) return false;
-  const std::string_view rest = line.substr(keyword.size());
-  const bool goes_on = !rest.empty() && (is_word_letter(rest[0]) || rest[0] == '.' || rest[0] == '$');
-  if (goes_on && is_word_letter(keyword.back())) return false;
-  line = skip_blanks(rest);
-  return true;
+// The quick scan: how much of the line the grammar has to read. It may take a line that says nothing.
+size_t telling_size(std::string_view line) {
+  static constexpr auto openings =
+      std::to_array<std::string_view>({"Function", "code ", "Dump ", "Kernel ", "\"Kernel "});
+  static constexpr auto directives = std::to_array<std::string_view>(
+      {".arch", ".notation", ".reuse_flags", ".target", ".headerflags", ".__elf_flags"});
+  const auto starts_with_one = [](std::string_view text, const auto& starts) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
+  };
+  if (line[0] == '#') return directive_reach;
+  if (line[0] >= '"' && starts_with_one(line, openings)) return header_reach;
+  for (size_t dot = line.find('.'); dot != npos; dot = line.find('.', dot + 1)) {
+    const std::string_view rest = line.substr(dot);
+    if (rest.size() < 2 || rest[1] < '_') continue;
+    if (rest.starts_with(".kernel")) return dot + header_reach;
+    if (rest.starts_with(".section")) return rest.find(".text.") == npos ? 0 : dot + header_reach;
+    // `.targets` is common.
+    if (starts_with_one(rest, directives) && !rest.starts_with(".targets")) return dot + directive_reach;
+  }
+  // A demangled name, which may have a comment after it.
+  const bool starts_name =
+      std::isalpha(static_cast<unsigned char>(line[0])) != 0 || line[0] == '_' || line[0] == '(';
+  return starts_name && line.find(':', line.find(')')) != npos ? line.size() : 0;
 }
 
 std::string_view first_word(std::string_view text) {
-  if (text.starts_with('"')) text.remove_prefix(1);
-  return text.substr(0, std::ranges::find_if_not(text, is_word_letter) - text.begin());
+  const auto in_word = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return text.substr(0, std::ranges::find_if_not(text, in_word) - text.begin());
 }
 
 // Also one that we have no tables for, so that it is refused rather than taken for another.
@@ -60,111 +79,153 @@ Arch refine(std::optional<Arch> earlier, Arch later, bool listing) {
   return listing && earlier && earlier->sm == later.sm && later.variant == 0 ? *earlier : later;
 }
 
+// From the headers of nvdisasm and of CuAssembler.
+std::optional<Arch> listed_arch(const Directive& directive) {
+  const std::string_view value = directive.arguments.back();
+  if (directive.name == "target") return named_arch(directive.arguments[0]);
+  if (directive.name == "__elf_flags")
+    return named_arch(std::to_string(parse_unsigned(value).value_or(0) & 0xff));
+  const size_t flag = value.find("EF_CUDA_SM");
+  if (directive.name != "headerflags" || flag == npos) return {};
+  Arch arch = named_arch(first_word(value.substr(flag + 8)));
+  if (arch.sm >= 90 && value.find("EF_CUDA_ACCELERATORS") != npos) arch.variant = 'a';
+  return arch;
+}
+
+Evidence header_evidence(HeaderKind kind) {
+  switch (kind) {
+    case HeaderKind::source:
+      return {.source = true, .named = true};
+    case HeaderKind::triton:
+      return {
+          .notation = Notation::triton, .notation_reason = NotationReason::function_line, .punctuated = true};
+    default:
+      return {.listing = true, .bare_header = kind == HeaderKind::bare_listing};
+  }
+}
+
 class Cutter {
  public:
   std::vector<Piece> cut(std::string_view text) {
-    for (uint32_t begin = 0; begin < text.size(); begin = pieces_.back().range.end) {
-      const uint32_t end = next_line_start(text, begin);
-      const std::string_view line = skip_blanks(slice(text, {begin, end}));
-      const std::optional<Evidence> header = kernel_header(line);
-      if (header || pieces_.empty()) {
-        pieces_.push_back({{begin, end}, 0, header.has_value(), header.value_or(Evidence{})});
-        in_code_ = false;
-      }
-      Piece& piece = pieces_.back();
-      piece.range.end = end;
-      piece.line_ends += text[end - 1] == '\n' ? 1 : 0;
-      if (!header && !line.empty()) read_line(line, piece);
+    if (!text.empty()) pieces_.emplace_back();
+    for (Range line; line.end < text.size();) {
+      line = {line.end, next_line_start(text, line.end)};
+      read_line(skip_blanks(slice(text, line)), line.begin);
+      pieces_.back().range.end = line.end;
+      pieces_.back().line_ends += text[line.end - 1] == '\n' ? 1 : 0;
     }
     return std::move(pieces_);
   }
 
  private:
-  static std::optional<Evidence> kernel_header(std::string_view line) {
-    if (line.empty() || (line[0] != '.' && line[0] != 'F')) return {};
-    if (take_keyword(line, ".kernel")) {
-      return line.starts_with(':') ? std::nullopt : std::optional(Evidence{.source = true});
+  Evidence& evidence() { return pieces_.back().evidence; }
+
+  void read_line(std::string_view line, uint32_t begin) {
+    if (line.empty() || line.starts_with("//")) return;
+    // Most lines of a listing end here.
+    if (const auto rest = after_offset(line)) {
+      evidence().listing = evidence().punctuated = in_code_ = true;
+      const std::string_view statement = skip_blanks(*rest);
+      if (!statement.starts_with('.') && !statement.starts_with('/')) return;
     }
-    if (line.starts_with("Function:")) {
-      return Evidence{.notation = Notation::triton, .notation_reason = NotationReason::function_line};
-    }
-    if ((take_keyword(line, "Function") && line.starts_with(':')) ||
-        (take_keyword(line, ".section") && line.starts_with(".text."))) {
-      return Evidence{.listing = true};
-    }
-    return {};
+    if (const size_t size = telling_size(line); size > 0 && read_statements(line.substr(0, size), begin))
+      return;
+    if (line[0] != '.' && line[0] != '#' && line[0] != '/') note_code(line);
   }
 
-  void read_line(std::string_view line, Piece& piece) {
-    Evidence& evidence = piece.evidence;
-    if (line[0] == '.') return read_directive(line, piece);
-    if (line[0] == '#') {
-      line = skip_blanks(line.substr(1));
-      if (take_keyword(line, "Arch:") && !evidence.default_arch)
-        evidence.default_arch = parse_arch(first_word(line));
-    } else if (line.starts_with("/*")) {
-      const size_t end = evidence.listing ? 0 : line.find_first_not_of("0123456789abcdef", 2);
-      if (end > 5 && end != std::string_view::npos && line.substr(end, 2) == "*/") evidence.listing = true;
-      in_code_ = in_code_ || evidence.listing;
-    } else if (line.starts_with("code for sm_")) {
-      evidence.listing = true;
-      evidence.last_arch = named_arch(first_word(line.substr(9)));
-      if (!piece.starts_kernel && !in_code_) evidence.first_arch = evidence.last_arch;
-    } else if (!line.starts_with("//")) {
-      in_code_ = in_code_ || line.find(';') != std::string_view::npos;
-      if (evidence.notation_reason == NotationReason::assumed && sets_scoreboard_zero(line)) {
-        evidence.notation = Notation::triton;
-        evidence.notation_reason = NotationReason::scoreboard_zero;
+  void note_code(std::string_view line) {
+    Evidence& seen = evidence();
+    const bool has_control = tally_scoreboards(line, seen.scoreboards);
+    in_code_ = in_code_ || line.find(';') != npos;
+    seen.punctuated = seen.punctuated || in_code_ || has_control || line[0] == '<' || line[0] == '[';
+    if (seen.punctuated || seen.bare_lines == 2) return;
+    // The tools print mnemonics in upper case.
+    const std::string_view word = first_word(line);
+    if (line[0] == '@' || (word.size() > 1 && word == to_upper(word))) ++seen.bare_lines;
+  }
+
+  // False if the line turns out to say nothing.
+  bool read_statements(std::string_view line, uint32_t begin) {
+    const Lines lines = parse_line(line);
+    if (line[0] == '#') read_comment(slice(line, lines.extras.at(0).range));
+    for (const Node& node : lines.top()) {
+      if (node.kind == NodeKind::label) continue;
+      if (node.kind == NodeKind::directive) {
+        Nodes parts = node.children();
+        parts.take(NodeKind::offset);
+        Diagnostics ignored;
+        read_setting(read_directive(line, parts, ignored));
+      } else if (node.kind == NodeKind::kernel_header && &node == lines.nodes.data()) {
+        if (begin > 0) pieces_.push_back({{begin, begin}});
+        pieces_.back().starts_kernel = true;
+        evidence() = header_evidence(header_kind(line, node));
+        in_code_ = false;
+      } else if (node.kind == NodeKind::banner && slice(line, node.range).starts_with("code ")) {
+        read_code_banner(slice(line, node.range));
+      } else {
+        return false;
       }
     }
+    return true;
   }
 
-  void read_directive(std::string_view line, Piece& piece) {
-    Evidence& evidence = piece.evidence;
-    if (take_keyword(line, ".arch")) {
-      state_arch(named_arch(first_word(line)), evidence);
-    } else if (take_keyword(line, ".notation")) {
-      if (const auto notation = parse_notation(first_word(line))) {
-        evidence.notation = *notation;
-        evidence.notation_reason = NotationReason::directive;
+  void read_comment(std::string_view comment) {
+    if (comment_value(comment, "Kernel")) evidence().named = true;
+    if (const auto arch = comment_value(comment, "Arch"); arch && !evidence().default_arch)
+      evidence().default_arch = parse_arch(first_word(*arch));
+  }
+
+  // `code for sm_90`. `code version = [1,7]` is another banner.
+  void read_code_banner(std::string_view banner) {
+    if (banner.find('=') != npos) return;
+    evidence().listing = true;
+    evidence().last_arch = named_arch(banner.substr(banner.rfind(' ') + 1));
+    if (!pieces_.back().starts_kernel && !in_code_) evidence().first_arch = evidence().last_arch;
+  }
+
+  void read_setting(const Directive& directive) {
+    if (directive.arguments.empty()) return;
+    const std::string_view value = directive.arguments[0];
+    if (directive.name == "arch") {
+      evidence().punctuated = true;
+      state_arch(named_arch(value));
+    } else if (directive.name == "notation") {
+      if (const auto notation = parse_notation(value)) {
+        evidence().notation = *notation;
+        evidence().notation_reason = NotationReason::directive;
       }
-    } else if (take_keyword(line, ".reuse_flags")) {
-      if (!piece.starts_kernel) evidence.reuse_written = first_word(line) == "written";
-    } else if (const auto arch = listed_arch(line)) {
-      evidence.listing = true;
-      state_arch(refine(evidence.last_arch, *arch, true), evidence);
+    } else if (directive.name == "reuse_flags") {
+      if (!pieces_.back().starts_kernel) evidence().reuse_written = value == "written";
+    } else if (const auto arch = listed_arch(directive)) {
+      evidence().listing = true;
+      state_arch(refine(evidence().last_arch, *arch, true));
     }
   }
 
-  // From the headers of nvdisasm and of CuAssembler.
-  static std::optional<Arch> listed_arch(std::string_view line) {
-    if (take_keyword(line, ".target")) return named_arch(first_word(line));
-    if (take_keyword(line, ".__elf_flags")) {
-      return named_arch(std::to_string(parse_unsigned(first_word(line)).value_or(0) & 0xff));
-    }
-    const size_t flag = line.find("EF_CUDA_SM");
-    if (!line.starts_with(".headerflags") || flag == std::string_view::npos) return {};
-    Arch arch = named_arch(first_word(line.substr(flag + 8)));
-    if (arch.sm >= 90 && line.find("EF_CUDA_ACCELERATORS") != std::string_view::npos) arch.variant = 'a';
-    return arch;
-  }
-
-  void state_arch(Arch arch, Evidence& evidence) const {
-    evidence.last_arch = arch;
-    if (!in_code_) evidence.first_arch = arch;
+  void state_arch(Arch arch) {
+    evidence().last_arch = arch;
+    if (!in_code_) evidence().first_arch = arch;
   }
 
   std::vector<Piece> pieces_;
   bool in_code_ = false;  // the present piece has had an instruction
 };
 
-}  // namespace
+// What the numbers of the barriers show. maxas has no barrier 0, and its barrier n is bit n - 1 of a mask.
+NotationReason reason_for_triton(ScoreboardTally tally, bool named) {
+  if ((tally.set & 1) != 0) return NotationReason::scoreboard_zero;
+  // In a source of ours or of maxas's, a wait for the wrong barrier is a slip, and is reported as one.
+  const int set_by_maxas = tally.set >> 1;
+  const bool absurd_for_maxas =
+      (tally.awaited_as_hex & ~set_by_maxas) != 0 && (set_by_maxas & ~tally.awaited_as_hex) != 0;
+  return !named && absurd_for_maxas && tally.awaited_as_decimal == tally.set ? NotationReason::matching_waits
+                                                                             : NotationReason::assumed;
+}
 
-std::vector<Piece> cut_pieces(std::string_view text) { return Cutter().cut(text); }
-
-std::vector<FileContext> file_contexts(std::span<const Piece> pieces) {
+// What the pieces say together.
+FileContext whole_file_context(std::span<const Piece> pieces) {
   FileContext file;
-  bool source = false;
+  Evidence all;
   for (const Piece& piece : pieces) {
     const Evidence& evidence = piece.evidence;
     if (!file.arch) file.arch = evidence.first_arch ? evidence.first_arch : evidence.last_arch;
@@ -174,10 +235,32 @@ std::vector<FileContext> file_contexts(std::span<const Piece> pieces) {
       file.notation_reason = evidence.notation_reason;
     }
     file.reuse_written = evidence.reuse_written.value_or(file.reuse_written);
-    file.listing = file.listing || evidence.listing;
-    source = source || evidence.source;
+    all.scoreboards.set |= evidence.scoreboards.set;
+    all.scoreboards.awaited_as_hex |= evidence.scoreboards.awaited_as_hex;
+    all.scoreboards.awaited_as_decimal |= evidence.scoreboards.awaited_as_decimal;
+    all.listing |= evidence.listing;
+    all.source |= evidence.source;
+    all.named |= evidence.named;
+    all.bare_header |= evidence.bare_header;
+    all.punctuated |= evidence.punctuated;
+    all.bare_lines = std::max(all.bare_lines, evidence.bare_lines);
   }
-  file.listing = file.listing && !source;
+  if (const NotationReason reason = reason_for_triton(all.scoreboards, all.named);
+      reason > file.notation_reason) {
+    file.notation = Notation::triton;
+    file.notation_reason = reason;
+  }
+  file.bare = !all.named && (all.bare_header || (!all.punctuated && all.bare_lines > 1));
+  file.listing = file.bare || (all.listing && !all.source);
+  return file;
+}
+
+}  // namespace
+
+std::vector<Piece> cut_pieces(std::string_view text) { return Cutter().cut(text); }
+
+std::vector<FileContext> file_contexts(std::span<const Piece> pieces) {
+  FileContext file = whole_file_context(pieces);
   // A listing that is cut out of a longer one may start with a kernel whose header is gone.
   if (file.listing) file.arch.reset();
 
@@ -195,6 +278,8 @@ std::string describe_notation(const FileContext& context) {
                            : context.notation == Notation::cuassembler ? "CuAssembler's notation"
                                                                        : "maxas's notation";
   switch (context.notation_reason) {
+    case NotationReason::matching_waits:
+      return name + ", because only then do its waits match its barriers";
     case NotationReason::scoreboard_zero:
       return name + ", because the file uses barrier 0";
     case NotationReason::function_line:

@@ -1,4 +1,5 @@
-// Cutting a text into kernels without parsing it, so that each can be parsed, checked and cached alone.
+// Cutting a text into kernels, so that each can be parsed, checked and cached alone. Only the few lines that
+// may start a kernel or hold for the whole file are parsed here.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,16 @@
 namespace warpsmith {
 
 // Why control codes are read in a notation, weakest reason first.
-enum class NotationReason : uint8_t { assumed, scoreboard_zero, function_line, directive };
+enum class NotationReason : uint8_t { assumed, matching_waits, scoreboard_zero, function_line, directive };
+
+// The barriers that control codes set and wait for, as they are written.
+struct ScoreboardTally {
+  uint8_t set = 0;  // bit n for the digit n
+  uint8_t awaited_as_hex = 0;
+  uint8_t awaited_as_decimal = 0;  // all ones if a mask is no decimal number
+
+  friend bool operator==(ScoreboardTally, ScoreboardTally) = default;
+};
 
 // What a piece of text says about the whole file. An architecture may be one that we have no tables for.
 struct Evidence {
@@ -23,13 +33,18 @@ struct Evidence {
   Notation notation = Notation::maxas;
   NotationReason notation_reason = NotationReason::assumed;
   std::optional<bool> reuse_written;  // `.reuse_flags` outside any kernel
-  bool listing = false;               // it has the headers or columns of cuobjdump or nvdisasm
-  bool source = false;                // it starts with `.kernel`, so the file is no listing
+  ScoreboardTally scoreboards;
+  bool listing = false;      // it has the headers or columns of a disassembler
+  bool source = false;       // it starts with `.kernel`, so the file is no listing
+  bool named = false;        // by `.kernel` or `# Kernel:`
+  bool bare_header = false;  // of a tool that prints no `;`
+  bool punctuated = false;   // it has a `;`, a control code, a tag or an `.arch`
+  uint8_t bare_lines = 0;    // how many came before any of those, up to 2
 
   friend bool operator==(const Evidence&, const Evidence&) = default;
 };
 
-// Whole lines, from one that starts a kernel (`.kernel`, `Function :`, `.section .text.…`) up to the next
+// Whole lines, from one that starts a kernel (`.kernel`, or a listing's header) up to the next
 // such. Only the first piece of a text may start otherwise; it then holds a header, a kernel that needs no
 // such line, or both.
 struct Piece {
@@ -50,6 +65,7 @@ struct FileContext {
   NotationReason notation_reason = NotationReason::assumed;
   bool reuse_written = false;
   bool listing = false;
+  bool bare = false;  // a listing whose instructions need no `;`
 
   friend bool operator==(const FileContext&, const FileContext&) = default;
 };

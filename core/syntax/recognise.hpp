@@ -13,4 +13,7 @@ enum class Likeness {
 
 Likeness likeness_to_sass(std::string_view text);
 
+// Whether the line is SASS, even if it has a slip in it or lacks its `;`.
+bool has_sass_statement(std::string_view line);
+
 }  // namespace warpsmith

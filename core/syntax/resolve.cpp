@@ -56,7 +56,7 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
       const bool jumps = takes_code_address(kernel.arch, instruction);
       const bool last = &operand == &instruction.operands.back();
       const bool defined = labels.contains(term.name);
-      if (jumps ? last && (defined || !term.name.view().starts_with("CC."))
+      if (jumps ? last && (defined || !equal_ignoring_case(term.name.view().substr(0, 3), "CC."))
                 : !resolve_whole_parameter(kernel, operand) && defined) {
         term.kind = TermKind::label;
       }
@@ -69,7 +69,9 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
 void resolve_piece(ParsedPiece& piece, Diagnostics& out) {
   place_parameters(piece.kernel, out);
   resolve_names(piece.kernel, out);
-  if (piece.dumped && !piece.listed.empty()) give_listed_values(piece);
+  if (piece.dumped || piece.fragment) give_listed_values(piece);
+  if (piece.dumped) mark_function(piece);
+  read_reuse_fields(piece, out);
   read_listed_words(piece);
   label_addresses(piece, out);
 }

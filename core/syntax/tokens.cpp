@@ -51,6 +51,8 @@ class Tokenizer {
     const TokenKind previous = tokens_.empty() ? TokenKind::invalid : tokens_.back().kind;
     switch (node.kind) {
       case NodeKind::banner:
+      case NodeKind::aside:
+      case NodeKind::other_columns:
       case NodeKind::remark:
       case NodeKind::comment_text:
       case NodeKind::listed_note:
@@ -61,6 +63,7 @@ class Tokenizer {
       case NodeKind::tag:
         return add(TokenKind::tag, word);
       case NodeKind::offset:
+      case NodeKind::address_column:
         return add(TokenKind::listed_offset, word);
       case NodeKind::control:
         return add(TokenKind::control, word);
@@ -112,6 +115,7 @@ class Tokenizer {
         return add(TokenKind::register_name, word);
       case NodeKind::constant_name:
         return add(TokenKind::constant_name, word);
+      case NodeKind::gap:
       case NodeKind::comma:
       case NodeKind::semicolon:
       case NodeKind::punctuation:

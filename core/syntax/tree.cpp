@@ -41,11 +41,15 @@ NodeKind kind_named(std::string_view wanted) {
                                                                     {"address", address},
                                                                     {"scaled", scaled},
                                                                     {"banner", banner},
+                                                                    {"aside", aside},
+                                                                    {"gap", gap},
                                                                     {"label", label},
                                                                     {"tag", tag},
                                                                     {"open_tag", tag},
                                                                     {"close_tag", tag},
                                                                     {"offset", offset},
+                                                                    {"address_column", address_column},
+                                                                    {"other_columns", other_columns},
                                                                     {"control", control},
                                                                     {"guard", guard},
                                                                     {"opcode", opcode},
@@ -228,6 +232,13 @@ void parse_lines(std::string_view text, Range range, Macros macros,
     move_to(part, lines.extras);
     visit(lines);
   }
+}
+
+Lines parse_line(std::string_view line) {
+  Lines parsed;
+  parse_lines(line, {0, static_cast<uint32_t>(line.size())}, Macros::expanded,
+              [&](const Lines& lines) { parsed = lines; });
+  return parsed;
 }
 
 }  // namespace warpsmith

@@ -31,9 +31,13 @@ enum class NodeKind : uint8_t {
   scaled,
   // Without
   banner,
+  aside,
+  gap,
   label,
   tag,
   offset,
+  address_column,
+  other_columns,
   control,
   guard,
   opcode,
@@ -90,6 +94,8 @@ class Nodes {
   const Node& take() { return *std::exchange(first_, first_ + 1 + first_->descendants); }
   // Null if the next node is of another kind.
   const Node* take(NodeKind kind) { return !empty() && first_->kind == kind ? &take() : nullptr; }
+  // Those that a copy has consumed.
+  Nodes before(Nodes copy) const { return {first_, copy.first_}; }
 
   Nodes begin() const { return *this; }
   std::nullptr_t end() const { return nullptr; }
@@ -122,5 +128,8 @@ enum class Macros { expanded, present };
 // turn. Ranges lie in `text`. That of a line's node includes its line end.
 void parse_lines(std::string_view text, Range range, Macros macros,
                  const std::function<void(const Lines&)>& visit);
+
+// The nodes of one line or part of a line. Ranges lie in it.
+Lines parse_line(std::string_view line);
 
 }  // namespace warpsmith

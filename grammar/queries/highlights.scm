@@ -1,4 +1,5 @@
-[(comment) (remark) (banner) (listed_note) (comment_text) (offset) (hex_word)] @comment
+[(comment) (remark) (banner) (aside) (gap) (listed_note) (comment_text)] @comment
+[(offset) (address_column) (other_columns) (hex_word)] @comment
 
 (control) @attribute
 (guard) @keyword.conditional

@@ -23,6 +23,19 @@ struct Tally {
   void count(const Diagnostic& item) { ++by_severity[static_cast<size_t>(item.severity)]; }
 };
 
+// One error for a file with no code in it, in place of none or of one for each line. A file that only defines
+// names or Perl for others to include is fine.
+void refuse_other_text(const Source& source, Check& check) {
+  if (has_errors(source.findings())) return;
+  const std::string_view text = source.files()[0].text;
+  const bool only_headers =
+      check.kernels == 0 && !source.pieces().empty() && source.pieces()[0].context.listing;
+  if (!only_headers && holds_sass(text)) return;
+  const std::string message =
+      trim(text).empty() ? "this file is empty" : "this file holds no SASS instructions";
+  check = {0, {{{Severity::error, "not-sass", {}, message}}}};
+}
+
 class Checker {
  public:
   explicit Checker(const CheckOptions& options)
@@ -68,6 +81,7 @@ class Checker {
       loaded.options.target_arch = target_arch(BinaryFile(loaded.cubin), loaded.options.default_arch);
     }
     Check check = check_source(*loaded.source, loaded.options);
+    refuse_other_text(*loaded.source, check);
     std::erase_if(check.findings,
                   [&](const Finding& finding) { return finding.diagnostic.severity > least_; });
     Tally tally{.kernels = check.kernels};
@@ -110,6 +124,7 @@ class Checker {
     for (size_t i = 0; i < nouns.size(); ++i) {
       if (total_.by_severity[i] > 0) parts.push_back(counted(total_.by_severity[i], nouns[i]));
     }
+    if (parts.empty() && total_.kernels == 0) return "found no kernels to check";
     return fmt::format("checked {}: {}", counted(total_.kernels, "kernel"),
                        parts.empty() ? "no problems" : join_words(parts, "and"));
   }

@@ -38,6 +38,7 @@ std::vector<uint32_t> find_surplus_bytes(std::string_view text) {
 
 Macros macros_in(std::string_view text) {
   if (!needs_expansion(text)) return Macros::none;
+  if (has_pasted_matter(text)) return Macros::file;
   for (const std::string_view opening : {"<INCLUDE", "<CODE", "<COMMENT", "[+", "[-"}) {
     if (text.find(opening) != std::string_view::npos) return Macros::file;
   }

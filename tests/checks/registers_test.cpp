@@ -112,7 +112,7 @@ TEST_CASE("a guarded exit does not end a kernel") {
 }
 
 TEST_CASE("falling into the closing self-branch runs off the end") {
-  check_diagnostics({90}, R"(
+  check_diagnostics({90}, R"(.kernel k
 --:-:-:-:1  MOV R0, RZ;
 //^ error: runs-off-end
 end:

@@ -190,3 +190,18 @@ TEST_CASE("a template is found in another script, whatever its mnemonic") {
 +])");
   CHECK(describe(expansion, origin_of(expansion, "F2F").location).starts_with("top/main.sass:2:"));
 }
+
+TEST_CASE("a number that a script counts with must be given, and a switch need not be") {
+  const std::string sum = "[+ our $count; join '', map { \"FADD v$_;\\n\" } 0 .. $count - 1 +]";
+  CHECK(lines_of(expand_text(sum, {}, {{"count", "2"}, {"other", "x"}})) == "FADD v0;\nFADD v1;\n");
+  CHECK(contains(faults_of(expand_text(sum)), "$count has no value"));
+  CHECK(contains(faults_of(expand_text(sum, {}, {{"cuont", "4"}})), "$count has no value"));
+  CHECK(contains(faults_of(expand_text(sum, {}, {{"count", "four"}})), "$count is 'four'"));
+  CHECK(contains(faults_of(expand_text("[+ our $n; \"NOP;\\n\" x $n +]")), "$n has no value"));
+  CHECK(
+      contains(faults_of(expand_text("[+ our $n; my $i = 0; $i++ while $i < $n; $i +]")), "$n has no value"));
+
+  const std::string choice = "[+ our ($beta, $type); $beta || $type eq 'h' ? 'a' : 'b' +]";
+  CHECK(faults_of(expand_text(choice)) == "");
+  CHECK(contains(faults_of(expand_text(choice, {}, {{"beat", "1"}})), "did you mean -D beta="));
+}

@@ -10,6 +10,7 @@ use strict;
 # It comes first, so that it sees no variable of ours. maxas's snippets can see these.
 sub evaluate {
     my ($file, $include, $debug, $regMap, $constMap, $code);
+    use warnings qw(uninitialized numeric);
     return eval shift;
 }
 
@@ -70,6 +71,20 @@ my $package = do {
     no strict 'refs';
     ${"MaxAs::MaxAs::CODE::$_"} = $defines{$_} for keys %defines;
     \%{'MaxAs::MaxAs::CODE::'};
+};
+
+# Perl counts a setting that is missing or no number as 0, and the code that it stands for would vanish. One
+# that is only tested or compared for equality is a switch, and may be left out.
+my %given = reverse %defines;
+my $wants_warnings = $input =~ /\buse\s+warnings\b/;
+$SIG{__WARN__} = sub {
+    my ($warning) = @_;
+    my ($place) = $warning =~ /( at snippet .*)/s;
+    if ($warning =~ / in (?:addition|subtraction|multiplication|division|modulus|exponentiation|\w+ bitshift|range|foreach|repeat|numeric [lg][te])\b/) {
+        die "\$$1 has no value; give it one with -D $1=NUMBER$place" if $warning =~ /^Use of uninitialized value \$MaxAs::MaxAs::CODE::(\w+) in/;
+        die "\$$given{$1} is '$1', but a number is needed$place" if $warning =~ /^Argument "(.*)" isn't numeric/ && exists $given{$1};
+    }
+    print STDERR $warning if $wants_warnings || $^W || $warning !~ /^Use of uninitialized value|^Argument ".*" isn't numeric/s;
 };
 srand 1;    # the same source gives the same code
 
