@@ -1,5 +1,7 @@
 #include "core/syntax/markdown.hpp"
 
+#include <algorithm>
+
 #include "core/base/line_index.hpp"
 #include "core/syntax/foreign.hpp"
 
