@@ -1,11 +1,10 @@
-// The kernel is cut down to the registers that addresses and branches depend on. A mutant is kept if that
-// skeleton stays free of hazards at the scheduler's safe latencies, whatever it does to the rest.
+#include "tools/mutate/data_paths.hpp"
+
 #include <utility>
 
 #include "core/analysis/hazards.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/machine/timing.hpp"
-#include "tools/mutate/mutants.hpp"
 
 namespace warpsmith {
 namespace {
@@ -60,29 +59,31 @@ Kernel skeleton(const Kernel& kernel, const FlowGraph& flow) {
 
 }  // namespace
 
-void keep_data_mutants(const Kernel& kernel, std::vector<Mutant>& mutants) {
-  const FlowGraph flow = build_flow(kernel);
-  Kernel bare = skeleton(kernel, flow);
-  const AccessTable accesses(bare);
-  const auto harm = [&] {
-    int total = 0;
-    for (const Hazard& hazard : find_hazards(bare, accesses, flow, {.safe_latencies = true}).hazards) {
-      if (hazard.kind != HazardKind::copy_not_awaited && hazard.kind < HazardKind::warpgroup_not_awaited) {
-        total += 1 + hazard.needed - hazard.given;
-      }
-    }
-    return total;
-  };
-  const int unchanged = harm();
-  std::erase_if(mutants, [&](const Mutant& mutant) {
-    Instruction& instruction = bare.instructions[mutant.index];
-    Instruction changed = mutant.change == "count raised" ? mutant.instruction : instruction;
-    changed.control = mutant.instruction.control;
-    std::swap(instruction, changed);
-    const bool harmful = harm() > unchanged;
-    std::swap(instruction, changed);
-    return harmful;
-  });
+Skeleton::Skeleton(const Kernel& kernel, const FlowGraph& flow)
+    : flow_(flow), bare_(skeleton(kernel, flow)), accesses_(bare_), unchanged_(harm()) {}
+
+int Skeleton::harm() const {
+  int total = 0;
+  for (const Hazard& hazard :
+       find_hazards(bare_, accesses_, flow_, {.safe_latencies = true, .hazards_only = true}).hazards) {
+    if (hazard.kind != HazardKind::copy_not_awaited && hazard.kind < HazardKind::warpgroup_not_awaited)
+      total += 1 + hazard.needed - hazard.given;
+  }
+  return total;
+}
+
+bool Skeleton::is_harmed_by(const Mutant& mutant) {
+  Instruction& instruction = bare_.instructions[mutant.index];
+  Instruction changed = mutant.change == "count raised" ? mutant.instruction : instruction;
+  changed.control = mutant.instruction.control;
+  std::swap(instruction, changed);
+  const bool harmful = harm() > unchanged_;
+  std::swap(instruction, changed);
+  return harmful;
+}
+
+void Skeleton::apply(const Mutant& mutant) {
+  bare_.instructions[mutant.index].control = mutant.instruction.control;
 }
 
 }  // namespace warpsmith

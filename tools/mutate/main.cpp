@@ -1,5 +1,5 @@
 // Measures the hazard checks on compiled code, as it is and mutated.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <random>
@@ -8,7 +8,8 @@
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/print.hpp"
-#include "tools/mutate/mutants.hpp"
+#include "tools/mutate/data_paths.hpp"
+#include "tools/mutate/variants.hpp"
 #include "tools/timing/sample.hpp"
 
 namespace warpsmith {
@@ -18,7 +19,9 @@ constexpr std::string_view usage =
     R"(usage: warpsmith-mutate clean CUBIN...   count the findings in unchanged code; list its hazards on stderr
        warpsmith-mutate rules CUBIN...   count the rule-made mutants that get an error; list the silent ones on stderr
        warpsmith-mutate plan CUBIN       list data-path mutants for run_mutants.py
-The cubins may follow `--one-in N`, which takes a sample of their kernels.
+       warpsmith-mutate weaken CUBIN KERNEL SEED    list all weaker control codes that the checker accepts together
+       warpsmith-mutate shuffle CUBIN KERNEL SEED   list random orders that the scheduler could choose
+The cubins of the first three may follow `--one-in N`, which takes a sample of their kernels.
 )";
 
 using Counts = std::map<std::string, long>;
@@ -85,15 +88,35 @@ void try_rules(std::string_view path, Kernel kernel, Counts& counts) {
 
 void plan(const Kernel& kernel) {
   std::vector<Mutant> mutants = weaken_everything(kernel);
-  keep_data_mutants(kernel, mutants);
+  const FlowGraph flow = build_flow(kernel);
+  Skeleton skeleton(kernel, flow);
+  std::erase_if(mutants, [&](const Mutant& mutant) { return skeleton.is_harmed_by(mutant); });
   for (const Mutant& mutant : mutants) {
     fmt::print("{}\t{:#06x}\t{}\t{}\n", kernel.name, mutant.instruction.offset, mutant.change,
                to_hex(final_word(mutant.instruction)));
   }
 }
 
+void list_variant(std::string_view command, const std::string& path, std::string_view name, unsigned seed) {
+  const MappedFile file(path);
+  const Cubin cubin(file.bytes());
+  const Kernel kernel = lift_kernel(cubin, cubin.find_kernel(name).value(), Lift::source);
+  if (command == "shuffle") {
+    for (const std::vector<uint32_t>& order : random_orders(kernel, seed)) fmt::print("{}\n", fmt::join(order, " "));
+    return;
+  }
+  for (const Mutant& mutant : weaken_until_refused(kernel, seed)) {
+    fmt::print("{} {} {} // {}\n", mutant.index, to_string(mutant.instruction.control), to_string(mutant.instruction),
+               mutant.change);
+  }
+}
+
 int run(std::span<char*> arguments) {
   const std::string_view command = arguments.size() < 2 ? "" : arguments[0];
+  if ((command == "weaken" || command == "shuffle") && arguments.size() == 4) {
+    list_variant(command, arguments[1], arguments[2], leading_number(arguments[3]));
+    return 0;
+  }
   if (command != "clean" && command != "rules" && command != "plan") {
     fmt::print(stderr, "{}", usage);
     return 2;

@@ -26,7 +26,4 @@ std::vector<Mutant> shorten_dependent_stalls(const Kernel& kernel, bool by_one);
 // Every shorter stall, dropped wait, dropped scoreboard and raised DEPBAR count worth a run.
 std::vector<Mutant> weaken_everything(const Kernel& kernel);
 
-// Removes the mutants that might disturb an address or a branch, and so fault or hang a GPU.
-void keep_data_mutants(const Kernel& kernel, std::vector<Mutant>& mutants);
-
 }  // namespace warpsmith

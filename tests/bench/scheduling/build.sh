@@ -6,7 +6,7 @@ folder=${1:?usage: build.sh FOLDER}
 warpsmith=${WARPSMITH:-build/warpsmith}
 mkdir -p "$folder"
 
-[ -f "$folder/ptxas.cubin" ] || nvcc -std=c++17 -arch sm_90a -cubin -o "$folder/ptxas.cubin" "$(dirname "$0")/kernels.cu"
+[ -f "$folder/ptxas.cubin" ] || nvcc -std=c++17 -arch sm_90a -cubin -o "$folder/ptxas.cubin" "$(dirname "$0")/../../../tools/differential/basic.cu"
 "$warpsmith" extract "$folder/ptxas.cubin" -o "$folder/ptxas.sass"
 sed -E 's/^ *[-0-9a-f]{2}:.:.:.:.//; s/\.reuse\b//g; /^\.reuse_flags/d' "$folder/ptxas.sass" >"$folder/stripped.sass"
 "$warpsmith" insert "$folder/stripped.sass" "$folder/ptxas.cubin" -o "$folder/stripped.cubin"
