@@ -1,7 +1,8 @@
-// The order in which a forward dataflow analysis visits blocks until nothing changes.
+// The orders in which forward analyses visit the code.
 #pragma once
 
 #include <bit>
+#include <set>
 
 #include "core/analysis/flow.hpp"
 
@@ -32,6 +33,25 @@ void sweep_until_settled(const FlowGraph& flow, Visit visit) {
       --count;
       visit(flow.order[word * 64 + bit], again);
     }
+  }
+}
+
+// Calls `goes_on(index)` for the instructions that can follow `start`. A path ends where it returns false. To
+// keep the time linear, no block is entered twice, and the walk ends after some thousands of instructions.
+template <class GoesOn>
+void walk_forward(const FlowGraph& flow, uint32_t start, GoesOn goes_on) {
+  std::set<uint32_t> entered;
+  std::vector<uint32_t> due;
+  uint32_t number = flow.block_of[start], index = start + 1;
+  for (int budget = 4096; budget > 0; index = flow.blocks[number].begin) {
+    const Block& block = flow.blocks[number];
+    while (index < block.end && budget-- > 0 && goes_on(index)) ++index;
+    for (const Edge edge : block.successors) {
+      if (index == block.end && entered.insert(edge.block).second) due.push_back(edge.block);
+    }
+    if (due.empty()) return;
+    number = due.back();
+    due.pop_back();
   }
 }
 

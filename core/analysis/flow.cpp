@@ -130,6 +130,12 @@ class FlowBuilder {
       for (const Edge edge : flow_.blocks[i].successors)
         flow_.blocks[edge.block].predecessors.push_back({i, edge.kind});
     }
+    for (const Transfer& transfer : transfers_) {
+      Block& block = flow_.blocks[flow_.block_of[transfer.index]];
+      block.returns_outside |=
+          transfer.kind == FlowKind::ret &&
+          std::ranges::all_of(block.successors, [](Edge edge) { return edge.kind == EdgeKind::fall; });
+    }
     order_and_find_loops(flow_, roots_);
     return std::move(flow_);
   }

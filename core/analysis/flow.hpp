@@ -31,9 +31,10 @@ struct Block {
   uint32_t end = 0;
   std::vector<Edge> successors;
   std::vector<Edge> predecessors;
-  bool reachable = false;      // from the first instruction, or from a subroutine whose address is taken
-  bool calls_outside = false;  // ends in a call to unknown code, after which it falls through
-  int loop = -1;               // the innermost that holds it
+  bool reachable = false;        // from the first instruction, or from a subroutine whose address is taken
+  bool calls_outside = false;    // ends in a call to unknown code, after which it falls through
+  bool returns_outside = false;  // ends in a return to a caller that this kernel does not hold
+  int loop = -1;                 // the innermost that holds it
 };
 
 // A cycle that passes through no return. The self-branch that pads a kernel is unreachable, so it is none.
@@ -56,6 +57,10 @@ struct FlowGraph {
 };
 
 FlowGraph build_flow(const Kernel& kernel);
+inline bool is_outside_call(const FlowGraph& flow, uint32_t index) {
+  const Block& block = flow.blocks[flow.block_of[index]];
+  return block.calls_outside && index + 1 == block.end;
+}
 // Whether a call at the end of the block before comes back to this one.
 bool is_return_site(const FlowGraph& flow, uint32_t block);
 

@@ -1,4 +1,4 @@
-// The one dataflow analysis of a kernel's control codes. Checks word its results, the scheduler repairs them,
+// The one dataflow analysis of a kernel's control codes. Checks word its results, the scheduler removes them,
 // and the editor shows them. Instructions are named by their index. Time and memory are linear.
 #pragma once
 
@@ -23,11 +23,27 @@ enum class HazardKind : uint8_t {
   warpgroup_not_arrived,  // the consumer, a GMMA, uses a register with no WARPGROUP.ARRIVE since the producer
 };
 
+// What the consumer has to wait for.
+enum class HazardSubject : uint8_t {
+  operand,    // an access to a register that it uses
+  boundary,   // any access: it calls or returns to other code, or resizes the registers
+  arrival,    // an access to a register that it hands to a warpgroup MMA
+  ordering,   // the producer's effect, by a rule of core/machine/ordering.hpp
+  own_stall,  // it is the producer, and such a rule asks for the stall `needed`
+};
+
+enum class Certainty : uint8_t {
+  certain,
+  doubtful,     // compiled code does the same, since it knows more of the predicates or of the timing
+  unconfirmed,  // the evidence for the rule is thin, or no harm is seen to follow
+};
+
 // `consumer` may issue while an access of `producer` to `reg` is unfinished. A hazard that a wait would mend
 // is reported at the first such consumer on each path, as if that one then waited. Where many producers
 // reach one consumer in the same way, only some are reported: repeat until none is left.
 struct Hazard {
   HazardKind kind = HazardKind::stall_too_short;
+  HazardSubject subject = HazardSubject::operand;
   // A write scoreboard covers all three; a read scoreboard covers write_after_read.
   Dependence dependence = Dependence::read_after_write;
   uint32_t producer = 0;
@@ -38,10 +54,13 @@ struct Hazard {
   uint8_t needed = 0;  // cycles
   uint8_t given = 0;   // on the shortest path
   uint8_t scoreboard = Control::no_scoreboard;
-  // The instruction that issues just before the consumer on that path, whose stall is the one to raise.
+  // The instruction that issues just before the consumer on that path, whose stall is the one to raise. For a
+  // copy, the one before which its wait belongs.
   uint32_t previous = 0;
-  bool certain = true;  // false if the evidence is thin or the path was guessed: a warning
+  Certainty certainty = Certainty::certain;
   Origin origin = Origin::assumed;
+
+  bool certain() const { return certainty == Certainty::certain; }
 };
 
 // `waiter` waits for `scoreboard`, by its mask or as a DEPBAR, and `setter` may be what it waits for.
@@ -58,9 +77,10 @@ struct Slack {
 };
 
 struct HazardOptions {
-  bool safe_latencies = false;  // hold the code to the scheduler's bounds; every hazard is then certain
-  bool hazards_only = false;    // leave `slack` and `busy_scoreboards` at zero, which is faster
-  bool links = false;           // fill Hazards::links
+  bool safe_latencies =
+      false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
+  bool hazards_only = false;  // leave `slack` and `busy_scoreboards` at zero, which is faster
+  bool links = false;         // fill Hazards::links
 };
 
 struct Hazards {

@@ -6,7 +6,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
-#include "core/machine/timing.hpp"
+#include "core/machine/calling_convention.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {
@@ -27,6 +27,22 @@ LocationSet numbered_registers(const Kernel& kernel) {
   LocationSet all(kernel);
   for (Location location = 0; location < first_variable_location; ++location) all.insert(location);
   return all;
+}
+
+// What other code may read once this kernel calls it, or returns to it. Code that names a register by its
+// number may have a convention of its own, so those count too.
+LocationSet read_outside(const Kernel& kernel, const AccessTable& accesses, bool returns) {
+  LocationSet read = numbered_registers(kernel);
+  for (Location number = 0; number < first_uniform_location; ++number) {
+    const CallRole role = call_role(kernel.arch, static_cast<int>(number));
+    if (role == CallRole::scratch || (role == CallRole::kept && !returns)) read.erase(number);
+  }
+  for (const Access& access : accesses.all()) {
+    const Location first = location_of(kernel, access);
+    for (Location location = first; !is_variable(first) && location < first + access.count; ++location)
+      read.insert(location);
+  }
+  return read;
 }
 
 // For each block, what some path to it may have written.
@@ -112,16 +128,17 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
       flow_(flow),
       written_before_(written_before(kernel, accesses, flow)),
       live_after_(flow.blocks.size(), LocationSet(kernel)) {
-  const LocationSet outside = numbered_registers(kernel);
+  std::array<std::optional<LocationSet>, 2> outside;  // at a call, and at a return
   BackwardWalk back(kernel, accesses);
   std::set<uint32_t> due(flow.order.begin(), flow.order.end());
   while (!due.empty()) {
     const uint32_t number = due.extract(std::prev(due.end())).value();
     const Block& block = flow.blocks[number];
-    const bool returns_outside =
-        block.successors.empty() &&
-        traits(kernel.arch, kernel.instructions[block.end - 1]).flow == FlowKind::ret;
-    if (block.calls_outside || returns_outside) live_after_[number].insert_all(outside);
+    if (block.calls_outside || block.returns_outside) {
+      std::optional<LocationSet>& read = outside[block.returns_outside ? 1 : 0];
+      if (!read) read = read_outside(kernel, accesses, block.returns_outside);
+      live_after_[number].insert_all(*read);
+    }
     back.start(block, live_after_[number]);
     for (uint32_t index = block.end; index-- > block.begin;) back.step(index);
     back.live.keep_only(written_before_[number]);

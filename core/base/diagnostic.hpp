@@ -38,6 +38,8 @@ struct Diagnostic {
   std::vector<Fix> fixes;
   std::string kernel;   // empty outside a kernel
   bool hazard = false;  // the code encodes, so --force or a comment can override this
+  bool doubtful =
+      false;  // a hazard that compiled code has too, and so an error only where an author wrote it
 
   Diagnostic& note(Place where, std::string text) {
     notes.emplace_back(Note{where}).message = std::move(text);

@@ -4,7 +4,7 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
-#include "core/machine/chip.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/edits.hpp"
 
@@ -15,12 +15,7 @@ constexpr uint32_t reach = 4;  // instructions looked at on either side
 
 // The first two sources of these can change places, if neither is negated or has a suffix.
 bool can_swap(Arch arch, const Instruction& instruction, const BankSources& sources) {
-  constexpr std::string_view commutative[] = {"FFMA", "FMUL", "FADD", "DFMA",
-                                              "DMUL", "DADD", "IADD", "IADD3"};
-  if (std::ranges::count(commutative, instruction.mnemonic.view()) == 0 &&
-      !(instruction.mnemonic == "IMAD" && !chip(arch).dual_issue)) {
-    return false;
-  }
+  if (!has_trait(arch, instruction, Trait::commutative)) return false;
   if (sources.size() < 2 || sources[0].slot != 0 || sources[1].slot < 0 ||
       sources[1].operand != sources[0].operand + 1 || sources[0].count != sources[1].count) {
     return false;

@@ -2,14 +2,20 @@
 
 #include <algorithm>
 
+#include "core/checks/doubts.hpp"
+
 namespace warpsmith {
 
-void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least) {
+void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least, Author author) {
   Diagnostics found;
 #define CHECK_ENTRY(name, severity) \
   if (Severity::severity <= least) check_##name(analysis, found);
 #include "core/checks/check_list.inc"
 #undef CHECK_ENTRY
+  if (author == Author::person)
+    make_doubts_errors(found);
+  else
+    thin_out_doubts(found);
 
   std::vector<Diagnostic*> order;
   for (Diagnostic& item : found.items) {
@@ -20,6 +26,16 @@ void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least
     item->kernel = analysis.kernel().name;
     out.items.push_back(std::move(*item));
   }
+}
+
+Diagnostics doubts_of(const KernelAnalysis& analysis) {
+  Diagnostics found;
+  for (const auto check : {check_copy_not_awaited, check_missing_wait, check_stall_too_short,
+                           check_wait_too_soon, check_warpgroup_hazard}) {
+    check(analysis, found);
+  }
+  std::erase_if(found.items, [](const Diagnostic& item) { return !item.doubtful; });
+  return found;
 }
 
 }  // namespace warpsmith

@@ -9,9 +9,15 @@
 
 namespace warpsmith {
 
+// Who wrote the code decides how a doubtful hazard counts: see doubts.hpp.
+enum class Author : uint8_t { compiler, person };
+
 // Adds what every check finds, in the order of the instructions, with `kernel` set. Findings less severe than
 // `least` are left out, and checks that find nothing else do not run.
-void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least = Severity::hint);
+void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least = Severity::hint,
+                Author author = Author::compiler);
+// All the doubtful hazards, as warnings.
+Diagnostics doubts_of(const KernelAnalysis& analysis);
 
 #define CHECK_ENTRY(name, severity) void check_##name(const KernelAnalysis& analysis, Diagnostics& out);
 #include "core/checks/check_list.inc"

@@ -22,10 +22,12 @@ std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {
   return analysis.hazards().hazards;
 }
 
-Diagnostic& add_hazard(Diagnostics& out, bool certain, std::string_view code, Place place,
+Diagnostic& add_hazard(Diagnostics& out, Certainty certainty, std::string_view code, Place place,
                        std::string message) {
-  Diagnostic& added = out.add(certain ? Severity::error : Severity::warning, code, place, std::move(message));
+  Diagnostic& added = out.add(certainty == Certainty::certain ? Severity::error : Severity::warning, code,
+                              place, std::move(message));
   added.hazard = true;
+  added.doubtful = certainty == Certainty::doubtful;
   return added;
 }
 
@@ -57,16 +59,11 @@ std::string mention(const Instruction& instruction) {
 }
 
 std::string scoreboard_text(const Kernel& kernel, int scoreboard) {
+  if (scoreboard == mma_counter) return "gsb0";
   return fmt::format("barrier {}", scoreboard_label(scoreboard, kernel.notation));
 }
 
 std::string cycles_text(int cycles) { return fmt::format("{} cycle{}", cycles, cycles == 1 ? "" : "s"); }
-
-Control with_stall(Arch arch, Control control, int stall) {
-  control.stall = static_cast<uint8_t>(stall);
-  control.yield |= stall_needs_yield(arch, stall);
-  return control;
-}
 
 void fix_control(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index, Control control,
                  std::string title) {
@@ -84,18 +81,26 @@ void fix_distance(Diagnostic& diagnostic, const KernelAnalysis& analysis, const 
                 fmt::format("Raise the stall at {} to {}", position_text(previous), stall));
     return;
   }
+  std::vector<NewLine> lines;
+  for (; lacking > 0; lacking -= Control::max_stall)
+    lines.push_back({with_stall(kernel.arch, {}, std::min(lacking, Control::max_stall)), "NOP;"});
+  fix_by_adding(diagnostic, analysis, hazard.consumer, lines,
+                fmt::format("Wait {} more with NOP", cycles_text(hazard.needed - hazard.given)));
+}
+
+void fix_by_adding(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index,
+                   std::span<const NewLine> lines, std::string title) {
   TextEdits edits;
-  for (; lacking > 0; lacking -= Control::max_stall) {
-    const Control control = with_stall(kernel.arch, {}, std::min(lacking, Control::max_stall));
-    const TextEdits nop = insert_before(analysis.text(), kernel, analysis[hazard.consumer], control, "NOP;");
+  for (const NewLine& line : lines) {
+    const TextEdits one =
+        insert_before(analysis.text(), analysis.kernel(), analysis[index], line.control, line.statement);
     // Several edits at one place would have no order.
     if (edits.empty())
-      edits = nop;
-    else if (!nop.empty())
-      edits.back().text += nop.back().text;
+      edits = one;
+    else if (!one.empty())
+      edits.back().text += one.back().text;
   }
-  diagnostic.fix(fmt::format("Wait {} more with NOP", cycles_text(hazard.needed - hazard.given)),
-                 std::move(edits));
+  diagnostic.fix(std::move(title), std::move(edits));
 }
 
 }  // namespace warpsmith

@@ -6,6 +6,7 @@
 
 #include "core/analysis/hazards.hpp"
 #include "core/checks/checks.hpp"
+#include "core/machine/timing.hpp"
 #include "core/syntax/edits.hpp"
 
 namespace warpsmith {
@@ -15,8 +16,9 @@ bool has_controls(const Kernel& kernel);
 // None unless has_controls().
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis);
 
-// Adds an error that --force can override, or a warning if it is not certain.
-Diagnostic& add_hazard(Diagnostics& out, bool certain, std::string_view code, Place place,
+// Adds an error that --force can override, or a warning if it is not certain. run_checks() judges a doubtful
+// one.
+Diagnostic& add_hazard(Diagnostics& out, Certainty certainty, std::string_view code, Place place,
                        std::string message);
 // The operand if the index names one, else the guard or the whole instruction.
 Place operand_place(const Instruction& instruction, int operand);
@@ -31,11 +33,16 @@ std::string scoreboard_text(const Kernel& kernel, int scoreboard);
 // "1 cycle", "4 cycles".
 std::string cycles_text(int cycles);
 
-// With the yield flag if that stall needs it.
-Control with_stall(Arch arch, Control control, int stall);
 // A fix that gives one instruction another control code.
 void fix_control(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index, Control control,
                  std::string title);
+struct NewLine {
+  Control control;
+  std::string statement;
+};
+// A fix that adds lines before an instruction.
+void fix_by_adding(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index,
+                   std::span<const NewLine> lines, std::string title);
 // A fix that puts the cycles that the hazard lacks before its consumer.
 void fix_distance(Diagnostic& diagnostic, const KernelAnalysis& analysis, const Hazard& hazard);
 

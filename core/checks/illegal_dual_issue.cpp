@@ -3,7 +3,7 @@
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"
-#include "core/machine/timing.hpp"
+#include "core/machine/ordering.hpp"
 
 namespace warpsmith {
 
@@ -17,7 +17,7 @@ void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) 
     if (!analysis.flow().blocks[analysis.flow().block_of[index]].reachable) continue;
     const Traits& own = traits(kernel.arch, first);
     // A stall below the minimum is reported as that.
-    if (own.minimum_stall > 0) continue;
+    if (settling_stall(kernel.arch, first) > 1) continue;
     // Variable-latency instructions only join a queue, and ptxas pairs them.
     std::string why;
     if (second.control.stall == 0 && index + 2 < kernel.instructions.size()) {
@@ -28,7 +28,7 @@ void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) 
       continue;
     }
     Diagnostic& found =
-        add_hazard(out, true, "illegal-dual-issue", control_place(first),
+        add_hazard(out, Certainty::certain, "illegal-dual-issue", control_place(first),
                    fmt::format("a stall of 0 pairs this with {}, but {}", mention(second), why));
     found.note(second.place(), "the second of the pair");
     fix_control(found, analysis, index, with_stall(kernel.arch, first.control, 1), "Make the stall 1");

@@ -16,7 +16,7 @@ void check_illegal_stall(const KernelAnalysis& analysis, Diagnostics& out) {
     if (control.yield || !stall_needs_yield(kernel.arch, control.stall)) continue;
     if (!analysis.flow().blocks[analysis.flow().block_of[index]].reachable) continue;
     Diagnostic& found = add_hazard(
-        out, true, "illegal-stall", control_place(analysis[index]),
+        out, Certainty::certain, "illegal-stall", control_place(analysis[index]),
         fmt::format("a stall of {} without the yield flag is an illegal instruction on {}{}", control.stall,
                     kernel.arch.name(), control.stall == 0 ? ", which has no dual issue" : ""));
     if (control.stall == 0)

@@ -1,8 +1,6 @@
 // Stall counts cannot cover a variable latency; only a wait for a scoreboard can.
 #include <fmt/core.h>
 
-#include <bitset>
-
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
@@ -55,34 +53,45 @@ void add_fix(Diagnostic& found, const KernelAnalysis& analysis, const Hazard& ha
             set_controls(analysis.text(), kernel, changes));
 }
 
+std::string describe(const KernelAnalysis& analysis, const Hazard& hazard) {
+  const std::string producer = mention(analysis[hazard.producer]);
+  const std::string reg = hazard_register(analysis, hazard);
+  const std::string_view done = hazard.dependence == Dependence::write_after_read ? "read" : "written";
+  switch (hazard.subject) {
+    case HazardSubject::ordering:
+      return fmt::format("this must come after {} has finished", producer);
+    case HazardSubject::boundary:
+      return fmt::format("every access must be over at a {}, but {} may not have {} {} yet",
+                         analysis[hazard.consumer].mnemonic.view(), producer, done, reg);
+    case HazardSubject::arrival:
+      return fmt::format("{} goes to a warpgroup MMA here, but {} may not have {} it yet", reg, producer,
+                         done);
+    default:
+      return fmt::format("{} is {}, but {} may not have {} it yet", reg,
+                         hazard.dependence == Dependence::read_after_write ? "read" : "overwritten", producer,
+                         done);
+  }
+}
+
 }  // namespace
 
 void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
   const Hazard* last = nullptr;
-  std::bitset<Control::no_scoreboard + 1> doubted;  // one warning for each scoreboard
   for (const Hazard& hazard : checkable_hazards(analysis)) {
     const bool has_scoreboard = hazard.kind == HazardKind::missing_wait;
     if (!has_scoreboard && hazard.kind != HazardKind::missing_scoreboard) continue;
     if (has_scoreboard && last != nullptr && last->consumer == hazard.consumer &&
-        last->scoreboard == hazard.scoreboard && last->certain)
+        last->scoreboard == hazard.scoreboard && last->certain())
       continue;
-    if (!hazard.certain && doubted[hazard.scoreboard]) continue;
-    if (!hazard.certain) doubted.set(hazard.scoreboard);
     last = &hazard;
     const Instruction& producer = analysis[hazard.producer];
     const bool source = hazard.dependence == Dependence::write_after_read;
-    const std::string reg = hazard_register(analysis, hazard);
-    const std::string what =
-        hazard.dependence == Dependence::read_after_write
-            ? fmt::format("{} is read, but {} may not have written it yet", reg, mention(producer))
-            : fmt::format("{} is overwritten, but {} may not have {} it yet", reg, mention(producer),
-                          source ? "read" : "written");
     const std::string why =
         has_scoreboard ? "wait for " + scoreboard_text(analysis.kernel(), hazard.scoreboard)
                        : fmt::format("it needs a {} barrier, and a wait here", source ? "read" : "write");
-    Diagnostic& found = add_hazard(out, hazard.certain, "missing-wait",
+    Diagnostic& found = add_hazard(out, hazard.certainty, "missing-wait",
                                    operand_place(analysis[hazard.consumer], hazard.consumer_operand),
-                                   fmt::format("{}: {}", what, why));
+                                   fmt::format("{}: {}", describe(analysis, hazard), why));
     const bool own = producer.control.write_scoreboard == hazard.scoreboard ||
                      producer.control.read_scoreboard == hazard.scoreboard;
     found.note(operand_place(producer, hazard.producer_operand),
@@ -90,7 +99,6 @@ void check_missing_wait(const KernelAnalysis& analysis, Diagnostics& out) {
                : own           ? "this sets " + scoreboard_text(analysis.kernel(), hazard.scoreboard)
                                : "a later instruction of the same queue sets " +
                            scoreboard_text(analysis.kernel(), hazard.scoreboard));
-    if (!hazard.certain) found.message += " (timing or the values of predicates may rule this out)";
     if (!analysis.text().empty()) add_fix(found, analysis, hazard);
   }
 }

@@ -3,6 +3,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
 #include "core/syntax/edits.hpp"
 
@@ -24,7 +25,7 @@ std::optional<uint32_t> falls_into_closing_branch(const KernelAnalysis& analysis
   const bool falls = std::ranges::any_of(last->predecessors, [&](const Edge& edge) {
     return edge.kind == EdgeKind::fall && flow.blocks[edge.block].reachable;
   });
-  if (!falls || analysis[before].mnemonic == "BPT" ||
+  if (!falls || has_trait(analysis.kernel().arch, analysis[before], Trait::trap) ||
       traits(analysis.kernel().arch, analysis[before]).flow == FlowKind::call) {
     return {};
   }

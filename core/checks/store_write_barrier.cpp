@@ -18,7 +18,7 @@ void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out)
         traits(kernel.arch, store).allows_write_scoreboard)
       continue;
     Diagnostic& found = add_hazard(
-        out, true, "store-write-barrier", control_place(store),
+        out, Certainty::certain, "store-write-barrier", control_place(store),
         fmt::format(
             "{} writes no register, so it cannot set a write barrier{}; a read barrier tells when its "
             "sources may be overwritten",

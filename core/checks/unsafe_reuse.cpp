@@ -44,7 +44,7 @@ void check_unsafe_reuse(const KernelAnalysis& analysis, Diagnostics& out) {
       // That read may have taken the value out: which operands share a slot is not certain on every chip.
       if (read_again) continue;
       // Kernels built by maxas keep flags across a load of the register, and compute the right result.
-      if (!chip(arch).reuse_by_bank && traits(arch, analysis[writer]).variable_latency) continue;
+      if (chip(arch).loose_hand_scheduling && traits(arch, analysis[writer]).variable_latency) continue;
 
       const std::string name = register_text(instruction, source);
       Diagnostic& diagnostic = out.error(

@@ -9,6 +9,8 @@ namespace {
 
 constexpr Column<bool Chip::*> features[] = {
     {"dual_issue", &Chip::dual_issue},
+    {"latencies_measured", &Chip::latencies_measured},
+    {"loose_hand_scheduling", &Chip::loose_hand_scheduling},
     {"branch_stack", &Chip::branch_stack},
     {"faults_on_bad_control", &Chip::faults_on_bad_control},
     {"two_fma_units", &Chip::two_fma_units},
@@ -22,6 +24,12 @@ constexpr Column<int Chip::*> numbers[] = {
     {"yield_cycles", &Chip::yield_cycles},
     {"yield_from_stall", &Chip::yield_from_stall},
     {"bank_count", &Chip::bank_count},
+    {"jump_cycles", &Chip::jump_cycles},
+    {"stack_register", &Chip::stack_register},
+    {"first_argument", &Chip::first_argument},
+    {"first_kept", &Chip::first_kept},
+    {"end_kept", &Chip::end_kept},
+    {"return_address", &Chip::return_address},
     {"bank_ports", &Chip::bank_ports},
     {"bank_read_window", &Chip::bank_read_window},
     {"reserved_registers", &Chip::reserved_registers},

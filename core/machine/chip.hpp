@@ -14,7 +14,10 @@ struct Chip {
   bool two_fma_units = false;          // they take turns at FP32, and half precision needs both
   int zero_stall_cycles = 0;           // what a stall of 0 lasts, at least
   int yield_cycles = 0;                // what an instruction with the yield flag lasts, at least
-  int yield_from_stall = 0;            // ptxas sets the yield flag on a stall this long
+  int jump_cycles = 0;                 // from a taken branch to its target, at least
+  bool latencies_measured = false;     // on the chip itself, so that a shorter distance is known to be a risk
+  bool loose_hand_scheduling = false;
+  int yield_from_stall = 0;  // ptxas sets the yield flag on a stall this long
 
   int bank_count = 0;          // a register's bank is its number modulo this
   int bank_ports = 0;          // registers that one bank delivers in a cycle
@@ -23,6 +26,11 @@ struct Chip {
   bool yield_voids_reuse = false;
   bool second_reuse_cache = false;  // for the FP64 and tensor units
   int reserved_registers = 0;       // the hardware takes these from each thread's count
+
+  int stack_register = 0;
+  int first_argument = 0;            // arguments and results lie from here up to `first_kept`
+  int first_kept = 0, end_kept = 0;  // a function leaves these as it found them
+  int return_address = 0;            // the first of its two registers; 0 if the hardware keeps it
 
   int resident_warps = 0;
   int resident_blocks = 0;

@@ -26,7 +26,16 @@ struct Latency {
 
 // From setting a scoreboard to waiting for it.
 constexpr int scoreboard_latency = 2;
+// The same for the counter of warpgroup MMAs.
+constexpr int mma_counter_latency = 3;
+// The least that a variable latency takes. Measured on Hopper, where they hold under a false guard too.
+constexpr int quickest_result = 13, quickest_read = 8, quickest_arithmetic = 4;
+// From any arithmetic or branch to a USETMAXREG, as ptxas leaves it.
+constexpr uint8_t cycles_before_resize = 9;
+// What a scheduler counts for a taken branch on any chip, whatever its stall.
+constexpr int quickest_jump = 5;
 
 std::string_view origin_name(Origin origin);
+Origin origin_named(std::string_view name);
 
 }  // namespace warpsmith

@@ -52,6 +52,8 @@ Latency parse_cell(std::string_view cell) {
 
 std::string_view origin_name(Origin origin) { return origin_names[static_cast<int>(origin)]; }
 
+Origin origin_named(std::string_view name) { return static_cast<Origin>(position(origin_names, name)); }
+
 std::string port_name(Arch arch, Port port) {
   if (port == guard_port) return "guard";
   std::string name(timing_groups(arch)[port / role_count]);
@@ -112,15 +114,26 @@ void LatencyTable::read_mined(Arch arch) {
   }
 }
 
+// As a copy of the column for any other port, which says nothing certain about this one.
+void LatencyTable::Matrix::add_column(Port port) {
+  for (size_t end = cells.size(); end > 0; end -= width) {
+    Latency copy = cells[end - width];
+    copy.origin = Origin::assumed;
+    cells.insert(cells.begin() + static_cast<ptrdiff_t>(end), copy);
+  }
+  column[port] = width++;
+}
+
 void LatencyTable::read_known(Arch arch, std::string_view text) {
   for (std::string_view line : rows_for(arch, text)) {
-    const auto origin = static_cast<Origin>(position(origin_names, take_word(line)));
+    const auto origin = origin_named(take_word(line));
     Matrix& matrix = matrices_[take_matrix(line)];
     const auto first = parse_port(arch, take_word(line));
     const auto cycles = static_cast<uint8_t>(leading_number(take_word(line)));
     while (first && !line.empty()) {
       const auto second = parse_port(arch, take_word(line));
-      if (!second || matrix.row[*first] == 0 || matrix.column[*second] == 0) continue;
+      if (!second || matrix.row[*first] == 0) continue;
+      if (matrix.column[*second] == 0) matrix.add_column(*second);
       Latency& cell = matrix.cells[matrix.row[*first] * matrix.width + matrix.column[*second]];
       if (origin == Origin::measured) {
         // A run shows which distances fail, but one that passed may have been lucky.

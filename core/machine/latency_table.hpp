@@ -54,6 +54,8 @@ class LatencyTable {
     std::array<uint8_t, 256> row{}, column{};
     int width = 1;
     std::vector<Latency> cells{Latency{1, 1, 1}};
+
+    void add_column(Port port);
   };
   static constexpr int file_count = 5;
   static int index(RegisterFile file, Dependence dependence) {

@@ -27,9 +27,10 @@ inline bool is_late(const Traits& traits, const Access& access) {
   return traits.variable_latency && (access.write || reads_late(traits, access.first.file));
 }
 
-// Whether only WARPGROUP.DEPBAR can tell that this access is over.
+// Whether only WARPGROUP.DEPBAR can tell that this access is over. WARPGROUP.ARRIVE begins it.
 inline bool is_warpgroup_access(const Traits& traits, const Access& access) {
-  return traits.async == AsyncRole::warpgroup_mma && access.first.file == RegisterFile::general;
+  return (traits.async == AsyncRole::warpgroup_mma || traits.async == AsyncRole::warpgroup_arrive) &&
+         access.first.file == RegisterFile::general;
 }
 
 constexpr int slowest_full_unit = 32;
@@ -40,6 +41,12 @@ inline bool is_timed(const Traits& traits, const Access& access) {
   if (!is_late(traits, access)) return !is_warpgroup_access(traits, access);
   return traits.typical_latency <= slowest_full_unit &&
          (traits.pipe == Pipe::fp64 || traits.pipe == Pipe::fp16 || traits.pipe == Pipe::tensor);
+}
+
+// Whether the whole warp has one such register, so that a guard which differs between threads separates
+// nothing.
+inline bool is_warp_wide(RegisterFile file) {
+  return file == RegisterFile::uniform || file == RegisterFile::uniform_predicate;
 }
 
 inline Dependence dependence_of(bool first_writes, bool second_writes) {

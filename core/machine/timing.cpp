@@ -47,27 +47,34 @@ bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_a
   return is_ordered(traits(arch, first), first_access.write, traits(arch, second), second_access.write);
 }
 
-ScoreboardWaits scoreboard_waits(Arch arch, const Instruction& instruction) {
-  ScoreboardWaits waits{instruction.control.wait_mask};
-  const AsyncRole role = traits(arch, instruction).async;
-  if ((role != AsyncRole::count_wait && role != AsyncRole::warpgroup_wait) || instruction.guard.never())
-    return waits;
-  if (role == AsyncRole::warpgroup_wait) waits.counted = mma_counter;
+ScoreboardWaits depbar_operands(const Instruction& instruction) {
+  ScoreboardWaits waits;
   for (const Operand& operand : instruction.operands) {
     if (operand.terms.empty()) continue;
     const Term& term = operand.terms[0];
     if (term.is_number()) waits.remaining = static_cast<uint8_t>(std::clamp<int64_t>(term.value, 0, 63));
-    if (role == AsyncRole::warpgroup_wait || term.kind != TermKind::name) continue;
-    // "SB5", or a list such as "{3,1}".
+    // A count in a register may be any.
+    if (term.kind == TermKind::reg && !term.reg.is_constant()) waits.remaining = 63;
+    if (term.kind != TermKind::name) continue;
+    // "gsb0", "SB5", or a list such as "{3,1}".
     const std::string_view name = term.name.view();
     for (const char digit : name) {
       if (digit < '0' || digit >= '0' + Control::scoreboard_count) continue;
       if (name[0] == '{')
         waits.mask |= 1U << (digit - '0');
       else
-        waits.counted = digit - '0';
+        waits.counted = name[0] == 'g' ? mma_counter : digit - '0';
     }
   }
+  return waits;
+}
+
+ScoreboardWaits scoreboard_waits(Arch arch, const Instruction& instruction) {
+  const AsyncRole role = traits(arch, instruction).async;
+  const bool counts = role == AsyncRole::count_wait || role == AsyncRole::warpgroup_wait;
+  ScoreboardWaits waits =
+      counts && !instruction.guard.never() ? depbar_operands(instruction) : ScoreboardWaits{};
+  waits.mask |= instruction.control.wait_mask;
   if (waits.counted < Control::scoreboard_count && waits.remaining == 0) {
     waits.mask |= 1U << std::exchange(waits.counted, Control::no_scoreboard);
   }
@@ -84,10 +91,6 @@ int typical_latency(Arch arch, const Instruction& instruction) {
   return traits(arch, instruction).typical_latency;
 }
 
-int minimum_stall(Arch arch, const Instruction& instruction) {
-  return std::max<int>(1, traits(arch, instruction).minimum_stall);
-}
-
 int effective_stall(Arch arch, Control control) {
   if (control.stall == 0) return chip(arch).zero_stall_cycles;
   // About 6 is published, and ptxas counts 14 as 8. From sm_70 such a code is illegal, and reported as that.
@@ -97,6 +100,12 @@ int effective_stall(Arch arch, Control control) {
 }
 
 bool stall_needs_yield(Arch arch, int stall) { return stall >= 12 || (stall == 0 && !chip(arch).dual_issue); }
+
+Control with_stall(Arch arch, Control control, int stall) {
+  control.stall = static_cast<uint8_t>(stall);
+  control.yield |= stall_needs_yield(arch, stall);
+  return control;
+}
 
 bool can_dual_issue(Arch arch, const Instruction& first, const Instruction& second) {
   if (!chip(arch).dual_issue) return false;

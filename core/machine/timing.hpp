@@ -37,19 +37,22 @@ struct ScoreboardWaits {
   uint8_t remaining = 0;
 };
 ScoreboardWaits scoreboard_waits(Arch arch, const Instruction& instruction);
+// The operands of either DEPBAR as they are written, even a count of 0.
+ScoreboardWaits depbar_operands(const Instruction& instruction);
 // Whether a warpgroup MMA closes its group, and so adds one to mma_counter.
 bool ends_mma_group(const Instruction& instruction);
 
 // The cycles until the result can usually be used, fixed or not: an estimate for priorities, cost and hover.
 int typical_latency(Arch arch, const Instruction& instruction);
 
-// The smallest stall that a scheduler may give the instruction, dual issue aside: at least 1.
-int minimum_stall(Arch arch, const Instruction& instruction);
 // The cycles that a control code really waits, at least: a stall of 0 is dual issue only before sm_70, and a
 // long stall counts in full only with the yield flag.
 int effective_stall(Arch arch, Control control);
 // Whether this stall is legal, and counts in full, only with the yield flag.
 bool stall_needs_yield(Arch arch, int stall);
+
+// The control code with that stall, and the yield flag if the stall needs it.
+Control with_stall(Arch arch, Control control, int stall);
 
 // Whether `first` may have a stall of 0 before `second`, as far as their units go: dependences are the
 // caller's business, as is that the instruction before `first` is not paired too. Never from sm_70.

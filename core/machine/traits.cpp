@@ -53,8 +53,6 @@ void set_attributes(Traits& traits, std::string_view attributes) {
       traits.typical_latency = leading_number(value);
     else if (key == "read")
       traits.typical_read_latency = leading_number(value);
-    else if (key == "stall")
-      traits.minimum_stall = leading_number(value);
     else if (key == "variable")
       traits.variable_latency = true;
     else if (key == "in-order")
@@ -149,6 +147,12 @@ const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> 
 
 std::span<const std::string_view> timing_groups(Arch arch) {
   return per_chip<TraitsTable>(arch).group_names();
+}
+
+Pipe pipe_named(std::string_view name) {
+  Pipe pipe{};
+  choose(pipe, pipes, name);
+  return pipe;
 }
 
 std::string_view pipe_name(Pipe pipe) { return pipes[static_cast<int>(pipe)]; }

@@ -76,10 +76,10 @@ struct Traits {
   // are overwritten. Otherwise stall counts cover both.
   bool variable_latency = false;
   Queue queue = Queue::none;
-  bool writes_in_order = false;         // a later write scoreboard of its queue also covers its result
-  uint16_t typical_latency = 1;         // an estimate of the cycles until the result, for scheduling and cost
-  uint8_t typical_read_latency = 0;     // the same until the sources are read
-  uint8_t minimum_stall = 0;            // whatever follows
+  bool writes_in_order = false;      // a later write scoreboard of its queue also covers its result
+  uint16_t typical_latency = 1;      // an estimate of the cycles until the result, for scheduling and cost
+  uint8_t typical_read_latency = 0;  // the same until the sources are read
+
   bool allows_write_scoreboard = true;  // false where one makes the instruction illegal, as on a store
   MemorySpace space = MemorySpace::none;
   Effect effect = Effect::pinned;
@@ -96,5 +96,6 @@ const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> 
 // Indexed by Traits::group_id.
 std::span<const std::string_view> timing_groups(Arch arch);
 std::string_view pipe_name(Pipe pipe);
+Pipe pipe_named(std::string_view name);
 
 }  // namespace warpsmith

@@ -8,7 +8,10 @@
 
 #include "core/base/line_index.hpp"
 #include "core/checks/checks.hpp"
+#include "core/checks/doubts.hpp"
 #include "core/codec/codec.hpp"
+#include "core/cubin/code_facts.hpp"
+#include "core/cubin/origin.hpp"
 #include "core/cubin/write.hpp"
 #include "core/expand/bind.hpp"
 #include "core/expand/respell.hpp"
@@ -60,7 +63,7 @@ class KernelBuilder {
     check_program_directives(built_.directives, out_);
     if (usable) encode();
     built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
-    if (usable && options_.purpose != Purpose::expand) run_checks(*built_.analysis, out_, options_.least);
+    if (usable && options_.purpose != Purpose::expand) check();
     forget_assumptions();
     drop_follow_ups(parser_faults);
     soften();
@@ -190,6 +193,28 @@ class KernelBuilder {
     if (!text_.context.listing) check_kernel_directives(kernel, out_);
   }
 
+  void check() {
+    const bool inserts = options_.purpose == Purpose::assemble && options_.target_arch;
+    const bool dumped = piece_.dumped || text_.context.notation_reason == NotationReason::function_line;
+    built_.vouched_for = is_for_maxas() || is_as_extracted();
+    // An insertion is judged later, against the code that it replaces.
+    const bool lenient = built_.vouched_for || dumped || inserts;
+    run_checks(*built_.analysis, out_, options_.least, lenient ? Author::compiler : Author::person);
+  }
+
+  // Such a source cannot carry `allow` comments and still serve maxas, which lets everything pass.
+  bool is_for_maxas() const {
+    return !built_.kernel.arch.inline_control() && !piece_.declared && !text_.context.arch &&
+           (text_.expansion != nullptr || text_.context.default_arch);
+  }
+
+  bool is_as_extracted() const {
+    const std::optional<uint32_t> code = origin_of(built_.kernel).code;
+    return code && !out_.has_errors() &&
+           (code_fingerprint(code_bytes(built_.kernel, true)) == code ||
+            code_fingerprint(code_bytes(built_.kernel, false)) == code);
+  }
+
   // The cubin writers must see only what the author said. An explicit `.shared 0` makes a section, and a
   // kernel with annotations is taken to list all that points at its code, which a listing does not.
   void forget_assumptions() {
@@ -235,13 +260,14 @@ class KernelBuilder {
     for (const Allowance& allowance : piece_.allowances)
       allowed.emplace(allowance.line.begin, allowance.code);
     std::erase_if(out_.items, [&](const Diagnostic& item) {
-      return !allowed.empty() && (item.hazard || item.severity != Severity::error) &&
-             allowed.contains({line_around(text_.text, item.place.range.begin).begin, item.code});
+      return !allowed.empty() && is_allowed(item, [&](std::string_view word) {
+        return allowed.contains({line_around(text_.text, item.place.range.begin).begin, word});
+      });
     });
     for (Diagnostic& item : out_.items) {
       // A source with no `.param` may be meant for a cubin that has some.
-      const bool doubtful = assumed_no_parameters_ && item.code == "constant-past-parameters";
-      if (item.severity == Severity::error && item.hazard && (options_.force || doubtful))
+      const bool unknown = assumed_no_parameters_ && item.code == "constant-past-parameters";
+      if (item.severity == Severity::error && item.hazard && (options_.force || unknown))
         item.severity = Severity::warning;
     }
   }

@@ -46,6 +46,7 @@ struct BuiltKernel {
   std::unique_ptr<KernelAnalysis> analysis;  // never null
   Diagnostics diagnostics;                   // in the order of the text
   std::string trace;                         // the scheduler's reasons, as comment lines
+  bool vouched_for = false;                  // its doubtful hazards are not an author's slips
   std::vector<Allowance> allowances;         // for checks that come later
 };
 

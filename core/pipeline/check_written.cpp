@@ -6,6 +6,7 @@
 
 #include "core/base/demangle.hpp"
 #include "core/checks/checks.hpp"
+#include "core/checks/doubts.hpp"
 #include "core/cubin/cubin_index.hpp"
 #include "core/cubin/lift.hpp"
 
@@ -22,13 +23,20 @@ bool same_resources(const Cubin& before, const Cubin& after, size_t at) {
   return facts(before) == facts(after);
 }
 
-Diagnostics errors_of(const Kernel& kernel, bool new_code, bool with_hazards) {
+// All errors of code that replaces kernel `at` of `before`, but for the doubtful hazards which that has too.
+Diagnostics errors_of_replacement(const Kernel& kernel, Author author, const Cubin& before, size_t at) {
+  Diagnostics found;
+  run_checks(KernelAnalysis(kernel), found, Severity::error, author);
+  if (std::ranges::none_of(found.items, &Diagnostic::doubtful)) return found;
+  const Kernel replaced = lift_kernel(before, at, Lift::analysis);
+  CompiledDoubts compiled{KernelAnalysis(replaced)};
+  std::erase_if(found.items, [&](const Diagnostic& item) { return compiled.vouch_for(kernel, item); });
+  return found;
+}
+
+Diagnostics errors_of_resources(const Kernel& kernel, bool new_code) {
   const KernelAnalysis analysis(kernel);
   Diagnostics found;
-  if (new_code && with_hazards) {
-    run_checks(analysis, found, Severity::error);
-    return found;
-  }
   check_over_limit(analysis, found);
   check_too_many_registers(analysis, found);
   if (new_code) check_needs_variant(analysis, found);
@@ -46,6 +54,7 @@ Place place_in(const Kernel& kernel, Place place) {
 WrittenCheck::WrittenCheck(const Source& source, const Build& build, const BuildOptions& options)
     : source_(source), force_(options.force), least_(options.least) {
   for (const auto& built : build.kernels) {
+    if (built->vouched_for) vouched_for_.insert(built->kernel.name_range.begin);
     for (const Allowance& allowance : built->allowances)
       allowed_.emplace(allowance.line.begin, allowance.code);
   }
@@ -63,23 +72,28 @@ void WrittenCheck::run(const Cubin* before, const Cubin& after, const Program& p
     const auto own = sources.find(info.name);
     const Kernel& written = own == sources.end() ? program.kernels.front() : *own->second;
     // A new cubin tells nothing more about hazards than its source did.
-    Diagnostics found =
-        errors_of(lift_kernel(after, at, Lift::analysis), new_code, before != nullptr && !force_);
+    const Kernel kernel = lift_kernel(after, at, Lift::analysis);
+    const Author author = vouched_for_.contains(written.name_range.begin) ? Author::compiler : Author::person;
+    Diagnostics found = new_code && before != nullptr && !force_
+                            ? errors_of_replacement(kernel, author, *before, at)
+                            : errors_of_resources(kernel, new_code);
     for (Diagnostic& item : found.items) {
       item.kernel = written.name;
       item.place = place_in(written, own == sources.end() ? Place() : item.place);
       if (own == sources.end()) {
         item.message = fmt::format("in {}, which calls this, {}", demangle(info.name), item.message);
         item.notes.clear();
-      } else if (before != nullptr) {
+      } else if (before != nullptr && !item.doubtful) {
         item.message.insert(0, "in the target, ");
       }
       for (Note& note : item.notes) note.place = place_in(written, note.place);
       item.fixes.clear();
       if (item.hazard && force_) item.severity = Severity::warning;
       const uint32_t line = line_around(source_.text(), item.place.range.begin).begin;
-      if (item.severity <= least_ && !(item.hazard && allowed_.contains({line, std::string(item.code)})))
-        out.items.push_back(std::move(item));
+      const auto line_allows = [&](std::string_view word) {
+        return allowed_.contains({line, std::string(word)});
+      };
+      if (item.severity <= least_ && !is_allowed(item, line_allows)) out.items.push_back(std::move(item));
     }
   }
 }

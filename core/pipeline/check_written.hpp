@@ -25,6 +25,7 @@ class WrittenCheck {
   const Source& source_;
   bool force_;
   Severity least_;
+  std::set<uint32_t> vouched_for_;  // by the place of the name, since an insertion may rename a kernel
   std::set<std::pair<uint32_t, std::string>> allowed_;  // by the start of the line
 };
 

@@ -23,10 +23,9 @@ void make_legal(Arch arch, Instruction& instruction, std::string_view fault) {
     if (control.read_scoreboard == Control::no_scoreboard) control.read_scoreboard = control.write_scoreboard;
     control.write_scoreboard = Control::no_scoreboard;
   }
-  if (effective_stall(arch, control) < kind.minimum_stall) control.stall = kind.minimum_stall;
   if (fault == "illegal-dual-issue" || (control.stall == 0 && !chip(arch).dual_issue && !control.yield))
-    control.stall = std::max<uint8_t>(control.stall, minimum_stall(arch, instruction));
-  control.yield |= stall_needs_yield(arch, control.stall);
+    control.stall = std::max<uint8_t>(control.stall, 1);
+  control = with_stall(arch, control, control.stall);
 }
 
 class Fixer {
@@ -41,7 +40,7 @@ class Fixer {
     std::vector<Editability> editability;
     for (const Instruction& instruction : fixed_.instructions) {
       const bool written = instruction.control_origin == ControlOrigin::written;
-      editability.push_back(written ? Editability::fixable : Editability::kept);
+      editability.push_back(written ? Editability::open : Editability::kept);
     }
     for (const Diagnostic& fault : faults.items) {
       const size_t index = instruction_index(fixed_.arch, fault.place.offset.value_or(0));
@@ -60,7 +59,7 @@ class Fixer {
  private:
   static Diagnostics hazard_errors(const KernelAnalysis& analysis) {
     Diagnostics found;
-    run_checks(analysis, found, Severity::warning);
+    run_checks(analysis, found, Severity::warning, Author::person);
     std::erase_if(found.items, [](const Diagnostic& item) { return !item.hazard; });
     return found;
   }

@@ -8,8 +8,9 @@
 
 #include "core/analysis/locations.hpp"
 #include "core/machine/chip.hpp"
+#include "core/machine/ordering.hpp"
 #include "core/machine/timing.hpp"
-#include "core/schedule/conventions.hpp"
+#include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/insert_lines.hpp"
 #include "core/schedule/scoreboard_needs.hpp"
@@ -49,19 +50,18 @@ class ControlAssigner {
   }
 
   std::vector<int32_t> run(Bounds bounds) {
+    adds_waits_ = bounds == Bounds::checked;
     std::optional<AccessTable> accesses;
     for (int round = 0; round < max_rounds; ++round) {
       if (!accesses) {
         accesses.emplace(kernel_);
         flow_ = build_flow(kernel_);
       }
-      if (round == 0) apply_conventions(kernel_, flow_);
-      std::vector<Hazard> hazards =
+      if (round == 0) set_commit_scoreboards(kernel_);
+      const std::vector<Hazard> hazards =
           find_hazards(kernel_, *accesses, flow_,
                        {.safe_latencies = bounds == Bounds::safe, .hazards_only = true})
               .hazards;
-      const std::vector<Hazard> unmet = unmet_conventions(kernel_, *accesses, flow_, round > 0);
-      hazards.insert(hazards.end(), unmet.begin(), unmet.end());
       raises_ = Raises(editability_.size());
       new_waits_.clear();
       changed_ = set_scoreboards(kernel_, *accesses, flow_, editability_, hazards);
@@ -76,7 +76,7 @@ class ControlAssigner {
       if (!added_.empty()) {
         add_lines();
         accesses.reset();
-      } else if (!changed_ && (round > 0 || std::ranges::count(editability_, Editability::open) == 0)) {
+      } else if (!changed_) {
         break;
       }
     }
@@ -134,6 +134,12 @@ class ControlAssigner {
   }
 
   void add_cycles(const Hazard& hazard) {
+    if (hazard.subject == HazardSubject::own_stall) {
+      if (!is_free(hazard.consumer)) return;
+      set_stall(arch_, line(hazard.consumer), hazard.needed);
+      changed_ = true;
+      return;
+    }
     int missing = hazard.needed - hazard.given - raised_on_path(hazard);
     const auto has_room = [&](uint32_t index) {
       return effective_stall(arch_, control(index)) < Control::max_stall;
@@ -184,20 +190,15 @@ class ControlAssigner {
   // Once for each place: if the first did not help, another will not.
   bool takes_wait_line(uint32_t index, Symbol mnemonic) const {
     const bool has_one = index > 0 && former_[index - 1] < 0 && line(index - 1).mnemonic == mnemonic;
-    return editability_[index] == Editability::fixable && !has_one && !added_.contains(index);
+    return adds_waits_ && !has_one && !added_.contains(index);
   }
 
   void add_wait_line(uint32_t index, const Instruction& wait) {
     if (takes_wait_line(index, wait.mnemonic)) added_[index].push_back(wait);
   }
 
-  // Other threads may read the copy, so the wait goes before the BAR that lets them.
   void await_copies(const Hazard& hazard) {
-    static const Symbol block_barrier("BAR");
-    const uint32_t first = hazard.producer < hazard.consumer ? hazard.producer : 0;
-    uint32_t place = hazard.consumer;
-    while (place > first && line(place).mnemonic != block_barrier) --place;
-    if (place == first) place = hazard.consumer;
+    const uint32_t place = hazard.previous;
     const uint8_t scoreboard = commit_scoreboard(kernel_);
     const Instruction wait = make_line(arch_, "DEPBAR.LE", "SB" + std::to_string(scoreboard));
     if (!takes_wait_line(place, wait.mnemonic)) return;
@@ -236,6 +237,7 @@ class ControlAssigner {
   std::vector<Editability> editability_;
   std::vector<int32_t> former_;
   FlowGraph flow_;
+  bool adds_waits_ = false;
 
   // Of this round.
   bool changed_ = false;
@@ -266,7 +268,6 @@ void start_controls(Kernel& kernel) {
       const bool labelled = label != kernel.labels.end() && label->index == index + 1;
       const bool second = index > 0 && lines[index - 1].control.stall == 0;
       if (stall == 1 && !labelled && !second && can_dual_issue(arch, instruction, next)) stall = 0;
-      stall = std::max(stall, time_before_branch(kernel, index));
       if (holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
         stall = std::clamp<int>(kind.issue_interval, stall, Control::max_stall);
       }
@@ -282,8 +283,8 @@ void set_stall(Arch arch, Instruction& instruction, int stall) {
       chip(arch).yield_voids_reuse && std::ranges::any_of(instruction.operands, &Operand::reuse);
   const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
   if (drains(arch, instruction)) stall = 0;
-  instruction.control.stall = static_cast<uint8_t>(stall);
-  instruction.control.yield |= pays || stall_needs_yield(arch, stall);
+  instruction.control = with_stall(arch, instruction.control, stall);
+  instruction.control.yield |= pays;
 }
 
 }  // namespace warpsmith

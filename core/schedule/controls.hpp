@@ -15,12 +15,12 @@ enum class Editability : uint8_t {
   kept,
   extended,  // its stall may rise, and it may gain waits and scoreboards
   open,      // the same, and a NOP may be added to wait for it
-  fixable,   // the same, and it may get a wait instruction, such as DEPBAR, before it
+
 };
 
 enum class Bounds : uint8_t {
   safe,     // a scheduler's, with a margin where the evidence is thin
-  checked,  // those of the checks, so that no more changes than they ask for
+  checked,  // those of the checks, so that no more changes than they ask for. Adds DEPBAR and its kin too.
 };
 
 // `freedom` has an entry for each instruction. Returns, for each instruction of the result, the index that it

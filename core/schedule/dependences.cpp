@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "core/machine/chip.hpp"
+#include "core/machine/ordering.hpp"
+#include "core/machine/ports.hpp"
 #include "core/machine/timing.hpp"
-#include "core/schedule/conventions.hpp"
 #include "core/schedule/in_flight.hpp"
 
 namespace warpsmith {
@@ -46,12 +47,6 @@ unsigned reach(const Traits& kind) {
   const bool anywhere =
       kind.space == MemorySpace::generic || kind.space == MemorySpace::none || kind.async != AsyncRole::none;
   return anywhere ? generic : bit(kind.space);
-}
-
-bool is_plain_load(const Instruction& instruction, const Traits& kind) {
-  static const std::array watched{Symbol("STRONG"), Symbol("MMIO"), Symbol("CV"), Symbol("VOL")};
-  return kind.effect == Effect::load &&
-         std::ranges::find_first_of(instruction.modifiers, watched) == instruction.modifiers.end();
 }
 
 // A clock or a performance counter measures the code around it.
@@ -224,7 +219,8 @@ class GraphBuilder {
         const bool settles = access.write && (guard.always() || own.writes.size() >= max_guarded_writes);
         // A write to other threads commutes. A read still follows it, and through it the writes before.
         for (const Touch& write : own.writes) {
-          if (!access.write || settles || !other_threads(write)) follow_touch(write, access);
+          if (!access.write || settles || is_warp_wide(access.first.file) || !other_threads(write))
+            follow_touch(write, access);
         }
         if (access.write) {
           for (const Touch& read : own.reads) follow_touch(read, access);
@@ -267,7 +263,8 @@ class GraphBuilder {
   // Addresses are not compared: the threads of a warp may exchange data through different ones.
   void add_memory(const Instruction& instruction, const Traits& kind) {
     const unsigned spaces = reach(kind);
-    const bool changes = !is_plain_load(instruction, kind);
+    const bool changes =
+        kind.effect != Effect::load || has_trait(kernel_.arch, instruction, Trait::is_volatile);
     for (int space = 0; space < space_count; ++space) {
       if (((spaces >> space) & 1) != 0) follow(memory_[space], changes, Reason::memory);
     }

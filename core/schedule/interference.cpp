@@ -1,9 +1,11 @@
 #include "core/schedule/interference.hpp"
 
+#include <set>
 #include <utility>
 
+#include "core/analysis/dataflow.hpp"
 #include "core/analysis/liveness.hpp"
-#include "core/machine/chip.hpp"
+#include "core/machine/calling_convention.hpp"
 #include "core/machine/timing.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/reuse.hpp"
@@ -34,6 +36,7 @@ class InterferenceBuilder {
   void add_overlaps() {
     std::vector<std::optional<LocationSet>> edges(first_variable_location + graph_.size());
     Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      if (is_outside_call(flow_, index)) keep_across_call(live);
       for (const Access& access : accesses_[index]) {
         if (!access.write) continue;
         for_each_general(access, [&](Location written) {
@@ -53,11 +56,21 @@ class InterferenceBuilder {
     }
   }
 
+  // Even code that never names the stack pointer must leave it to the functions that it calls.
+  void add_stack_pointer() {
+    if (std::ranges::none_of(flow_.blocks, &Block::calls_outside)) return;
+    for (Location variable = 0; variable < graph_.size(); ++variable) {
+      if (graph_[variable].used) graph_[variable].registers.push_back({stack_pointer_, weight::overlap});
+    }
+  }
+
   // A load or store uses its registers after liveness has given them up.
   void add_flights() {
     for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
       const Instruction& instruction = kernel_.instructions[index];
-      if (!traits(kernel_.arch, instruction).variable_latency) continue;
+      const Traits& kind = traits(kernel_.arch, instruction);
+      if (kind.async == AsyncRole::warpgroup_mma) oppose_during_mma(index);
+      if (!kind.variable_latency) continue;
       // Results are nearly always read, which keeps them live for long enough.
       const auto is_late_source = [&](const Access& access) {
         return !access.write && needs_scoreboard(kernel_.arch, instruction, access);
@@ -141,6 +154,46 @@ class InterferenceBuilder {
     if (is_variable(second)) (node(second).*list).push_back({first, weight});
   }
 
+  void keep_across_call(const LocationSet& live) {
+    live.for_each([&](Location location) {
+      if (!is_variable(location) || !across_calls_.insert(location).second) return;
+      for (int number = 0; number < Register::constant; ++number) {
+        // R2 is kept too, but debuggers take it for the frame pointer.
+        if (call_role(kernel_.arch, number) != CallRole::kept || number < chip(kernel_.arch).first_kept)
+          node(location).registers.push_back({static_cast<Location>(number), weight::overlap});
+      }
+    });
+  }
+
+  // A warpgroup MMA has its registers from the arrival before it until a wait leaves none of its kind
+  // running.
+  void oppose_during_mma(uint32_t mma) {
+    const auto role_at = [&](uint32_t index) {
+      return traits(kernel_.arch, kernel_.instructions[index]).async;
+    };
+    std::vector<Location> own;
+    for (const Access& access : accesses_[mma])
+      for_each_general(access, [&](Location one) { own.push_back(one); });
+    std::set<Location> others;
+    const auto note = [&](uint32_t index, bool reads_too) {
+      for (const Access& access : accesses_[index]) {
+        if (access.write || reads_too) for_each_general(access, [&](Location one) { others.insert(one); });
+      }
+    };
+    const uint32_t begin = flow_.blocks[flow_.block_of[mma]].begin;
+    for (uint32_t index = mma; index-- > begin && role_at(index) != AsyncRole::warpgroup_arrive;)
+      note(index, true);
+    walk_forward(flow_, mma, [&](uint32_t index) {
+      note(index, false);
+      return role_at(index) != AsyncRole::warpgroup_wait ||
+             depbar_operands(kernel_.instructions[index]).remaining > 0;
+    });
+    for (const Location location : std::set(own.begin(), own.end())) {
+      for (const Location other : others)
+        oppose(&InterferenceNode::registers, location, other, weight::unawaited);
+    }
+  }
+
   void oppose_writes(uint32_t producer, const std::vector<Location>& busy, bool results) {
     const auto is_open = [&](uint32_t index) {
       return kernel_.instructions[index].control_origin == ControlOrigin::missing;
@@ -166,6 +219,8 @@ class InterferenceBuilder {
   const AccessTable& accesses_;
   const FlowGraph& flow_;
   std::vector<InterferenceNode> graph_;
+  Location stack_pointer_ = chip(kernel_.arch).stack_register;
+  std::set<Location> across_calls_;
   LocationSet seen_;              // empty between merges
   std::vector<int64_t> weights_;  // by location; 0 between merges
 };
@@ -176,6 +231,7 @@ std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const Acc
                                                  const FlowGraph& flow, AllocationOptions options) {
   InterferenceBuilder finder(kernel, accesses, flow);
   finder.add_overlaps();
+  finder.add_stack_pointer();
   finder.add_flights();
   if (options.banks) finder.add_banks(options.automatic_reuse);
   return finder.finish();

@@ -9,7 +9,7 @@
 
 namespace warpsmith {
 
-// The weights that the allocator weighs. Those up to `conflict` count once for each time that the code runs.
+// What the allocator weighs. Those up to `conflict` count once for each time that the code runs.
 namespace weight {
 constexpr int64_t added_register = 6;
 constexpr int64_t added_wait = 8;  // a register that a load or store still uses, where a wait is worked out

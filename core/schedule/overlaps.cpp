@@ -8,6 +8,8 @@
 
 #include "core/analysis/definitions.hpp"
 #include "core/analysis/liveness.hpp"
+#include "core/machine/calling_convention.hpp"
+#include "core/program/linkage.hpp"
 
 namespace warpsmith {
 namespace {
@@ -110,6 +112,28 @@ class OverlapFinder {
                            fmt::format("'{}' is read here", live));
   }
 
+  // Names that are needed after a call, in a register that the call does not keep. Returns whether there are
+  // any.
+  bool report_lost_in_calls(Diagnostics& out) const {
+    std::map<Location, uint32_t> lost;
+    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      if (!is_outside_call(flow_, index)) return;
+      live.for_each([&](Location location) {
+        if (is_variable(location) && call_role(kernel_.arch, number_of(location)) != CallRole::kept)
+          lost[location] = index;
+      });
+    });
+    for (const auto& [location, index] : lost) {
+      out.error("out-of-registers", kernel_.instructions[index].place(),
+                fmt::format(
+                    "'{}' is needed after this call, and no register that a call keeps is free for it; those "
+                    "are R16 to R31, R36 to R39, R44 to R47 and so on{}",
+                    location_name(kernel_, location),
+                    is_function(kernel_) ? ", and a function must save and restore one to use it" : ""));
+    }
+    return !lost.empty();
+  }
+
   Place place(const Overlap& overlap) const {
     return kernel_.instructions[overlap.index].place(overlap.operand);
   }
@@ -138,6 +162,7 @@ bool shares_fixed_numbers(const Kernel& kernel) {
 void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out) {
   if (allocation.overlaps.empty()) return;
   const OverlapFinder finder(kernel, allocation.numbers);
+  if (finder.report_lost_in_calls(out)) return;
   const auto is_unpooled = [&](Location location) {
     return is_variable(location) && kernel.variables[location - first_variable_location].pool < 0;
   };

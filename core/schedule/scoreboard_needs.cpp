@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/machine/timing.hpp"
-#include "core/schedule/conventions.hpp"
+#include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/scoreboards.hpp"
 

@@ -9,6 +9,8 @@
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
+#include "core/checks/checks.hpp"
+#include "core/checks/doubts.hpp"
 #include "core/cubin/decode_cache.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/origin.hpp"
@@ -51,6 +53,14 @@ class SourceQuoter {
   const std::string& ptx_path_ = options_.ptx_path;
   std::map<std::string, std::vector<std::string>> files_;
 };
+
+std::set<uint32_t> doubted_offsets(const Cubin& cubin, size_t at) {
+  const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
+  std::set<uint32_t> offsets;
+  for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
+    offsets.insert(found.place.offset.value_or(0));
+  return offsets;
+}
 
 class Extraction {
  public:
@@ -114,6 +124,10 @@ class Extraction {
     const Arch stored = binary_.images()[image].arch;
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
+    // A source must build as it was extracted, with the compiler's doubtful hazards. Marks on their lines
+    // last through an edit, but finding them takes longer than all the rest. In bulk a fingerprint serves.
+    constexpr size_t small_cubin = size_t{256} * 1024;
+    const bool marks_doubts = !only_.empty() || (alone && cubin.bytes().size() <= small_cubin);
     SourceQuoter quoter(cubin, options_);
     DecodeCache cache(cubin, options_.plain);
     // The text of one cubin holds its variables, and insert compares those.
@@ -126,7 +140,7 @@ class Extraction {
       const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
       KernelOrigin origin{.has_namesakes = namesakes_.contains({stored.sm, kernel.name}),
                           .launch = launch_fingerprint(cubin.index(), at)};
-      if (numbered) origin.code = code_fingerprint(cubin.kernels()[at].code);
+      if (numbered || !marks_doubts) origin.code = code_fingerprint(cubin.kernels()[at].code);
       if (variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
         origin.variables = variables;
       describe_origin(origin, kernel);
@@ -139,6 +153,13 @@ class Extraction {
       if (options_.source_lines) {
         style.comment_above = [&](const Kernel& own, size_t index) {
           return quoter.quote(at, own.instructions[index]);
+        };
+      }
+      const std::set<uint32_t> doubted = marks_doubts ? doubted_offsets(cubin, at) : std::set<uint32_t>();
+      if (!doubted.empty()) {
+        style.comment_after = [&](const Kernel& own, size_t index) {
+          return doubted.contains(own.instructions[index].offset) ? fmt::format("allow({})", doubtful_word)
+                                                                  : "";
         };
       }
       print_kernel(text, kernel, style);

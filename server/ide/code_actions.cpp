@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/checks/doubts.hpp"
 #include "core/pipeline/carry_edits.hpp"
 #include "core/pipeline/fix.hpp"
 #include "core/pipeline/fix_source.hpp"
@@ -54,7 +55,8 @@ std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
     for (const Instruction& instruction : built->kernel.instructions) {
       if (instruction.source.whole.contains(offsets[0]) ||
           (!finding.generated.empty() && line.contains(instruction.source.whole.begin)))
-        return carry_over(view, allow_code(view.text(), instruction, diagnostic.code));
+        return carry_over(view, allow_code(view.text(), instruction,
+                                           diagnostic.doubtful ? doubtful_word : diagnostic.code));
     }
   }
   return {};

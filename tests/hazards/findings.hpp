@@ -13,6 +13,20 @@ inline Codes errors(int sm, std::string_view text) {
   return build_text(Arch{sm}, text).codes(Severity::error);
 }
 
+// Those that are errors in compiled code too.
+inline Codes certain_errors(int sm, std::string_view text) {
+  Codes codes;
+  for (const Finding& finding : build_text(Arch{sm}, text).build.findings) {
+    const Diagnostic& found = finding.diagnostic;
+    if (found.severity == Severity::error && !found.doubtful) codes.emplace_back(found.code);
+  }
+  return codes;
+}
+
+inline bool is_only_doubted(int sm, std::string_view text, const std::string& code = "missing-wait") {
+  return errors(sm, text) == Codes{code} && certain_errors(sm, text).empty();
+}
+
 inline void check_hazards(int sm, std::string_view text) { check_diagnostics({sm}, text, Severity::error); }
 
 // The text has that one error, and its fix leaves none.

@@ -1,8 +1,9 @@
-// Mutants that gave wrong results on an H100: see data/README.md.
+// Mutants that gave wrong results on a GPU: see data/README.md.
 #include <doctest/doctest.h>
 
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
+#include "core/codec/accesses.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
 #include "tests/support/paths.hpp"
@@ -10,18 +11,35 @@
 namespace warpsmith {
 namespace {
 
-size_t count_hazards(const Kernel& kernel, Severity least) {
+Diagnostics hazards_of(const Kernel& kernel, Severity least) {
   Diagnostics found;
   run_checks(KernelAnalysis(kernel), found, least);
-  return std::ranges::count_if(
-      found.items, [](const Diagnostic& one) { return one.hazard || one.severity == Severity::error; });
+  std::erase_if(found.items,
+                [](const Diagnostic& one) { return !one.hazard && one.severity != Severity::error; });
+  return found;
+}
+
+// The error, or a note of it, is at or next to the changed line. A stall also serves lines further apart, and
+// a result that has lost its scoreboard is reported where it is used.
+bool points_at(const Kernel& kernel, const Diagnostic& found, const Instruction& changed) {
+  const auto is_beside = [&](const Place& place) {
+    return std::abs(static_cast<int>(place.offset.value() - changed.offset)) <= 16;
+  };
+  if (is_beside(found.place) || std::ranges::any_of(found.notes, is_beside, &Note::place)) return true;
+  const uint32_t offset = found.place.offset.value();
+  if (found.code == "stall-too-short")
+    return found.notes.at(0).place.offset < changed.offset && changed.offset < offset;
+  const auto used = accesses(kernel.instructions.at(instruction_index(kernel.arch, offset)));
+  return std::ranges::any_of(accesses(changed), [&](const Access& result) {
+    return result.write && std::ranges::count(used, result.first, &Access::first) != 0;
+  });
 }
 
 void check_unchanged(const std::string& path) {
   const std::string bytes = test::read_source(path);
   for (const Kernel& kernel : lift_program(Cubin(bytes), Lift::analysis).kernels) {
     INFO(path, ' ', kernel.name);
-    CHECK(count_hazards(kernel, Severity::warning) == 0);
+    CHECK(hazards_of(kernel, Severity::warning).items.empty());
   }
 }
 
@@ -47,12 +65,13 @@ int check_mutants(const std::string& name) {
     else
       changed = decode(kernel.arch, bits, offset);
     INFO(std::string(row));
-    CHECK(count_hazards(kernel, Severity::error) > 0);
+    CHECK(std::ranges::any_of(hazards_of(kernel, Severity::error).items,
+                              [&](const Diagnostic& found) { return points_at(kernel, found, changed); }));
   }
   return count;
 }
 
-TEST_CASE("every straight-line mutant that went wrong gets an error") {
+TEST_CASE("every straight-line mutant that went wrong gets an error at its line") {
   CHECK(check_mutants("straight") == 710);
 }
 
@@ -61,6 +80,10 @@ TEST_CASE("so does each in loops, uniform registers, overwritten sources, copies
 }
 
 TEST_CASE("so does each in chains of dependent instructions") { CHECK(check_mutants("chains") == 628); }
+
+TEST_CASE("so does each that the differential test found in real kernels") {
+  CHECK(check_mutants("real") == 59);
+}
 
 TEST_CASE("compiled fixtures of every family have no hazards") {
   for (const int sm : {50, 70, 75, 80, 86, 90, 100, 120})

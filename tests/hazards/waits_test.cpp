@@ -9,12 +9,6 @@ namespace {
 const std::string end = "--:-:-:-:5 EXIT;\n";
 const Codes missing_wait{"missing-wait"};
 
-bool is_only_doubted(int sm, std::string_view text) {
-  const Built built = build_text(Arch{sm}, text);
-  return built.codes(Severity::error).empty() &&
-         std::ranges::count(built.codes(Severity::warning), "missing-wait") == 1;
-}
-
 TEST_CASE("using the result of S2R needs a wait, on every family") {
   for (const int sm : {50, 61, 70, 75, 80, 89, 90, 100, 120}) {
     CAPTURE(sm);
@@ -80,10 +74,10 @@ TEST_CASE("a load at the bottom of a loop reaches the top") {
               "missing-wait");
 }
 
-TEST_CASE("a jump table carries what is pending; a guessed one gives a warning") {
+TEST_CASE("a jump table carries what is pending; a guessed one is doubtful") {
   const std::string rest = "\ntarget:\n--:-:-:-:1 MOV R3, R2;\n" + end;
   const std::string start = "--:-:1:-:2 LDS R2, [RZ];\n--:-:-:-:5 BRX R4 -0x18;";
-  CHECK(errors(50, start + " .targets target" + rest) == missing_wait);
+  CHECK(certain_errors(50, start + " .targets target" + rest) == missing_wait);
   CHECK(is_only_doubted(50, start + rest));
 }
 
@@ -104,7 +98,7 @@ TEST_CASE("a load and a move under opposite guards do not meet") {
   const std::string move = "--:-:-:-:1 @!P0 MOV R2, RZ;\n" + end;
   CHECK(errors(52, load + move).empty());
   const std::string flip = "--:-:-:Y:d PSETP.AND.AND P0, PT, !P0, PT, PT;\n";
-  CHECK(errors(52, load + flip + "--:-:-:-:1 @!P0 MOV R3, R2;\n" + end) == missing_wait);
+  CHECK(certain_errors(52, load + flip + "--:-:-:-:1 @!P0 MOV R3, R2;\n" + end) == missing_wait);
   CHECK(is_only_doubted(52, load + flip + move));
 }
 
@@ -138,9 +132,9 @@ TEST_CASE("before sm_70, a conversion with no barrier whose use is far away is o
     return text + "--:-:-:-:1 MOV R3, R2;\n" + end;
   };
   CHECK(is_only_doubted(52, program("-", 50)));
-  CHECK(errors(52, program("-", 20)) == missing_wait);
-  CHECK(errors(52, program("1", 50)) == missing_wait);
-  CHECK(errors(75, program("-", 50)) == missing_wait);
+  CHECK(certain_errors(52, program("-", 20)) == missing_wait);
+  CHECK(certain_errors(52, program("1", 50)) == missing_wait);
+  CHECK(certain_errors(75, program("-", 50)) == missing_wait);
 }
 
 TEST_CASE("a BAR that blocks shows that earlier stores have read their sources") {
@@ -168,7 +162,7 @@ TEST_CASE("a DMMA that has passed a BAR and a branch is only doubted") {
            "--:-:-:Y:f @P0 BRA next;\n01:-:-:-:5 EXIT;\nnext:\n--:-:-:-:1 MOV R2, R4;\n" + end;
   };
   CHECK(is_only_doubted(90, program("--:-:-:Y:f BAR.SYNC.DEFER_BLOCKING 0x0;\n")));
-  CHECK(errors(90, program("--:-:-:Y:f NOP;\n")) == missing_wait);
+  CHECK(certain_errors(90, program("--:-:-:Y:f NOP;\n")) == missing_wait);
 }
 
 TEST_CASE("a wait for something issued after a comparison outlasts its latency") {
@@ -199,8 +193,8 @@ TEST_CASE("a result under a guarded overwrite that waits for an earlier load is 
     return "--:-:1:-:1 @P6 LDS R10, [R12];\n--:-:-:-:2 CS2R R8, SRZ;\n" + wait +
            ":-:-:Y:3 @P6 IMAD.WIDE R8, R11, 0x4, RZ;\n--:-:-:Y:5 IADD3 R4, RZ, R8, RZ;\n" + end;
   };
-  CHECK(errors(90, program("01")).empty());
-  CHECK(errors(90, program("--")) == Codes{"stall-too-short"});
+  CHECK(is_only_doubted(90, program("01"), "stall-too-short"));
+  CHECK(certain_errors(90, program("--")) == Codes{"stall-too-short"});
 }
 
 TEST_CASE("before sm_70, a stall that leans on the wait for an earlier double is only doubted") {
@@ -208,14 +202,14 @@ TEST_CASE("before sm_70, a stall that leans on the wait for an earlier double is
     return "--:-:1:-:8 DADD R4, R6, R8;\n--:-:-:-:2 ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n" + wait +
            ":-:-:-:1 @P0 MOV R3, RZ;\n" + end;
   };
-  CHECK(errors(50, program("01")).empty());
-  CHECK(errors(50, program("--")) == Codes{"stall-too-short"});
+  CHECK(is_only_doubted(50, program("01"), "stall-too-short"));
+  CHECK(certain_errors(50, program("--")) == Codes{"stall-too-short"});
 }
 
 TEST_CASE("a DMMA left pending around a loop is only doubted") {
   const std::string mma = "--:-:1:Y:f DMMA.8x8x4 R4, R8, R10, R4;\n--:-:-:Y:f NOP;\n";
   CHECK(is_only_doubted(90, "top:\n" + mma + "--:-:-:-:5 @P0 BRA top;\n" + end));
-  CHECK(errors(90, mma + mma + end) == missing_wait);
+  CHECK(certain_errors(90, mma + mma + end) == missing_wait);
 }
 
 TEST_CASE("a barrier takes 2 cycles to set") {
@@ -256,10 +250,9 @@ TEST_CASE("a copy is awaited by its group") {
 TEST_CASE("a copy whose wait a branch skips is only doubted") {
   for (const std::string loop : {"", "--:-:-:-:5 @P1 BRA top;\n--:-:-:-:1 NOP;\n"}) {
     const std::string wait = "top:\n--:-:-:-:4 DEPBAR.LE SB0, 0x0;\n" + loop;
-    const Built built = build_text(
-        Arch{90}, copies("NOP;\n--:-:-:-:5 @P0 BRA skip;\n" + wait + "skip:\n--:-:-:-:1 NOP", "R6"));
-    CHECK(built.codes(Severity::error).empty());
-    CHECK(std::ranges::count(built.codes(Severity::warning), "copy-not-awaited") == 1);
+    CHECK(is_only_doubted(90,
+                          copies("NOP;\n--:-:-:-:5 @P0 BRA skip;\n" + wait + "skip:\n--:-:-:-:1 NOP", "R6"),
+                          "copy-not-awaited"));
   }
 }
 

@@ -132,8 +132,8 @@ def triton_cases(seed: int) -> list[Case]:
     for dtype in "float16", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "float32", "int8":
         gelu = [False] if dtype == "int8" else both
         add("matmul", dtype, BM=[32, 64, 128], BN=[64, 128], BK=[32, 64], GELU=gelu, num_warps=warps, num_stages=[1, 2, 3])
-    for dtype, special in ("float16", False), ("float8_e4m3fn", False), ("bfloat16", True):
-        add("matmul_tma", dtype, BM=[128], BN=[64, 128], BK=[64, 128], SPECIALIZE=[special], num_stages=[2, 3])
+    for dtype in "float16", "float8_e4m3fn", "bfloat16":
+        add("matmul_tma", dtype, BM=[128], BN=[64, 128], BK=[64, 128], num_stages=[2, 3])
     for function, dtype in [
         *[("attention", dtype) for dtype in ("float16", "float16", "float16", "bfloat16", "float8_e5m2")],
         *[("attention_backward", dtype) for dtype in ("float16", "bfloat16")],

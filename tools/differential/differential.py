@@ -28,6 +28,11 @@ HERE = Path(__file__).resolve().parent
 MOST_TRIALS = 40
 
 
+def say(line: str) -> None:
+    """In one piece, since many threads report."""
+    print(f"{line}\n", end="", flush=True)
+
+
 def cuda_cases(folder: Path, title: str, source: Path, flags: list[str]) -> list[Case]:
     cubin = folder / f"{title}.cubin"
     call("nvcc", "-std=c++17", "-arch=sm_90a", "-cubin", f"-I{HERE}", *flags, source, "-o", cubin)
@@ -98,14 +103,14 @@ class Test:
             except Refused as error:
                 counts["refused"] += 1
                 shutil.copy(original, self.options.output / f"{case.title}.cubin")
-                print(f"{case.title}, {variant.title}: refused: {error}", flush=True)
+                say(f"{case.title}, {variant.title}: refused: {error}")
                 continue
             counts["variants"] += 1
             counts["weakened control codes"] += len(variant.steps) if variant.title.startswith("weakened") else 0
             if difference:
                 counts["differences"] += 1
                 steps = bisect(variant, gpu, self.deadline)
-                print(f"{case.title}, {variant.title}: {difference}; bisected to {len(steps)} steps", flush=True)
+                say(f"{case.title}, {variant.title}: {difference}; bisected to {len(steps)} steps")
                 self.keep(case, variants, variant, steps)
 
     def run(self, case: Case) -> None:
@@ -120,7 +125,7 @@ class Test:
             self.try_variants(case, self.own.gpu, counts)
         except (RuntimeError, Refused, TimeoutError) as error:
             counts["hangs" if isinstance(error, TimeoutError) else "unusable"] += 1
-            print(f"{case.title}: {error}", flush=True)
+            say(f"{case.title}: {error}")
 
 
 def main() -> int:

@@ -31,8 +31,10 @@ def serve(connection: Connection) -> None:
             if not expected.any():
                 raise RuntimeError("it writes nothing")
             connection.send(sum(not torch.equal(output, expected) for output in outputs))
+    except EOFError:
+        return
     except Exception as error:  # noqa: BLE001 (PyTorch, CuPy and Triton each have their own)
-        connection.send(RuntimeError(" ".join(str(error).split())[:300]))
+        connection.send(RuntimeError(" ".join(str(error).split())[:100]))
 
 
 class Gpu:

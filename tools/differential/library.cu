@@ -172,6 +172,40 @@ BODY(mbarrier_copy) {
 }
 TWO(mbarrier_copy, 1, 8)
 
+// Half of the warps give up registers and feed the others through named barriers.
+BODY(specialized) {
+  __shared__ float passed[N][128];
+  const int lane = threadIdx.x % 128;
+  if (threadIdx.x < 128) {
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+    TILES(tile, 128 * N) {
+      UNROLLED(i, N) passed[i][lane] = real(in[tile + i * 128 + lane]);
+      asm volatile("bar.arrive 1, 256; bar.sync 2, 256;" ::: "memory");
+    }
+    return;
+  }
+  float sums[48] = {};
+  TILES(tile, 128 * N) {
+    asm volatile("bar.sync 1, 256;" ::: "memory");
+    UNROLLED(i, 48) sums[i] = sums[(i + 1) % 48] * 0.5f + passed[i % N][(lane + i) % 128];
+    asm volatile("bar.arrive 2, 256;" ::: "memory");
+    out[tile + lane] = bits(sums[0]);
+  }
+}
+extern "C" __global__ void __maxnreg__(96) specialized_a(const unsigned* in, unsigned* out, int n) {
+  specialized<pick(3, 1, 8)>(in, out, n);
+}
+
+// More loads are in flight than a scoreboard's six bits can count.
+BODY(many_loads) {
+  const volatile unsigned* words = in + (thread() * 33 & (n / 2 - 1));
+  unsigned loaded[N], sum = 0;
+  UNROLLED(i, N) loaded[i] = words[i * 8192];
+  UNROLLED(i, N) sum = sum * 31 + loaded[N - 1 - i];
+  out[thread()] = sum;
+}
+TWO(many_loads, 130, 80)
+
 extern "C" __global__ void __cluster_dims__(2) __launch_bounds__(256) cluster(const unsigned* in, unsigned* out, int n) {
   __shared__ float own[256];
   const cg::cluster_group pair = cg::this_cluster();

@@ -21,10 +21,10 @@ def matmul(a, b, c, size, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, 
 
 
 @triton.jit
-def matmul_tma(a, b, c, size, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, SPECIALIZE: tl.constexpr):
+def matmul_tma(a, b, c, size, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
     row, column = tl.program_id(0) * BM, tl.program_id(1) * BN
     total = tl.zeros((BM, BN), tl.float32)
-    for k in tl.range(0, size // BK, warp_specialize=SPECIALIZE):
+    for k in range(size // BK):
         total = tl.dot(a.load([row, k * BK]), b.load([column, k * BK]).T, total)
     c.store([row, column], total.to(tl.float16))
 

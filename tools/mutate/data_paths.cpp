@@ -66,8 +66,12 @@ int Skeleton::harm() const {
   int total = 0;
   for (const Hazard& hazard :
        find_hazards(bare_, accesses_, flow_, {.safe_latencies = true, .hazards_only = true}).hazards) {
-    if (hazard.kind != HazardKind::copy_not_awaited && hazard.kind < HazardKind::warpgroup_not_awaited)
-      total += 1 + hazard.needed - hazard.given;
+    const Instruction& producer = bare_.instructions[hazard.producer];
+    // An access that overtakes a barrier or a fence only gets stale data.
+    const bool stale = hazard.subject == HazardSubject::ordering &&
+                       (producer.mnemonic == "BAR" || producer.mnemonic == "FENCE") &&
+                       traits(bare_.arch, bare_.instructions[hazard.consumer]).effect < Effect::fence;
+    if (hazard.kind < HazardKind::copy_not_awaited && !stale) total += 1 + hazard.needed - hazard.given;
   }
   return total;
 }

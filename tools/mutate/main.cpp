@@ -43,16 +43,18 @@ void count_findings(std::string_view path, const Kernel& kernel, Counts& counts)
   };
   counts["instructions"] += std::ssize(kernel.instructions);
   counts["errors"] += 0;
-  for (const Diagnostic& found : check(kernel, Severity::hint).items) {
+  for (const Diagnostic& found : check(kernel, Severity::warning).items) {
     if (found.severity == Severity::error)
       ++counts["errors"];
     else
-      ++counts[fmt::format("{} {}s", found.code, found.severity == Severity::hint ? "hint" : "warning")];
+      ++counts[fmt::format("{} warnings", found.code)];
     if (found.severity == Severity::error || found.hazard) {
       fmt::print(stderr, "{}\t{}\t{}\t{}\t{}\t{}\t{:#x}\t{}\n",
-                 found.severity == Severity::error ? "error" : "warning", found.code,
-                 found.notes.empty() ? "" : at(found.notes[0].place), at(found.place), found.message, path,
-                 found.place.offset.value_or(0), kernel.name);
+                 found.severity == Severity::error ? "error"
+                 : found.doubtful                  ? "doubtful"
+                                                   : "warning",
+                 found.code, found.notes.empty() ? "" : at(found.notes[0].place), at(found.place),
+                 found.message, path, found.place.offset.value_or(0), kernel.name);
     }
   }
 }
@@ -102,12 +104,13 @@ void list_variant(std::string_view command, const std::string& path, std::string
   const Cubin cubin(file.bytes());
   const Kernel kernel = lift_kernel(cubin, cubin.find_kernel(name).value(), Lift::source);
   if (command == "shuffle") {
-    for (const std::vector<uint32_t>& order : random_orders(kernel, seed)) fmt::print("{}\n", fmt::join(order, " "));
+    for (const std::vector<uint32_t>& order : random_orders(kernel, seed))
+      fmt::print("{}\n", fmt::join(order, " "));
     return;
   }
   for (const Mutant& mutant : weaken_until_refused(kernel, seed)) {
-    fmt::print("{} {} {} // {}\n", mutant.index, to_string(mutant.instruction.control), to_string(mutant.instruction),
-               mutant.change);
+    fmt::print("{} {} {} // {}\n", mutant.index, to_string(mutant.instruction.control),
+               to_string(mutant.instruction), mutant.change);
   }
 }
 

@@ -24,7 +24,8 @@ class Weakener {
     const Instruction& instruction = kernel_.instructions[index];
     if (!is_free(index) || instruction.control.stall == 0) return;
     // Without the yield flag the next instruction follows soonest. Dropping it would wake a reuse flag.
-    const bool yields = instruction.control.yield && std::ranges::any_of(instruction.operands, &Operand::reuse);
+    const bool yields =
+        instruction.control.yield && std::ranges::any_of(instruction.operands, &Operand::reuse);
     const auto with_stall = [&](int stall) {
       Control control = instruction.control;
       control.stall = static_cast<uint8_t>(stall);
@@ -65,7 +66,9 @@ class Weakener {
   }
 
   size_t hazard_count() const {
-    return find_hazards(kernel_, accesses_, flow_, {.hazards_only = true}).hazards.size();
+    return std::ranges::count_if(
+        find_hazards(kernel_, accesses_, flow_, {.hazards_only = true}).hazards,
+        [](const Hazard& hazard) { return hazard.certainty != Certainty::unconfirmed; });
   }
 
   Mutant mutant(uint32_t index, Control control) const {

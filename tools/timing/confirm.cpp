@@ -26,6 +26,7 @@ struct SlowestPair {
   int reach(const Touch&) const { return 0; }
   void enter(uint32_t) {}
   void leave(const Touch&, int) {}
+  void boundary(const Touch&, uint32_t, int) {}
   void pair(const Touch& first, const Touch& second) {
     if (first.instruction != producer || second.instruction != consumer) return;
     const PortPair own{first.file, dependence_of(first.write, second.write), first.port, second.port};

@@ -32,7 +32,7 @@ class Observations::Observer {
     int distance = second.time - first.time;
     if (first.time >= 0 && first.instruction < last_delay_ &&
         !steps_[first.instruction].traits->variable_latency) {
-      distance = distance_with_waits(steps_, first.instruction, second.instruction);
+      distance = least_distance(steps_, first.instruction, second.instruction);
     }
     if (first.guessed || distance >= reach(first)) return;
     const PortPair pair{first.file, dependence_of(first.write, second.write), first.port, second.port};
@@ -55,6 +55,7 @@ class Observations::Observer {
   }
 
   void leave(const Touch&, int) {}
+  void boundary(const Touch&, uint32_t, int) {}
 
   void finish_instruction() {
     if (suspects_.empty()) return;

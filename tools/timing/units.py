@@ -62,6 +62,12 @@ OPERATIONS = {
     "BRA, not taken": "@P1 BRA next{0};\nnext{0}: //",
     "BRA.CONV, not taken": "BRA.CONV P1, ~URZ, next{0};\nnext{0}: //",
 }
+# What issues just before the first read of the clock, and what between the two.
+SPACINGS = {
+    "none": ([], ["IMAD.WIDE"]),
+    "inside": ([], ["IMAD.WIDE", "IMAD.WIDE"]),
+    "before": (["IMAD.WIDE"], ["IMAD.WIDE"]),
+}
 PARTNERS = [None, "IADD3", "IMAD", "FFMA", "HFMA2", "DADD"]
 
 
@@ -76,6 +82,18 @@ def kernel(name: str, operations: list[str], repeats: int) -> str:
     return "\n".join([*lines, "REDG.E.MIN.STRONG.GPU desc[UR4][R2.64], R4;", "EXIT;", ""])
 
 
+def spaced_kernel(name: str, before: list[str], between: list[str]) -> str:
+    """Reads the clock around `between` again and again, in more code than the instruction cache holds."""
+    lines = [f".kernel {name}", ".param out 8", "LDC.64 R2, out[0];", "ULDC.64 UR4, c[0x0][0x208];"]
+    lines += ["CS2R R8, SRZ;", "MOV R0, 0xffff;", "--:-:-:Y:f NOP;"]
+    for number in range(1500):
+        own = [OPERATIONS[operation].format(f"R{16 + 2 * at}") for at, operation in enumerate(before + between)]
+        own[len(before) : len(before)] = ["CS2R.32 R4, SR_CLOCKLO"]
+        lines += [f"--:-:-:-:1 {line};" for line in own] + ["--:-:-:Y:f CS2R.32 R5, SR_CLOCKLO;"]
+        lines += ["IADD3 R4, R5, -R4, RZ;", "VIMNMX.U32 R0, R0, R4, PT;", *["--:-:-:-:1 NOP;"] * (number % 3)]
+    return "\n".join([*lines, "REDG.E.MIN.STRONG.GPU desc[UR4][R2.64], R0;", "EXIT;", ""])
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -88,7 +106,9 @@ def main() -> None:
     names = {key: f"probe{number}" for number, key in enumerate(probes)}
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "units.sass")
-        source.write_text(".arch sm_90\n" + "".join(kernel(names[key], probes[key], key[2]) for key in probes))
+        kernels = [kernel(names[key], probes[key], key[2]) for key in probes]
+        kernels += [spaced_kernel(name, *parts) for name, parts in SPACINGS.items()]
+        source.write_text(".arch sm_90\n" + "".join(kernels))
         subprocess.run([sys.argv[1], "assemble", source], check=True, stdout=subprocess.DEVNULL)
         import cupy
 
@@ -104,6 +124,8 @@ def main() -> None:
         for operation in OPERATIONS:
             times = [[cycles(names[operation, partner, repeats]) for repeats in REPEATS] for partner in PARTNERS]
             print(operation, *(f"{(long - short) / (REPEATS[1] - REPEATS[0]):g}" for short, long in times), sep="\t")
+        for name, (before, between) in SPACINGS.items():
+            print(*before, "clock", *between, f"clock: at least {cycles(name)} cycles", sep=", ")
 
 
 if __name__ == "__main__":

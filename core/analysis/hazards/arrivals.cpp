@@ -1,46 +1,63 @@
-// A warpgroup MMA sees what other instructions wrote to its registers only after WARPGROUP.ARRIVE.
+// A warpgroup MMA takes its registers at the WARPGROUP.ARRIVE before it, so nothing else may use them in
+// between.
 #include <array>
 #include <bitset>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
+#include "core/machine/ports.hpp"
 
 namespace warpsmith {
 
 void find_missing_arrivals(const Steps& steps, Hazards& out) {
   if (!steps.has(AsyncRole::warpgroup_mma)) return;
   using Registers = std::bitset<first_uniform_location>;
-  std::vector<Registers> before(steps.flow.blocks.size());
-  std::array<std::pair<uint32_t, int8_t>, first_uniform_location> last_write{};
+  // Since the last arrival: what other instructions have touched, and what they have written.
+  using Touched = std::array<Registers, 2>;
+  std::vector<Touched> before(steps.flow.blocks.size());
+  std::array<std::array<std::pair<uint32_t, int8_t>, first_uniform_location>, 2> last{};
   sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
     const Block& block = steps.flow.blocks[number];
-    Registers written = before[number];
+    Touched touched = before[number];
+    Condition arrived;  // the guard of an arrival since which only MMAs have used general registers
     for (uint32_t index = block.begin; index < block.end; ++index) {
-      const AsyncRole role = steps[index].traits->async;
-      if (role == AsyncRole::warpgroup_arrive) written.reset();
+      const Step& step = steps[index];
+      const bool multiplies = step.traits->async == AsyncRole::warpgroup_mma;
+      if (step.traits->async == AsyncRole::warpgroup_arrive) {
+        if (step.always(AsyncRole::warpgroup_arrive)) touched = {};
+        if (step.guard.exists()) arrived = step.guard;
+        continue;
+      }
+      if ((arrived.predicate_bit() & step.predicates_written) != 0) arrived = {};
+      if (multiplies && arrived.exists() && step.guard == arrived) continue;
       for (const Access& access : steps.accesses(index)) {
         if (access.first.file != RegisterFile::general) continue;
-        const Location end = std::min<Location>(access.first.number + access.count, written.size());
+        const Location end = std::min<Location>(access.first.number + access.count, first_uniform_location);
         for (Location reg = access.first.number; reg < end; ++reg) {
-          if (role != AsyncRole::warpgroup_mma && access.write) {
-            written.set(reg);
-            last_write[reg] = {index, access.operand};
-          } else if (role == AsyncRole::warpgroup_mma && !access.write && written[reg]) {
-            out.hazards.push_back({.kind = HazardKind::warpgroup_not_arrived,
-                                   .producer = last_write[reg].first,
-                                   .consumer = index,
-                                   .reg = register_at(reg),
-                                   .producer_operand = last_write[reg].second,
-                                   .consumer_operand = access.operand,
-                                   .origin = Origin::published});
-            written.reset();
+          for (int kind = 0; !multiplies && kind <= (access.write ? 1 : 0); ++kind) {
+            touched[kind].set(reg);
+            last[kind][reg] = {index, access.operand};
+            arrived = {};
           }
+          const int kind = touched[1][reg] ? 1 : 0;
+          if (!multiplies || !touched[access.write ? 0 : 1][reg]) continue;
+          out.hazards.push_back({.kind = HazardKind::warpgroup_not_arrived,
+                                 .dependence = dependence_of(kind == 1, access.write),
+                                 .producer = last[kind][reg].first,
+                                 .consumer = index,
+                                 .reg = register_at(reg),
+                                 .producer_operand = last[kind][reg].second,
+                                 .consumer_operand = access.operand,
+                                 .origin = Origin::published});
+          touched = {};
         }
       }
     }
     for (const Edge edge : block.successors) {
-      if ((written & ~before[edge.block]).any()) again(edge.block);
-      before[edge.block] |= written;
+      for (size_t kind = 0; kind < touched.size(); ++kind) {
+        if ((touched[kind] & ~before[edge.block][kind]).any()) again(edge.block);
+        before[edge.block][kind] |= touched[kind];
+      }
     }
   });
 }

@@ -33,6 +33,7 @@ struct Touch {
 //   void enter(uint32_t instruction);
 //   void pair(const Touch& first, const Touch& second);
 //   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
+//   void boundary(const Touch& first, uint32_t instruction, int age);   the same at a Step::boundary
 // Pairs inside a block are reported up to Control::max_stall beyond the horizon.
 template <class Observer>
 class ClosePairs {
@@ -63,7 +64,9 @@ class ClosePairs {
                   0,
                   access.operand,
                   access.write,
-                  is_guard ? Condition() : step.guard,
+                  is_guard                          ? Condition()
+                  : is_warp_wide(access.first.file) ? step.guard.for_warp()
+                                                    : step.guard,
                   false,
                   is_timed(*step.traits, access),
                   time};
@@ -113,8 +116,7 @@ class ClosePairs {
       const Condition condition = steps_.condition(block, edge);
       // A jump takes that long whatever its stall count says.
       const Step& last = steps_[block.end - 1];
-      const int delay =
-          edge.kind == EdgeKind::fall ? 0 : std::max(0, last.traits->minimum_stall - last.stall);
+      const int delay = edge.kind == EdgeKind::fall ? 0 : std::max(0, quickest_jump - last.stall);
       for (Touch touch : tail_) {
         touch.time -= delay;
         touch.guessed |= edge.kind == EdgeKind::guessed;
@@ -148,6 +150,8 @@ class ClosePairs {
     int time = 0;
     for (uint32_t index = block.begin; index < block.end; time += steps_[index++].stall) {
       observer_.enter(index);
+      if (steps_[index].boundary)
+        for_each_recent(time, [&](const Touch& touch, int age) { observer_.boundary(touch, index, age); });
       for_each_touch(index, time, [&](const Touch& touch) {
         report(latest_[touch.location].write, touch);
         if (touch.write) report(latest_[touch.location].read, touch);
@@ -160,10 +164,15 @@ class ClosePairs {
       }
     }
     if (block.successors.empty()) return;
+    for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
+  }
+
+  template <class Visit>
+  void for_each_recent(int time, Visit visit) const {
     for (size_t i = links_.size(); i-- > 1;) {
       const int age = time - links_[i].touch.time;
       if (age >= observer_.horizon + Control::max_stall) break;
-      if (links_[i].touch.timed) observer_.leave(links_[i].touch, age);
+      if (links_[i].touch.timed) visit(links_[i].touch, age);
     }
   }
 

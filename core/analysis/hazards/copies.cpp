@@ -7,6 +7,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {
@@ -57,7 +58,8 @@ SharedBytes shared_bytes(const Instruction& instruction) {
 struct Copy {
   uint32_t index = 0;
   SharedBytes bytes;
-  Groups fewest{};       // on any path
+  Groups fewest{};            // on any path
+  Condition awaited_under{};  // the guard of a DEPBAR that has waited for it
   bool doubted = false;  // a branch has led it around a wait, perhaps only where nothing is copied or read
 };
 
@@ -84,6 +86,8 @@ struct CopyState {
         changed = true;
         continue;
       }
+      if (same->awaited_under != copy.awaited_under)
+        changed |= std::exchange(same->awaited_under, {}).exists();
       changed |= copy.doubted && !std::exchange(same->doubted, true);
       for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
         changed |= copy.fewest[scoreboard] < same->fewest[scoreboard];
@@ -117,9 +121,13 @@ class CopyChecker {
         state.filled |= is_finished_by(state.most, step.waits);
         std::erase_if(state.copies,
                       [&](const Copy& copy) { return is_finished_by(copy.fewest, step.waits); });
+        wait_under_guard(step, state);
       }
       if (step.traits->space != MemorySpace::none && !step.never) access_memory(index, state, out);
       if (state.copies.empty()) continue;
+      for (Copy& copy : state.copies) {
+        if ((copy.awaited_under.predicate_bit() & step.predicates_written) != 0) copy.awaited_under = {};
+      }
       for (const Access& access : steps_.accesses(index)) {
         const auto written = [&](Register reg) {
           return reg.file == access.first.file && reg.number >= access.first.number &&
@@ -135,6 +143,13 @@ class CopyChecker {
   }
 
  private:
+  static void wait_under_guard(const Step& step, CopyState& state) {
+    state.filled |= is_finished_by(state.most, step.guarded_waits);
+    for (Copy& copy : state.copies) {
+      if (is_finished_by(copy.fewest, step.guarded_waits)) copy.awaited_under = step.guard;
+    }
+  }
+
   void access_memory(uint32_t index, CopyState& state, std::vector<Hazard>* out) const {
     const Step& step = steps_[index];
     const Traits& traits = *step.traits;
@@ -147,10 +162,10 @@ class CopyChecker {
       }
     } else if (traits.async == AsyncRole::copy_commit) {
       commit(step.control.write_scoreboard, state);
-    } else if (instruction.mnemonic == "ARRIVES") {
+    } else if (has_trait(steps_.kernel.arch, instruction, Trait::mbarrier_commit)) {
       // An mbarrier takes over, and we cannot follow its phases.
       state = {.filled = true};
-    } else if (traits.effect == Effect::load) {
+    } else if (traits.effect == Effect::load || traits.async == AsyncRole::warpgroup_mma) {
       if (traits.space == MemorySpace::shared && out != nullptr) check_load(index, state, *out);
     } else if ((traits.space == MemorySpace::shared || traits.space == MemorySpace::generic) &&
                traits.effect != Effect::fence) {
@@ -168,22 +183,46 @@ class CopyChecker {
     for (Copy& copy : state.copies) count(copy.fewest);
   }
 
+  // Other threads may read the copy, so the wait goes before the BAR that lets them, or else before the
+  // arrival that lets another warp start the MMA. A branch that led around one wait must not lead around this
+  // one.
+  uint32_t place_of_wait(uint32_t copy, uint32_t load, bool skipped) const {
+    const uint32_t first = skipped       ? steps_.flow.blocks[steps_.flow.block_of[load]].begin
+                           : copy < load ? copy
+                                         : 0;
+    uint32_t place = load;
+    for (uint32_t index = load; index-- > first;) {
+      if (has_trait(steps_.kernel.arch, steps_.kernel.instructions[index], Trait::barrier)) return index;
+      const bool multiplies = steps_[place].traits->async == AsyncRole::warpgroup_mma;
+      if (multiplies && steps_[index].always(AsyncRole::warpgroup_arrive)) place = index;
+    }
+    return place;
+  }
+
   void check_load(uint32_t index, CopyState& state, std::vector<Hazard>& out) const {
     if (state.first == none || (state.filled && state.copies.empty())) return;
-    const SharedBytes loaded = shared_bytes(steps_.kernel.instructions[index]);
-    const auto copy =
-        std::ranges::find_if(state.copies, [&](const Copy& own) { return own.bytes.overlaps(loaded); });
+    // An MMA names its matrices through a descriptor, so its address is never known.
+    const bool multiplies = steps_[index].traits->async == AsyncRole::warpgroup_mma;
+    const SharedBytes loaded = multiplies ? SharedBytes() : shared_bytes(steps_.kernel.instructions[index]);
+    const auto copy = std::ranges::find_if(state.copies, [&](const Copy& own) {
+      const bool awaited =
+          own.awaited_under.exists() && steps_[index].implied.includes(Conditions(own.awaited_under));
+      return own.bytes.overlaps(loaded) && !awaited;
+    });
     if (copy == state.copies.end() && state.filled) return;
     const Groups& groups = copy == state.copies.end() ? state.most : copy->fewest;
     const auto scoreboard = std::ranges::find_if(groups, [](uint8_t count) { return count > 0; });
+    const uint32_t producer = copy == state.copies.end() ? state.first : copy->index;
+    const bool doubted = copy != state.copies.end() && copy->doubted;
     out.push_back({.kind = HazardKind::copy_not_awaited,
-                   .producer = copy == state.copies.end() ? state.first : copy->index,
+                   .producer = producer,
                    .consumer = index,
-                   .consumer_operand = 1,
+                   .consumer_operand = multiplies ? Access::implicit : int8_t{1},
                    .scoreboard = scoreboard == groups.end()
                                      ? Control::no_scoreboard
                                      : static_cast<uint8_t>(scoreboard - groups.begin()),
-                   .certain = copy == state.copies.end() || !copy->doubted,
+                   .previous = place_of_wait(producer, index, doubted),
+                   .certainty = doubted ? Certainty::doubtful : Certainty::certain,
                    .origin = Origin::published});
     state = {.filled = true};
   }

@@ -10,6 +10,8 @@ namespace warpsmith {
 void find_short_stalls(const Steps& steps, HazardOptions options, Hazards& out);
 // Adds missing_wait, missing_scoreboard, wait_too_soon and warpgroup_not_awaited.
 void find_unawaited_accesses(const Steps& steps, HazardOptions options, Hazards& out);
+// Adds the hazards whose subject is an ordering or an own stall.
+void find_broken_orderings(const Steps& steps, HazardOptions options, Hazards& out);
 // Adds copy_not_awaited.
 void find_unawaited_copies(const Steps& steps, Hazards& out);
 // Adds warpgroup_not_arrived.

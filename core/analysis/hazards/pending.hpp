@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/analysis/hazards/steps.hpp"
+#include "core/machine/ports.hpp"
 
 namespace warpsmith {
 
@@ -27,7 +28,7 @@ struct Pending {
   bool outran : 1 = false;    // its scoreboard was waited for too soon
 
   uint32_t producer = 0;
-  Conditions implied;  // the producer's, as far as the predicates keep their values
+  Conditions implied;  // in the threads that made it, as far as the predicates keep their values
   int8_t operand = 0;
   // The least value of each counter while this is pending: later work of its queue cannot finish first.
   std::array<uint8_t, counter_count> floor{};
@@ -38,6 +39,14 @@ struct Pending {
   // Whether no thread made this access for which those hold.
   bool excludes(Conditions conditions) const {
     return implied.excludes(conditions) || Conditions(guard).excludes(conditions);
+  }
+  bool is_warp_wide() const { return warpsmith::is_warp_wide(register_at(location).file); }
+  // From here on, only the threads where those hold are followed.
+  void narrow(Conditions conditions) { implied.add(is_warp_wide() ? conditions.for_warp() : conditions); }
+  // The counters among the waits that show it to be over.
+  unsigned shown_over_by(ScoreboardWaits waits) const {
+    const bool counted = waits.counted != Control::no_scoreboard && floor[waits.counted] > waits.remaining;
+    return (cover & waits.mask) | (counted ? 1U << waits.counted : 0);
   }
   void count_in(int counter) {
     cover |= 1U << counter;

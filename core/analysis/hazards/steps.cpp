@@ -1,42 +1,10 @@
 #include "core/analysis/hazards/steps.hpp"
 
-#include <array>
+#include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/predicate_facts.hpp"
+#include "core/machine/opcode_set.hpp"
 
 namespace warpsmith {
-namespace {
-
-using Implications = std::array<Conditions, 16>;  // of each predicate, when it is true
-
-Conditions implied_by(Guard guard, const Implications& known) {
-  const Condition condition(guard);
-  Conditions all(condition);
-  if (condition.exists() && !guard.negated) all.add(known[condition.predicate()]);
-  return all;
-}
-
-// `ISETP.LT.AND P3, PT, a, b, P1` makes P3 imply P1.
-Conditions conjuncts(const Instruction& instruction, int result, const Implications& known) {
-  const std::vector<Operand>& operands = instruction.operands;
-  Conditions all;
-  if (!instruction.mnemonic.view().ends_with("SETP") || operands.size() < 5 ||
-      !instruction.has_modifier("AND") || instruction.has_modifier("OR") || instruction.has_modifier("XOR") ||
-      Condition(Guard{operands[0].terms[0].reg}).predicate_bit() != 1U << result) {
-    return all;
-  }
-  for (const Operand& source : std::span(operands).subspan(2, 3)) {
-    if (source.is(RegisterFile::predicate) || source.is(RegisterFile::uniform_predicate))
-      all.add(implied_by({source.terms[0].reg, source.logical_not}, known));
-  }
-  return all;
-}
-
-bool clears_predicates(const Instruction& instruction) {
-  return instruction.mnemonic == "R2P" && instruction.operands[1].is(RegisterFile::general) &&
-         instruction.operands[1].terms[0].reg.is_constant() &&
-         instruction.operands.back().is(TermKind::integer);
-}
-
-}  // namespace
 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
     : kernel(kernel), flow(flow), accesses_(accesses) {
@@ -50,7 +18,9 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
               .waits = {instruction.control.wait_mask}};
     if (step.traits->async != AsyncRole::none) {
       roles_ |= 1U << static_cast<int>(step.traits->async);
-      step.waits = scoreboard_waits(kernel.arch, instruction);
+      (step.guard.exists() ? step.guarded_waits : step.waits) = scoreboard_waits(kernel.arch, instruction);
+    } else if (step.traits->effect == Effect::pinned) {
+      step.boundary = has_trait(kernel.arch, instruction, Trait::sets_register_limit);
     }
     for (const Access& access : accesses[steps_.size()]) {
       if (!access.write || access.first.file < RegisterFile::predicate) continue;
@@ -59,31 +29,56 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
     }
     steps_.push_back(step);
   }
-  for (const Block& block : flow.blocks) find_implications(block);
+  for (const Block& block : flow.blocks)
+    steps_[block.end - 1].boundary |= block.calls_outside || block.returns_outside;
+  for (uint32_t index = 0; index < steps_.size() && has(AsyncRole::warpgroup_arrive); ++index) {
+    if (steps_[index].traits->async == AsyncRole::warpgroup_arrive) find_handed_over(index);
+  }
+  find_implications();
 }
 
-void Steps::find_implications(const Block& block) {
-  Implications known{};
-  for (uint32_t index = block.begin; index < block.end; ++index) {
-    Step& step = steps_[index];
-    const Instruction& instruction = kernel.instructions[index];
-    if (step.guard.exists()) step.implied = implied_by(instruction.guard, known);
-    if (step.predicates_written == 0 || step.never) continue;
-    const Implications before = known;
-    for (unsigned rest = step.predicates_written; rest != 0; rest &= rest - 1) {
-      const int written = std::countr_zero(rest);
-      if (clears_predicates(instruction)) {
-        known[written].add(Conditions(step.guard.opposite()));
-        continue;
-      }
-      known[written] = conjuncts(instruction, written, before);
-      if (!step.guard.exists()) continue;
-      // The threads that the guard leaves out keep the old value.
-      known[written].add(step.implied);
-      known[written].keep_only(before[written]);
+void Steps::find_handed_over(uint32_t arrival) {
+  std::vector<Access>& taken = handed_over_[arrival];
+  walk_forward(flow, arrival, [&](uint32_t index) {
+    if (steps_[index].traits->async != AsyncRole::warpgroup_mma)
+      return !steps_[index].always(AsyncRole::warpgroup_arrive);
+    for (const Access& access : accesses(index)) {
+      const auto same = [&](const Access& old) {
+        return old.first == access.first && old.count == access.count && old.write == access.write;
+      };
+      if (access.first.file == RegisterFile::general && std::ranges::none_of(taken, same))
+        taken.push_back({access.first, access.count, access.write});
     }
-    for (Conditions& own : known) own.forget(step.predicates_written);
-  }
+    return true;
+  });
+  std::ranges::stable_sort(taken, {}, &Access::write);
+}
+
+void Steps::find_implications() {
+  on_leaving_.resize(flow.blocks.size());
+  std::vector<std::optional<PredicateFacts>> before(flow.blocks.size());
+  sweep_until_settled(flow, [&](uint32_t number, auto again) {
+    const Block& block = flow.blocks[number];
+    // Nothing is known where the code starts, even if a loop leads back there.
+    if (!before[number]) before[number].emplace();
+    PredicateFacts facts = *before[number];
+    for (uint32_t index = block.begin; index < block.end; ++index) {
+      Step& step = steps_[index];
+      step.implied = facts.given(step.guard);
+      if (step.predicates_written != 0 && !step.never) facts.run(*this, index);
+    }
+    if (block.calls_outside) facts = {};
+    for (const Edge edge : block.successors) {
+      PredicateFacts sent = facts;
+      sent.assume(condition(block, edge));
+      on_leaving_[number][edge.kind == EdgeKind::fall ? 0 : 1] = sent.given({});
+      std::optional<PredicateFacts>& next = before[edge.block];
+      if (!next)
+        next = sent;
+      else if (next->keep_only(sent))
+        again(edge.block);
+    }
+  });
 }
 
 Condition Steps::condition(const Block& block, Edge edge) const {

@@ -3,9 +3,11 @@
 #include <map>
 
 #include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/implied_delays.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
 #include "core/machine/chip.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/machine/ports.hpp"
 
 namespace warpsmith {
@@ -65,18 +67,18 @@ class WaitChecker {
     });
     // A guarded load that some paths wait for is usually one whose guard is false on the others.
     for (Hazard hazard : branched_) {
-      hazard.certain &= !awaited_somewhere_[hazard.producer];
+      if (awaited_somewhere_[hazard.producer]) hazard.certainty = Certainty::doubtful;
       out_.hazards.push_back(hazard);
     }
     std::ranges::stable_sort(outran_, {}, &Hazard::producer);
     for (auto [waiter, early] : early_waits_) {
       const auto harm = std::ranges::lower_bound(outran_, early.producer, {}, &Hazard::producer);
       if (harm != outran_.end() && harm->producer == early.producer) {
-        early.certain = true;
+        early.certainty = Certainty::certain;
         early.dependence = harm->dependence;
         early.reg = harm->reg;
       }
-      out_.hazards.push_back(early);
+      if (early.certain() || early.scoreboard != mma_counter) out_.hazards.push_back(early);
     }
   }
 
@@ -84,39 +86,44 @@ class WaitChecker {
   static constexpr uint8_t read_mark = 1, write_mark = 2;
 
   void find_early_waits() {
-    for (uint32_t setter = 0; setter < steps_.size(); ++setter) {
-      if (steps_[setter].sets() != 0 && steps_[setter].stall < scoreboard_latency &&
-          flow_.blocks[flow_.block_of[setter]].reachable) {
-        look_for_early_waits(setter, setter, steps_[setter].stall, 0);
+    for (const uint32_t number : flow_.order) {
+      for (uint32_t setter = flow_.blocks[number].begin; setter < flow_.blocks[number].end; ++setter) {
+        const Step& step = steps_[setter];
+        if (step.sets() != 0 && step.stall < scoreboard_latency)
+          look_for_early_waits(setter, step.sets(), scoreboard_latency);
+        if (step.traits->async == AsyncRole::warpgroup_mma &&
+            ends_mma_group(steps_.kernel.instructions[setter]))
+          look_for_early_waits(setter, 1U << mma_counter, mma_counter_latency);
       }
     }
   }
 
-  void look_for_early_waits(uint32_t setter, uint32_t previous, uint8_t given, int depth) {
-    const auto look = [&](uint32_t next) {
-      for (unsigned rest = steps_[setter].sets() & steps_[next].control.wait_mask; rest != 0;
-           rest &= rest - 1) {
-        early_waits_.emplace(next, Hazard{.kind = HazardKind::wait_too_soon,
-                                          .producer = setter,
-                                          .consumer = next,
-                                          .needed = scoreboard_latency,
-                                          .given = given,
-                                          .scoreboard = static_cast<uint8_t>(std::countr_zero(rest)),
-                                          .previous = previous,
-                                          .certain = options_.safe_latencies,
-                                          .origin = Origin::published});
+  void look_for_early_waits(uint32_t setter, unsigned counters, int needed) {
+    const auto look = [&](const Successor& next) {
+      const Step& step = steps_[next.index];
+      const unsigned awaited =
+          step.control.wait_mask | (step.waits.counted == mma_counter ? 1U << mma_counter : 0);
+      for (unsigned rest = counters & awaited; rest != 0; rest &= rest - 1) {
+        early_waits_.emplace(next.index, Hazard{.kind = HazardKind::wait_too_soon,
+                                                .producer = setter,
+                                                .consumer = next.index,
+                                                .needed = static_cast<uint8_t>(needed),
+                                                .given = static_cast<uint8_t>(next.stalls),
+                                                .scoreboard = static_cast<uint8_t>(std::countr_zero(rest)),
+                                                .previous = next.previous,
+                                                .certainty = options_.safe_latencies ? Certainty::certain
+                                                                                     : Certainty::unconfirmed,
+                                                .origin = Origin::published});
       }
-      // Legal code has at most two dual-issued pairs in two cycles.
-      if (given + steps_[next].stall < scoreboard_latency && depth < 3) {
-        look_for_early_waits(setter, next, given + steps_[next].stall, depth + 1);
-      }
+      return true;
     };
-    const Block& block = flow_.blocks[flow_.block_of[previous]];
-    if (previous + 1 < block.end) return look(previous + 1);
-    // A taken branch takes longer than a scoreboard does to be set.
-    for (const Edge edge : block.successors) {
-      if (edge.kind == EdgeKind::fall) look(block.end);
-    }
+    // Most setters have a stall of 1 inside a block, and need no search.
+    const bool one_follows = steps_[setter].stall + 1 == needed && !chip_.dual_issue &&
+                             setter + 1 < flow_.blocks[flow_.block_of[setter]].end;
+    if (one_follows)
+      look({setter + 1, setter, steps_[setter].stall});
+    else
+      visit_within(steps_, setter, needed, Delays::stalls_only, look);
   }
 
   void scan(uint32_t number) {
@@ -128,6 +135,8 @@ class WaitChecker {
       const Step& step = steps_[index];
       if (!pending_.empty()) {
         if (step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard) wait(index);
+        if (step.guard.exists() && step.traits->async != AsyncRole::none) wait_under_guard(step);
+        if (step.boundary) check_boundary(index);
         for (const Access& access : steps_.accesses(index)) {
           if (is_marked(access)) check(index, access);
         }
@@ -164,10 +173,7 @@ class WaitChecker {
     const auto [first_early, last_early] = early_waits_.equal_range(index);
     size_t kept = 0;
     for (Pending& entry : pending_) {
-      unsigned shown_by = entry.cover & waits.mask;
-      if (waits.counted != Control::no_scoreboard && entry.floor[waits.counted] > waits.remaining) {
-        shown_by |= 1U << waits.counted;
-      }
+      unsigned shown_by = entry.shown_over_by(waits);
       for (auto early = first_early; early != last_early && !options_.safe_latencies; ++early) {
         const Hazard& hazard = early->second;
         if (hazard.producer != entry.producer || ((shown_by >> hazard.scoreboard) & 1) == 0) continue;
@@ -183,6 +189,29 @@ class WaitChecker {
     pending_.resize(kept);
   }
 
+  // What a guarded DEPBAR waits for stays pending in the threads where its guard is false.
+  void wait_under_guard(const Step& step) {
+    for (Pending& entry : pending_) {
+      if (entry.shown_over_by(step.guarded_waits) != 0) entry.narrow(Conditions(step.guard.opposite()));
+    }
+    std::erase_if(pending_, [](const Pending& entry) { return entry.excludes(entry.implied); });
+    guards_ = UINT16_MAX;
+  }
+
+  void check_boundary(uint32_t index) {
+    // The registers that a USETMAXREG leaves to the warp may stay in use.
+    const Instruction& instruction = steps_.kernel.instructions[index];
+    const bool resizes = steps_[index].traits->flow == FlowKind::next && instruction.form != nullptr;
+    const int64_t kept = resizes ? instruction.operands.back().terms[0].value - chip_.reserved_registers : 0;
+    for (size_t i = pending_.size(); i-- > 0;) {
+      const Pending entry = pending_[i];
+      if (resizes && (entry.location + entry.count <= kept || !is_general(entry.location))) continue;
+      if (entry.excludes(steps_[index].implied)) continue;
+      report(entry, index, {register_at(entry.location), entry.count, !entry.write}, HazardSubject::boundary);
+      i = pending_.size();
+    }
+  }
+
   void check(uint32_t index, const Access& access) {
     const Step& step = steps_[index];
     const Location first = location_of(access.first);
@@ -196,7 +225,8 @@ class WaitChecker {
       if (access.operand != Access::guard && entry.excludes(step.implied)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
       if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
-      report(entry, index, access);
+      const bool arrives = step.traits->async == AsyncRole::warpgroup_arrive;
+      report(entry, index, access, arrives ? HazardSubject::arrival : HazardSubject::operand);
       i = pending_.size();
     }
   }
@@ -212,11 +242,11 @@ class WaitChecker {
     if (!entry.write || earlier.queue == Queue::tensor) return earlier.queue == later.queue;
     return lines[entry.producer].mnemonic == lines[index].mnemonic;
   }
-  bool is_cautious() const { return options_.safe_latencies && !chip(steps_.kernel.arch).dual_issue; }
+  bool is_cautious() const { return options_.safe_latencies && !chip_.loose_hand_scheduling; }
 
   // A chain of warpgroup MMAs hands on its accumulators without a wait.
   static bool continues_mma(const Traits& producer, const Step& step, const Access& access) {
-    return producer.async == AsyncRole::warpgroup_mma && step.traits->async == AsyncRole::warpgroup_mma &&
+    return producer.async == AsyncRole::warpgroup_mma && is_warpgroup_access(*step.traits, access) &&
            access.operand != 1;
   }
 
@@ -226,7 +256,7 @@ class WaitChecker {
     constexpr uint32_t far = 48;
     const bool is_far = index <= entry.producer || index - entry.producer >= far;
     const Step& producer = steps_[entry.producer];
-    if (is_far && producer.sets() == 0 && chip(steps_.kernel.arch).dual_issue &&
+    if (is_far && producer.sets() == 0 && chip_.loose_hand_scheduling &&
         producer.traits->queue == Queue::special)
       return true;
     // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
@@ -247,15 +277,18 @@ class WaitChecker {
   }
 
   // Goes on as if the hazard were mended, which removes at least `entry`.
-  void report(const Pending& entry, uint32_t index, const Access& access) {
-    Hazard hazard{.dependence = dependence_of(entry.write, access.write),
+  void report(const Pending& entry, uint32_t index, const Access& access, HazardSubject subject) {
+    Hazard hazard{.subject = subject,
+                  .dependence = dependence_of(entry.write, access.write),
                   .producer = entry.producer,
                   .consumer = index,
                   .reg = register_at(std::max<Location>(entry.location, location_of(access.first))),
                   .producer_operand = entry.operand,
                   .consumer_operand = access.operand,
                   .previous = index == 0 ? 0 : index - 1,
-                  .certain = options_.safe_latencies || !is_doubtful(entry, index, access),
+                  .certainty = !options_.safe_latencies && is_doubtful(entry, index, access)
+                                   ? Certainty::doubtful
+                                   : Certainty::certain,
                   .origin = Origin::published};
     const Step& producer = steps_[entry.producer];
     if (producer.traits->async == AsyncRole::warpgroup_mma) {
@@ -275,7 +308,7 @@ class WaitChecker {
                               : control.read_scoreboard;
       if (((entry.cover >> hazard.scoreboard) & 1) == 0) hazard.scoreboard = std::countr_zero(entry.cover);
       std::erase_if(pending_, [&](const Pending& other) {
-        if (!hazard.certain) return other.producer == entry.producer && other.shape() == entry.shape();
+        if (!hazard.certain()) return other.producer == entry.producer && other.shape() == entry.shape();
         return ((other.cover >> hazard.scoreboard) & 1) != 0;
       });
     }
@@ -301,11 +334,11 @@ class WaitChecker {
       // Hand-written Maxwell kernels, NVIDIA's among them, take a conversion's read scoreboard for its
       // result.
       if (entry.write && entry.cover == 0 && traits.queue == Queue::special &&
-          entry.kind == traits.group_id && chip(steps_.kernel.arch).dual_issue) {
+          entry.kind == traits.group_id && chip_.loose_hand_scheduling) {
         entry.read_cover |= 1U << step.control.read_scoreboard & all_scoreboards;
       }
     };
-    if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(step);
+    if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(index);
     if (step.sets() != 0 || ends_group) {
       for (Pending& entry : pending_) {
         const Traits& earlier = *steps_[entry.producer].traits;
@@ -320,6 +353,7 @@ class WaitChecker {
         }
       }
     }
+    if (traits.async == AsyncRole::warpgroup_arrive) return;
     for (const Access& access : steps_.accesses(index)) {
       if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
       Pending entry{.location = static_cast<uint16_t>(location_of(access.first)),
@@ -330,6 +364,10 @@ class WaitChecker {
                     .producer = index,
                     .implied = step.implied,
                     .operand = access.operand};
+      if (entry.is_warp_wide()) {
+        entry.guard = entry.guard.for_warp();
+        entry.implied = entry.implied.for_warp();
+      }
       if (ends_group) entry.count_in(mma_counter);
       // An atomic's predicate tells of its address, and is known once that is read.
       const bool early = traits.effect == Effect::atomic && access.first.file == RegisterFile::predicate;
@@ -342,14 +380,16 @@ class WaitChecker {
     }
   }
 
-  void drain(const Step& step) {
+  void drain(uint32_t index) {
+    const Step& step = steps_[index];
+    const bool is_barrier = has_trait(steps_.kernel.arch, steps_.kernel.instructions[index], Trait::barrier);
     size_t kept = 0;
     for (Pending& entry : pending_) {
       const Traits& earlier = *steps_[entry.producer].traits;
       const bool followed = earlier.queue == Queue::shared ||
                             (!entry.write && earlier.queue == Queue::global) ||
                             (earlier.queue == Queue::fp64 && earlier.pipe == Pipe::tensor);
-      entry.past_bar |= followed && step.traits->group == "barrier";
+      entry.past_bar |= followed && is_barrier;
       if (!entry.write && drains_reads(earlier, *step.traits)) {
         if (!step.guard.exists() || entry.guard == step.guard) continue;
         entry.guard = step.guard.opposite();
@@ -372,8 +412,7 @@ class WaitChecker {
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
-    // Code outside the kernel starts by waiting for every scoreboard.
-    if (pending_.empty() || block.calls_outside) return;
+    if (pending_.empty()) return;
     const auto send = [&](uint32_t target, auto adapt) {
       sent_.clear();
       for (Pending entry : pending_) {
@@ -382,10 +421,10 @@ class WaitChecker {
       if (before_[target].merge(sent_, options_.safe_latencies ? 32 : 4)) again(target);
     };
     for (const Edge edge : block.successors) {
-      const Condition condition = steps_.condition(block, edge);
+      const Conditions conditions = steps_.conditions(number, edge);
       send(edge.block, [&](Pending& entry) {
-        if (entry.excludes(Conditions(condition)) || (edge.kind == EdgeKind::ret && entry.inherited))
-          return false;
+        if (entry.excludes(conditions) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
+        entry.narrow(conditions);
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
         // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
@@ -405,6 +444,7 @@ class WaitChecker {
 
   const Steps& steps_;
   const FlowGraph& flow_;
+  const Chip& chip_ = chip(steps_.kernel.arch);
   HazardOptions options_;
   Hazards& out_;
   std::vector<PendingSet> before_;

@@ -1,0 +1,242 @@
+#include "core/analysis/hazards/predicate_facts.hpp"
+
+#include "core/analysis/hazards/steps.hpp"
+#include "core/machine/opcode_set.hpp"
+
+namespace warpsmith {
+namespace {
+
+// A function of three inputs is a byte, with a bit for each of their eight combinations, as in LOP3.
+using Table = uint8_t;
+constexpr std::array<Table, 3> input_tables{0xf0, 0xcc, 0xaa};
+
+bool is_predicate(const Operand& operand) {
+  return operand.is(RegisterFile::predicate) || operand.is(RegisterFile::uniform_predicate);
+}
+
+Condition condition_of(const Operand& operand) {
+  return is_predicate(operand) ? Condition(Guard{operand.terms[0].reg, operand.logical_not}) : Condition();
+}
+
+Table table_of(const Operand& operand, int input) {
+  if (!is_predicate(operand) || !operand.terms[0].reg.is_constant()) return input_tables[input];
+  return operand.logical_not ? 0 : 0xff;
+}
+
+// By the instruction's modifier number `which` among AND, OR and XOR.
+std::optional<Table> combine(const Instruction& instruction, int which, Table a, Table b) {
+  static const Symbol both("AND"), either("OR"), one("XOR");
+  for (const Symbol modifier : instruction.modifiers) {
+    if ((modifier != both && modifier != either && modifier != one) || which-- > 0) continue;
+    return static_cast<Table>(modifier == both ? a & b : modifier == either ? a | b : a ^ b);
+  }
+  return {};
+}
+
+Table look_up(int64_t function, const std::array<Table, 3>& inputs) {
+  Table result = 0;
+  for (int row = 0; row < 8; ++row) {
+    const int entry = (inputs[0] >> row & 1) << 2 | (inputs[1] >> row & 1) << 1 | (inputs[2] >> row & 1);
+    result |= (function >> entry & 1) << row;
+  }
+  return result;
+}
+
+// `P = register compared with something`, with nothing combined into it.
+struct Comparison {
+  const Operand* left = nullptr;
+  const Operand* right = nullptr;
+  int outcomes = 0;  // bits for less, equal and greater
+  bool is_unsigned = false;
+
+  int64_t bound() const {
+    const int64_t value = right->is(TermKind::reg) || right->is_address() ? 0 : right->terms[0].value;
+    return is_unsigned ? int64_t{static_cast<uint32_t>(value)} : int64_t{static_cast<int32_t>(value)};
+  }
+  bool holds_for(int64_t value) const {
+    return (outcomes >> (value < bound() ? 0 : value == bound() ? 1 : 2) & 1) != 0;
+  }
+};
+
+std::optional<Comparison> plain_comparison(Arch arch, const Instruction& instruction) {
+  static const std::array relations{Symbol("LT"), Symbol("EQ"), Symbol("LE"),
+                                    Symbol("GT"), Symbol("NE"), Symbol("GE")};
+  static const Symbol is_unsigned("U32"), both("AND");
+  const std::vector<Operand>& operands = instruction.operands;
+  if (operands.size() != 5 || !instruction.guard.always() || table_of(operands[4], 0) != 0xff ||
+      !has_trait(arch, instruction, Trait::integer_comparison)) {
+    return {};
+  }
+  Comparison comparison{&operands[2], &operands[3]};
+  for (const Symbol modifier : instruction.modifiers) {
+    if (const auto* relation = std::ranges::find(relations, modifier); relation != relations.end())
+      comparison.outcomes = static_cast<int>(relation - relations.begin()) + 1;
+    else if (modifier == is_unsigned)
+      comparison.is_unsigned = true;
+    else if (modifier != both)
+      return {};
+  }
+  return comparison;
+}
+
+bool is_number(const Operand& operand) {
+  return !operand.is_address() &&
+         (operand.terms[0].is_number() || (operand.is(TermKind::reg) && operand.terms[0].reg.is_constant()));
+}
+
+bool is_same(const Operand& a, const Operand& b) {
+  return a.space == b.space && a.negated == b.negated && a.suffix == b.suffix &&
+         std::ranges::equal(a.terms, b.terms, [](const Term& one, const Term& other) {
+           return one.kind == other.kind && one.reg == other.reg && one.value == other.value;
+         });
+}
+
+// Whether the outcome `value` of one comparison rules out the outcome `other_value` of another.
+bool rules_out(const Comparison& one, bool value, const Comparison& other, bool other_value) {
+  for (const int64_t bound : {one.bound(), other.bound()}) {
+    for (int64_t sample = bound - 1; sample <= bound + 1; ++sample) {
+      if (one.holds_for(sample) == value && other.holds_for(sample) == other_value) return false;
+    }
+  }
+  return true;
+}
+
+bool changes_source(std::span<const Access> writer, std::span<const Access> reader) {
+  return std::ranges::any_of(writer, [&](const Access& write) {
+    return write.write && std::ranges::any_of(reader, [&](const Access& read) {
+             return !read.write && location_of(read.first) - location_of(write.first) < write.count;
+           });
+  });
+}
+
+}  // namespace
+
+// What each value of the predicates that one instruction writes implies, in terms of the old predicates.
+class PredicateFacts::Results {
+ public:
+  Results(const PredicateFacts& before, const Steps& steps, uint32_t index)
+      : before_(before), steps_(steps), index_(index), instruction_(steps.kernel.instructions[index]) {
+    if (instruction_.form == nullptr || instruction_.operands.size() < 5) return;
+    read_tables();
+    for (int result = 0; result < 2; ++result) {
+      if (tables_[result]) follow_table(result);
+    }
+    if (const auto comparison = plain_comparison(steps.kernel.arch, instruction_))
+      relate_to_earlier(*comparison);
+  }
+
+  std::array<Conditions, 32> implied;
+  std::array<Conditions, 32> among_results;  // in terms of the new values
+
+ private:
+  void read_tables() {
+    const Arch arch = steps_.kernel.arch;
+    const std::vector<Operand>& operands = instruction_.operands;
+    const Table a = table_of(operands[2], 0), b = table_of(operands[3], 1), c = table_of(operands[4], 2);
+    const auto opposite = static_cast<Table>(~a);
+    if (has_trait(arch, instruction_, Trait::comparison)) {
+      tables_ = {combine(instruction_, 0, a, c), combine(instruction_, 0, opposite, c)};
+    } else if (has_trait(arch, instruction_, Trait::predicate_logic)) {
+      const auto inner = combine(instruction_, 0, a, b), other = combine(instruction_, 0, opposite, b);
+      if (inner && other)
+        tables_ = {combine(instruction_, 1, *inner, c), combine(instruction_, 1, *other, c)};
+    } else if (has_trait(arch, instruction_, Trait::predicate_table) && operands.size() == 7) {
+      tables_ = {look_up(operands[5].terms[0].value, {a, b, c}),
+                 look_up(operands[6].terms[0].value, {a, b, c})};
+    }
+  }
+
+  void follow_table(int result) {
+    const Condition written = condition_of(instruction_.operands[result]);
+    const Condition twin = condition_of(instruction_.operands[1 - result]);
+    if (!written.exists() || written == twin) return;
+    for (const bool value : {true, false}) {
+      const auto rows = static_cast<Table>(value ? *tables_[result] : ~*tables_[result]);
+      const auto forced = [rows](Table table, Condition condition) {
+        return (rows & ~table) == 0 ? condition : (rows & table) == 0 ? condition.opposite() : Condition();
+      };
+      const int literal = (value ? written : written.opposite()).literal();
+      for (int input = 0; input < 3; ++input) {
+        implied[literal].add(
+            before_.following(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
+      }
+      if (tables_[1 - result]) among_results[literal] = Conditions(forced(*tables_[1 - result], twin));
+    }
+  }
+
+  // `i < 16` implies `i < 32`, and rules out `i >= 16`.
+  void relate_to_earlier(const Comparison& own) {
+    constexpr uint32_t reach = 24;
+    const Condition written = condition_of(instruction_.operands[0]);
+    const uint32_t first =
+        index_ - std::min(reach, index_ - steps_.flow.blocks[steps_.flow.block_of[index_]].begin);
+    uint16_t rewritten = 0;
+    for (uint32_t at = index_; written.exists() && at-- > first; rewritten |= steps_[at].predicates_written) {
+      if (steps_[at].predicates_written == 0) continue;
+      const Instruction& earlier = steps_.kernel.instructions[at];
+      if (earlier.operands.size() != 5 || !is_same(earlier.operands[2], *own.left)) continue;
+      const Condition known = condition_of(earlier.operands[0]);
+      const std::optional<Comparison> other = plain_comparison(steps_.kernel.arch, earlier);
+      if (!other || (known.predicate_bit() & ~rewritten) == 0 || other->is_unsigned != own.is_unsigned)
+        continue;
+      if (!(is_number(*own.right) && is_number(*other->right)) && !is_same(*own.right, *other->right))
+        continue;
+      for (uint32_t between = at; between < index_; ++between) {
+        if (changes_source(steps_.accesses(between), steps_.accesses(index_))) return;
+      }
+      for (const bool value : {true, false}) {
+        Conditions& all = implied[(value ? written : written.opposite()).literal()];
+        if (rules_out(own, value, *other, true)) all.add(before_.following(known.opposite()));
+        if (rules_out(own, value, *other, false)) all.add(before_.following(known));
+      }
+    }
+  }
+
+  const PredicateFacts& before_;
+  const Steps& steps_;
+  uint32_t index_;
+  const Instruction& instruction_;
+  std::array<std::optional<Table>, 2> tables_;  // of its two results
+};
+
+void PredicateFacts::run(const Steps& steps, uint32_t index) {
+  const Step& step = steps[index];
+  const Instruction& instruction = steps.kernel.instructions[index];
+  Results results(*this, steps, index);
+  const bool clears = instruction.operands.size() == 3 && instruction.operands[1].is(RegisterFile::general) &&
+                      is_number(instruction.operands[1]) && is_number(instruction.operands[2]) &&
+                      has_trait(steps.kernel.arch, instruction, Trait::unpacks_predicates);
+  const Conditions running = following(step.guard), skipping = following(step.guard.opposite());
+  const Conditions others = Conditions::all_but(step.predicates_written);
+  for (unsigned rest = step.predicates_written; rest != 0; rest &= rest - 1) {
+    for (const int negated : {0, 1}) {
+      const int literal = 2 * std::countr_zero(rest) + negated;
+      Conditions& own = results.implied[literal];
+      if (step.guard.exists()) {
+        // The threads that the guard leaves out keep the old value.
+        Conditions kept = implied_[literal];
+        kept.add(skipping);
+        own.add(running);
+        own.keep_only(kept);
+        if (clears && negated == 0) own = kept;
+      }
+      implied_[literal] = own;
+    }
+  }
+  for (Conditions& own : implied_) own.keep_only(others);
+  holding_.keep_only(others);
+  for (size_t literal = 0; literal < implied_.size() && !step.guard.exists(); ++literal)
+    implied_[literal].add(results.among_results[literal]);
+}
+
+bool PredicateFacts::keep_only(const PredicateFacts& other) {
+  bool lost = !other.holding_.includes(holding_);
+  holding_.keep_only(other.holding_);
+  for (size_t literal = 0; literal < implied_.size(); ++literal) {
+    lost |= !other.implied_[literal].includes(implied_[literal]);
+    implied_[literal].keep_only(other.implied_[literal]);
+  }
+  return lost;
+}
+
+}  // namespace warpsmith

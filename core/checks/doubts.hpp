@@ -1,0 +1,39 @@
+// Doubtful hazards: patterns that compiled code has too, because its compiler knows more than the code shows.
+// The checks report them as warnings. They become errors where an author wrote them, or an edit brought them
+// in.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "core/analysis/kernel_analysis.hpp"
+
+namespace warpsmith {
+
+// In a comment `allow(doubtful)`, it waives a line's doubtful hazards and no others.
+constexpr std::string_view doubtful_word = "doubtful";
+
+// Whether `allow` comments waive the diagnostic. `line_allows` tells if its line has one with that word.
+template <class LineAllows>
+bool is_allowed(const Diagnostic& found, const LineAllows& line_allows) {
+  if (!found.hazard && found.severity == Severity::error) return false;
+  return line_allows(found.code) || (found.doubtful && line_allows(doubtful_word));
+}
+
+// For code that nothing vouches for.
+void make_doubts_errors(Diagnostics& found);
+// For code that a compiler wrote: of the warnings that give the same advice, the first is enough.
+void thin_out_doubts(Diagnostics& found);
+
+// The doubtful hazards of a compiled kernel, which an edited copy of it may keep.
+class CompiledDoubts {
+ public:
+  explicit CompiledDoubts(const KernelAnalysis& compiled);
+  // Whether the diagnostic, which was found in `edited`, is one of them. Each serves once.
+  bool vouch_for(const Kernel& edited, const Diagnostic& found);
+
+ private:
+  std::multiset<std::string> patterns_;
+};
+
+}  // namespace warpsmith

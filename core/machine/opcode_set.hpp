@@ -1,0 +1,47 @@
+// Sets of instructions, as the machine's tables name them.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "core/isa/arch.hpp"
+#include "core/program/instruction.hpp"
+
+namespace warpsmith {
+
+class OpcodeSet {
+ public:
+  // Adds patterns with blanks between them. `BAR.SYNC` matches a BAR that has that modifier among its own,
+  // and
+  // `*.STRONG` any instruction that has it. `$NAME` adds the chip's set of that name in data/opcode_sets.txt.
+  void add(Arch arch, std::string_view patterns);
+  bool contains(const Instruction& instruction) const;
+  std::vector<Symbol> mnemonics() const;
+
+ private:
+  struct Pattern {
+    Symbol mnemonic;  // empty for any
+    std::vector<Symbol> modifiers;
+  };
+  std::vector<Pattern> patterns_;
+};
+
+// What code asks about an instruction, beyond its Traits. data/opcode_sets.txt says what each means.
+enum class Trait : uint8_t {
+  commutative,
+  partial_write,
+  is_volatile,
+  barrier,
+  round_trip,
+  mbarrier_commit,
+  sets_register_limit,
+  trap,
+  comparison,
+  integer_comparison,
+  predicate_logic,
+  predicate_table,
+  unpacks_predicates,
+};
+bool has_trait(Arch arch, const Instruction& instruction, Trait trait);
+
+}  // namespace warpsmith

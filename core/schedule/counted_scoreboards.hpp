@@ -1,0 +1,14 @@
+// The scoreboards that DEPBAR counts, which nothing else may share.
+#pragma once
+
+#include "core/program/kernel.hpp"
+
+namespace warpsmith {
+
+// Those that a DEPBAR names, as a mask, and the one of them that counts groups of copies.
+uint8_t counted_scoreboards(const Kernel& kernel);
+uint8_t commit_scoreboard(const Kernel& kernel);
+// Gives that one to each line that closes a group and has no control code.
+void set_commit_scoreboards(Kernel& kernel);
+
+}  // namespace warpsmith
