@@ -37,7 +37,7 @@ endforeach()
 install(TARGETS ${core_libraries} DESTINATION lib/warpsmith)
 install(DIRECTORY core DESTINATION include/warpsmith FILES_MATCHING PATTERN "*.hpp" PATTERN "*.inc" PATTERN data EXCLUDE)
 configure_file(cmake/warpsmith-config.cmake.in warpsmith-config.cmake @ONLY)
-write_basic_package_version_file(warpsmith-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(warpsmith-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/warpsmith-config.cmake ${PROJECT_BINARY_DIR}/warpsmith-config-version.cmake
               cmake/dependencies.cmake DESTINATION lib/cmake/warpsmith)
 
