@@ -3,6 +3,7 @@
 
 #include "core/analysis/liveness.hpp"
 #include "core/checks/checks.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/checks/register_text.hpp"
 
 namespace warpsmith {
@@ -18,8 +19,7 @@ void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) 
     // P2R saves all predicates, used or not.
     if (read.access.operand == Access::implicit && read.access.first.file != RegisterFile::carry) continue;
     // Compilers fill a register with these a part at a time.
-    if (instruction.mnemonic == "PRMT" || instruction.mnemonic == "BFI" || instruction.mnemonic == "P2R")
-      continue;
+    if (has_trait(analysis.kernel().arch, instruction, Trait::partial_write)) continue;
     reported.insert(read.location);
     const std::string name = read.access.count == 1
                                  ? register_text(instruction, read.access)
