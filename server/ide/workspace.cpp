@@ -84,7 +84,11 @@ bool leads_to(const Snapshot& snapshot, const fs::path& top, const fs::path& nam
   std::vector<fs::path> files{top};
   for (size_t next = 0; next < files.size() && next < max_followed_includes; ++next) {
     const fs::path file = files[next];
-    const DocumentPtr open = open_document(snapshot, file);
+    // This runs for each source of a folder at each keystroke, so it resolves no links.
+    DocumentPtr open;
+    for (const auto& [uri, own] : snapshot.documents) {
+      if (own.document->path() == file.native()) open = own.document;
+    }
     for (const fs::path included :
          open ? open->included_names()
               : snapshot.memory->included_names.get(file, [&] { return names_included_by(file); })) {

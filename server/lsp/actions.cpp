@@ -1,6 +1,9 @@
 #include "server/lsp/actions.hpp"
 
+#include <filesystem>
+
 #include "core/base/error.hpp"
+#include "server/host/files.hpp"
 #include "server/ide/code_actions.hpp"
 #include "server/ide/commands.hpp"
 #include "server/ide/query_piece.hpp"
@@ -50,10 +53,11 @@ class ActionList {
   }
 
   // Our own clients have buttons and commands for these, and ask for what is missing.
-  void add_command(const std::string& title, const std::string& name) {
+  void add_command(const std::string& title, const std::string& name, Json argument = Json::object()) {
     const std::string kind = "source." + name;
     if (request_.client.shows_results || !(asks_for_any() || asks_for(kind))) return;
-    Json command = command_json(title, "warpsmith." + name, object({{"uri", document(request_).uri()}}));
+    argument["uri"] = document(request_).uri();
+    Json command = command_json(title, "warpsmith." + name, std::move(argument));
     items.push_back(request_.client.action_literals
                         ? object({{"title", title}, {"kind", kind}, {"command", std::move(command)}})
                         : std::move(command));
@@ -94,9 +98,13 @@ Json code_actions(const Request& request) {
   }
   const std::shared_ptr<const ide::Plan> plan = ide::plan_for(query(request));
   if (!plan->foreign) {
-    const std::string& cubin = plan->setup.cubin;
-    actions.add_command("Insert into " + (cubin.empty() ? "a binary" : cubin.substr(cubin.rfind('/') + 1)),
-                        "insert");
+    // Such a client cannot ask for the binary, so the one that is named like the source is proposed.
+    const std::filesystem::path beside =
+        std::filesystem::path(plan->root->path()).replace_extension(".cubin");
+    const bool proposes = plan->setup.cubin.empty() && !plan->root->path().empty() && file_exists(beside);
+    const std::string name = (proposes ? beside : std::filesystem::path(plan->setup.cubin)).filename();
+    actions.add_command("Insert into " + (name.empty() ? "a binary" : name), "insert",
+                        proposes ? object({{"cubin", beside.string()}}) : Json::object());
     actions.add_command("Assemble into a new cubin", "assemble");
   }
   return std::move(actions.items);
@@ -120,7 +128,8 @@ Json execute_command(const Request& request) {
   ide::CommandResult result;
   try {
     const ide::DocumentPtr source = source_of(request, given);
-    const ide::Snapshot snapshot = ide::with_documents(request.query.snapshot, {source});
+    const ide::Snapshot& now = request.query.snapshot;
+    const ide::Snapshot snapshot = request.query.document ? now : ide::with_documents(now, {source});
     result = command->run({snapshot, source, request.query.stop}, arguments);
   } catch (const Error& error) {
     result.message = error.what();

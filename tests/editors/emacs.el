@@ -31,7 +31,7 @@
 (ert-deftest a-hazard-is-shown-and-mended-and-the-kernel-assembled ()
   (let ((folder (make-temp-file "warpsmith" t)))
     (unwind-protect
-        (with-current-buffer (progn (copy-directory warpsmith-workspace folder nil nil t)
+        (with-current-buffer (progn (copy-directory warpsmith-workspace folder nil t t)
                                     (find-file (expand-file-name "conflict.sass" folder)))
           (run-hooks 'post-command-hook)
           (warpsmith-wait #'eglot-current-server)

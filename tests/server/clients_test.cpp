@@ -81,6 +81,10 @@ TEST_CASE("Assemble and Insert are code actions, and a command needs no open fil
         client.path("a.cubin"));
   CHECK(client.request("workspace/executeCommand", R"({"command": "warpsmith.assemble"})")["ok"].text() ==
         "true");
+  client.replace("a.sass", "0.5", "2.5");
+  const Value insert = client.at("textDocument/codeAction", "a.sass", ".arch")[0];
+  CHECK(insert["title"].text() == "Insert into a.cubin");
+  CHECK(client.request("workspace/executeCommand", execute(insert["command"]))["ok"].text() == "true");
   client.write("closed.sass", plain_source);
   CHECK(client.command("assemble", "closed.sass")["ok"].text() == "true");
   CHECK(contains(client.command("assemble", "none.sass")["message"].text(), "there is no file"));

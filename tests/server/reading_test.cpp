@@ -129,8 +129,17 @@ TEST_CASE("long template names keep what tells them apart") {
   };
   CHECK(ide::kernel_labels(
             {name("float", "3"), "add(float*)", name("half", "3"), name("float", "4"), name("half", "3")}) ==
-        std::vector<std::string>{"ns::gemm … float … 3 …", "add(float*)", "ns::gemm … half …",
-                                 "ns::gemm … float … 4 …", "ns::gemm … half …"});
+        std::vector<std::string>{"gemm … float … 3 …", "add(float*)", "gemm … half …", "gemm … float … 4 …",
+                                 "gemm … half …"});
+}
+
+TEST_CASE("a label shows a namespace where that differs, and shortens a name that stays mangled") {
+  const std::string rest = "::sum<" + std::string(60, 'T') + ">()";
+  CHECK(ide::kernel_labels({"a" + rest, "b" + rest}) == std::vector<std::string>{"a::sum …", "b::sum …"});
+  const std::string mangled = "_Z" + std::string(2000, 'x');
+  const std::vector<std::string> labels = ide::kernel_labels({mangled + "Li32E", mangled + "Li64E"});
+  CHECK(labels[0].size() < 80);
+  CHECK(labels[1].ends_with("Li64E"));
 }
 
 TEST_CASE_FIXTURE(Reader, "hover on names and expressions") {

@@ -26,7 +26,7 @@ export function claimGpuFiles(onStatus: vscode.Event<Status>, memory: vscode.Mem
     decided.add(document);
     const key = `dump ${document.uri.toString()}`;
     const question = `${path.basename(document.uri.path)} looks like NVIDIA SASS.`;
-    if (!memory.get(key, false) && !(await offer(question, 'Open as SASS'))) return;
+    if (!memory.get<boolean>(key) && !(await offer(question, 'Open as SASS'))) return;
     take(document);
     if (!document.isUntitled) await memory.update(key, true);
   };

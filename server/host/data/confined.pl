@@ -22,7 +22,7 @@ eval qq{package Opcode;\n#line 1 "$opcode"\nXSLoader::load(); 1} or die $@;
 
 # New versions of Perl bring new opcodes for old syntax, so those that only compute are read from the sets in
 # Opcode's own manual. Left out is the part of :base_orig that reaches outside.
-my %allowed = map { $_ => 1 } qw(sort pack unpack prtf print say require entereval);
+my %allowed = map { $_ => 1 } qw(sort pack unpack caller runcv prtf print say require entereval);
 {
     open my $manual, '<', $opcode or die "cannot read $opcode: $!\n";
     local $/;

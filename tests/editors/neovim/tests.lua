@@ -147,6 +147,15 @@ test('a .cu file shows its SASS, and lines lead both ways', { 'add.cu' }, functi
   editor:holds('vim.bo.filetype == "nvsass" and #vim.fn.getloclist(0) > 1')
 end)
 
+test('a compiler can be cancelled', { '--cmd', 'let $PATH = getcwd() . "/bin:" . $PATH', 'endless.ptx' }, function()
+  editor:type(':Warpsmith open<CR>')
+  editor:sees('(a)llow')
+  editor:type('a')
+  editor:holds('vim.uv.fs_stat("/proc/" .. vim.fn.readfile("bin/pid")[1])')
+  editor:type(':Warpsmith cancel<CR>')
+  editor:holds('not vim.uv.fs_stat("/proc/" .. vim.fn.readfile("bin/pid")[1])')
+end)
+
 test('in an untrusted folder Perl waits for the prompt, and the rest works', { 'generated.sass' }, function()
   editor:sees('(a)llow')
   editor:type('i')

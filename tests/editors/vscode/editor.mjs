@@ -76,6 +76,8 @@ export class Editor {
     this.page = await this.context.newPage();
     await this.page.goto(this.address, { waitUntil: 'commit' });
     await this.find('.statusbar-item').first().waitFor({ timeout: 5 * patienceMs });
+    // Until the extension is known, a cubin would open as a binary file like any other.
+    await this.findInPalette('>SASS: New Kernel', 'SASS: New Kernel');
     await this.closeAll();
     if (await this.find('.part.sidebar').count()) await this.command('View: Close Primary Side Bar');
   }
@@ -85,6 +87,7 @@ export class Editor {
     fs.mkdirSync(path.join(user, 'User'), { recursive: true });
     fs.writeFileSync(path.join(user, 'User/settings.json'), JSON.stringify(settings));
     const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_CONFIG_HOME: this.scratch, XDG_DATA_HOME: this.scratch };
+    env.PATH = `${path.join(this.folder, 'bin')}:${env.PATH}`;
     const common = ['--user-data-dir', user, '--extensions-dir', path.join(this.scratch, 'extensions')];
     common.push('--disable-telemetry', '--disable-update-check');
     execFileSync('code-server', [...common, '--install-extension', process.env.VSIX], { env });
@@ -145,7 +148,7 @@ export class Editor {
   }
 
   // The palette lists only what is possible when it opens, and a key is lost while a webview takes the focus.
-  async fromPalette(typed, row) {
+  async findInPalette(typed, row) {
     const input = this.find('.quick-input-box input');
     const found = this.find('.quick-input-list .monaco-list-row', row).first();
     await this.insist(`to find ${row} in the palette`, async (limit) => {
@@ -155,15 +158,15 @@ export class Editor {
       await input.fill(typed, limit);
       await found.waitFor(limit);
     });
-    await found.click();
+    return found;
   }
 
-  command(title) {
-    return this.fromPalette(`>${title}`, title);
+  async command(title) {
+    await (await this.findInPalette(`>${title}`, title)).click();
   }
 
   async open(name, shown = name) {
-    await this.fromPalette(path.join(this.folder, name), name);
+    await (await this.findInPalette(path.join(this.folder, name), name)).click();
     await this.sees('.editor-group-container.active .tab.active', shown);
   }
 
@@ -217,10 +220,12 @@ export class Editor {
   }
 
   async trust() {
-    if (!(await this.find('.statusbar-item', 'Restricted Mode').count())) return;
+    if (this.trusted && !(await this.find('.statusbar-item', 'Restricted Mode').count())) return;
+    await this.sees('.statusbar-item', 'Restricted Mode');
     if (!(await this.find('.workspace-trust-editor').count())) await this.command('Manage Workspace Trust');
     await this.find('.workspace-trust-editor .monaco-button', /^Trust/).first().click();
     await this.gone('.statusbar-item', 'Restricted Mode');
+    this.trusted = true;
     await this.page.keyboard.press('Escape');
   }
 

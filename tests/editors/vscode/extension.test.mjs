@@ -1,5 +1,6 @@
 // The extension, used as a person would. The tests share one window, whose folder is trusted half way through.
 import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { after, before, test } from 'node:test';
 import { Editor } from './editor.mjs';
 
@@ -87,9 +88,12 @@ scenario('untrusted, a kernel comes out of a cubin, is edited, and goes back', a
   await line('.kernel shuffle');
   await checked();
   await editor.focus();
+  await press('ArrowDown');
+  await cursorAt(2);
   await press('Control+z');
-  await editor.sees('.tab.active.dirty');
+  await cursorAt(1);
   await line('.kernel shuffle');
+  await cursorAt(1);
   await editor.replace('EXIT;', 'MOV R0, 0x1234;\nEXIT;');
   await button('Insert into Binary');
   await toast('Inserted');
@@ -253,6 +257,16 @@ scenario('a .cu file shows its SASS, and lines lead both ways', async () => {
   await editor.command('SASS: Go to Instructions');
   await editor.sees('[id="status.editor.selection"]', 'selections');
   await editor.screenshot('source');
+});
+
+scenario('Cancel ends a compiler', async () => {
+  await editor.trust();
+  await editor.open('endless.ptx');
+  await editor.command('SASS: Show SASS');
+  const compiler = `/proc/${await editor.until('the compiler to start', () => editor.read('bin/pid')?.trim())}`;
+  assert.ok(existsSync(compiler));
+  await (await toast('Extracting SASS')).getByText('Cancel').click();
+  await editor.until('the compiler to end', () => !existsSync(compiler));
 });
 
 scenario('a new kernel has its architecture and no error', async () => {
