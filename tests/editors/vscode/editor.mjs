@@ -64,16 +64,17 @@ export class Editor {
       executablePath: process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
       args: ['--disable-gpu', '--disable-quic', '--disable-background-networking', '--disable-component-update'],
     });
-    this.context = await this.browser.newContext({ viewport: { width: 1200, height: 640 } });
-    this.context.setDefaultTimeout(patienceMs);
-    await this.context.route((url) => !url.hostname.match(/^127\.0\.0\.1$|\.vscode-resource\./), (route) => route.abort());
     await this.openWindow();
   }
 
-  // Also after a failure, so that whatever that left behind cannot fail the next test.
+  // Also after a failure, so that whatever that left behind cannot fail the next test. The browser's storage
+  // goes with the page, and with it the tabs and the trust.
   async openWindow() {
     await this.page?.close();
-    this.page = await this.context.newPage();
+    this.trusted = false;
+    this.page = await this.browser.newPage({ viewport: { width: 1200, height: 640 } });
+    this.page.setDefaultTimeout(patienceMs);
+    await this.page.context().route((url) => !url.hostname.match(/^127\.0\.0\.1$|\.vscode-resource\./), (route) => route.abort());
     await this.page.goto(this.address, { waitUntil: 'commit' });
     await this.find('.statusbar-item').first().waitFor({ timeout: 5 * patienceMs });
     // Until the extension is known, a cubin would open as a binary file like any other.
@@ -219,12 +220,12 @@ export class Editor {
     return item;
   }
 
+  // The status item for Restricted Mode is no guide: it appears only if the window has the focus as it starts.
   async trust() {
-    if (this.trusted && !(await this.find('.statusbar-item', 'Restricted Mode').count())) return;
-    await this.sees('.statusbar-item', 'Restricted Mode');
+    if (this.trusted) return;
     if (!(await this.find('.workspace-trust-editor').count())) await this.command('Manage Workspace Trust');
     await this.find('.workspace-trust-editor .monaco-button', /^Trust/).first().click();
-    await this.gone('.statusbar-item', 'Restricted Mode');
+    await this.sees('.workspace-trust-editor', 'You trust this workspace');
     this.trusted = true;
     await this.page.keyboard.press('Escape');
   }

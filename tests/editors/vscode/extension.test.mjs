@@ -1,4 +1,5 @@
 // The extension, used as a person would. The tests share one window, whose folder is trusted half way through.
+// The first test of Perl shows that it was not trusted until then.
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { after, before, test } from 'node:test';
@@ -32,6 +33,16 @@ const checked = () => editor.sees('.statusbar-item', /sm_\d+/);
 const colour = (text) =>
   editor.find('.view-line span span', text).first().evaluate((span) => getComputedStyle(span).color);
 
+// VS Code learns late that a webview was clicked, and may then hand the focus back to it.
+function follow(row, tab, number) {
+  return editor.insist(`to reach line ${number} of ${tab}`, async (limit) => {
+    await row.click(limit);
+    await editor.find('.tab.active', tab).waitFor(limit);
+    await editor.focus(tab);
+    await editor.find('[id="status.editor.selection"]', `Ln ${number},`).waitFor(limit);
+  });
+}
+
 async function openSource(name) {
   await editor.open(name);
   await checked();
@@ -45,7 +56,6 @@ scenario('a stylesheet is left alone', async () => {
 });
 
 scenario('untrusted, the main job: see a conflict, edit it away, hover, assemble', async () => {
-  await editor.sees('.statusbar-item', 'Restricted Mode');
   await openSource('conflict.sass');
   await editor.until('highlighting', async () => {
     return new Set(await Promise.all(['Multiplies', '0c:', 'FMUL', 'R7', '0x208'].map(colour))).size === 5;
@@ -132,8 +142,7 @@ scenario('untrusted, a listing shows its control codes, and its picture leads to
   await editor.find('.codelens-decoration a', 'registers').first().click();
   const row = picture().locator('[data-line]', { hasText: 'FADD' }).first();
   const number = await row.getAttribute('data-line');
-  await row.click();
-  await cursorAt(number);
+  await follow(row, 'listing.sass', number);
   assert.match(editor.read('listing.sass').split('\n')[number - 1], /FADD/);
 });
 
@@ -161,9 +170,7 @@ scenario('untrusted, a kernel is picked by name and chip, and its picture outliv
   const number = await row.getAttribute('data-line');
   await editor.command('View: Revert and Close Editor');
   await editor.gone('.tab', 'add.sass');
-  await picture().locator(`[data-line="${number}"]`).click();
-  await editor.sees('.tab', 'add.sass');
-  await cursorAt(number);
+  await follow(picture().locator(`[data-line="${number}"]`), 'add.sass', number);
 });
 
 scenario('untrusted, a picture opens at its loop and keeps its kernel, and an include is followed', async () => {
@@ -180,10 +187,8 @@ scenario('untrusted, a picture opens at its loop and keeps its kernel, and an in
   editor.write('padding.inc', 'NOPE;\n');
   await editor.sees('.squiggly-error');
   editor.write('padding.inc', 'NOP;\nMOV R1, RZ;\n');
-  await picture().locator('[data-line]', { hasText: 'MOV R1' }).click();
-  await editor.sees('.tab.active', 'padding.inc');
-  await cursorAt(2);
-  await editor.sees('[id="status.editor.mode"]', 'NVIDIA SASS');
+  await follow(picture().locator('[data-line]', { hasText: 'MOV R1' }), 'padding.inc', 2);
+  await line(/:-:.*MOV\sR1,/);
 });
 
 scenario('Perl waits until the folder is trusted', async () => {
