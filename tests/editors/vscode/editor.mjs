@@ -88,7 +88,8 @@ export class Editor {
     fs.mkdirSync(path.join(user, 'User'), { recursive: true });
     fs.writeFileSync(path.join(user, 'User/settings.json'), JSON.stringify(settings));
     const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_CONFIG_HOME: this.scratch, XDG_DATA_HOME: this.scratch };
-    env.PATH = `${path.join(this.folder, 'bin')}:${env.PATH}`;
+    // As if started from a terminal, or VS Code would take its PATH from a login shell.
+    Object.assign(env, { VSCODE_CLI: '1', PATH: `${path.join(this.folder, 'bin')}:${env.PATH}` });
     const common = ['--user-data-dir', user, '--extensions-dir', path.join(this.scratch, 'extensions')];
     common.push('--disable-telemetry', '--disable-update-check');
     execFileSync('code-server', [...common, '--install-extension', process.env.VSIX], { env });
