@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/line_index.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
 
@@ -16,9 +17,7 @@ bool occurs(std::string_view text, std::string_view needle, auto wanted) {
   return false;
 }
 
-}  // namespace
-
-bool needs_expansion(std::string_view text) {
+bool lines_need_expansion(std::string_view text) {
   const auto is_ours = [&](size_t at) {
     if (at >= 2 && (text[at - 1] == 'x' || text[at - 1] == 'X') && is_digit(text[at - 2])) return true;
     const std::string_view name = text.substr(at + 1);
@@ -31,6 +30,18 @@ bool needs_expansion(std::string_view text) {
   return occurs(text, "<", is_ours) || occurs(text, "XMAD", is_macro) || occurs(text, "mad.", is_macro) ||
          occurs(text, "[", [&](size_t at) { return opens_inline_perl(text, at); }) ||
          has_pasted_matter(text) || has_preprocessor_lines(text);
+}
+
+}  // namespace
+
+bool needs_expansion(std::string_view text) {
+  // There are many searches, so a long text is taken in parts that stay in the cache.
+  constexpr uint32_t part_size = 1 << 15;
+  for (Range part; part.end < text.size();) {
+    part = {part.end, next_line_start(text, part.end + part_size)};
+    if (lines_need_expansion(slice(text, part))) return true;
+  }
+  return false;
 }
 
 void remove_comments(Workspace& workspace) {

@@ -230,10 +230,14 @@ class PieceParser {
       return;
     }
     kernel().name_range = parts.front().range;
-    kernel().name = argument_text(text_, parts.take());
-    if (kind == HeaderKind::bare_listing && kernel().name.ends_with(':')) {
-      kernel().name.pop_back();
-      --kernel().name_range.end;
+    const Node& name = parts.take();
+    kernel().name = argument_text(text_, name);
+    if (kind == HeaderKind::bare_listing && name.kind != NodeKind::string) {
+      // A demangled name has blanks and commas. A colon or the table's separator follows it.
+      const uint32_t end = has_keyword ? line_of(first).end : name.range.end;
+      const std::string_view rest = slice(text_, {name.range.begin, end});
+      kernel().name = rest.substr(0, rest.find_last_not_of(" \t:;,") + 1);
+      kernel().name_range.end = name.range.begin + static_cast<uint32_t>(kernel().name.size());
     }
     // Such a header is the label that a return counts from.
     if (!has_keyword) kernel().labels.push_back({Symbol(kernel().name), 0, kernel().name_range});

@@ -31,8 +31,18 @@ std::string_view skip_blanks(std::string_view text) {
 std::optional<std::string_view> after_offset(std::string_view line) {
   if (!line.starts_with("/*")) return {};
   size_t end = 2;
-  while (end < line.size() && std::isxdigit(static_cast<unsigned char>(line[end])) != 0) ++end;
+  const auto is_digit = [](char letter) {
+    return (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'f');
+  };
+  while (end < line.size() && is_digit(line[end])) ++end;
   return end > 5 && line.substr(end, 2) == "*/" ? std::optional(line.substr(end + 2)) : std::nullopt;
+}
+
+// Whether the line is `/* 0x… */` with 16 digits, and has no room for more than its line end.
+bool is_hex_word(std::string_view line) {
+  constexpr size_t size = 24;
+  return line.size() >= size && line.size() <= size + 2 && line.starts_with("/* 0x") &&
+         line.substr(size - 2, 2) == "*/";
 }
 
 // The quick scan: how much of the line the grammar has to read. It may take a line that says nothing.
@@ -122,7 +132,8 @@ class Cutter {
 
   void read_line(std::string_view line, uint32_t begin) {
     if (line.empty() || line.starts_with("//")) return;
-    // Most lines of a listing end here.
+    // Most lines of a listing end at one of these two.
+    if (is_hex_word(line)) return;
     if (const auto rest = after_offset(line)) {
       evidence().listing = evidence().punctuated = in_code_ = true;
       const std::string_view statement = skip_blanks(*rest);

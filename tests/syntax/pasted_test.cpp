@@ -54,6 +54,11 @@ TEST_CASE("Nsight Compute's table is read as a spreadsheet saves it, too") {
     CHECK(words_of(text) == words_of(table));
 }
 
+TEST_CASE("a kernel's name in a table needs no quotes") {
+  CHECK(build_text("Kernel Name;void spin<1, 2>(int);\n0x7f00;EXIT;1\n").kernel().name ==
+        "void spin<1, 2>(int)");
+}
+
 TEST_CASE("each of Compiler Explorer's signatures starts a kernel") {
   const Built built = build_text(
       pasted("compiler-explorer.sass") +
