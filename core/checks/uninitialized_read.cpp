@@ -3,8 +3,8 @@
 
 #include "core/analysis/liveness.hpp"
 #include "core/checks/checks.hpp"
-#include "core/machine/opcode_set.hpp"
 #include "core/checks/register_text.hpp"
+#include "core/machine/opcode_set.hpp"
 
 namespace warpsmith {
 

@@ -24,9 +24,9 @@ bool same_resources(const Cubin& before, const Cubin& after, size_t at) {
 }
 
 // All errors of code that replaces kernel `at` of `before`, but for the doubtful hazards which that has too.
-Diagnostics errors_of_replacement(const Kernel& kernel, Author author, const Cubin& before, size_t at) {
+Diagnostics errors_of_replacement(const Kernel& kernel, const Cubin& before, size_t at) {
   Diagnostics found;
-  run_checks(KernelAnalysis(kernel), found, Severity::error, author);
+  run_checks(KernelAnalysis(kernel), found, Severity::error, Author::person);
   if (std::ranges::none_of(found.items, &Diagnostic::doubtful)) return found;
   const Kernel replaced = lift_kernel(before, at, Lift::analysis);
   CompiledDoubts compiled{KernelAnalysis(replaced)};
@@ -72,11 +72,11 @@ void WrittenCheck::run(const Cubin* before, const Cubin& after, const Program& p
     const auto own = sources.find(info.name);
     const Kernel& written = own == sources.end() ? program.kernels.front() : *own->second;
     // A new cubin tells nothing more about hazards than its source did.
+    const bool judges_code =
+        new_code && before != nullptr && !force_ && !vouched_for_.contains(written.name_range.begin);
     const Kernel kernel = lift_kernel(after, at, Lift::analysis);
-    const Author author = vouched_for_.contains(written.name_range.begin) ? Author::compiler : Author::person;
-    Diagnostics found = new_code && before != nullptr && !force_
-                            ? errors_of_replacement(kernel, author, *before, at)
-                            : errors_of_resources(kernel, new_code);
+    Diagnostics found =
+        judges_code ? errors_of_replacement(kernel, *before, at) : errors_of_resources(kernel, new_code);
     for (Diagnostic& item : found.items) {
       item.kernel = written.name;
       item.place = place_in(written, own == sources.end() ? Place() : item.place);

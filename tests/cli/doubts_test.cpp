@@ -85,5 +85,12 @@ TEST_CASE_FIXTURE(Prefetch, "a source for maxas keeps building") {
   CHECK(assemble(".arch sm_50\n.kernel k\n" + code) == 1);
 }
 
+TEST_CASE_FIXTURE(Prefetch,
+                  "maxas's reduction of halves goes into an sm_50 cubin, where its bits read as 128 wide") {
+  compile(".arch sm_50\n.kernel k\n--:-:-:-:5 EXIT;\n", "stub.cubin");
+  CHECK(insert("# Kernel: k\n# Arch: sm_50\n--:-:-:-:1 RED.E.ADD.F16x2.FTZ.RN [R2], R5;\n--:-:-:-:5 EXIT;\n",
+               "stub.cubin") == 0);
+}
+
 }  // namespace
 }  // namespace warpsmith::test

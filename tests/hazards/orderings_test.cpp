@@ -76,6 +76,16 @@ TEST_CASE("a unit that is busy after the producer covers its latency, and one in
   CHECK(certain_errors(90, program("FADD R6, R2, R3")) == Codes{"stall-too-short"});
 }
 
+TEST_CASE("the distances that ptxas leaves in a plain wmma kernel and at a grid's barrier get no warning") {
+  const auto is_quiet = [](int sm, const std::string& text) {
+    return std::ranges::count(build_text(Arch{sm}, text + end).codes(), "stall-too-short") == 0;
+  };
+  CHECK(is_quiet(75, "--:-:6:Y:e HMMA.1688.F32 R16, R10, R12, R16;\n20:-:-:-:4 STG.E.64.SYS [R8], R16;\n"));
+  CHECK(is_quiet(120, "--:-:-:Y:5 CS2R.32 R7, SR_CgaSize;\n--:-:-:Y:5 IMAD R7, R7, -0xa0, RZ;\n"));
+  CHECK(is_quiet(80, "--:-:-:Y:4 CS2R.32 R4, SR_PM0;\n--:-:-:Y:5 SHF.R.U32.HI R5, RZ, 0x3, R4;\n"));
+  CHECK(!is_quiet(90, "--:-:-:Y:4 CS2R R4, SRZ;\n--:-:-:Y:5 SHF.R.U32.HI R5, RZ, 0x3, R4;\n"));
+}
+
 TEST_CASE("one scoreboard counts any number of loads") {
   std::string text;
   for (int number = 8; number < 200; ++number)

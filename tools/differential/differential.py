@@ -44,7 +44,7 @@ def cuda_sources(folder: Path, seed: int, basic: bool) -> list[tuple[str, Path, 
     dice = random.Random(seed)
     sources = [("basic", HERE / "basic.cu", ["--split-compile=4"])] if basic else []
     for part in range(4):
-        flags = dice.choice([[], [], ["--use_fast_math"], ["-Xptxas=-O1"]])
+        flags: list[str] = dice.choice([[], [], ["--use_fast_math"], ["-Xptxas=-O1"]])
         sources.append((f"library_{part}", HERE / "library.cu", [f"-DSEED={seed}", f"-DPART={part}", *flags]))
     (folder / "mixtures.cu").write_text(mixtures.source(seed, 24))
     return [*sources, ("mixtures", folder / "mixtures.cu", [])]

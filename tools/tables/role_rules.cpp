@@ -91,6 +91,18 @@ Choice second_source(const Form& form, Site site) {
 // use the first pair for other things.
 Choice descriptor_of_b(const Form& /*form*/, Site site) { return constant_choice(site, Symbol("r2+2")); }
 
+// No Maxwell chip has atomics of 128 bits. What nvdisasm calls so for sm_50 is F16x2 on the sm_52 chips that
+// run the same cubin, and maxas's kernels rely on that.
+Choice atomic_data(const Form& form, Site site) {
+  const Choice& learned = *std::ranges::find(form.roles, site, &Choice::site);
+  return tabulate(site, learned.mask(), [&](Word word) -> std::optional<std::string> {
+    const Tokens* role = learned.read(word);
+    if (role == nullptr || role->empty()) return {};
+    const std::string_view marked = role->back().view();
+    return marked.ends_with('4') ? fmt::format("{}1", marked[0]) : std::string(marked);
+  });
+}
+
 struct Rule {
   Site site;
   Choice (*role)(const Form&, Site);
@@ -112,6 +124,10 @@ std::vector<Rule> rules_for(Arch arch, const Form& form) {
   if (arch.sm >= 100 && is_one_of(form.mnemonic, "TEX TLD") && registers.size() == 4 &&
       !Modifiers(form, "B").any())
     rules.push_back({registers[3], second_source});
+  if (arch.sm == 50 && is_one_of(form.mnemonic, "ATOM RED") && Modifiers(form, "U128").any()) {
+    rules.push_back({registers.back(), atomic_data});
+    if (form.mnemonic == "ATOM") rules.push_back({registers.front(), atomic_data});
+  }
   // RZ has no role.
   std::erase_if(
       rules, [&](const Rule& rule) { return std::ranges::count(form.roles, rule.site, &Choice::site) == 0; });

@@ -63,7 +63,7 @@ OPERATIONS = {
     "BRA.CONV, not taken": "BRA.CONV P1, ~URZ, next{0};\nnext{0}: //",
 }
 # What issues just before the first read of the clock, and what between the two.
-SPACINGS = {
+SPACINGS: dict[str, tuple[list[str], list[str]]] = {
     "none": ([], ["IMAD.WIDE"]),
     "inside": ([], ["IMAD.WIDE", "IMAD.WIDE"]),
     "before": (["IMAD.WIDE"], ["IMAD.WIDE"]),
