@@ -62,7 +62,7 @@ using Forks = std::map<std::string_view, std::set<size_t>>;
 
 // Adds where each name parts from those before it. In sorted names, it parts ever earlier from those further
 // away.
-void add_forks(auto first, auto end, Forks& forks) {
+void add_forks(const auto& first, const auto& end, Forks& forks) {
   std::set<size_t> open;
   for (auto name = first; name != end; ++name) {
     if (name != first) {

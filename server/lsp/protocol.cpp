@@ -151,7 +151,7 @@ Client read_client(const Json& capabilities) {
   return client;
 }
 
-const Json& find_settings(const Json& given) {
+Json find_settings(const Json& given) {
   for (const char* path : {"/settings/warpsmith", "/warpsmith", "/settings"}) {
     if (lookup(given, path).is_object()) return lookup(given, path);
   }

@@ -37,7 +37,7 @@ struct Client {
 };
 Client read_client(const Json& capabilities);
 // Our settings within what a client sends as its options or configuration, or null.
-const Json& find_settings(const Json& given);
+Json find_settings(const Json& given);
 ide::Settings read_settings(const Json& settings);
 
 // Throws Error if it is no JSON, or nests too deeply. What is no character becomes one of the same width.

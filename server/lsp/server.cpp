@@ -239,7 +239,7 @@ class Server::Session {
     if (method == "textDocument/didClose") return close_document(document_uri(params));
 
     if (method == "workspace/didChangeConfiguration") {
-      const Json& settings = find_settings(lookup(params, "/settings"));
+      const Json settings = find_settings(lookup(params, "/settings"));
       if (settings.is_null()) return;
       change_settings(settings);
     } else if (method == "workspace/didChangeWorkspaceFolders") {
