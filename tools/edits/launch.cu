@@ -1,7 +1,7 @@
 // Launches the kernel of tests/fixtures/add.cu with <<< >>>, and prints what it makes of 3 and 4.
 #include <cstdio>
 
-#include "../fixtures/add.cu"
+#include "../../tests/fixtures/add.cu"
 
 int main() {
   float host[3] = {3, 4, 0};
