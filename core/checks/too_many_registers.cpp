@@ -124,23 +124,23 @@ void check_resize(const KernelAnalysis& analysis, uint32_t index, Limit before, 
   const Instruction& instruction = analysis[index];
   const int64_t count = instruction.operands.back().terms[0].value;
   const bool releases = instruction.has_modifier("DEALLOC");
-  const std::optional<int> at_launch =
-      is_function(analysis.kernel()) ? std::nullopt : analysis.kernel().registers;
+  // 0 if it is not known.
+  const int at_launch = is_function(analysis.kernel()) ? 0 : analysis.kernel().registers.value_or(0);
   const auto block = static_cast<int64_t>(threads);
   std::string fault;
   if (count < least || count > most || count % 8 != 0) {
     fault = fmt::format("USETMAXREG takes a multiple of 8 from {} to {}, not {}", least, most, count);
-  } else if (releases && (at_launch || before.set_by >= 0) && count > (before.registers + 7) / 8 * 8) {
+  } else if (releases && (at_launch > 0 || before.set_by >= 0) && count > (before.registers + 7) / 8 * 8) {
     fault = fmt::format("this cannot lower the count to {}: a thread has only {} registers here", count,
                         before.registers);
-  } else if (!releases && at_launch && before.set_by < 0 && count < before.registers) {
+  } else if (!releases && at_launch > 0 && before.set_by < 0 && count < before.registers) {
     fault = fmt::format("this cannot raise the count to {}: a thread already has {} registers", count,
                         before.registers);
-  } else if (!releases && at_launch && block >= warpgroup &&
-             count * warpgroup + least * (block - warpgroup) > (*at_launch + 7) / 8 * 8 * block) {
+  } else if (!releases && at_launch > 0 && block >= warpgroup &&
+             count * warpgroup + least * (block - warpgroup) > (at_launch + 7) / 8 * 8 * block) {
     fault = fmt::format(
         "this waits forever: a block of {} threads with {} registers each cannot give a warpgroup {}", block,
-        *at_launch, count);
+        at_launch, count);
   }
   if (!fault.empty())
     out.error("over-limit", instruction.place(instruction.operands.back().range), std::move(fault));

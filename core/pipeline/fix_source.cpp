@@ -86,7 +86,7 @@ Outcome outcome_of(const Build& build) {
       if (instruction.mnemonic != "NOP") outcome.mnemonics.push_back(instruction.mnemonic);
     }
   }
-  std::ranges::sort(outcome.mnemonics, {}, &Symbol::id);
+  std::ranges::sort(outcome.mnemonics, {}, [](Symbol mnemonic) { return mnemonic.id(); });
   return outcome;
 }
 
