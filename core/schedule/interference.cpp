@@ -181,8 +181,8 @@ class InterferenceBuilder {
       }
     };
     const uint32_t begin = flow_.blocks[flow_.block_of[mma]].begin;
-    for (uint32_t index = mma; index-- > begin && role_at(index) != AsyncRole::warpgroup_arrive;)
-      note(index, true);
+    for (uint32_t index = mma; index > begin && role_at(index - 1) != AsyncRole::warpgroup_arrive; --index)
+      note(index - 1, true);
     walk_forward(flow_, mma, [&](uint32_t index) {
       note(index, false);
       return role_at(index) != AsyncRole::warpgroup_wait ||

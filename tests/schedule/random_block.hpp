@@ -2,6 +2,8 @@
 // takes two pointers and has up to 256 threads a block; each thread reads 64 words and writes 64 words.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <random>
@@ -81,12 +83,12 @@ class RandomBlockWriter {
     }
     for (const auto& [pointer, parameter] :
          {std::pair<std::string, std::string>{"from", "in"}, {"to", "out"}}) {
-      add("LDC.64 " + pointer + "0, " + parameter + "[0]", "w");
+      add(fmt::format("LDC.64 {}0, {}[0]", pointer, parameter), "w");
       if (arch_.inline_control()) {
-        add("IMAD.WIDE.U32 " + pointer + "0, tid, 0x100, " + pointer + "0");
+        add(fmt::format("IMAD.WIDE.U32 {0}0, tid, 0x100, {0}0", pointer));
       } else {
-        add("ISCADD " + pointer + "0.CC, tid, " + pointer + "0, 0x8");
-        add("IADD.X " + pointer + "1, " + pointer + "1, RZ");
+        add(fmt::format("ISCADD {0}0.CC, tid, {0}0, 0x8", pointer));
+        add(fmt::format("IADD.X {0}1, {0}1, RZ", pointer));
       }
     }
     add("MOV turn, RZ");
@@ -96,7 +98,7 @@ class RandomBlockWriter {
     add("STS.128 [own], w0", "r");
     add("STS.128 [own+16], w0", "r");
     for (const std::string number : {"0", "1", "2", "3"}) {
-      add("ISETP.LT.AND P" + number + ", PT, v" + number + ", RZ, PT");
+      add(fmt::format("ISETP.LT.AND P{0}, PT, v{0}, RZ, PT", number));
     }
   }
 
@@ -110,8 +112,7 @@ class RandomBlockWriter {
   void write_end() {
     for (int offset = 16; const std::string& name : values()) {
       const std::string guard = pick(4) == 0 ? "@P" + std::to_string(pick(4)) + " " : "";
-      if (pick(3) != 0)
-        add(guard + "STG.E " + global("to0") + "+" + std::to_string(4 * offset++) + "], " + name, "r");
+      if (pick(3) != 0) add(fmt::format("{}STG.E {}+{}], {}", guard, global("to0"), 4 * offset++, name), "r");
     }
     add("EXIT");
   }
