@@ -13,13 +13,6 @@ namespace warpsmith {
 // In a comment `allow(doubtful)`, it waives a line's doubtful hazards and no others.
 constexpr std::string_view doubtful_word = "doubtful";
 
-// Whether `allow` comments waive the diagnostic. `line_allows` tells if its line has one with that word.
-template <class LineAllows>
-bool is_allowed(const Diagnostic& found, const LineAllows& line_allows) {
-  if (!found.hazard && found.severity == Severity::error) return false;
-  return line_allows(found.code) || (found.doubtful && line_allows(doubtful_word));
-}
-
 // For code that nothing vouches for.
 void make_doubts_errors(Diagnostics& found);
 // For code that a compiler wrote: of the warnings that give the same advice, the first is enough.

@@ -8,13 +8,13 @@
 
 #include "core/base/line_index.hpp"
 #include "core/checks/checks.hpp"
-#include "core/checks/doubts.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/code_facts.hpp"
 #include "core/cubin/origin.hpp"
 #include "core/cubin/write.hpp"
 #include "core/expand/bind.hpp"
 #include "core/expand/respell.hpp"
+#include "core/pipeline/allowances.hpp"
 #include "core/pipeline/infer_arch.hpp"
 #include "core/schedule/schedule.hpp"
 #include "core/syntax/parse.hpp"
@@ -256,14 +256,9 @@ class KernelBuilder {
 
   // Comments and --force override only what still encodes.
   void soften() {
-    std::set<std::pair<uint32_t, std::string_view>> allowed;
-    for (const Allowance& allowance : piece_.allowances)
-      allowed.emplace(allowance.line.begin, allowance.code);
-    std::erase_if(out_.items, [&](const Diagnostic& item) {
-      return !allowed.empty() && is_allowed(item, [&](std::string_view word) {
-        return allowed.contains({line_around(text_.text, item.place.range.begin).begin, word});
-      });
-    });
+    Allowances allowances;
+    allowances.add(piece_.allowances);
+    std::erase_if(out_.items, [&](const Diagnostic& item) { return allowances.waive(text_.text, item); });
     for (Diagnostic& item : out_.items) {
       // A source with no `.param` may be meant for a cubin that has some.
       const bool unknown = assumed_no_parameters_ && item.code == "constant-past-parameters";

@@ -55,8 +55,7 @@ WrittenCheck::WrittenCheck(const Source& source, const Build& build, const Build
     : source_(source), force_(options.force), least_(options.least) {
   for (const auto& built : build.kernels) {
     if (built->vouched_for) vouched_for_.insert(built->kernel.name_range.begin);
-    for (const Allowance& allowance : built->allowances)
-      allowed_.emplace(allowance.line.begin, allowance.code);
+    allowances_.add(built->allowances);
   }
 }
 
@@ -89,11 +88,8 @@ void WrittenCheck::run(const Cubin* before, const Cubin& after, const Program& p
       for (Note& note : item.notes) note.place = place_in(written, note.place);
       item.fixes.clear();
       if (item.hazard && force_) item.severity = Severity::warning;
-      const uint32_t line = line_around(source_.text(), item.place.range.begin).begin;
-      const auto line_allows = [&](std::string_view word) {
-        return allowed_.contains({line, std::string(word)});
-      };
-      if (item.severity <= least_ && !is_allowed(item, line_allows)) out.items.push_back(std::move(item));
+      if (item.severity <= least_ && !allowances_.waive(source_.text(), item))
+        out.items.push_back(std::move(item));
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/cubin/cubin.hpp"
+#include "core/pipeline/allowances.hpp"
 #include "core/pipeline/build.hpp"
 
 namespace warpsmith {
@@ -26,7 +27,7 @@ class WrittenCheck {
   bool force_;
   Severity least_;
   std::set<uint32_t> vouched_for_;  // by the place of the name, since an insertion may rename a kernel
-  std::set<std::pair<uint32_t, std::string>> allowed_;  // by the start of the line
+  Allowances allowances_;
 };
 
 }  // namespace warpsmith
