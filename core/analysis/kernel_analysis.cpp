@@ -1,10 +1,13 @@
 #include "core/analysis/kernel_analysis.hpp"
 
+#include <map>
 #include <mutex>
 
-#include "core/analysis/cost.hpp"
+#include "core/analysis/banks.hpp"
 #include "core/analysis/definitions.hpp"
+#include "core/analysis/flow.hpp"
 #include "core/analysis/hazards.hpp"
+#include "core/analysis/liveness.hpp"
 
 namespace warpsmith {
 namespace {
@@ -34,7 +37,8 @@ struct KernelAnalysis::Results {
   Lazy<Hazards> linked_hazards;
   Lazy<std::vector<BankUse>> banks;
   Lazy<Liveness> liveness;
-  Lazy<KernelCost> cost;
+  std::mutex derived_mutex;
+  std::map<std::type_index, Lazy<std::shared_ptr<void>>> derived;
 };
 
 KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text)
@@ -70,8 +74,12 @@ const Liveness& KernelAnalysis::liveness() const {
 
 Definitions KernelAnalysis::definitions() const { return {kernel_, accesses(), flow()}; }
 
-const KernelCost& KernelAnalysis::cost() const {
-  return results_->cost.get([&] { return estimate_cost(kernel_, accesses(), flow(), banks(), liveness()); });
+const void* KernelAnalysis::derived_slot(std::type_index type,
+                                         const std::function<std::shared_ptr<void>()>& compute) const {
+  std::unique_lock lock(results_->derived_mutex);
+  Lazy<std::shared_ptr<void>>& slot = results_->derived[type];
+  lock.unlock();
+  return slot.get(compute).get();
 }
 
 }  // namespace warpsmith

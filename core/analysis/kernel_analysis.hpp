@@ -2,8 +2,10 @@
 // computed when first asked for, once. Any thread may ask.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string_view>
+#include <typeindex>
 #include <vector>
 
 #include "core/program/kernel.hpp"
@@ -18,7 +20,6 @@ class Liveness;
 struct BankUse;
 struct ScoreboardLink;
 struct Hazards;
-struct KernelCost;
 
 class KernelAnalysis {
  public:
@@ -40,9 +41,16 @@ class KernelAnalysis {
   const std::vector<BankUse>& banks() const;
   const Liveness& liveness() const;
   Definitions definitions() const;
-  const KernelCost& cost() const;
+  // The result of a later layer, which `compute` returns. Each type is computed once, like those above.
+  template <class Compute, class Result = std::invoke_result_t<Compute>>
+  const Result& derived(Compute compute) const {
+    return *static_cast<const Result*>(
+        derived_slot(typeid(Result), [&] { return std::make_shared<Result>(compute()); }));
+  }
 
  private:
+  const void* derived_slot(std::type_index type, const std::function<std::shared_ptr<void>()>& compute) const;
+
   struct Results;
   const Kernel& kernel_;
   std::string_view text_;

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "core/analysis/flow.hpp"
-#include "core/analysis/occupancy.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
+#include "core/cost/occupancy.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
 #include "core/program/linkage.hpp"

@@ -32,7 +32,8 @@ class Lifter {
         at_(at),
         info_(index.kernels[at]),
         full_(depth == Lift::source),
-        record_(read_record(index, at, full_)) {
+        with_lines_(depth == Lift::cost),
+        record_(read_record(index, at, full_ || with_lines_)) {
     kernel_.name = info_.name;
     kernel_.arch = index.arch;
     kernel_.reuse_written = true;
@@ -62,6 +63,7 @@ class Lifter {
     name_operands();
     annotate_branches();
     if (full_) describe();
+    if (with_lines_) annotate_causes();
     trim_padding();
     if (full_ && !record_.obstacle.empty())
       add("pinned", {std::to_string(kernel_.instructions.size()), record_.obstacle});
@@ -292,15 +294,23 @@ class Lifter {
       if (annotations.empty() || annotations.back().name != "anchor") annotate(offset, "anchor");
       annotations.back().arguments.push_back(std::to_string(number));
     }
-    const auto& [source_rows, ptx_rows] = record_.lines;
-    for (const LineRow& row : source_rows) {
+    annotate_source_lines();
+    for (const LineRow& row : record_.lines[1])
+      annotate(row.offset, "ptx_line", {std::to_string(row.positions[0].line)});
+  }
+
+  void annotate_causes() {
+    for (const Mark& mark : marks_of(record_.marks, instruction_annotations)) annotate(mark.offset, "spill");
+    annotate_source_lines();
+  }
+
+  void annotate_source_lines() {
+    for (const LineRow& row : record_.lines[0]) {
       annotate(row.offset, "loc", {row.positions[0].file, std::to_string(row.positions[0].line)});
       for (const SourcePosition& call : std::span(row.positions).subspan(1)) {
         annotate(row.offset, "inlined_at", {call.file, std::to_string(call.line), hex(call.callee)});
       }
     }
-    for (const LineRow& row : ptx_rows)
-      annotate(row.offset, "ptx_line", {std::to_string(row.positions[0].line)});
   }
 
   void trim_padding() {
@@ -322,6 +332,7 @@ class Lifter {
   size_t at_;
   const KernelInfo& info_;
   bool full_;
+  bool with_lines_;
   KernelRecord record_;
   Kernel kernel_;
   LabelNamer labels_{kernel_};

@@ -15,6 +15,7 @@ class DecodeCache;
 
 enum class Lift {
   analysis,  // labels, `.targets` and the kernel's sizes: enough for checks and hover
+  cost,      // also source lines and the marks of spills: enough for findings
   source,    // also hidden bits and every annotation and directive: can be printed, and encoded again
 };
 

@@ -5,7 +5,7 @@
 #include <queue>
 
 #include "core/analysis/banks.hpp"
-#include "core/analysis/occupancy.hpp"
+#include "core/cost/occupancy.hpp"
 #include "core/machine/chip.hpp"
 
 namespace warpsmith {

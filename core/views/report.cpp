@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/cost.hpp"
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
+#include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/labels.hpp"
 #include "core/program/print.hpp"
@@ -53,7 +53,7 @@ class Rows {
  public:
   explicit Rows(const ReportedKernel& reported)
       : kernel_(reported.analysis->kernel()),
-        cost_(reported.analysis->cost()),
+        cost_(cost_of(*reported.analysis)),
         text_(reported.analysis->text()),
         line_shift_(reported.line_shift),
         chosen_(reported.chosen) {}
@@ -169,7 +169,7 @@ std::string report_html(std::span<const ReportedKernel> kernels, std::string_vie
   for (size_t number = 0; number < kernels.size(); ++number) {
     const KernelAnalysis& analysis = *kernels[number].analysis;
     out += fmt::format("<section id=k{}><h2>{}</h2>\n", number, heading(analysis.kernel()));
-    print_figures(out, analysis.cost());
+    print_figures(out, cost_of(analysis));
     print_chart(out, analysis);
     Rows(kernels[number]).print(out);
     out += "</section>\n";

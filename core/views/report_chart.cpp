@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -92,7 +92,7 @@ std::string_view unit_class(Pipe pipe) {
 }
 
 void print_chart(std::string& out, const KernelAnalysis& analysis) {
-  const KernelCost& cost = analysis.cost();
+  const KernelCost& cost = cost_of(analysis);
   const uint32_t cycles = std::max(cost.whole.cycles, 1U);
   const int most_live = std::max(cost.whole.live, 1);
   Lane issue;

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "core/cubin/stable_name.hpp"
 #include "core/views/kernel_diff.hpp"
 #include "server/cli/kernel_input.hpp"
@@ -55,8 +55,8 @@ std::string compare(const InputKernel& before, const InputKernel& after, const D
                                 : diff_kernels(*old_code, *new_code, rules);
   if (hunks.empty()) return {};
   return fmt::format("--- {}: {}: {}\n+++ {}: {}: {}\n{}", options.before, kernel_title(before),
-                     summary(old_code->cost()), options.after, kernel_title(after), summary(new_code->cost()),
-                     hunks);
+                     summary(cost_of(*old_code)), options.after, kernel_title(after),
+                     summary(cost_of(*new_code)), hunks);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "core/program/print.hpp"
 #include "core/views/report.hpp"
 #include "server/cli/kernel_input.hpp"
@@ -15,12 +15,12 @@ std::string costs_as_text(const std::vector<InputKernel>& kernels) {
   std::string text;
   for (const InputKernel& kernel : kernels) {
     const std::shared_ptr<const KernelAnalysis> analysis = kernel.load();
-    text += fmt::format("{}: {}\n", kernel_title(kernel), summary(analysis->cost()));
-    for (const RegionCost& loop : analysis->cost().loops) {
+    text += fmt::format("{}: {}\n", kernel_title(kernel), summary(cost_of(*analysis)));
+    for (const RegionCost& loop : cost_of(*analysis).loops) {
       text +=
           fmt::format("  loop at {}: {}\n", position_text((*analysis)[loop.span.begin]), loop_summary(loop));
     }
-    for (const ClockedSpan& span : analysis->cost().clocked) {
+    for (const ClockedSpan& span : cost_of(*analysis).clocked) {
       text += fmt::format("  clock from {} to {}: about {} cycles\n", position_text((*analysis)[span.first]),
                           position_text((*analysis)[span.second]), span.cycles);
     }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <random>
 
 #include "core/base/error.hpp"
@@ -33,11 +34,48 @@ std::string read_buffer(const ElementType& type, std::string_view count, const s
   return bytes;
 }
 
+// A buffer as an argument writes it.
+struct BufferText {
+  Buffer buffer;  // without its bytes
+  std::string_view count;
+  std::string_view fill;
+};
+using BufferReader = std::function<void(BufferText)>;
+
+uint64_t element_count(const ElementType& type, std::string_view text) {
+  const uint64_t count = find_value_type("u64")->parse(text).value_or(0);
+  if (count == 0) throw Error(fmt::format("a buffer needs a count of at least 1, as in {}x1024", type.name));
+  return count;
+}
+
+uint64_t constant_fill(const ElementType& type, std::string_view fill) {
+  const std::optional<uint64_t> bits = fill == "zero" ? 0 : type.parse(fill);
+  if (!bits)
+    throw Error(fmt::format("'{}' is not zero, seq, random, @FILE or a value of type {}", fill, type.name));
+  return *bits;
+}
+
+LaunchBuffer describe_buffer(const BufferText& text) {
+  constexpr uint64_t most_bytes = uint64_t{1} << 38;
+  const ElementType& type = *text.buffer.type;
+  LaunchBuffer buffer{.offset = text.buffer.offset, .element_bytes = static_cast<uint32_t>(type.size)};
+  const bool from_file = text.fill.starts_with('@');
+  const uint64_t count = from_file && text.count.empty()
+                             ? MappedFile(std::string(text.fill.substr(1))).bytes().size() / type.size
+                             : element_count(type, text.count);
+  if (count > most_bytes / type.size) throw Error("a buffer may have at most 256 GiB");
+  buffer.bytes = count * type.size;
+  if (from_file || text.fill == "random") return buffer;
+  if (text.fill != "seq") buffer.constant = constant_fill(type, text.fill);
+  if (!type.is_float())
+    buffer.fill = text.fill == "seq" ? LaunchBuffer::Fill::sequence : LaunchBuffer::Fill::constant;
+  return buffer;
+}
+
 std::string fill_buffer(const ElementType& type, std::string_view count_text, std::string_view fill,
                         uint64_t seed) {
   if (fill.starts_with('@')) return read_buffer(type, count_text, std::string(fill.substr(1)));
-  const uint64_t count = find_value_type("u64")->parse(count_text).value_or(0);
-  if (count == 0) throw Error(fmt::format("a buffer needs a count of at least 1, as in {}x1024", type.name));
+  const uint64_t count = element_count(type, count_text);
   if (count > max_buffer_size / type.size) throw Error("a buffer may have at most 4 GiB");
   const auto generate = [&](auto bits_at) {
     std::string bytes(count * type.size, '\0');
@@ -57,14 +95,11 @@ std::string fill_buffer(const ElementType& type, std::string_view count_text, st
       return type.is_float() ? type.bits_of(std::ldexp(static_cast<double>(bits >> 11), -52) - 1) : bits;
     });
   }
-  const std::optional<uint64_t> bits = fill == "zero" ? 0 : type.parse(fill);
-  if (!bits)
-    throw Error(fmt::format("'{}' is not zero, seq, random, @FILE or a value of type {}", fill, type.name));
-  return generate([&](uint64_t) { return *bits; });
+  return generate([bits = constant_fill(type, fill)](uint64_t) { return bits; });
 }
 
-void parse_parameter(std::string_view text, const Parameter& parameter, size_t position, uint32_t seed,
-                     LaunchArguments& out) {
+void parse_parameter(std::string_view text, const Parameter& parameter, size_t position, std::string& block,
+                     const BufferReader& read) {
   // A structure is given field by field.
   const bool is_structure = parameter.size > address_size || text.find('@') == std::string_view::npos;
   const std::vector<std::string_view> fields = is_structure ? split(text, ',') : std::vector{text};
@@ -84,19 +119,36 @@ void parse_parameter(std::string_view text, const Parameter& parameter, size_t p
     used = start + size;
     if (used > parameter.size) break;
     if (is_buffer) {
-      const uint64_t own_seed = uint64_t{seed} << 32 | (parameter.offset + start);
-      out.buffers.push_back(
-          {fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number), position,
-           parameter.offset + start, type, fill_buffer(*type, count, has_value ? value : "zero", own_seed)});
+      std::string name = fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number);
+      read({{std::move(name), position, parameter.offset + start, type}, count, has_value ? value : "zero"});
     } else {
       const uint64_t bits = parse_value(*type, value);
-      std::memcpy(&out.block[parameter.offset + start], &bits, size);
+      std::memcpy(&block[parameter.offset + start], &bits, size);
     }
   }
   const uint32_t padding = fields.size() > 1 ? address_size - 1 : 0;
   if (used > parameter.size || used + padding < parameter.size) {
     throw Error(fmt::format("it has {} bytes, but the parameter has {}", used, parameter.size));
   }
+}
+
+std::string parameter_block(const std::vector<std::string>& texts, const std::vector<Parameter>& parameters,
+                            const BufferReader& read) {
+  if (texts.size() != parameters.size()) {
+    throw Error(fmt::format("{} argument{} given, but the kernel's parameters are: {}", texts.size(),
+                            texts.size() == 1 ? "" : "s", describe_parameters(parameters)));
+  }
+  std::string block;
+  for (size_t position = 0; position < texts.size(); ++position) {
+    const Parameter& parameter = parameters[position];
+    block.resize(std::max(block.size(), size_t{parameter.offset} + parameter.size));
+    try {
+      parse_parameter(texts[position], parameter, position, block, read);
+    } catch (const Error& error) {
+      throw Error(fmt::format("argument '{}' for {}: {}", texts[position], parameter.name, error.what()));
+    }
+  }
+  return block;
 }
 
 }  // namespace
@@ -111,21 +163,27 @@ std::string describe_parameters(const std::vector<Parameter>& parameters) {
 
 LaunchArguments parse_arguments(const std::vector<std::string>& texts,
                                 const std::vector<Parameter>& parameters, uint32_t seed) {
-  if (texts.size() != parameters.size()) {
-    throw Error(fmt::format("{} argument{} given, but the kernel's parameters are: {}", texts.size(),
-                            texts.size() == 1 ? "" : "s", describe_parameters(parameters)));
-  }
   LaunchArguments arguments;
-  for (size_t position = 0; position < texts.size(); ++position) {
-    const Parameter& parameter = parameters[position];
-    arguments.block.resize(std::max(arguments.block.size(), size_t{parameter.offset} + parameter.size));
-    try {
-      parse_parameter(texts[position], parameter, position, seed, arguments);
-    } catch (const Error& error) {
-      throw Error(fmt::format("argument '{}' for {}: {}", texts[position], parameter.name, error.what()));
-    }
-  }
+  arguments.block = parameter_block(texts, parameters, [&](BufferText text) {
+    text.buffer.bytes =
+        fill_buffer(*text.buffer.type, text.count, text.fill, uint64_t{seed} << 32 | text.buffer.offset);
+    arguments.buffers.push_back(std::move(text.buffer));
+  });
   return arguments;
+}
+
+Launch describe_launch(const Kernel& kernel, std::string_view grid, std::string_view block,
+                       std::optional<uint32_t> shared_bytes, const std::vector<std::string>& arguments) {
+  Launch launch{.shared_bytes = shared_bytes};
+  if (!grid.empty()) launch.grid = parse_dimensions(grid, "--grid");
+  if (!block.empty()) launch.block = parse_dimensions(block, "--block");
+  if (arguments.empty()) return launch;
+  if (!kernel.parameters)
+    throw Error("the kernel does not declare its parameters, so it takes no arguments here");
+  launch.parameters = parameter_block(arguments, *kernel.parameters, [&](const BufferText& text) {
+    launch.buffers.push_back(describe_buffer(text));
+  });
+  return launch;
 }
 
 Dimensions parse_dimensions(std::string_view text, std::string_view option) {

@@ -28,6 +28,9 @@ struct LaunchArguments {
 // One text for each parameter.
 LaunchArguments parse_arguments(const std::vector<std::string>& texts,
                                 const std::vector<Parameter>& parameters, uint32_t seed);
+// The same for the cost model, which needs no buffer's content. What is empty counts as not given.
+Launch describe_launch(const Kernel& kernel, std::string_view grid, std::string_view block,
+                       std::optional<uint32_t> shared_bytes, const std::vector<std::string>& arguments);
 // "X", "X,Y" or "X,Y,Z". `option` names it in a message.
 Dimensions parse_dimensions(std::string_view text, std::string_view option);
 // "a (8 bytes), n (4 bytes)", or "none".

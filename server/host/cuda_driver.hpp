@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "core/isa/arch.hpp"
+#include "core/values/launch.hpp"
 
 namespace warpsmith {
 
-using Dimensions = std::array<uint32_t, 3>;
 using DeviceAddress = uint64_t;
 
 struct GpuInfo {

@@ -1,6 +1,6 @@
 #include "server/ide/code_lenses.hpp"
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
@@ -18,7 +18,7 @@ std::vector<CodeLens> lenses_of(const QueryPiece& piece) {
   for (const BuiltKernel* built : view.kernels()) {
     const Kernel& kernel = built->kernel;
     if (kernel.instructions.empty()) continue;
-    const KernelCost& cost = built->analysis->cost();
+    const KernelCost& cost = cost_of(*built->analysis);
     add(kernel.name_range.empty() ? kernel.instructions[0].source.whole : kernel.name_range, summary(cost));
     for (const RegionCost& loop : cost.loops) {
       const auto label = std::ranges::lower_bound(kernel.labels, loop.span.begin, {}, &Label::index);

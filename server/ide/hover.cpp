@@ -5,8 +5,8 @@
 #include <cctype>
 #include <charconv>
 
-#include "core/analysis/cost.hpp"
 #include "core/base/demangle.hpp"
+#include "core/cost/cost.hpp"
 #include "core/program/directives.hpp"
 #include "core/program/labels.hpp"
 #include "core/program/parameters.hpp"
@@ -72,7 +72,8 @@ std::string token_text(const Cursor& cursor, const FileContext& context) {
   if (cursor.on(TokenKind::kernel_name) && cursor.built->has_kernel) {
     const std::string title =
         fmt::format("Kernel {} for {}", as_code(demangle(cursor.word())), cursor.kernel().arch.name());
-    return cursor.view.built().partial ? title : title + "\n\n" + as_prose(summary(cursor.analysis().cost()));
+    return cursor.view.built().partial ? title
+                                       : title + "\n\n" + as_prose(summary(cost_of(cursor.analysis())));
   }
   if (cursor.on(TokenKind::directive)) {
     const DirectiveKind* found = find_directive(cursor.word().substr(1));

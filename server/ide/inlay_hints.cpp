@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "server/ide/cursor.hpp"
 
 namespace warpsmith::ide {
@@ -67,7 +67,7 @@ Hints cycle_hints(const QueryPiece& piece) {
     const std::optional<Range> last = view.own_range({end - 1, end});
     if (!last || instruction.control_origin == ControlOrigin::unknown) return;
     const InstructionCost& cost =
-        built.analysis->cost().timeline[&instruction - built.kernel.instructions.data()];
+        cost_of(*built.analysis).timeline[&instruction - built.kernel.instructions.data()];
     hints.push_back({last->end, fmt::format("cycle {}", cost.issue)});
     if (cost.waited != 0) hints.back().label += fmt::format(", waited {}", cost.waited);
   });

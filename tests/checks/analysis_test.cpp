@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "core/analysis/cost.hpp"
 #include "core/analysis/definitions.hpp"
 #include "core/checks/checks.hpp"
+#include "core/cost/cost.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/linkage.hpp"
 #include "tests/support/paths.hpp"
@@ -72,7 +72,7 @@ TEST_CASE("a register's separate values stay apart") {
 TEST_CASE("the cost of a kernel and its loop") {
   const Kernel kernel = test::parse_kernel({90}, summing_loop);
   const KernelAnalysis analysis(kernel);
-  const KernelCost& cost = analysis.cost();
+  const KernelCost& cost = cost_of(analysis);
   CHECK(cost.whole.instructions == 9);
   CHECK(cost.whole.stall_cycles == 34);
   CHECK(cost.whole.spills == 1);
@@ -113,7 +113,7 @@ TEST_CASE("compiled kernels have no errors, and need no more registers than they
         run_checks(analysis, errors, Severity::error);
         CHECK(errors.items.empty());
         if (kernel.name != "regions" && !is_function(kernel))
-          CHECK(analysis.cost().whole.live <= analysis.cost().registers);
+          CHECK(cost_of(analysis).whole.live <= cost_of(analysis).registers);
       }
     }
   }

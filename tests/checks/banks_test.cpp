@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/sources.hpp"
 
@@ -27,7 +27,7 @@ double cycles_each(int sm, const std::string& opcode, const std::string& sources
         .append(", " + sources) += ";\n";
   }
   const test::Built built = test::build_text({sm}, function(body));
-  const std::vector<InstructionCost>& timeline = built.analysis().cost().timeline;
+  const std::vector<InstructionCost>& timeline = cost_of(built.analysis()).timeline;
   return (timeline[56].issue - timeline[24].issue) / 32.0;
 }
 

@@ -54,7 +54,7 @@ TEST_CASE("a matrix product keeps its order and gets banks without conflicts") {
     CHECK(code.conflicts() == 0);
     CHECK(std::ranges::is_sorted(code.lines(), {}, [](const Instruction& line) { return line.source.line; }));
     // Only the first product of each step has three fresh sources.
-    CHECK(code.built().analysis().cost().loops.at(0).bank_cycles <= 2);
+    CHECK(cost_of(code.built().analysis()).loops.at(0).bank_cycles <= 2);
     CHECK(Scheduled(90, text, {.bank_aware = false}).conflicts() > 30);
     CHECK(Scheduled(50, text).conflicts() <= 2);
   }

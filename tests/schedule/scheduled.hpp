@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "core/program/print.hpp"
 #include "tests/support/sources.hpp"
 
@@ -25,7 +25,7 @@ class Scheduled {
 
   const Built& built() const { return built_; }
   const std::vector<Instruction>& lines() const { return built_.kernel().instructions; }
-  size_t conflicts() const { return built_.analysis().cost().whole.conflicts; }
+  size_t conflicts() const { return cost_of(built_.analysis()).whole.conflicts; }
 
   // Of the first instruction whose text, with the author's names and no reuse flags, contains `part`.
   size_t place(std::string_view part) const {

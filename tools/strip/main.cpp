@@ -6,9 +6,9 @@
 #include <exception>
 #include <map>
 
-#include "core/analysis/cost.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
+#include "core/cost/cost.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/schedule/schedule.hpp"
 #include "server/host/files.hpp"
@@ -26,8 +26,8 @@ struct Totals {
 
 // A loop counts for 8 passes.
 double estimated_cycles(const KernelAnalysis& analysis) {
-  double cycles = analysis.cost().whole.cycles;
-  for (const RegionCost& loop : analysis.cost().loops) cycles += 7.0 * loop.cycles;
+  double cycles = cost_of(analysis).whole.cycles;
+  for (const RegionCost& loop : cost_of(analysis).loops) cycles += 7.0 * loop.cycles;
   return cycles;
 }
 

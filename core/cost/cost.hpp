@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "core/analysis/banks.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 #include "core/analysis/liveness.hpp"
-#include "core/analysis/occupancy.hpp"
+#include "core/cost/occupancy.hpp"
 
 namespace warpsmith {
 
@@ -57,8 +58,7 @@ struct KernelCost {
   std::vector<ClockedSpan> clocked;
 };
 
-KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                         const std::vector<BankUse>& banks, const Liveness& liveness);
+const KernelCost& cost_of(const KernelAnalysis& analysis);
 
 // One line for people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 bank conflicts".
 std::string summary(const KernelCost& cost);

@@ -1,11 +1,11 @@
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/analysis/flow.hpp"
-#include "core/analysis/issue_model.hpp"
+#include "core/cost/issue_model.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -113,8 +113,6 @@ std::string losses(const RegionCost& region) {
   return text;
 }
 
-}  // namespace
-
 KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
                          const std::vector<BankUse>& banks, const Liveness& liveness) {
   const Inputs in{kernel, flow, banks, liveness.pressure()};
@@ -131,6 +129,15 @@ KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, cons
   cost.scoreboards = scoreboard_spans(kernel);
   cost.clocked = clocked_spans(kernel, flow, cost.timeline);
   return cost;
+}
+
+}  // namespace
+
+const KernelCost& cost_of(const KernelAnalysis& analysis) {
+  return analysis.derived([&] {
+    return estimate_cost(analysis.kernel(), analysis.accesses(), analysis.flow(), analysis.banks(),
+                         analysis.liveness());
+  });
 }
 
 std::string summary(const KernelCost& cost) {

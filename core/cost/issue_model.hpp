@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "core/analysis/cost.hpp"
+#include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {

@@ -1,4 +1,4 @@
-#include "core/analysis/occupancy.hpp"
+#include "core/cost/occupancy.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "core/analysis/issue_model.hpp"
+#include "core/cost/issue_model.hpp"
 
 #include <algorithm>
 

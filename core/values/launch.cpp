@@ -1,0 +1,1 @@
+#include "core/values/launch.hpp"
