@@ -164,7 +164,7 @@ void* Gpu::record_event() {
   return event;
 }
 
-void Gpu::start(Launch launch) {
+void Gpu::start(DriverLaunch launch) {
   size_t size = launch.parameters.size();
   std::array<uintptr_t, 5> keys{parameter_bytes, reinterpret_cast<uintptr_t>(launch.parameters.data()),
                                 parameter_size, reinterpret_cast<uintptr_t>(&size), end_of_keys};

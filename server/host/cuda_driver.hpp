@@ -20,7 +20,7 @@ struct GpuInfo {
 };
 GpuInfo gpu_info(int device);
 
-struct Launch {
+struct DriverLaunch {
   void* function = nullptr;
   Dimensions grid{};
   Dimensions block{};
@@ -44,7 +44,7 @@ class Gpu {
   void copy(DeviceAddress to, DeviceAddress from, size_t size);
 
   // Queues the launch.
-  void start(Launch launch);
+  void start(DriverLaunch launch);
   // Waits at most `timeout` seconds for each queued launch, and returns the microseconds that each took.
   std::vector<double> finish(double timeout);
 

@@ -64,7 +64,7 @@ Save parse_save(std::string_view text, const std::vector<Buffer>& buffers) {
 // One of the kernels, and what became of it.
 struct Contestant {
   const RunnableKernel* kernel = nullptr;
-  Launch launch;
+  DriverLaunch launch;
   std::vector<std::optional<std::string>> results;  // by buffer; empty where it is unchanged
   std::vector<double> times;
 
@@ -220,9 +220,9 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
   const std::vector<Parameter> parameters = parameters_of(kernel);
   if (against != nullptr) require_same_parameters(parameters, *against);
   if (options.repeat > max_repeat) throw Error(fmt::format("--repeat may be at most {}", max_repeat));
-  const Launch shape{.grid = parse_dimensions(options.grid, "--grid"),
-                     .block = parse_dimensions(options.block, "--block"),
-                     .shared = options.shared};
+  const DriverLaunch shape{.grid = parse_dimensions(options.grid, "--grid"),
+                           .block = parse_dimensions(options.block, "--block"),
+                           .shared = options.shared};
   const LaunchArguments arguments = parse_arguments(options.arguments, parameters, options.seed);
   std::vector<Save> saves;
   saves.reserve(options.saves.size());
