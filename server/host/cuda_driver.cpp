@@ -105,17 +105,17 @@ GpuInfo gpu_info(int device) {
            attribute("cuDeviceGetAttribute", minor_version, handle)}};
 }
 
-Gpu::Gpu(int device) : device_(open_device(device)) {
+GpuContext::GpuContext(int device) : device_(open_device(device)) {
   call("cannot open the GPU", "cuCtxCreate_v2", &context_, 0U, device_);
 }
 
-Gpu::~Gpu() {
+GpuContext::~GpuContext() {
   // Destroying the context would wait for a hung kernel; the end of the process stops it.
   void* const destroy = dlsym(loaded_library(), "cuCtxDestroy_v2");
   if (!hung_ && destroy != nullptr) reinterpret_cast<int (*)(void*)>(destroy)(context_);
 }
 
-void* Gpu::load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared) {
+void* GpuContext::load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared) {
   void* module = nullptr;
   void* function = nullptr;
   call("the driver refuses the cubin", "cuModuleLoadData", &module, cubin.data());
@@ -137,34 +137,34 @@ void* Gpu::load(const std::string& cubin, const std::string& name, uint64_t thre
   return function;
 }
 
-DeviceAddress Gpu::allocate(size_t size) {
+DeviceAddress GpuContext::allocate(size_t size) {
   DeviceAddress address = 0;
   call(fmt::format("cannot allocate {} bytes on the GPU", size), "cuMemAlloc_v2", &address, size);
   return address;
 }
 
-void Gpu::upload(DeviceAddress to, std::string_view bytes) {
+void GpuContext::upload(DeviceAddress to, std::string_view bytes) {
   call("cannot copy to the GPU", "cuMemcpyHtoD_v2", to, bytes.data(), bytes.size());
 }
 
-std::string Gpu::download(DeviceAddress from, size_t size) {
+std::string GpuContext::download(DeviceAddress from, size_t size) {
   std::string bytes(size, '\0');
   call("cannot copy from the GPU", "cuMemcpyDtoH_v2", bytes.data(), from, size);
   return bytes;
 }
 
-void Gpu::copy(DeviceAddress to, DeviceAddress from, size_t size) {
+void GpuContext::copy(DeviceAddress to, DeviceAddress from, size_t size) {
   call("cannot copy on the GPU", "cuMemcpyDtoD_v2", to, from, size);
 }
 
-void* Gpu::record_event() {
+void* GpuContext::record_event() {
   void* event = nullptr;
   call("cannot time the kernel", "cuEventCreate", &event, 0U);
   call("cannot time the kernel", "cuEventRecord", event, nullptr);
   return event;
 }
 
-void Gpu::start(DriverLaunch launch) {
+void GpuContext::start(DriverLaunch launch) {
   size_t size = launch.parameters.size();
   std::array<uintptr_t, 5> keys{parameter_bytes, reinterpret_cast<uintptr_t>(launch.parameters.data()),
                                 parameter_size, reinterpret_cast<uintptr_t>(&size), end_of_keys};
@@ -175,7 +175,7 @@ void Gpu::start(DriverLaunch launch) {
   events_.push_back(record_event());
 }
 
-std::vector<double> Gpu::finish(double timeout) {
+std::vector<double> GpuContext::finish(double timeout) {
   using Clock = std::chrono::steady_clock;
   std::vector<double> times;
   for (size_t index = 0; index < events_.size(); index += 2) {

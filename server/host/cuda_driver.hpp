@@ -29,12 +29,12 @@ struct DriverLaunch {
 };
 
 // A context of its own, for the thread that makes it. All that it allocates and loads goes with it.
-class Gpu {
+class GpuContext {
  public:
-  explicit Gpu(int device);
-  Gpu(const Gpu&) = delete;
-  Gpu& operator=(const Gpu&) = delete;
-  ~Gpu();
+  explicit GpuContext(int device);
+  GpuContext(const GpuContext&) = delete;
+  GpuContext& operator=(const GpuContext&) = delete;
+  ~GpuContext();
 
   // Also throws if the GPU cannot give the kernel blocks of that many threads and shared bytes.
   void* load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared);

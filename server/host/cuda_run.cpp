@@ -77,7 +77,7 @@ struct Contestant {
 // Every launch starts from the same inputs, at the same addresses.
 class Bench {
  public:
-  Bench(Gpu& gpu, const LaunchArguments& arguments, double timeout)
+  Bench(GpuContext& gpu, const LaunchArguments& arguments, double timeout)
       : gpu_(gpu), buffers_(arguments.buffers), block_(arguments.block), timeout_(timeout) {
     for (const Buffer& buffer : buffers_) {
       const DeviceAddress address = addresses_.emplace_back(gpu.allocate(buffer.bytes.size()));
@@ -127,7 +127,7 @@ class Bench {
     gpu_.start(contestant.launch);
   }
 
-  Gpu& gpu_;
+  GpuContext& gpu_;
   const std::vector<Buffer>& buffers_;
   std::string block_;
   double timeout_;
@@ -238,7 +238,7 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
                             info.name, info.arch.name()));
   }
 
-  Gpu gpu(options.device);
+  GpuContext gpu(options.device);
   Bench bench(gpu, arguments, options.timeout);
   const uint64_t plane = std::min<uint64_t>(uint64_t{shape.block[0]} * shape.block[1], UINT32_MAX);
   for (Contestant& contestant : contestants) {
