@@ -55,6 +55,13 @@ std::string demangle(std::string_view name) {
   return text ? text.get() : mangled;
 }
 
+std::vector<std::string> kernel_spellings(std::string_view name) {
+  const std::string shown = demangle(name);
+  const std::string bare = without_blanks(bare_name(shown));
+  const std::string plain = bare.substr(0, bare.find('<'));
+  return {std::string(name), without_blanks(shown), bare, plain, plain.substr(plain.rfind(':') + 1)};
+}
+
 std::string match_kernel(const std::vector<std::string>& names, std::string_view wanted,
                          std::string_view where) {
   if (std::ranges::find(names, wanted) != names.end()) return std::string(wanted);

@@ -10,6 +10,10 @@ namespace warpsmith {
 // A name that is not mangled comes back as it is.
 std::string demangle(std::string_view name);
 
+// The ways to name a kernel, most exact first and without blanks: its symbol, its C++ name, that without the
+// parameters, without the template arguments too, and without the namespaces too.
+std::vector<std::string> kernel_spellings(std::string_view name);
+
 // The one of `names` that `wanted` means: its exact name, its demangled name with or without the parameter
 // list, or a part of either that no other has. Throws Error, with the candidates, if there is none or
 // several. `where` names the file in that message. Names may repeat.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/files.hpp"
@@ -9,6 +11,19 @@
 
 namespace warpsmith {
 namespace {
+
+// An editor that was started from a desktop often lacks the toolkit on its PATH.
+std::optional<std::string> find_in_toolkit(const std::string& name) {
+  std::optional<std::string> found = find_program(name);
+  if (found || name.find('/') != std::string::npos) return found;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    const char* home = std::getenv(variable);
+    if (home != nullptr && home[0] == '/') return find_program(fmt::format("{}/bin/{}", home, name));
+  }
+  return find_program("/usr/local/cuda/bin/" + name);
+}
+
+}  // namespace
 
 std::optional<Arch> ptx_target(std::string_view ptx) {
   while (!ptx.empty()) {
@@ -20,19 +35,17 @@ std::optional<Arch> ptx_target(std::string_view ptx) {
   return {};
 }
 
-}  // namespace
-
 bool is_compiler_input(std::string_view path) { return path.ends_with(".cu") || path.ends_with(".ptx"); }
 
 std::string compile_to_cubin(const std::string& path, const CompileOptions& options) {
   const bool is_ptx = path.ends_with(".ptx");
   const std::string text = read_file(path);
   const std::string name = !options.compiler.empty() ? options.compiler : is_ptx ? "ptxas" : "nvcc";
-  const auto compiler = find_program(name);
+  const auto compiler = find_in_toolkit(name);
   if (!compiler) {
     throw Error(
         fmt::format("compiling {} needs {}, which was not found; put the CUDA toolkit's bin folder on PATH, "
-                    "or pass a cubin",
+                    "set CUDA_HOME, or pass a cubin",
                     path, name));
   }
   // nvcc hands file names to a shell, in double quotes.

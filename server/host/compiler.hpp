@@ -13,11 +13,13 @@ namespace warpsmith {
 
 // Whether the path ends in .cu or .ptx.
 bool is_compiler_input(std::string_view path);
+// The chip that its `.target` line names.
+std::optional<Arch> ptx_target(std::string_view ptx);
 
 struct CompileOptions {
   std::optional<Arch> arch;  // without one: the `.target` of PTX, or nvcc's default
   bool line_info = false;
-  std::string compiler;  // without one: nvcc or ptxas, from PATH
+  std::string compiler;  // without one: nvcc or ptxas, from PATH or else from under CUDA_HOME
   std::vector<std::string> arguments;
   std::stop_token stop;
 };

@@ -7,6 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
+#include "server/host/compile_commands.hpp"
+#include "server/host/compiler_flags.hpp"
+#include "server/host/cuda_arguments.hpp"
 #include "server/host/files.hpp"
 
 namespace warpsmith {
@@ -57,6 +60,25 @@ class ProjectReader {
     return value.get<std::string>();
   }
 
+  // Names the project file in what `read` throws.
+  template <class Read>
+  std::invoke_result_t<Read> checked(const Read& read) const {
+    try {
+      return read();
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+  }
+
+  // A list of them, or one string as a shell would take it.
+  std::vector<std::string> words_of(const std::string& key, const Json& value) const {
+    if (value.is_string()) return checked([&] { return split_command(value.get<std::string>()); });
+    const auto is_text = [](const Json& item) { return item.is_string(); };
+    expect(value.is_array() && std::all_of(value.begin(), value.end(), is_text),
+           fmt::format("\"{}\" must be a list of strings", key));
+    return value.get<std::vector<std::string>>();
+  }
+
   void read_settings(const Json& object, std::string_view name, ProjectSettings& settings, bool top) const {
     expect(object.is_object(), fmt::format("{} must hold an object", name));
     for (const auto& [key, value] : object.items()) {
@@ -70,9 +92,65 @@ class ProjectReader {
         settings.kernel_is_default = top;
       } else if (key == "defines") {
         read_defines(value, settings.defines);
+      } else if (key == "flags") {
+        std::ranges::move(words_of(key, value), std::back_inserter(settings.flags));
+      } else if (key == "compileCommands") {
+        const fs::path path = resolve(text_of(key, value));
+        settings.compile_commands = path.extension() == ".json" ? path : path / compile_commands_name;
+      } else if (key == "gpu") {
+        settings.gpu = checked([name = text_of(key, value)] { return &gpu_named(name); });
+      } else if (key == "launches") {
+        read_launches(value, settings.launches);
       } else if (!top || (key != "files" && key != "$schema")) {
-        fail(fmt::format("\"{}\" is no setting; there are arch, defines, cubin, kernel and files", key));
+        fail(
+            fmt::format("\"{}\" is no setting; there are arch, defines, cubin, kernel, flags, "
+                        "compileCommands, gpu, launches and files",
+                        key));
       }
+    }
+  }
+
+  void read_launches(const Json& object, std::vector<ProjectLaunch>& launches) const {
+    expect(object.is_object(), "\"launches\" must be an object whose keys are the names of kernels");
+    for (const auto& [kernel, given] : object.items()) {
+      expect(given.is_object(), fmt::format("the launch of \"{}\" must be an object", kernel));
+      std::erase_if(launches, [name = kernel](const ProjectLaunch& old) { return old.kernel == name; });
+      ProjectLaunch& launch = launches.emplace_back(ProjectLaunch{.kernel = kernel});
+      for (const auto& [key, value] : given.items()) {
+        const std::string name = fmt::format("\"{}\" of \"{}\"", key, kernel);
+        if (key == "grid" || key == "block") {
+          (key == "grid" ? launch.grid : launch.block) = sizes_of(name, value);
+        } else if (key == "shared") {
+          expect(value.is_number_unsigned() && value <= UINT32_MAX, name + " must be a number of bytes");
+          launch.shared_bytes = value.get<uint32_t>();
+        } else if (key == "arguments") {
+          launch.arguments = words_of(key, value);
+          for (std::string& argument : launch.arguments) resolve_files(argument);
+        } else {
+          fail(name + " is no part of a launch; there are grid, block, shared and arguments");
+        }
+      }
+    }
+  }
+
+  // 256, [16, 16] or "16,16".
+  std::string sizes_of(const std::string& name, const Json& value) const {
+    const auto is_number = [](const Json& item) { return item.is_number(); };
+    expect(value.is_string() || std::all_of(value.begin(), value.end(), is_number),
+           name + " must be a number, or a list of up to three");
+    std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    if (value.is_array()) text = text.substr(1, text.size() - 2);
+    checked([&] { return parse_dimensions(text, name); });
+    return text;
+  }
+
+  // A buffer may be filled from a file: "f32x=@input.bin".
+  void resolve_files(std::string& argument) const {
+    const std::string start = "=@" + folder_.string() + '/';
+    for (size_t at = 0; (at = argument.find("=@", at)) != std::string::npos;) {
+      const bool is_relative = argument[at + 2] != '/';
+      if (is_relative) argument.replace(at, 2, start);
+      at += is_relative ? start.size() : 2;
     }
   }
 

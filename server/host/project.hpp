@@ -1,4 +1,4 @@
-// The project file, warpsmith.json. It holds settings only: it can neither grant trust nor name a program.
+// The project file, warpsmith.json. It cannot grant trust, and flags in it that name programs need trust.
 #pragma once
 
 #include <optional>
@@ -7,10 +7,20 @@
 
 #include "core/expand/perl.hpp"
 #include "core/isa/arch.hpp"
+#include "core/machine/gpu.hpp"
 
 namespace warpsmith {
 
 constexpr std::string_view project_file_name = "warpsmith.json";
+
+// As the options and arguments of `warpsmith run` write it. What is empty is not given.
+struct ProjectLaunch {
+  std::string kernel;
+  std::string grid;
+  std::string block;
+  std::optional<uint32_t> shared_bytes;
+  std::vector<std::string> arguments;  // with the paths of their files made absolute
+};
 
 struct ProjectSettings {
   std::string file;  // the project file; empty if there is none
@@ -18,7 +28,11 @@ struct ProjectSettings {
   std::vector<Define> defines;
   std::string cubin;  // the binary that the source goes into, as an absolute path
   std::string kernel;
-  bool kernel_is_default = true;  // it is not from the source's own entry in `files`
+  bool kernel_is_default = true;   // it is not from the source's own entry in `files`
+  std::vector<std::string> flags;  // for nvcc
+  std::string compile_commands;    // an absolute path; empty if it is to be sought
+  const Gpu* gpu = nullptr;
+  std::vector<ProjectLaunch> launches;
 };
 
 // The nearest project file, in the source's folder or above it; empty if there is none.
