@@ -31,7 +31,9 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
     sources.push_back(
         {location_of(kernel, access), access.count, access.operand, access.reuse_slot, flagged});
   }
-  if (!sources.empty() && traits(kernel.arch, instruction).variable_latency) sources.clear();
+  if (sources.empty()) return sources;
+  const Traits& kind = traits(kernel.arch, instruction);
+  if (kind.variable_latency || kind.async == AsyncRole::warpgroup_mma) sources.clear();
   return sources;
 }
 

@@ -61,6 +61,27 @@ inline bool is_outside_call(const FlowGraph& flow, uint32_t index) {
   const Block& block = flow.blocks[flow.block_of[index]];
   return block.calls_outside && index + 1 == block.end;
 }
+// Whether the block is in that loop, or in one inside it.
+inline bool loop_holds(const FlowGraph& flow, int loop, uint32_t block) {
+  int inner = flow.blocks[block].loop;
+  while (inner > loop) inner = flow.loops[inner].parent;
+  return inner == loop;
+}
+// Calls visit(index) in program order for the instructions of a loop and of those inside it. Other code may
+// lie between them.
+template <class Visit>
+void for_each_in_loop(const FlowGraph& flow, int loop, Visit visit) {
+  std::vector<uint32_t> blocks = flow.loops[loop].blocks;
+  for (size_t inner = loop + 1;
+       inner < flow.loops.size() && flow.loops[inner].span.begin < flow.loops[loop].span.end; ++inner) {
+    const Loop& own = flow.loops[inner];
+    if (loop_holds(flow, loop, own.header)) blocks.insert(blocks.end(), own.blocks.begin(), own.blocks.end());
+  }
+  std::ranges::sort(blocks);
+  for (const uint32_t block : blocks) {
+    for (uint32_t index = flow.blocks[block].begin; index < flow.blocks[block].end; ++index) visit(index);
+  }
+}
 // Whether a call at the end of the block before comes back to this one.
 bool is_return_site(const FlowGraph& flow, uint32_t block);
 

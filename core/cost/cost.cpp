@@ -6,6 +6,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/cost/issue_model.hpp"
+#include "core/cost/spills.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -16,47 +17,39 @@ struct Inputs {
   const FlowGraph& flow;
   const std::vector<BankUse>& banks;
   std::vector<uint16_t> pressure;
+  std::vector<bool> spills;
 
   bool reachable(uint32_t index) const { return flow.blocks[flow.block_of[index]].reachable; }
 };
 
-void add_instruction(RegionCost& region, Arch arch, const Instruction& instruction,
-                     const InstructionCost& cost) {
+// Issues one instruction, and adds it to the region.
+InstructionCost run(const Inputs& in, IssueModel& model, uint32_t index, RegionCost& region) {
+  if (!in.reachable(index)) return {.issue = model.now()};
+  const Instruction& instruction = in.kernel.instructions[index];
+  InstructionCost cost = model.issue(instruction, in.banks[index].cost);
+  cost.conflict = in.banks[index].cost.avoidable() > 0;
+  cost.live = in.pressure[index];
   ++region.instructions;
   region.cycles += cost.waited + cost.cycles;
   region.stall_cycles += instruction.control.stall;
   region.wait_cycles += cost.waited;
   region.bank_cycles += cost.bank_cycles;
   region.conflicts += cost.conflict ? 1 : 0;
-  region.spills += traits(arch, instruction).space == MemorySpace::local ? 1 : 0;
+  region.spills += in.spills[index] ? 1 : 0;
   region.live = std::max<int>(region.live, cost.live);
-}
-
-// One pass over `span`. `timeline`, if given, gets the cost of each instruction.
-RegionCost run_through(const Inputs& in, IssueModel& model, InstructionSpan span,
-                       std::vector<InstructionCost>* timeline) {
-  RegionCost region{.span = span};
-  for (uint32_t index = span.begin; index < span.end; ++index) {
-    InstructionCost cost{.issue = model.now()};
-    if (in.reachable(index)) {
-      const Instruction& instruction = in.kernel.instructions[index];
-      cost = model.issue(instruction, in.banks[index].cost);
-      cost.conflict = in.banks[index].cost.avoidable() > 0;
-      cost.live = in.pressure[index];
-      add_instruction(region, in.kernel.arch, instruction, cost);
-    }
-    if (timeline != nullptr) timeline->push_back(cost);
-  }
-  return region;
+  return cost;
 }
 
 // The first pass leaves the loads in flight that the second has to wait for.
-RegionCost loop_cost(const Inputs& in, const Loop& loop) {
+RegionCost loop_cost(const Inputs& in, int loop) {
+  constexpr int deepest_loop = 16;  // each level takes another pass over its body
   IssueModel model(in.kernel.arch);
-  run_through(in, model, loop.span, nullptr);
-  model.take_branch();
-  RegionCost region = run_through(in, model, loop.span, nullptr);
-  region.cycles += model.take_branch();
+  RegionCost region{in.flow.loops[loop].span};
+  for (int pass = 0; pass < 2 && in.flow.loops[loop].depth <= deepest_loop; ++pass) {
+    region = {region.span};
+    for_each_in_loop(in.flow, loop, [&](uint32_t index) { run(in, model, index, region); });
+    region.cycles += model.take_branch();
+  }
   return region;
 }
 
@@ -113,37 +106,39 @@ std::string losses(const RegionCost& region) {
   return text;
 }
 
-KernelCost estimate_cost(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                         const std::vector<BankUse>& banks, const Liveness& liveness) {
-  const Inputs in{kernel, flow, banks, liveness.pressure()};
-  KernelCost cost;
+KernelCost estimate_cost(const KernelAnalysis& analysis) {
+  const Kernel& kernel = analysis.kernel();
+  const Inputs in{kernel, analysis.flow(), analysis.banks(), analysis.liveness().pressure(),
+                  find_spills(analysis)};
+  KernelCost cost{.whole = {{0, static_cast<uint32_t>(kernel.instructions.size())}}};
   IssueModel model(kernel.arch);
   cost.timeline.reserve(kernel.instructions.size());
-  cost.whole = run_through(in, model, {0, static_cast<uint32_t>(kernel.instructions.size())}, &cost.timeline);
-  constexpr int deepest_loop = 16;  // each level takes another pass over its body
-  for (const Loop& loop : flow.loops) {
-    if (loop.depth <= deepest_loop) cost.loops.push_back(loop_cost(in, loop));
+  bool uses_shared = false;
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    cost.timeline.push_back(run(in, model, index, cost.whole));
+    uses_shared = uses_shared || (kernel.shared_bytes.value_or(0) == 0 &&
+                                  traits(kernel.arch, analysis[index]).space == MemorySpace::shared);
   }
-  cost.registers = register_count(kernel, accesses);
-  cost.occupancy = occupancy(kernel.arch, cost.registers, kernel.shared_bytes.value_or(0));
+  for (int loop = 0; loop < std::ssize(in.flow.loops); ++loop) cost.loops.push_back(loop_cost(in, loop));
+  const BlockNeeds needs = block_needs(analysis);
+  cost.registers = needs.registers;
+  cost.occupancy = occupancy(kernel.arch, needs);
+  cost.shared_size_unknown = uses_shared;
   cost.scoreboards = scoreboard_spans(kernel);
-  cost.clocked = clocked_spans(kernel, flow, cost.timeline);
+  cost.clocked = clocked_spans(kernel, in.flow, cost.timeline);
   return cost;
 }
 
 }  // namespace
 
 const KernelCost& cost_of(const KernelAnalysis& analysis) {
-  return analysis.derived([&] {
-    return estimate_cost(analysis.kernel(), analysis.accesses(), analysis.flow(), analysis.banks(),
-                         analysis.liveness());
-  });
+  return analysis.derived([&] { return estimate_cost(analysis); });
 }
 
 std::string summary(const KernelCost& cost) {
-  return fmt::format("{}, {}, {}% occupancy, about {}{}", counted(cost.whole.instructions, "instruction"),
-                     counted(cost.registers, "register"), cost.occupancy.percent(),
-                     counted(cost.whole.cycles, "cycle"), losses(cost.whole));
+  return fmt::format("{}, {}, {}{}% occupancy, about {}{}", counted(cost.whole.instructions, "instruction"),
+                     counted(cost.registers, "register"), cost.shared_size_unknown ? "at most " : "",
+                     cost.occupancy.percent(), counted(cost.whole.cycles, "cycle"), losses(cost.whole));
 }
 
 std::string loop_summary(const RegionCost& loop) {

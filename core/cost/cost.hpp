@@ -44,15 +44,16 @@ struct RegionCost {
   uint32_t wait_cycles = 0;
   uint32_t bank_cycles = 0;
   uint32_t conflicts = 0;
-  uint32_t spills = 0;  // loads and stores of local memory
+  uint32_t spills = 0;  // stores and reloads of spilled registers
   int live = 0;         // the most general registers in use
 };
 
 struct KernelCost {
   RegionCost whole;
-  std::vector<RegionCost> loops;  // by first instruction; an outer loop holds one pass of its inner ones
+  std::vector<RegionCost> loops;  // as in FlowGraph; an outer loop holds one pass of its inner ones
   int registers = 0;
   Occupancy occupancy;
+  bool shared_size_unknown = false;  // it uses shared memory and declares none, so the occupancy may be lower
   std::vector<InstructionCost> timeline;    // by instruction
   std::vector<ScoreboardSpan> scoreboards;  // by setter
   std::vector<ClockedSpan> clocked;

@@ -13,6 +13,8 @@ namespace {
 constexpr uint32_t taken_branch_cycles = 10;
 // Instructions of variable latency that can wait for their unit before the warp has to.
 constexpr uint32_t queue_depth = 8;
+// From the last cycle of a warpgroup MMA in the tensor cores to its result.
+constexpr uint32_t mma_drain_cycles = 64;
 
 }  // namespace
 
@@ -43,47 +45,38 @@ uint32_t IssueModel::read_banks(uint32_t issue, const BankCost& banks) {
   return done + 1 - std::min<uint32_t>(done + 1, chip(arch_).bank_read_window);
 }
 
-// Returns the cycle in which the instruction's unit takes it.
-uint32_t IssueModel::claim_unit(const Traits& kind, uint32_t ready, const BankCost& banks) {
-  if (kind.pipe == Pipe::none) return ready;
-  uint32_t& free = pipe_free_[static_cast<size_t>(kind.pipe)];
-  // Where FP32 can issue in every cycle, two units take turns. Only the first also multiplies integers.
-  if (kind.pipe == Pipe::fma && kind.issue_interval == 1) {
-    uint32_t& unit = second_fma_free_ <= std::max(ready, free) ? second_fma_free_ : free;
-    unit = std::max(ready, unit) + 2;
-    return unit - 2;
-  }
-  uint32_t start = std::max(ready, free);
-  // There, half precision takes up both.
-  if (kind.pipe == Pipe::fp16 && chip(arch_).two_fma_units) {
-    uint32_t& first_fma_free = pipe_free_[static_cast<size_t>(Pipe::fma)];
-    start = std::max({start, first_fma_free, second_fma_free_});
-    first_fma_free = second_fma_free_ = start + kind.issue_interval;
-  }
-  free = start + kind.issue_interval + (takes_two_passes(kind) ? banks.avoidable() : 0);
-  return start;
-}
-
-void IssueModel::set_scoreboards(const Instruction& instruction, const Traits& kind, uint32_t start) {
+void IssueModel::set_scoreboards(const Instruction& instruction, const Traits& kind, uint32_t start,
+                                 uint32_t latency) {
+  if (kind.async == AsyncRole::copy) copies_done_ = std::max(copies_done_, start + latency);
+  const uint32_t done =
+      kind.async == AsyncRole::copy_commit ? std::max(copies_done_, start + latency) : start + latency;
   const Control control = instruction.control;
   if (control.write_scoreboard < Control::scoreboard_count) {
-    pending_[control.write_scoreboard].push_back(start + typical_latency(arch_, instruction));
+    pending_[control.write_scoreboard].push_back(done);
   }
   if (control.read_scoreboard < Control::scoreboard_count) {
     pending_[control.read_scoreboard].push_back(start + kind.typical_read_latency);
   }
   if (kind.async == AsyncRole::warpgroup_mma && ends_mma_group(instruction)) {
-    pending_[mma_counter].push_back(start + kind.typical_latency);
+    pending_[mma_counter].push_back(start + unit_cycles(kind, instruction) + mma_drain_cycles);
   }
 }
 
-InstructionCost IssueModel::issue(const Instruction& instruction, const BankCost& banks) {
+InstructionCost IssueModel::issue(const Instruction& instruction, const BankCost& banks,
+                                  std::optional<uint32_t> latency) {
   const Traits& kind = traits(arch_, instruction);
   const uint32_t ready = wait_for_scoreboards(instruction);
-  const uint32_t start = claim_unit(kind, ready, banks);
-  const uint32_t queued = kind.variable_latency ? queue_depth * kind.issue_interval : 0;
+  const uint32_t start = units_.free_from(kind, ready);
+  const int busy = unit_cycles(kind, instruction);
+  // A wait for the tensor cores, or a fence before them, does not go through them.
+  const bool passes_by = kind.async == AsyncRole::warpgroup_wait || kind.async == AsyncRole::warpgroup_arrive;
+  if (!passes_by) units_.claim(kind, start, busy + (takes_two_passes(kind) ? banks.avoidable() : 0));
+  const uint32_t queued = passes_by                                ? UINT32_MAX
+                          : kind.variable_latency                  ? queue_depth * busy
+                          : kind.async == AsyncRole::warpgroup_mma ? 2 * busy
+                                                                   : 0;
   const uint32_t issue = start - std::min(start - ready, queued);
-  set_scoreboards(instruction, kind, start);
+  set_scoreboards(instruction, kind, start, latency.value_or(kind.typical_latency));
 
   const int yield_cycles = instruction.control.yield ? chip(arch_).yield_cycles : 0;
   const uint32_t stalled = issue + std::max(effective_stall(arch_, instruction.control), yield_cycles);

@@ -15,6 +15,8 @@ struct CodeFacts {
   bool calls_out = false;
   std::vector<Mark> marks;  // sorted
   std::vector<Attribute> attributes;
+
+  int usual_barriers() const { return barrier_in_register ? all_barriers : barriers; }
 };
 
 // The instructions must have their offsets.

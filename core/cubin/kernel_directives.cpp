@@ -87,7 +87,7 @@ void describe_kernel(const CubinIndex& index, size_t at, const KernelRecord& rec
   } else if (record.registers > facts.registers || facts.calls_out) {
     kernel.directives.push_back(make_directive("min_registers", {std::to_string(record.registers)}));
   }
-  if (record.barriers != (facts.barrier_in_register ? all_barriers : facts.barriers)) {
+  if (record.barriers != facts.usual_barriers()) {
     kernel.directives.push_back(make_directive("barriers", {std::to_string(record.barriers)}));
   }
   describe_attributes(info, record, facts, kernel);

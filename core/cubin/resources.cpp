@@ -2,6 +2,7 @@
 
 #include "core/base/strings.hpp"
 #include "core/cubin/arguments.hpp"
+#include "core/cubin/code_facts.hpp"
 #include "core/cubin/kernel_directives.hpp"
 
 namespace warpsmith {
@@ -23,7 +24,10 @@ void read_attribute(Arguments& arguments, Resources& resources) {
   if (arguments.more() && !arguments.next_is_number()) arguments.text();  // the format
   uint64_t value = arguments.word();
   if (is(max_threads) || is(reqntid)) {
-    while (arguments.more()) value = std::min<uint64_t>(value * arguments.word(), UINT32_MAX);
+    std::array<uint32_t, 3> sizes{static_cast<uint32_t>(value), 1, 1};
+    for (size_t axis = 1; axis < sizes.size() && arguments.more(); ++axis)
+      value = std::min<uint64_t>(value * (sizes[axis] = arguments.word()), UINT32_MAX);
+    if (is(reqntid) && value != 0 && value <= 1024) resources.required_block = sizes;
     keep_lower(resources.block_threads, {value, range});
   } else if (is(maxreg_count)) {
     resources.most_registers = {value, range};
@@ -45,6 +49,8 @@ Resources stated_resources(const Kernel& kernel) {
       read_attribute(arguments, resources);
     } else if (directive.name == "min_registers") {
       resources.least_registers = {arguments.word(), directive.range};
+    } else if (directive.name == "barriers") {
+      resources.barriers = arguments.number(0, all_barriers);
     } else if (directive.name == "stack") {
       resources.stack_bytes = {arguments.word(), directive.range};
       resources.frame_bytes = resources.stack_bytes.value;
@@ -60,6 +66,7 @@ void describe_resources(const KernelRecord& record, uint32_t usual_bank_bytes, K
     if (std::ranges::count(described, attribute.id) != 0)
       kernel.directives.push_back(attribute_directive(attribute));
   }
+  kernel.directives.push_back(make_directive("barriers", {std::to_string(record.barriers)}));
   const DataBlock* bank = find_block(record.data, "constant0");
   if (bank != nullptr && bank->size > usual_bank_bytes)
     kernel.directives.push_back(make_directive("data", {bank->name, std::to_string(bank->size)}));

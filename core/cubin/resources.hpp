@@ -12,10 +12,12 @@ struct Stated {
 };
 
 struct Resources {
-  Stated block_threads;    // the launch bounds
-  Stated most_registers;   // maxreg_count
-  Stated least_registers;  // `.min_registers`
-  Stated stack_bytes;      // with the functions that it calls
+  Stated block_threads;                                   // the launch bounds
+  std::optional<std::array<uint32_t, 3>> required_block;  // reqntid
+  Stated most_registers;                                  // maxreg_count
+  Stated least_registers;                                 // `.min_registers`
+  Stated stack_bytes;                                     // with the functions that it calls
+  std::optional<int> barriers;                            // `.barriers`
   std::optional<uint64_t> frame_bytes;
   uint64_t bank_bytes = 0;  // of constant bank 0, if it holds more than the parameters
 };

@@ -32,8 +32,16 @@ struct Chip {
   int first_kept = 0, end_kept = 0;  // a function leaves these as it found them
   int return_address = 0;            // the first of its two registers; 0 if the hardware keeps it
 
+  // Where the driver puts these in constant bank 0. A window is the upper word of a space's generic
+  // addresses, and its start the lower word. Where there is no constant for the shared window, SR_SWINHI has
+  // it.
+  int stack_top_constant = 0;
+  int shared_window_constant = 0, shared_start_constant = 0;
+  int local_window_constant = 0, local_start_constant = 0;
+
   int resident_warps = 0;
   int resident_blocks = 0;
+  int resident_barriers = 0;  // 0 where they set no limit
   int register_partitions = 0;
   int shared_kb = 0;
   int shared_granule = 0;       // a block's shared memory is rounded up to this

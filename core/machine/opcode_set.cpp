@@ -13,7 +13,8 @@ namespace {
 constexpr auto trait_names = std::to_array<std::string_view>(
     {"$commutative", "$partial-write", "$volatile", "$barrier", "$round-trip", "$mbarrier-commit",
      "$sets-register-limit", "$trap", "$comparison", "$integer-comparison", "$predicate-logic",
-     "$predicate-table", "$unpacks-predicates"});
+     "$predicate-table", "$unpacks-predicates", "$lane-addresses", "$bypasses-l1", "$polls",
+     "$gathers-lanes"});
 
 struct TraitSets {
   explicit TraitSets(Arch arch) {

@@ -41,6 +41,10 @@ enum class Trait : uint8_t {
   predicate_logic,
   predicate_table,
   unpacks_predicates,
+  lane_addresses,
+  bypasses_l1,
+  polls,
+  gathers_lanes,
 };
 bool has_trait(Arch arch, const Instruction& instruction, Trait trait);
 

@@ -13,17 +13,17 @@ namespace {
 constexpr auto launch_sizes = std::to_array<std::string_view>(
     {"blockDimX", "blockDimY", "blockDimZ", "gridDimX", "gridDimY", "gridDimZ"});
 
-uint32_t launch_size_offset(Arch arch, uint32_t index) {
-  if (arch.sm < 70) return 0x8 + 4 * index;
-  if (arch.sm < 100) return 4 * index;
-  return 0x360 + 4 * index + (index < 3 ? 0 : 4);
-}
-
 std::span<const Parameter> parameters_of(const Kernel& kernel) {
   return kernel.parameters ? *kernel.parameters : std::span<const Parameter>();
 }
 
 }  // namespace
+
+uint32_t launch_size_offset(Arch arch, uint32_t index) {
+  if (arch.sm < 70) return 0x8 + 4 * index;
+  if (arch.sm < 100) return 4 * index;
+  return 0x360 + 4 * index + (index < 3 ? 0 : 4);
+}
 
 uint32_t parameter_base(Arch arch) {
   if (arch.sm < 70) return 0x140;

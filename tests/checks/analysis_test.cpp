@@ -90,15 +90,15 @@ TEST_CASE("the cost of a kernel and its loop") {
 }
 
 TEST_CASE("occupancy follows registers, shared memory and block size") {
-  CHECK(occupancy({90}, 32, 0).percent() == 100);
-  CHECK(occupancy({90}, 33, 0).warps == 48);
-  CHECK(occupancy({90}, 128, 0, 256).warps == 16);
-  CHECK(occupancy({90}, 255, 0).warps == 8);
-  CHECK(occupancy({90}, 255, 0).limit == "registers");
-  CHECK(occupancy({86}, 40, 0).warps == 48);
-  CHECK(occupancy({80}, 32, 48 * 1024, 128).warps == 12);
-  CHECK(occupancy({80}, 32, 48 * 1024, 128).limit == "shared memory");
-  CHECK(occupancy({50}, 16, 0, 32).limit == "blocks");
+  CHECK(occupancy({90}, {32, 0}).percent() == 100);
+  CHECK(occupancy({90}, {33, 0}).warps == 48);
+  CHECK(occupancy({90}, {128, 0, 256}).warps == 16);
+  CHECK(occupancy({90}, {255, 0}).warps == 8);
+  CHECK(occupancy({90}, {255, 0}).limit == "registers");
+  CHECK(occupancy({86}, {40, 0}).warps == 48);
+  CHECK(occupancy({80}, {32, 48 * 1024, 128}).warps == 12);
+  CHECK(occupancy({80}, {32, 48 * 1024, 128}).limit == "shared memory");
+  CHECK(occupancy({50}, {16, 0, 32}).limit == "blocks");
 }
 
 TEST_CASE("compiled kernels have no errors, and need no more registers than they have") {

@@ -1,0 +1,79 @@
+#include "core/cost/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/analysis/flow.hpp"
+#include "core/cost/launch_time.hpp"
+
+namespace warpsmith {
+namespace {
+
+// Each suspect costs a pass over the kernel, and this many instructions may be passed over in all.
+constexpr size_t instructions_to_pass = 120'000, fewest_suspects = 8;
+
+std::string gain_text(double speedup) {
+  if (speedup < 1.5) return fmt::format("To be about {:.0f}% faster", 100 * (speedup - 1));
+  return fmt::format("To be about {:.{}f} times as fast", speedup, speedup < 10 ? 1 : 0);
+}
+
+}  // namespace
+
+std::pair<SourceLine, int> Evidence::group_of(uint32_t instruction) const {
+  const FlowGraph& flow = analysis.flow();
+  return {lines[instruction],
+          lines[instruction].line != 0 ? -1 : flow.blocks[flow.block_of[instruction]].loop};
+}
+
+const AccessTrace& Evidence::in_other_launch(const AccessTrace& access) const {
+  if (other == nullptr) return access;
+  const auto same =
+      std::ranges::equal_range(other->accesses, access.instruction, {}, &AccessTrace::instruction);
+  const auto found = std::ranges::find(same, access.space, &AccessTrace::space);
+  return found == same.end() ? access : *found;
+}
+
+void scale_work(InstructionWork& work, double factor) {
+  for (double* sum : {&work.executed, &work.critical, &work.l1_cycles, &work.requests, &work.l2_sectors,
+                      &work.l2_requests, &work.dram_sectors, &work.atomic_cycles})
+    *sum *= factor;
+}
+
+std::string amount(double count, std::string_view noun) {
+  const bool whole = count >= 10 || std::abs(count - std::round(count)) < 0.05;
+  const std::string_view ending = whole && std::round(count) == 1 ? "" : noun.ends_with('s') ? "es" : "s";
+  return fmt::format("{:.{}f} {}{}", count, whole ? 0 : 1, noun, ending);
+}
+
+std::vector<CostFinding> rank_findings(const Evidence& evidence, double cycles) {
+  Suspects suspects;
+  for (const auto search :
+       {find_wasteful_accesses, find_exposed_loads, find_contended_atomics, find_local_traffic,
+        find_slow_arithmetic, find_divergence, find_low_occupancy, find_register_conflicts})
+    search(evidence, suspects);
+
+  // Sizes compare only within a code, so the largest of each code go first.
+  std::ranges::stable_sort(suspects, std::greater(), &Suspect::size);
+  std::map<std::string_view, int> seen;
+  std::vector<std::pair<int, const Suspect*>> order;
+  for (const Suspect& suspect : suspects) order.emplace_back(seen[suspect.code]++, &suspect);
+  std::ranges::stable_sort(order, {}, &std::pair<int, const Suspect*>::first);
+  order.resize(
+      std::min(order.size(), std::max(fewest_suspects, instructions_to_pass / evidence.operations.size())));
+
+  std::vector<CostFinding> findings;
+  Workload cured;
+  for (const auto& [place, suspect] : order) {
+    cured = evidence.load;
+    suspect->cure(cured);
+    const double speedup = cycles / estimate_time(cured).cycles;
+    if (speedup < suspect->least_gain) continue;
+    findings.push_back({suspect->code, suspect->instruction, evidence.lines[suspect->instruction], speedup,
+                        fmt::format("{}. {}, {}.", suspect->problem, gain_text(speedup), suspect->remedy)});
+  }
+  std::ranges::stable_sort(findings, std::greater(), &CostFinding::speedup);
+  return findings;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,31 @@
+// Where each branch of a kernel leads, and what to expect of one that loaded data decides.
+#pragma once
+
+#include "core/values/trace.hpp"
+
+namespace warpsmith {
+
+// The instructions up to a branch, or up to a place where lanes wait for each other.
+struct Stretch {
+  enum class Side : uint8_t { either, taken, not_taken };
+
+  uint32_t begin = 0, end = 0;
+  uint32_t block = 0;
+  FlowKind kind = FlowKind::next;
+  bool gathers = false;
+  bool if_diverged = false;  // BRA.DIV
+  bool outside = false;      // a call to code that the kernel does not hold
+  // The stretches that it can jump to. An indirect branch has them in the order of its table.
+  std::vector<uint32_t> targets;
+  uint32_t table_load = no_instruction;  // the LDC that reads that table
+
+  // For a condition that is not known:
+  Side usual = Side::either;   // the other side is a slow path, or goes on waiting
+  Side leaves = Side::either;  // the side that leaves the loop
+  bool range_check = false;    // ordinary floats all go one way
+  uint32_t at_stake = 0;       // the instructions that it skips
+};
+
+std::vector<Stretch> find_stretches(const KernelAnalysis& analysis);
+
+}  // namespace warpsmith

@@ -1,1 +1,0 @@
-#include "core/values/launch.hpp"

@@ -1,0 +1,12 @@
+// The addresses and the size of a load, a store or an atomic.
+#pragma once
+
+#include "core/values/operation.hpp"
+
+namespace warpsmith {
+
+// Sets `memory`, and the sources and conditions that go with it, if each lane names an address of its own.
+void decode_memory_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses,
+                             Operation& out);
+
+}  // namespace warpsmith

@@ -1,0 +1,235 @@
+#include "core/values/memory_tracer.hpp"
+
+#include "core/isa/form.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr int cache_bits = 13;
+constexpr uint64_t sectors_in_line = line_bytes / sector_bytes;
+// Shared and local addresses have no more bits. Above them lies the block's rank in its cluster.
+constexpr uint64_t window_mask = 0xffffff;
+
+// Returns the lanes whose address is known.
+LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& pattern) {
+  Lanes unused;
+  const Lanes &low = warp.read(address.base, 0, unused), &high = warp.read(address.base, 1, unused);
+  const Lanes &uniform_low = warp.read(address.uniform, 0, unused),
+              &uniform_high = warp.read(address.uniform, 1, unused);
+  const uint64_t offset = (uint64_t{uniform_high.words[0]} << 32 | uniform_low.words[0]) + address.offset;
+  for (int lane = 0; lane < warp_size; ++lane)
+    pattern.addresses[lane] = (uint64_t{high.words[lane]} << 32 | low.words[lane]) * address.scale + offset;
+  return low.known & high.known & uniform_low.known & uniform_high.known;
+}
+
+MemorySpace space_at(uint64_t generic) {
+  const int region = region_of(generic);
+  return region == shared_region  ? MemorySpace::shared
+         : region == local_region ? MemorySpace::local
+                                  : MemorySpace::global;
+}
+
+int count_groups(const Sectors& sectors, uint64_t size) {
+  int groups = 0;
+  for (size_t at = 0; at < sectors.size(); ++at)
+    groups += at == 0 || sectors[at] / size != sectors[at - 1] / size ? 1 : 0;
+  return groups;
+}
+
+void count(AccessTrace& trace, const LanePattern& pattern, PatternCost cost, double weight) {
+  trace.requests += weight;
+  trace.lanes += weight * std::popcount(pattern.lanes);
+  trace.units += weight * cost.units;
+  trace.ideal += weight * cost.ideal;
+  if (cost.units > trace.worst_cost.units ||
+      (cost.units == trace.worst_cost.units && cost.ideal < trace.worst_cost.ideal)) {
+    trace.worst = pattern;
+    trace.worst_cost = cost;
+  }
+}
+
+// The same word of all 32 lanes' stacks fills one line.
+void count_local(AccessTrace& trace, const LanePattern& pattern, double weight) {
+  LanePattern interleaved{.lanes = pattern.lanes};
+  for (int lane = 0; lane < warp_size; ++lane)
+    interleaved.addresses[lane] = pattern.addresses[lane] / 4 * line_bytes + 4 * static_cast<uint64_t>(lane);
+  const Sectors sectors = sectors_of(interleaved);
+  const PatternCost cost = global_cost(interleaved, sectors);
+  const auto words = static_cast<int>((pattern.bytes + 3) / 4);
+  count(trace, pattern, {cost.units * words, cost.ideal * words}, weight);
+  trace.lines += weight * words * count_groups(sectors, sectors_in_line);
+}
+
+// The slot of one word of a stack access, if all lanes name the same whole word.
+std::optional<Location> common_slot(Warp& warp, const LanePattern& pattern, LaneMask known, uint32_t word) {
+  const uint64_t address = pattern.addresses[std::countr_zero(pattern.lanes)];
+  bool same = (known & pattern.lanes) == pattern.lanes;
+  for_each_lane(pattern.lanes, [&](int lane) { same &= pattern.addresses[lane] == address; });
+  return same ? warp.stack_slot(static_cast<uint32_t>(address) + 4 * word) : std::nullopt;
+}
+
+void store_on_stack(const Operation& operation, Warp& warp, const LanePattern& pattern, LaneMask known) {
+  if ((known & pattern.lanes) != pattern.lanes) return warp.forget_stack();
+  for (uint32_t word = 0; word * 4 < pattern.bytes; ++word) {
+    Lanes value = Lanes::of(0, !operation.sources.empty());
+    if (!operation.sources.empty() && operation.sources[0].kind == Source::Kind::reg)
+      value = warp[static_cast<Location>(operation.sources[0].value) + word];
+    if (pattern.bytes < 4 || operation.memory->effect == Effect::atomic) value.known = 0;
+    if (const auto slot = common_slot(warp, pattern, known, word)) {
+      warp.write(*slot, value, pattern.lanes);
+      continue;
+    }
+    for_each_lane(pattern.lanes, [&](int lane) {
+      if (const auto own = warp.stack_slot(static_cast<uint32_t>(pattern.addresses[lane]) + 4 * word))
+        warp.write(*own, value, 1U << lane);
+    });
+  }
+}
+
+}  // namespace
+
+MemoryTracer::MemoryTracer(const Environment& environment, size_t instructions, double l1_lines)
+    : environment_(environment),
+      l1_lines_(l1_lines),
+      site_of_(instructions, {-1, -1, -1}),
+      cache_(1U << cache_bits) {}
+
+MemoryTracer::Site& MemoryTracer::site(uint32_t index, MemorySpace space) {
+  int32_t& number = site_of_[index][static_cast<size_t>(space) - static_cast<size_t>(MemorySpace::global)];
+  if (number < 0) {
+    number = static_cast<int32_t>(sites_.size());
+    sites_.push_back({{index, space}});
+  }
+  return sites_[number];
+}
+
+// The warps of a block run side by side, so what one has loaded is there for the others. What the same warp
+// has loaded lasts until it has filled its share of L1.
+void MemoryTracer::count_global(Site& site, const MemoryOperation& memory, const LanePattern& pattern,
+                                double weight, double skipped) {
+  AccessTrace& trace = site.trace;
+  const Sectors sectors = sectors_of(pattern);
+  const int lines = count_groups(sectors, sectors_in_line);
+  count(trace, pattern, global_cost(pattern, sectors), weight);
+  trace.lines += weight * lines;
+  trace.region = region_of(sectors[0] * sector_bytes);
+
+  const uint64_t address = pattern.addresses[std::countr_zero(pattern.lanes)];
+  if (skipped == 1 && site.last_warp == warp_)
+    site.step = std::max(address, site.last_address) - std::min(address, site.last_address);
+  site.last_address = address;
+  site.last_warp = warp_;
+
+  const bool cached = memory.effect == Effect::load && !memory.bypasses_l1;
+  Sectors missed;
+  for (const uint64_t sector : sectors) {
+    CachedSector& entry = cache_[hash_word(sector, cache_bits)];
+    const bool held = cached && entry.sector == sector && entry.block == block_ &&
+                      (entry.warp != warp_ || lines_filled_ - entry.used_at <= l1_lines_);
+    if (!held) missed.push_back(sector);
+    if (cached) entry = {sector, block_, warp_, lines_filled_};
+  }
+  // The iterations that were skipped would have loaded some of it already.
+  const double fresh = cached && skipped > 1 && site.step < sector_bytes
+                           ? std::max(static_cast<double>(site.step) / sector_bytes, 1 / skipped)
+                           : 1;
+  if (cached) lines_filled_ += static_cast<double>(missed.size()) / sectors_in_line * fresh * skipped;
+  trace.l2_sectors += weight * fresh * static_cast<double>(missed.size());
+  trace.dram_sectors += weight * fresh * 2 * count_groups(missed, 2);
+}
+
+uint32_t MemoryTracer::loaded_stand_in(MemorySpace space, uint64_t address, uint32_t bytes) const {
+  const LaunchBuffer* buffer =
+      space == MemorySpace::global ? environment_.buffer(region_of(address)) : nullptr;
+  uint64_t value = stand_in(address);
+  if (buffer != nullptr && buffer->fill != LaunchBuffer::Fill::unknown) {
+    const uint64_t offset = address - region_start(region_of(address));
+    value = buffer->fill == LaunchBuffer::Fill::sequence ? offset / buffer->element_bytes : buffer->constant;
+    value >>= offset % buffer->element_bytes * 8;
+  } else if (bytes == 8 && address % 8 != 0) {
+    value = 0;
+  }
+  return static_cast<uint32_t>(value & low_ones(static_cast<int>(8 * bytes)));
+}
+
+void MemoryTracer::load(const Operation& operation, Warp& warp, const LanePattern& pattern, MemorySpace space,
+                        LaneMask known) const {
+  for (uint32_t word = 0; word < operation.result_count; ++word) {
+    const Location result = operation.result + word;
+    const auto slot = space == MemorySpace::local && pattern.bytes >= 4
+                          ? common_slot(warp, pattern, known, word)
+                          : std::nullopt;
+    if (slot) {
+      warp.write(result, warp[*slot], pattern.lanes);
+      continue;
+    }
+    Lanes value{.uniform = false};
+    for (int lane = 0; lane < warp_size; ++lane) {
+      // An atomic returns something else to each lane, and so does each lane's own stack.
+      const bool own = operation.memory->effect == Effect::atomic || space == MemorySpace::local;
+      value.words[lane] =
+          own ? stand_in(pattern.addresses[lane] + warp_ * 64ULL) + lane
+              : loaded_stand_in(space, pattern.addresses[lane] + 4 * uint64_t{word}, pattern.bytes);
+    }
+    warp.write(result, value, pattern.lanes);
+  }
+}
+
+void MemoryTracer::execute(uint32_t index, const Operation& operation, Warp& warp, LaneMask path,
+                           double weight, double skipped) {
+  const MemoryOperation& memory = *operation.memory;
+  const Flag guard = warp.flag(operation.guard);
+  for (const Address& address : memory.addresses) {
+    LanePattern pattern{.lanes = path & guard.set, .bytes = memory.bytes};
+    if (address.space == MemorySpace::global && !operation.conditions.empty())
+      pattern.lanes &= warp.flag(operation.conditions[0]).set;
+    if (pattern.lanes == 0) continue;
+    const LaneMask known = find_addresses(address, warp, pattern) & guard.known;
+    const MemorySpace space = address.space == MemorySpace::generic
+                                  ? space_at(pattern.addresses[std::countr_zero(pattern.lanes)])
+                                  : address.space;
+    if (space != MemorySpace::global) {
+      for (uint64_t& own : pattern.addresses) own &= window_mask;
+    }
+    if (memory.effect != Effect::store && memory.addresses.size() == 1)
+      load(operation, warp, pattern, space, known);
+    if (memory.effect != Effect::load && space == MemorySpace::local)
+      store_on_stack(operation, warp, pattern, known);
+
+    if (memory.matrices != 0) pattern.lanes &= static_cast<LaneMask>(low_ones(8 * memory.matrices));
+    if (pattern.lanes == 0) continue;
+    Site& own = site(index, space);
+    own.trace.unknown |= (known & pattern.lanes) != pattern.lanes;
+    if (memory.effect == Effect::atomic) own.trace.repeats += weight * pattern.most_on_one_address();
+    for_each_lane(pattern.lanes, [&](int lane) {
+      own.trace.least = std::min(own.trace.least, pattern.addresses[lane]);
+      own.trace.most = std::max(own.trace.most, pattern.addresses[lane]);
+    });
+    if (space == MemorySpace::global) count_global(own, memory, pattern, weight, skipped);
+    if (space == MemorySpace::shared) count(own.trace, pattern, shared_cost(pattern, memory), weight);
+    if (space == MemorySpace::local) count_local(own.trace, pattern, weight);
+  }
+  for (const uint8_t flag : operation.flags) warp.write_flag(flag, {all_lanes, 0}, path & guard.set);
+}
+
+void MemoryTracer::scale(double factor) {
+  for (Site& own : sites_) {
+    AccessTrace& trace = own.trace;
+    for (double* sum : {&trace.requests, &trace.lanes, &trace.units, &trace.ideal, &trace.lines,
+                        &trace.l2_sectors, &trace.dram_sectors, &trace.repeats})
+      *sum *= factor;
+  }
+}
+
+std::vector<AccessTrace> MemoryTracer::finish() {
+  std::vector<AccessTrace> traces;
+  traces.reserve(sites_.size());
+  for (const auto& numbers : site_of_) {
+    for (const int32_t number : numbers) {
+      if (number >= 0) traces.push_back(sites_[number].trace);
+    }
+  }
+  return traces;
+}
+
+}  // namespace warpsmith

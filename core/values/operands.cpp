@@ -1,0 +1,72 @@
+#include "core/values/operands.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool read_suffix(std::string_view suffix, Source& source) {
+  if (suffix.empty()) return true;
+  if (suffix.size() != 2 || (suffix[0] != 'H' && suffix[0] != 'B') || suffix[1] < '0' || suffix[1] > '3')
+    return false;
+  source.bits = suffix[0] == 'H' ? 16 : 8;
+  source.first_bit = source.bits * (suffix[1] - '0');
+  return true;
+}
+
+}  // namespace
+
+bool is_predicate(const Operand& operand) {
+  return operand.is(RegisterFile::predicate) || operand.is(RegisterFile::uniform_predicate);
+}
+
+Condition condition_of(Register reg, bool negated) {
+  if (reg.is_constant()) return {true_flag, negated};
+  return {static_cast<uint8_t>(std::min<Location>(location_of(reg) - first_predicate_location, carry_flag)),
+          negated};
+}
+
+Condition condition_of(const Operand& operand) {
+  return condition_of(operand.terms[0].reg, operand.logical_not);
+}
+
+std::optional<Source> source_of(const Operand& operand) {
+  Source source{.negated = operand.negated, .inverted = operand.inverted, .absolute = operand.absolute};
+  if (operand.terms.empty() || !read_suffix(operand.suffix.view(), source)) return {};
+  const Term& term = operand.terms[0];
+  if (operand.is_address()) {
+    if (operand.space != "c" || !term.is_number()) return {};
+    source.kind = Source::Kind::constant;
+    source.bank = static_cast<uint8_t>(term.value);
+    for (const Term& part : std::span(operand.terms.begin() + 1, operand.terms.end())) {
+      if (!part.reg.is_constant()) return {};
+      // Offsets from 0x8000 on are printed as negative.
+      if (part.is_number()) source.value = static_cast<uint16_t>(part.value);
+    }
+  } else if (term.kind == TermKind::reg) {
+    if (term.reg.is_constant()) return source;
+    source.kind = Source::Kind::reg;
+    source.value = location_of(term.reg);
+  } else if (term.kind == TermKind::name) {
+    if (term.name != "SRZ") source.kind = Source::Kind::special;
+    source.name = term.name;
+  } else {
+    source.value =
+        term.kind == TermKind::real ? std::bit_cast<uint32_t>(static_cast<float>(term.real())) : term.value;
+  }
+  return source;
+}
+
+SmallList<Condition, 3> branch_conditions(const Instruction& instruction) {
+  SmallList<Condition, 3> conditions;
+  for (const Operand& operand : instruction.operands) {
+    if (conditions.full() || operand.terms.empty()) continue;
+    if (is_predicate(operand)) conditions.push_back(condition_of(operand));
+    const std::string_view name = operand.is(TermKind::name) ? operand.terms[0].name.view() : "";
+    if (name == "CC.EQ" || name == "CC.NE" || name == "CC.NEU")
+      conditions.push_back({zero_flag, name != "CC.EQ"});
+    else if (name.starts_with("CC.") && name != "CC.T")
+      conditions.push_back({unknown_flag});
+  }
+  return conditions;
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,363 @@
+#include "core/values/warp.hpp"
+
+#include <unordered_map>
+
+#include "core/isa/form.hpp"
+
+namespace warpsmith {
+namespace {
+
+const Lanes zeros = Lanes::of(0);
+
+template <class Compute>
+Lanes by_lane(Compute compute) {
+  Lanes value{.known = all_lanes, .uniform = false};
+  for (uint32_t lane = 0; lane < warp_size; ++lane) value.words[lane] = compute(lane);
+  return value;
+}
+
+LaneMask everywhere(bool holds) { return holds ? all_lanes : 0; }
+bool same_in_all(LaneMask lanes) { return lanes == 0 || lanes == all_lanes; }
+
+// Unknown floats are taken to lie between -1 and 1, so that a test for a rare range fails.
+void make_typical_floats(Lanes& value) {
+  for_each_lane(~value.known, [&](int lane) {
+    value.words[lane] =
+        std::bit_cast<uint32_t>(static_cast<float>(stand_in(value.words[lane])) * 0x1p-19F - 1);
+  });
+}
+
+// The lane that SHFL reads, or -1 where that lies outside the segment.
+int shuffled_lane(uint8_t kind, int lane, uint32_t b, uint32_t c) {
+  const auto distance = static_cast<int>(b & 31), segment = static_cast<int>(c >> 8 & 31);
+  const int first = lane & segment, last = first | (static_cast<int>(c & 31) & ~segment);
+  if (kind == shuffle_up) return lane - distance >= last ? lane - distance : -1;
+  const int from = kind == shuffle_down        ? lane + distance
+                   : kind == shuffle_butterfly ? lane ^ distance
+                                               : first | (distance & ~segment);
+  return from <= last ? from : -1;
+}
+
+uint32_t reduced(const Operation& operation, uint32_t a, uint32_t b) {
+  const uint32_t sign = operation.types[0].is_signed ? 0x80000000 : 0;
+  switch (operation.variant) {
+    case reduce_and:
+      return a & b;
+    case reduce_or:
+      return a | b;
+    case reduce_xor:
+      return a ^ b;
+    case reduce_sum:
+      return a + b;
+    default:
+      return ((a ^ sign) < (b ^ sign)) == (operation.variant == reduce_min) ? a : b;
+  }
+}
+
+}  // namespace
+
+struct Warp::Result {
+  WarpOutput lanes;
+  LaneMask known = 0;
+  bool uniform = false;  // only the first lane is filled in
+};
+
+Lanes Lanes::of(uint32_t word, bool known) {
+  Lanes value{.known = everywhere(known)};
+  value.words.fill(word);
+  return value;
+}
+
+Warp::Warp(const Environment& environment)
+    : environment_(environment), slots_(first_stack_slot + stack_slots) {}
+
+LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
+  block_index_ = block_index;
+  first_thread_ = warp_index * warp_size;
+  for (Location slot = 0; slot < stack_end_; ++slot) slots_[slot].known = 0;
+  flags_ = {};
+  flags_[true_flag] = {all_lanes, all_lanes};
+  return static_cast<LaneMask>(low_ones(
+      static_cast<int>(std::min<uint64_t>(volume(environment_.block()) - first_thread_, warp_size))));
+}
+
+void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
+  Lanes& old = slots_[slot];
+  if (lanes == all_lanes) {
+    old = value;
+  } else if (lanes != 0) {
+    for_each_lane(lanes, [&](int lane) { old.words[lane] = value.words[lane]; });
+    old.known = (old.known & ~lanes) | (value.known & lanes);
+    old.uniform = false;
+  }
+}
+
+Flag Warp::flag(Condition condition) const {
+  const Flag own = flags_[condition.flag];
+  return {condition.negated ? ~own.set : own.set, own.known};
+}
+
+void Warp::write_flag(uint8_t number, Flag value, LaneMask lanes) {
+  if (number >= true_flag) return;
+  Flag& old = flags_[number];
+  old = {(old.set & ~lanes) | (value.set & lanes), (old.known & ~lanes) | (value.known & lanes)};
+}
+
+std::optional<Location> Warp::stack_slot(uint32_t address) {
+  const uint32_t depth = (stack_top - 1 - address) / 4;
+  if (depth >= stack_slots) return {};
+  stack_end_ = std::max(stack_end_, first_stack_slot + depth + 1);
+  return first_stack_slot + depth;
+}
+
+void Warp::forget_stack() {
+  for (Location slot = first_stack_slot; slot < stack_end_; ++slot) slots_[slot].known = 0;
+}
+
+Lanes Warp::special(Symbol name) const {
+  enum class Kind : uint8_t { thread, block, lane, mask, number };
+  static const std::unordered_map<Symbol, std::pair<Kind, uint32_t>> known{
+      {Symbol("SR_TID.X"), {Kind::thread, 0}},
+      {Symbol("SR_TID.Y"), {Kind::thread, 1}},
+      {Symbol("SR_TID.Z"), {Kind::thread, 2}},
+      {Symbol("SR_CTAID.X"), {Kind::block, 0}},
+      {Symbol("SR_CTAID.Y"), {Kind::block, 1}},
+      {Symbol("SR_CTAID.Z"), {Kind::block, 2}},
+      {Symbol("SR_LANEID"), {Kind::lane, 0}},
+      {Symbol("SR_EQMASK"), {Kind::mask, equal}},
+      {Symbol("SR_LTMASK"), {Kind::mask, less}},
+      {Symbol("SR_LEMASK"), {Kind::mask, less | equal}},
+      {Symbol("SR_GTMASK"), {Kind::mask, greater}},
+      {Symbol("SR_GEMASK"), {Kind::mask, greater | equal}},
+      {Symbol("SR_CgaCtaId"), {Kind::number, 0}},
+      {Symbol("SR_SWINHI"), {Kind::number, region_start(shared_region) >> 32}},
+      {Symbol("SR_LWINHI"), {Kind::number, region_start(local_region) >> 32}}};
+  const auto found = known.find(name);
+  if (found == known.end()) return Lanes::of(0, false);
+  const uint32_t detail = found->second.second;
+  const Dimensions& block = environment_.block();
+  switch (found->second.first) {
+    case Kind::thread:
+      return by_lane([&](uint32_t lane) {
+        return (first_thread_ + lane) /
+               (detail == 0   ? 1
+                : detail == 1 ? block[0]
+                              : block[0] * block[1]) %
+               block[detail];
+      });
+    case Kind::block:
+      return Lanes::of(block_index_[detail]);
+    case Kind::lane:
+      return by_lane([](uint32_t lane) { return lane; });
+    case Kind::mask:
+      return by_lane([&](uint32_t lane) {
+        const uint32_t own = 1U << lane;
+        return ((detail & less) != 0 ? own - 1 : 0) | ((detail & equal) != 0 ? own : 0) |
+               ((detail & greater) != 0 ? ~(own | (own - 1)) : 0);
+      });
+    default:
+      return Lanes::of(detail);
+  }
+}
+
+const Lanes& Warp::read(const Source& source, int word, Lanes& scratch) const {
+  if (word == 1 && !source.pair) return zeros;
+  switch (source.kind) {
+    case Source::Kind::reg:
+      return slots_[source.value + word];
+    case Source::Kind::number:
+      return source.value == 0 ? zeros
+                               : scratch = Lanes::of(static_cast<uint32_t>(source.value >> 32 * word));
+    case Source::Kind::constant: {
+      const ConstantWord found =
+          environment_.constant(source.bank, static_cast<uint32_t>(source.value) + 4 * word);
+      return scratch = Lanes::of(found.value, found.known);
+    }
+    default:
+      return scratch = special(source.name);
+  }
+}
+
+// Returns false for arithmetic on unknown floats, which is not worth computing.
+bool Warp::compute(const Operation& operation, LaneMask active, Result& out) const {
+  static thread_local std::array<Lanes, 6> scratch;
+  if (is_float(operation.op) && operation.op != Op::float_compare &&
+      std::ranges::any_of(operation.sources, [&](const Source& source) {
+        return source.kind == Source::Kind::reg && (slots_[source.value].known & active) == 0;
+      }))
+    return false;
+
+  WarpInput in;
+  std::array<LaneMask, 3> known{all_lanes, all_lanes, all_lanes};
+  out.uniform = true;
+  for (size_t at = 0; at < in.words.size(); ++at) {
+    const Lanes* value = &read(operation.sources[at / 2], static_cast<int>(at % 2), scratch[at]);
+    if (operation.op == Op::float_compare && value->known != all_lanes) {
+      make_typical_floats(scratch[at] = *value);
+      value = &scratch[at];
+    }
+    in.words[at] = &value->words;
+    known[at / 2] &= value->known;
+    out.uniform &= value->uniform;
+  }
+  out.known = known[0] & known[1] & known[2];
+  if (operation.op == Op::select && !operation.conditions.empty()) {
+    const LaneMask first = flag(operation.conditions[0]).set;
+    out.known = (known[0] & first) | (known[1] & ~first);
+  }
+  for (size_t at = 0; at < operation.conditions.size(); ++at) {
+    const Flag condition = flag(operation.conditions[at]);
+    in.conditions[at] = condition.set;
+    out.known &= condition.known;
+    out.uniform &= same_in_all(condition.set);
+  }
+  compute_lanes(operation, in, out.uniform ? 1 : warp_size, out.lanes);
+  if (!out.uniform) return true;
+  out.lanes.first = everywhere(out.lanes.first != 0);
+  out.lanes.second = everywhere(out.lanes.second != 0);
+  return true;
+}
+
+void Warp::compute_across(const Operation& operation, LaneMask active, Result& out) const {
+  std::array<Lanes, 3> scratch;
+  const Lanes& a = read(operation.sources[0], 0, scratch[0]);
+  const int leader = std::countr_zero(active);
+  out.uniform = true;
+  out.known = everywhere((a.known & active) == active);
+  out.lanes.low[0] = a.words[leader];
+  out.lanes.high[0] = out.lanes.first = out.lanes.second = 0;
+  if (operation.op == Op::vote) {
+    const Flag votes = flag(operation.conditions.empty() ? Condition{} : operation.conditions[0]);
+    const LaneMask ballot = votes.set & active;
+    out.known = everywhere((votes.known & active) == active);
+    out.lanes.low[0] = ballot;
+    out.lanes.first = everywhere(operation.variant == vote_any
+                                     ? ballot != 0
+                                     : ballot == active || (operation.variant == vote_equal && ballot == 0));
+  } else if (operation.op == Op::reduce) {
+    for_each_lane(active & (active - 1),
+                  [&](int lane) { out.lanes.low[0] = reduced(operation, out.lanes.low[0], a.words[lane]); });
+  } else if (operation.op == Op::elect) {
+    out.known = all_lanes;
+    out.lanes.low[0] = leader;
+    out.lanes.first = 1U << leader;
+  } else if (operation.op == Op::shuffle) {
+    const Lanes& b = read(operation.sources[1], 0, scratch[1]);
+    const Lanes& c = read(operation.sources[2], 0, scratch[2]);
+    out.uniform = false;
+    out.known = 0;
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const int found = shuffled_lane(operation.variant, lane, b.words[lane], c.words[lane]);
+      const int from = found < 0 ? lane : found;
+      out.lanes.low[lane] = a.words[from];
+      out.lanes.first |= LaneMask{found >= 0} << lane;
+      out.known |= ((a.known & active) >> from & 1) << lane;
+    }
+    out.known &= b.known & c.known;
+  }
+}
+
+void Warp::load_constants(const Operation& operation, LaneMask lanes, LaneMask known) {
+  Lanes scratch;
+  const Lanes index = read(operation.sources[0], 0, scratch);
+  for (uint32_t word = 0; word < operation.result_count; ++word) {
+    Lanes value{.uniform = index.uniform};
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const uint32_t offset =
+          (index.words[lane] + operation.sources[1].value + 4 * uint64_t{word}) & UINT16_MAX;
+      const ConstantWord found = environment_.constant(operation.amount, offset);
+      value.words[lane] = found.known ? integer_value({.first_bit = static_cast<uint8_t>(offset % 4 * 8)},
+                                                      found.value, operation.types[0])
+                                      : stand_in(offset) & UINT8_MAX;
+      value.known |= LaneMask{found.known} << lane;
+    }
+    value.known &= index.known & known;
+    write(operation.result + word, value, lanes);
+  }
+}
+
+// P2R and R2P: bit n of one byte is predicate n.
+void Warp::move_predicates(const Operation& operation, LaneMask lanes, LaneMask known) {
+  std::array<Lanes, 2> scratch;
+  Lanes value = read(operation.sources[0], 0, scratch[0]);
+  if (operation.op == Op::unpack_predicates) {
+    for (const uint8_t number : operation.flags) {
+      Flag bit{.known = value.known & known};
+      for (int lane = 0; lane < warp_size; ++lane)
+        bit.set |= (value.words[lane] >> (operation.sources[0].first_bit + number % 8) & 1) << lane;
+      write_flag(number, bit, lanes);
+    }
+    return;
+  }
+  const Lanes& mask = read(operation.sources[1], 0, scratch[1]);
+  value.uniform = false;
+  value.known &= mask.known & known;
+  for (int number = 0; number < 8; ++number) {
+    const Flag bit = number < 7 ? flags_[number + (operation.uniform ? 8 : 0)] : Flag{0, all_lanes};
+    const int place = 8 * operation.variant + number;
+    for (int lane = 0; lane < warp_size; ++lane) {
+      if ((mask.words[lane] >> number & 1) == 0) continue;
+      value.words[lane] = (value.words[lane] & ~(1U << place)) | (bit.set >> lane & 1) << place;
+      value.known &= bit.known | ~(1U << lane);
+    }
+  }
+  if (operation.result_count != 0) write(operation.result, value, lanes);
+}
+
+// The results take the stand-ins of a source that differs between lanes, if there is one.
+void Warp::make_unknown(const Operation& operation, LaneMask lanes) {
+  const Lanes* like = &zeros;
+  for (const Source& source : operation.sources) {
+    if (source.kind == Source::Kind::reg && like->uniform) like = &slots_[source.value];
+  }
+  for (Location slot = operation.result; slot < Location{operation.result} + operation.result_count; ++slot) {
+    Lanes& old = slots_[slot];
+    if (old.known != 0 || (old.uniform && !like->uniform) || operation.op == Op::to_integer) {
+      Lanes value{.uniform = like->uniform};
+      // An index that was a float is likely to be a small one.
+      const uint32_t range = operation.op == Op::to_integer ? 0xff : 0xfffff;
+      for (int lane = 0; lane < warp_size; ++lane)
+        value.words[lane] = like->words[lane] * 0x9e3779b1 >> 12 & range;
+      write(slot, value, lanes);
+    }
+  }
+  for (const uint8_t number : operation.flags) write_flag(number, {}, lanes);
+}
+
+bool Warp::execute(const Operation& operation, LaneMask path) {
+  const Flag guard = flag(operation.guard);
+  const LaneMask active = path & guard.set;
+  // Whether or not these lanes run it, what they then hold is unknown.
+  if (const LaneMask doubtful = path & ~guard.known; doubtful != 0) {
+    const LaneMask kept = operation.uniform ? 0 : ~doubtful;
+    for (int word = 0; word < operation.result_count; ++word) slots_[operation.result + word].known &= kept;
+    for (const uint8_t number : operation.flags)
+      flags_[number].known &= number < true_flag ? kept : all_lanes;
+  }
+  if (active == 0 || (operation.result_count == 0 && operation.flags.empty())) return false;
+  const LaneMask lanes = operation.uniform ? all_lanes : active;
+  const LaneMask certain = operation.uniform ? everywhere((guard.known & path) == path) : guard.known;
+
+  Result result;
+  if (operation.op == Op::load_constant) return load_constants(operation, lanes, certain), true;
+  if (operation.op == Op::pack_predicates || operation.op == Op::unpack_predicates)
+    return move_predicates(operation, lanes, certain), true;
+  if (operation.op == Op::to_uniform || (operation.op >= Op::vote && operation.op <= Op::elect))
+    compute_across(operation, active, result);
+  else if (operation.op == Op::opaque || !compute(operation, active, result))
+    return make_unknown(operation, lanes), false;
+
+  result.known &= certain;
+  for (int word = 0; word < std::min<int>(operation.result_count, 2); ++word) {
+    const LaneWords& words = word == 0 ? result.lanes.low : result.lanes.high;
+    Lanes value = result.uniform ? Lanes::of(words[0]) : Lanes{words, 0, false};
+    value.known = result.known;
+    write(operation.result + word, value, lanes);
+  }
+  for (size_t at = 0; at < operation.flags.size(); ++at)
+    write_flag(operation.flags[at], {at == 0 ? result.lanes.first : result.lanes.second, result.known},
+               lanes);
+  return !result.uniform;
+}
+
+}  // namespace warpsmith
