@@ -74,6 +74,10 @@ class Command {
         .flag("--no-bank-allocation", arguments.no_bank_allocation,
               "Place named registers without regard to banks");
   }
+  Command& compiler(CompilerArguments& arguments) {
+    return option("--compiler", "PROGRAM", arguments.program, "The nvcc or ptxas to run (default: from PATH)")
+        .option("-X,--compiler-option", "ARGUMENT", arguments.options, "Pass one argument to the compiler");
+  }
   Command& force(SourceArguments& arguments) {
     return flag("--force", arguments.force, "Go on despite hazard errors");
   }
@@ -218,20 +222,29 @@ class CommandLine {
         [this] { return run_diff(diff_); })
         .input("BEFORE", diff_.before, "A binary, a source or a listing")
         .input("AFTER", diff_.after, "Another")
-        .kernel(diff_.kernel)
+        .kernel(diff_.input.kernel)
         .flag("--ignore-registers", diff_.ignore_registers, "Ignore register numbers")
         .flag("--ignore-control", diff_.ignore_control, "Ignore control codes")
         .flag("--exit-code", diff_.exit_code, "Fail if they differ")
         .option("-U,--context", "N", diff_.context, "Lines of context (default: 3)")
-        .source(diff_.source);
-    add("report", "Draw a kernel's timeline, barriers and register pressure as HTML",
-        {"report kernel.sass -o kernel.html", "report kernels.cubin --text"},
+        .source(diff_.input.source)
+        .compiler(diff_.input.compiler);
+    add("report", "Say what limits a kernel and what to change, as text, JSON or HTML",
+        {"report transpose.cu --arch sm_90 --text", "report kernels.cubin -k gemm -o gemm.html",
+         "report add.cubin --json --gpu h100 --grid 4096 --block 256 f32x1048576 f32x1048576 u32=1048576"},
         [this] { return run_report(report_); })
-        .input("FILE", report_.file, "A binary, a source or a listing")
-        .output(report_.output, "The page (default: standard output)")
-        .kernel(report_.kernel)
-        .flag("--text", report_.text, "Print one line of costs for each kernel and loop instead")
-        .source(report_.source);
+        .input("FILE", report_.words,
+               "Binaries, sources, listings, .cu or .ptx files, and then the kernel's arguments as for `run`")
+        .output(report_.output, "The report (default: standard output)")
+        .kernel(report_.input.kernel)
+        .flag("--text", report_.text, "Print text, not a page (the default on a terminal)")
+        .flag("--json", report_.json, "Print JSON")
+        .option("--gpu", "NAME", report_.gpu, "The GPU, such as h100 (default: the usual one for the code)")
+        .option("--grid", "X[,Y[,Z]]", report_.grid, "Blocks (default: assumed)")
+        .option("--block", "X[,Y[,Z]]", report_.block, "Threads in a block (default: assumed)")
+        .option("--shared", "BYTES", report_.shared, "Dynamic shared memory")
+        .source(report_.input.source)
+        .compiler(report_.input.compiler);
     LaunchOptions& launch = run_.launch;
     add("run", "Launch a kernel on the GPU and time it",
         {"run vector_add.sass --grid 4 --block 256 f32x1024=random f32x1024=seq f32x1024 u32=1024",

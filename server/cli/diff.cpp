@@ -62,8 +62,8 @@ std::string compare(const InputKernel& before, const InputKernel& after, const D
 }  // namespace
 
 int run_diff(const DiffOptions& options) {
-  const std::vector<InputKernel> before = read_kernels(options.before, options.kernel, options.source);
-  const std::vector<InputKernel> after = read_kernels(options.after, options.kernel, options.source);
+  const std::vector<InputKernel> before = read_kernels({options.before}, options.input, Lift::analysis);
+  const std::vector<InputKernel> after = read_kernels({options.after}, options.input, Lift::analysis);
   const std::vector<std::optional<size_t>> twins = find_twins(before, after);
   OutputFile out("-");
   bool differ = false;

@@ -8,6 +8,7 @@
 #include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/cli/render.hpp"
+#include "server/host/compiler.hpp"
 #include "server/host/files.hpp"
 #include "server/host/perl.hpp"
 #include "server/host/project.hpp"
@@ -38,6 +39,18 @@ std::optional<Arch> arch_argument(const std::string& text) {
   std::vector<std::string> names;
   for (const Arch arch : all_archs()) names.push_back(arch.name());
   throw UsageError(fmt::format("--arch takes {}, not '{}'", join_words(names, "or"), text));
+}
+
+std::string compile_input(const std::string& path, const SourceArguments& source,
+                          const CompilerArguments& compiler) {
+  CompileOptions options{arch_argument(source.arch), true, compiler.program, compiler.options};
+  if (!path.ends_with(".ptx")) {
+    for (const std::string& text : source.defines) {
+      const Define define = define_argument(text);
+      options.arguments.push_back(fmt::format("-D{}={}", define.name, define.value));
+    }
+  }
+  return compile_to_cubin(path, options);
 }
 
 LoadedSource load_source(const std::string& path, const SourceArguments& arguments) {

@@ -26,6 +26,16 @@ struct SourceArguments {
   bool force = false;                // --force
 };
 
+// The options of every subcommand that compiles a .cu or .ptx file.
+struct CompilerArguments {
+  std::string program;               // --compiler
+  std::vector<std::string> options;  // -X
+};
+
+// The cubin of a .cu or .ptx file, with line information. -D defines a macro for a .cu file.
+std::string compile_input(const std::string& path, const SourceArguments& source,
+                          const CompilerArguments& compiler);
+
 // Empty for an empty text. Throws UsageError, listing the architectures, for an unknown one.
 std::optional<Arch> arch_argument(const std::string& text);
 

@@ -1,29 +1,52 @@
 #include "server/cli/kernel_input.hpp"
 
+#include <deque>
+#include <filesystem>
+#include <mutex>
+
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
-#include "core/cubin/lift.hpp"
 #include "server/host/binary_file.hpp"
+#include "server/host/compiler.hpp"
 #include "server/host/outputs.hpp"
 
 namespace warpsmith {
 namespace {
 
-struct OpenBinary {
+class OpenBinary {
+ public:
   OpenBinary(const std::string& path, std::unique_ptr<MappedFile> mapped)
-      : file(std::move(mapped)), binary(path, file->bytes()) {}
+      : file_(std::move(mapped)), binary_(path, file_->bytes()) {}
+  OpenBinary(const std::string& path, std::string compiled)
+      : compiled_(std::move(compiled)), binary_(path, compiled_) {}
 
-  // Kernels are mostly asked for in order, so the last cubin is kept.
-  const Cubin& cubin(size_t image) {
-    if (!loaded || loaded_image != image) loaded.emplace(binary.images()[image]);
-    loaded_image = image;
-    return loaded->cubin();
+  const BinaryFile& binary() const { return binary_; }
+
+  // Calls `use` with the cubin and the index of the kernel in it.
+  template <class Use>
+  auto with_kernel(const KernelPlace& place, Use use) {
+    const std::shared_ptr<const LoadedCubin> loaded = load(place.image);
+    return use(loaded->cubin(), *loaded->cubin().find_kernel(place.name));
   }
 
-  std::unique_ptr<MappedFile> file;
-  BinaryFile binary;
-  std::optional<LoadedCubin> loaded;
-  size_t loaded_image = 0;
+ private:
+  // Kernels are mostly asked for in order, so the last few cubins are kept.
+  std::shared_ptr<const LoadedCubin> load(size_t image) {
+    constexpr size_t most_kept = 3;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [kept, cubin] : recent_) {
+      if (kept == image) return cubin;
+    }
+    if (recent_.size() == most_kept) recent_.pop_front();
+    if (file_) file_->release_pages();
+    return recent_.emplace_back(image, std::make_shared<LoadedCubin>(binary_.images()[image])).second;
+  }
+
+  std::unique_ptr<MappedFile> file_;
+  std::string compiled_;
+  BinaryFile binary_;
+  std::mutex mutex_;
+  std::deque<std::pair<size_t, std::shared_ptr<const LoadedCubin>>> recent_;
 };
 
 struct LiftedKernel {
@@ -32,20 +55,45 @@ struct LiftedKernel {
   KernelAnalysis analysis;
 };
 
-std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open, std::optional<Arch> arch) {
+// PTX that names no source of its own is the source.
+Kernel lift_from_ptx(const Cubin& cubin, size_t index, const std::string& path) {
+  Kernel kernel = lift_kernel(cubin, index, Lift::source);
+  const auto has_line = [](const Instruction& instruction) {
+    return instruction.annotation("loc") != nullptr;
+  };
+  if (std::ranges::any_of(kernel.instructions, has_line)) return kernel;
+  for (Instruction& instruction : kernel.instructions) {
+    if (const Directive* line = instruction.annotation("ptx_line"))
+      instruction.annotations.push_back({Symbol("loc"), {path, line->arguments.at(0)}});
+  }
+  return kernel;
+}
+
+std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open, std::optional<Arch> arch,
+                                        Lift depth) {
+  const BinaryFile& binary = open->binary();
+  const bool ptx_lines = depth == Lift::cost && binary.path().ends_with(".ptx");
   std::vector<InputKernel> kernels;
-  for (const KernelPlace& place : open->binary.kernel_places(open->binary.cubins(arch))) {
-    const auto load = [open, place] {
-      const Cubin& cubin = open->cubin(place.image);
+  for (const KernelPlace& place : binary.kernel_places(binary.cubins(arch))) {
+    const auto load = [open, place, depth, ptx_lines] {
       const auto lifted =
-          std::make_shared<LiftedKernel>(lift_kernel(cubin, *cubin.find_kernel(place.name), Lift::analysis));
+          std::make_shared<LiftedKernel>(open->with_kernel(place, [&](const Cubin& cubin, size_t index) {
+            return ptx_lines ? lift_from_ptx(cubin, index, open->binary().path())
+                             : lift_kernel(cubin, index, depth);
+          }));
       return std::shared_ptr<const KernelAnalysis>(lifted, &lifted->analysis);
     };
     const auto setting = [open, place] {
-      const Cubin& cubin = open->cubin(place.image);
-      return setting_of(cubin, *cubin.find_kernel(place.name));
+      return open->with_kernel(place,
+                               [](const Cubin& cubin, size_t index) { return setting_of(cubin, index); });
     };
-    kernels.push_back({place.name, open->binary.images()[place.image].arch, load, setting});
+    const auto source_path = [open, place](std::string_view name) {
+      if (name == open->binary().path()) return std::string(name);
+      return open->with_kernel(
+          place, [&](const Cubin& cubin, size_t index) { return source_file_path(cubin, index, name); });
+    };
+    kernels.push_back(
+        {binary.path(), place.name, binary.images()[place.image].arch, load, setting, source_path});
   }
   return kernels;
 }
@@ -65,34 +113,52 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
     print_findings(*built->loaded.source, built->build.findings);
     throw Error(path + " has errors");
   }
+  const auto beside_source = [path](std::string_view name) {
+    const std::string beside = std::filesystem::path(path).replace_filename(name);
+    return file_exists(beside) ? beside : "";
+  };
   std::vector<InputKernel> kernels;
   for (const std::unique_ptr<BuiltKernel>& kernel : built->build.kernels) {
     const std::shared_ptr<const KernelAnalysis> analysis(built, kernel->analysis.get());
     if (kernel->has_kernel)
       kernels.push_back(
-          {kernel->kernel.name, kernel->kernel.arch, [analysis] { return std::shared_ptr(analysis); },
-           [built, analysis] { return setting_of(analysis->kernel(), built->build.directives); }});
+          {path, kernel->kernel.name, kernel->kernel.arch, [analysis] { return std::shared_ptr(analysis); },
+           [built, analysis] { return setting_of(analysis->kernel(), built->build.directives); },
+           beside_source});
   }
   return kernels;
 }
 
+std::vector<InputKernel> file_kernels(const std::string& path, const InputOptions& options, Lift depth,
+                                      const std::string& output) {
+  refuse_to_replace(path, output);
+  const std::optional<Arch> arch = arch_argument(options.source.arch);
+  if (is_compiler_input(path)) {
+    std::string cubin = compile_input(path, options.source, options.compiler);
+    return binary_kernels(std::make_shared<OpenBinary>(path, std::move(cubin)), {}, depth);
+  }
+  auto file = std::make_unique<MappedFile>(path);
+  if (!is_binary(file->bytes()))
+    return source_kernels({path, std::string(file->bytes())}, options.source, output);
+  return binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch, depth);
+}
+
 }  // namespace
 
-std::vector<InputKernel> read_kernels(const std::string& path, const std::string& wanted,
-                                      const SourceArguments& arguments, const std::string& output) {
-  refuse_to_replace(path, output);
-  auto file = std::make_unique<MappedFile>(path);
-  std::vector<InputKernel> kernels =
-      is_binary(file->bytes())
-          ? binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch_argument(arguments.arch))
-          : source_kernels({path, std::string(file->bytes())}, arguments, output);
-  if (kernels.empty()) throw Error(path + " holds no kernel");
-  if (wanted.empty() || (kernels.size() == 1 && kernels[0].name.empty())) return kernels;
+std::vector<InputKernel> read_kernels(const std::vector<std::string>& paths, const InputOptions& options,
+                                      Lift depth, const std::string& output) {
+  std::vector<InputKernel> kernels;
+  for (const std::string& path : paths) {
+    std::vector<InputKernel> own = file_kernels(path, options, depth, output);
+    if (own.empty()) throw Error(path + " holds no kernel");
+    std::ranges::move(own, std::back_inserter(kernels));
+  }
+  if (options.kernel.empty() || (kernels.size() == 1 && kernels[0].name.empty())) return kernels;
 
   std::vector<std::string> names;
   names.reserve(kernels.size());
   for (const InputKernel& kernel : kernels) names.push_back(kernel.name);
-  const std::string name = match_kernel(names, wanted, path);
+  const std::string name = match_kernel(names, options.kernel, paths.size() == 1 ? paths[0] : "the input");
   std::erase_if(kernels, [&](const InputKernel& kernel) { return kernel.name != name; });
   return kernels;
 }

@@ -1,16 +1,20 @@
-// warpsmith report: the picture of a kernel as one HTML file, or its costs as text.
+// warpsmith report: what limits each kernel and what to change, as text, JSON or one HTML file.
 #pragma once
 
-#include "server/cli/frame.hpp"
+#include "server/cli/kernel_input.hpp"
 
 namespace warpsmith {
 
 struct ReportOptions {
-  std::string file;
-  std::string output = "-";  // -o
-  std::string kernel;        // -k
-  bool text = false;         // --text: one line for each kernel and loop
-  SourceArguments source;
+  std::vector<std::string> words;  // files, and the arguments of the launch
+  std::string output = "-";        // -o
+  bool text = false;               // --text
+  bool json = false;               // --json
+  std::string gpu;                 // --gpu
+  std::string grid;                // --grid
+  std::string block;               // --block
+  std::optional<uint32_t> shared;  // --shared
+  InputOptions input;
 };
 
 int run_report(const ReportOptions& options);
