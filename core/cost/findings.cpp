@@ -20,13 +20,13 @@ std::string gain_text(double speedup) {
 
 }  // namespace
 
-std::pair<SourceLine, int> Evidence::group_of(uint32_t instruction) const {
+std::pair<SourceLine, int> TracedLaunch::group_of(uint32_t instruction) const {
   const FlowGraph& flow = analysis.flow();
   return {lines[instruction],
           lines[instruction].line != 0 ? -1 : flow.blocks[flow.block_of[instruction]].loop};
 }
 
-const AccessTrace& Evidence::in_other_launch(const AccessTrace& access) const {
+const AccessTrace& TracedLaunch::in_other_launch(const AccessTrace& access) const {
   if (other == nullptr) return access;
   const auto same =
       std::ranges::equal_range(other->accesses, access.instruction, {}, &AccessTrace::instruction);
@@ -46,7 +46,7 @@ std::string amount(double count, std::string_view noun) {
   return fmt::format("{:.{}f} {}{}", count, whole ? 0 : 1, noun, ending);
 }
 
-std::vector<CostFinding> rank_findings(const Evidence& evidence, double cycles) {
+std::vector<CostFinding> rank_findings(const TracedLaunch& evidence, double cycles) {
   Suspects suspects;
   for (const auto search :
        {find_wasteful_accesses, find_exposed_loads, find_contended_atomics, find_local_traffic,

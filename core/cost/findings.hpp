@@ -9,7 +9,7 @@
 
 namespace warpsmith {
 
-struct Evidence {
+struct TracedLaunch {
   const KernelAnalysis& analysis;
   const std::vector<Operation>& operations;
   const std::vector<SourceLine>& lines;
@@ -28,7 +28,7 @@ struct Evidence {
 };
 
 template <class Member>
-using Groups = std::map<std::pair<SourceLine, int>, std::vector<Member>>;
+using ByLine = std::map<std::pair<SourceLine, int>, std::vector<Member>>;
 
 struct Suspect {
   std::string_view code;
@@ -41,14 +41,14 @@ struct Suspect {
 };
 using Suspects = std::vector<Suspect>;
 
-void find_wasteful_accesses(const Evidence& evidence, Suspects& out);
-void find_exposed_loads(const Evidence& evidence, Suspects& out);
-void find_contended_atomics(const Evidence& evidence, Suspects& out);
-void find_local_traffic(const Evidence& evidence, Suspects& out);
-void find_slow_arithmetic(const Evidence& evidence, Suspects& out);
-void find_divergence(const Evidence& evidence, Suspects& out);
-void find_low_occupancy(const Evidence& evidence, Suspects& out);
-void find_register_conflicts(const Evidence& evidence, Suspects& out);
+void find_wasteful_accesses(const TracedLaunch& evidence, Suspects& out);
+void find_exposed_loads(const TracedLaunch& evidence, Suspects& out);
+void find_contended_atomics(const TracedLaunch& evidence, Suspects& out);
+void find_local_traffic(const TracedLaunch& evidence, Suspects& out);
+void find_slow_arithmetic(const TracedLaunch& evidence, Suspects& out);
+void find_divergence(const TracedLaunch& evidence, Suspects& out);
+void find_low_occupancy(const TracedLaunch& evidence, Suspects& out);
+void find_register_conflicts(const TracedLaunch& evidence, Suspects& out);
 
 // Multiplies all that the instruction does.
 void scale_work(InstructionWork& work, double factor);
@@ -56,6 +56,6 @@ void scale_work(InstructionWork& work, double factor);
 std::string amount(double count, std::string_view noun);
 
 // Largest gain first. `cycles` is the time of the evidence's workload.
-std::vector<CostFinding> rank_findings(const Evidence& evidence, double cycles);
+std::vector<CostFinding> rank_findings(const TracedLaunch& evidence, double cycles);
 
 }  // namespace warpsmith

@@ -21,7 +21,7 @@ constexpr double tolerated_doubt = 0.05;
 
 // A kernel that reaches past its static shared memory must have been given at least that much more.
 uint32_t least_dynamic_bytes(const Kernel& kernel, const Trace& trace) {
-  const uint64_t start = kernel.arch.sm >= 90 ? chip(kernel.arch).system_shared_bytes : 0;
+  const uint64_t start = chip(kernel.arch).first_shared_address;
   const uint64_t declared = start + kernel.shared_bytes.value_or(0),
                  most = chip(kernel.arch).shared_kb * 1024ULL - chip(kernel.arch).system_shared_bytes + start;
   uint64_t end = declared;
@@ -44,7 +44,7 @@ TraceOptions trace_options(const Gpu& gpu, Arch arch, const BlockNeeds& needs, c
   return options;
 }
 
-std::vector<AccessExcess> access_excesses(const Evidence& evidence) {
+std::vector<AccessExcess> access_excesses(const TracedLaunch& evidence) {
   std::vector<AccessExcess> excesses;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
     if (!evidence.operations[index].memory) continue;
@@ -70,7 +70,7 @@ std::vector<AccessExcess> access_excesses(const Evidence& evidence) {
   return excesses;
 }
 
-void add_shares(Forecast& result, const Evidence& evidence, bool exact) {
+void add_shares(Forecast& result, const TracedLaunch& evidence, bool exact) {
   const FlowGraph& flow = evidence.analysis.flow();
   std::vector<double> loop_shares(flow.loops.size());
   std::map<SourceLine, LineForecast> lines;
@@ -150,16 +150,16 @@ Forecast forecast(const KernelAnalysis& analysis, const Launch& launch, const Gp
 
   const Workload load = find_workload(analysis, environment, trace, *result.gpu, needs, result.occupancy);
   const std::vector<SourceLine> lines = user_lines(kernel);
-  const Evidence evidence{analysis,
-                          operations_of(analysis),
-                          lines,
-                          environment,
-                          trace,
-                          other ? &*other : nullptr,
-                          load,
-                          needs,
-                          result.occupancy,
-                          launch.grid.has_value()};
+  const TracedLaunch evidence{analysis,
+                              operations_of(analysis),
+                              lines,
+                              environment,
+                              trace,
+                              other ? &*other : nullptr,
+                              load,
+                              needs,
+                              result.occupancy,
+                              launch.grid.has_value()};
   LaunchTime time = estimate_time(load, true);
   result.loads = std::move(time.loads);
   result.shares = std::move(time.shares);

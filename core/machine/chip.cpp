@@ -43,6 +43,7 @@ constexpr Column<int Chip::*> numbers[] = {
     {"resident_barriers", &Chip::resident_barriers},
     {"register_partitions", &Chip::register_partitions},
     {"shared_kb", &Chip::shared_kb},
+    {"first_shared_address", &Chip::first_shared_address},
     {"shared_granule", &Chip::shared_granule},
     {"system_shared_bytes", &Chip::system_shared_bytes},
     {"block_registers", &Chip::block_registers},

@@ -44,8 +44,9 @@ struct Chip {
   int resident_barriers = 0;  // 0 where they set no limit
   int register_partitions = 0;
   int shared_kb = 0;
-  int shared_granule = 0;       // a block's shared memory is rounded up to this
-  int system_shared_bytes = 0;  // added to each block's shared memory
+  int shared_granule = 0;        // a block's shared memory is rounded up to this
+  int first_shared_address = 0;  // what lies below is the driver's
+  int system_shared_bytes = 0;   // added to each block's shared memory
 
   int block_registers = 0;      // for all threads of one block
   int static_shared_bytes = 0;  // of one block

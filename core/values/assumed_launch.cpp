@@ -39,7 +39,7 @@ unsigned summands(const Operation& operation) {
     case Op::scaled_add:
       return 2;
     case Op::multiply_add:
-      return operation.sources[1].kind == Source::Kind::number && operation.sources[1].value == 1 ? 5 : 4;
+      return operation.sources[1].kind == Input::Kind::number && operation.sources[1].value == 1 ? 5 : 4;
     case Op::half_multiply_add:
       return 4;
     default:
@@ -54,21 +54,21 @@ Usage find_usage(const KernelAnalysis& analysis) {
   Usage usage;
   std::vector<Origins> registers(first_predicate_location + 32);
   std::map<int64_t, Origins> spilled;
-  const auto add = [&](Origins& to, const Source& source, uint32_t word) {
+  const auto add = [&](Origins& to, const Input& source, uint32_t word) {
     const auto insert = [&](uint16_t offset) {
       if (!to.full() && std::ranges::count(to, offset) == 0) to.push_back(offset);
     };
-    if (source.kind == Source::Kind::reg && !source.negated)
+    if (source.kind == Input::Kind::reg && !source.negated)
       std::ranges::for_each(registers[source.value + word], insert);
-    if (source.kind == Source::Kind::constant && source.bank == 0 && source.value >= base)
+    if (source.kind == Input::Kind::constant && source.bank == 0 && source.value >= base)
       insert(source.value + 4 * uint64_t{word} - base);
   };
   for (const Operation& operation : operations_of(analysis)) {
     std::array<Origins, 4> results;
     for (size_t at = 0; at < operation.sources.size(); ++at) {
-      Source source = operation.sources[at];
+      Input source = operation.sources[at];
       const bool loads = operation.op == Op::load_constant && at == 1;
-      if (loads) source = {.kind = Source::Kind::constant, .bank = operation.amount, .value = source.value};
+      if (loads) source = {.kind = Input::Kind::constant, .bank = operation.amount, .value = source.value};
       const std::string_view name = source.name.view();
       if (name.starts_with("SR_TID.")) usage.thread_axes = std::max(usage.thread_axes, name.back() - 'X' + 1);
       if (name.starts_with("SR_CTAID.")) usage.block_axes = std::max(usage.block_axes, name.back() - 'X' + 1);
@@ -76,7 +76,7 @@ Usage find_usage(const KernelAnalysis& analysis) {
                                       : source.pair ? 2
                                                     : 1);
            ++word) {
-        if (source.kind == Source::Kind::constant && source.bank == 0 && source.value >= base)
+        if (source.kind == Input::Kind::constant && source.bank == 0 && source.value >= base)
           usage.words.insert(static_cast<uint32_t>(source.value - base) / 4 * 4 + 4 * word);
         if (loads || (summands(operation) >> at & 1) != 0) add(results[word], source, word);
       }
@@ -96,7 +96,7 @@ Usage find_usage(const KernelAnalysis& analysis) {
     }
     for (uint32_t word = 0; word < std::min<uint32_t>(operation.result_count, 4); ++word) {
       if (!operation.guard.is_constant())
-        add(results[word], {.kind = Source::Kind::reg, .value = operation.result}, word);
+        add(results[word], {.kind = Input::Kind::reg, .value = operation.result}, word);
       registers[operation.result + word] = results[word];
     }
   }

@@ -113,8 +113,7 @@ class StretchFinder {
       if (std::ranges::count(operation.flags, flag) == 0) continue;
       if (operation.op != Op::float_compare) return analysis_[index].mnemonic == "FCHK";
       const float bound = std::fabs(std::bit_cast<float>(static_cast<uint32_t>(operation.sources[1].value)));
-      return operation.sources[1].kind == Source::Kind::number && bound != 0 &&
-             !(bound > 1e-6F && bound < 64);
+      return operation.sources[1].kind == Input::Kind::number && bound != 0 && !(bound > 1e-6F && bound < 64);
     }
     return false;
   }

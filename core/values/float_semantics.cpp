@@ -20,7 +20,7 @@ float flushed(const Operation& op, float value) {
 }
 
 float float_source(const Operation& op, size_t at, uint64_t raw) {
-  const Source& source = op.sources[at];
+  const Input& source = op.sources[at];
   float value = flushed(op, std::bit_cast<float>(static_cast<uint32_t>(raw)));
   if (source.absolute) value = std::fabs(value);
   return source.negated ? -value : value;

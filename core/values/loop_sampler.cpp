@@ -59,7 +59,7 @@ void LoopSampler::find_tests(const KernelAnalysis& analysis, int loop) {
   std::bitset<flag_count> wanted;
   const auto want = [&](const Operation& operation) {
     wanted.set(operation.guard.flag);
-    for (const Condition condition : operation.conditions) wanted.set(condition.flag);
+    for (const FlagUse condition : operation.conditions) wanted.set(condition.flag);
     wanted.reset(true_flag);
   };
   for (size_t at = 2 * blocks.size(); at-- > 0;) {

@@ -45,7 +45,7 @@ Address read_address(const Instruction& instruction, size_t at, std::span<const 
       return access.operand == address.operand && access.term == number && access.count == 2;
     });
     (term.reg.file == RegisterFile::general ? address.base : address.uniform) = {
-        .kind = Source::Kind::reg, .pair = pair, .value = location_of(term.reg)};
+        .kind = Input::Kind::reg, .pair = pair, .value = location_of(term.reg)};
     if (term.suffix.view().starts_with('X')) address.scale = leading_number(term.suffix.view().substr(1));
   }
   return address;
@@ -74,7 +74,7 @@ void decode_memory_operation(Arch arch, const Instruction& instruction, std::spa
     } else if (copies && is_predicate(operand) && out.conditions.empty()) {
       out.conditions.push_back(condition_of(operand));  // where it is false, zeros are copied
     } else if (!memory.addresses.empty() && out.sources.empty() && operand.is(RegisterFile::general)) {
-      out.sources.push_back(source_of(operand).value_or(Source{}));
+      out.sources.push_back(source_of(operand).value_or(Input{}));
     }
   }
   if (memory.addresses.empty()) out.memory.reset();

@@ -72,7 +72,7 @@ void store_on_stack(const Operation& operation, Warp& warp, const LanePattern& p
   if ((known & pattern.lanes) != pattern.lanes) return warp.forget_stack();
   for (uint32_t word = 0; word * 4 < pattern.bytes; ++word) {
     Lanes value = Lanes::of(0, !operation.sources.empty());
-    if (!operation.sources.empty() && operation.sources[0].kind == Source::Kind::reg)
+    if (!operation.sources.empty() && operation.sources[0].kind == Input::Kind::reg)
       value = warp[static_cast<Location>(operation.sources[0].value) + word];
     if (pattern.bytes < 4 || operation.memory->effect == Effect::atomic) value.known = 0;
     if (const auto slot = common_slot(warp, pattern, known, word)) {

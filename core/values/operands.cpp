@@ -3,7 +3,7 @@
 namespace warpsmith {
 namespace {
 
-bool read_suffix(std::string_view suffix, Source& source) {
+bool read_suffix(std::string_view suffix, Input& source) {
   if (suffix.empty()) return true;
   if (suffix.size() != 2 || (suffix[0] != 'H' && suffix[0] != 'B') || suffix[1] < '0' || suffix[1] > '3')
     return false;
@@ -18,23 +18,23 @@ bool is_predicate(const Operand& operand) {
   return operand.is(RegisterFile::predicate) || operand.is(RegisterFile::uniform_predicate);
 }
 
-Condition condition_of(Register reg, bool negated) {
+FlagUse condition_of(Register reg, bool negated) {
   if (reg.is_constant()) return {true_flag, negated};
   return {static_cast<uint8_t>(std::min<Location>(location_of(reg) - first_predicate_location, carry_flag)),
           negated};
 }
 
-Condition condition_of(const Operand& operand) {
+FlagUse condition_of(const Operand& operand) {
   return condition_of(operand.terms[0].reg, operand.logical_not);
 }
 
-std::optional<Source> source_of(const Operand& operand) {
-  Source source{.negated = operand.negated, .inverted = operand.inverted, .absolute = operand.absolute};
+std::optional<Input> source_of(const Operand& operand) {
+  Input source{.negated = operand.negated, .inverted = operand.inverted, .absolute = operand.absolute};
   if (operand.terms.empty() || !read_suffix(operand.suffix.view(), source)) return {};
   const Term& term = operand.terms[0];
   if (operand.is_address()) {
     if (operand.space != "c" || !term.is_number()) return {};
-    source.kind = Source::Kind::constant;
+    source.kind = Input::Kind::constant;
     source.bank = static_cast<uint8_t>(term.value);
     for (const Term& part : std::span(operand.terms.begin() + 1, operand.terms.end())) {
       if (!part.reg.is_constant()) return {};
@@ -43,10 +43,10 @@ std::optional<Source> source_of(const Operand& operand) {
     }
   } else if (term.kind == TermKind::reg) {
     if (term.reg.is_constant()) return source;
-    source.kind = Source::Kind::reg;
+    source.kind = Input::Kind::reg;
     source.value = location_of(term.reg);
   } else if (term.kind == TermKind::name) {
-    if (term.name != "SRZ") source.kind = Source::Kind::special;
+    if (term.name != "SRZ") source.kind = Input::Kind::special;
     source.name = term.name;
   } else {
     source.value =
@@ -55,8 +55,8 @@ std::optional<Source> source_of(const Operand& operand) {
   return source;
 }
 
-SmallList<Condition, 3> branch_conditions(const Instruction& instruction) {
-  SmallList<Condition, 3> conditions;
+SmallList<FlagUse, 3> branch_conditions(const Instruction& instruction) {
+  SmallList<FlagUse, 3> conditions;
   for (const Operand& operand : instruction.operands) {
     if (conditions.full() || operand.terms.empty()) continue;
     if (is_predicate(operand)) conditions.push_back(condition_of(operand));

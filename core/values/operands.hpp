@@ -6,11 +6,11 @@
 namespace warpsmith {
 
 bool is_predicate(const Operand& operand);
-Condition condition_of(Register reg, bool negated);
-Condition condition_of(const Operand& operand);
+FlagUse condition_of(Register reg, bool negated);
+FlagUse condition_of(const Operand& operand);
 // Nothing if the operand has a suffix or a space that the semantics do not cover.
-std::optional<Source> source_of(const Operand& operand);
+std::optional<Input> source_of(const Operand& operand);
 // What must hold, beside the guard, for a branch to be taken.
-SmallList<Condition, 3> branch_conditions(const Instruction& instruction);
+SmallList<FlagUse, 3> branch_conditions(const Instruction& instruction);
 
 }  // namespace warpsmith

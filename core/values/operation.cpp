@@ -307,10 +307,10 @@ class Decoder {
     if (inputs_.size() != 1 || inputs_[0]->space != "c" || !inputs_[0]->terms[0].is_number()) return false;
     const Operand& operand = *inputs_[0];
     out_.amount = static_cast<uint8_t>(operand.terms[0].value);
-    Source index, offset;
+    Input index, offset;
     for (const Term& term : std::span(operand.terms.begin() + 1, operand.terms.end())) {
       if (term.kind == TermKind::reg && !term.reg.is_constant())
-        index = {.kind = Source::Kind::reg, .value = location_of(term.reg)};
+        index = {.kind = Input::Kind::reg, .value = location_of(term.reg)};
       if (term.is_number()) offset.value = static_cast<uint16_t>(term.value);
     }
     if (index.is_zero() && !typed_ && out_.result_count <= 2) {
@@ -359,12 +359,12 @@ class Decoder {
 
   bool finish() {
     for (const Operand* operand : inputs_) {
-      std::optional<Source> source = source_of(*operand);
+      std::optional<Input> source = source_of(*operand);
       if (!source || out_.sources.full()) return false;
       if (operand->is(TermKind::decimal) && (out_.op > Op::to_float || is("FSEL")))
         source->value = float_bits(operand->terms[0], ValueType::f32).value_or(0);
       source->pair = is_pair(out_.sources.size());
-      if (source->kind == Source::Kind::number && !source->pair) source->value &= UINT32_MAX;
+      if (source->kind == Input::Kind::number && !source->pair) source->value &= UINT32_MAX;
       out_.sources.push_back(*source);
     }
     while (!out_.sources.full()) out_.sources.push_back({});
@@ -380,7 +380,7 @@ class Decoder {
       out_.conditions.push_back({carry_flag});
       if (out_.op == Op::compare) out_.conditions.push_back({zero_flag});
       // The lower words' addition has added the 1 that a negation needs.
-      for (Source& source : out_.sources) source.inverted ^= std::exchange(source.negated, false);
+      for (Input& source : out_.sources) source.inverted ^= std::exchange(source.negated, false);
     }
     if (!out_.has(mode_sets_codes)) return;
     out_.flags.clear();
@@ -430,7 +430,7 @@ void add_unknown_effects(Operation& operation, std::span<const Access> accesses)
     const Location first = location_of(access.first);
     if (first < first_predicate_location) {
       if (!access.write && !operation.memory && !operation.sources.full())
-        operation.sources.push_back({.kind = Source::Kind::reg, .value = first});
+        operation.sources.push_back({.kind = Input::Kind::reg, .value = first});
     } else if (access.write && operation.flags.size() < 6) {
       operation.flags.push_back(condition_of(access.first, false).flag);
       if (access.first.file == RegisterFile::carry) operation.flags.push_back(zero_flag);

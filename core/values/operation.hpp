@@ -59,7 +59,7 @@ enum class Op : uint8_t {
 };
 
 // Modifiers that change what is computed.
-enum Mode : uint32_t {
+enum OperationMode : uint32_t {
   mode_extended = 1U << 0,  // takes the carry, or the outcome, of the lower words
   mode_high = 1U << 1,
   mode_wide = 1U << 2,  // the result has 64 bits
@@ -82,9 +82,9 @@ struct IntegerType {
 };
 
 // The outcomes of a comparison, as bits.
-enum Outcome : uint8_t { less = 1, equal = 2, greater = 4, unordered = 8 };
+enum Relation : uint8_t { less = 1, equal = 2, greater = 4, unordered = 8 };
 
-struct Source {
+struct Input {
   enum class Kind : uint8_t { number, reg, constant, special };
 
   Kind kind = Kind::number;
@@ -104,7 +104,7 @@ struct Source {
 // Predicates are numbered from first_predicate_location. The condition codes and PT follow them.
 constexpr uint8_t carry_flag = 16, zero_flag = 17, true_flag = 18, unknown_flag = 19, flag_count = 20;
 
-struct Condition {
+struct FlagUse {
   uint8_t flag = true_flag;
   bool negated = false;
 
@@ -116,8 +116,8 @@ struct Address {
   MemorySpace space = MemorySpace::none;
   int8_t operand = 0;
   uint8_t scale = 1;
-  Source base;
-  Source uniform;
+  Input base;
+  Input uniform;
   int64_t offset = 0;
 };
 
@@ -140,9 +140,9 @@ struct Operation {
   std::array<uint8_t, 2> table{};    // truth tables, for the result and for the second predicate
   std::array<IntegerType, 2> types;  // in written order
   uint32_t modes = 0;
-  Condition guard;
-  SmallList<Source, 3> sources;
-  SmallList<Condition, 3> conditions;
+  FlagUse guard;
+  SmallList<Input, 3> sources;
+  SmallList<FlagUse, 3> conditions;
   uint16_t result = no_result;  // a Location
   uint8_t result_count = 0;
   SmallList<uint8_t, 7> flags;            // that it writes; true_flag where one is dropped

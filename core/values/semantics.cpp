@@ -16,18 +16,18 @@ int64_t extend(uint64_t raw, int bits, bool is_signed) {
                    : static_cast<int64_t>(raw << spare >> spare);
 }
 
-uint64_t part_of(const Source& source, uint64_t raw) {
+uint64_t part_of(const Input& source, uint64_t raw) {
   return source.bits == 0 ? raw : raw >> source.first_bit & low_ones(source.bits);
 }
 
-uint64_t bits_of(const Source& source, uint64_t raw) { return (source.inverted ? ~raw : raw) & word_mask; }
+uint64_t bits_of(const Input& source, uint64_t raw) { return (source.inverted ? ~raw : raw) & word_mask; }
 
 // An adder inverts and carries 1 in, so minus zero is 2^32.
-uint64_t addend(const Source& source, uint64_t word) {
+uint64_t addend(const Input& source, uint64_t word) {
   return source.negated || source.inverted ? (~word & word_mask) + (source.negated ? 1 : 0) : word;
 }
 
-Word wide_addend(const Source& source, uint64_t pair) {
+Word wide_addend(const Input& source, uint64_t pair) {
   return source.negated || source.inverted ? Word{~pair} + (source.negated ? 1 : 0) : pair;
 }
 
@@ -102,7 +102,7 @@ LaneOutput absolute(const Operation& /*op*/, const LaneInput& in) {
   return {static_cast<uint64_t>(std::abs(extend(in.a, 32, true)))};
 }
 
-Outcome order(uint64_t a, uint64_t b, IntegerType type) {
+Relation order(uint64_t a, uint64_t b, IntegerType type) {
   const uint64_t sign = type.is_signed ? uint64_t{1} << (type.bits - 1) : 0;
   return a == b ? equal : (a ^ sign) < (b ^ sign) ? less : greater;
 }
@@ -206,12 +206,12 @@ LaneOutput reverse(const Operation& /*op*/, const LaneInput& in) { return {rever
 
 LaneOutput select(const Operation& op, const LaneInput& in) {
   constexpr uint64_t sign = 0x80000000;
-  const Source& source = op.sources[in.p ? 0 : 1];
+  const Input& source = op.sources[in.p ? 0 : 1];
   return {((in.p ? in.a : in.b) & ~(source.absolute ? sign : 0)) ^ (source.negated ? sign : 0)};
 }
 
 LaneOutput compare(const Operation& op, const LaneInput& in) {
-  Outcome outcome = order(in.a, in.b, op.types[0]);
+  Relation outcome = order(in.a, in.b, op.types[0]);
   if (outcome == equal && op.has(mode_extended)) {
     if (op.conditions.size() < 3) return decide(op, in.q, in.p);
     // The carry and zero flags of subtracting the lower words.
@@ -258,7 +258,7 @@ void each_lane(const Operation& op, const WarpInput& in, int lanes, WarpOutput& 
 
 }  // namespace
 
-int64_t integer_value(const Source& source, uint64_t raw, IntegerType type) {
+int64_t integer_value(const Input& source, uint64_t raw, IntegerType type) {
   const auto value = static_cast<uint64_t>(extend(raw >> source.first_bit, type.bits, type.is_signed));
   const bool negative = type.is_signed && value >> 63 != 0;
   return static_cast<int64_t>((source.absolute && negative) != source.negated ? -value : value);

@@ -53,7 +53,7 @@ struct WarpOutput {
 void compute_lanes(const Operation& operation, const WarpInput& in, int lanes, WarpOutput& out);
 bool is_float(Op op);
 // The source as a signed or unsigned number of that type, with its sign and part applied.
-int64_t integer_value(const Source& source, uint64_t raw, IntegerType type);
+int64_t integer_value(const Input& source, uint64_t raw, IntegerType type);
 LaneOutput compute_float(const Operation& operation, const LaneInput& in);
 // The result of a comparison with that outcome.
 LaneOutput decide(const Operation& operation, bool holds, bool p);

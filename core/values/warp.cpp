@@ -92,7 +92,7 @@ void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
   }
 }
 
-Flag Warp::flag(Condition condition) const {
+Flag Warp::flag(FlagUse condition) const {
   const Flag own = flags_[condition.flag];
   return {condition.negated ? ~own.set : own.set, own.known};
 }
@@ -160,15 +160,15 @@ Lanes Warp::special(Symbol name) const {
   }
 }
 
-const Lanes& Warp::read(const Source& source, int word, Lanes& scratch) const {
+const Lanes& Warp::read(const Input& source, int word, Lanes& scratch) const {
   if (word == 1 && !source.pair) return zeros;
   switch (source.kind) {
-    case Source::Kind::reg:
+    case Input::Kind::reg:
       return slots_[source.value + word];
-    case Source::Kind::number:
+    case Input::Kind::number:
       return source.value == 0 ? zeros
                                : scratch = Lanes::of(static_cast<uint32_t>(source.value >> 32 * word));
-    case Source::Kind::constant: {
+    case Input::Kind::constant: {
       const ConstantWord found =
           environment_.constant(source.bank, static_cast<uint32_t>(source.value) + 4 * word);
       return scratch = Lanes::of(found.value, found.known);
@@ -182,8 +182,8 @@ const Lanes& Warp::read(const Source& source, int word, Lanes& scratch) const {
 bool Warp::compute(const Operation& operation, LaneMask active, Result& out) const {
   static thread_local std::array<Lanes, 6> scratch;
   if (is_float(operation.op) && operation.op != Op::float_compare &&
-      std::ranges::any_of(operation.sources, [&](const Source& source) {
-        return source.kind == Source::Kind::reg && (slots_[source.value].known & active) == 0;
+      std::ranges::any_of(operation.sources, [&](const Input& source) {
+        return source.kind == Input::Kind::reg && (slots_[source.value].known & active) == 0;
       }))
     return false;
 
@@ -227,7 +227,7 @@ void Warp::compute_across(const Operation& operation, LaneMask active, Result& o
   out.lanes.low[0] = a.words[leader];
   out.lanes.high[0] = out.lanes.first = out.lanes.second = 0;
   if (operation.op == Op::vote) {
-    const Flag votes = flag(operation.conditions.empty() ? Condition{} : operation.conditions[0]);
+    const Flag votes = flag(operation.conditions.empty() ? FlagUse{} : operation.conditions[0]);
     const LaneMask ballot = votes.set & active;
     out.known = everywhere((votes.known & active) == active);
     out.lanes.low[0] = ballot;
@@ -307,8 +307,8 @@ void Warp::move_predicates(const Operation& operation, LaneMask lanes, LaneMask 
 // The results take the stand-ins of a source that differs between lanes, if there is one.
 void Warp::make_unknown(const Operation& operation, LaneMask lanes) {
   const Lanes* like = &zeros;
-  for (const Source& source : operation.sources) {
-    if (source.kind == Source::Kind::reg && like->uniform) like = &slots_[source.value];
+  for (const Input& source : operation.sources) {
+    if (source.kind == Input::Kind::reg && like->uniform) like = &slots_[source.value];
   }
   for (Location slot = operation.result; slot < Location{operation.result} + operation.result_count; ++slot) {
     Lanes& old = slots_[slot];

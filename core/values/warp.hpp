@@ -41,10 +41,10 @@ class Warp {
 
   const Lanes& operator[](Location slot) const { return slots_[slot]; }
   void write(Location slot, const Lanes& value, LaneMask lanes);
-  Flag flag(Condition condition) const;
+  Flag flag(FlagUse condition) const;
   void write_flag(uint8_t number, Flag value, LaneMask lanes);
   // The lower or upper word of a source. The result may lie in `scratch`.
-  const Lanes& read(const Source& source, int word, Lanes& scratch) const;
+  const Lanes& read(const Input& source, int word, Lanes& scratch) const;
   // Runs an operation that touches no memory, in those lanes of the path that its guard lets through. Returns
   // whether each lane had to be computed by itself.
   bool execute(const Operation& operation, LaneMask path);

@@ -129,7 +129,7 @@ void WarpTracer::execute(const Path& path, const Stretch& stretch, double weight
 LaneMask WarpTracer::lanes_taking(Path& path, const Stretch& stretch, double weight) {
   const Operation& branch = operations_[stretch.end - 1];
   Flag condition = warp_.flag(branch.guard);
-  for (const Condition own : branch.conditions) {
+  for (const FlagUse own : branch.conditions) {
     const Flag other = warp_.flag(own);
     const LaneMask known_false = (condition.known & ~condition.set) | (other.known & ~other.set);
     condition = {condition.set & other.set, (condition.known & other.known) | known_false};

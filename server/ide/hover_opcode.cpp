@@ -95,6 +95,7 @@ std::string opcode_hover_text(const Cursor& cursor) {
     return known ? modifier_text(mnemonic, to_upper(cursor.word())) + "\n\n" + text : "";
   }
   text += "\n\n";
+  if (encoded) text += lanes_text(cursor);
   if (reference) text += as_prose(reference->description) + "\n\n";
   if (!encoded) return text + forms_text(arch, mnemonic);
   for (const Symbol modifier : instruction->modifiers)

@@ -9,8 +9,8 @@
 #include "core/machine/chip.hpp"
 #include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
+#include "core/values/logic_table.hpp"
 #include "server/ide/hover_text.hpp"
-#include "server/ide/logic_table.hpp"
 #include "server/ide/markdown.hpp"
 
 namespace warpsmith::ide {
@@ -59,7 +59,7 @@ std::string register_text(const Cursor& cursor, Register reg) {
       ((cursor.analysis().banks()[cursor.indexes[0]].cached_operands >> cursor.operand) & 1) != 0) {
     text += " It comes from the reuse cache, and reads no bank.";
   }
-  for (const Access& access : touched) text += flow_text(cursor, access);
+  for (const Access& access : touched) text += value_text(cursor, access) + flow_text(cursor, access);
   return text;
 }
 

@@ -9,6 +9,10 @@ std::string control_text(const Cursor& cursor, const FileContext& context);
 // On a mnemonic or a modifier.
 std::string opcode_hover_text(const Cursor& cursor);
 std::string operand_text(const Cursor& cursor);
+// What the register of that access holds, as a paragraph to append.
+std::string value_text(const Cursor& cursor, const Access& access);
+// Of a memory instruction: its address, and how its lanes fall on banks or sectors. Whole paragraphs.
+std::string lanes_text(const Cursor& cursor);
 // Of a number in the instruction's operand, read as the instruction reads it.
 std::string number_text(const Instruction& instruction, size_t operand, const Term& term);
 

@@ -1,8 +1,8 @@
 // The features for reading code.
 #include <doctest/doctest.h>
 
+#include "core/values/logic_table.hpp"
 #include "server/ide/kernel_labels.hpp"
-#include "server/ide/logic_table.hpp"
 #include "server/ide/markdown.hpp"
 #include "tests/server/client.hpp"
 #include "tests/server/samples.hpp"
@@ -172,8 +172,8 @@ TEST_CASE("every truth table gets a formula that computes it") {
     }
   };
   for (int table = 0; table < 256; ++table)
-    CHECK((Evaluator{ide::logic_formula(table, {"a", "b", "c"})}.chain() & 0xff) == table);
-  CHECK(ide::logic_formula(0x96, {"a", "b", "c"}) == "a ^ b ^ c");
+    CHECK((Evaluator{logic_formula(table, {"a", "b", "c"})}.chain() & 0xff) == table);
+  CHECK(logic_formula(0x96, {"a", "b", "c"}) == "a ^ b ^ c");
 }
 
 TEST_CASE_FIXTURE(Reader, "text from the file stays text in a hover") {

@@ -26,7 +26,7 @@ const AccessTrace& costliest(const Sites& sites) {
                                     [](const AccessTrace* site) { return site->units - site->ideal; });
 }
 
-std::string_view verb(const Evidence& evidence, const AccessTrace& access) {
+std::string_view verb(const TracedLaunch& evidence, const AccessTrace& access) {
   const Effect effect = evidence.operations[access.instruction].memory->effect;
   const bool copies_here = access.space == MemorySpace::shared &&
                            evidence.operations[access.instruction].memory->addresses.size() == 2;
@@ -34,7 +34,8 @@ std::string_view verb(const Evidence& evidence, const AccessTrace& access) {
 }
 
 // Gives the accesses the least cost that their bytes can have, in `instructions` times as many instructions.
-std::function<void(Workload&)> make_ideal(const Evidence& evidence, Sites sites, double instructions = 1) {
+std::function<void(Workload&)> make_ideal(const TracedLaunch& evidence, Sites sites,
+                                          double instructions = 1) {
   return [&evidence, sites = std::move(sites), instructions](Workload& load) {
     std::set<uint32_t> done;
     for (const AccessTrace* site : sites) {
@@ -60,7 +61,7 @@ std::function<void(Workload&)> make_ideal(const Evidence& evidence, Sites sites,
   };
 }
 
-Suspect bank_conflict(const Evidence& evidence, const Sites& sites) {
+Suspect bank_conflict(const TracedLaunch& evidence, const Sites& sites) {
   const AccessTrace& worst = costliest(sites);
   const int64_t stride = std::abs(worst.worst.stride().value_or(0)), bytes = worst.worst.bytes;
   const double requests = sum(sites, &AccessTrace::requests);
@@ -85,7 +86,7 @@ Suspect bank_conflict(const Evidence& evidence, const Sites& sites) {
   return suspect;
 }
 
-Suspect uncoalesced(const Evidence& evidence, const Sites& sites) {
+Suspect uncoalesced(const TracedLaunch& evidence, const Sites& sites) {
   const AccessTrace& worst = costliest(sites);
   const int64_t stride = std::abs(worst.worst.stride().value_or(0));
   const double requests = sum(sites, &AccessTrace::requests);
@@ -120,7 +121,7 @@ std::string vector_advice(int64_t bytes, int64_t together) {
 
 // The accesses of which each thread has several side by side, that together cover the distance to the next
 // lane.
-std::set<const AccessTrace*> find_splinters(const Evidence& evidence, const Sites& wasteful) {
+std::set<const AccessTrace*> find_splinters(const TracedLaunch& evidence, const Sites& wasteful) {
   std::map<std::tuple<int, Effect, int64_t>, std::pair<std::set<uint64_t>, Sites>> families;
   for (const AccessTrace* site : wasteful) {
     const int64_t stride = site->worst.stride().value_or(0), bytes = site->worst.bytes;
@@ -140,7 +141,7 @@ std::set<const AccessTrace*> find_splinters(const Evidence& evidence, const Site
   return splinters;
 }
 
-Suspect splintered(const Evidence& evidence, const Sites& sites) {
+Suspect splintered(const TracedLaunch& evidence, const Sites& sites) {
   const AccessTrace& worst = costliest(sites);
   const int64_t stride = worst.worst.stride().value_or(widest_access), bytes = worst.worst.bytes;
   return {"narrow-access",
@@ -154,7 +155,7 @@ Suspect splintered(const Evidence& evidence, const Sites& sites) {
 }
 
 // With wider accesses each thread handles several elements, and waits once for all of them.
-void find_narrow_streams(const Evidence& evidence, Suspects& out) {
+void find_narrow_streams(const TracedLaunch& evidence, Suspects& out) {
   Sites narrow;
   double all_bytes = 0, narrow_bytes = 0;
   for (const AccessTrace& access : evidence.trace.accesses) {
@@ -194,8 +195,8 @@ void find_narrow_streams(const Evidence& evidence, Suspects& out) {
 
 }  // namespace
 
-void find_wasteful_accesses(const Evidence& evidence, Suspects& out) {
-  Groups<const AccessTrace*> conflicts, scattered, split;
+void find_wasteful_accesses(const TracedLaunch& evidence, Suspects& out) {
+  ByLine<const AccessTrace*> conflicts, scattered, split;
   Sites wasteful;
   for (const AccessTrace& access : evidence.trace.accesses) {
     const double excess = std::min(access.excess(), evidence.in_other_launch(access).excess());

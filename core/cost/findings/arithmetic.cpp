@@ -14,20 +14,20 @@ bool converts_double(const Instruction& instruction) {
   return instruction.mnemonic == "F2F" && instruction.has_modifier("F64") && instruction.has_modifier("F32");
 }
 
-double executions(const Evidence& evidence, const Indexes& indexes) {
+double executions(const TracedLaunch& evidence, const Indexes& indexes) {
   double total = 0;
   for (const uint32_t index : indexes) total += evidence.trace.instructions[index].executed;
   return total;
 }
 
-uint32_t hottest(const Evidence& evidence, const Indexes& indexes) {
+uint32_t hottest(const TracedLaunch& evidence, const Indexes& indexes) {
   return *std::ranges::max_element(
       indexes, {}, [&](uint32_t index) { return evidence.trace.instructions[index].executed; });
 }
 
 // Doubles are taken to be an accident on a line that converts them from or to floats.
-void find_doubles(const Evidence& evidence, Suspects& out) {
-  Groups<uint32_t> conversions, arithmetic;
+void find_doubles(const TracedLaunch& evidence, Suspects& out) {
+  ByLine<uint32_t> conversions, arithmetic;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
     const InstructionWork& work = evidence.load.instructions[index];
     if (work.executed > 0 && converts_double(evidence.analysis[index]))
@@ -73,7 +73,8 @@ struct Quotient {
 // loop.
 class SequenceFinder {
  public:
-  explicit SequenceFinder(const Evidence& evidence) : evidence_(evidence), marks_(first_variable_location) {}
+  explicit SequenceFinder(const TracedLaunch& evidence)
+      : evidence_(evidence), marks_(first_variable_location) {}
 
   std::map<std::pair<SourceLine, int>, Quotient> find() {
     for (uint32_t index = 0; index < evidence_.operations.size(); ++index) {
@@ -132,13 +133,13 @@ class SequenceFinder {
     return {mark.kind, mark.left - 1};
   }
 
-  const Evidence& evidence_;
+  const TracedLaunch& evidence_;
   std::vector<Mark> marks_;
   std::map<std::pair<SourceLine, int>, Quotient> found_;
 };
 
 // The blocks of the routine that a call leads to, if it is one of the compiler's divisions.
-Indexes division_routine(const Evidence& evidence, uint32_t call) {
+Indexes division_routine(const TracedLaunch& evidence, uint32_t call) {
   const FlowGraph& flow = evidence.analysis.flow();
   const Block& caller = flow.blocks[flow.block_of[call]];
   const std::string_view name = evidence.analysis[call].operands.empty()
@@ -161,7 +162,7 @@ Indexes division_routine(const Evidence& evidence, uint32_t call) {
   return body;
 }
 
-void find_divisions(const Evidence& evidence, Suspects& out) {
+void find_divisions(const TracedLaunch& evidence, Suspects& out) {
   auto quotients = SequenceFinder(evidence).find();
   std::map<std::pair<SourceLine, int>, std::vector<std::pair<Indexes, double>>> routines;
   std::set<uint32_t> in_routines;
@@ -207,7 +208,7 @@ void find_divisions(const Evidence& evidence, Suspects& out) {
 
 }  // namespace
 
-void find_slow_arithmetic(const Evidence& evidence, Suspects& out) {
+void find_slow_arithmetic(const TracedLaunch& evidence, Suspects& out) {
   find_doubles(evidence, out);
   find_divisions(evidence, out);
 }

@@ -7,10 +7,10 @@
 
 namespace warpsmith {
 
-void find_contended_atomics(const Evidence& evidence, Suspects& out) {
+void find_contended_atomics(const TracedLaunch& evidence, Suspects& out) {
   // Enough of them on each address that combining them first is worth the trouble.
   constexpr double crowded = 256;
-  Groups<const AccessTrace*> groups;
+  ByLine<const AccessTrace*> groups;
   for (const AccessTrace& access : evidence.trace.accesses) {
     if (access.repeats == 0) continue;
     const bool contended =

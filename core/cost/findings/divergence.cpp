@@ -5,11 +5,11 @@
 
 namespace warpsmith {
 
-void find_divergence(const Evidence& evidence, Suspects& out) {
+void find_divergence(const TracedLaunch& evidence, Suspects& out) {
   // Where data decides, the lanes may well agree. A short stretch, such as in the math library, is not worth
   // a doubt.
   constexpr size_t long_stretch = 48;
-  Groups<uint32_t> groups;
+  ByLine<uint32_t> groups;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
     const InstructionTrace& traced = evidence.trace.instructions[index];
     if (traced.narrowed_by == no_instruction || traced.executed == 0) continue;

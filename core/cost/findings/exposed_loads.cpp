@@ -18,7 +18,7 @@ struct LoneLoad {
 
 class BatchFinder {
  public:
-  explicit BatchFinder(const Evidence& evidence)
+  explicit BatchFinder(const TracedLaunch& evidence)
       : evidence_(evidence), arch_(evidence.analysis.kernel().arch) {}
 
   // A batch is the loads that are on their way when the first of them is awaited.
@@ -71,7 +71,7 @@ class BatchFinder {
     scoreboards_ = 0;
   }
 
-  const Evidence& evidence_;
+  const TracedLaunch& evidence_;
   Arch arch_;
   std::vector<const AccessTrace*> batch_;
   uint8_t scoreboards_ = 0;
@@ -80,8 +80,8 @@ class BatchFinder {
 
 }  // namespace
 
-void find_exposed_loads(const Evidence& evidence, Suspects& out) {
-  Groups<LoneLoad> groups;
+void find_exposed_loads(const TracedLaunch& evidence, Suspects& out) {
+  ByLine<LoneLoad> groups;
   const std::vector<LoneLoad> all = BatchFinder(evidence).find();
   for (const LoneLoad& load : all) groups[evidence.group_of(load.instruction)].push_back(load);
   const FlowGraph& flow = evidence.analysis.flow();

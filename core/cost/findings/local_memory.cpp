@@ -8,9 +8,9 @@ namespace warpsmith {
 namespace {
 
 // The stack is one cause for the whole kernel. It is shown at the line that has most of its traffic.
-Suspect on_stack(const Evidence& evidence, const std::vector<const AccessTrace*>& sites,
+Suspect on_stack(const TracedLaunch& evidence, const std::vector<const AccessTrace*>& sites,
                  bool prefer_indexed) {
-  Groups<const AccessTrace*> groups;
+  ByLine<const AccessTrace*> groups;
   for (const AccessTrace* site : sites) groups[evidence.group_of(site->instruction)].push_back(site);
   Suspect suspect;
   double most = -1;
@@ -32,7 +32,7 @@ Suspect on_stack(const Evidence& evidence, const std::vector<const AccessTrace*>
 
 }  // namespace
 
-void find_local_traffic(const Evidence& evidence, Suspects& out) {
+void find_local_traffic(const TracedLaunch& evidence, Suspects& out) {
   const std::vector<bool> is_spill = find_spills(evidence.analysis);
   std::vector<const AccessTrace*> spills, arrays;
   bool array_is_read = false;

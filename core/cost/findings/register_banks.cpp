@@ -7,7 +7,7 @@
 
 namespace warpsmith {
 
-void find_register_conflicts(const Evidence& evidence, Suspects& out) {
+void find_register_conflicts(const TracedLaunch& evidence, Suspects& out) {
   const FlowGraph& flow = evidence.analysis.flow();
   std::map<int, std::vector<uint32_t>> by_loop;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {

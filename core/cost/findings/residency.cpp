@@ -6,14 +6,14 @@
 namespace warpsmith {
 namespace {
 
-bool reads_block_index(const Evidence& evidence) {
+bool reads_block_index(const TracedLaunch& evidence) {
   return std::ranges::any_of(evidence.operations, [](const Operation& operation) {
     return !operation.sources.empty() && operation.sources[0].name.view().starts_with("SR_CTAID");
   });
 }
 
 // Whether a problem can be cut finer is not for us to know, so this counts on twice the blocks and no more.
-Suspect small_grid(const Evidence& evidence) {
+Suspect small_grid(const TracedLaunch& evidence) {
   return {
       "low-occupancy",
       0,
@@ -30,7 +30,7 @@ Suspect small_grid(const Evidence& evidence) {
 
 }  // namespace
 
-void find_low_occupancy(const Evidence& evidence, Suspects& out) {
+void find_low_occupancy(const TracedLaunch& evidence, Suspects& out) {
   const Workload& load = evidence.load;
   const Occupancy& now = evidence.occupancy;
   const double blocks_each = load.blocks / load.gpu->multiprocessors;

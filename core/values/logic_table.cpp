@@ -1,6 +1,6 @@
-#include "server/ide/logic_table.hpp"
+#include "core/values/logic_table.hpp"
 
-namespace warpsmith::ide {
+namespace warpsmith {
 namespace {
 
 constexpr std::array<uint8_t, 3> input_tables{0xf0, 0xcc, 0xaa};
@@ -62,4 +62,4 @@ std::string logic_formula(uint8_t table, const std::array<std::string, 3>& input
   return spell(formulas, table, 0, inputs);
 }
 
-}  // namespace warpsmith::ide
+}  // namespace warpsmith

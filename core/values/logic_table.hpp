@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string>
 
-namespace warpsmith::ide {
+namespace warpsmith {
 
 // A shortest one with &, |, ^ and ~. The inputs' own tables are 0xf0, 0xcc and 0xaa.
 std::string logic_formula(uint8_t table, const std::array<std::string, 3>& inputs);
 
-}  // namespace warpsmith::ide
+}  // namespace warpsmith

@@ -1,0 +1,152 @@
+#include "core/values/address_bounds.hpp"
+
+#include <utility>
+
+#include "core/analysis/flow.hpp"
+#include "core/machine/chip.hpp"
+#include "core/program/linkage.hpp"
+#include "core/values/semantics.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr uint32_t none = UINT32_MAX, several = none - 1;
+constexpr int longest_chain = 12;
+
+Interval exactly(int64_t value) { return {value, value, static_cast<uint32_t>(value), 32}; }
+bool is_exact(const Interval& value) { return value.least == value.most && !value.on_stack; }
+
+// What wraps around keeps only its low bits.
+Interval within_a_word(Interval value, bool bounded) {
+  if (!bounded || value.least <= INT32_MIN || value.most >= INT32_MAX)
+    value = {.residue = value.residue, .aligned_bits = value.aligned_bits};
+  return value;
+}
+
+Interval sum(const Interval& a, const Interval& b) {
+  return within_a_word({a.least + b.least, a.most + b.most, a.residue + b.residue,
+                        std::min(a.aligned_bits, b.aligned_bits), a.on_stack || b.on_stack},
+                       a.bounded() && b.bounded() && !(a.on_stack && b.on_stack));
+}
+
+Interval scaled(const Interval& a, int64_t factor) {
+  if (factor == 1) return a;
+  if (factor == 0) return exactly(0);
+  const bool bounded = a.bounded() && !a.on_stack;
+  const auto [least, most] = std::minmax({bounded ? a.least * factor : 0, bounded ? a.most * factor : 0});
+  return within_a_word({least, most, a.residue * static_cast<uint32_t>(factor),
+                        std::min(a.aligned_bits + std::countr_zero(static_cast<uint32_t>(factor)), 32)},
+                       bounded);
+}
+
+Interval masked(const Interval& a, int64_t mask) {
+  const auto bits = static_cast<uint32_t>(mask);
+  if (is_exact(a)) return exactly(static_cast<int32_t>(a.residue & bits));
+  return within_a_word({0, mask, a.residue & bits, std::max(a.aligned_bits, std::countr_zero(bits))},
+                       mask >= 0);
+}
+
+Interval special(Symbol name) {
+  if (name.view().starts_with("SR_TID.")) return {0, 1023};
+  return name == "SR_LANEID" ? Interval{0, warp_size - 1} : Interval{};
+}
+
+}  // namespace
+
+AddressBounds::AddressBounds(const KernelAnalysis& analysis)
+    : analysis_(analysis), writers_(analysis.accesses().all().size(), none) {
+  const FlowGraph& flow = analysis.flow();
+  const AccessTable& accesses = analysis.accesses();
+  // The last write of each register, and the write that all later blocks see.
+  std::vector<uint32_t> last(first_predicate_location, none), lasting(first_predicate_location, none);
+  const bool entry_runs_once = flow.blocks[0].predecessors.empty();
+  const bool hidden_writes =
+      is_function(analysis.kernel()) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
+      std::ranges::count(analysis.kernel().instructions, nullptr, &Instruction::form) != 0;
+  for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
+    const uint32_t block = flow.block_of[index];
+    for (const Access& access : accesses[index]) {
+      const Location first = location_of(access.first);
+      if (first >= first_predicate_location) continue;
+      if (!access.write && last[first] < several && last[first] >= flow.blocks[block].begin)
+        writers_[&access - accesses.all().data()] = last[first];
+      for (Location own = first; access.write && own < first + access.count; ++own) {
+        const bool plain = own == first && analysis[index].guard.always();
+        last[own] = plain ? index : several;
+        lasting[own] = plain && (lasting[own] == none || (block == 0 && entry_runs_once)) ? index : several;
+      }
+    }
+    if (analysis[index].form == nullptr) std::ranges::fill(last, several);
+  }
+  for (size_t at = flow.blocks.size() > 1 && !hidden_writes
+                       ? accesses[flow.blocks[1].begin].data() - accesses.all().data()
+                       : writers_.size();
+       at < writers_.size(); ++at) {
+    const Location location = location_of(accesses.all()[at].first);
+    if (writers_[at] == none && location < first_predicate_location) writers_[at] = lasting[location];
+  }
+}
+
+Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
+  Interval value;
+  if (source.bits != 0 || source.inverted || source.absolute) return value;
+  if (source.kind == Input::Kind::number) value = exactly(static_cast<int32_t>(source.value));
+  if (source.kind == Input::Kind::special) value = special(source.name);
+  if (source.kind == Input::Kind::constant && source.bank == 0 &&
+      std::cmp_equal(source.value, chip(analysis_.kernel().arch).stack_top_constant))
+    value = {0, 0, 0, 4, true};
+  if (source.kind == Input::Kind::reg && depth < longest_chain) {
+    for (const Access& access : analysis_.accesses()[index]) {
+      const uint32_t writer = writers_[&access - analysis_.accesses().all().data()];
+      if (!access.write && location_of(access.first) == source.value && writer < several)
+        value = result(writer, depth + 1);
+    }
+  }
+  return source.negated ? scaled(value, -1) : value;
+}
+
+Interval AddressBounds::result(uint32_t index, int depth) {
+  // A value that depends on itself is met here again, and is then unknown.
+  if (const auto [found, added] = results_.try_emplace(index); !added) return found->second;
+  const Interval value = compute(
+      index, decode_operation(analysis_.kernel().arch, analysis_[index], analysis_.accesses()[index]), depth);
+  return results_[index] = value;
+}
+
+Interval AddressBounds::compute(uint32_t index, const Operation& operation, int depth) {
+  if (operation.has(mode_extended | mode_high | mode_right)) return {};
+  const auto source = [&](size_t at) { return read(index, operation.sources[at], depth); };
+  const auto times = [](const Interval& a, const Interval& b) {
+    return is_exact(b) ? scaled(a, b.least) : is_exact(a) ? scaled(b, a.least) : Interval{};
+  };
+  switch (operation.op) {
+    case Op::move:
+      return source(0);
+    case Op::add:
+      return operation.has(mode_left) ? Interval{} : sum(sum(source(0), source(1)), source(2));
+    case Op::multiply_add:
+      return sum(times(source(0), source(1)), source(2));
+    case Op::scaled_add:
+      return sum(scaled(source(0), int64_t{1} << (operation.amount & 31)), source(1));
+    case Op::shift: {
+      const Interval count = source(1);
+      return operation.has(mode_left) && is_exact(count) && count.residue < 31
+                 ? scaled(source(0), int64_t{1} << count.residue)
+                 : Interval{};
+    }
+    case Op::logic: {
+      const Interval mask = operation.table[0] == 0xc0 ? source(1) : Interval{};
+      return is_exact(mask) ? masked(source(0), mask.least) : Interval{};
+    }
+    default:
+      return {};
+  }
+}
+
+Interval AddressBounds::of(uint32_t index, const Address& address) {
+  const Interval base = scaled(read(index, address.base, 0), address.scale);
+  if (base.aligned_bits == 0 && !base.bounded()) return {};
+  return sum(sum(base, read(index, address.uniform, 0)), exactly(static_cast<int32_t>(address.offset)));
+}
+
+}  // namespace warpsmith

@@ -1,0 +1,37 @@
+// What is certain of an address for any launch and any data. It looks only at straight code and at registers
+// that are written once, so it is cheap enough for every keystroke.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/values/operation.hpp"
+
+namespace warpsmith {
+
+// The numbers from `least` to `most` that are `residue` modulo 2^`aligned_bits`.
+struct Interval {
+  int64_t least = INT32_MIN, most = UINT32_MAX;
+  uint32_t residue = 0;
+  int aligned_bits = 0;
+  bool on_stack = false;  // counted from where the stack pointer starts
+
+  bool bounded() const { return least > INT32_MIN && most < UINT32_MAX; }
+};
+
+class AddressBounds {
+ public:
+  explicit AddressBounds(const KernelAnalysis& analysis);
+  // Of the lower word of an address of that instruction.
+  Interval of(uint32_t index, const Address& address);
+
+ private:
+  Interval read(uint32_t index, const Input& source, int depth);
+  Interval result(uint32_t index, int depth);
+  Interval compute(uint32_t index, const Operation& operation, int depth);
+
+  const KernelAnalysis& analysis_;
+  std::vector<uint32_t> writers_;  // by access: the one instruction whose result it can read, if there is one
+  std::unordered_map<uint32_t, Interval> results_;
+};
+
+}  // namespace warpsmith
