@@ -24,7 +24,8 @@ constexpr Location location_of(Register reg) {
   return reg.number + (file < 2 ? file * first_uniform_location : first_predicate_location + (file - 2) * 8);
 }
 constexpr bool is_variable(Location location) { return location >= first_variable_location; }
-// Whether it takes up a general register.
+// Whether it takes up a general register. Names of the other files get their numbers first of all, so only
+// the allocator meets them as variables, and it asks file_of().
 constexpr bool is_general(Location location) {
   return location < first_uniform_location || is_variable(location);
 }
@@ -39,6 +40,14 @@ inline Location location_of(const Kernel& kernel, const Access& access) {
 }
 // Not for a variable.
 Register register_at(Location location);
+inline RegisterFile file_of(const Kernel& kernel, Location location) {
+  return is_variable(location) ? kernel.variables[location - first_variable_location].file
+                               : register_at(location).file;
+}
+// Of the predicate that guards the instruction, which must not be PT.
+inline Location guard_location(const Kernel& kernel, const Instruction& instruction) {
+  return location_of(kernel, {.first = instruction.guard.reg, .variable = instruction.guard_variable});
+}
 // "R4", or a variable's name.
 std::string location_name(const Kernel& kernel, Location location);
 

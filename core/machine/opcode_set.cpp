@@ -10,11 +10,27 @@ namespace warpsmith {
 namespace {
 
 // In the order of Trait.
-constexpr auto trait_names = std::to_array<std::string_view>(
-    {"$commutative", "$partial-write", "$volatile", "$barrier", "$round-trip", "$mbarrier-commit",
-     "$sets-register-limit", "$trap", "$comparison", "$integer-comparison", "$predicate-logic",
-     "$predicate-table", "$unpacks-predicates", "$lane-addresses", "$bypasses-l1", "$polls",
-     "$gathers-lanes"});
+constexpr auto trait_names = std::to_array<std::string_view>({"$commutative",
+                                                              "$partial-write",
+                                                              "$volatile",
+                                                              "$barrier",
+                                                              "$round-trip",
+                                                              "$mbarrier-commit",
+                                                              "$sets-register-limit",
+                                                              "$reads-other-lanes",
+                                                              "$keeps-part-of-result",
+                                                              "$starts-collective",
+                                                              "$ends-collective",
+                                                              "$trap",
+                                                              "$comparison",
+                                                              "$integer-comparison",
+                                                              "$predicate-logic",
+                                                              "$predicate-table",
+                                                              "$unpacks-predicates",
+                                                              "$lane-addresses",
+                                                              "$bypasses-l1",
+                                                              "$polls",
+                                                              "$gathers-lanes"});
 
 struct TraitSets {
   explicit TraitSets(Arch arch) {

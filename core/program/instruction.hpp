@@ -55,6 +55,8 @@ struct Instruction {
   SmallList<Symbol, 15> modifiers;  // in written order, without dots
   std::vector<Operand> operands;
   Guard guard;
+  Symbol guard_name;            // the name that the author gave its predicate, if any
+  int32_t guard_variable = -1;  // of that name: its index in Kernel::variables
   Control control;
   ControlOrigin control_origin = ControlOrigin::written;
   uint32_t offset = 0;  // in the kernel, in bytes

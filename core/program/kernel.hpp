@@ -34,6 +34,8 @@ struct Variable {
   std::optional<uint8_t> bank;  // requested: the number mod 4
   int vector = -1;
   uint8_t vector_size = 1;
+  RegisterFile file = RegisterFile::general;
+  std::optional<uint8_t> former;  // of a value that was found in numbered code: the register that it had
 };
 
 // The instructions [begin, end).
