@@ -6,16 +6,53 @@
 #include "core/cubin/origin.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
-#include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 #include "core/values/address_bounds.hpp"
+#include "core/values/memory_operation.hpp"
 
 namespace warpsmith {
 namespace {
 
-std::string place_text(const Interval& address) {
-  return address.least == address.most ? fmt::format("{:#x}", address.least)
-                                       : fmt::format("{:#x} to {:#x}", address.least, address.most);
+struct BoundedAccess {
+  Place place;
+  MemorySpace space = MemorySpace::none;
+  Interval address;
+  int64_t bytes = 0;
+
+  int64_t first_end() const { return address.least + bytes; }
+  std::string text() const {
+    return address.least == address.most ? fmt::format("{:#x}", address.least)
+                                         : fmt::format("{:#x} to {:#x}", address.least, address.most);
+  }
+};
+
+std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
+  std::vector<BoundedAccess> found;
+  std::optional<AddressBounds> bounds;
+  const auto is_address = [](const Operand& operand) { return operand.is_address() && operand.space != "c"; };
+  for (uint32_t index = 0; index < analysis.kernel().instructions.size(); ++index) {
+    const Instruction& instruction = analysis[index];
+    if (instruction.form == nullptr || std::ranges::none_of(instruction.operands, is_address) ||
+        instruction.guard.never() || !analysis.flow().blocks[analysis.flow().block_of[index]].reachable ||
+        instruction.annotation("reloc") != nullptr)
+      continue;
+    Operation operation;
+    decode_memory_operation(analysis.kernel().arch, instruction, analysis.accesses()[index], operation);
+    if (!operation.memory) continue;
+    if (!bounds) bounds.emplace(analysis);
+    for (const Address& address : operation.memory->addresses) {
+      const Interval value = bounds->of(index, address);
+      if (value.aligned_bits > 0 || value.bounded())
+        found.push_back({instruction.place(instruction.operands[address.operand].range), address.space, value,
+                         operation.memory->bytes});
+    }
+  }
+  return found;
+}
+
+bool is_misaligned(const BoundedAccess& access) {
+  return (access.address.residue & ((1U << std::min(access.address.aligned_bits, 5)) - 1) &
+          (access.bytes - 1)) != 0;
 }
 
 // A compiler puts dynamic shared memory after the static part, and the cubin does not record that it did.
@@ -27,76 +64,77 @@ bool declares_all_shared_memory(const KernelAnalysis& analysis) {
          });
 }
 
-std::string shared_fault(const KernelAnalysis& analysis, const Interval& address, int64_t bytes) {
-  constexpr int64_t next_block = 1 << 24;  // of the cluster
+void check_shared(const KernelAnalysis& analysis, const std::vector<BoundedAccess>& accesses,
+                  Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   const Chip& limits = chip(kernel.arch);
-  const int64_t start = limits.first_shared_address, end = start + kernel.shared_bytes.value_or(0);
-  if (address.on_stack || address.most < 0 || address.most >= next_block) return {};
-  if (address.least + bytes > limits.shared_kb * int64_t{1024})
-    return fmt::format("the address {} lies past the {} KiB of shared memory that {} has",
-                       place_text(address), limits.shared_kb, kernel.arch.name());
-  if ((address.most >= start && address.least + bytes <= end) || !declares_all_shared_memory(analysis))
-    return {};
-  return fmt::format("the address {} lies outside the kernel's shared memory, which is {:#x} to {:#x}{}",
-                     place_text(address), start, end - 1,
-                     address.most < start
-                         ? "; what lies below is the driver's"
-                         : "; raise `.shared`, or leave it out if the launch gives the size");
+  const int64_t size = kernel.shared_bytes.value_or(0), start = limits.first_shared_address;
+  const bool declared = !accesses.empty() && declares_all_shared_memory(analysis);
+  // Code that counts from 0 throughout runs, for as long as the driver keeps nothing there.
+  const bool from_zero =
+      std::ranges::all_of(accesses, [&](const BoundedAccess& own) { return own.first_end() <= size; });
+  for (const BoundedAccess& access : accesses) {
+    const auto outside = [&] {
+      return fmt::format("the address {} lies outside the kernel's shared memory, which is {:#x} to {:#x}",
+                         access.text(), start, start + size - 1);
+    };
+    if (access.first_end() > limits.shared_kb * int64_t{1024}) {
+      out.error("out-of-bounds", access.place,
+                fmt::format("the address {} lies past the {} KiB of shared memory that {} has", access.text(),
+                            limits.shared_kb, kernel.arch.name()))
+          .hazard = true;
+    } else if (declared && access.first_end() > start + size) {
+      out.error("out-of-bounds", access.place,
+                outside() + "; raise `.shared`, or leave it out if the launch gives the size")
+          .hazard = true;
+    } else if (declared && access.address.most < start) {
+      out.add(from_zero ? Severity::warning : Severity::error, "out-of-bounds", access.place,
+              outside() + "; what lies below is the driver's")
+          .hazard = true;
+      if (from_zero) return;
+    }
+  }
 }
 
-std::string stack_fault(const Kernel& kernel, const Interval& address, int64_t bytes) {
-  if (!address.on_stack) return {};
-  if (address.least + bytes > 0)
+std::string stack_fault(const Kernel& kernel, const BoundedAccess& access) {
+  if (access.first_end() > 0)
     return fmt::format(
         "this reaches {} bytes above where the stack starts; the stack grows down, so lower R1 first, and "
         "reserve the room with `.stack`",
-        address.least + bytes);
+        access.first_end());
   const uint64_t reserved = stated_resources(kernel).stack_bytes.value;
-  // A listing does not say how much it has, and a frame that is too large is over-limit's business.
-  if (reserved == 0 || -address.most <= static_cast<int64_t>(reserved)) return {};
-  return fmt::format("this lies {} bytes down the stack, but only {} are reserved", -address.most, reserved);
+  // A listing does not say how much it has.
+  if (reserved == 0 || -access.address.most <= static_cast<int64_t>(reserved)) return {};
+  return fmt::format("this lies {} bytes down the stack, but only {} are reserved", -access.address.most,
+                     reserved);
 }
 
 }  // namespace
 
 void check_out_of_bounds(const KernelAnalysis& analysis, Diagnostics& out) {
-  const Kernel& kernel = analysis.kernel();
-  if (std::ranges::any_of(kernel.variables, [](const Variable& variable) { return !variable.number; }))
+  constexpr int64_t next_block = 1 << 24;  // the shared memory of another block in the cluster
+  if (std::ranges::any_of(analysis.kernel().variables,
+                          [](const Variable& variable) { return !variable.number; }))
     return;
-  std::optional<AddressBounds> bounds;
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-    const Instruction& instruction = analysis[index];
-    if (instruction.form == nullptr || std::ranges::none_of(instruction.operands, [](const Operand& own) {
-          return own.is_address() && own.space != "c";
-        }))
-      continue;
-    if (instruction.guard.never() || !analysis.flow().blocks[analysis.flow().block_of[index]].reachable ||
-        instruction.annotation("reloc") != nullptr)
-      continue;
-    const Operation operation = decode_operation(kernel.arch, instruction, analysis.accesses()[index]);
-    if (!operation.memory) continue;
-    if (!bounds) bounds.emplace(analysis);
-    const int64_t bytes = operation.memory->bytes;
-    for (const Address& address : operation.memory->addresses) {
-      const Interval value = bounds->of(index, address);
-      const Place place = instruction.place(instruction.operands[address.operand].range);
-      const uint32_t spare = value.residue & ((1U << std::min(value.aligned_bits, 5)) - 1) & (bytes - 1);
-      if (spare != 0) {
-        out.error(
-               "misaligned-address", place,
-               fmt::format(
-                   "an access of {0} bytes needs an address that is a multiple of {0}, and this one never is",
-                   bytes))
-            .hazard = true;
-      } else if (value.bounded()) {
-        const std::string fault = address.space == MemorySpace::shared  ? shared_fault(analysis, value, bytes)
-                                  : address.space == MemorySpace::local ? stack_fault(kernel, value, bytes)
-                                                                        : "";
-        if (!fault.empty()) out.error("out-of-bounds", place, fault).hazard = true;
-      }
+  std::vector<BoundedAccess> shared;
+  for (const BoundedAccess& access : find_accesses(analysis)) {
+    const Interval& address = access.address;
+    if (is_misaligned(access)) {
+      out.error(
+             "misaligned-address", access.place,
+             fmt::format(
+                 "an access of {0} bytes needs an address that is a multiple of {0}, and this one never is",
+                 access.bytes))
+          .hazard = true;
+    } else if (access.space == MemorySpace::shared && !address.on_stack && address.most >= 0 &&
+               address.most < next_block) {
+      shared.push_back(access);
+    } else if (access.space == MemorySpace::local && address.on_stack) {
+      if (std::string fault = stack_fault(analysis.kernel(), access); !fault.empty())
+        out.error("out-of-bounds", access.place, std::move(fault)).hazard = true;
     }
   }
+  check_shared(analysis, shared, out);
 }
 
 }  // namespace warpsmith

@@ -19,6 +19,9 @@ namespace {
 // The share of the instructions that loaded data may decide, for their count to be given.
 constexpr double tolerated_doubt = 0.05;
 
+// What an odd size adds to the excess of an access that does not depend on it otherwise.
+constexpr double misaligned_rows = 0.3;
+
 // A kernel that reaches past its static shared memory must have been given at least that much more.
 uint32_t least_dynamic_bytes(const Kernel& kernel, const Trace& trace) {
   const uint64_t start = chip(kernel.arch).first_shared_address;
@@ -63,7 +66,7 @@ std::vector<AccessExcess> access_excesses(const TracedLaunch& evidence) {
                                    access.space, &AccessExcess::space);
       if (own == excesses.end()) own = excesses.insert(own, {index, access.space});
       const AccessTrace& other = evidence.in_other_launch(access);
-      if (!access.unknown && std::abs(other.excess() - access.excess()) <= 0.02 * access.excess())
+      if (!access.unknown && std::abs(other.excess() - access.excess()) <= misaligned_rows * access.excess())
         own->excess = access.excess();
     }
   }

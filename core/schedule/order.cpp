@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <numeric>
 #include <utility>
 
 #include "core/analysis/banks.hpp"
+#include "core/cost/units.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
@@ -35,7 +35,8 @@ struct Problem {
 // expected, with the waits for scoreboards that are yet to be worked out.
 class Timeline {
  public:
-  Timeline(const Problem& problem, bool expected) : problem_(problem), expected_(expected) {
+  Timeline(const Problem& problem, bool expected)
+      : problem_(problem), expected_(expected), units_(problem.kernel.arch) {
     earliest_.reserve(problem.nodes.size());
     for (const BlockLine& node : problem.nodes) earliest_.push_back(node.release);
     open_pair_ = problem.pairs_before;
@@ -44,7 +45,7 @@ class Timeline {
 
   int cycle_for(uint32_t index) const {
     const BlockLine& node = problem_.nodes[index];
-    const int ready = std::max(earliest_[index], pipe_free_[static_cast<size_t>(node.kind->pipe)]);
+    const int ready = static_cast<int>(units_.free_from(*node.kind, std::max(earliest_[index], 0)));
     if (ready <= now_ && open_pair_ && node.kind->pipe != Pipe::alu && pairs_with(*node.instruction))
       return now_;
     return std::max(ready, next_);
@@ -61,9 +62,8 @@ class Timeline {
     now_ = cycle;
     next_ = cycle + std::max<int>(node.least_stall, 1);
     end_ = std::max(end_, cycle + node.tail);
-    if (holds_pipe(problem_.kernel.arch, *node.kind)) {
-      pipe_free_[static_cast<size_t>(node.kind->pipe)] = cycle + node.kind->issue_interval;
-    }
+    if (holds_pipe(problem_.kernel.arch, *node.kind))
+      units_.claim(*node.kind, cycle, node.kind->issue_interval);
     for (const Dependent& edge : node.dependents) {
       earliest_[edge.node] =
           std::max(earliest_[edge.node], cycle + (expected_ ? edge.expected : edge.cycles));
@@ -85,7 +85,7 @@ class Timeline {
   const Problem& problem_;
   bool expected_;
   std::vector<int> earliest_;
-  std::array<int, pipe_count> pipe_free_{};
+  Units units_;
   const Instruction* open_pair_ = nullptr;  // the last one, if another may issue with it
   int now_ = 0;
   int next_ = 0;

@@ -21,8 +21,10 @@ constexpr uint64_t probe_work = 40'000;
 // What the code shows of its launch.
 struct Usage {
   int thread_axes = 1, block_axes = 0;
-  std::set<uint32_t> words;     // of the parameters that it reads, by offset
-  std::set<uint32_t> pointers;  // those that reach an address without being scaled
+  uint32_t block_width = 0;        // from `blockIdx.x * 16 + threadIdx.x`
+  std::set<uint32_t> words;        // of the parameters that it reads, by offset
+  std::set<uint32_t> upper_words;  // of 64-bit numbers
+  std::set<uint32_t> pointers;     // those that reach an address without being scaled
 };
 
 // The sources that an operation adds unscaled, as bits.
@@ -47,11 +49,29 @@ unsigned summands(const Operation& operation) {
   }
 }
 
+uint32_t find_block_width(const std::vector<Operation>& operations) {
+  std::vector<Symbol> holds(first_predicate_location);
+  const auto is = [&](const Input& input, std::string_view name) {
+    return input.kind == Input::Kind::reg && holds[input.value].view().starts_with(name);
+  };
+  for (const Operation& operation : operations) {
+    const auto& in = operation.sources;
+    const bool multiplies = (operation.op == Op::multiply_add || operation.op == Op::half_multiply_add) &&
+                            in[1].kind == Input::Kind::number;
+    if ((multiplies || operation.op == Op::scaled_add) && is(in[0], "SR_CTAID") &&
+        is(in[multiplies ? 2 : 1], "SR_TID.X"))
+      return multiplies ? static_cast<uint32_t>(in[1].value) : 1U << operation.amount % 32;
+    if (operation.result_count != 0)
+      holds[operation.result] = operation.op == Op::move ? in[0].name : Symbol();
+  }
+  return 0;
+}
+
 // One pass in the order of the text. Each register has the parameter words that it may be a sum of.
 Usage find_usage(const KernelAnalysis& analysis) {
   using Origins = SmallList<uint16_t, 7>;
   const uint32_t base = parameter_base(analysis.kernel());
-  Usage usage;
+  Usage usage{.block_width = find_block_width(operations_of(analysis))};
   std::vector<Origins> registers(first_predicate_location + 32);
   std::map<int64_t, Origins> spilled;
   const auto add = [&](Origins& to, const Input& source, uint32_t word) {
@@ -65,6 +85,7 @@ Usage find_usage(const KernelAnalysis& analysis) {
   };
   for (const Operation& operation : operations_of(analysis)) {
     std::array<Origins, 4> results;
+    Origins upper;
     for (size_t at = 0; at < operation.sources.size(); ++at) {
       Input source = operation.sources[at];
       const bool loads = operation.op == Op::load_constant && at == 1;
@@ -78,8 +99,13 @@ Usage find_usage(const KernelAnalysis& analysis) {
            ++word) {
         if (source.kind == Input::Kind::constant && source.bank == 0 && source.value >= base)
           usage.words.insert(static_cast<uint32_t>(source.value - base) / 4 * 4 + 4 * word);
+        if (operation.has(mode_extended) || (word == 1 && !loads && operation.op != Op::move))
+          add(upper, source, word);
         if (loads || (summands(operation) >> at & 1) != 0) add(results[word], source, word);
       }
+    }
+    for (const uint16_t offset : upper) {
+      if (offset % 8 == 4) usage.upper_words.insert(offset);
     }
     for (const Address& address : operation.memory ? operation.memory->addresses : SmallList<Address, 2>()) {
       Origins origins;
@@ -117,7 +143,9 @@ void assume_arguments(const Kernel& kernel, const Usage& usage, uint32_t size, L
                              usage.pointers.empty() ? 0 : *usage.pointers.rbegin()) +
                         8,
                     '\0');
-  for (const uint32_t offset : usage.words) std::memcpy(&bytes[offset], &size, sizeof size);
+  for (const uint32_t offset : usage.words) {
+    if (!usage.upper_words.contains(offset)) std::memcpy(&bytes[offset], &size, sizeof size);
+  }
   for (const Parameter& parameter : kernel.parameters.value_or(std::vector<Parameter>())) {
     if (parameter.size == 8 && parameter.offset + 8 <= bytes.size())
       std::memset(&bytes[parameter.offset + 4], 0, 4);
@@ -187,8 +215,9 @@ AssumedLaunch complete_launch(const KernelAnalysis& analysis, const Launch& give
     const auto threads = static_cast<uint32_t>(
         resources.block_threads.value == 0 ? usual_threads
                                            : std::min<uint64_t>(resources.block_threads.value, most_threads));
-    launch.block = assumed_block(usage, threads, warp_size);
-    other.block = assumed_block(usage, threads, warp_size / 2);
+    const bool shown = usage.block_width >= 4 && usage.block_width <= warp_size;
+    launch.block = assumed_block(usage, threads, shown ? usage.block_width : warp_size);
+    other.block = assumed_block(usage, threads, shown ? usage.block_width : warp_size / 2);
     result.assumptions.push_back(fmt::format("blocks of {} threads", sizes_text(*launch.block)));
   }
   if (!launch.grid) {

@@ -135,13 +135,13 @@ class FormulaFinder {
     std::string name = kind == Unknown::Kind::iteration ? "i" : location_name(kernel_, location);
     for (;;) {
       const auto same = std::ranges::find(unknowns_, name, &Unknown::name);
-      if (same == unknowns_.end()) unknowns_.push_back({name, kind, instructions});
-      if (same == unknowns_.end() || unknowns_[same - unknowns_.begin()].instructions == instructions) break;
+      if (same == unknowns_.end())
+        return named(unknowns_.emplace_back(Unknown{name, kind, instructions}).name);
+      if (same->instructions == instructions) return named(name);
       name = kind == Unknown::Kind::iteration && name.size() == 1 && name != "n"
                  ? std::string(1, static_cast<char>(name[0] + 1))
                  : name + '\'';
     }
-    return named(name);
   }
 
   // One write before a loop, and one in it that adds the same each time.

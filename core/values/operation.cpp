@@ -222,7 +222,12 @@ class Decoder {
       if (!flags_lead) take_flags();
     }
     for (; at < operands.size(); ++at) {
-      if (!is_predicate(operands[at])) {
+      if (operands[at].suffix == "SIGN" && operands[at].is(TermKind::reg) && !out_.conditions.full()) {
+        // PLOP3 can take a register's sign for a predicate, which is then the source of the same place.
+        while (out_.sources.size() < out_.conditions.size()) out_.sources.push_back({});
+        out_.sources.push_back(source_of(Operand::of(operands[at].terms[0])).value_or(Input{}));
+        out_.conditions.push_back({true_flag, true});
+      } else if (!is_predicate(operands[at])) {
         if (inputs_.full()) return false;
         inputs_.push_back(&operands[at]);
       } else {
@@ -271,6 +276,8 @@ class Decoder {
       case Op::unpack_predicates:
         return names_predicates(instruction_.operands[0]) && inputs_.size() == 2 &&
                inputs_[1]->terms[0].is_number();
+      case Op::move:
+        return inputs_.size() == 1;  // a second is a mask of lanes
       case Op::reciprocal:
         return !instruction_.modifiers.empty();
       case Op::merged_add:

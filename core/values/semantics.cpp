@@ -225,8 +225,9 @@ LaneOutput compare_select(const Operation& op, const LaneInput& in) {
 }
 
 LaneOutput predicate_logic(const Operation& op, const LaneInput& in) {
-  const bool first = look_up(op.table[0], in.p, in.q, in.r);
-  return {first ? word_mask : 0, first, look_up(op.table[1], in.p, in.q, in.r)};
+  const bool p = in.p || in.a >> 31 != 0, q = in.q || in.b >> 31 != 0, r = in.r || in.c >> 31 != 0;
+  const bool first = look_up(op.table[0], p, q, r);
+  return {first ? word_mask : 0, first, look_up(op.table[1], p, q, r)};
 }
 
 LaneOutput resize(const Operation& op, const LaneInput& in) {

@@ -75,7 +75,7 @@ TEST_CASE("the cost of a kernel and its loop") {
   const KernelCost& cost = cost_of(analysis);
   CHECK(cost.whole.instructions == 9);
   CHECK(cost.whole.stall_cycles == 34);
-  CHECK(cost.whole.spills == 1);
+  CHECK(cost.whole.spills == 0);  // nothing loads it back
   CHECK(cost.registers == 6);
   CHECK(cost.timeline[3].issue == 8);
   CHECK(cost.timeline[4].waited > 0);
