@@ -34,12 +34,6 @@ const AccessTrace& TracedLaunch::in_other_launch(const AccessTrace& access) cons
   return found == same.end() ? access : *found;
 }
 
-void scale_work(InstructionWork& work, double factor) {
-  for (double* sum : {&work.executed, &work.critical, &work.l1_cycles, &work.requests, &work.l2_sectors,
-                      &work.l2_requests, &work.dram_sectors, &work.atomic_cycles})
-    *sum *= factor;
-}
-
 std::string amount(double count, std::string_view noun) {
   const bool whole = count >= 10 || std::abs(count - std::round(count)) < 0.05;
   const std::string_view ending = whole && std::round(count) == 1 ? "" : noun.ends_with('s') ? "es" : "s";

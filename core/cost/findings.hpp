@@ -50,8 +50,6 @@ void find_divergence(const TracedLaunch& evidence, Suspects& out);
 void find_low_occupancy(const TracedLaunch& evidence, Suspects& out);
 void find_register_conflicts(const TracedLaunch& evidence, Suspects& out);
 
-// Multiplies all that the instruction does.
-void scale_work(InstructionWork& work, double factor);
 // "1 sector", "2.5 sectors", "32 sectors".
 std::string amount(double count, std::string_view noun);
 

@@ -36,13 +36,10 @@ uint32_t least_dynamic_bytes(const Kernel& kernel, const Trace& trace) {
 }
 
 TraceOptions trace_options(const Gpu& gpu, Arch arch, const BlockNeeds& needs, const AssumedLaunch& assumed) {
-  const Occupancy fitting = occupancy(arch, needs);
   const double blocks =
-      std::clamp(std::ceil(static_cast<double>(volume(*assumed.launch.grid)) / gpu.multiprocessors), 1.0,
-                 std::max(1.0, 1.0 * fitting.blocks));
-  const double l1_bytes = std::max(gpu.l1_kb * 1024.0 - blocks * (needs.shared_bytes + 1024), 16384.0);
-  TraceOptions options{.l1_lines =
-                           l1_bytes / line_bytes / (blocks * std::ceil(needs.threads.value_or(1) / 32.0))};
+      blocks_at_once(gpu, static_cast<double>(volume(*assumed.launch.grid)), occupancy(arch, needs));
+  TraceOptions options{.l1_lines = l1_bytes(gpu, blocks, needs) / line_bytes /
+                                   (blocks * std::ceil(needs.threads.value_or(1) / 32.0))};
   if (assumed.other) options.work /= 4;
   return options;
 }
@@ -50,6 +47,9 @@ TraceOptions trace_options(const Gpu& gpu, Arch arch, const BlockNeeds& needs, c
 std::vector<AccessExcess> access_excesses(const TracedLaunch& evidence) {
   std::vector<AccessExcess> excesses;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
+    // A descriptor can only name layouts that the tensor cores read without conflict.
+    if (evidence.load.instructions[index].kind->async == AsyncRole::warpgroup_mma)
+      excesses.push_back({index, MemorySpace::shared, 1});
     if (!evidence.operations[index].memory) continue;
     const size_t first = excesses.size();
     for (const Address& address : evidence.operations[index].memory->addresses) {
@@ -173,7 +173,8 @@ Forecast forecast(const KernelAnalysis& analysis, const Launch& launch, const Gp
   const bool open = add_data_assumptions(result, trace);
   if (!assumed.exact || !trace.complete || open) return result;
   result.microseconds = time.cycles / result.gpu->megahertz;
-  if (trace.doubtful <= tolerated_doubt * trace.executed) result.executed = std::round(trace.executed);
+  if (trace.doubtful <= tolerated_doubt * trace.executed && !load.retries)
+    result.executed = std::round(trace.executed);
   return result;
 }
 

@@ -13,10 +13,18 @@
 namespace warpsmith {
 namespace {
 
-enum Part : uint8_t { issue, alu, fma, fp64, tensor, special, l1, l2, dram, atomics, part_count };
-constexpr std::array<std::string_view, part_count> part_names{
-    "instruction issue",     "integer unit",         "FP32 unit", "FP64 unit", "tensor cores",
-    "special function unit", "shared memory and L1", "L2",        "DRAM",      "atomics"};
+enum Part : uint8_t { issue, alu, fma, multiplier, fp64, tensor, special, l1, l2, dram, atomics, part_count };
+constexpr std::array<std::string_view, part_count> part_names{"instruction issue",
+                                                              "integer unit",
+                                                              "FP32 unit",
+                                                              "integer multiplier",
+                                                              "FP64 unit",
+                                                              "tensor cores",
+                                                              "special function unit",
+                                                              "shared memory and L1",
+                                                              "L2",
+                                                              "DRAM",
+                                                              "atomics"};
 constexpr int schedulers = 4;
 constexpr int deepest_loop = 8;  // each level takes another pass over its body
 
@@ -24,6 +32,18 @@ using PartCycles = std::array<double, part_count>;
 
 double blend(double a, double b, double power) {
   return std::pow(std::pow(a, power) + std::pow(b, power), 1 / power);
+}
+
+double blend(std::span<const double> times, double power) {
+  double sum = 0;
+  for (const double time : times) sum += time > 0 ? std::pow(time, power) : 0;
+  return std::pow(sum, 1 / power);
+}
+
+double busy_cycles(const PartCycles& cycles) {
+  const std::span all(cycles);
+  return blend(blend(all.first(l1), model::unit_power), blend(all.subspan(l1), model::part_power),
+               model::part_power);
 }
 
 class Estimator {
@@ -43,9 +63,14 @@ class Estimator {
     time_one_warp();
     PartCycles totals{};
     const double latency = latency_cycles(totals);
-    const double dispatch = blocks_each_ * model::block_cycles * load_.block_start_factor;
-    const double most = std::max(std::ranges::max(totals), dispatch);
-    LaunchTime time{model::launch_microseconds * gpu_.megahertz + blend(most, latency, model::overlap_power)};
+    const double dispatch = load_.blocks * model::block_cycles * load_.block_start_factor;
+    // A block keeps the chip busy for its own share in any case. The other blocks fill the time that it
+    // waits.
+    const double busy = busy_cycles(totals),
+                 own = busy / std::min<double>(load_.resident_blocks, blocks_each_);
+    const double running = own + blend(busy - own, std::max(latency - own, 0.0), model::latency_power);
+    LaunchTime time{model::launch_microseconds * gpu_.megahertz +
+                    blend(running, dispatch, model::dispatch_power)};
     for (size_t part = 0; part < part_count; ++part)
       time.loads.push_back({part_names[part], totals[part] / time.cycles});
     time.loads.push_back({"starting blocks", dispatch / time.cycles});
@@ -59,8 +84,11 @@ class Estimator {
   // stays in L2.
   void find_dram_shares() {
     std::array<std::array<double, 2>, region_count> asked{};
+    std::array<double, region_count> stored{};
     for (const InstructionWork& work : load_.instructions) {
-      if (work.region >= 0) asked[work.region][work.writes ? 1 : 0] += work.dram_sectors * sector_bytes;
+      if (work.region < 0) continue;
+      asked[work.region][work.writes ? 1 : 0] += work.dram_sectors * sector_bytes;
+      stored[work.region] += work.writes ? work.bytes : 0;
     }
     double written = 0;
     for (int region = 0; region < region_count; ++region) {
@@ -72,7 +100,12 @@ class Estimator {
     }
     const double leaving =
         written > 0 ? std::max(0.0, 1 - model::l2_share_for_writes * gpu_.l2_kb * 1024 / written) : 0;
-    for (auto& region : dram_shares_) region[1] *= leaving;
+    for (int region = 0; region < region_count; ++region) {
+      // A sector that is never written in full has to be read first.
+      const bool has_gaps =
+          asked[region][0] == 0 && stored[region] < 0.6 * asked[region][1] * dram_shares_[region][1];
+      dram_shares_[region][1] *= leaving + (has_gaps ? model::gap_reads : 0);
+    }
   }
 
   double dram_sectors(const InstructionWork& work) const {
@@ -82,7 +115,8 @@ class Estimator {
   // For how long the instruction keeps each part busy, in the whole launch.
   PartCycles demand(const InstructionWork& work) const {
     const double own_share = blocks_each_ / load_.blocks;  // that of the busiest multiprocessor
-    const double runs = work.executed * own_share / schedulers, busy = runs * work.unit_cycles;
+    const double runs = work.executed * own_share / schedulers,
+                 busy = runs * work.unit_cycles / model::unit_efficiency;
     PartCycles cycles{};
     cycles[issue] = runs * (1 + model::bank_cycles_lost * work.bank_cycles) / model::issue_efficiency;
     switch (work.kind->pipe) {
@@ -92,13 +126,15 @@ class Estimator {
       case Pipe::fma:
       case Pipe::fp16:
         // Integer multiplication leaves the second of two units free.
-        cycles[fma] = chip(arch_).two_fma_units && work.unit_cycles > 1 ? busy / 2 : busy;
+        if (work.kind->pipe == Pipe::fma && chip(arch_).two_fma_units && work.unit_cycles > 1)
+          cycles[multiplier] = busy;
+        cycles[fma] = busy - cycles[multiplier] / 2;
         break;
       case Pipe::fp64:
         cycles[fp64] = busy;
         break;
       case Pipe::tensor:
-        cycles[tensor] = busy;
+        cycles[tensor] = runs * work.unit_cycles / model::tensor_efficiency;
         break;
       case Pipe::special:
         cycles[special] = busy;
@@ -106,11 +142,13 @@ class Estimator {
       default:
         break;
     }
-    cycles[l1] = work.l1_cycles * own_share;
+    cycles[l1] = work.l1_cycles * own_share / model::l1_efficiency;
     const double l2_bytes =
-        std::max(work.l2_sectors * sector_bytes, work.l2_requests * model::l2_request_bytes) *
-        (work.writes ? model::l2_write_factor : 1);
-    cycles[l2] = l2_bytes * std::max(1.0 / gpu_.l2_bytes_per_cycle, own_share / model::port_bytes);
+        work.writes ? work.l2_sectors * model::l2_written_sector_bytes +
+                          work.l2_requests * model::l2_write_request_bytes
+                    : work.l2_sectors * sector_bytes + work.l2_requests * model::l2_read_request_bytes;
+    cycles[l2] = std::max(l2_bytes / gpu_.l2_bytes_per_cycle,
+                          work.l2_sectors * sector_bytes * own_share / model::port_bytes);
     cycles[dram] = dram_sectors(work) * sector_bytes * gpu_.megahertz /
                    (gpu_.dram_gb_per_second * 1e3 * model::dram_efficiency);
     cycles[atomics] = work.atomic_cycles;
@@ -122,13 +160,15 @@ class Estimator {
     if (work.executed == 0 || (work.l1_cycles == 0 && work.region < 0) || work.kind->pipe != Pipe::memory)
       return {};
     const double passes = work.l1_cycles / work.executed;
+    if (work.region < 0 && work.kind->space == MemorySpace::none) return {};
     if (work.region < 0)
-      return static_cast<uint32_t>(work.kind->typical_latency + 2 * std::max(passes - 1, 0.0));
+      return static_cast<uint32_t>(work.kind->typical_latency +
+                                   model::pass_latency * std::max(passes - 1, 0.0));
     const auto chance = [&](double sectors) { return std::sqrt(std::min(1.0, sectors / work.executed)); };
-    const double cycles = gpu_.l1_latency + 2 * passes +
+    const double cycles = gpu_.l1_latency + model::pass_latency * passes +
                           chance(work.l2_sectors) * (gpu_.l2_latency - gpu_.l1_latency) +
                           chance(dram_sectors(work)) * (gpu_.dram_latency - gpu_.l2_latency);
-    return static_cast<uint32_t>(cycles * work.latency_factor);
+    return static_cast<uint32_t>(cycles * model::latency_factor * work.latency_factor);
   }
 
   // Code that seldom runs must not take the waits of the code around it.
@@ -183,7 +223,10 @@ class Estimator {
       const InstructionWork& work = load_.instructions[index];
       if (work.executed > 0) {
         const PartCycles cycles = demand(work);
-        for (size_t part = 0; part < part_count; ++part) phase[part] += cycles[part];
+        // An asynchronous copy goes on through the phases that follow.
+        const bool lingers = work.kind->async == AsyncRole::copy;
+        for (size_t part = 0; part < part_count; ++part)
+          (lingers && part >= l2 ? totals : phase)[part] += cycles[part];
       }
       waited += waits_[index];
       if (index + 1 < waits_.size() &&
@@ -203,7 +246,7 @@ class Estimator {
   // The parts that set the pace count most.
   std::vector<double> shares(const PartCycles& totals, double latency) const {
     const double top = std::max(std::ranges::max(totals), latency);
-    const auto weight = [&](double cycles) { return std::pow(cycles / top, model::overlap_power); };
+    const auto weight = [&](double cycles) { return std::pow(cycles / top, model::part_power); };
     const double waited = std::accumulate(waits_.begin(), waits_.end(), 0.0);
     std::vector<double> result(waits_.size());
     for (size_t index = 0; index < result.size(); ++index) {

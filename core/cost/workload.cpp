@@ -3,8 +3,10 @@
 #include <cmath>
 
 #include "core/analysis/banks.hpp"
+#include "core/analysis/flow.hpp"
 #include "core/cost/model_constants.hpp"
 #include "core/cost/units.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -39,35 +41,66 @@ void find_footprints(Workload& load, const Environment& environment, const Trace
   }
 }
 
-// L2 does the atomics of one sector one after the other.
-void add_contention(Workload& load, const Environment& environment, const Trace& trace) {
+// A compare-and-swap in a loop is tried again by all lanes but one, until each has had its turn.
+void add_retries(Workload& load, const AccessTrace& access) {
+  const FlowGraph& flow = load.analysis->flow();
+  const int loop = retry_loop(*load.analysis, access.instruction);
+  if (loop < 0 || access.repeats < 1.5 * access.requests) return;
+  load.retries = true;
+  const double tries = access.repeats / access.requests * (access.unknown ? 1 : model::rival_warps);
+  load.instructions[access.instruction].l1_cycles = access.requests * model::swap_cycles;
+  for_each_in_loop(flow, loop, [&](uint32_t index) { scale_work(load.instructions[index], tries); });
+}
+
+// L2 does the atomics of one line one after the other, and those of a few lines side by side.
+void add_contention(Workload& load, const Trace& trace) {
   for (const AccessTrace& access : trace.accesses) {
-    if (access.repeats == 0 || access.space != MemorySpace::global) continue;
-    const double bytes =
-        std::max(extent(access, environment, trace.has_ends), load.footprints[access.region][1]);
-    const double lines = std::max(bytes / line_bytes, 1.0);
-    load.instructions[access.instruction].atomic_cycles =
-        model::atomic_cycles * access.repeats * (access.lines / access.requests) / lines;
+    if (access.repeats > 0 && access.space == MemorySpace::global) {
+      const double bytes = std::max<double>(load.footprints[access.region][1], access.worst.bytes);
+      const double lines =
+          std::pow(std::max(bytes / line_bytes, 1.0), bytes < 65536 ? model::atomic_spread_power : 1);
+      const bool on_floats = std::ranges::any_of((*load.analysis)[access.instruction].modifiers,
+                                                 [](Symbol own) { return own == "RN"; });
+      load.instructions[access.instruction].atomic_cycles =
+          std::max(model::atomic_cycles * (access.units + access.repeats - access.requests) / lines,
+                   on_floats ? model::float_atomic_cycles * access.lanes * access.worst.bytes / bytes : 0);
+    }
+    if (access.repeats > 0) add_retries(load, access);
+  }
+}
+
+// What is small enough stays in L1 from one block to the next.
+void keep_small_arrays(Workload& load, double room) {
+  std::array<double, region_count> asked{};
+  for (const InstructionWork& work : load.instructions) {
+    if (work.region >= 0 && work.cached) asked[work.region] += work.l2_sectors * sector_bytes;
+  }
+  for (InstructionWork& work : load.instructions) {
+    if (work.region < 0 || !work.cached || asked[work.region] == 0 ||
+        load.footprints[work.region][0] > room / 2)
+      continue;
+    const double share =
+        std::min(1.0, load.footprints[work.region][0] * load.gpu->multiprocessors / asked[work.region]);
+    work.l2_sectors *= share;
+    work.l2_requests *= share;
   }
 }
 
 // Each thread's stack stays in L1 only while the stacks of all resident threads fit. Stores go through to L2.
-void add_stack_traffic(Workload& load, const Trace& trace, const BlockNeeds& needs) {
+void add_stack_traffic(Workload& load, const Trace& trace, double resident, double l1_bytes) {
   uint64_t lowest = stack_top;
   for (const AccessTrace& access : trace.accesses) {
     if (access.space == MemorySpace::local && !access.unknown) lowest = std::min(lowest, access.least);
   }
-  const double resident =
-      std::min<double>(load.resident_blocks, std::ceil(load.blocks / load.gpu->multiprocessors));
+
   const double stacks = static_cast<double>(stack_top - lowest) * warp_size * load.block_warps * resident;
-  const double room = std::max(load.gpu->l1_kb * 1024.0 - resident * needs.shared_bytes, 16384.0) *
-                      model::l1_share_for_stacks;
+  const double room = l1_bytes * model::l1_share_for_stacks;
   const double missing = stacks > room ? 1 - room / stacks : 0;
   load.footprints[local_region].fill(0);
   for (const AccessTrace& access : trace.accesses) {
     if (access.space != MemorySpace::local) continue;
     InstructionWork& work = load.instructions[access.instruction];
-    const double share = work.writes ? std::max(missing, model::stack_stores_to_l2) : missing;
+    const double share = work.writes ? 1 : missing;
     work.l2_sectors += share * access.units;
     work.l2_requests += share * access.lines;
   }
@@ -75,19 +108,41 @@ void add_stack_traffic(Workload& load, const Trace& trace, const BlockNeeds& nee
 
 }  // namespace
 
+double blocks_at_once(const Gpu& gpu, double blocks, const Occupancy& occupancy) {
+  return std::min<double>(std::ceil(blocks / gpu.multiprocessors), std::max(occupancy.blocks, 1));
+}
+
+double l1_bytes(const Gpu& gpu, double blocks, const BlockNeeds& needs) {
+  return std::max(gpu.l1_kb * 1024.0 - blocks * (needs.shared_bytes + 1024.0), 16384.0);
+}
+
+int retry_loop(const KernelAnalysis& analysis, uint32_t index) {
+  const bool swaps = analysis[index].has_modifier("CAS") || analysis[index].has_modifier("CAST");
+  return swaps ? analysis.flow().blocks[analysis.flow().block_of[index]].loop : -1;
+}
+
+void scale_work(InstructionWork& work, double factor) {
+  for (double* sum : {&work.executed, &work.critical, &work.l1_cycles, &work.bytes, &work.l2_sectors,
+                      &work.l2_requests, &work.dram_sectors, &work.atomic_cycles})
+    *sum *= factor;
+}
+
 void add_access(InstructionWork& work, const AccessTrace& access, const MemoryOperation& memory) {
   work.writes = memory.effect != Effect::load;
   if (access.space == MemorySpace::shared) {
-    work.l1_cycles += access.units * (memory.effect == Effect::atomic ? model::shared_atomic_cycles : 1);
+    work.l1_cycles = std::max(work.l1_cycles, access.units);
     return;
   }
   const double data = access.lanes * memory.bytes / line_bytes;
-  work.l1_cycles +=
-      std::max({access.requests * model::request_cycles, access.lines * model::line_cycles, data});
-  work.requests += access.requests;
+  // The two halves of a copy to shared memory overlap.
+  work.l1_cycles = std::max(
+      {work.l1_cycles, access.requests * model::request_cycles, access.lines * model::line_cycles, data});
+  work.bytes += access.lanes * memory.bytes;
+  work.cached = !work.writes && !memory.bypasses_l1;
   work.region = access.space == MemorySpace::local ? local_region : access.region;
-  work.l2_sectors += access.l2_sectors;
-  work.l2_requests += access.units > 0 ? access.lines * access.l2_sectors / access.units : 0;
+  const double sectors = access.l2_sectors - model::merged_stores * access.stored_again;
+  work.l2_sectors += sectors;
+  work.l2_requests += access.units > 0 ? access.lines * sectors / access.units : 0;
   work.dram_sectors += access.dram_sectors;
 }
 
@@ -107,11 +162,17 @@ Workload find_workload(const KernelAnalysis& analysis, const Environment& enviro
         unit_cycles(kind, analysis[index])});
     critical += traced.longest;
     work.bank_cycles = analysis.banks()[index].cost.avoidable();
-    // Shuffles pass through the crossbar of shared memory, and a warpgroup MMA reads a quarter of its tiles a
-    // warp.
+    // Shuffles and barriers pass through the crossbar of shared memory, and a warpgroup MMA reads a quarter
+    // of its tiles a warp.
     if (kind.queue == Queue::shared && kind.space == MemorySpace::none && kind.effect == Effect::none)
       work.l1_cycles = traced.executed;
-    if (kind.async == AsyncRole::warpgroup_mma) work.l1_cycles = traced.executed * work.unit_cycles / 8;
+    if (has_trait(arch, analysis[index], Trait::barrier))
+      work.l1_cycles = traced.executed * model::arrival_cycles;
+    if (kind.async == AsyncRole::warpgroup_mma)
+      work.l1_cycles =
+          traced.executed *
+          (work.unit_cycles / 8.0 +
+           (analysis[index].operands.size() > 1 && analysis[index].operands[1].is_address() ? 4 : 0));
   }
   if (critical > 0) load.imbalance = trace.longest_warp * load.blocks / critical;
   for (const LoopTrace& loop : trace.loops) load.loop_entries.push_back(loop.entries);
@@ -119,8 +180,10 @@ Workload find_workload(const KernelAnalysis& analysis, const Environment& enviro
     add_access(load.instructions[access.instruction], access,
                *operations_of(analysis)[access.instruction].memory);
   find_footprints(load, environment, trace);
-  add_contention(load, environment, trace);
-  add_stack_traffic(load, trace, needs);
+  add_contention(load, trace);
+  const double resident = blocks_at_once(gpu, load.blocks, occupancy);
+  keep_small_arrays(load, l1_bytes(gpu, resident, needs));
+  add_stack_traffic(load, trace, resident, l1_bytes(gpu, resident, needs));
   return load;
 }
 

@@ -16,7 +16,7 @@ struct InstructionWork {
   int unit_cycles = 0;   // of one execution
   int bank_cycles = 0;   // likewise, that other register numbers would save
   double l1_cycles = 0;  // in the path that shared memory and L1 have in common
-  double requests = 0;   // to global or local memory
+  double bytes = 0;      // that the lanes move in global or local memory
   double l2_sectors = 0;
   double l2_requests = 0;
   double dram_sectors = 0;    // if nothing else brought them into L2
@@ -24,6 +24,7 @@ struct InstructionWork {
   double latency_factor = 1;  // less than 1 where a cure overlaps several
   int region = -1;
   bool writes = false;
+  bool cached = false;  // in L1
 };
 
 struct Workload {
@@ -34,6 +35,7 @@ struct Workload {
   int resident_blocks = 1;
   double imbalance = 1;           // the longest block over the average one
   double block_start_factor = 1;  // less than 1 where a cure needs fewer blocks
+  bool retries = false;           // compare-and-swap loops run more often than the trace saw
   std::vector<InstructionWork> instructions;
   std::vector<double> loop_entries;
   std::array<std::array<double, 2>, region_count> footprints{};  // the bytes read and written of each region
@@ -41,6 +43,14 @@ struct Workload {
 
 Workload find_workload(const KernelAnalysis& analysis, const Environment& environment, const Trace& trace,
                        const Gpu& gpu, const BlockNeeds& needs, const Occupancy& occupancy);
+// On one multiprocessor, and what their shared memory leaves of its L1.
+double blocks_at_once(const Gpu& gpu, double blocks, const Occupancy& occupancy);
+double l1_bytes(const Gpu& gpu, double blocks, const BlockNeeds& needs);
+// The loop that tries this compare-and-swap until it succeeds, or -1.
+int retry_loop(const KernelAnalysis& analysis, uint32_t index);
+
+// Multiplies all that the instruction does.
+void scale_work(InstructionWork& work, double factor);
 // Sets the memory figures of `work` for an access with this many passes, or sectors and lines.
 void add_access(InstructionWork& work, const AccessTrace& access, const MemoryOperation& memory);
 

@@ -225,9 +225,10 @@ AssumedLaunch complete_launch(const KernelAnalysis& analysis, const Launch& give
     result.assumptions.push_back(fmt::format("a grid of {} blocks", sizes_text(*launch.grid)));
   }
   if (!launch.parameters) {
+    // Where all blocks do the same, the work is in their loops.
     uint32_t size = small_size;
     assume_arguments(kernel, usage, size, launch);
-    if (!usage.words.empty() && !keeps_busy(analysis, launch))
+    if (!usage.words.empty() && (usage.block_axes == 0 || !keeps_busy(analysis, launch)))
       assume_arguments(kernel, usage, size = large_size, launch);
     assume_arguments(kernel, usage, size + odd_excess, other);
     if (!usage.words.empty())

@@ -105,7 +105,7 @@ class StretchFinder {
            callee.find("__internal_") != std::string_view::npos;
   }
 
-  // Whether the guard compares a float with a number far from 1.
+  // Whether the guard compares a float with a number far from 1, or its magnitude with a large one.
   bool is_range_check(uint32_t branch) const {
     const uint8_t flag = operations_[branch].guard.flag;
     for (uint32_t index = branch; index-- > branch - std::min(branch, look_back);) {
@@ -113,7 +113,8 @@ class StretchFinder {
       if (std::ranges::count(operation.flags, flag) == 0) continue;
       if (operation.op != Op::float_compare) return analysis_[index].mnemonic == "FCHK";
       const float bound = std::fabs(std::bit_cast<float>(static_cast<uint32_t>(operation.sources[1].value)));
-      return operation.sources[1].kind == Input::Kind::number && bound != 0 && !(bound > 1e-6F && bound < 64);
+      return operation.sources[1].kind == Input::Kind::number && bound != 0 &&
+             !(bound > 1e-6F && bound < (operation.sources[0].absolute ? 2.0F : 64.0F));
     }
     return false;
   }

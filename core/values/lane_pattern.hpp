@@ -18,15 +18,21 @@ struct LanePattern {
   int most_on_one_address() const;
 };
 
-// Passes over the banks, or sectors, as Nsight Compute counts them.
+// Passes over the banks, or sectors, as Nsight Compute counts them on Hopper. tools/twins/micro has the
+// evidence.
 struct PatternCost {
   int units = 0;
   int ideal = 0;
 };
 
-// The lanes that shared memory serves together.
-int bank_group_lanes(const LanePattern& pattern, const MemoryOperation& memory);
 PatternCost shared_cost(const LanePattern& pattern, const MemoryOperation& memory);
+// The passes of an LDGSTS that goes through L1, whose banks count too.
+PatternCost cached_copy_cost(const LanePattern& to, const LanePattern& from);
+
+struct BypassCost {
+  PatternCost passes, sectors;
+};
+BypassCost bypassing_copy_cost(const LanePattern& to, const LanePattern& from);
 
 // Ascending, each once.
 using Sectors = SmallList<uint64_t, warp_size>;

@@ -6,6 +6,8 @@ namespace warpsmith {
 namespace {
 
 constexpr int cache_bits = 13;
+// Stores this many instructions apart can leave L1 as one.
+constexpr uint32_t close_stores = 2;
 constexpr uint64_t sectors_in_line = line_bytes / sector_bytes;
 // Shared and local addresses have no more bits. Above them lies the block's rank in its cluster.
 constexpr uint64_t window_mask = 0xffffff;
@@ -20,6 +22,10 @@ LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& p
   for (int lane = 0; lane < warp_size; ++lane)
     pattern.addresses[lane] = (uint64_t{high.words[lane]} << 32 | low.words[lane]) * address.scale + offset;
   return low.known & high.known & uniform_low.known & uniform_high.known;
+}
+
+void enter_window(LanePattern& pattern) {
+  for (uint64_t& address : pattern.addresses) address &= window_mask;
 }
 
 MemorySpace space_at(uint64_t generic) {
@@ -106,11 +112,12 @@ MemoryTracer::Site& MemoryTracer::site(uint32_t index, MemorySpace space) {
 // The warps of a block run side by side, so what one has loaded is there for the others. What the same warp
 // has loaded lasts until it has filled its share of L1.
 void MemoryTracer::count_global(Site& site, const MemoryOperation& memory, const LanePattern& pattern,
-                                double weight, double skipped) {
+                                Weight weights, std::optional<PatternCost> cost) {
+  const auto [weight, skipped] = weights;
   AccessTrace& trace = site.trace;
   const Sectors sectors = sectors_of(pattern);
   const int lines = count_groups(sectors, sectors_in_line);
-  count(trace, pattern, global_cost(pattern, sectors), weight);
+  count(trace, pattern, cost.value_or(global_cost(pattern, sectors)), weight);
   trace.lines += weight * lines;
   trace.region = region_of(sectors[0] * sector_bytes);
 
@@ -119,6 +126,13 @@ void MemoryTracer::count_global(Site& site, const MemoryOperation& memory, const
     site.step = std::max(address, site.last_address) - std::min(address, site.last_address);
   site.last_address = address;
   site.last_warp = warp_;
+
+  if (memory.effect == Effect::store) {
+    if (sectors[0] == last_stored_sector_ && trace.instruction - last_store_ - 1 < close_stores)
+      trace.stored_again += weight * static_cast<double>(sectors.size());
+    last_store_ = trace.instruction;
+    last_stored_sector_ = sectors[0];
+  }
 
   const bool cached = memory.effect == Effect::load && !memory.bypasses_l1;
   Sectors missed;
@@ -175,48 +189,71 @@ void MemoryTracer::load(const Operation& operation, Warp& warp, const LanePatter
   }
 }
 
+MemoryTracer::Site& MemoryTracer::visit(uint32_t index, MemorySpace space, const LanePattern& pattern,
+                                        LaneMask known) {
+  Site& own = site(index, space);
+  own.trace.unknown |= (known & pattern.lanes) != pattern.lanes;
+  for_each_lane(pattern.lanes, [&](int lane) {
+    own.trace.least = std::min(own.trace.least, pattern.addresses[lane]);
+    own.trace.most = std::max(own.trace.most, pattern.addresses[lane]);
+  });
+  return own;
+}
+
+void MemoryTracer::copy(uint32_t index, const Operation& operation, const Warp& warp, LaneMask lanes,
+                        Weight weight) {
+  const MemoryOperation& memory = *operation.memory;
+  const Flag reads = warp.flag(operation.conditions.empty() ? FlagUse{} : operation.conditions[0]);
+  LanePattern to{.lanes = lanes, .bytes = memory.bytes},
+      from{.lanes = lanes & reads.set, .bytes = memory.bytes};
+  const LaneMask known = find_addresses(memory.addresses[0], warp, to) &
+                         find_addresses(memory.addresses[1], warp, from) & warp.flag(operation.guard).known &
+                         reads.known;
+  enter_window(to);
+  const bool bypasses = memory.bypasses_l1 && memory.bytes == 16 && from.lanes != 0;
+  const BypassCost cost = bypasses ? bypassing_copy_cost(to, from) : BypassCost{cached_copy_cost(to, from)};
+  count(visit(index, MemorySpace::shared, to, known).trace, to, cost.passes, weight.all);
+  if (from.lanes != 0)
+    count_global(visit(index, MemorySpace::global, from, known), memory, from, weight,
+                 bypasses ? std::optional(cost.sectors) : std::nullopt);
+}
+
 void MemoryTracer::execute(uint32_t index, const Operation& operation, Warp& warp, LaneMask path,
-                           double weight, double skipped) {
+                           Weight weight) {
   const MemoryOperation& memory = *operation.memory;
   const Flag guard = warp.flag(operation.guard);
-  for (const Address& address : memory.addresses) {
-    LanePattern pattern{.lanes = path & guard.set, .bytes = memory.bytes};
-    if (address.space == MemorySpace::global && !operation.conditions.empty())
-      pattern.lanes &= warp.flag(operation.conditions[0]).set;
-    if (pattern.lanes == 0) continue;
-    const LaneMask known = find_addresses(address, warp, pattern) & guard.known;
-    const MemorySpace space = address.space == MemorySpace::generic
-                                  ? space_at(pattern.addresses[std::countr_zero(pattern.lanes)])
-                                  : address.space;
-    if (space != MemorySpace::global) {
-      for (uint64_t& own : pattern.addresses) own &= window_mask;
-    }
-    if (memory.effect != Effect::store && memory.addresses.size() == 1)
-      load(operation, warp, pattern, space, known);
-    if (memory.effect != Effect::load && space == MemorySpace::local)
-      store_on_stack(operation, warp, pattern, known);
+  LanePattern pattern{.lanes = path & guard.set, .bytes = memory.bytes};
+  if (pattern.lanes == 0) return;
+  if (memory.addresses.size() == 2) return copy(index, operation, warp, pattern.lanes, weight);
 
-    if (memory.matrices != 0) pattern.lanes &= static_cast<LaneMask>(low_ones(8 * memory.matrices));
-    if (pattern.lanes == 0) continue;
-    Site& own = site(index, space);
-    own.trace.unknown |= (known & pattern.lanes) != pattern.lanes;
-    if (memory.effect == Effect::atomic) own.trace.repeats += weight * pattern.most_on_one_address();
-    for_each_lane(pattern.lanes, [&](int lane) {
-      own.trace.least = std::min(own.trace.least, pattern.addresses[lane]);
-      own.trace.most = std::max(own.trace.most, pattern.addresses[lane]);
-    });
-    if (space == MemorySpace::global) count_global(own, memory, pattern, weight, skipped);
-    if (space == MemorySpace::shared) count(own.trace, pattern, shared_cost(pattern, memory), weight);
-    if (space == MemorySpace::local) count_local(own.trace, pattern, weight);
-  }
-  for (const uint8_t flag : operation.flags) warp.write_flag(flag, {all_lanes, 0}, path & guard.set);
+  const LaneMask known = find_addresses(memory.addresses[0], warp, pattern) & guard.known;
+  MemorySpace space = memory.addresses[0].space;
+  if (space == MemorySpace::generic) space = space_at(pattern.addresses[std::countr_zero(pattern.lanes)]);
+  if (space != MemorySpace::global) enter_window(pattern);
+  if (memory.effect != Effect::store) load(operation, warp, pattern, space, known);
+  if (memory.effect != Effect::load && space == MemorySpace::local)
+    store_on_stack(operation, warp, pattern, known);
+  for (const uint8_t flag : operation.flags) warp.write_flag(flag, {all_lanes, 0}, pattern.lanes);
+
+  if (memory.matrices != 0) pattern.lanes &= static_cast<LaneMask>(low_ones(8 * memory.matrices));
+  if (pattern.lanes == 0) return;
+  Site& own = visit(index, space, pattern, known);
+  if (memory.effect == Effect::atomic) own.trace.repeats += weight.all * pattern.most_on_one_address();
+  if (space == MemorySpace::global) count_global(own, memory, pattern, weight);
+  if (space == MemorySpace::shared) count(own.trace, pattern, shared_cost(pattern, memory), weight.all);
+  if (space == MemorySpace::local) count_local(own.trace, pattern, weight.all);
+}
+
+void MemoryTracer::start_warp() {
+  ++warp_;
+  last_stored_sector_ = 0;
 }
 
 void MemoryTracer::scale(double factor) {
   for (Site& own : sites_) {
     AccessTrace& trace = own.trace;
     for (double* sum : {&trace.requests, &trace.lanes, &trace.units, &trace.ideal, &trace.lines,
-                        &trace.l2_sectors, &trace.dram_sectors, &trace.repeats})
+                        &trace.l2_sectors, &trace.dram_sectors, &trace.stored_again, &trace.repeats})
       *sum *= factor;
   }
 }

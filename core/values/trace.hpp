@@ -17,6 +17,7 @@ struct InstructionTrace {
   // The branch or comparison that leaves lanes idle here, and whether loaded data decides that.
   uint32_t narrowed_by = no_instruction;
   bool narrowed_by_data = false;
+  bool on_data = false;  // its result is not known
 };
 
 // One instruction in one space.
@@ -31,6 +32,7 @@ struct AccessTrace {
   double lines = 0;         // of L1
   double l2_sectors = 0;    // that L1 does not hold
   double dram_sectors = 0;  // those, with the neighbours that come along
+  double stored_again = 0;  // sectors that a store just before has written too
   double repeats = 0;       // of an atomic: the most lanes on one address, summed over the requests
   int region = 0;
   uint64_t least = UINT64_MAX, most = 0;  // address

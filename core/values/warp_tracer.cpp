@@ -119,10 +119,11 @@ void WarpTracer::execute(const Path& path, const Stretch& stretch, double weight
     if (index == stretch.table_load) table_offsets_ = warp_.read(operation.sources[0], 0, table_offsets_);
     if (!operation.memory) {
       work_ += warp_.execute(operation, path.lanes) ? lane_by_lane_work : 1;
+      counted.on_data |= operation.result_count != 0 && (warp_[operation.result].known & path.lanes) == 0;
       continue;
     }
     work_ += memory_work;
-    memory_.execute(index, operation, warp_, path.lanes, weight, loop >= 0 ? loops_.weight(loop) : 1);
+    memory_.execute(index, operation, warp_, path.lanes, {weight, loop >= 0 ? loops_.weight(loop) : 1});
   }
 }
 

@@ -51,6 +51,7 @@ std::function<void(Workload&)> make_ideal(const TracedLaunch& evidence, Sites si
         if (access.space == site->space) {
           access.requests *= instructions;
           access.units = access.ideal;
+          access.stored_again = 0;
           access.lines = std::max(access.requests, access.ideal * sector_bytes / line_bytes);
           access.l2_sectors = std::min(access.l2_sectors, access.ideal);
           access.dram_sectors = std::min(access.dram_sectors, access.l2_sectors * (instructions < 1 ? 2 : 1));
@@ -165,6 +166,9 @@ void find_narrow_streams(const TracedLaunch& evidence, Suspects& out) {
     if (access.unknown || access.repeats > 0 || access.worst.bytes > 4 ||
         access.worst.stride() != access.worst.bytes || access.excess() >= wasteful_sectors)
       continue;
+    if (verb(evidence, access) == "store" &&
+        access.lanes * access.worst.bytes > 2 * evidence.load.footprints[access.region][1])
+      continue;
     narrow.push_back(&access);
     narrow_bytes += bytes;
   }
@@ -173,24 +177,30 @@ void find_narrow_streams(const TracedLaunch& evidence, Suspects& out) {
     return site->requests * (verb(evidence, *site) == "load" ? 1.1 : 1) / site->worst.bytes;
   });
   const int64_t bytes = main.worst.bytes;
-  const auto factor = static_cast<double>(widest_access / bytes);
+  // Words are how most kernels are written, so they count only where a kernel does little else than move
+  // them.
+  constexpr double few_instructions = 20;
+  if (bytes == 4 && evidence.trace.executed > few_instructions * sum(narrow, &AccessTrace::requests)) return;
+  // Four bytes a lane already fill a cache line, and four times as many seldom bring four times as much.
+  const double factor = bytes == 4 ? 2 : 8;
+  const double runs = evidence.trace.instructions[main.instruction].executed;
   const auto ideal = make_ideal(evidence, narrow, 1 / factor);
-  const auto cure = [narrow, ideal, factor, &evidence](Workload& load) {
+  const auto cure = [narrow, ideal, factor, runs, &evidence](Workload& load) {
     ideal(load);
     for (const AccessTrace* site : narrow) load.instructions[site->instruction].latency_factor = 1 / factor;
-    // Index arithmetic is done once for all of them.
-    for (size_t index = 0; index < load.instructions.size(); ++index) {
-      const Op op = evidence.operations[index].op;
-      if (op != Op::opaque && !is_float(op)) scale_work(load.instructions[index], 1 / factor);
+    // Index arithmetic is done once for all the bytes of a word.
+    for (size_t index = 0; index < load.instructions.size() && factor > 2; ++index) {
+      const InstructionTrace& traced = evidence.trace.instructions[index];
+      if (evidence.operations[index].op != Op::opaque && !traced.on_data && traced.executed <= runs)
+        scale_work(load.instructions[index], 1 / factor);
     }
     load.block_start_factor = 1 / factor;
   };
-  // Four bytes a lane fill a cache line, and are how most kernels are written.
   out.push_back({"narrow-access", main.instruction,
                  fmt::format("Each thread moves only {} at a time, so little data is on its way at once",
                              amount(static_cast<double>(bytes), "byte")),
                  vector_advice(bytes, widest_access), sum(narrow, &AccessTrace::requests), cure,
-                 bytes < 4 ? 1.05 : 1.15});
+                 bytes < 4 ? 1.05 : 1.1});
 }
 
 }  // namespace

@@ -47,11 +47,24 @@ void find_doubles(const TracedLaunch& evidence, Suspects& out) {
       }
     }
     if (computing.empty()) continue;
+    // A double constant takes moves of its own, and the float twin of a library function is a third as long.
+    Indexes routine;
+    const auto fused = std::ranges::count_if(
+        computing, [&](uint32_t index) { return evidence.analysis[index].mnemonic == "DFMA"; });
+    for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
+      const Operation& operation = evidence.operations[index];
+      const bool sets_constant =
+          operation.op == Op::move && operation.uniform && operation.sources[0].kind == Input::Kind::number;
+      if (evidence.group_of(index) == line && !operation.memory &&
+          (sets_constant || fused >= 3 * std::ssize(converting)))
+        routine.push_back(index);
+    }
     out.push_back(
         {"double-precision", hottest(evidence, converting),
          "Floats are converted to double and computed in double precision",
          "write constants as 0.5f and call the float functions, such as expf, unless the precision is needed",
-         executions(evidence, computing), [converting, computing, &single](Workload& load) {
+         executions(evidence, computing), [converting, computing, routine, &single](Workload& load) {
+           for (const uint32_t index : routine) scale_work(load.instructions[index], 1.0 / 3);
            for (const uint32_t index : converting) scale_work(load.instructions[index], 0);
            for (const uint32_t index : computing) {
              load.instructions[index].kind = &single;
@@ -61,12 +74,55 @@ void find_doubles(const TracedLaunch& evidence, Suspects& out) {
   }
 }
 
+std::string_view callee(const Instruction& call) {
+  return call.operands.empty() ? "" : call.operands.back().terms[0].name.view();
+}
+
 enum class Division : uint8_t { integer, single, wide };
 
 struct Quotient {
   Division kind = Division::integer;
   Indexes instructions;
 };
+
+// A 64-bit division first tries the 32-bit way, and the compiler gives that code no line: it seems to belong
+// to whatever came before. This is the call that it has for the other way, if the instruction is part of such
+// code.
+std::optional<uint32_t> wide_call(const TracedLaunch& evidence, uint32_t index) {
+  constexpr uint32_t reach = 32;
+  for (uint32_t at = index + 1; at-- > index - std::min(index, reach);) {
+    const std::string_view name = callee(evidence.analysis[at]);
+    if (name.find("__cuda_") != std::string_view::npos && (name.ends_with("_u64") || name.ends_with("_s64")))
+      return at;
+    if (evidence.analysis[at].annotation("loc") != nullptr) break;
+  }
+  return {};
+}
+
+// So those of one loop are one finding.
+std::pair<SourceLine, int> division_group(const TracedLaunch& evidence, uint32_t index) {
+  const FlowGraph& flow = evidence.analysis.flow();
+  return wide_call(evidence, index) ? std::pair(SourceLine{}, flow.blocks[flow.block_of[index]].loop)
+                                    : evidence.group_of(index);
+}
+
+// It is shown at the line that most often comes just before or just after them.
+uint32_t shown_at(const TracedLaunch& evidence, const Indexes& sequence) {
+  const uint32_t main = hottest(evidence, sequence);
+  if (!wide_call(evidence, main)) return main;
+  std::map<SourceLine, std::pair<int, uint32_t>> users;
+  for (uint32_t index : sequence) {
+    const auto vote = [&] { ++users.try_emplace(evidence.lines[index], 0, index).first->second.first; };
+    vote();
+    while (index + 1 < evidence.lines.size() && evidence.analysis[index].annotation("loc") == nullptr)
+      ++index;
+    vote();
+  }
+  // Of equals, the later line is in the loop's body and not in its head.
+  return std::ranges::max_element(users.rbegin(), users.rend(), {},
+                                  [](const auto& line) { return line.second.first; })
+      ->second.second;
+}
 
 // The instructions that the compiler writes for a division read its reciprocal, or the results of those, for
 // a few steps. They lie on one source line, though the reciprocal of a constant divisor may have left the
@@ -127,7 +183,7 @@ class SequenceFinder {
     if (instruction.mnemonic == "FCHK") mark = {Division::single, 1};
     if (instruction.mnemonic == "MUFU" && instruction.has_modifier("RCP64H")) mark = {Division::wide, 9};
     if (mark.left == 0) return {};
-    Quotient& quotient = found_[evidence_.group_of(index)];
+    Quotient& quotient = found_[division_group(evidence_, index)];
     quotient.kind = std::min(mark.kind, quotient.instructions.empty() ? mark.kind : quotient.kind);
     quotient.instructions.push_back(index);
     return {mark.kind, mark.left - 1};
@@ -142,9 +198,7 @@ class SequenceFinder {
 Indexes division_routine(const TracedLaunch& evidence, uint32_t call) {
   const FlowGraph& flow = evidence.analysis.flow();
   const Block& caller = flow.blocks[flow.block_of[call]];
-  const std::string_view name = evidence.analysis[call].operands.empty()
-                                    ? ""
-                                    : evidence.analysis[call].operands.back().terms[0].name.view();
+  const std::string_view name = callee(evidence.analysis[call]);
   const auto named = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
   if (!named("__cuda_") || (!named("_div") && !named("_rem"))) return {};
   Indexes body;
@@ -172,16 +226,17 @@ void find_divisions(const TracedLaunch& evidence, Suspects& out) {
     Indexes body = division_routine(evidence, index);
     if (body.empty() || evidence.trace.instructions[body[0]].executed == 0) continue;
     in_routines.insert(body.begin(), body.end());
-    quotients[evidence.group_of(index)].instructions.push_back(index);
+    const auto line = division_group(evidence, index);
+    quotients[line].instructions.push_back(index);
     const double share =
         std::min(1.0, work.executed * work.taken / evidence.trace.instructions[body[0]].executed);
-    routines[evidence.group_of(index)].emplace_back(std::move(body), share);
+    routines[line].emplace_back(std::move(body), share);
   }
   for (auto& [line, quotient] : quotients) {
     std::erase_if(quotient.instructions, [&](uint32_t index) { return in_routines.contains(index); });
     if (quotient.instructions.empty()) continue;
     const bool integer = quotient.kind == Division::integer;
-    out.push_back({"slow-division", hottest(evidence, quotient.instructions),
+    out.push_back({"slow-division", shown_at(evidence, quotient.instructions),
                    integer ? "The GPU has no integer division, so each / or % by a variable takes a long "
                              "sequence of instructions"
                            : "Each exact floating-point division takes a long sequence of instructions",

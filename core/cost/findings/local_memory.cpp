@@ -1,40 +1,68 @@
 // register-spill and local-memory: values that live on the stack instead of in registers.
 #include <fmt/format.h>
 
+#include "core/analysis/flow.hpp"
 #include "core/cost/findings.hpp"
 #include "core/cost/spills.hpp"
 
 namespace warpsmith {
 namespace {
 
-// The stack is one cause for the whole kernel. It is shown at the line that has most of its traffic.
-Suspect on_stack(const TracedLaunch& evidence, const std::vector<const AccessTrace*>& sites,
-                 bool prefer_indexed) {
-  ByLine<const AccessTrace*> groups;
-  for (const AccessTrace* site : sites) groups[evidence.group_of(site->instruction)].push_back(site);
+using Sites = std::vector<const AccessTrace*>;
+
+// The stack is one cause for the whole kernel.
+Suspect on_stack(const Sites& sites) {
   Suspect suspect;
-  double most = -1;
-  for (const auto& [line, own] : groups) {
-    double traffic = 0;
-    for (const AccessTrace* site : own) {
-      const bool indexed = site->unknown || site->least != site->most;
-      traffic += site->lines * (prefer_indexed && indexed ? 100 : 1);
-      suspect.size += site->requests;
-    }
-    if (traffic > most) suspect.instruction = own[0]->instruction;
-    most = std::max(most, traffic);
-  }
+  for (const AccessTrace* site : sites) suspect.size += site->requests;
   suspect.cure = [sites](Workload& load) {
     for (const AccessTrace* site : sites) scale_work(load.instructions[site->instruction], 0);
   };
   return suspect;
 }
 
+// The line with most of the traffic, where an index is not constant.
+uint32_t indexed_access(const TracedLaunch& evidence, const Sites& sites) {
+  std::map<std::pair<SourceLine, int>, double> traffic;
+  for (const AccessTrace* site : sites)
+    traffic[evidence.group_of(site->instruction)] +=
+        site->lines * (site->unknown || site->least != site->most ? 100 : 1);
+  return (*std::ranges::max_element(
+              sites, {},
+              [&](const AccessTrace* site) { return traffic[evidence.group_of(site->instruction)]; }))
+      ->instruction;
+}
+
+// The line of a spill is that of whatever stood next to it. The line to look at is the one that fills the
+// most registers, in the loop that spills most.
+uint32_t crowding_instruction(const TracedLaunch& evidence, const Sites& sites) {
+  const FlowGraph& flow = evidence.analysis.flow();
+  const auto loop_of = [&](uint32_t index) { return flow.blocks[flow.block_of[index]].loop; };
+  std::map<int, double> traffic;
+  for (const AccessTrace* site : sites) traffic[loop_of(site->instruction)] += site->lines;
+  const int loop = std::ranges::max_element(traffic, {}, &std::pair<const int, double>::second)->first;
+  std::map<SourceLine, std::pair<int, uint32_t>> filled;
+  for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
+    const InstructionWork& work = evidence.load.instructions[index];
+    if (loop_of(index) != loop || work.executed == 0 || work.region == local_region ||
+        evidence.lines[index].line == 0)
+      continue;
+    const bool is_data = evidence.trace.instructions[index].on_data || evidence.operations[index].memory;
+    filled.try_emplace(evidence.lines[index], 0, index).first->second.first +=
+        evidence.operations[index].result_count * (is_data ? 4 : 1);
+  }
+  if (!filled.empty())
+    return std::ranges::max_element(filled, {}, [](const auto& line) { return line.second.first; })
+        ->second.second;
+  return (*std::ranges::find(sites, loop,
+                             [&](const AccessTrace* site) { return loop_of(site->instruction); }))
+      ->instruction;
+}
+
 }  // namespace
 
 void find_local_traffic(const TracedLaunch& evidence, Suspects& out) {
   const std::vector<bool> is_spill = find_spills(evidence.analysis);
-  std::vector<const AccessTrace*> spills, arrays;
+  Sites spills, arrays;
   bool array_is_read = false;
   for (const AccessTrace& access : evidence.trace.accesses) {
     if (access.space != MemorySpace::local) continue;
@@ -44,7 +72,8 @@ void find_local_traffic(const TracedLaunch& evidence, Suspects& out) {
   }
   const double warps = evidence.load.blocks * evidence.load.block_warps;
   if (!spills.empty()) {
-    Suspect& suspect = out.emplace_back(on_stack(evidence, spills, false));
+    Suspect& suspect = out.emplace_back(on_stack(spills));
+    suspect.instruction = crowding_instruction(evidence, spills);
     suspect.code = "register-spill";
     suspect.problem = fmt::format(
         "The kernel needs more than its {} registers, so each thread stores or reloads values in local "
@@ -57,7 +86,8 @@ void find_local_traffic(const TracedLaunch& evidence, Suspects& out) {
   }
   // What is only written is the arguments of a call, such as printf.
   if (!array_is_read) return;
-  Suspect& suspect = out.emplace_back(on_stack(evidence, arrays, true));
+  Suspect& suspect = out.emplace_back(on_stack(arrays));
+  suspect.instruction = indexed_access(evidence, arrays);
   suspect.code = "local-memory";
   suspect.problem =
       "An array lies in local memory instead of registers, because an index is not known at compile time or "
