@@ -27,6 +27,7 @@ function(add_fuzzers)
   endforeach()
   # The rest of the server would take minutes to compile.
   target_sources(fuzz_framing PRIVATE server/lsp/framing.cpp)
+  target_sources(fuzz_compiler_messages PRIVATE server/host/compiler_messages.cpp)
   target_sources(fuzz_compile_commands PRIVATE server/host/compile_commands.cpp server/host/compiler_flags.cpp)
 endfunction()
 

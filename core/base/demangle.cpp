@@ -20,17 +20,6 @@ std::string without_blanks(std::string_view text) {
   return out;
 }
 
-// "void ns::f<int>(float*)" becomes "ns::f<int>".
-std::string_view bare_name(std::string_view name) {
-  if (name.starts_with("void ")) name.remove_prefix(5);
-  int depth = 0;
-  for (size_t at = name.size(); name.ends_with(')') && at-- > 0;) {
-    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (depth == 0) return name.substr(0, at);
-  }
-  return name;
-}
-
 using Names = std::map<std::string_view, std::string>;
 
 std::string listed(const Names& names) {
@@ -53,6 +42,16 @@ std::string demangle(std::string_view name) {
   const std::unique_ptr<char, decltype(&std::free)> text(
       abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr), &std::free);
   return text ? text.get() : mangled;
+}
+
+std::string_view bare_name(std::string_view name) {
+  if (name.starts_with("void ")) name.remove_prefix(5);
+  int depth = 0;
+  for (size_t at = name.size(); name.ends_with(')') && at-- > 0;) {
+    depth += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
+    if (depth == 0) return name.substr(0, at);
+  }
+  return name;
 }
 
 std::vector<std::string> kernel_spellings(std::string_view name) {

@@ -9,6 +9,8 @@ namespace warpsmith {
 
 // A name that is not mangled comes back as it is.
 std::string demangle(std::string_view name);
+// "void ns::f<int>(float*)" becomes "ns::f<int>".
+std::string_view bare_name(std::string_view name);
 
 // The ways to name a kernel, most exact first and without blanks: its symbol, its C++ name, that without the
 // parameters, without the template arguments too, and without the namespaces too.

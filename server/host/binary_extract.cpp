@@ -54,6 +54,14 @@ class SourceQuoter {
   std::map<std::string, std::vector<std::string>> files_;
 };
 
+void drop_source_lines(Kernel& kernel) {
+  for (Instruction& instruction : kernel.instructions) {
+    std::erase_if(instruction.annotations, [](const Directive& own) {
+      return own.name == "loc" || own.name == "inlined_at" || own.name == "ptx_line";
+    });
+  }
+}
+
 std::set<uint32_t> doubted_offsets(const Cubin& cubin, size_t at) {
   const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
   std::set<uint32_t> offsets;
@@ -154,6 +162,10 @@ class Extraction {
         style.comment_above = [&](const Kernel& own, size_t index) {
           return quoter.quote(at, own.instructions[index]);
         };
+      }
+      if (options_.describe_line) {
+        drop_source_lines(kernel);
+        style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
       }
       const std::set<uint32_t> doubted = marks_doubts ? doubted_offsets(cubin, at) : std::set<uint32_t>();
       if (!doubted.empty()) {

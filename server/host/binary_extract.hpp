@@ -18,6 +18,8 @@ struct ExtractOptions {
   std::string ptx_path;  // with `source_lines`: quotes this file, which the cubin was compiled from, instead
   Progress progress;
   std::function<void(const std::string& path)> on_quote;  // told of each file that is read for that
+  // If set, `.loc` and its like are left out, and this gives the comment above each instruction of a cubin.
+  std::function<std::string(size_t kernel, size_t instruction)> describe_line;
 };
 
 // Hands the text to `write` piece by piece.

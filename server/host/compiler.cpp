@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
@@ -23,7 +24,28 @@ std::optional<std::string> find_in_toolkit(const std::string& name) {
   return find_program("/usr/local/cuda/bin/" + name);
 }
 
+// nvcc writes a rule for Make, with one file a line.
+void list_headers(const std::string& rule, const CompileOptions& options) {
+  for (std::string_view line : split(rule, '\n')) {
+    if (line.ends_with('\\')) line.remove_suffix(1);
+    std::string path(trim(line));
+    for (size_t at = 0; (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
+    if (!line.starts_with(' ') || !file_exists(path)) continue;
+    path = std::filesystem::absolute(path).lexically_normal();
+    if (!is_system_header(path)) options.on_header(path);
+  }
+}
+
 }  // namespace
+
+bool is_system_header(const std::string& path) {
+  if (path.starts_with("/usr/include/") || path.starts_with("/usr/lib/")) return true;
+  for (std::filesystem::path folder = path; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (file_exists(folder / "cuda_runtime.h")) return true;
+  }
+  return false;
+}
 
 std::optional<Arch> ptx_target(std::string_view ptx) {
   while (!ptx.empty()) {
@@ -59,6 +81,8 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
   if (const auto arch = options.arch || !is_ptx ? options.arch : ptx_target(text))
     arguments.push_back("-arch=" + arch->name());
   if (options.line_info) arguments.emplace_back("-lineinfo");
+  const std::string rule = folder.path("out.d");
+  if (options.on_header && !is_ptx) arguments.insert(arguments.end(), {"-MMD", "-MF", rule});
   arguments.insert(arguments.end(), options.arguments.begin(), options.arguments.end());
   arguments.push_back(path.starts_with('-') ? "./" + path : path);
   // A compiler that is killed cannot remove its own temporary files.
@@ -67,6 +91,7 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
   if (result.ending == ProcessResult::Ending::cancelled) throw Error(name + " was stopped");
   if (!result.succeeded())
     throw Error(fmt::format("{} failed on {}:\n{}", name, path, trim(result.output + result.errors)));
+  if (options.on_header && file_exists(rule)) list_headers(read_file(rule), options);
   return read_file(folder.path("out.cubin"));
 }
 

@@ -1,6 +1,7 @@
 // Compiling CUDA C++ and PTX with the user's own nvcc or ptxas.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -15,6 +16,8 @@ namespace warpsmith {
 bool is_compiler_input(std::string_view path);
 // The chip that its `.target` line names.
 std::optional<Arch> ptx_target(std::string_view ptx);
+// Whether the file belongs to the CUDA toolkit or the host compiler.
+bool is_system_header(const std::string& path);
 
 struct CompileOptions {
   std::optional<Arch> arch;  // without one: the `.target` of PTX, or nvcc's default
@@ -22,6 +25,8 @@ struct CompileOptions {
   std::string compiler;  // without one: nvcc or ptxas, from PATH or else from under CUDA_HOME
   std::vector<std::string> arguments;
   std::stop_token stop;
+  // Told of each header that nvcc read, but for those of the toolkit and the system.
+  std::function<void(const std::string& path)> on_header;
 };
 
 // The cubin's bytes. Throws Error if the compiler is missing, or with its messages if it fails.

@@ -177,12 +177,18 @@ fs::path absolute_path(const std::string& path) {
 
 }  // namespace
 
-std::string find_project_file(const std::string& source_path) {
+std::vector<std::string> project_file_places(const std::string& source_path) {
+  std::vector<std::string> places;
   for (fs::path folder = absolute_path(source_path); folder.has_relative_path();) {
     folder = folder.parent_path();
-    if (std::string file = folder / project_file_name; file_exists(file)) return file;
+    if (file_exists(places.emplace_back(folder / project_file_name))) break;
   }
-  return {};
+  return places;
+}
+
+std::string find_project_file(const std::string& source_path) {
+  const std::vector<std::string> places = project_file_places(source_path);
+  return !places.empty() && file_exists(places.back()) ? places.back() : "";
 }
 
 ProjectSettings project_settings(const std::string& source_path) {

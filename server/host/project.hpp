@@ -37,6 +37,8 @@ struct ProjectSettings {
 
 // The nearest project file, in the source's folder or above it; empty if there is none.
 std::string find_project_file(const std::string& source_path);
+// Where it was sought, and last where it was found.
+std::vector<std::string> project_file_places(const std::string& source_path);
 // What that file says for that source. Throws Error,
 // naming the file and the key, if it is malformed.
 ProjectSettings project_settings(const std::string& source_path);

@@ -13,9 +13,8 @@
 #include "core/base/strings.hpp"
 #include "core/cubin/lift.hpp"
 #include "server/host/binary_extract.hpp"
-#include "server/host/compiler.hpp"
+#include "server/ide/compilation.hpp"
 #include "server/ide/memory.hpp"
-#include "server/ide/uri.hpp"
 #include "server/ide/workspace.hpp"
 
 namespace warpsmith::ide {
@@ -28,17 +27,20 @@ constexpr size_t max_extracted_bytes = size_t{256} << 20;
 constexpr size_t max_file_stem = 60;
 
 std::string compile(const Query& query, const std::string& path, std::optional<Arch> arch, bool reuse_last) {
-  if (!query.snapshot.trusted) throw Error("this folder is not trusted, so warpsmith runs no compiler");
-  if (!arch)
-    arch = setup_for(query.snapshot, Document(uri_of_path(path), Document::on_disk, "")).options.default_arch;
+  // A copy is for the same chip as the view.
+  const auto followed = query.snapshot.compilations.find(path);
+  if (!arch && followed != query.snapshot.compilations.end()) arch = followed->second->arch;
+  CompileOptions options = settings_for(query.snapshot, path, arch).options;
+  options.stop = query.stop;
   Memory& memory = *query.snapshot.memory;
-  const std::string key = fmt::format("{} {} {}", path, file_stamp(path), arch ? arch->name() : "");
+  const std::string key =
+      fmt::format("{} {} {}", path, file_stamp(path), options.arch ? options.arch->name() : "");
   {
     // Used only once, since the headers that the file includes may change too.
     const std::lock_guard lock(memory.compiled_mutex);
     if (reuse_last && memory.compiled.key == key) return std::exchange(memory.compiled, {}).cubin;
   }
-  std::string cubin = compile_to_cubin(path, {.arch = arch, .line_info = true, .stop = query.stop});
+  std::string cubin = compile_to_cubin(path, options);
   const std::lock_guard lock(memory.compiled_mutex);
   if (!reuse_last) memory.compiled = {key, cubin};
   return cubin;

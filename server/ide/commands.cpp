@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <utility>
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
@@ -12,6 +13,7 @@
 #include "server/host/outputs.hpp"
 #include "server/host/process.hpp"
 #include "server/host/project.hpp"
+#include "server/ide/compilation.hpp"
 #include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
@@ -30,6 +32,12 @@ struct Job {
   const Document& root() const { return *expanded.files[0]; }
 };
 
+Arch arch_named(const std::string& name) {
+  const std::optional<Arch> arch = parse_arch(name);
+  if (!arch) throw Error("'" + name + "' is no architecture; write it like sm_90");
+  return *arch;
+}
+
 Job start_job(const Query& query, const CommandArguments& arguments) {
   const std::optional<QueryPiece> piece = piece_at(query, 0);
   if (!piece) throw Error(*plan_for(query)->foreign);
@@ -41,11 +49,7 @@ Job start_job(const Query& query, const CommandArguments& arguments) {
   job.setup.options.force = arguments.force;
   job.setup.options.least = Severity::warning;
   job.setup.options.purpose = Purpose::assemble;
-  if (!arguments.arch.empty()) {
-    job.setup.options.arch = parse_arch(arguments.arch);
-    if (!job.setup.options.arch)
-      throw Error("'" + arguments.arch + "' is no architecture; write it like sm_90");
-  }
+  if (!arguments.arch.empty()) job.setup.options.arch = arch_named(arguments.arch);
   job.expanded = expand_document(query.snapshot, root, job.setup);
   return job;
 }
@@ -133,6 +137,31 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
       run_process(command, {.folder = fs::path(job.root().path()).parent_path(), .stop = query.stop});
   const std::string text(trim(result.output + result.errors));
   return {result.succeeded(), text.empty() ? "The run ended with no output." : text};
+}
+
+CommandResult compile_file(const Query& query, const std::string& path, const std::string& arch) {
+  if (!is_compiler_input(path))
+    throw Error("only a .cu or .ptx file can be compiled, and not '" + path + "'");
+  if (!path.starts_with('/') || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
+  if (!query.snapshot.trusted)
+    return {.message = "This folder is not trusted, so warpsmith runs no compiler.", .needs = "trust"};
+  std::optional<Arch> chosen;
+  if (const auto last = query.snapshot.compilations.find(path); last != query.snapshot.compilations.end())
+    chosen = last->second->arch;
+  if (!arch.empty()) chosen = arch_named(arch);
+
+  CommandResult result;
+  Snapshot snapshot = query.snapshot;
+  if (!settings_for(snapshot, path, {}).options.arch) {
+    if (!chosen) return {.message = "Nothing names the chip to compile for.", .needs = "arch"};
+    // The answer serves the next file too, and gives way once the project names a chip.
+    snapshot.answered_arch = result.answered_arch = std::exchange(chosen, {});
+  }
+  result.compilation =
+      std::make_shared<const Compilation>(compile_source({snapshot, nullptr, query.stop}, path, chosen));
+  result.ok = result.compilation->failure.empty();
+  result.message = summary(*result.compilation);
+  return result;
 }
 
 }  // namespace warpsmith::ide

@@ -1,4 +1,5 @@
-// Assembling, inserting and running the unsaved buffer. A failure writes nothing.
+// Assembling, inserting and running the unsaved buffer, where a failure writes nothing, and compiling a
+// source.
 #pragma once
 
 #include "server/ide/snapshot.hpp"
@@ -20,11 +21,17 @@ struct CommandResult {
   std::string message;
   std::string output;      // the path that was written
   std::string_view needs;  // "arch", "cubin", "output" or "trust", if that would let it go on
+  // For the server to keep.
+  std::shared_ptr<const Compilation> compilation;
+  std::optional<Arch> answered_arch;
+  std::optional<std::shared_ptr<const LoadedProfile>> profile;
 };
 
 // These may also throw Error.
 CommandResult assemble_document(const Query& query, const CommandArguments& arguments);
 CommandResult insert_document(const Query& query, const CommandArguments& arguments);
 CommandResult run_document(const Query& query, const CommandArguments& arguments);
+// A saved .cu or .ptx file. An empty `arch` means that of its last compilation, or of its project.
+CommandResult compile_file(const Query& query, const std::string& path, const std::string& arch);
 
 }  // namespace warpsmith::ide

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "server/ide/query_piece.hpp"
+#include "server/ide/source_findings.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -185,6 +186,8 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
   CheckResult result{
       .problems = gather(pieces, summaries), .cubin = plan->setup.cubin, .paths = plan->setup.paths};
   result.paths.push_back(plan->root->path());
+  if (const Compilation* viewed = viewed_compilation(query.snapshot, *query.document))
+    std::ranges::move(view_problems(*viewed, *query.document), std::back_inserter(result.problems));
   const Range first_line = query.document->line_range(0);
   if (plan->foreign) result.problems.push_back({Severity::error, "not-sass", first_line, *plan->foreign});
   if (!plan->setup.fault.empty())

@@ -109,11 +109,13 @@ std::vector<Site> sites_of(const std::vector<SiteUse>& uses) {
 }
 
 std::vector<Site> compiled_from(const Query& query, uint32_t offset) {
-  const std::optional<SourceLine> line = source_line_at(query, offset);
-  const DocumentPtr source = line ? load_document(query.snapshot, line->path) : nullptr;
-  if (!source) return {};
-  const uint32_t start = source->offset({line->source_line, 0});
-  return {{source, {start, start}}};
+  for (const SourceLine& line : source_lines_at(query, offset)) {
+    const DocumentPtr source = load_document(query.snapshot, line.path);
+    if (!source) continue;
+    const uint32_t start = source->offset({line.source_line, 0});
+    return {{source, {start, start}}};
+  }
+  return {};
 }
 
 }  // namespace

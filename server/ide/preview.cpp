@@ -37,8 +37,6 @@ Preview preview_of(const PieceView& view, const DocumentPtr& document) {
   return preview;
 }
 
-std::string id_of(const Kernel& kernel) { return kernel.arch.name() + ' ' + kernel.name; }
-
 // Mappings, comments and much of Perl are not in the built text, so a later line stands in for them.
 uint32_t next_built_offset(const PieceView& view, uint32_t offset) {
   const Document& document = *view.document();
@@ -67,7 +65,7 @@ Picture picture_of(const QueryPiece& piece, const PieceView& view, const BuiltKe
   const std::string name = kernel.name.empty() ? file_name(*view.document()) : demangle(kernel.name);
   const ReportedKernel reported{built.analysis.get(), static_cast<int>(piece.first_line()), chosen};
   const Site start = view.site(kernel.name_range);
-  Picture made{report_html({&reported, 1}, name), name, id_of(kernel),
+  Picture made{report_html({&reported, 1}, name), name, kernel_id(kernel),
                start.document == view.document() ? start.line() : 0};
   const Expanded& expanded = view.built().expanded;
   made.uris[""] = (expanded.files.empty() ? view.document() : expanded.files[0])->uri();
@@ -86,13 +84,15 @@ std::optional<Picture> picture_by_id(const Query& query, uint32_t offset, std::s
     if (!piece.has_macros() && piece.text().find(name) == std::string::npos) continue;
     const PieceView view = piece.view();
     for (const BuiltKernel* built : view.kernels()) {
-      if (id_of(built->kernel) == id) return picture_of(piece, view, *built, std::nullopt);
+      if (kernel_id(built->kernel) == id) return picture_of(piece, view, *built, std::nullopt);
     }
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+std::string kernel_id(const Kernel& kernel) { return kernel.arch.name() + ' ' + kernel.name; }
 
 Preview preview(const Query& query) {
   if (query.document->line_count() > max_previewed_lines) {

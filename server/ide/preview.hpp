@@ -12,10 +12,13 @@ struct Preview {
 // As `warpsmith pre`, but as far as errors allow.
 Preview preview(const Query& query);
 
+// Finds a kernel again once its lines have moved.
+std::string kernel_id(const Kernel& kernel);
+
 struct Picture {
   std::string html;
   std::string kernel;
-  std::string id;                           // finds the kernel again once its lines have moved
+  std::string id;                           // see kernel_id()
   uint32_t line = 0;                        // where it starts
   std::map<std::string, std::string> uris;  // by the `data-file` of a row; "" for the rows with none
 };

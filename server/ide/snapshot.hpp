@@ -18,6 +18,7 @@ struct Settings {
   std::optional<Arch> arch;
   std::vector<Define> defines;
   std::string cubin;
+  std::vector<std::string> flags;  // for nvcc
   bool control_code_hints = true;
   bool register_hints = true;
   bool cycle_hints = false;
@@ -36,12 +37,19 @@ struct OpenDocument {
   bool lost_change = false;  // so the text is not what the editor shows
 };
 
+struct Compilation;
+struct LoadedProfile;
+
 struct Snapshot {
   std::map<std::string, OpenDocument> documents;  // by URI
   std::vector<std::string> folders;               // of the workspace
   Settings settings;
   bool trusted = false;
   std::shared_ptr<Memory> memory;
+  std::map<std::string, OpenDocument> sources;  // the open documents of CUDA C++ and PTX, by URI
+  std::map<std::string, std::shared_ptr<const Compilation>> compilations;  // by the source's path
+  std::optional<Arch> answered_arch;  // what the user chose when nothing named a chip
+  std::shared_ptr<const LoadedProfile> profile;
 };
 
 struct Cancelled : std::exception {};

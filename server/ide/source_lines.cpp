@@ -1,49 +1,30 @@
 #include "server/ide/source_lines.hpp"
 
-#include <charconv>
-
 #include "server/ide/binaries.hpp"
+#include "server/ide/moved_lines.hpp"
 #include "server/ide/query_piece.hpp"
+#include "server/ide/source_findings.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
-struct FileLine {
-  std::string path;
-  uint32_t line = 0;  // from 1; 0 is none
-};
-
-// The instructions from one `.loc` to the next.
-struct Run {
-  std::vector<FileLine> places;  // the line itself, then each call that it was inlined at
-  uint32_t ptx_line = 0;
+struct WrittenRun {
+  PlaceRun run;
   std::vector<Range> instructions;  // relative to the piece
 };
 
-uint32_t line_number(std::string_view text) {
-  uint32_t line = 0;
-  std::from_chars(text.begin(), text.end(), line);
-  return line;
-}
-
-std::vector<Run> runs_of(const QueryPiece& piece) {
-  std::vector<Run> runs;
+std::vector<WrittenRun> runs_of(const QueryPiece& piece) {
+  std::vector<WrittenRun> runs;
   const std::string text = piece.text();
   if (text.find(".loc") == std::string::npos && text.find(".ptx_line") == std::string::npos) return runs;
   const PieceView view = piece.view();
   for (const BuiltKernel* built : view.kernels()) {
-    runs.emplace_back();
-    for (const Instruction& instruction : built->kernel.instructions) {
-      for (const auto& [name, arguments, range] : instruction.annotations) {
-        const bool is_place = (name == "loc" || name == "inlined_at") && arguments.size() >= 2;
-        if (!is_place && (name != "ptx_line" || arguments.empty())) continue;
-        if (!runs.back().instructions.empty()) runs.push_back({runs.back().places, runs.back().ptx_line});
-        if (name == "loc") runs.back().places.clear();
-        if (is_place) runs.back().places.push_back({arguments[0], line_number(arguments[1])});
-        if (!is_place) runs.back().ptx_line = line_number(arguments[0]);
+    for (PlaceRun& run : place_runs(built->kernel)) {
+      WrittenRun& written = runs.emplace_back(WrittenRun{std::move(run)});
+      for (uint32_t index = written.run.begin; index < written.run.end; ++index) {
+        const FileRange where = view.origin(built->kernel.instructions[index].source.whole).location;
+        if (where.file == view.own_file()) written.instructions.push_back(where.range);
       }
-      const FileRange where = view.origin(instruction.source.whole).location;
-      if (where.file == view.own_file()) runs.back().instructions.push_back(where.range);
     }
   }
   return runs;
@@ -60,33 +41,59 @@ std::string full_path(const Document& document, const Provenance& origin, const 
 // Calls `visit` with each instruction of those pieces, and with its places, the most telling one first.
 template <class Visit>
 void for_each_instruction(const std::vector<QueryPiece>& pieces, Visit visit) {
+  if (pieces.empty()) return;
+  const DocumentPtr& document = pieces[0].query().document;
+  const Provenance origin = provenance(*document);
+  PlaceResolver resolver(origin.compiled,
+                         [&](const std::string& name) { return full_path(*document, origin, name); });
   for (const QueryPiece& piece : pieces) {
-    const DocumentPtr& document = piece.query().document;
-    const Provenance origin = provenance(*document);
-    const std::string& compiled = origin.compiled;
     const auto runs = piece.cached(runs_of);
-    for (const Run& run : *runs) {
-      std::vector<FileLine> places = run.places;
-      for (FileLine& place : places) place.path = full_path(*document, origin, place.path);
-      if (compiled.ends_with(".ptx")) places.push_back({compiled, run.ptx_line});
-      std::erase_if(places,
-                    [](const FileLine& place) { return place.line == 0 || !place.path.starts_with('/'); });
-      // A line of the user's own file says more than one of the header that was inlined there.
-      std::ranges::stable_partition(places, [&](const FileLine& place) { return place.path == compiled; });
+    for (const auto& [run, instructions] : *runs) {
+      const std::vector<FileLine> places = resolver.places(run);
       if (places.empty()) continue;
       const uint32_t begin = piece.range().begin;
-      for (const Range range : run.instructions)
+      for (const Range range : instructions)
         visit(Site{document, {begin + range.begin, begin + range.end}}, places);
     }
   }
 }
 
-std::vector<SourceLine> lines_in(const std::vector<QueryPiece>& pieces) {
-  std::vector<SourceLine> lines;
-  for_each_instruction(pieces, [&](const Site& site, const std::vector<FileLine>& places) {
-    lines.push_back({site.line(), places[0].path, places[0].line - 1});
-  });
-  return lines;
+std::vector<FileLine> places_in_view(const Query& query, const CompiledCode& code, uint32_t line) {
+  std::vector<FileLine> places;
+  for (const auto& own : code.kernels) {
+    if (own->view_lines.empty() || line > own->view_lines.back()) continue;
+    // A comment or a label belongs to the instruction after it.
+    const auto index =
+        static_cast<uint32_t>(std::ranges::lower_bound(own->view_lines, line) - own->view_lines.begin());
+    places = line + 1 < own->view_lines[0] ? std::vector{own->heading} : own->places(index);
+    break;
+  }
+  for (FileLine& place : places) {
+    if (const auto text = code.sources.find(place.path); text != code.sources.end())
+      place.line = MovedLines(query.snapshot, text->second).present_line(place.line);
+  }
+  return places;
+}
+
+void add_from_view(std::vector<Site>& sites, const Query& query, const CompiledCode& code,
+                   const std::string& path, uint32_t source_line) {
+  const DocumentPtr text = compiled_text(code, path);
+  if (!text) return;
+  const MovedLines moved(query.snapshot, text);
+  const auto is_wanted = [&](const FileLine& place) {
+    return place.path == text->path() && moved.present_line(place.line) == source_line + 1;
+  };
+  const auto add = [&](uint32_t line) {
+    sites.push_back({query.document, query.document->line_range(query.document->offset({line, 0}))});
+  };
+  for (const auto& own : code.kernels) {
+    const size_t before = sites.size();
+    for (const PlaceRun& run : own->runs) {
+      if (std::ranges::none_of(run.places, is_wanted)) continue;
+      for (uint32_t index = run.begin; index < run.end; ++index) add(own->view_lines[index]);
+    }
+    if (sites.size() == before && is_wanted(own->heading)) add(own->view_heading);
+  }
 }
 
 }  // namespace
@@ -95,17 +102,44 @@ std::vector<SourceLine> source_lines(const Query& query, std::string text) {
   Snapshot alone{.memory = query.snapshot.memory};
   const DocumentPtr document = alone.documents[""].document =
       std::make_shared<const Document>("", 0, std::move(text));
-  return lines_in(all_pieces({alone, document, query.stop}));
+  std::vector<SourceLine> lines;
+  for_each_instruction(all_pieces({alone, document, query.stop}),
+                       [&](const Site& site, const std::vector<FileLine>& places) {
+                         lines.push_back({site.line(), places[0].path, places[0].line - 1});
+                       });
+  return lines;
 }
 
-std::optional<SourceLine> source_line_at(const Query& query, uint32_t offset) {
-  const std::vector<SourceLine> lines = lines_in(pieces_in(query, {offset, offset}));
-  const auto found = std::ranges::find(lines, query.document->line_of(offset), &SourceLine::line);
-  return found == lines.end() ? std::nullopt : std::optional(*found);
+std::vector<SourceLine> source_lines_at(const Query& query, uint32_t offset) {
+  const uint32_t line = query.document->line_of(offset);
+  std::vector<FileLine> found;
+  if (const Compilation* viewed = viewed_compilation(query.snapshot, *query.document)) {
+    found = places_in_view(query, *viewed->code, line);
+  } else {
+    for_each_instruction(pieces_in(query, {offset, offset}),
+                         [&](const Site& site, const std::vector<FileLine>& places) {
+                           if (found.empty() && site.line() == line) found = places;
+                         });
+  }
+  // The toolkit's headers count only where there is nothing else.
+  while (found.size() > 1 && is_system_header(found.back().path)) found.pop_back();
+  std::vector<SourceLine> lines;
+  lines.reserve(found.size());
+  for (FileLine& place : found) lines.push_back({line, std::move(place.path), place.line - 1});
+  return lines;
 }
 
 std::vector<Site> instructions_from(const Query& query, const std::string& path, uint32_t source_line) {
   std::vector<Site> sites;
+  bool has_view = false;
+  for (const auto& [uri, open] : query.snapshot.documents) {
+    const Compilation* viewed = viewed_compilation(query.snapshot, *open.document);
+    if (viewed == nullptr) continue;
+    has_view |= compiled_text(*viewed->code, path) != nullptr;
+    add_from_view(sites, {query.snapshot, open.document, query.stop}, *viewed->code, path, source_line);
+  }
+  // A view is up to date, and a copy may not be.
+  if (has_view) return sites;
   for (const auto& [uri, open] : query.snapshot.documents) {
     for_each_instruction(all_pieces({query.snapshot, open.document, query.stop}),
                          [&](const Site& site, const std::vector<FileLine>& places) {

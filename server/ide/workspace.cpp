@@ -30,12 +30,6 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
-bool in_workspace(const Snapshot& snapshot, const std::string& path) {
-  return std::ranges::any_of(snapshot.folders, [&](const std::string& folder) {
-    return is_inside(real_path(path), real_path(folder));
-  });
-}
-
 bool may_read(const Snapshot& snapshot, const std::string& path, const fs::path& source_folder) {
   return snapshot.trusted || in_workspace(snapshot, path) ||
          (snapshot.folders.empty() && !source_folder.empty() &&
@@ -179,8 +173,19 @@ std::string file_stamp(const std::string& path) {
   return error ? "" : std::to_string(time) + ' ' + std::to_string(fs::file_size(path, error));
 }
 
+std::string workspace_folder(const Snapshot& snapshot, const std::string& path) {
+  const auto found = std::ranges::find_if(snapshot.folders, [&](const std::string& folder) {
+    return is_inside(real_path(path), real_path(folder));
+  });
+  return found == snapshot.folders.end() ? "" : *found;
+}
+
 DocumentPtr load_document(const Snapshot& snapshot, const std::string& path) {
-  if (DocumentPtr open = open_document(snapshot, path)) return open;
+  DocumentPtr open = open_document(snapshot, path);
+  return open ? open : read_document(path);
+}
+
+DocumentPtr read_document(const std::string& path) {
   if (!file_exists(path)) return nullptr;
   std::string text = read_file(fs::absolute(path));
   // Editors leave the byte-order mark out of a buffer, and so out of its columns.
@@ -267,10 +272,7 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
     setup.kernel.clear();
   }
 
-  for (fs::path folder = document.path(); folder.has_relative_path();) {
-    folder = folder.parent_path();
-    if (file_exists(setup.paths.emplace_back(folder / project_file_name))) break;
-  }
+  if (!document.path().empty()) setup.paths = project_file_places(document.path());
 
   const FileContext context = document.contexts().back();
   if (!setup.cubin.empty() && !context.arch) {

@@ -9,6 +9,13 @@ namespace warpsmith::ide {
 // The open document with that path, or else the file. Null if there is neither; throws Error if it is
 // unreadable.
 DocumentPtr load_document(const Snapshot& snapshot, const std::string& path);
+// The same, whatever is open.
+DocumentPtr read_document(const std::string& path);
+// The folder of the workspace that holds the file, or empty.
+std::string workspace_folder(const Snapshot& snapshot, const std::string& path);
+inline bool in_workspace(const Snapshot& snapshot, const std::string& path) {
+  return !workspace_folder(snapshot, path).empty();
+}
 // The .sass and .nvsass files of the workspace that are not open, as far as the limits allow.
 std::vector<std::string> closed_sources(const Query& query);
 // Also if the file does not exist yet.

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "server/host/compiler.hpp"
 #include "server/host/files.hpp"
 #include "server/ide/code_actions.hpp"
 #include "server/ide/commands.hpp"
@@ -10,14 +11,6 @@
 
 namespace warpsmith::lsp {
 namespace {
-
-struct Command {
-  std::string_view name;
-  ide::CommandResult (*run)(const ide::Query&, const ide::CommandArguments&);
-};
-constexpr std::array commands{Command{"warpsmith.assemble", ide::assemble_document},
-                              Command{"warpsmith.insert", ide::insert_document},
-                              Command{"warpsmith.run", ide::run_document}};
 
 // It stands in for an edit where a client's code actions can only be commands.
 constexpr std::string_view apply_command = "warpsmith.applyEdit";
@@ -56,7 +49,7 @@ class ActionList {
   void add_command(const std::string& title, const std::string& name, Json argument = Json::object()) {
     const std::string kind = "source." + name;
     if (request_.client.shows_results || !(asks_for_any() || asks_for(kind))) return;
-    argument["uri"] = document(request_).uri();
+    argument["uri"] = document_uri(request_.params);
     Json command = command_json(title, "warpsmith." + name, std::move(argument));
     items.push_back(request_.client.action_literals
                         ? object({{"title", title}, {"kind", kind}, {"command", std::move(command)}})
@@ -84,10 +77,40 @@ ide::DocumentPtr source_of(const Request& request, const Json& given) {
   return closed;
 }
 
+template <ide::CommandResult (*run)(const ide::Query&, const ide::CommandArguments&)>
+ide::CommandResult on_document(const Request& request, const Json& given) {
+  ide::CommandArguments arguments{path_at(given, "/output"), path_at(given, "/cubin"),
+                                  text_at(given, "/kernel"), text_at(given, "/arch"),
+                                  flag_at(given, "/force")};
+  for (const Json& word : lookup(given, "/arguments")) arguments.launch.push_back(word.get<std::string>());
+  const ide::DocumentPtr source = source_of(request, given);
+  const ide::Snapshot& now = request.query.snapshot;
+  const ide::Snapshot snapshot = request.query.document ? now : ide::with_documents(now, {source});
+  return run({snapshot, source, request.query.stop}, arguments);
+}
+
+ide::CommandResult compile(const Request& request, const Json& given) {
+  const std::string path = std::filesystem::path(path_at(given, "/uri")).lexically_normal();
+  return ide::compile_file(request.query, path, text_at(given, "/arch"));
+}
+
+struct Command {
+  std::string_view name;
+  ide::CommandResult (*run)(const Request&, const Json& given);
+};
+constexpr std::array commands{Command{"warpsmith.assemble", on_document<ide::assemble_document>},
+                              Command{"warpsmith.insert", on_document<ide::insert_document>},
+                              Command{"warpsmith.run", on_document<ide::run_document>},
+                              Command{"warpsmith.compile", compile}};
+
 }  // namespace
 
 Json code_actions(const Request& request) {
   ActionList actions(request);
+  if (const std::string uri = document_uri(request.params); request.query.snapshot.sources.contains(uri)) {
+    if (is_compiler_input(uri)) actions.add_command("Find what makes the kernels slow", "compile");
+    return std::move(actions.items);
+  }
   if (actions.asks_for_any() || actions.asks_for("quickfix")) {
     for (const ide::CodeAction& action : ide::quick_fixes(query(request), selection(request)))
       actions.add_edit(action, "quickfix");
@@ -120,21 +143,14 @@ Json execute_command(const Request& request) {
   }
   const auto* const command = std::ranges::find(commands, name, &Command::name);
   if (command == commands.end()) throw Error("there is no command '" + name + "'");
-  ide::CommandArguments arguments{path_at(given, "/output"), path_at(given, "/cubin"),
-                                  text_at(given, "/kernel"), text_at(given, "/arch"),
-                                  flag_at(given, "/force")};
-  for (const Json& word : lookup(given, "/arguments")) arguments.launch.push_back(word.get<std::string>());
-
   ide::CommandResult result;
   try {
-    const ide::DocumentPtr source = source_of(request, given);
-    const ide::Snapshot& now = request.query.snapshot;
-    const ide::Snapshot snapshot = request.query.document ? now : ide::with_documents(now, {source});
-    result = command->run({snapshot, source, request.query.stop}, arguments);
+    result = command->run(request, given);
   } catch (const Error& error) {
     result.message = error.what();
   }
   if (!result.ok) request.query.throw_if_cancelled();
+  request.keep(result);
   Json reply = object({{"ok", result.ok}, {"message", result.message}});
   if (!result.output.empty()) reply["output"] = result.output;
   if (!result.needs.empty()) reply["needs"] = result.needs;

@@ -5,7 +5,10 @@
 
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
+#include "server/host/compiler_flags.hpp"
+#include "server/host/manual.hpp"
 #include "server/ide/markdown.hpp"
+#include "server/ide/uri.hpp"
 #include "server/lsp/characters.hpp"
 
 namespace warpsmith::lsp {
@@ -130,6 +133,8 @@ Client read_client(const Json& capabilities) {
       .applies_edits = flag_at(capabilities, "/workspace/applyEdit"),
       .prepares_rename = flag_at(capabilities, "/textDocument/rename/prepareSupport"),
       .related_information = flag_at(capabilities, "/textDocument/publishDiagnostics/relatedInformation"),
+      .code_links = flag_at(capabilities, "/textDocument/publishDiagnostics/codeDescriptionSupport"),
+      .resolves_lenses = lists("/textDocument/codeLens/resolveSupport/properties", "command"),
       .snippets = flag_at(capabilities, "/textDocument/completion/completionItem/snippetSupport"),
       .resolves_tooltips = lists("/textDocument/inlayHint/resolveSupport/properties", "tooltip"),
       .registers_watchers = flag_at(capabilities, "/workspace/didChangeWatchedFiles/dynamicRegistration"),
@@ -155,7 +160,7 @@ Json find_settings(const Json& given) {
   for (const char* path : {"/settings/warpsmith", "/warpsmith", "/settings"}) {
     if (lookup(given, path).is_object()) return lookup(given, path);
   }
-  for (const char* name : {"arch", "defines", "cubin", "inlayHints", "codeLens"}) {
+  for (const char* name : {"arch", "defines", "cubin", "flags", "inlayHints", "codeLens"}) {
     if (given.contains(name)) return given;
   }
   return lookup(given, "/warpsmith");
@@ -177,6 +182,11 @@ ide::Settings read_settings(const Json& settings) {
     }
   }
   result.cubin = text_at(settings, "/cubin");
+  if (const Json& flags = lookup(settings, "/flags"); flags.is_string()) {
+    result.flags = split_command(flags.get<std::string>());
+  } else if (!flags.empty()) {
+    result.flags = flags.get<std::vector<std::string>>();
+  }
   result.control_code_hints = flag_at(settings, "/inlayHints/controlCodes", result.control_code_hints);
   result.register_hints = flag_at(settings, "/inlayHints/registers", result.register_hints);
   result.cycle_hints = flag_at(settings, "/inlayHints/cycles", result.cycle_hints);
@@ -225,6 +235,8 @@ Json to_json(const ide::Document& document, const ide::Problem& problem, const C
                             {"code", problem.code},
                             {"source", "warpsmith"},
                             {"message", problem.message}});
+  if (const std::string page = client.code_links ? diagnostic_page(problem.code) : ""; !page.empty())
+    diagnostic["codeDescription"]["href"] = ide::uri_of_path(page);
   for (const ide::SiteNote& note : problem.notes) {
     if (!client.related_information) {
       diagnostic["message"].get_ref<std::string&>() += '\n' + ide::file_name(*note.site.document) + ':' +
@@ -261,6 +273,23 @@ Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client) {
 Json markup(const std::string& markdown, const Client& client) {
   if (client.markdown_hovers) return object({{"kind", "markdown"}, {"value", markdown}});
   return object({{"kind", "plaintext"}, {"value", ide::as_plain_text(markdown)}});
+}
+
+std::string notification(const char* method, Json params) {
+  return serialise(object({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}));
+}
+
+std::string diagnostics_message(const ide::Document& document, const std::vector<ide::Problem>& problems,
+                                const Client& client) {
+  const auto convert = [&](const ide::Problem& problem) { return to_json(document, problem, client); };
+  Json params = object({{"uri", document.uri()}, {"diagnostics", array_of(problems, convert)}});
+  if (document.version() != ide::Document::on_disk) params["version"] = document.version();
+  return notification("textDocument/publishDiagnostics", std::move(params));
+}
+
+std::string no_diagnostics_message(const std::string& uri) {
+  return notification("textDocument/publishDiagnostics",
+                      object({{"uri", uri}, {"diagnostics", Json::array()}}));
 }
 
 std::string serialise(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }

@@ -23,6 +23,8 @@ struct Client {
   bool applies_edits = false;
   bool prepares_rename = false;
   bool related_information = false;
+  bool code_links = false;
+  bool resolves_lenses = false;
   bool snippets = false;
   bool resolves_tooltips = false;
   bool registers_watchers = false;
@@ -73,6 +75,11 @@ Json to_json(const ide::Document& document, const ide::Problem& problem, const C
 Json to_json(const std::vector<ide::SiteEdit>& edits, const Client& client);
 // The text of a hover or a tooltip.
 Json markup(const std::string& markdown, const Client& client);
+// These give whole messages.
+std::string notification(const char* method, Json params);
+std::string diagnostics_message(const ide::Document& document, const std::vector<ide::Problem>& problems,
+                                const Client& client);
+std::string no_diagnostics_message(const std::string& uri);
 // Bytes that are not UTF-8 become U+FFFD.
 std::string serialise(const Json& json);
 

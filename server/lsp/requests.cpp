@@ -14,6 +14,7 @@
 #include "server/ide/rename.hpp"
 #include "server/ide/semantic_tokens.hpp"
 #include "server/ide/signature_help.hpp"
+#include "server/ide/source_findings.hpp"
 #include "server/ide/source_lines.hpp"
 #include "server/ide/uri.hpp"
 #include "server/lsp/actions.hpp"
@@ -57,6 +58,18 @@ Json locations(const Request& request, const std::vector<ide::Site>& sites) {
 }
 
 std::optional<Arch> arch_of(const Request& request) { return read_settings(request.params).arch; }
+
+std::string source_path(const Request& request) { return ide::path_of_uri(document_uri(request.params)); }
+
+// A source of CUDA C++ or PTX need not be open.
+bool is_about_source(const Request& request) {
+  const ide::Snapshot& snapshot = request.query.snapshot;
+  const auto has_it = [&](const auto& entry) {
+    return entry.second->code && ide::compiled_text(*entry.second->code, source_path(request));
+  };
+  return !request.query.document && (snapshot.sources.contains(document_uri(request.params)) ||
+                                     std::ranges::any_of(snapshot.compilations, has_it));
+}
 
 Json hover(const Request& request) {
   const std::optional<ide::Hover> found = ide::hover(query(request), cursor(request));
@@ -167,16 +180,39 @@ Json resolve_hint(const Request& request) {
   return hint;
 }
 
+Json lens_command(const Request& request, const ide::Document& document, const ide::CodeLens& lens) {
+  Json command = object({{"title", lens.title}, {"command", ""}});
+  if (!request.client.shows_picture) return command;
+  Json place = object({{"uri", document.uri()}, {"line", document.line_of(lens.range.begin)}});
+  if (!lens.kernel_id.empty()) place["id"] = lens.kernel_id;
+  command["command"] = "warpsmith.showPicture";
+  command["arguments"].push_back(std::move(place));
+  return command;
+}
+
 Json code_lenses(const Request& request) {
-  return array_of(ide::code_lenses(query(request)), [&](const ide::CodeLens& lens) {
-    Json command = object({{"title", lens.title}, {"command", ""}});
-    if (request.client.shows_picture) {
-      command["command"] = "warpsmith.showPicture";
-      command["arguments"].push_back(
-          object({{"uri", document(request).uri()}, {"line", document(request).line_of(lens.range.begin)}}));
+  const ide::FileLenses found =
+      is_about_source(request)
+          ? ide::source_lenses(request.query.snapshot, source_path(request))
+          : ide::FileLenses{request.query.document,
+                            ide::code_lenses(query(request), request.client.resolves_lenses)};
+  return array_of(found.lenses, [&](const ide::CodeLens& lens) {
+    Json made = object({{"range", to_json(*found.document, lens.range, request.client.encoding)}});
+    if (lens.title.empty()) {
+      made["data"] = found.document->uri();
+    } else {
+      made["command"] = lens_command(request, *found.document, lens);
     }
-    return object({{"range", range_json(request, lens.range)}, {"command", std::move(command)}});
+    return made;
   });
+}
+
+Json resolve_lens(const Request& request) {
+  Json lens = request.params;
+  const Range range = selection(request);
+  lens["command"] =
+      lens_command(request, document(request), {range, ide::verdict_at(query(request), range.begin)});
+  return lens;
 }
 
 Json symbol_json(const ide::WorkspaceSymbol& symbol, ide::Encoding encoding, const std::set<int>& kinds) {
@@ -273,11 +309,16 @@ Json extract(const Request& request) {
 }
 
 Json source_line(const Request& request) {
-  const std::optional<ide::SourceLine> found = ide::source_line_at(query(request), cursor(request));
-  if (!found) return nullptr;
-  const Json start = to_json(ide::Position{found->source_line, 0});
-  return object(
-      {{"uri", ide::uri_of_path(found->path)}, {"range", object({{"start", start}, {"end", start}})}});
+  const std::vector<ide::SourceLine> found = ide::source_lines_at(query(request), cursor(request));
+  if (found.empty()) return nullptr;
+  const auto location = [](const ide::SourceLine& line) {
+    const Json start = to_json(ide::Position{line.source_line, 0});
+    return object(
+        {{"uri", ide::uri_of_path(line.path)}, {"range", object({{"start", start}, {"end", start}})}});
+  };
+  Json first = location(found[0]);
+  first["others"] = array_of(std::span(found).subspan(1), location);
+  return first;
 }
 
 Json instruction_lines(const Request& request) {
@@ -318,22 +359,23 @@ constexpr std::array handlers{
     Handler{"textDocument/references", Lane::request, references},
     Handler{"textDocument/prepareRename", Lane::request, prepare_rename},
     Handler{"textDocument/rename", Lane::request, rename},
-    Handler{"textDocument/codeAction", Lane::request, code_actions},
+    Handler{"textDocument/codeAction", Lane::request, code_actions, true},
     Handler{"textDocument/formatting", Lane::request, formatting},
     Handler{"textDocument/rangeFormatting", Lane::request, formatting},
     Handler{"textDocument/inlayHint", Lane::request, inlay_hints},
     Handler{"inlayHint/resolve", Lane::interactive, resolve_hint},
     Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens},
     Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens},
-    Handler{"textDocument/codeLens", Lane::background, code_lenses},
+    Handler{"textDocument/codeLens", Lane::background, code_lenses, true},
+    Handler{"codeLens/resolve", Lane::background, resolve_lens},
     Handler{"textDocument/documentSymbol", Lane::background, document_symbols},
     Handler{"textDocument/foldingRange", Lane::background, folding_ranges},
     Handler{"workspace/symbol", Lane::background, workspace_symbols},
-    Handler{"workspace/executeCommand", Lane::command, execute_command},
+    Handler{"workspace/executeCommand", Lane::command, execute_command, true},
     Handler{"warpsmith/kernels", Lane::command, kernels},
     Handler{"warpsmith/extract", Lane::command, extract},
     Handler{"warpsmith/sourceLine", Lane::request, source_line},
-    Handler{"warpsmith/instructionLines", Lane::request, instruction_lines},
+    Handler{"warpsmith/instructionLines", Lane::request, instruction_lines, true},
     Handler{"warpsmith/preview", Lane::background, preview},
     Handler{"warpsmith/picture", Lane::request, picture},
     Handler{"warpsmith/architectures", Lane::interactive, architectures},
@@ -382,7 +424,7 @@ Json server_capabilities(const Client& client) {
     "signatureHelpProvider": {"triggerCharacters": [" ", ","]},
     "codeActionProvider": true,
     "inlayHintProvider": {"resolveProvider": true},
-    "codeLensProvider": {},
+    "codeLensProvider": {"resolveProvider": true},
     "documentSymbolProvider": true,
     "workspaceSymbolProvider": true,
     "foldingRangeProvider": true,
@@ -396,9 +438,9 @@ Json server_capabilities(const Client& client) {
   capabilities["executeCommandProvider"]["commands"] = command_names();
   if (client.prepares_rename) capabilities["renameProvider"] = object({{"prepareProvider", true}});
   if (client.action_literals) {
-    capabilities["codeActionProvider"] =
-        object({{"codeActionKinds",
-                 Json::array({"quickfix", "source.fixAll", "source.insert", "source.assemble"})}});
+    capabilities["codeActionProvider"] = object(
+        {{"codeActionKinds",
+          Json::array({"quickfix", "source.fixAll", "source.insert", "source.assemble", "source.compile"})}});
   }
   return capabilities;
 }

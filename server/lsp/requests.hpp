@@ -2,6 +2,7 @@
 // its handler, its row and its capability to requests.cpp.
 #pragma once
 
+#include "server/ide/commands.hpp"
 #include "server/lsp/protocol.hpp"
 #include "server/lsp/work_queue.hpp"
 
@@ -13,6 +14,8 @@ struct Request {
   const Client& client;
   // Sends a request of ours to the client, whose answer nobody waits for.
   std::function<void(const char* method, Json params)> ask_client;
+  // Has the server keep what a command has made, before the reply goes out.
+  std::function<void(const ide::CommandResult&)> keep;
 };
 
 // These throw Error unless the request is about an open document.
@@ -28,6 +31,7 @@ struct Handler {
   Lane lane;
   // Runs on that lane. An Error is a refusal that the user should see.
   Json (*answer)(const Request& request);
+  bool takes_sources = false;  // without this, the answer about a document of CUDA C++ or PTX is null
 };
 
 // Null for a method that we do not know.

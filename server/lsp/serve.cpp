@@ -57,6 +57,7 @@ class StdioTransport final : public lsp::WorkQueue {
     if (lane == Lane::interactive) return interactive_;
     if (lane == Lane::request) return requests_;
     if (lane == Lane::background) return background_;
+    if (lane == Lane::compiler) return compilers_;
     return lane == Lane::analysis ? analyses_ : commands_;
   }
 
@@ -111,6 +112,7 @@ class StdioTransport final : public lsp::WorkQueue {
   asio::thread_pool background_{2};
   asio::thread_pool analyses_{2};
   asio::thread_pool commands_{2};
+  asio::thread_pool compilers_{2};
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "server/host/perl.hpp"
 #include "server/ide/uri.hpp"
 #include "server/lsp/file_stamps.hpp"
+#include "server/lsp/followed_sources.hpp"
 #include "server/lsp/requests.hpp"
 
 namespace warpsmith::lsp {
@@ -49,21 +50,8 @@ std::string reply_from(const Json& id, const std::stop_token& stop, const std::f
   }
 }
 
-std::string notification(const char* method, Json params) {
-  return serialise(object({{"jsonrpc", "2.0"}, {"method", method}, {"params", std::move(params)}}));
-}
-
 std::string message_for_user(MessageType type, const std::string& text) {
   return notification("window/showMessage", object({{"type", type}, {"message", text}}));
-}
-
-std::string diagnostics_message(const ide::Document& document, const std::vector<ide::Problem>& problems,
-                                const Client& client) {
-  const auto convert = [&](const ide::Problem& problem) { return to_json(document, problem, client); };
-  return notification("textDocument/publishDiagnostics",
-                      object({{"uri", document.uri()},
-                              {"version", document.version()},
-                              {"diagnostics", array_of(problems, convert)}}));
 }
 
 std::string status_message(const ide::Query& query, const ide::CheckResult& result) {
@@ -79,6 +67,12 @@ std::string status_message(const ide::Query& query, const ide::CheckResult& resu
                               {"kernels", result.kernels},
                               {"cubin", result.cubin.empty() ? Json() : Json(result.cubin)},
                               {"trusted", query.snapshot.trusted}}));
+}
+
+// CUDA C++ or PTX, which we only annotate. A header that SASS includes has our language, whatever its name.
+bool is_source(const std::string& uri, const std::string& language) {
+  constexpr std::array languages{"cuda", "cuda-cpp", "ptx", "cpp", "c"};
+  return is_compiler_input(ide::path_of_uri(uri)) || std::ranges::count(languages, language) != 0;
 }
 
 // Where a message has its method and its document, however long a text lies between.
@@ -133,11 +127,12 @@ class Server::Session {
 
   void disconnect() {
     if (!exit_status) exit_status = phase_ == Phase::shut_down ? 0 : 1;
-    for (auto& [uri, check] : checks_) check.stop.request_stop();
+    stop_work();
   }
 
   void poll_files() {
     if (phase_ != Phase::serving || exit_status) return;
+    followed_.poll_files();
     const std::set<std::string> changed = stamps_.take_changes(dependencies());
     if (changed.empty()) return;
     recheck([&](const std::string&, const Check& check) {
@@ -162,6 +157,11 @@ class Server::Session {
     FileStamps::Time started;
   };
 
+  void stop_work() {
+    for (auto& [uri, check] : checks_) check.stop.request_stop();
+    followed_.cancel();
+  }
+
   void on_request(const Json& id, const std::string& method, Json params) {
     if (phase_ == Phase::starting) {
       if (method != "initialize")
@@ -173,7 +173,7 @@ class Server::Session {
     }
     if (method == "shutdown") {
       phase_ = Phase::shut_down;
-      for (auto& [uri, check] : checks_) check.stop.request_stop();
+      stop_work();
       return send_(reply(id, nullptr));
     }
     const Handler* handler = find_handler(method);
@@ -191,8 +191,12 @@ class Server::Session {
             client_,
             [this](const char* name, Json asked) {
               queue_.post(Lane::owner, [this, name, asked = std::move(asked)] { ask_client(name, asked); });
+            },
+            [this](const ide::CommandResult& result) {
+              queue_.post(Lane::owner, [this, result] { keep(result); });
             }};
         request.query.throw_if_cancelled();
+        if (!handler->takes_sources && snapshot->sources.contains(document_uri(params))) return Json();
         Json result = handler->answer(request);
         if (handler->method == "workspace/executeCommand" && !client_.shows_results && !result.is_null()) {
           const MessageType type = flag_at(result, "/ok") ? MessageType::info : MessageType::error;
@@ -206,6 +210,15 @@ class Server::Session {
         send_(body);
       });
     });
+  }
+
+  void keep(const ide::CommandResult& result) {
+    if (phase_ != Phase::serving || exit_status) return;
+    if (result.answered_arch) state_.answered_arch = result.answered_arch;
+    if (result.compilation) followed_.follow(result.compilation);
+    if (!result.profile) return;
+    state_.profile = *result.profile;
+    recheck_all();
   }
 
   Json initialize(const Json& params) {
@@ -237,7 +250,13 @@ class Server::Session {
     if (method == "textDocument/didOpen") return open_document(params.at("textDocument"));
     if (method == "textDocument/didChange") return change_document(params);
     if (method == "textDocument/didClose") return close_document(document_uri(params));
+    if (method == "warpsmith/cancelCompilation") return followed_.cancel();
+    if (method == "warpsmith/forget") return followed_.forget(path_at(params, "/uri"));
 
+    const auto compiler_settings = [this] {
+      return std::tuple(state_.settings.arch, state_.settings.flags, state_.trusted);
+    };
+    const auto old_settings = compiler_settings();
     if (method == "workspace/didChangeConfiguration") {
       const Json settings = find_settings(lookup(params, "/settings"));
       if (settings.is_null()) return;
@@ -249,8 +268,23 @@ class Server::Session {
     } else if (method != "workspace/didChangeWatchedFiles" && method != "textDocument/didSave") {
       return;
     }
+    followed_.poll_files();
+    if (compiler_settings() != old_settings) followed_.compile_all();
+    if (method == "textDocument/didSave" && state_.sources.contains(document_uri(params))) return;
     stamps_.take_changes(dependencies());
+    recheck_all();
+  }
+
+  void recheck_all() {
     recheck([](const std::string&, const Check&) { return true; });
+    ask_to_refresh();
+  }
+
+  // Only a view's results depend on the compilations.
+  void on_new_compilations() {
+    recheck([&](const std::string& uri, const Check&) {
+      return ide::viewed_compilation(state_, *state_.documents.at(uri).document) != nullptr;
+    });
     ask_to_refresh();
   }
 
@@ -298,42 +332,59 @@ class Server::Session {
 
   void open_document(Json& item) {
     const auto uri = item.at("uri").get<std::string>();
+    const auto document = std::make_shared<const ide::Document>(
+        uri, item.at("version").get<int>(), std::move(item.at("text").get_ref<std::string&>()));
+    if (is_source(uri, text_at(item, "/languageId"))) {
+      state_.sources[uri] = {document};
+      snapshot_ = nullptr;
+      return followed_.publish_problems();
+    }
     if (state_.documents.contains(uri)) state_.documents[uri].lost_change = false;
-    replace_document(
-        uri, std::make_shared<const ide::Document>(uri, item.at("version").get<int>(),
-                                                   std::move(item.at("text").get_ref<std::string&>())));
+    replace_document(uri, document);
   }
 
   void change_document(Json& params) {
     const std::string uri = document_uri(params);
+    // Editors move a source's diagnostics with its text, so they are not sent again.
+    if (const auto source = state_.sources.find(uri); source != state_.sources.end()) {
+      source->second.document = changed(source->second, params);
+      snapshot_ = nullptr;
+      return;
+    }
     if (!state_.documents.contains(uri)) throw Error("'" + uri + "' is not open");
     try {
-      apply_changes(uri, params);
+      replace_document(uri, changed(state_.documents.at(uri), params));
     } catch (const std::exception& error) {
       note_lost_change(uri, error.what());
     }
   }
 
-  void apply_changes(const std::string& uri, Json& params) {
+  ide::DocumentPtr changed(ide::OpenDocument& open, Json& params) const {
     const int version = params.at("textDocument").at("version").get<int>();
-    ide::Document document = *state_.documents.at(uri).document;
+    ide::Document document = *open.document;
     for (Json& change : params.at("contentChanges")) {
       auto& text = change.at("text").get_ref<std::string&>();
       const Json& range = lookup(change, "/range");
-      if (range.is_null()) state_.documents[uri].lost_change = false;
+      if (range.is_null()) open.lost_change = false;
       document = range.is_null()
-                     ? ide::Document(uri, version, std::move(text))
+                     ? ide::Document(document.uri(), version, std::move(text))
                      : document.edited(version, read_range(document, range, client_.encoding), text);
     }
     if (document.version() != version) document = document.edited(version, {}, "");
-    replace_document(uri, std::make_shared<const ide::Document>(std::move(document)));
+    return std::make_shared<const ide::Document>(std::move(document));
   }
 
   void close_document(const std::string& uri) {
+    if (const auto source = state_.sources.extract(uri)) {
+      snapshot_ = nullptr;
+      followed_.on_close(*source.mapped().document);
+      return followed_.publish_problems();
+    }
     if (!state_.documents.contains(uri)) return;
+    const ide::DocumentPtr closed = state_.documents.at(uri).document;
     replace_document(uri, nullptr);
-    send_(notification("textDocument/publishDiagnostics",
-                       object({{"uri", uri}, {"diagnostics", Json::array()}})));
+    send_(no_diagnostics_message(uri));
+    followed_.on_close(*closed);
   }
 
   // Null closes it.
@@ -449,6 +500,7 @@ class Server::Session {
   std::shared_ptr<const ide::Snapshot> snapshot_;  // a copy of the state, made when first needed
   std::map<std::string, Check> checks_;            // by URI
   FileStamps stamps_;
+  FollowedSources followed_{{queue_, state_, client_, send_, [this] { on_new_compilations(); }}};
   bool asked_for_trust_ = false;
   int64_t sent_requests_ = 0;
 };

@@ -12,7 +12,8 @@ enum class Lane {
   request,      // other answers about one place
   background,   // answers about a whole document or workspace
   analysis,     // diagnostics
-  command,      // whatever writes files or starts compilers
+  command,      // whatever the user asks for that writes files or starts programs
+  compiler,     // compiling a source again after a change
 };
 
 class WorkQueue {

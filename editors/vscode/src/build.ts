@@ -8,11 +8,11 @@ import type { CommandArgument, CommandResult } from './protocol';
 import type { Server } from './server';
 
 async function ask(server: Server, what: 'arch' | 'cubin' | 'output', source: vscode.Uri): Promise<string | undefined> {
-  const { dir, name } = path.parse(source.fsPath);
+  const { dir, name, ext } = path.parse(source.fsPath);
   const beside = (file: string): vscode.Uri | undefined => (dir ? vscode.Uri.file(path.join(dir, file)) : undefined);
   switch (what) {
     case 'arch':
-      return pickArch(server, 'The architecture to assemble for');
+      return pickArch(server, withoutIcons(`The architecture of ${name}${ext}`));
     case 'cubin':
       return (await vscode.window.showOpenDialog({ title: 'The binary to insert into', defaultUri: beside('') }))?.[0]?.fsPath;
     case 'output':
@@ -30,14 +30,15 @@ async function chooseInsert(reason: string): Promise<boolean | undefined> {
 }
 
 // Asks the user for whatever the server lacks. Undefined if they decline.
-async function execute(
+export async function execute(
   server: Server,
   command: string,
   uri: vscode.Uri,
   argument: CommandArgument = {},
   outer?: vscode.CancellationToken,
 ): Promise<CommandResult | undefined> {
-  const result = await withProgress(`warpsmith ${command}`, (token) => server.execute(command, uri, argument, token), outer);
+  const title = command === 'compile' ? `Compiling ${path.basename(uri.path)}` : `warpsmith ${command}`;
+  const result = await withProgress(title, (token) => server.execute(command, uri, argument, token), outer);
   if (!result.needs || result.needs === 'trust' || argument[result.needs]) return result;
   if (result.needs === 'output') {
     const insert = await chooseInsert(result.message);
@@ -47,7 +48,7 @@ async function execute(
   return answer === undefined ? undefined : execute(server, command, uri, { ...argument, [result.needs]: answer }, outer);
 }
 
-function report(result: CommandResult | undefined): void {
+export function report(result: CommandResult | undefined): void {
   if (result?.ok) showResult(result.message);
   else if (result) showProblem(result.message, ...(result.needs === 'trust' ? [manageTrust] : []));
 }

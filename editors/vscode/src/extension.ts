@@ -3,10 +3,13 @@ import * as vscode from 'vscode';
 import { newKernel, selectArch, showArchStatus } from './architecture';
 import { buildActiveFile, provideBuildTasks, runActiveFile } from './build';
 import { claimGpuFiles } from './claim';
-import { goToInstructions, goToSource, openBinary, provideBinaryEditors, showSass } from './extract';
+import { CompiledSources } from './compiled';
+import { copySass, openBinary, provideBinaryEditors } from './extract';
+import { goToInstructions, goToSource } from './jumps';
 import { showError } from './messages';
 import { Picture, type Place } from './picture';
 import { providePreviews, showPreview } from './preview';
+import { loadProfile, unloadProfile } from './profile';
 import { Server } from './server';
 import { keepFirstText } from './unsaved';
 
@@ -14,7 +17,8 @@ let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server(context));
-  const picture = new Picture(server);
+  const compiled = new CompiledSources(server);
+  const picture = new Picture(server, compiled);
   const commands: Record<string, (argument: never) => Promise<unknown>> = {
     assembleFile: () => buildActiveFile(server, 'assemble'),
     insertFile: () => buildActiveFile(server, 'insert'),
@@ -22,9 +26,14 @@ export function activate(context: vscode.ExtensionContext): void {
     showPreview,
     showPicture: (place?: Place | vscode.Uri) => picture.show(place),
     openBinary: (uri?: vscode.Uri) => openBinary(server, uri),
-    showSass: (uri?: vscode.Uri) => showSass(server, uri),
+    showSass: (uri?: vscode.Uri) => compiled.showSass(uri),
+    copySass: () => copySass(server, compiled),
+    hideFindings: () => compiled.hideFindings(),
+    cancelCompilation: () => server.notify('warpsmith/cancelCompilation', {}),
+    loadProfile: (uri?: vscode.Uri) => loadProfile(server, compiled, uri).then(() => picture.refreshAny()),
+    unloadProfile: () => unloadProfile(server).then(() => picture.refreshAny()),
     goToSource: () => goToSource(server),
-    goToInstructions: () => goToInstructions(server),
+    goToInstructions: () => goToInstructions(server, compiled),
     newKernel: () => newKernel(server),
     selectArch: () => selectArch(server),
     restart: () => server.restart(),
@@ -34,6 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
       vscode.commands.registerCommand(`warpsmith.${name}`, (argument: never) => run(argument).catch(showError)),
     ),
     ...claimGpuFiles(server.onStatus, context.workspaceState),
+    compiled,
     keepFirstText(),
     ...provideBinaryEditors(server),
     ...providePreviews(server),

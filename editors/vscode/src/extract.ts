@@ -1,14 +1,12 @@
-// Turns binaries, `.cu` and `.ptx` files into editable SASS, and jumps between an instruction and its source.
+// Turns binaries, `.cu` and `.ptx` files into editable SASS.
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import type * as lsp from 'vscode-languageclient/node';
-import { activeSource } from './claim';
+import type { CompiledSources } from './compiled';
 import { pickKernel } from './kernelPicker';
-import { showError, showResult, withProgress } from './messages';
+import { showError, withProgress } from './messages';
 import type { Kernel } from './protocol';
 import type { Server } from './server';
 import { createUnsaved } from './unsaved';
-import { revealLines } from './windows';
 
 async function showExtracted(server: Server, origin: vscode.Uri, column: vscode.ViewColumn, id?: Kernel['id']): Promise<void> {
   const { text, name } = await withProgress('Extracting SASS', (token) =>
@@ -30,13 +28,10 @@ export async function openBinary(server: Server, given?: vscode.Uri): Promise<bo
   return picked !== undefined;
 }
 
-export async function showSass(server: Server, given?: vscode.Uri): Promise<void> {
-  const uri = given ?? vscode.window.activeTextEditor?.document.uri;
-  if (!uri) throw new Error('Open a .cu or .ptx file first.');
-  // The compiler reads the file, not the buffer.
-  const document = await vscode.workspace.openTextDocument(uri);
-  if (document.isDirty && !(await document.save())) return;
-  await showExtracted(server, uri, vscode.ViewColumn.Beside);
+// The view is read-only, since every save of its source replaces it.
+export async function copySass(server: Server, compiled: CompiledSources): Promise<void> {
+  const source = compiled.activeSource();
+  if (await compiled.ensureCompiled(source)) await showExtracted(server, source, vscode.ViewColumn.Active);
 }
 
 // A binary's own tab only leads to the list of kernels, and closes once one is open.
@@ -59,32 +54,4 @@ export function provideBinaryEditors(server: Server): vscode.Disposable[] {
     },
   };
   return ['binary', 'hostBinary'].map((name) => vscode.window.registerCustomEditorProvider(`warpsmith.${name}`, provider));
-}
-
-function cursor({ document, selection }: vscode.TextEditor): lsp.TextDocumentPositionParams {
-  const { line, character } = selection.active;
-  return { textDocument: { uri: document.uri.toString() }, position: { line, character } };
-}
-
-// Selects the lines of `locations` that are in the same document as the first.
-async function jump(locations: lsp.Location[], otherwise: string): Promise<void> {
-  const uri = locations[0]?.uri;
-  if (uri === undefined) {
-    showResult(otherwise);
-    return;
-  }
-  const lines = locations.filter((location) => location.uri === uri).map(({ range }) => range.start.line);
-  await revealLines(vscode.Uri.parse(uri), lines, vscode.ViewColumn.Beside);
-}
-
-export async function goToSource(server: Server): Promise<void> {
-  const location = await server.request('sourceLine', cursor(activeSource()));
-  await jump(location ? [location] : [], 'This line has no source line. Compile with -lineinfo to record them.');
-}
-
-export async function goToInstructions(server: Server): Promise<void> {
-  const editor = vscode.window.activeTextEditor;
-  if (!editor) return;
-  const locations = await server.request('instructionLines', cursor(editor));
-  await jump(locations, 'No open SASS has an instruction from this line. "SASS: Show SASS" opens it.');
 }

@@ -1,7 +1,8 @@
 // The picture of a kernel beside its source. It follows edits, and a click in it leads to the line.
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import { activeSource } from './claim';
+import { activeSource, languageId } from './claim';
+import type { CompiledSources } from './compiled';
 import { showError } from './messages';
 import type * as protocol from './protocol';
 import type { Server } from './server';
@@ -11,6 +12,7 @@ import { revealLines } from './windows';
 export interface Place {
   uri: string;
   line: number;
+  id?: string;
 }
 
 interface Shown extends Place {
@@ -27,20 +29,29 @@ function documentAt(uri: string): vscode.TextDocument | undefined {
 export class Picture {
   private shown: Shown | undefined;
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly compiled: CompiledSources,
+  ) {}
 
   // A code lens gives a place; a button gives a URI, and the palette nothing.
   async show(given?: Place | vscode.Uri): Promise<void> {
-    const { uri, line } = given && 'line' in given ? given : this.cursor();
-    const picture = await this.server.request('picture', { textDocument: { uri }, line });
+    const place = given && 'line' in given ? given : await this.cursor();
+    if (!place) return;
+    const { uri, line, id } = place;
+    const picture = await this.server.request('picture', { textDocument: { uri }, line, id });
     const panel = this.shown?.panel ?? this.createPanel();
     this.shown = { panel, uri, line: picture.line, id: picture.id, picture };
     this.display(this.shown, picture);
     panel.reveal(undefined, true);
   }
 
-  private cursor(): Place {
-    const { document, selection } = activeSource();
+  // Undefined in a source that does not compile.
+  private async cursor(): Promise<Place | undefined> {
+    const active = vscode.window.activeTextEditor;
+    const source = active?.document.languageId === languageId ? undefined : active && this.compiled.sourceOf(active.document.uri);
+    const { document, selection } = source && active ? active : activeSource();
+    if (source && !(await this.compiled.ensureCompiled(source))) return undefined;
     return { uri: document.uri.toString(), line: selection.active.line };
   }
 
@@ -54,13 +65,17 @@ export class Picture {
     shown.unsavedText = document?.isUntitled ? document.getText() : undefined;
   }
 
+  async refreshAny(): Promise<void> {
+    if (this.shown) await this.refresh(this.shown.uri);
+  }
+
   private async refresh(uri: string): Promise<void> {
     const shown = this.shown;
     if (shown?.uri !== uri) return;
     // While a half-typed source has no picture, the last one stays.
     const request = this.server.request('picture', { textDocument: { uri }, line: shown.line, id: shown.id });
     const picture = await request.catch(() => undefined);
-    if (picture && this.shown === shown) this.display(shown, picture);
+    if (picture && this.shown === shown && picture.html !== shown.picture.html) this.display(shown, picture);
   }
 
   private move(from: string, to: string): void {
@@ -92,6 +107,7 @@ export class Picture {
     );
     const updates = vscode.Disposable.from(
       this.server.onStatus(({ uri }) => this.refresh(uri)),
+      this.server.onCompilation(({ state }) => state === 'done' && this.refreshAny()),
       onSourceMoved((from, to) => {
         this.move(from, to);
       }),

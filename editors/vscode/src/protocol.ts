@@ -11,6 +11,14 @@ export interface Status {
   includes: string[];
 }
 
+export interface Compilation {
+  uri: string;
+  state: 'compiling' | 'done' | 'failed' | 'cancelled' | 'closed';
+  message?: string;
+  text?: string;
+  files?: string[];
+}
+
 export interface Kernel {
   id: string | number;
   name: string;
@@ -25,6 +33,7 @@ export interface CommandArgument {
   output?: string;
   cubin?: string;
   arch?: string;
+  profile?: string;
   arguments?: string[];
 }
 
@@ -54,7 +63,7 @@ export interface Preview {
 export interface Requests {
   kernels: [{ uri: string }, Kernel[]];
   extract: [{ uri: string; id?: Kernel['id']; arch?: string }, { text: string; name: string }];
-  sourceLine: [lsp.TextDocumentPositionParams, lsp.Location | null];
+  sourceLine: [lsp.TextDocumentPositionParams, (lsp.Location & { others: lsp.Location[] }) | null];
   instructionLines: [lsp.TextDocumentPositionParams, lsp.Location[]];
   preview: [DocumentParams, Preview];
   picture: [DocumentParams & { line: number; id?: string }, Picture];

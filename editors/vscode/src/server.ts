@@ -6,9 +6,10 @@ import * as vscode from 'vscode';
 import * as lsp from 'vscode-languageclient/node';
 import { languageId } from './claim';
 import { ErrorWithRemedy, manageTrust, showError, showProblem } from './messages';
-import type { CommandArgument, CommandResult, Requests, Status } from './protocol';
+import type { CommandArgument, CommandResult, Compilation, Requests, Status } from './protocol';
 
 export const previewScheme = 'warpsmith-preview';
+export const viewScheme = 'warpsmith-sass';
 
 export function settings(): vscode.WorkspaceConfiguration {
   return vscode.workspace.getConfiguration('warpsmith');
@@ -17,21 +18,43 @@ export function settings(): vscode.WorkspaceConfiguration {
 const capabilities: lsp.StaticFeature = {
   fillClientCapabilities(client) {
     client.experimental = { warpsmithTrustPrompt: true, warpsmithShowsResults: true, warpsmithPicture: true };
+    // This library resolves lenses, but is older than the capability that says so.
+    Object.assign(client.textDocument?.codeLens ?? {}, { resolveSupport: { properties: ['command'] } });
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),
   clear() {},
 };
 
+// CUDA C++ and PTX get our lenses and hints, and all else from their own language's server.
+function annotateSources(client: lsp.LanguageClient): void {
+  const languages = ['cuda-cpp', 'cuda', 'cpp', 'c', 'ptx'].map((language) => ({ scheme: 'file', language }));
+  const documentSelector = [...languages, { scheme: 'file', language: 'plaintext', pattern: '**/*.{cu,ptx}' }];
+  const syncKind: lsp.TextDocumentSyncKind = lsp.TextDocumentSyncKind.Incremental;
+  const sources = { id: 'sources', registerOptions: { documentSelector, syncKind } };
+  client.getFeature(lsp.DidOpenTextDocumentNotification.method).register(sources);
+  client.getFeature(lsp.DidChangeTextDocumentNotification.method).register(sources);
+  client.getFeature(lsp.DidSaveTextDocumentNotification.method).register(sources);
+  client.getFeature(lsp.DidCloseTextDocumentNotification.method).register(sources);
+  client.getFeature(lsp.CodeLensRequest.method).register(sources);
+  client.getFeature(lsp.InlayHintRequest.method).register(sources);
+}
+
 export class Server {
   private started: Promise<lsp.LanguageClient> | undefined;
   private readonly statusChanged = new vscode.EventEmitter<Status>();
   readonly onStatus = this.statusChanged.event;
+  private readonly compilationChanged = new vscode.EventEmitter<Compilation>();
+  readonly onCompilation = this.compilationChanged.event;
+  private readonly restarted = new vscode.EventEmitter<void>();
+  readonly onRestart = this.restarted.event;
   readonly output = vscode.window.createOutputChannel('warpsmith');
 
   constructor(private readonly context: vscode.ExtensionContext) {
     context.subscriptions.push(
       this.statusChanged,
+      this.compilationChanged,
+      this.restarted,
       this.output,
       vscode.workspace.onDidOpenTextDocument(() => {
         this.startIfNeeded();
@@ -69,6 +92,7 @@ export class Server {
   async restart(): Promise<void> {
     await this.stop();
     this.startIfNeeded();
+    this.restarted.fire();
   }
 
   private client(): Promise<lsp.LanguageClient> {
@@ -80,7 +104,7 @@ export class Server {
     return client?.isRunning() ? client : undefined;
   }
 
-  private async notify(method: string, params: object): Promise<void> {
+  async notify(method: string, params: object): Promise<void> {
     await (await this.running())?.sendNotification(method, params);
   }
 
@@ -108,7 +132,7 @@ export class Server {
       'warpsmith',
       { command: await this.program(), args: ['lsp'] },
       {
-        documentSelector: ['file', 'untitled', previewScheme].map((scheme) => ({ scheme, language: languageId })),
+        documentSelector: ['file', 'untitled', previewScheme, viewScheme].map((scheme) => ({ scheme, language: languageId })),
         initializationOptions: () => ({ trusted: vscode.workspace.isTrusted, settings: settings() }),
         outputChannel: this.output,
         middleware: {
@@ -126,7 +150,19 @@ export class Server {
     client.onNotification('warpsmith/trustRequired', ({ message }: { message: string }) => {
       showProblem(message, manageTrust);
     });
+    client.onNotification('warpsmith/compilation', (compilation: Compilation) => {
+      this.compilationChanged.fire(compilation);
+    });
     await client.start();
+    annotateSources(client);
+    // The library starts a server that has died again, with only what that registers by itself.
+    client.onDidChangeState(({ newState }) => {
+      if (newState !== lsp.State.Running) return;
+      void client.start().then(() => {
+        annotateSources(client);
+        this.restarted.fire();
+      });
+    });
     return client;
   }
 }

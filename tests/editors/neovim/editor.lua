@@ -11,6 +11,9 @@ function Editor.start(folder, ...)
   for _, fixture in ipairs({ 'add.cu', 'moves.sm_90.cubin' }) do
     assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/' .. fixture, folder .. '/' .. fixture))
   end
+  vim.fn.mkdir(folder .. '/include')
+  assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/strided.cu', folder .. '/strided.cu'))
+  assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/strided.cuh', folder .. '/include/strided.cuh'))
   vim.cmd.enew({ bang = true })
   self.screen_buf = vim.api.nvim_get_current_buf()
   self.job = vim.fn.jobstart({ vim.v.progpath, '-n', '--listen', self.socket, ... }, { term = true, cwd = folder })

@@ -53,6 +53,9 @@ export class Editor {
       fs.copyFileSync(path.join(checkout, 'tests/fixtures', fixture), path.join(this.folder, fixture));
     }
     fs.copyFileSync(path.join(checkout, 'tests/fixtures/add.sm_90.cubin'), path.join(this.folder, 'add.cubin'));
+    const sample = (name) => fs.readFileSync(path.join(checkout, name), 'latin1');
+    this.write('smooth/smooth.cu', sample('docs/examples/smooth.cu'));
+    this.write('smooth/warpsmith.json', sample('docs/examples/smooth.json'));
     this.write('dump.txt', this.read('listing.sass'));
     this.write('padding.inc', 'NOP;\n'.repeat(60));
     this.write('../other/closed.sass', this.read('conflict.sass'));
@@ -168,7 +171,7 @@ export class Editor {
   }
 
   async open(name, shown = name) {
-    await (await this.findInPalette(path.join(this.folder, name), name)).click();
+    await (await this.findInPalette(path.join(this.folder, name), path.basename(name))).click();
     await this.sees('.editor-group-container.active .tab.active', shown);
   }
 

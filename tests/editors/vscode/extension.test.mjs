@@ -255,13 +255,46 @@ scenario('a .cu file shows its SASS, and lines lead both ways', async () => {
   await editor.trust();
   await editor.open('add.cu');
   await editor.command('SASS: Show SASS');
+  await editor.sees('.quick-input-title', 'The architecture of add.cu');
+  await editor.pick('sm_90');
   await checked();
+  assert.equal(await editor.find('.view-line', '.loc').count(), 0);
   await editor.select('FADD');
   await editor.command('SASS: Go to Source Line');
   await editor.sees('[id="status.editor.selection"]', 'Ln 4,');
   await editor.command('SASS: Go to Instructions');
   await editor.sees('[id="status.editor.selection"]', 'selections');
   await editor.screenshot('source');
+  await button('Edit a Copy');
+  await editor.sees('.tab.dirty', /add(-2)?\.sass/);
+});
+
+scenario('findings stand on the CUDA lines, lead to the picture, and follow each save', async () => {
+  await editor.trust();
+  await editor.open('smooth/smooth.cu', 'smooth.cu');
+  await button('Show SASS');
+  await editor.sees('.tab.active', 'smooth.cu.nvsass');
+  await editor.find('.tab', /smooth\.cu(?!\.)/).click();
+  await editor.sees('.codelens-decoration', 'on H100');
+  await editor.hover('last = 0.9', 'shared-bank-conflict');
+  await editor.screenshot('findings');
+  await editor.find('.monaco-hover a', 'shared-bank-conflict').first().click();
+  await editor.sees('.tab.active', 'shared-bank-conflict.md');
+  await editor.command('View: Revert and Close Editor');
+
+  await editor.find('.codelens-decoration a', 'on H100').first().click();
+  await editor.screenshot('verdict');
+  await follow(picture().locator('a[data-source="12"]').first(), /smooth\.cu(?!\.)/, 12);
+  await editor.replace('[32][32]', '[32][33]');
+  await press('Control+s');
+  await editor.sees('.statusbar-item', 'Compiling smooth.cu');
+  await editor.gone('.codelens-decoration', 'shared-bank-conflict');
+  await editor.gone('.statusbar-item', 'Compiling');
+  await picture().getByText('shared-bank-conflict').first().waitFor({ state: 'detached' });
+  await editor.screenshot('mended');
+  await editor.command('SASS: Hide Findings');
+  await editor.gone('.codelens-decoration');
+  assert.equal(await editor.find('.tab', 'nvsass').count(), 0);
 });
 
 scenario('Cancel ends a compiler', async () => {
@@ -270,7 +303,7 @@ scenario('Cancel ends a compiler', async () => {
   await editor.command('SASS: Show SASS');
   const compiler = `/proc/${await editor.until('the compiler to start', () => editor.read('bin/pid')?.trim())}`;
   assert.ok(existsSync(compiler));
-  await (await toast('Extracting SASS')).getByText('Cancel').click();
+  await (await toast('Compiling endless.ptx')).getByText('Cancel').click();
   await editor.until('the compiler to end', () => !existsSync(compiler));
 });
 

@@ -1,4 +1,4 @@
--- Assemble, Insert and Run.
+-- The server's commands, which ask for what they lack.
 local server = require('warpsmith.server')
 
 local M = {}
@@ -52,12 +52,12 @@ local function ask(client, what, done)
   end
 end
 
---- Runs a server command on the current buffer, asks for whatever it lacks, and reports the result.
----@param command 'assemble'|'insert'|'run'
+--- Runs a server command, and asks for whatever it lacks.
+---@param client vim.lsp.Client
+---@param command string
 ---@param argument table<string, any>
-function M.execute(command, argument)
-  local client = server.for_source()
-  argument.uri = vim.uri_from_bufnr(0)
+---@param done fun(message: string)
+function M.send(client, command, argument, done)
   local send ---@type fun()
   ---@param what string
   local function complete(what)
@@ -71,7 +71,7 @@ function M.execute(command, argument)
     ---@param result warpsmith.CommandResult
     server.request(client, 'workspace/executeCommand', params, function(result)
       if result.ok then
-        vim.notify(result.message)
+        done(result.message)
       elseif result.needs == 'output' and not argument.output then
         -- Where Assemble would replace a binary, putting the kernel into that binary is what most people mean.
         local choices = { 'Insert into the binary', 'Assemble into another file' }
@@ -91,6 +91,14 @@ function M.execute(command, argument)
     end)
   end
   send()
+end
+
+--- The same on the current buffer, with its result reported.
+---@param command 'assemble'|'insert'|'run'
+---@param argument table<string, any>
+function M.execute(command, argument)
+  argument.uri = vim.uri_from_bufnr(0)
+  M.send(server.for_source(), command, argument, vim.notify)
 end
 
 return M

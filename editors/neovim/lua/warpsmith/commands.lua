@@ -1,8 +1,11 @@
 -- The subcommands of :Warpsmith.
+local annotations = require('warpsmith.annotations')
 local buffers = require('warpsmith.buffers')
 local build = require('warpsmith.build')
+local compiled = require('warpsmith.compiled')
 local config = require('warpsmith.config')
 local extract = require('warpsmith.extract')
+local jump = require('warpsmith.jump')
 local server = require('warpsmith.server')
 local views = require('warpsmith.views')
 
@@ -21,7 +24,7 @@ local new_kernel = [[
 
 ---@return vim.lsp.Client
 local function nearest_client()
-  local path = vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) or ''
+  local path = compiled.source_of(0) or vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) or ''
   return server.for_path(path ~= '' and path or vim.fn.getcwd() .. '/new.sass')
 end
 
@@ -41,6 +44,17 @@ local function file(word)
   return word and build.absolute(vim.fn.expandcmd(word))
 end
 
+---@param profile string? Without one, the samples go away
+local function use_profile(profile)
+  local path = compiled.source_of(0)
+  local client = path and server.for_path(path) or server.for_source()
+  local uri = path and vim.uri_from_fname(path) or vim.uri_from_bufnr(0)
+  build.send(client, 'profile', { uri = uri, profile = profile }, function(message)
+    annotations.redraw_all()
+    vim.notify(message)
+  end)
+end
+
 ---@type table<string, fun(words: string[], force: boolean)>
 local commands = {
   assemble = function(words, force)
@@ -53,10 +67,23 @@ local commands = {
     build.execute('run', { arguments = words })
   end,
   open = function(words)
-    extract.open(file(words[1]) or vim.api.nvim_buf_get_name(0), words[2])
+    extract.open(file(words[1]), words[2])
+  end,
+  copy = extract.copy,
+  hide = compiled.hide,
+  explain = views.explain,
+  profile = function(words, unload)
+    if unload or words[1] then
+      return use_profile(not unload and file(words[1]) or nil)
+    end
+    vim.ui.input({ prompt = 'Profile from Nsight Compute: ', completion = 'file' }, function(path)
+      if path and path ~= '' then
+        use_profile(build.absolute(path))
+      end
+    end)
   end,
   cancel = server.cancel,
-  jump = extract.jump,
+  jump = jump.jump,
   preview = views.preview,
   picture = function(words)
     views.picture(file(words[1]))

@@ -6,6 +6,7 @@ local M = {}
 ---@field arch? string The architecture of files that name none
 ---@field defines? table<string, string> As `-D NAME=VALUE` gives them
 ---@field cubin? string The binary that Insert writes to
+---@field flags? string[] For nvcc
 ---@field inlayHints? {controlCodes?: boolean, registers?: boolean, cycles?: boolean}
 ---@field codeLens? boolean
 

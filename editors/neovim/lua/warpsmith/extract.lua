@@ -1,5 +1,6 @@
--- Turns binaries, .cu and .ptx files into editable SASS, and jumps between an instruction and its source.
+-- Turns binaries, .cu and .ptx files into editable SASS.
 local buffers = require('warpsmith.buffers')
+local compiled = require('warpsmith.compiled')
 local server = require('warpsmith.server')
 
 local M = {}
@@ -14,14 +15,9 @@ local M = {}
 
 ---@param client vim.lsp.Client
 ---@param path string
----@param params {id?: string|integer, arch?: string}
----@param split boolean
-local function extract(client, path, params, split)
-  local request = vim.tbl_extend('error', params, { uri = vim.uri_from_fname(path) })
-  server.request(client, 'warpsmith/extract', request, function(result)
-    if split then
-      vim.cmd('rightbelow vsplit')
-    end
+---@param id string|integer|nil
+local function extract(client, path, id)
+  server.request(client, 'warpsmith/extract', { uri = vim.uri_from_fname(path), id = id }, function(result)
     buffers.open_source(vim.fs.dirname(path), result.name, result.text)
   end)
 end
@@ -57,47 +53,32 @@ function M.list_kernels(buf, path)
     vim.keymap.set('n', '<CR>', function()
       local kernel = kernels[vim.fn.line('.') - header]
       if kernel then
-        extract(server.for_path(path), path, { id = kernel.id }, false)
+        extract(server.for_path(path), path, kernel.id)
       end
     end, { buffer = buf, desc = 'Open this kernel as source' })
   end, show)
 end
 
----@param path string
+---@param path string?
 ---@param arch string?
 function M.open(path, arch)
-  if path:match('%.cu$') or path:match('%.ptx$') then
-    local client = server.for_path(path)
-    if vim.fn.getbufvar(vim.fn.bufexists(path) == 1 and vim.fn.bufadd(path) or -1, '&modified') == 1 then
-      error('save the file first: the compiler reads it from the disk', 0)
-    elseif server.ask_for_trust(client) then
-      extract(client, path, { arch = arch }, true)
-    end
+  local file = path or compiled.source_of(0) or vim.api.nvim_buf_get_name(0)
+  if compiled.is_compiler_input(file) then
+    compiled.compile(file, arch, function()
+      compiled.show_view(file, true)
+    end)
   else
     local buf = vim.api.nvim_create_buf(false, true)
     vim.api.nvim_set_current_buf(buf)
-    M.list_kernels(buf, path)
+    M.list_kernels(buf, file)
   end
 end
 
---- From an instruction to its source line, or from a source line to its instructions.
-function M.jump()
-  local in_sass = vim.bo.filetype == 'nvsass'
-  local client = in_sass and server.for_source() or server.for_path(vim.api.nvim_buf_get_name(0))
-  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
-  server.request(client, in_sass and 'warpsmith/sourceLine' or 'warpsmith/instructionLines', params, function(result)
-    local locations = in_sass and { result } or result
-    if #locations == 0 then
-      return server.complain(
-        in_sass and 'this line has no source line; compile with -lineinfo to record them'
-          or 'no open SASS has an instruction from this line; :Warpsmith open shows it'
-      )
-    end
-    vim.lsp.util.show_document(locations[1], client.offset_encoding, { reuse_win = true, focus = true })
-    if #locations > 1 then
-      local items = vim.lsp.util.locations_to_items(locations, client.offset_encoding)
-      vim.fn.setloclist(0, {}, ' ', { title = 'Instructions of the source line', items = items })
-    end
+--- A view is read-only, since every save of its source replaces it.
+function M.copy()
+  local path = compiled.current_source()
+  compiled.ensure_compiled(path, function(client)
+    extract(client, path, nil)
   end)
 end
 

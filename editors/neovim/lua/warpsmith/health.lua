@@ -41,9 +41,12 @@ function M.check()
   vim.health.start('Highlighting')
   check_highlighting()
   vim.health.start('Optional programs')
+  local toolkit = (vim.env.CUDA_HOME or vim.env.CUDA_PATH or '/usr/local/cuda') .. '/bin/'
   for _, use in ipairs({ { 'perl', 'sources with Perl' }, { 'nvcc', '.cu files' }, { 'ptxas', '.ptx files' } }) do
     if vim.fn.executable(use[1]) == 1 then
       vim.health.ok(use[1] .. ' is on PATH')
+    elseif use[1] ~= 'perl' and vim.fn.executable(toolkit .. use[1]) == 1 then
+      vim.health.ok(('%s is in %s'):format(use[1], toolkit))
     else
       vim.health.info(('%s is not on PATH; only %s need it'):format(use[1], use[2]))
     end

@@ -49,7 +49,13 @@ local handlers = {
   ['warpsmith/trustRequired'] = function(_, _, context)
     M.ask_for_trust(assert(vim.lsp.get_client_by_id(context.client_id)))
   end,
+  ['warpsmith/compilation'] = function(_, compilation, context)
+    require('warpsmith.compiled').update(assert(vim.lsp.get_client_by_id(context.client_id)), compilation)
+  end,
   ['warpsmith/status'] = function(_, status)
+    if vim.fn.bufloaded(vim.uri_to_fname(status.uri)) == 0 then
+      return
+    end
     local buf = vim.uri_to_bufnr(status.uri)
     vim.b[buf].warpsmith_status = status
     require('warpsmith.claim').add_includes(status.includes)
@@ -118,7 +124,9 @@ end
 ---@return vim.lsp.Client
 function M.for_source()
   local path = vim.api.nvim_buf_get_name(0)
-  if vim.bo.filetype ~= 'nvsass' or vim.bo.buftype ~= '' then
+  if vim.b.warpsmith_source then
+    return M.for_path(vim.b.warpsmith_source)
+  elseif vim.bo.filetype ~= 'nvsass' or vim.bo.buftype ~= '' then
     error('this buffer is not a SASS source', 0)
   elseif path == '' then
     error('give this buffer a name first, with :file NAME.sass', 0)
@@ -147,6 +155,8 @@ end
 --- Stops the compilers and kernels that are running.
 function M.cancel()
   for _, client in ipairs(vim.lsp.get_clients({ name = 'warpsmith' })) do
+    ---@diagnostic disable-next-line: param-type-mismatch
+    client:notify('warpsmith/cancelCompilation', vim.empty_dict())
     for id, request in pairs(client.requests) do
       local is_ours = request.method:match('^warpsmith/') or request.method == 'workspace/executeCommand'
       if is_ours and request.type == 'pending' then

@@ -1,5 +1,7 @@
--- Other views of the current source: its expanded code, and the picture of a kernel.
+-- Other views of the current source: its expanded code, the picture of a kernel, and a diagnostic's page.
+local annotations = require('warpsmith.annotations')
 local buffers = require('warpsmith.buffers')
+local compiled = require('warpsmith.compiled')
 local server = require('warpsmith.server')
 
 local M = {}
@@ -83,14 +85,37 @@ function M.picture(path)
   if path and not path:match('%.html?$') then
     error('the picture is a web page, so its name must end in .html', 0)
   end
-  server.request(server.for_source(), 'warpsmith/picture', params, function(result)
-    local file = path or vim.fn.tempname() .. '.html'
-    vim.fn.writefile(buffers.lines_of(result.html), file)
-    vim.notify('Wrote ' .. file)
-    if not path then
-      vim.ui.open(file)
-    end
+  ---@param client vim.lsp.Client
+  local function draw(client)
+    server.request(client, 'warpsmith/picture', params, function(result)
+      local file = path or vim.fn.tempname() .. '.html'
+      vim.fn.writefile(buffers.lines_of(result.html), file)
+      vim.notify('Wrote ' .. file)
+      if not path then
+        vim.ui.open(file)
+      end
+    end)
+  end
+  local buf = vim.api.nvim_get_current_buf()
+  local source = vim.bo.filetype ~= 'nvsass' and compiled.source_of(buf)
+  if not source then
+    return draw(server.for_source())
+  end
+  compiled.ensure_compiled(source, function(client)
+    annotations.send_text(client, buf)
+    draw(client)
   end)
+end
+
+--- Opens the manual's page on the diagnostic of the cursor's line.
+function M.explain()
+  for _, diagnostic in ipairs(vim.diagnostic.get(0, { lnum = vim.fn.line('.') - 1 })) do
+    local page = vim.tbl_get(diagnostic, 'user_data', 'lsp', 'codeDescription', 'href')
+    if diagnostic.source == 'warpsmith' and page then
+      return vim.cmd.sview(vim.fn.fnameescape(vim.uri_to_fname(page)))
+    end
+  end
+  error('this line has no diagnostic with a page in the manual', 0)
 end
 
 return M
