@@ -9,7 +9,26 @@ COUNTS = [0, 1, 2, 5, 8, 16, 24, 30, 31, 32, 33, 40, 63, 64, 65, 255, 256, 0xFFF
 # Zeros, infinities, NaNs, denormals and the ends of the normal range.
 ODD_FLOATS = [0, 0x80000000, 0x7F800000, 0xFF800000, 0x7FC00000, 0xFFC00001, 1, 0x807FFFFF, 0x800000, 0x7F7FFFFF]
 # Ties, and the ends of the integer types.
-ROUND_FLOATS = [0.5, -0.5, 1.5, 2.5, -2.5, 1, -1, 3, 1000, 255.5, 32767.5, -32769, 65536, 2**31, -(2**31), 2**32, 2**63, 2**64]
+ROUND_FLOATS = [
+    0.5,
+    -0.5,
+    1.5,
+    2.5,
+    -2.5,
+    1,
+    -1,
+    3,
+    1000,
+    255.5,
+    32767.5,
+    -32769,
+    65536,
+    2**31,
+    -(2**31),
+    2**32,
+    2**63,
+    2**64,
+]
 
 
 def bits(value: float) -> int:
@@ -30,10 +49,17 @@ def rows() -> list[list[int]]:
         return values
 
     floats = [*ODD_FLOATS, *map(bits, ROUND_FLOATS)]
-    columns = [column(EDGES * 2, 0.1), column(EDGES * 2, 0.1), column(COUNTS * 2 + EDGES, 0), column(COUNTS + EDGES, 0.6)]
+    columns = [
+        column(EDGES * 2, 0.1),
+        column(EDGES * 2, 0.1),
+        column(COUNTS * 2 + EDGES, 0),
+        column(COUNTS + EDGES, 0.6),
+    ]
     columns += [column(floats, 0.9), column(floats, 0.9)]
     # P3 holds in all of the second warp, for the votes.
-    table = [[*words, row % 4 if row < ROWS // 2 else 2 + row % 2] for row, words in enumerate(zip(*columns, strict=True))]
+    table = [
+        [*words, row % 4 if row < ROWS // 2 else 2 + row % 2] for row, words in enumerate(zip(*columns, strict=True))
+    ]
     for row in table[::7]:
         row[1], row[5] = row[0], row[4]
     # Where carries and negations of zero differ.

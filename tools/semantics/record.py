@@ -72,7 +72,9 @@ def kernel(batch: list[str]) -> str:
         lines += [f"{u}SEL {u}R{6 + n}, {u}RZ, 0x1, !{u}P{n}" for n in (0, 1)]
         lines += [f"MOV R{n}, UR{n}" for n in range(4, 8) if u]
         lines.append(f"STG.E.128 desc[UR20][R2.64+{index * ROWS * 16:#x}], R4")
-    return PROLOGUE.format(row="SR_CTAID.X" if uniform else "SR_TID.X") + "".join(f"{line};\n" for line in [*lines, "EXIT"])
+    return PROLOGUE.format(row="SR_CTAID.X" if uniform else "SR_TID.X") + "".join(
+        f"{line};\n" for line in [*lines, "EXIT"]
+    )
 
 
 def warpsmith(command: str, batch: list[str], folder: str, *options: str) -> str:
@@ -105,7 +107,9 @@ def record(batch: list[str], on_gpu: bool) -> str:
             Path(folder, "rows").write_bytes(b"".join(struct.pack("<8I", *row, 0) for row in rows()))
             shape = ["--grid", str(ROWS)] if is_uniform(batch[0]) else ["--block", str(ROWS)]
             buffers = [f"u32x=@{folder}/rows", f"u32x{len(batch) * ROWS * 4}"]
-            error = warpsmith("run", batch, folder, *shape, "--repeat", "1", "--save", f"results={folder}/out", *buffers)
+            error = warpsmith(
+                "run", batch, folder, *shape, "--repeat", "1", "--save", f"results={folder}/out", *buffers
+            )
             if not error:
                 results = struct.iter_unpack(f"<{ROWS * 4}I", Path(folder, "out").read_bytes())
                 return "".join(map(format_results, batch, results))

@@ -28,7 +28,8 @@ def launcher(plan: Path, times: int) -> list[str]:
 
 def drop_failures(folder: Path) -> Path:
     """A fault ruins its process, so the entries that run are found first. Returns their plan."""
-    left, good = json.loads((folder / "plan.json").read_text()), []
+    left = json.loads((folder / "plan.json").read_text())
+    good: list[object] = []
     plan = folder / "runnable.json"
     while left:
         plan.write_text(json.dumps(left))
@@ -48,9 +49,9 @@ def profile(folder: Path) -> None:
     gpu = subprocess.check_output(["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True)
     (folder / "gpu.txt").write_text(gpu)
     for report, metrics, sections, times in (
-        ("times", TIMES, [], TIMINGS),
-        ("counters", COUNTERS, ["--section", "SourceCounters"], 1),
+        ("times", TIMES, "", TIMINGS),
+        ("counters", COUNTERS, "--section SourceCounters", 1),
     ):
         ncu = ["ncu", "--clock-control", "none", "-f", "-o", str(folder / report), "--metrics", ",".join(metrics)]
         with (folder / f"{report}.log").open("w") as log:
-            subprocess.run([*ncu, *sections, *launcher(plan, times)], stdout=log, timeout=SECONDS, check=True)
+            subprocess.run([*ncu, *sections.split(), *launcher(plan, times)], stdout=log, timeout=SECONDS, check=True)

@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -58,15 +59,17 @@ def report_command(program: str, suite: str, kernel: Any) -> list[str]:
     return [*command, "--gpu", kernel["gpu"], "--shared", str(kernel["shared"]), *kernel["arguments"]]
 
 
+def child_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def predict(command: list[str], kernel: Any, score: Score) -> Any:
     """A report that fails predicts nothing."""
-    before = os.times()
-    start = time.perf_counter()
+    busy_before, start = child_seconds(), time.perf_counter()
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    wall = time.perf_counter() - start
-    after = os.times()
+    busy, wall = child_seconds() - busy_before, time.perf_counter() - start
     # On a busy machine the processor's time is the fairer one, and with several threads the clock's.
-    busy = after.children_user + after.children_system - before.children_user - before.children_system
     score.durations.append((min(wall, busy), kernel["id"]))
     if result.returncode:
         print(f"{kernel['id']}: {result.stderr.strip()}", file=sys.stderr)
@@ -118,7 +121,9 @@ def summary(kernel: Any, predicted: Any) -> str:
     text += f", predicted {shown(microseconds, 1):>7} ({(microseconds or 0) / kernel['microseconds'] - 1:+5.0%})"
     text += f", executed {(executed or 0) / kernel['executed'] - 1:+4.0%}"
     text += f", gain {kernel['gain']}" if kernel["gain"] else ""
-    return text + "".join(f", {one['code']}:{one['line']} {shown(one['speedup'], 2)}x" for one in predicted["findings"][:3])
+    return text + "".join(
+        f", {one['code']}:{one['line']} {shown(one['speedup'], 2)}x" for one in predicted["findings"][:3]
+    )
 
 
 def print_figures(suite: str, score: Score) -> None:

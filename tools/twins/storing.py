@@ -72,11 +72,11 @@ def store(folder: Path, fixtures: Path) -> None:
     timings = [times[start : start + TIMINGS] for start in range(0, len(times), TIMINGS)]
     report = folder / "counters.ncu-rep"
     plan = json.loads((folder / "runnable.json").read_text())
-    kernels = {}
+    kernels: dict[str, Any] = {}
     launches = zip(plan, timings, totals(report, COUNTERS), listings(report), strict=True)
     for entry, timing, counters, listing in launches:
         listed = sum(number(row["Instructions Executed"]) for row in listing)
-        if abs(listed / counters["executed"] - 1) > 0.01:
+        if abs(listed / counters["executed"] - 1) > 0.01 and not entry["steered_by_data"]:
             print(f"{entry['id']}: its listing executes {listed}, and the counter says {counters['executed']}")
         kernels[entry["id"]] = {
             **{key: value for key, value in entry.items() if key not in ("lines", "indirect")},

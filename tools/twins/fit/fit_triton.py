@@ -1,6 +1,6 @@
 """Triton kernels to fit the model on. The manifest compiles each in a slow and a mended way."""
 
-# mypy: disable-error-code="no-untyped-def, untyped-decorator, misc"
+# mypy: disable-error-code="no-untyped-def, misc"
 
 import triton
 import triton.language as tl

@@ -37,9 +37,11 @@ def caches() -> Iterator[Case]:
     for size in (4, 16):
         for kilobytes in (32, 8192, 32768):
             launch = f"{FULL} u32x264K u8x{kilobytes}K u32={kilobytes * 1024 // size - 1} u32={2048 // size}"
-            yield Case(f"reread<{ELEMENTS[size]}>", launch, label=f"{kilobytes}KB")
-    for label, words, step in (("L1", 1024, 32), ("L2", MEGA // 8, 32), ("DRAM", 64 * MEGA, 256)):
-        yield Case("load_chain", f"132 32 u32x4224 u32x{words} u32={words - 1} u32={step} u32=1024", label=label)
+            for past_l1 in ("false", "true"):
+                yield Case(f"reread<{ELEMENTS[size]}, {past_l1}>", launch, label=f"{kilobytes}KB")
+    for label, words, step in (("L1", 1024, 32), ("L2", 1024, 32), ("DRAM", 64 * MEGA, 256)):
+        launch = f"132 32 u32x4224 u32x{words} u32={words - 1} u32={step} u32=1024"
+        yield Case(f"load_chain<{'true' if label == 'L2' else 'false'}>", launch, label=label)
     for size in (8, 64):
         for spread in (0, 1):
             launch = f"{FULL} u32x264K u32=1 u32={spread} u32=128"
@@ -69,7 +71,7 @@ def accesses() -> Iterator[Case]:
         if operation in ("lds32", "lds128", "sts32", "ldg32"):
             for stride in (0, 1, 8, 32):
                 launch = f"{FULL} u32x264K u8x32K u32={stride} u32=256"
-                yield Case(f"access_loop<{number}>", launch, shared=20480, label=f"{operation}-stride{stride}")
+                yield Case(f"access_loop<{number}>", launch, shared=24576, label=f"{operation}-stride{stride}")
 
 
 CASES = [*launches(), *streams(), *caches(), *atomics(), *units(), *accesses()]

@@ -45,25 +45,31 @@ KERNEL read_strided(unsigned* out, const unsigned* in, unsigned stride) {
 
 KERNEL write_strided(unsigned* out, unsigned stride) { out[THREAD * stride] = 1; }
 
+#define LOAD(pointer) (PastL1 ? __ldcg(pointer) : *(pointer))
+
 // Each block sweeps the array, from a start of its own.
-template <class T>
+template <class T, bool PastL1>
 __global__ void reread(unsigned* out, const T* in, unsigned mask, int rounds) {
   unsigned sum = 0, at = blockIdx.x * rounds * blockDim.x + threadIdx.x;
 #pragma unroll 8
-  for (int r = 0; r < rounds; ++r, at += blockDim.x) sum += fold(in[at & mask]);
+  for (int r = 0; r < rounds; ++r, at += blockDim.x) sum += fold(LOAD(in + (at & mask)));
   out[THREAD] = sum;
 }
-template __global__ void reread(unsigned*, const unsigned*, unsigned, int);
-template __global__ void reread(unsigned*, const uint4*, unsigned, int);
+template __global__ void reread<unsigned, false>(unsigned*, const unsigned*, unsigned, int);
+template __global__ void reread<unsigned, true>(unsigned*, const unsigned*, unsigned, int);
+template __global__ void reread<uint4, false>(unsigned*, const uint4*, unsigned, int);
+template __global__ void reread<uint4, true>(unsigned*, const uint4*, unsigned, int);
 
 // The array holds zeros, so each load waits for the one before and still goes where `step` says.
-KERNEL load_chain(unsigned* out, const unsigned* in, unsigned mask, unsigned step, int rounds) {
+template <bool PastL1>
+__global__ void load_chain(unsigned* out, const unsigned* in, unsigned mask, unsigned step, int rounds) {
   unsigned at = blockIdx.x * rounds * step + threadIdx.x;
 #pragma unroll 1
-  for (int r = 0; r < rounds; ++r)
-    at += step + in[at & mask];  // indirect
+  for (int r = 0; r < rounds; ++r) at += step + LOAD(in + (at & mask));
   out[THREAD] = at;
 }
+template __global__ void load_chain<false>(unsigned*, const unsigned*, unsigned, unsigned, int);
+template __global__ void load_chain<true>(unsigned*, const unsigned*, unsigned, unsigned, int);
 
 template <class T>
 __global__ void atomic_all_lanes(T* out, unsigned mask) {
@@ -279,7 +285,7 @@ __global__ void access_loop(unsigned* out, uint4* global, unsigned stride, int r
   unsigned l = threadIdx.x % 32, shared = SHARED_ADDRESS(room), sum = 0;
   uint4 v = {l, l + 1, l + 2, l + 3};
 #pragma unroll 8
-  for (int r = 0; r < rounds; ++r) ACCESS(l * stride + r % 8 * 32)
+  for (int r = 0; r < rounds; ++r) ACCESS(l * stride + r % 16 * 32)
   out[THREAD] = sum;
 }
 template __global__ void access_loop<lds32>(unsigned*, uint4*, unsigned, int);

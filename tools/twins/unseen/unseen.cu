@@ -229,7 +229,7 @@ __global__ void __launch_bounds__(128, Blocks) springs(float* state, int steps, 
   for (int j = 0; j < 24; ++j) state[j * n + i] = x[j];
 }
 template __global__ void springs<12>(float*, int, int);
-template __global__ void springs<6>(float*, int, int);
+template __global__ void springs<4>(float*, int, int);
 
 // A feedback filter whose history is a ring. Unrolling by the ring's size makes its indices constant.
 template <int Unroll>
