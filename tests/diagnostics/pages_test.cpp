@@ -3,14 +3,17 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/program.hpp"
 #include "tests/support/sources.hpp"
 
 namespace warpsmith {
@@ -45,8 +48,71 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
   return text.substr(0, text.find(close));
 }
 
+std::string_view section(std::string_view page, const std::string& heading) {
+  return between(page, "\n## " + heading + "\n", "\n## ");
+}
+
 std::string_view example(std::string_view page, const std::string& heading) {
-  return between(between(page, "\n## " + heading + "\n", "\n## "), "```nvsass\n", "```");
+  return between(section(page, heading), "```nvsass\n", "```");
+}
+
+// A source of the recorded kernels, as the pages show it: without comments, and with KERNEL spelled out.
+std::vector<std::string> shown_lines(const std::string& name) {
+  const std::string text =
+      test::read_source((name == "slow.cu" ? "tests/fixtures/twins/fit/" : "tools/twins/fit/") + name);
+  std::vector<std::string> lines;
+  for (size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
+    std::string line = text.substr(start, text.find('\n', start) - start);
+    if (line.starts_with("KERNEL")) line.replace(0, line.find(' '), "__global__ void");
+    lines.emplace_back(trim(std::string_view(line).substr(0, line.find("//"))));
+  }
+  return lines;
+}
+
+// A section that says "`KERNEL` takes N µs" must give the recorded time, and show lines of that kernel's
+// source.
+nlohmann::json check_cuda_example(std::string_view text, const nlohmann::json& recorded) {
+  std::string prose(text.substr(0, text.find("```")));
+  std::ranges::replace(prose, '\n', ' ');
+  const auto claim = [](const nlohmann::json& kernel) {
+    return "`" + kernel["id"].get<std::string>() + "` takes ";
+  };
+  const auto kernel = std::find_if(recorded.begin(), recorded.end(), [&](const nlohmann::json& one) {
+    return prose.find(claim(one)) != nowhere;
+  });
+  REQUIRE_MESSAGE(kernel != recorded.end(), "it names no recorded kernel");
+  const double measured = (*kernel)["microseconds"];
+  const double stated = std::stod(std::string(between(prose, claim(*kernel), " ")));
+  CHECK(std::abs(stated - measured) <= 0.5 + 0.05 * measured);
+
+  const std::string_view code = between(text, "```cuda\n", "```");
+  CHECK(code.find((*kernel)["id"].get<std::string>() + "(") != nowhere);
+  const std::vector<std::string> source = shown_lines((*kernel)["source"]);
+  auto next = source.begin();
+  for (const std::string_view line : split(code, '\n')) {
+    if (trim(line).empty()) continue;
+    next = std::find(next, source.end(), trim(line));
+    REQUIRE_MESSAGE(next != source.end(), "the source lacks ", line);
+    ++next;
+  }
+  return *kernel;
+}
+
+// Whether `report` gives the code for a recorded launch.
+bool is_found(const std::string& code, const nlohmann::json& kernel) {
+  const std::string cubin =
+      test::source_path("tests/fixtures/twins/fit/" + kernel["cubin"].get<std::string>());
+  std::vector<std::string> arguments{"report",      cubin,          "--json",
+                                     "-k",          kernel["name"], "--gpu",
+                                     kernel["gpu"], "--shared",     kernel["shared"].dump()};
+  for (const std::string option : {"grid", "block"})
+    arguments.insert(arguments.end(), {"--" + option, std::string(between(kernel[option].dump(), "[", "]"))});
+  for (const nlohmann::json& argument : kernel["arguments"]) arguments.push_back(argument);
+  const ProcessResult result = test::run_warpsmith(arguments);
+  REQUIRE_MESSAGE(result.succeeded(), result.errors);
+  const nlohmann::json findings = nlohmann::json::parse(result.output)["kernels"].at(0)["findings"];
+  return std::any_of(findings.begin(), findings.end(),
+                     [&](const nlohmann::json& finding) { return finding["code"] == code; });
 }
 
 bool looks_like_code(std::string_view word) {
@@ -115,6 +181,28 @@ TEST_CASE("each page's example gets its code, and the mended one does not") {
     }
   }
   CHECK(examples >= 10);
+}
+
+TEST_CASE("each example in CUDA was measured and gets its code, and the mended one does not") {
+  const nlohmann::json recorded =
+      nlohmann::json::parse(test::read_source("tests/fixtures/twins/fit/recorded.json"))["kernels"];
+  const std::map<std::string, std::string> pages = read_pages();
+  std::set<std::string> planted;
+  for (const nlohmann::json& kernel : recorded) {
+    for (const nlohmann::json& cause : kernel["planted"]) planted.insert(cause["code"].get<std::string>());
+  }
+  CHECK(planted.size() >= 11);
+  for (const std::string& code : planted) {
+    CAPTURE(code);
+    REQUIRE(pages.contains(code));
+    const nlohmann::json slow = check_cuda_example(section(pages.at(code), "Example"), recorded);
+    const nlohmann::json mended = check_cuda_example(section(pages.at(code), "Mended"), recorded);
+    CHECK(slow["planted"].at(0)["code"].get<std::string>() == code);
+    CHECK(slow["twin"].get<std::string>() == mended["id"].get<std::string>());
+    CHECK(slow["confirmed"].get<bool>());
+    CHECK(is_found(code, slow));
+    CHECK(!is_found(code, mended));
+  }
 }
 
 TEST_CASE("every code has a page, and every page a code") {
