@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "core/analysis/flow.hpp"
 #include "core/cost/launch_time.hpp"
@@ -67,6 +68,10 @@ std::vector<CostFinding> rank_findings(const TracedLaunch& evidence, double cycl
                         fmt::format("{}. {}, {}.", suspect->problem, gain_text(speedup), suspect->remedy)});
   }
   std::ranges::stable_sort(findings, std::greater(), &CostFinding::speedup);
+  std::set<std::pair<std::string_view, SourceLine>> said;
+  std::erase_if(findings, [&](const CostFinding& own) {
+    return own.line.line != 0 && !said.emplace(own.code, own.line).second;
+  });
   return findings;
 }
 

@@ -56,7 +56,13 @@ void add_retries(Workload& load, const AccessTrace& access) {
 void add_contention(Workload& load, const Trace& trace) {
   for (const AccessTrace& access : trace.accesses) {
     if (access.repeats > 0 && access.space == MemorySpace::global) {
-      const double bytes = std::max<double>(load.footprints[access.region][1], access.worst.bytes);
+      // Where a warp has one address, the blocks that run at the same time are taken to have neighbouring
+      // ones.
+      const double at_once =
+          access.repeats > 1.5 * access.requests && !access.unknown
+              ? std::min(1.0, load.resident_blocks * load.gpu->multiprocessors / load.blocks)
+              : 1;
+      const double bytes = std::max<double>(load.footprints[access.region][1] * at_once, access.worst.bytes);
       const double lines =
           std::pow(std::max(bytes / line_bytes, 1.0), bytes < 65536 ? model::atomic_spread_power : 1);
       const bool on_floats = std::ranges::any_of((*load.analysis)[access.instruction].modifiers,

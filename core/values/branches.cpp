@@ -113,8 +113,10 @@ class StretchFinder {
       if (std::ranges::count(operation.flags, flag) == 0) continue;
       if (operation.op != Op::float_compare) return analysis_[index].mnemonic == "FCHK";
       const float bound = std::fabs(std::bit_cast<float>(static_cast<uint32_t>(operation.sources[1].value)));
+      // The math library tests a double by its upper word, against a number with many digits.
+      const bool magnitude = operation.sources[0].absolute || operation.sources[1].value % 0x1000 != 0;
       return operation.sources[1].kind == Input::Kind::number && bound != 0 &&
-             !(bound > 1e-6F && bound < (operation.sources[0].absolute ? 2.0F : 64.0F));
+             !(bound > 1e-6F && bound < (magnitude ? 2.0F : 64.0F));
     }
     return false;
   }

@@ -180,7 +180,11 @@ void find_narrow_streams(const TracedLaunch& evidence, Suspects& out) {
   // Words are how most kernels are written, so they count only where a kernel does little else than move
   // them.
   constexpr double few_instructions = 20;
-  if (bytes == 4 && evidence.trace.executed > few_instructions * sum(narrow, &AccessTrace::requests)) return;
+  const bool stages =
+      std::ranges::count(evidence.trace.accesses, MemorySpace::shared, &AccessTrace::space) != 0;
+  if (bytes == 4 &&
+      (stages || evidence.trace.executed > few_instructions * sum(narrow, &AccessTrace::requests)))
+    return;
   // Four bytes a lane already fill a cache line, and four times as many seldom bring four times as much.
   const double factor = bytes == 4 ? 2 : 8;
   const double runs = evidence.trace.instructions[main.instruction].executed;

@@ -6,8 +6,8 @@
 namespace warpsmith {
 
 void find_divergence(const TracedLaunch& evidence, Suspects& out) {
-  // Where data decides, the lanes may well agree. A short stretch, such as in the math library, is not worth
-  // a doubt.
+  // Where data decides, the lanes may well agree. A short stretch, or one inside a library function, is not
+  // worth a doubt.
   constexpr size_t long_stretch = 48;
   ByLine<uint32_t> groups;
   for (uint32_t index = 0; index < evidence.operations.size(); ++index) {
@@ -30,7 +30,10 @@ void find_divergence(const TracedLaunch& evidence, Suspects& out) {
     const InstructionTrace& main = evidence.trace.instructions[*std::ranges::max_element(
         indexes, {}, [&](uint32_t index) { return evidence.trace.instructions[index].executed; })];
     const double entries = std::max(evidence.trace.instructions[main.narrowed_by].executed, 1.0);
-    if (main.narrowed_by_data && executed / entries < long_stretch) continue;
+    const bool one_call = line.first.line != 0 && std::ranges::all_of(indexes, [&](uint32_t index) {
+                            return evidence.lines[index] == line.first;
+                          });
+    if (main.narrowed_by_data && (one_call || executed / entries < long_stretch)) continue;
     if (lanes > 0.8 * warp_size * executed) continue;
     out.push_back({"divergent-branch", main.narrowed_by,
                    main.narrowed_by_data
