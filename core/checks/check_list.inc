@@ -1,4 +1,5 @@
-// Every check, with the highest severity that it reports.
+// Every check, with the highest severity that it reports. A SOURCE_CHECK advises an author, and leaves
+// compiled code alone. A COMPILED_CHECK runs on compiled code only.
 
 // Hazards
 CHECK_ENTRY(copy_not_awaited, error)
@@ -9,8 +10,8 @@ CHECK_ENTRY(stall_too_short, error)
 CHECK_ENTRY(store_write_barrier, error)
 CHECK_ENTRY(wait_too_soon, error)
 CHECK_ENTRY(warpgroup_hazard, error)
-CHECK_ENTRY(long_stall, hint)
-CHECK_ENTRY(needless_wait, hint)
+SOURCE_CHECK(long_stall, hint)
+SOURCE_CHECK(needless_wait, hint)
 
 // Registers, operands and layout
 CHECK_ENTRY(constant_past_parameters, error)
@@ -23,9 +24,10 @@ CHECK_ENTRY(return_address, error)
 CHECK_ENTRY(runs_off_end, error)
 CHECK_ENTRY(too_many_registers, error)
 CHECK_ENTRY(unsafe_reuse, error)
-CHECK_ENTRY(bank_conflict, warning)
+SOURCE_CHECK(bank_conflict, warning)
+COMPILED_CHECK(loop_bank_conflict, warning)
 CHECK_ENTRY(needs_newer_chip, warning)
 CHECK_ENTRY(uninitialized_read, warning)
 CHECK_ENTRY(unknown_effects, warning)
-CHECK_ENTRY(dynamic_shared_memory, hint)
-CHECK_ENTRY(unused_reuse, hint)
+SOURCE_CHECK(dynamic_shared_memory, hint)
+SOURCE_CHECK(unused_reuse, hint)

@@ -10,7 +10,13 @@ void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least
   Diagnostics found;
 #define CHECK_ENTRY(name, severity) \
   if (Severity::severity <= least) check_##name(analysis, found);
+#define SOURCE_CHECK(name, severity) \
+  if (author != Author::compiler) CHECK_ENTRY(name, severity)
+#define COMPILED_CHECK(name, severity) \
+  if (author == Author::compiler) CHECK_ENTRY(name, severity)
 #include "core/checks/check_list.inc"
+#undef COMPILED_CHECK
+#undef SOURCE_CHECK
 #undef CHECK_ENTRY
   if (author == Author::person)
     make_doubts_errors(found);

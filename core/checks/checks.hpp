@@ -9,8 +9,12 @@
 
 namespace warpsmith {
 
-// Who wrote the code decides how a doubtful hazard counts: see doubts.hpp.
-enum class Author : uint8_t { compiler, person };
+// Who wrote the code decides which advice helps, and how a doubtful hazard counts: see doubts.hpp.
+enum class Author : uint8_t {
+  compiler,
+  vouched_person,  // something else answers for the doubtful hazards
+  person,
+};
 
 // Adds what every check finds, in the order of the instructions, with `kernel` set. Findings less severe than
 // `least` are left out, and checks that find nothing else do not run.
@@ -20,7 +24,11 @@ void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least
 Diagnostics doubts_of(const KernelAnalysis& analysis);
 
 #define CHECK_ENTRY(name, severity) void check_##name(const KernelAnalysis& analysis, Diagnostics& out);
+#define SOURCE_CHECK CHECK_ENTRY
+#define COMPILED_CHECK CHECK_ENTRY
 #include "core/checks/check_list.inc"
+#undef COMPILED_CHECK
+#undef SOURCE_CHECK
 #undef CHECK_ENTRY
 
 }  // namespace warpsmith

@@ -198,8 +198,10 @@ class KernelBuilder {
     const bool dumped = piece_.dumped || text_.context.notation_reason == NotationReason::function_line;
     built_.vouched_for = is_for_maxas() || is_as_extracted();
     // An insertion is judged later, against the code that it replaces.
-    const bool lenient = built_.vouched_for || dumped || inserts;
-    run_checks(*built_.analysis, out_, options_.least, lenient ? Author::compiler : Author::person);
+    const Author author = dumped || options_.compiled     ? Author::compiler
+                          : built_.vouched_for || inserts ? Author::vouched_person
+                                                          : Author::person;
+    run_checks(*built_.analysis, out_, options_.least, author);
   }
 
   // Such a source cannot carry `allow` comments and still serve maxas, which lets everything pass.

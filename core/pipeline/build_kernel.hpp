@@ -28,8 +28,9 @@ struct BuildOptions {
   std::optional<Arch> default_arch;  // an editor or project setting: counts if nothing else says
   bool automatic_reuse = true;
   bool bank_aware = true;
-  bool trace = false;  // fill BuiltKernel::trace
-  bool force = false;  // hazard errors become warnings
+  bool trace = false;     // fill BuiltKernel::trace
+  bool force = false;     // hazard errors become warnings
+  bool compiled = false;  // the text only shows what a compiler made, and is checked as a binary is
   Severity least = Severity::hint;
 
   friend bool operator==(const BuildOptions&, const BuildOptions&) = default;
