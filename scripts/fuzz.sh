@@ -31,6 +31,7 @@ seed() {
     fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' \) -exec cp -t "$2" {} + ;;
     compile_commands) cp tests/server/compile_commands.json "$2" ;;
     compiler_messages) printf '%s\n' 'k.cu(3): error: a' 'k.cu:1:2: fatal error: b' 'ptxas k.ptx, line 4; error : c' >"$2/errors" ;;
+    profile) cp tests/fixtures/profiled/*.csv tests/syntax/data/pasted/nsight.csv "$2" ;;
     framing) printf '\3Content-Length: 2\r\n\r\n{}Content-Type: a\r\nContent-Length: 1\r\n\r\n1' >"$2/messages" ;;
   esac
 }

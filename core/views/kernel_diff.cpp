@@ -22,17 +22,6 @@ struct Side {
 
 using KeyTable = std::unordered_map<std::string, uint32_t>;
 
-// Leaves out the self-branch and the NOPs that pad a kernel, which a source need not write.
-size_t length_without_padding(const KernelAnalysis& analysis) {
-  const FlowGraph& flow = analysis.flow();
-  size_t length = flow.block_of.size();
-  while (length > 0 && !flow.blocks[flow.block_of[length - 1]].reachable &&
-         (analysis[length - 1].mnemonic == "NOP" || analysis[length - 1].mnemonic == "BRA")) {
-    --length;
-  }
-  return length;
-}
-
 std::vector<uint32_t> targets_of(const Kernel& kernel, const Instruction& instruction,
                                  const std::unordered_map<Symbol, uint32_t>& labels) {
   std::vector<uint32_t> targets;
@@ -170,6 +159,16 @@ std::string size_changes(const Kernel& before, const Kernel& after) {
 }
 
 }  // namespace
+
+size_t length_without_padding(const KernelAnalysis& analysis) {
+  const FlowGraph& flow = analysis.flow();
+  size_t length = flow.block_of.size();
+  while (length > 0 && !flow.blocks[flow.block_of[length - 1]].reachable &&
+         (analysis[length - 1].mnemonic == "NOP" || analysis[length - 1].mnemonic == "BRA")) {
+    --length;
+  }
+  return length;
+}
 
 std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules,
                          const KernelSetting& old_setting, const KernelSetting& new_setting) {

@@ -14,6 +14,9 @@ struct DiffRules {
   uint32_t context = 3;           // unchanged instructions shown around each change
 };
 
+// Leaves out the self-branch and the NOPs that pad a kernel, which a source need not write.
+size_t length_without_padding(const KernelAnalysis& analysis);
+
 // Hunks in the manner of a unified diff, or nothing if the kernels are the same.
 std::string diff_kernels(const KernelAnalysis& before, const KernelAnalysis& after, DiffRules rules,
                          const KernelSetting& old_setting = {}, const KernelSetting& new_setting = {});

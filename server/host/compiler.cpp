@@ -13,17 +13,6 @@
 namespace warpsmith {
 namespace {
 
-// An editor that was started from a desktop often lacks the toolkit on its PATH.
-std::optional<std::string> find_in_toolkit(const std::string& name) {
-  std::optional<std::string> found = find_program(name);
-  if (found || name.find('/') != std::string::npos) return found;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    const char* home = std::getenv(variable);
-    if (home != nullptr && home[0] == '/') return find_program(fmt::format("{}/bin/{}", home, name));
-  }
-  return find_program("/usr/local/cuda/bin/" + name);
-}
-
 // nvcc writes a rule for Make, with one file a line.
 void list_headers(const std::string& rule, const CompileOptions& options) {
   for (std::string_view line : split(rule, '\n')) {
@@ -37,6 +26,17 @@ void list_headers(const std::string& rule, const CompileOptions& options) {
 }
 
 }  // namespace
+
+// An editor that was started from a desktop often lacks the toolkit on its PATH.
+std::optional<std::string> find_in_toolkit(const std::string& name) {
+  std::optional<std::string> found = find_program(name);
+  if (found || name.find('/') != std::string::npos) return found;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    const char* home = std::getenv(variable);
+    if (home != nullptr && home[0] == '/') return find_program(fmt::format("{}/bin/{}", home, name));
+  }
+  return find_program("/usr/local/cuda/bin/" + name);
+}
 
 bool is_system_header(const std::string& path) {
   if (path.starts_with("/usr/include/") || path.starts_with("/usr/lib/")) return true;

@@ -19,6 +19,9 @@ std::optional<Arch> ptx_target(std::string_view ptx);
 // Whether the file belongs to the CUDA toolkit or the host compiler.
 bool is_system_header(const std::string& path);
 
+// The path of a program of the CUDA toolkit: from PATH, or else from under CUDA_HOME.
+std::optional<std::string> find_in_toolkit(const std::string& name);
+
 struct CompileOptions {
   std::optional<Arch> arch;  // without one: the `.target` of PTX, or nvcc's default
   bool line_info = false;
