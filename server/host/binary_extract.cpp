@@ -16,6 +16,7 @@
 #include "core/cubin/origin.hpp"
 #include "core/program/source_text.hpp"
 #include "server/host/image_choice.hpp"
+#include "server/host/quoted_files.hpp"
 
 namespace warpsmith {
 namespace {
@@ -38,14 +39,10 @@ class SourceQuoter {
 
  private:
   const std::vector<std::string>& lines_of(const std::string& path) {
-    constexpr size_t longest_line = 400;
     const auto [entry, added] = files_.try_emplace(path);
     if (!added || !file_exists(path)) return entry->second;
     if (options_.on_quote) options_.on_quote(path);
-    const std::string text = read_file(path);
-    for (const std::string_view line : split(text, '\n'))
-      entry->second.emplace_back(trim(line).substr(0, longest_line));
-    return entry->second;
+    return entry->second = read_quoted_lines(path);
   }
 
   const Cubin& cubin_;

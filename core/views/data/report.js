@@ -37,7 +37,8 @@ function connect(section) {
 
   /** @param {HTMLElement} row */
   function show(row) {
-    const [place, cycle, , , live, text] = Array.from(row.children, (cell) => cell.textContent);
+    const [place, cycle, , , live] = Array.from(row.children, (cell) => cell.textContent);
+    const text = row.lastElementChild?.textContent;
     cursor.hidden = false;
     cursor.style.left = `${axis.offsetLeft + (Number(cycle) / cycles) * axis.offsetWidth}px`;
     readout.textContent = `${row.dataset.line ? "line" : "offset"} ${place}, cycle ${cycle}, ${live} live:  ${text}`;
@@ -64,6 +65,20 @@ function connect(section) {
     const row = rowAt(event);
     reveal(row);
     choose(row);
+  });
+  section.addEventListener("click", (event) => {
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (target.matches(".more")) {
+      target.previousElementSibling?.querySelector("[hidden]")?.removeAttribute("hidden");
+      target.remove();
+    }
+    if (!target.matches("a[data-row]")) return;
+    event.preventDefault();
+    // VS Code would treat the link as one to follow.
+    event.stopPropagation();
+    const { row, path, source } = target.dataset;
+    if (editor && path) return editor.postMessage({ line: Number(source), file: path });
+    for (const act of [reveal, choose, show]) act(rows[Number(row)]);
   });
   for (const [name, act] of /** @type {const} */ ([["mouseover", show], ["click", choose]])) {
     find(".rows").addEventListener(name, (event) => {
