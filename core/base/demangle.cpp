@@ -87,7 +87,7 @@ std::string match_kernel(const std::vector<std::string>& names, std::string_view
       throw Error(
           fmt::format("'{}' could be {} kernels of {}:{}", wanted, found.size(), where, listed(found)));
   }
-  throw Error(
+  throw NoSuchKernel(
       fmt::format("{} has no kernel '{}'{}{}", where, wanted, all.empty() ? "" : "; it has:", listed(all)));
 }
 

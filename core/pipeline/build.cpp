@@ -45,7 +45,7 @@ BuiltKernels build_pieces(const Source& source, const BuildOptions& options, boo
     built[index] = build_kernel(*pieces[index], options);
     if (!keep_code) {
       built[index]->analysis.reset();
-      built[index]->kernel = {};
+      built[index]->kernel = Kernel{.name = built[index]->kernel.name};
     }
     return [] {};
   };
@@ -96,7 +96,9 @@ Build build_source(const Source& source, const BuildOptions& options) {
 
 Check check_source(const Source& source, const BuildOptions& options) {
   Build build = collect(source, build_pieces(source, options, false));
-  return {build.kernels.size(), std::move(build.findings)};
+  Check check{build.kernels.size(), std::move(build.findings)};
+  for (const auto& built : build.kernels) check.names.push_back(built->kernel.name);
+  return check;
 }
 
 Assembly assemble_source(const Source& source, BuildOptions options) {

@@ -26,6 +26,7 @@ Build build_source(const Source& source, const BuildOptions& options);
 struct Check {
   size_t kernels = 0;
   std::vector<Finding> findings;
+  std::vector<std::string> names;  // of the kernels
 };
 // The findings alone. Of a listing it holds only one kernel for each core at a time.
 Check check_source(const Source& source, const BuildOptions& options);

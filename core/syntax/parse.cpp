@@ -10,6 +10,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
+#include "core/syntax/allow_comment.hpp"
 #include "core/syntax/characters.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/instruction_reader.hpp"
@@ -158,13 +159,8 @@ class PieceParser {
     if (context_.listing && comment.starts_with("/*") && comment.find("0x") < 8)
       report_odd_character(text_, range, out_);
     if (comment.find("FORCE") != std::string_view::npos) forced_lines_.insert(line_of(range).begin);
-    constexpr std::string_view opening = "allow(";
-    for (std::string_view rest = comment; rest.find(opening) != std::string_view::npos;) {
-      rest.remove_prefix(rest.find(opening) + opening.size());
-      for (const std::string_view code : split(take_until(rest, ')'), ',')) {
-        piece_.allowances.push_back({line_of(range), std::string(trim(code))});
-      }
-    }
+    for (const std::string_view code : allowed_codes(comment))
+      piece_.allowances.push_back({line_of(range), std::string(code)});
   }
 
   // Remembered, because a line may be long and hold any number of nodes.

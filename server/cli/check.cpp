@@ -5,12 +5,15 @@
 #include <array>
 
 #include "core/base/error.hpp"
+#include "core/base/parallel_work.hpp"
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/syntax/foreign.hpp"
+#include "server/cli/check_compiled.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/binary_insert.hpp"
+#include "server/host/compiler.hpp"
 
 namespace warpsmith {
 namespace {
@@ -38,16 +41,18 @@ void refuse_other_text(const Source& source, Check& check) {
 
 class Checker {
  public:
-  explicit Checker(const CheckOptions& options)
+  Checker(const CheckOptions& options, std::vector<std::string> files)
       : options_(options),
-        arch_(arch_argument(options.source.arch)),
+        files_(std::move(files)),
+        choice_(options.input.kernel, files_.size()),
+        arch_(arch_argument(options.input.source.arch)),
         least_(options.level == "error"     ? Severity::error
                : options.level == "warning" ? Severity::warning
                                             : Severity::hint),
         style_(options.json ? Style::json : message_style()) {}
 
   int run() {
-    for (const std::string& path : options_.files) {
+    for (const std::string& path : files_) {
       try {
         check_file(path);
       } catch (const Error& error) {
@@ -61,11 +66,12 @@ class Checker {
     } else if (total_.kernels > 0 || total_.by_severity[0] == 0) {
       std::puts(summary().c_str());
     }
-    return total_.by_severity[0] > 0 ? 1 : 0;
+    return total_.by_severity[0] > 0 || (options_.fail_on_warning && total_.by_severity[1] > 0) ? 1 : 0;
   }
 
  private:
   void check_file(const std::string& path) {
+    if (is_compiler_input(path)) return check_compiler_input(path);
     std::optional<MappedFile> file(std::in_place, path);
     // A pipe cannot be read twice. A file is opened again, which keeps less of it in memory.
     const bool reopens = path != "-" && file_exists(path);
@@ -75,25 +81,47 @@ class Checker {
     }
     SourceFile text{path, reopens ? read_file(path, max_source_size) : std::string(file->bytes())};
     file.reset();
-    LoadedSource loaded = load_source(std::move(text), options_.source);
+    LoadedSource loaded = load_source(std::move(text), options_.input.source);
     loaded.options.least = least_;
     if (!loaded.cubin.empty() && file_exists(loaded.cubin) && !loaded.source->stated_arch()) {
       loaded.options.target_arch = target_arch(BinaryFile(loaded.cubin), loaded.options.default_arch);
     }
     Check check = check_source(*loaded.source, loaded.options);
     refuse_other_text(*loaded.source, check);
-    std::erase_if(check.findings,
-                  [&](const Finding& finding) { return finding.diagnostic.severity > least_; });
-    Tally tally{.kernels = check.kernels};
+    const KernelFilter::Test is_meant = choice_.among(check.names, path);
+    std::erase_if(check.findings, [&](const Finding& finding) {
+      const Diagnostic& item = finding.diagnostic;
+      return item.severity > least_ || (!item.kernel.empty() && !is_meant(item.kernel));
+    });
+    Tally tally{.kernels = static_cast<size_t>(std::ranges::count_if(check.names, is_meant))};
     for (const Finding& finding : check.findings) tally.count(finding.diagnostic);
     render_findings(tally.text, *loaded.source, check.findings, style_);
     add(tally);
   }
 
+  void check_compiler_input(const std::string& path) {
+    const std::vector<InputKernel> kernels = read_file_kernels(path, options_.input, Lift::cost, choice_);
+    run_in_order(kernels.size(), [&](size_t index) -> std::function<void()> {
+      Tally tally{.kernels = 1};
+      const Diagnostics found =
+          check_compiled(tally.text, kernels[index], options_.input.launch, least_, style_);
+      for (const Diagnostic& item : found.items) tally.count(item);
+      return [this, tally = std::move(tally)] { add(tally); };
+    });
+  }
+
   void check_binary(const BinaryFile& binary) {
+    const std::vector<size_t> images = binary.cubins(arch_);
+    // Only -k needs the names, which cost a pass over the file.
+    const KernelFilter::Test is_meant =
+        choice_.among(options_.input.kernel.empty() ? std::vector<std::string>()
+                                                    : kernel_names(binary.kernel_places(images)),
+                      binary.path());
     const auto work = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
-      Tally tally{.kernels = cubin.kernels().size()};
+      Tally tally;
       for (size_t index = 0; index < cubin.kernels().size(); ++index) {
+        if (!is_meant(cubin.kernels()[index].name)) continue;
+        ++tally.kernels;
         const Kernel kernel = lift_kernel(cubin, index, Lift::analysis);
         Diagnostics found;
         run_checks(KernelAnalysis(kernel), found, least_);
@@ -102,7 +130,7 @@ class Checker {
       }
       return [this, tally = std::move(tally)] { add(tally); };
     };
-    binary.for_each_cubin(binary.cubins(arch_), work, terminal_progress("checking"));
+    binary.for_each_cubin(images, work, terminal_progress("checking"));
   }
 
   void add(const Tally& tally) {
@@ -130,6 +158,8 @@ class Checker {
   }
 
   const CheckOptions& options_;
+  std::vector<std::string> files_;
+  KernelFilter choice_;
   std::optional<Arch> arch_;
   Severity least_;
   Style style_;
@@ -139,6 +169,11 @@ class Checker {
 
 }  // namespace
 
-int run_check(const CheckOptions& options) { return Checker(options).run(); }
+int run_check(CheckOptions options) {
+  if (options.fail_on_warning && options.level == "error")
+    throw UsageError("--level error hides the warnings that --fail-on-warning would fail on");
+  std::vector<std::string> files = take_launch_arguments(options.words, options.input.launch);
+  return Checker(options, std::move(files)).run();
+}
 
 }  // namespace warpsmith

@@ -69,14 +69,27 @@ class Command {
   }
   Command& source(SourceArguments& arguments) {
     return arch(arguments.arch)
-        .option("-D,--define", "NAME=VALUE", arguments.defines, "Set a variable for the source's Perl")
+        .option("-D,--define", "NAME=VALUE", arguments.defines,
+                "Set a variable for the source's Perl, or a macro for nvcc")
         .flag("--noreuse", arguments.noreuse, "Keep the written reuse flags, and add none")
         .flag("--no-bank-allocation", arguments.no_bank_allocation,
               "Place named registers without regard to banks");
   }
   Command& compiler(CompilerArguments& arguments) {
     return option("--compiler", "PROGRAM", arguments.program, "The nvcc or ptxas to run (default: from PATH)")
-        .option("-X,--compiler-option", "ARGUMENT", arguments.options, "Pass one argument to the compiler");
+        .option("-X,--compiler-option", "ARGUMENT", arguments.options, "Pass one argument to the compiler")
+        .flag("--trust", arguments.trust, "Let the project's compiler flags name programs");
+  }
+  // For the subcommands that read any kind of file, and forecast its launch.
+  Command& any_input(InputOptions& input) {
+    return kernel(input.kernel)
+        .option("--gpu", "NAME", input.launch.gpu,
+                "The GPU, such as h100 (default: the usual one for the code)")
+        .option("--grid", "X[,Y[,Z]]", input.launch.grid, "Blocks (default: the project file's, or assumed)")
+        .option("--block", "X[,Y[,Z]]", input.launch.block, "Threads in a block (default: likewise)")
+        .option("--shared", "BYTES", input.launch.shared, "Dynamic shared memory")
+        .source(input.source)
+        .compiler(input.compiler);
   }
   Command& force(SourceArguments& arguments) {
     return flag("--force", arguments.force, "Go on despite hazard errors");
@@ -160,19 +173,20 @@ class CommandLine {
         .option("--image", "N", extract_.image, "The image, as `list` numbers them")
         .flag("--plain", extract_.plain, "Spell operands as nvdisasm does, with no names for parameters")
         .flag("--source", extract_.source, "Quote the source lines above their instructions")
-        .option("--compiler", "PROGRAM", extract_.compiler, "The nvcc or ptxas to run (default: from PATH)")
-        .option("-X,--compiler-option", "ARGUMENT", extract_.compiler_arguments,
-                "Pass one argument to the compiler");
+        .compiler(extract_.compiler);
   }
 
   void add_source_commands() {
     add("check", "Report hazards, encoding errors and lost cycles",
-        {"check kernel.sass", "check libkernels.so --arch sm_90 --level error", "check dump.sass --json"},
+        {"check kernel.sass", "check libkernels.so --arch sm_90 --level error", "check dump.sass --json",
+         "check src/*.cu --arch sm_90 --fail-on-warning"},
         [this] { return run_check(check_); })
-        .input("FILE", check_.files, "Sources, listings or binaries")
-        .source(check_.source)
+        .input("FILE", check_.words,
+               "Sources, listings, binaries, or .cu and .ptx files with the arguments of a launch")
         .choice("--level", check_.level, {"error", "warning", "hint"}, "The least severe findings to show")
-        .flag("--json", check_.json, "Print one JSON array");
+        .flag("--fail-on-warning", check_.fail_on_warning, "Exit with 1 after a warning too")
+        .flag("--json", check_.json, "Print one JSON array")
+        .any_input(check_.input);
     add("assemble", "Make a cubin from a source alone",
         {"assemble kernel.sass", "assemble gemm.sass --arch sm_90 -D tile=128 -o gemm128.cubin"},
         [this] { return run_assemble(assemble_); })
@@ -218,33 +232,35 @@ class CommandLine {
         .flag("--reg", test_.reg, "Also list register bank conflicts")
         .flag("--all", test_.all, "Also list the instructions that pass");
     add("diff", "Compare two builds of a kernel, ignoring addresses",
-        {"diff old.cubin new.cubin", "diff kernel.cubin kernel.sass --ignore-registers"},
+        {"diff old.cubin new.cubin", "diff kernel.cubin kernel.sass --ignore-registers",
+         "diff old/libkernels.so libkernels.so --summary --fail-on-regression"},
         [this] { return run_diff(diff_); })
-        .input("BEFORE", diff_.before, "A binary, a source or a listing")
+        .input("BEFORE", diff_.before, "A binary, a source, a listing, or a .cu or .ptx file")
         .input("AFTER", diff_.after, "Another")
-        .kernel(diff_.input.kernel)
+        .input("ARGUMENT", diff_.arguments, "The kernel's arguments as for `run`, to compare times", false)
         .flag("--ignore-registers", diff_.ignore_registers, "Ignore register numbers")
         .flag("--ignore-control", diff_.ignore_control, "Ignore control codes")
+        .flag("--summary", diff_.summary, "Print the figures that changed, not the code")
+        .flag("--json", diff_.json, "Print JSON")
         .flag("--exit-code", diff_.exit_code, "Fail if they differ")
+        .flag("--fail-on-regression", diff_.fail_on_regression, "Fail only if a kernel got worse")
+        .option("--tolerance", "PERCENT", diff_.tolerance,
+                "By how much an estimate may get worse (default: 5)")
         .option("-U,--context", "N", diff_.context, "Lines of context (default: 3)")
-        .source(diff_.input.source)
-        .compiler(diff_.input.compiler);
+        .any_input(diff_.input);
     add("report", "Say what limits a kernel and what to change, as text, JSON or HTML",
-        {"report transpose.cu --arch sm_90 --text", "report kernels.cubin -k gemm -o gemm.html",
-         "report add.cubin --json --gpu h100 --grid 4096 --block 256 f32x1048576 f32x1048576 u32=1048576"},
+        {"report transpose.cu --gpu h100 --text",
+         "report kernels.cubin -k gemm --profile gemm.ncu-rep -o gemm.html",
+         "report add.cubin --json --grid 4096 --block 256 f32x1048576 f32x1048576 u32=1048576"},
         [this] { return run_report(report_); })
         .input("FILE", report_.words,
                "Binaries, sources, listings, .cu or .ptx files, and then the kernel's arguments as for `run`")
         .output(report_.output, "The report (default: standard output)")
-        .kernel(report_.input.kernel)
         .flag("--text", report_.text, "Print text, not a page (the default on a terminal)")
         .flag("--json", report_.json, "Print JSON")
-        .option("--gpu", "NAME", report_.gpu, "The GPU, such as h100 (default: the usual one for the code)")
-        .option("--grid", "X[,Y[,Z]]", report_.grid, "Blocks (default: assumed)")
-        .option("--block", "X[,Y[,Z]]", report_.block, "Threads in a block (default: assumed)")
-        .option("--shared", "BYTES", report_.shared, "Dynamic shared memory")
-        .source(report_.input.source)
-        .compiler(report_.input.compiler);
+        .option("--profile", "FILE", report_.profile,
+                "Add Nsight Compute's samples, from its CSV or .ncu-rep")
+        .any_input(report_.input);
     LaunchOptions& launch = run_.launch;
     add("run", "Launch a kernel on the GPU and time it",
         {"run vector_add.sass --grid 4 --block 256 f32x1024=random f32x1024=seq f32x1024 u32=1024",

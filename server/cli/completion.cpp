@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/isa/arch.hpp"
+#include "core/machine/gpu.hpp"
 
 namespace warpsmith {
 namespace {
@@ -10,6 +11,12 @@ namespace {
 std::string arch_words() {
   std::string words;
   for (const Arch arch : all_archs()) words += (words.empty() ? "" : " ") + arch.name();
+  return words;
+}
+
+std::string gpu_words() {
+  std::string words;
+  for (const Gpu& gpu : all_gpus()) words.append(words.empty() ? "" : " ").append(gpu.name);
   return words;
 }
 
@@ -34,6 +41,8 @@ constexpr std::string_view bash_script = R"sh(_warpsmith() {{
     offers='{}'
   elif [ "${{COMP_WORDS[COMP_CWORD - 1]}}" = --arch ]; then
     offers='{}'
+  elif [ "${{COMP_WORDS[COMP_CWORD - 1]}}" = --gpu ]; then
+    offers='{}'
   elif [[ $word == -* ]]; then
     case ${{COMP_WORDS[1]}} in
 {}    esac
@@ -50,6 +59,8 @@ _warpsmith() {{
     offers='{}'
   elif [[ $words[CURRENT-1] == --arch ]]; then
     offers='{}'
+  elif [[ $words[CURRENT-1] == --gpu ]]; then
+    offers='{}'
   elif [[ $PREFIX == -* ]]; then
     case $words[2] in
 {}    esac
@@ -65,10 +76,11 @@ std::string fish_script(const std::vector<CommandWords>& commands) {
     script += fmt::format("complete -c warpsmith -f -n __fish_use_subcommand -a {} -d \"{}\"\n", command.name,
                           command.summary);
     for (const std::string& option : command.options) {
+      const std::string values = option == "--arch" ? arch_words() : option == "--gpu" ? gpu_words() : "";
       const bool is_long = option.starts_with("--");
       script += fmt::format("complete -c warpsmith -n '__fish_seen_subcommand_from {}' -{} {}{}\n",
                             command.name, is_long ? 'l' : 's', option.substr(is_long ? 2 : 1),
-                            option == "--arch" ? fmt::format(" -x -a '{}'", arch_words()) : "");
+                            values.empty() ? "" : fmt::format(" -x -a '{}'", values));
     }
   }
   return script;
@@ -79,7 +91,7 @@ std::string fish_script(const std::vector<CommandWords>& commands) {
 std::string completion_script(const std::string& shell, const std::vector<CommandWords>& commands) {
   if (shell == "fish") return fish_script(commands);
   return fmt::format(fmt::runtime(shell == "zsh" ? zsh_script : bash_script), command_words(commands),
-                     arch_words(), option_cases(commands));
+                     arch_words(), gpu_words(), option_cases(commands));
 }
 
 }  // namespace warpsmith

@@ -8,13 +8,18 @@ namespace warpsmith {
 struct DiffOptions {
   std::string before;
   std::string after;
-  bool ignore_registers = false;  // --ignore-registers
-  bool ignore_control = false;    // --ignore-control
-  bool exit_code = false;         // --exit-code: return 1 if they differ
-  uint32_t context = 3;           // -U, --context
+  std::vector<std::string> arguments;  // of the launch
+  bool ignore_registers = false;       // --ignore-registers
+  bool ignore_control = false;         // --ignore-control
+  bool summary = false;                // --summary
+  bool json = false;                   // --json
+  bool exit_code = false;              // --exit-code: return 1 if they differ
+  bool fail_on_regression = false;     // --fail-on-regression
+  double tolerance = 5;                // --tolerance, in percent
+  uint32_t context = 3;                // -U, --context
   InputOptions input;
 };
 
-int run_diff(const DiffOptions& options);
+int run_diff(DiffOptions options);
 
 }  // namespace warpsmith

@@ -1,6 +1,5 @@
 #include "server/cli/extract.hpp"
 
-#include "server/cli/frame.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/outputs.hpp"
@@ -20,8 +19,7 @@ int run_extract(const ExtractArguments& arguments) {
   if (arguments.image != 0) options.image = arguments.image;
   std::string compiled;
   if (is_compiler_input(path)) {
-    compiled = compile_to_cubin(
-        path, {options.arch, arguments.source, arguments.compiler, arguments.compiler_arguments});
+    compiled = compile_input(path, {.arch = arguments.arch}, arguments.compiler, arguments.source);
     if (path.ends_with(".ptx")) options.ptx_path = path;
   }
   const BinaryFile binary = is_compiler_input(path) ? BinaryFile(path, compiled) : BinaryFile(path);

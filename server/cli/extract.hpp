@@ -1,21 +1,19 @@
 // `warpsmith extract`: the kernels of a binary, or of a file that is compiled first, as source.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "server/cli/frame.hpp"
 
 namespace warpsmith {
 
 struct ExtractArguments {
   std::string file;
-  std::string output;                           // -o; default: standard output
-  std::string kernel;                           // -k
-  std::string arch;                             // --arch
-  int image = 0;                                // --image: as `list` numbers them
-  bool plain = false;                           // --plain
-  bool source = false;                          // --source: quote the source lines
-  std::string compiler;                         // --compiler: the nvcc or ptxas to run
-  std::vector<std::string> compiler_arguments;  // -X: one argument for it
+  std::string output;   // -o; default: standard output
+  std::string kernel;   // -k
+  std::string arch;     // --arch
+  int image = 0;        // --image: as `list` numbers them
+  bool plain = false;   // --plain
+  bool source = false;  // --source: quote the source lines
+  CompilerArguments compiler;
 };
 
 int run_extract(const ExtractArguments& arguments);

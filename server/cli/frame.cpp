@@ -8,7 +8,7 @@
 #include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/cli/render.hpp"
-#include "server/host/compiler.hpp"
+#include "server/host/compile_settings.hpp"
 #include "server/host/files.hpp"
 #include "server/host/perl.hpp"
 #include "server/host/project.hpp"
@@ -42,8 +42,17 @@ std::optional<Arch> arch_argument(const std::string& text) {
 }
 
 std::string compile_input(const std::string& path, const SourceArguments& source,
-                          const CompilerArguments& compiler) {
-  CompileOptions options{arch_argument(source.arch), true, compiler.program, compiler.options};
+                          const CompilerArguments& compiler, bool line_info,
+                          std::optional<Arch> default_arch) {
+  CompileSettings settings =
+      compile_settings(path, {.arch = arch_argument(source.arch),
+                              .default_arch = default_arch,
+                              .trusts = [&](const std::string&) { return compiler.trust; }});
+  if (!settings.held_back.empty()) print_warning(settings.held_back + "; --trust lets them in");
+  CompileOptions& options = settings.options;
+  options.line_info = line_info;
+  if (!compiler.program.empty()) options.compiler = compiler.program;
+  options.arguments.insert(options.arguments.end(), compiler.options.begin(), compiler.options.end());
   if (!path.ends_with(".ptx")) {
     for (const std::string& text : source.defines) {
       const Define define = define_argument(text);
@@ -84,6 +93,12 @@ bool print_diagnostics(const std::string& name, const Kernel& kernel, const Diag
   render_diagnostics(text, name, name, kernel, diagnostics, message_style());
   std::fwrite(text.data(), 1, text.size(), stderr);
   return diagnostics.has_errors();
+}
+
+void print_warning(std::string_view message) {
+  std::string text;
+  render_warning(text, message, message_style());
+  std::fputs(text.c_str(), stderr);
 }
 
 std::optional<Build> build_or_report(const LoadedSource& loaded, Purpose purpose) {

@@ -30,11 +30,14 @@ struct SourceArguments {
 struct CompilerArguments {
   std::string program;               // --compiler
   std::vector<std::string> options;  // -X
+  bool trust = false;                // --trust
 };
 
-// The cubin of a .cu or .ptx file, with line information. -D defines a macro for a .cu file.
+// The cubin of a .cu or .ptx file, compiled as its project does. The arguments come after the project's
+// flags, and -D defines a macro. `default_arch` counts if neither names a chip.
 std::string compile_input(const std::string& path, const SourceArguments& source,
-                          const CompilerArguments& compiler);
+                          const CompilerArguments& compiler, bool line_info,
+                          std::optional<Arch> default_arch = {});
 
 // Empty for an empty text. Throws UsageError, listing the architectures, for an unknown one.
 std::optional<Arch> arch_argument(const std::string& text);
@@ -56,6 +59,9 @@ LoadedSource load_source(SourceFile file, const SourceArguments& arguments);
 bool print_findings(const Source& source, const std::vector<Finding>& findings);
 // The same for the diagnostics of a kernel that was decoded from the binary `name`.
 bool print_diagnostics(const std::string& name, const Kernel& kernel, const Diagnostics& diagnostics);
+
+// Prints a warning that has no place to standard error.
+void print_warning(std::string_view message);
 
 // build_source(), with warnings and errors printed. Empty after an error.
 std::optional<Build> build_or_report(const LoadedSource& loaded, Purpose purpose);

@@ -1,5 +1,6 @@
 #include "server/cli/kernel_input.hpp"
 
+#include <cctype>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -8,6 +9,7 @@
 #include "core/base/error.hpp"
 #include "server/host/binary_file.hpp"
 #include "server/host/compiler.hpp"
+#include "server/host/cuda_arguments.hpp"
 #include "server/host/outputs.hpp"
 
 namespace warpsmith {
@@ -55,6 +57,12 @@ struct LiftedKernel {
   KernelAnalysis analysis;
 };
 
+// Where a file is looked for that is not, or no longer, where the compiler saw it. Empty if it is not there.
+std::string file_beside(const std::string& input, std::string_view name) {
+  const std::string path = std::filesystem::path(input).replace_filename(name);
+  return file_exists(path) ? path : "";
+}
+
 // PTX that names no source of its own is the source.
 Kernel lift_from_ptx(const Cubin& cubin, size_t index, const std::string& path) {
   Kernel kernel = lift_kernel(cubin, index, Lift::source);
@@ -89,8 +97,9 @@ std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open,
     };
     const auto source_path = [open, place](std::string_view name) {
       if (name == open->binary().path()) return std::string(name);
-      return open->with_kernel(
+      const std::string path = open->with_kernel(
           place, [&](const Cubin& cubin, size_t index) { return source_file_path(cubin, index, name); });
+      return file_exists(path) ? path : file_beside(open->binary().path(), name);
     };
     kernels.push_back(
         {binary.path(), place.name, binary.images()[place.image].arch, load, setting, source_path});
@@ -113,10 +122,7 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
     print_findings(*built->loaded.source, built->build.findings);
     throw Error(path + " has errors");
   }
-  const auto beside_source = [path](std::string_view name) {
-    const std::string beside = std::filesystem::path(path).replace_filename(name);
-    return file_exists(beside) ? beside : "";
-  };
+  const auto beside_source = [path](std::string_view name) { return file_beside(path, name); };
   std::vector<InputKernel> kernels;
   for (const std::unique_ptr<BuiltKernel>& kernel : built->build.kernels) {
     const std::shared_ptr<const KernelAnalysis> analysis(built, kernel->analysis.get());
@@ -129,12 +135,13 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
   return kernels;
 }
 
-std::vector<InputKernel> file_kernels(const std::string& path, const InputOptions& options, Lift depth,
-                                      const std::string& output) {
-  refuse_to_replace(path, output);
+std::vector<InputKernel> all_kernels(const std::string& path, const InputOptions& options, Lift depth,
+                                     const std::string& output) {
   const std::optional<Arch> arch = arch_argument(options.source.arch);
   if (is_compiler_input(path)) {
-    std::string cubin = compile_input(path, options.source, options.compiler);
+    const Gpu* gpu = gpu_argument(options.launch.gpu);
+    std::string cubin = compile_input(path, options.source, options.compiler, true,
+                                      gpu != nullptr ? std::optional(Arch{gpu->sm}) : std::nullopt);
     return binary_kernels(std::make_shared<OpenBinary>(path, std::move(cubin)), {}, depth);
   }
   auto file = std::make_unique<MappedFile>(path);
@@ -143,23 +150,82 @@ std::vector<InputKernel> file_kernels(const std::string& path, const InputOption
   return binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch, depth);
 }
 
+// It starts with a type, as "u32=4" and "f32x1024" do, or tries to. A file of such a name is still a file.
+bool is_launch_argument(const std::string& word) {
+  const size_t end = word.find_first_of("x=/.");
+  if (end == std::string::npos || file_exists(word)) return false;
+  if (word[end] == '=') return true;
+  const bool has_count = end + 1 == word.size() || word[end + 1] == '=' ||
+                         std::isdigit(static_cast<unsigned char>(word[end + 1])) != 0;
+  return word[end] == 'x' && has_count && find_value_type(word.substr(0, end)) != nullptr;
+}
+
 }  // namespace
 
-std::vector<InputKernel> read_kernels(const std::vector<std::string>& paths, const InputOptions& options,
-                                      Lift depth, const std::string& output) {
-  std::vector<InputKernel> kernels;
-  for (const std::string& path : paths) {
-    std::vector<InputKernel> own = file_kernels(path, options, depth, output);
-    if (own.empty()) throw Error(path + " holds no kernel");
-    std::ranges::move(own, std::back_inserter(kernels));
+std::vector<std::string> take_launch_arguments(const std::vector<std::string>& words,
+                                               ForecastOptions& launch) {
+  gpu_argument(launch.gpu);
+  try {
+    if (!launch.grid.empty()) parse_dimensions(launch.grid, "--grid");
+    if (!launch.block.empty()) parse_dimensions(launch.block, "--block");
+  } catch (const Error& error) {
+    throw UsageError(error.what());
   }
-  if (options.kernel.empty() || (kernels.size() == 1 && kernels[0].name.empty())) return kernels;
+  std::vector<std::string> files;
+  for (const std::string& word : words)
+    (!files.empty() && is_launch_argument(word) ? launch.arguments : files).push_back(word);
+  return files;
+}
 
+const Gpu* gpu_argument(const std::string& name) try {
+  return name.empty() ? nullptr : &gpu_named(name);
+} catch (const Error& error) {
+  throw UsageError(error.what());
+}
+
+KernelFilter::Test KernelFilter::among(const std::vector<std::string>& names, const std::string& file) {
+  --files_left_;
+  const bool is_unnamed = names.size() == 1 && names[0].empty();
+  found_ |= is_unnamed;
+  if (wanted_.empty() || is_unnamed) return [](std::string_view) { return true; };
+  try {
+    std::string chosen = match_kernel(names, wanted_, file);
+    found_ = true;
+    return [chosen = std::move(chosen)](std::string_view name) { return name == chosen; };
+  } catch (const NoSuchKernel&) {
+    if (files_left_ == 0 && !found_) throw;
+    return [](std::string_view) { return false; };
+  }
+}
+
+std::vector<InputKernel> read_file_kernels(const std::string& path, const InputOptions& options, Lift depth,
+                                           KernelFilter& choice, const std::string& output) {
+  refuse_to_replace(path, output);
+  std::vector<InputKernel> kernels = all_kernels(path, options, depth, output);
   std::vector<std::string> names;
   names.reserve(kernels.size());
   for (const InputKernel& kernel : kernels) names.push_back(kernel.name);
-  const std::string name = match_kernel(names, options.kernel, paths.size() == 1 ? paths[0] : "the input");
-  std::erase_if(kernels, [&](const InputKernel& kernel) { return kernel.name != name; });
+  const KernelFilter::Test is_meant = choice.among(names, path);
+  std::erase_if(kernels, [&](const InputKernel& kernel) { return !is_meant(kernel.name); });
+  if (depth != Lift::cost) return kernels;
+
+  const auto project = std::make_shared<ProjectSettings>(project_settings(path));
+  refuse_to_replace(project->file, output);
+  for (InputKernel& kernel : kernels) {
+    kernel.project = project;
+    kernel.has_siblings = options.kernel.empty() && kernels.size() > 1;
+  }
+  return kernels;
+}
+
+std::vector<InputKernel> read_kernels(const std::vector<std::string>& paths, const InputOptions& options,
+                                      Lift depth, const std::string& output) {
+  KernelFilter choice(options.kernel, paths.size());
+  std::vector<InputKernel> kernels;
+  for (const std::string& path : paths)
+    std::ranges::move(read_file_kernels(path, options, depth, choice, output), std::back_inserter(kernels));
+  if (kernels.empty())
+    throw Error(paths.size() == 1 ? paths[0] + " holds no kernel" : "these files hold no kernel");
   return kernels;
 }
 

@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "core/base/demangle.hpp"
 #include "core/base/line_index.hpp"
 #include "core/program/print.hpp"
+#include "server/cli/json.hpp"
 #include "server/host/streams.hpp"
 
 namespace warpsmith {
@@ -44,21 +44,22 @@ bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 struct Position {
   uint32_t line = 0;
-  uint32_t column = 0;
+  uint32_t column = 0;  // 0 if it is not known
 };
 
 void render_json(std::string& out, const std::string& file, std::optional<Position> position,
-                 const Diagnostic& item) {
-  using Json = nlohmann::ordered_json;
-  const Json object{{"file", file},
-                    {"kernel", item.kernel.empty() ? Json() : Json(item.kernel)},
-                    {"line", position ? Json(position->line) : Json()},
-                    {"column", position ? Json(position->column) : Json()},
-                    {"offset", item.place.offset ? Json(*item.place.offset) : Json()},
-                    {"severity", heading_of(item.severity).word},
-                    {"code", item.code},
-                    {"message", item.message}};
-  out += ",\n" + object.dump(-1, ' ', false, Json::error_handler_t::replace);
+                 const Diagnostic& item, std::optional<double> speedup = {}) {
+  using Json = OrderedJson;
+  Json object{{"file", file},
+              {"kernel", item.kernel.empty() ? Json() : Json(item.kernel)},
+              {"line", position ? Json(position->line) : Json()},
+              {"column", position && position->column != 0 ? Json(position->column) : Json()},
+              {"offset", or_null(item.place.offset)},
+              {"severity", heading_of(item.severity).word},
+              {"code", item.code},
+              {"message", item.message}};
+  if (speedup) object["speedup"] = rounded(speedup);
+  out += ",\n" + json_line(object);
 }
 
 class SourceRenderer {
@@ -176,6 +177,21 @@ void render_diagnostics(std::string& out, const std::string& path, const std::st
     render_at(item.place.offset, heading_of(item.severity), item.message, item.code);
     for (const Note& note : item.notes) render_at(note.place.offset, note_heading, note.message, {});
   }
+}
+
+void render_at_line(std::string& out, const CompiledLine& at, const Diagnostic& item, Style style) {
+  if (style == Style::json)
+    return render_json(out, at.path, at.line == 0 ? std::nullopt : std::optional(Position{at.line}), item,
+                       at.speedup);
+  render_message(out, at.line == 0 ? at.path : fmt::format("{}:{}", at.path, at.line),
+                 heading_of(item.severity), item.message, item.code, style);
+  if (!at.text.empty()) out += fmt::format("{:>5} | {}\n", at.line, printable(at.text));
+  out += fmt::format("      = in {}, at offset {:#x}\n", printable(demangle(item.kernel)),
+                     item.place.offset.value_or(0));
+}
+
+void render_warning(std::string& out, std::string_view message, Style style) {
+  render_message(out, "warpsmith", heading_of(Severity::warning), message, {}, style);
 }
 
 void render_refusal(std::string& out, const std::string& path, std::string_view message, Style style) {

@@ -19,6 +19,16 @@ void render_findings(std::string& out, const Source& source, const std::vector<F
 // `place` names the cubin for people, and `path` is the file that holds it.
 void render_diagnostics(std::string& out, const std::string& path, const std::string& place,
                         const Kernel& kernel, const Diagnostics& diagnostics, Style style);
+// The line of CUDA or PTX that an instruction was compiled from.
+struct CompiledLine {
+  std::string path;
+  uint32_t line = 0;  // 0 if it is not known
+  std::string text;
+  std::optional<double> speedup;  // what mending the finding there gains
+};
+void render_at_line(std::string& out, const CompiledLine& at, const Diagnostic& item, Style style);
+// A warning about the command as a whole. Never JSON.
+void render_warning(std::string& out, std::string_view message, Style style);
 // A refusal of the file as a whole; with no path, of the command.
 void render_refusal(std::string& out, const std::string& path, std::string_view message, Style style);
 

@@ -2,61 +2,99 @@
 
 #include <fmt/format.h>
 
+#include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
+#include "core/views/profile_match.hpp"
 #include "core/views/report.hpp"
+#include "server/cli/render.hpp"
 #include "server/cli/report_json.hpp"
 #include "server/cli/report_text.hpp"
-#include "server/host/cuda_arguments.hpp"
 #include "server/host/files.hpp"
+#include "server/host/outputs.hpp"
+#include "server/host/profile_file.hpp"
+#include "server/host/quoted_files.hpp"
 #include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
 
-// "u32=4" or "f32x1024". A file of such a name is still a file.
-bool is_launch_argument(const std::string& word) {
-  if (file_exists(word)) return false;
-  const size_t count = word.find('x');
-  return word.find('=') != std::string::npos ||
-         (count != std::string::npos && find_value_type(word.substr(0, count)) != nullptr);
-}
-
 class Reporter {
  public:
-  explicit Reporter(const ReportOptions& options)
-      : options_(options), gpu_(options.gpu.empty() ? nullptr : &gpu_named(options.gpu)) {
-    for (const std::string& word : options.words)
-      (!files_.empty() && is_launch_argument(word) ? arguments_ : files_).push_back(word);
-    kernels_ = read_kernels(files_, options.input, Lift::cost, options.output);
+  Reporter(const ReportOptions& options, const std::vector<std::string>& files)
+      : options_(options), title_(files[0].substr(files[0].rfind('/') + 1)) {
+    for (const std::string& argument : options.input.launch.arguments) {
+      const size_t at = argument.find('@');
+      if (at != std::string::npos) refuse_to_replace(argument.substr(at + 1), options.output);
+    }
+    if (!options.profile.empty()) {
+      refuse_to_replace(options.profile, options.output);
+      profile_ = read_profile(options.profile);
+    }
+    kernels_ = read_kernels(files, options.input, Lift::cost, options.output);
+    measured_.resize(kernels_.size());
+    if (!profile_.empty()) find_measured();
   }
 
   void write_text() const { write_each(report_text, "", "\n", ""); }
   void write_json() const { write_each(report_json, "{\"kernels\": [\n", ",\n", "\n]}\n"); }
 
   void write_page() const {
-    std::vector<std::shared_ptr<const KernelAnalysis>> loaded;
-    std::vector<ReportedKernel> shown;
+    std::vector<std::shared_ptr<KernelReport>> reports;
     size_t instructions = 0;
-    // Past the limit, report_html() refuses: there is no need to load the rest of a library first.
-    for (size_t index = 0; index < kernels_.size() && instructions <= max_reported_instructions; ++index) {
-      shown.push_back({loaded.emplace_back(kernels_[index].load()).get()});
-      instructions += loaded.back()->kernel().instructions.size();
+    run_in_order(kernels_.size(), [&](size_t index) -> std::function<void()> {
+      return [&, report = std::make_shared<KernelReport>(report_on(index, true))] {
+        reports.push_back(report);
+        refuse_long_page(instructions += report->analysis->kernel().instructions.size());
+      };
+    });
+    std::vector<ReportedKernel> shown;
+    shown.reserve(reports.size());
+    for (const std::shared_ptr<KernelReport>& report : reports) {
+      shown.push_back({.analysis = report->analysis.get(),
+                       .forecast = &report->forecast,
+                       .profile = report->profile ? &*report->profile : nullptr,
+                       .files = &report->files});
     }
-    write_file(options_.output, report_html(shown, files_[0].substr(files_[0].rfind('/') + 1)));
+    write_file(options_.output, report_html(shown, title_));
   }
 
  private:
-  KernelReport report_on(const InputKernel& kernel) const {
-    std::shared_ptr<const KernelAnalysis> analysis = kernel.load();
-    try {
-      const Launch launch =
-          describe_launch(analysis->kernel(), options_.grid, options_.block, options_.shared, arguments_);
-      return {kernel, std::move(analysis), launch, gpu_};
-    } catch (const Error& error) {
-      throw Error(fmt::format("{}: {}{}", kernel_title(kernel), error.what(),
-                              kernels_.size() > 1 ? "; choose the kernel of this launch with -k" : ""));
+  // A profile may cover some kernels only. Other chips' copies and other instances of a template share a name
+  // with one that it covers, so a kernel counts as changed only if no code of that name matches.
+  void find_measured() {
+    std::map<std::string, std::string> refusals;  // by function; empty once one matches
+    for (size_t index = 0; index < kernels_.size(); ++index) {
+      const std::string& symbol = kernels_[index].name;
+      if (std::ranges::none_of(profile_,
+                               [&](const ProfileTable& table) { return names_kernel(table, symbol); }))
+        continue;
+      const std::string function = kernel_spellings(symbol).back();
+      try {
+        profile_of(*kernels_[index].load(), profile_);
+        measured_[index] = true;
+        refusals[function].clear();
+      } catch (const Error& error) {
+        refusals.try_emplace(function, error.what());
+      }
     }
+    const bool any = std::ranges::count(measured_, true) > 0;
+    for (const auto& [function, refusal] : refusals) {
+      if (!any) throw Error(fmt::format("{}: {}", options_.profile, refusal));
+      if (!refusal.empty()) print_warning(fmt::format("{}: {}", options_.profile, refusal));
+    }
+    if (any) return;
+    throw Error(fmt::format("{}: the profile holds none of these kernels; it has:{}", options_.profile,
+                            profiled_kernels(profile_)));
+  }
+
+  KernelReport report_on(size_t index, bool quotes) const {
+    KernelReport report = load_kernel(kernels_[index]);
+    for (const auto& [name, file] : report.files.by_name) refuse_to_replace(file.path, options_.output);
+    add_forecast(report, options_.input.launch);
+    if (measured_[index]) report.profile = profile_of(*report.analysis, profile_);
+    if (quotes) read_quoted_files(report.files);
+    return report;
   }
 
   // Only a few kernels are held at a time.
@@ -64,7 +102,7 @@ class Reporter {
                   std::string_view between, std::string_view closing) const {
     OutputFile out(options_.output);
     run_in_order(kernels_.size(), [&](size_t index) -> std::function<void()> {
-      return [&, index, text = print(report_on(kernels_[index]))] {
+      return [&, index, text = print(report_on(index, measured_[index]))] {
         out.write(index == 0 ? opening : between);
         out.write(text);
       };
@@ -74,17 +112,18 @@ class Reporter {
   }
 
   const ReportOptions& options_;
-  const Gpu* gpu_;
-  std::vector<std::string> files_;
-  std::vector<std::string> arguments_;
+  std::string title_;
+  std::vector<ProfileTable> profile_;
   std::vector<InputKernel> kernels_;
+  std::vector<bool> measured_;  // by kernel
 };
 
 }  // namespace
 
-int run_report(const ReportOptions& options) {
+int run_report(ReportOptions options) {
   if (options.text && options.json) throw UsageError("give --text or --json, not both");
-  const Reporter reporter(options);
+  const std::vector<std::string> files = take_launch_arguments(options.words, options.input.launch);
+  const Reporter reporter(options, files);
   if (options.json) {
     reporter.write_json();
   } else if (options.text || (options.output == "-" && is_terminal(stdout))) {

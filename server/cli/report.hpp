@@ -10,13 +10,10 @@ struct ReportOptions {
   std::string output = "-";        // -o
   bool text = false;               // --text
   bool json = false;               // --json
-  std::string gpu;                 // --gpu
-  std::string grid;                // --grid
-  std::string block;               // --block
-  std::optional<uint32_t> shared;  // --shared
+  std::string profile;             // --profile
   InputOptions input;
 };
 
-int run_report(const ReportOptions& options);
+int run_report(ReportOptions options);
 
 }  // namespace warpsmith

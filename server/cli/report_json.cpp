@@ -4,16 +4,13 @@
 
 #include "core/base/demangle.hpp"
 #include "core/cost/cost.hpp"
+#include "core/program/print.hpp"
 #include "server/cli/json.hpp"
 
 namespace warpsmith {
 namespace {
 
 using Json = OrderedJson;
-
-// Further digits of an estimate would only make outputs differ.
-double rounded(double value) { return std::round(value * 1e4) / 1e4; }
-Json rounded(std::optional<double> value) { return value ? Json(rounded(*value)) : Json(); }
 
 template <class Items, class Describe>
 Json array_of(const Items& items, Describe describe) {
@@ -26,7 +23,7 @@ Json array_of(const Items& items, Describe describe) {
 Json placed(const KernelReport& report, uint32_t instruction, SourceLine line, const Json& rest) {
   const UserPlace place = report.place(instruction, line);
   const bool known = place.line != 0;
-  Json object{{"offset", report.analysis()[instruction].offset},
+  Json object{{"offset", (*report.analysis)[instruction].offset},
               {"file", known ? Json(place.name) : Json()},
               {"path", known ? Json(place.path) : Json()},
               {"line", known ? Json(place.line) : Json()}};
@@ -34,11 +31,54 @@ Json placed(const KernelReport& report, uint32_t instruction, SourceLine line, c
   return object;
 }
 
+Json samples_json(const Samples& samples) {
+  Json stalls = Json::object();
+  for (const StallCount& stall : samples.stalls) stalls[stall.reason] = stall.samples;
+  return {{"samples", samples.count}, {"caused", samples.caused}, {"stalls", stalls}};
+}
+
+Json profile_json(const KernelReport& report, const KernelProfile& profile) {
+  const KernelAnalysis& analysis = *report.analysis;
+  const auto site = [&](uint32_t index) {
+    return placed(report, index, profile.instructions[index].line, {{"text", to_string(analysis[index])}});
+  };
+  const auto cause = [&](const TracedStall& own) {
+    return Json{{"offset", analysis[own.cause].offset}, {"reason", own.reason}, {"samples", own.samples}};
+  };
+  Json instructions = Json::array();
+  for (uint32_t index = 0; index < profile.instructions.size(); ++index) {
+    const InstructionProfile& own = profile.instructions[index];
+    Json object = site(index);
+    object.update(samples_json(own.samples));
+    object.update(Json{{"causes", array_of(own.traced, cause)},
+                       {"executed", or_null(own.executed)},
+                       {"shared_excess", rounded(own.shared_excess)},
+                       {"global_excess", rounded(own.global_excess)}});
+    instructions.push_back(std::move(object));
+  }
+  const auto line = [&](const LineProfile& own) {
+    return placed(report, own.instruction, own.line, samples_json(own.samples));
+  };
+  const auto traced = [&](const TracedStall& own) {
+    return Json{{"reason", own.reason},
+                {"samples", own.samples},
+                {"waiter", site(own.waiter)},
+                {"cause", site(own.cause)}};
+  };
+  return {{"launches", profile.launches},
+          {"executed", or_null(profile.executed)},
+          {"samples", profile.samples.count},
+          {"stalls", samples_json(profile.samples)["stalls"]},
+          {"traced", array_of(profile.traced, traced)},
+          {"lines", array_of(profile.lines, line)},
+          {"instructions", instructions}};
+}
+
 }  // namespace
 
 std::string report_json(const KernelReport& report) {
-  const Forecast& forecast = report.forecast();
-  const KernelAnalysis& analysis = report.analysis();
+  const Forecast& forecast = report.forecast;
+  const KernelAnalysis& analysis = *report.analysis;
   const KernelCost& cost = cost_of(analysis);
   const Occupancy& occupancy = forecast.occupancy;
   const auto finding = [&](const CostFinding& own) {
@@ -67,10 +107,10 @@ std::string report_json(const KernelReport& report) {
     return placed(report, own.instruction, own.line, {{"share", rounded(own.share)}});
   };
   return json_line({
-      {"name", report.input().name},
-      {"demangled", demangle(report.input().name)},
-      {"input", report.input().file},
-      {"arch", report.input().arch.name()},
+      {"name", report.input->name},
+      {"demangled", demangle(report.input->name)},
+      {"input", report.input->file},
+      {"arch", report.input->arch.name()},
       {"gpu", forecast.gpu->name},
       {"grid", forecast.grid},
       {"block", forecast.block},
@@ -78,7 +118,7 @@ std::string report_json(const KernelReport& report) {
       {"instructions", cost.whole.instructions},
       {"spills", cost.whole.spills},
       {"registers", forecast.registers},
-      {"occupancy", occupancy.most_warps == 0 ? Json() : Json(1.0 * occupancy.warps / occupancy.most_warps)},
+      {"occupancy", fraction_of(occupancy)},
       {"occupancy_limit", occupancy.limit.empty() ? Json() : Json(occupancy.limit)},
       {"executed", forecast.executed ? Json(std::llround(*forecast.executed)) : Json()},
       {"microseconds", rounded(forecast.microseconds)},
@@ -88,6 +128,7 @@ std::string report_json(const KernelReport& report) {
       {"accesses", array_of(forecast.accesses, access)},
       {"loops", array_of(forecast.loops, loop)},
       {"lines", array_of(forecast.lines, line)},
+      {"profile", report.profile ? profile_json(report, *report.profile) : Json()},
   });
 }
 

@@ -267,7 +267,10 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
   } catch (const Error& error) {
     setup.fault = error.what();
   }
-  if (std::string origin = provenance(document).binary; !origin.empty()) {
+  // What was taken out of a binary becomes a source when it is saved.
+  const Provenance from = provenance(document);
+  setup.options.compiled = !from.compiled.empty() || (!from.binary.empty() && !file_exists(document.path()));
+  if (std::string origin = from.binary; !origin.empty()) {
     setup.cubin = std::move(origin);
     setup.kernel.clear();
   }

@@ -60,6 +60,9 @@ TEST_CASE("every subcommand has help with examples, and completion") {
   }
   const std::string ask = "COMP_WORDS=(warpsmith check --js); COMP_CWORD=2; _warpsmith; echo ${COMPREPLY[@]}";
   CHECK(run_process({"bash", "-c", script + ask}).output == "--json\n");
+  const std::string gpu =
+      "COMP_WORDS=(warpsmith report --gpu h1); COMP_CWORD=3; _warpsmith; echo ${COMPREPLY[@]}";
+  CHECK(contains(run_process({"bash", "-c", script + gpu}).output, "h100"));
   CHECK(run_warpsmith({"--version"}).output.starts_with("warpsmith "));
 }
 
