@@ -41,16 +41,6 @@ void add_stall(Samples& samples, const std::string& reason, uint64_t count) {
   (found == samples.stalls.end() ? samples.stalls.emplace_back(StallCount{reason}) : *found).samples += count;
 }
 
-void add_samples(Samples& sum, const Samples& part) {
-  sum.count += part.count;
-  sum.caused += part.caused;
-  for (const StallCount& stall : part.stalls) add_stall(sum, stall.reason, stall.samples);
-}
-
-void rank_stalls(Samples& samples) {
-  std::ranges::stable_sort(samples.stalls, std::greater(), &StallCount::samples);
-}
-
 InstructionProfile instruction_profile(const Tables& tables, size_t index) {
   InstructionProfile own;
   ProfileRow sum;
@@ -118,6 +108,16 @@ std::vector<TracedStall> grouped_stalls(const std::vector<InstructionProfile>& i
 }
 
 }  // namespace
+
+void add_samples(Samples& sum, const Samples& part) {
+  sum.count += part.count;
+  sum.caused += part.caused;
+  for (const StallCount& stall : part.stalls) add_stall(sum, stall.reason, stall.samples);
+}
+
+void rank_stalls(Samples& samples) {
+  std::ranges::stable_sort(samples.stalls, std::greater(), &StallCount::samples);
+}
 
 KernelProfile profile_of(const KernelAnalysis& analysis, std::span<const ProfileTable> profile) {
   const Tables tables = tables_for(analysis, profile);

@@ -65,6 +65,10 @@ struct KernelProfile {
 // was measured on other code. A binary's kernel needs Lift::cost for its lines.
 KernelProfile profile_of(const KernelAnalysis& analysis, std::span<const ProfileTable> profile);
 
+// A sum is in order again once it is ranked.
+void add_samples(Samples& sum, const Samples& part);
+void rank_stalls(Samples& samples);
+
 // For a message: the first few names, each on a new line.
 std::string profiled_kernels(std::span<const ProfileTable> profile);
 // The largest few: "long_scoreboard 81%, wait 9%". Empty if the profile has no reasons.

@@ -10,6 +10,7 @@
 #include "server/host/binary_file.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/cuda_arguments.hpp"
+#include "server/host/lift_ptx.hpp"
 #include "server/host/outputs.hpp"
 
 namespace warpsmith {
@@ -61,20 +62,6 @@ struct LiftedKernel {
 std::string file_beside(const std::string& input, std::string_view name) {
   const std::string path = std::filesystem::path(input).replace_filename(name);
   return file_exists(path) ? path : "";
-}
-
-// PTX that names no source of its own is the source.
-Kernel lift_from_ptx(const Cubin& cubin, size_t index, const std::string& path) {
-  Kernel kernel = lift_kernel(cubin, index, Lift::source);
-  const auto has_line = [](const Instruction& instruction) {
-    return instruction.annotation("loc") != nullptr;
-  };
-  if (std::ranges::any_of(kernel.instructions, has_line)) return kernel;
-  for (Instruction& instruction : kernel.instructions) {
-    if (const Directive* line = instruction.annotation("ptx_line"))
-      instruction.annotations.push_back({Symbol("loc"), {path, line->arguments.at(0)}});
-  }
-  return kernel;
 }
 
 std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open, std::optional<Arch> arch,

@@ -13,10 +13,6 @@
 namespace warpsmith {
 namespace {
 
-bool is_ncu_report(std::string_view path, std::string_view bytes) {
-  return bytes.starts_with(std::string_view("NVR\0", 4)) || path.ends_with(".ncu-repz");
-}
-
 std::string export_csv(const std::string& path, const std::stop_token& stop) {
   const std::optional<std::string> ncu = find_in_toolkit("ncu");
   if (!ncu) {
@@ -39,6 +35,10 @@ std::string export_csv(const std::string& path, const std::stop_token& stop) {
 }
 
 }  // namespace
+
+bool is_ncu_report(std::string_view path, std::string_view bytes) {
+  return bytes.starts_with(std::string_view("NVR\0", 4)) || path.ends_with(".ncu-repz");
+}
 
 std::vector<ProfileTable> read_profile(const std::string& path, const std::stop_token& stop) {
   const MappedFile file(path);

@@ -155,4 +155,11 @@ Provenance provenance(const Document& document) {
   return found;
 }
 
+std::string full_path(const Document& document, const Provenance& origin, const std::string& name) {
+  for (const std::string& path : origin.sources) {
+    if (path.ends_with('/' + name)) return path;
+  }
+  return document.path().empty() ? name : resolve_path(document, name);
+}
+
 }  // namespace warpsmith::ide

@@ -30,5 +30,7 @@ struct Provenance {
   std::vector<std::string> sources;  // the files that `.loc` names
 };
 Provenance provenance(const Document& document);
+// The path of a file that `.loc` names. One that the text does not list is taken to lie beside it.
+std::string full_path(const Document& document, const Provenance& origin, const std::string& name);
 
 }  // namespace warpsmith::ide

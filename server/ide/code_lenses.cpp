@@ -55,7 +55,7 @@ std::vector<CodeLens> code_lenses(const Query& query, bool with_verdicts) {
         lenses.push_back({{begin + lens.range.begin, begin + lens.range.end}, lens.title});
     }
   }
-  if (viewed != nullptr) std::ranges::move(view_lenses(*viewed, *query.document), std::back_inserter(lenses));
+  if (viewed != nullptr) std::ranges::move(view_lenses(*viewed, query.document), std::back_inserter(lenses));
   return lenses;
 }
 

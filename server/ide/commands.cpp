@@ -12,8 +12,10 @@
 #include "server/host/insert_source.hpp"
 #include "server/host/outputs.hpp"
 #include "server/host/process.hpp"
+#include "server/host/profile_file.hpp"
 #include "server/host/project.hpp"
 #include "server/ide/compilation.hpp"
+#include "server/ide/profile_hints.hpp"
 #include "server/ide/query_piece.hpp"
 
 namespace warpsmith::ide {
@@ -153,7 +155,10 @@ CommandResult compile_file(const Query& query, const std::string& path, const st
   CommandResult result;
   Snapshot snapshot = query.snapshot;
   if (!settings_for(snapshot, path, {}).options.arch) {
-    if (!chosen) return {.message = "Nothing names the chip to compile for.", .needs = "arch"};
+    if (!chosen)
+      return {.message =
+                  "Nothing names the chip to compile for; give \"arch\" in warpsmith.json or the settings.",
+              .needs = "arch"};
     // The answer serves the next file too, and gives way once the project names a chip.
     snapshot.answered_arch = result.answered_arch = std::exchange(chosen, {});
   }
@@ -161,6 +166,36 @@ CommandResult compile_file(const Query& query, const std::string& path, const st
       std::make_shared<const Compilation>(compile_source({snapshot, nullptr, query.stop}, path, chosen));
   result.ok = result.compilation->failure.empty();
   result.message = summary(*result.compilation);
+  return result;
+}
+
+CommandResult load_profile(const Query& query, const std::string& path, const std::string& profile,
+                           const std::string& arch) {
+  if (profile.empty())
+    return {.ok = true, .message = "No profile is shown.", .profile = std::shared_ptr<const LoadedProfile>()};
+  const std::string file = fs::path(path).parent_path() / profile;
+  if (!file_exists(file)) throw Error("there is no file " + file);
+  if (!query.snapshot.trusted && is_ncu_report(file, MappedFile(file).bytes()))
+    return {.message = "This folder is not trusted, so warpsmith does not run ncu.", .needs = "trust"};
+
+  CommandResult result;
+  std::shared_ptr<const Compilation> compilation;
+  if (!query.document) {
+    const auto last = query.snapshot.compilations.find(path);
+    if (last == query.snapshot.compilations.end() || !last->second->code) {
+      result = compile_file(query, path, arch);
+      if (!result.ok) return result;
+    }
+    compilation = result.compilation ? result.compilation : last->second;
+  }
+  try {
+    const auto loaded = std::make_shared<const LoadedProfile>(LoadedProfile{read_profile(file, query.stop)});
+    result.message = describe_fit(query, compilation.get(), *loaded);
+    result.profile = loaded;
+  } catch (const Error& error) {
+    result.message = error.what();
+  }
+  result.ok = result.profile.has_value();
   return result;
 }
 

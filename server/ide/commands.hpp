@@ -1,5 +1,4 @@
-// Assembling, inserting and running the unsaved buffer, where a failure writes nothing, and compiling a
-// source.
+// The commands. Assemble, Insert and Run take the unsaved buffer, and after a failure write nothing.
 #pragma once
 
 #include "server/ide/snapshot.hpp"
@@ -33,5 +32,9 @@ CommandResult insert_document(const Query& query, const CommandArguments& argume
 CommandResult run_document(const Query& query, const CommandArguments& arguments);
 // A saved .cu or .ptx file. An empty `arch` means that of its last compilation, or of its project.
 CommandResult compile_file(const Query& query, const std::string& path, const std::string& arch);
+// Shows a profile on all the code that it fits, if it fits a kernel of the query's document, or without one
+// of the .cu or .ptx file at `path`, which is compiled if need be. An empty `profile` takes it away.
+CommandResult load_profile(const Query& query, const std::string& path, const std::string& profile,
+                           const std::string& arch);
 
 }  // namespace warpsmith::ide

@@ -7,8 +7,10 @@
 #include "core/base/utf8.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/syntax/allow_comment.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler_messages.hpp"
+#include "server/host/lift_ptx.hpp"
 #include "server/host/project.hpp"
 #include "server/ide/workspace.hpp"
 
@@ -59,10 +61,10 @@ class CodeReader {
   bool is_ptx() const { return path_.ends_with(".ptx"); }
 
   std::unique_ptr<CompiledKernel> read_kernel(size_t index) {
-    // Only Lift::source has the lines of PTX.
-    auto own =
-        std::make_unique<CompiledKernel>(lift_kernel(cubin_, index, is_ptx() ? Lift::source : Lift::cost));
+    auto own = std::make_unique<CompiledKernel>(is_ptx() ? lift_from_ptx(cubin_, index, path_)
+                                                         : lift_kernel(cubin_, index, Lift::cost));
     PlaceResolver resolver(path_, [&](const std::string& name) {
+      if (name == path_) return own->paths[name] = name;
       const fs::path folder = fs::path(path_).parent_path();
       return own->paths[name] = (folder / source_file_path(cubin_, index, name)).lexically_normal();
     });
@@ -116,6 +118,8 @@ class CodeReader {
       SourceProblem problem{severity, code, own.shown_place(instruction, line), message};
       // A library's kernel, such as one of Thrust's, has no line of the user's.
       if (!code_.sources.contains(problem.place.path)) return;
+      const std::string text = line_text(*code_.sources.at(problem.place.path), problem.place.line);
+      if (std::ranges::count(allowed_codes(text), code) != 0) return;
       const std::vector<FileLine>& places = own.places(instruction);
       if (!places.empty() && places[0].path != problem.place.path && code_.sources.contains(places[0].path))
         problem.inlined = places[0];

@@ -186,8 +186,11 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
   CheckResult result{
       .problems = gather(pieces, summaries), .cubin = plan->setup.cubin, .paths = plan->setup.paths};
   result.paths.push_back(plan->root->path());
-  if (const Compilation* viewed = viewed_compilation(query.snapshot, *query.document))
+  if (const Compilation* viewed = viewed_compilation(query.snapshot, *query.document)) {
+    // The forecast weighs these against the whole launch.
+    std::erase_if(result.problems, [](const Problem& problem) { return problem.code == "bank-conflict"; });
     std::ranges::move(view_problems(*viewed, *query.document), std::back_inserter(result.problems));
+  }
   const Range first_line = query.document->line_range(0);
   if (plan->foreign) result.problems.push_back({Severity::error, "not-sass", first_line, *plan->foreign});
   if (!plan->setup.fault.empty())

@@ -4,6 +4,7 @@
 
 #include "core/cost/cost.hpp"
 #include "server/ide/cursor.hpp"
+#include "server/ide/profile_hints.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -96,6 +97,7 @@ std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
   // One line may become several instructions.
   std::ranges::stable_sort(hints, {}, &InlayHint::offset);
   hints.erase(std::ranges::unique(hints, {}, &InlayHint::offset).begin(), hints.end());
+  std::ranges::move(profile_hints(query, range), std::back_inserter(hints));
   return hints;
 }
 

@@ -1,7 +1,7 @@
-// What the text leaves unsaid: control codes, register numbers and cycles.
+// What the text leaves unsaid: control codes, register numbers, cycles and measured samples.
 #pragma once
 
-#include "server/ide/snapshot.hpp"
+#include "server/ide/diagnostics.hpp"
 
 namespace warpsmith::ide {
 
@@ -11,7 +11,9 @@ constexpr uint32_t max_hinted_lines = 50'000;
 struct InlayHint {
   uint32_t offset = 0;
   std::string label;
-  bool before_text = false;  // it belongs to what follows, rather than to what precedes
+  bool before_text = false;      // it belongs to what follows, rather than to what precedes
+  std::string tooltip;           // plain text
+  std::optional<SiteNote> link;  // goes on from the label, and leads to that site
 };
 
 std::vector<InlayHint> inlay_hints(const Query& query, Range range);

@@ -47,6 +47,7 @@ std::vector<FileLine> PlaceResolver::places(const PlaceRun& run) {
     if (line != 0 && file.path.starts_with('/')) (file.is_own ? own : others).push_back({file.path, line});
   }
   own.insert(own.end(), others.begin(), others.end());
+  own.erase(std::ranges::unique(own).begin(), own.end());
   return own;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/syntax/foreign.hpp"
+#include "server/ide/compilation.hpp"
 #include "server/ide/memory.hpp"
 
 namespace warpsmith::ide {
@@ -18,6 +19,7 @@ Plan make_plan(const Query& query) {
   const Document& document = *query.document;
   Plan plan{.root = find_root(query.snapshot, query.document)};
   plan.setup = setup_for(query.snapshot, *plan.root);
+  plan.setup.options.compiled = viewed_compilation(query.snapshot, document) != nullptr;
   plan.whole = plan.root != query.document || document.has_shared_macros();
   if (plan.root == query.document) plan.foreign = foreign_text(document.stored_pieces()[0].text());
   if (plan.foreign) return plan;

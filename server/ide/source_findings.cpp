@@ -6,7 +6,7 @@
 #include "core/base/strings.hpp"
 #include "server/ide/kernel_labels.hpp"
 #include "server/ide/moved_lines.hpp"
-#include "server/ide/preview.hpp"
+#include "server/ide/picture.hpp"
 #include "server/ide/workspace.hpp"
 
 namespace warpsmith::ide {
@@ -76,13 +76,18 @@ class ProblemList {
   std::map<DocumentPtr, MovedLines> moved_;
 };
 
-void add_lenses(std::vector<CodeLens>& lenses, Range range, const CompiledKernel& own,
+Range line_at(const Document& document, uint32_t line) {
+  return document.line_range(document.offset({line, 0}));
+}
+
+// The assumptions go a line lower, since an editor cuts a long row of lenses off.
+void add_lenses(std::vector<CodeLens>& lenses, const Site& heading, const CompiledKernel& own,
                 const std::string& prefix, bool with_assumptions) {
   if (!own.estimate) return;
   const std::string id = kernel_id(own.kernel);
-  lenses.push_back({range, prefix + verdict_title(*own.estimate), id});
+  lenses.push_back({heading.range, prefix + verdict_title(*own.estimate), id});
   if (std::string assumed = assumptions_title(*own.estimate); with_assumptions && !assumed.empty())
-    lenses.push_back({range, std::move(assumed), id});
+    lenses.push_back({line_at(*heading.document, heading.line() + 1), std::move(assumed), id});
 }
 
 double best_speedup(const CompiledKernel* own) {
@@ -90,8 +95,6 @@ double best_speedup(const CompiledKernel* own) {
              ? 1
              : own->estimate->forecast.findings[0].speedup;
 }
-
-Range view_line(const Document& view, uint32_t line) { return view.line_range(view.offset({line, 0})); }
 
 }  // namespace
 
@@ -129,7 +132,7 @@ FileLenses source_lenses(const Snapshot& snapshot, const std::string& path) {
     const MovedLines moved(snapshot, text);
     found.document = moved.document();
     for (auto& [line, kernels] : by_line) {
-      const Range range = moved.site(line).range;
+      const Site heading = moved.site(line);
       std::ranges::stable_sort(kernels, std::greater(), best_speedup);
       const std::vector<std::string> names = short_names(kernels);
       const size_t shown = std::min(kernels.size(), max_instances_with_lenses);
@@ -137,11 +140,11 @@ FileLenses source_lenses(const Snapshot& snapshot, const std::string& path) {
       for (size_t at = 0; at < shown; ++at) {
         const bool is_last_like_this = at + 1 == shown || assumptions_title(*kernels[at]->estimate) !=
                                                               assumptions_title(*kernels[at + 1]->estimate);
-        add_lenses(found.lenses, range, *kernels[at], state + (kernels.size() > 1 ? names[at] + ": " : ""),
+        add_lenses(found.lenses, heading, *kernels[at], state + (kernels.size() > 1 ? names[at] + ": " : ""),
                    is_last_like_this);
       }
       if (shown < kernels.size()) {
-        found.lenses.push_back({range, fmt::format("{} more in the SASS", kernels.size() - shown),
+        found.lenses.push_back({heading.range, fmt::format("{} more in the SASS", kernels.size() - shown),
                                 kernel_id(kernels[shown]->kernel)});
       }
     }
@@ -156,16 +159,16 @@ std::vector<Problem> view_problems(const Compilation& compilation, const Documen
     for (const CostFinding& finding : own->estimate->forecast.findings) {
       if (problems.size() == max_problems) break;
       problems.push_back({Severity::warning, finding.code,
-                          view_line(view, own->view_lines[finding.instruction]), finding.message});
+                          line_at(view, own->view_lines[finding.instruction]), finding.message});
     }
   }
   return problems;
 }
 
-std::vector<CodeLens> view_lenses(const Compilation& compilation, const Document& view) {
+std::vector<CodeLens> view_lenses(const Compilation& compilation, const DocumentPtr& view) {
   std::vector<CodeLens> lenses;
   for (const auto& own : compilation.code->kernels)
-    add_lenses(lenses, view_line(view, own->view_heading), *own,
+    add_lenses(lenses, {view, line_at(*view, own->view_heading)}, *own,
                compilation.failure.empty() ? "" : "outdated: ", true);
   return lenses;
 }

@@ -22,7 +22,7 @@ FileLenses source_lenses(const Snapshot& snapshot, const std::string& path);
 
 // For the document that viewed_compilation() knows as that one's view.
 std::vector<Problem> view_problems(const Compilation& compilation, const Document& view);
-std::vector<CodeLens> view_lenses(const Compilation& compilation, const Document& view);
+std::vector<CodeLens> view_lenses(const Compilation& compilation, const DocumentPtr& view);
 
 // The text of that file in the code, under whichever path leads to it, or null.
 DocumentPtr compiled_text(const CompiledCode& code, const std::string& path);

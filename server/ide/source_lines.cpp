@@ -30,14 +30,6 @@ std::vector<WrittenRun> runs_of(const QueryPiece& piece) {
   return runs;
 }
 
-// A file that the text does not list is taken to lie beside it.
-std::string full_path(const Document& document, const Provenance& origin, const std::string& name) {
-  for (const std::string& path : origin.sources) {
-    if (path.ends_with('/' + name)) return path;
-  }
-  return document.path().empty() ? name : resolve_path(document, name);
-}
-
 // Calls `visit` with each instruction of those pieces, and with its places, the most telling one first.
 template <class Visit>
 void for_each_instruction(const std::vector<QueryPiece>& pieces, Visit visit) {

@@ -89,9 +89,17 @@ ide::CommandResult on_document(const Request& request, const Json& given) {
   return run({snapshot, source, request.query.stop}, arguments);
 }
 
+std::string source_path(const Json& given) {
+  return std::filesystem::path(path_at(given, "/uri")).lexically_normal();
+}
+
 ide::CommandResult compile(const Request& request, const Json& given) {
-  const std::string path = std::filesystem::path(path_at(given, "/uri")).lexically_normal();
-  return ide::compile_file(request.query, path, text_at(given, "/arch"));
+  return ide::compile_file(request.query, source_path(given), text_at(given, "/arch"));
+}
+
+ide::CommandResult profile(const Request& request, const Json& given) {
+  const std::string path = request.query.document ? request.query.document->path() : source_path(given);
+  return ide::load_profile(request.query, path, path_at(given, "/profile"), text_at(given, "/arch"));
 }
 
 struct Command {
@@ -101,7 +109,7 @@ struct Command {
 constexpr std::array commands{Command{"warpsmith.assemble", on_document<ide::assemble_document>},
                               Command{"warpsmith.insert", on_document<ide::insert_document>},
                               Command{"warpsmith.run", on_document<ide::run_document>},
-                              Command{"warpsmith.compile", compile}};
+                              Command{"warpsmith.compile", compile}, Command{"warpsmith.profile", profile}};
 
 }  // namespace
 

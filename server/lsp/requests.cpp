@@ -10,7 +10,9 @@
 #include "server/ide/kernel_labels.hpp"
 #include "server/ide/navigation.hpp"
 #include "server/ide/outline.hpp"
+#include "server/ide/picture.hpp"
 #include "server/ide/preview.hpp"
+#include "server/ide/profile_hints.hpp"
 #include "server/ide/rename.hpp"
 #include "server/ide/semantic_tokens.hpp"
 #include "server/ide/signature_help.hpp"
@@ -156,13 +158,37 @@ void add_tooltip(const Request& request, uint32_t offset, Json& hint) {
     hint["tooltip"] = markup(found->markdown, request.client);
 }
 
+Json hint_json(const ide::Document& document, const ide::InlayHint& hint, ide::Encoding encoding) {
+  Json made = object({{"position", to_json(document.position(hint.offset, encoding))},
+                      {"label", hint.label},
+                      {hint.before_text ? "paddingRight" : "paddingLeft", true}});
+  if (!hint.tooltip.empty()) made["tooltip"] = hint.tooltip;
+  if (hint.link) {
+    made["label"] = Json::array(
+        {object({{"value", hint.label}}),
+         object({{"value", hint.link->message}, {"location", to_json(hint.link->site, encoding)}})});
+  }
+  return made;
+}
+
+Json source_hints(const Request& request) {
+  ide::FileHints found = ide::source_profile_hints(request.query, source_path(request));
+  if (const Json& asked = lookup(request.params, "/range"); found.document && !asked.is_null()) {
+    const Range range = read_range(*found.document, asked, request.client.encoding);
+    std::erase_if(found.hints, [&](const ide::InlayHint& hint) {
+      return hint.offset < range.begin || hint.offset > range.end;
+    });
+  }
+  return array_of(found.hints, [&](const ide::InlayHint& hint) {
+    return hint_json(*found.document, hint, request.client.encoding);
+  });
+}
+
 Json inlay_hints(const Request& request) {
+  if (is_about_source(request)) return source_hints(request);
   const std::vector<ide::InlayHint> hints = ide::inlay_hints(query(request), selection(request));
   return array_of(hints, [&](const ide::InlayHint& hint) {
-    Json made =
-        object({{"position", to_json(document(request).position(hint.offset, request.client.encoding))},
-                {"label", hint.label},
-                {hint.before_text ? "paddingRight" : "paddingLeft", true}});
+    Json made = hint_json(document(request), hint, request.client.encoding);
     // Only control codes stand before the text.
     if (!hint.before_text) return made;
     if (request.client.resolves_tooltips) {
@@ -333,15 +359,18 @@ Json preview(const Request& request) {
 }
 
 Json picture(const Request& request) {
-  const Json& line = lookup(request.params, "/line");
-  const uint32_t offset = line.is_null() ? 0 : document(request).offset({line.get<uint32_t>(), 0});
-  const ide::Picture found = ide::picture(query(request), offset, text_at(request.params, "/id"));
+  const Json& given = lookup(request.params, "/line");
+  const uint32_t line = given.is_null() ? 0 : given.get<uint32_t>();
+  const std::string id = text_at(request.params, "/id");
+  const ide::Picture found = is_about_source(request)
+                                 ? ide::source_picture(request.query, source_path(request), line, id)
+                                 : ide::picture(query(request), document(request).offset({line, 0}), id);
   return object({{"html", found.html},
                  {"kernel", found.kernel},
                  {"id", found.id},
                  {"line", found.line},
                  {"uris", found.uris},
-                 {"version", document(request).version()}});
+                 {"version", request.query.document ? Json(document(request).version()) : Json()}});
 }
 
 Json architectures(const Request& /*request*/) {
@@ -362,7 +391,7 @@ constexpr std::array handlers{
     Handler{"textDocument/codeAction", Lane::request, code_actions, true},
     Handler{"textDocument/formatting", Lane::request, formatting},
     Handler{"textDocument/rangeFormatting", Lane::request, formatting},
-    Handler{"textDocument/inlayHint", Lane::request, inlay_hints},
+    Handler{"textDocument/inlayHint", Lane::request, inlay_hints, true},
     Handler{"inlayHint/resolve", Lane::interactive, resolve_hint},
     Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens},
     Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens},
@@ -377,7 +406,7 @@ constexpr std::array handlers{
     Handler{"warpsmith/sourceLine", Lane::request, source_line},
     Handler{"warpsmith/instructionLines", Lane::request, instruction_lines, true},
     Handler{"warpsmith/preview", Lane::background, preview},
-    Handler{"warpsmith/picture", Lane::request, picture},
+    Handler{"warpsmith/picture", Lane::background, picture, true},
     Handler{"warpsmith/architectures", Lane::interactive, architectures},
 };
 

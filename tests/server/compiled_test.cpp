@@ -48,7 +48,7 @@ TEST_CASE("each kernel has its verdict above it, and says what it assumes until 
   client.show_sass();
   CHECK(lenses(client, "strided.cu").starts_with("3 "));
   CHECK(contains(lenses(client, "strided.cu"), "uncoalesced-access"));
-  CHECK(contains(lenses(client, "strided.cu"), "\n3 assumes "));
+  CHECK(contains(lenses(client, "strided.cu"), "\n4 assumes "));
   CHECK(contains(lenses(client, "strided.cuh"), "8 pick<16>: "));
   CHECK(contains(lenses(client, "strided.cuh"), "8 pick<32>: "));
 
@@ -123,6 +123,15 @@ TEST_CASE("saving a source or a header compiles again, and an error takes the fi
   client->settle();
   CHECK(client.runs().size() == 4);
   CHECK(client->stale_diagnostics() == 0);
+}
+
+TEST_CASE("a comment waives a finding on its line") {
+  CompilingClient client;
+  client.show_sass();
+  client->replace("strided.cu", "(in, i);", "(in, i);  // allow(uncoalesced-access)");
+  client.save("strided.cu");
+  CHECK(client.findings("strided.cu").empty());
+  CHECK(client.findings("strided.cuh") == "10 uncoalesced-access");
 }
 
 TEST_CASE("a compilation gives way to the next save, and can be cancelled") {

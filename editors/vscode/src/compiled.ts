@@ -9,11 +9,11 @@ import { visibleEditor } from './windows';
 
 const viewSuffix = '.nvsass';
 
-function viewOf(source: vscode.Uri): vscode.Uri {
+export function viewOf(source: vscode.Uri): vscode.Uri {
   return source.with({ scheme: viewScheme, path: source.path + viewSuffix });
 }
 
-export function isCompilerInput(uri: vscode.Uri): boolean {
+function isCompilerInput(uri: vscode.Uri): boolean {
   return uri.scheme === 'file' && /\.(cu|ptx)$/.test(uri.path);
 }
 

@@ -2,7 +2,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { activeSource, languageId } from './claim';
-import type { CompiledSources } from './compiled';
+import { type CompiledSources, viewOf } from './compiled';
 import { showError } from './messages';
 import type * as protocol from './protocol';
 import type { Server } from './server';
@@ -21,6 +21,9 @@ interface Shown extends Place {
   picture: protocol.Picture;
   unsavedText?: string; // brings back a source that is closed without ever being saved
 }
+
+// A picture has a forecast, which takes too long for each keystroke.
+const typingPauseMs = 300;
 
 function documentAt(uri: string): vscode.TextDocument | undefined {
   return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri);
@@ -94,8 +97,10 @@ export class Picture {
       const { dir, name } = path.parse(vscode.Uri.parse(shown.uri).fsPath);
       this.move(shown.uri, (await createUnsaved(dir, `${name}.sass`, shown.unsavedText)).uri.toString());
     }
+    const source = file || shown.picture.uris[''] ? undefined : this.compiled.sourceOf(vscode.Uri.parse(shown.uri));
+    const target = source ? viewOf(source) : vscode.Uri.parse(shown.picture.uris[file] ?? shown.uri);
     const column = shown.panel.viewColumn === vscode.ViewColumn.One ? vscode.ViewColumn.Two : vscode.ViewColumn.One;
-    await revealLines(vscode.Uri.parse(shown.picture.uris[file] ?? shown.uri), [line - 1], column);
+    await revealLines(target, [line - 1], column);
   }
 
   private createPanel(): vscode.WebviewPanel {
@@ -105,8 +110,13 @@ export class Picture {
       { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
       { enableScripts: true, localResourceRoots: [] },
     );
+    let pause: NodeJS.Timeout | undefined;
     const updates = vscode.Disposable.from(
-      this.server.onStatus(({ uri }) => this.refresh(uri)),
+      this.server.onStatus(({ uri }) => {
+        if (uri !== this.shown?.uri) return;
+        clearTimeout(pause);
+        pause = setTimeout(() => void this.refresh(uri), typingPauseMs);
+      }),
       this.server.onCompilation(({ state }) => state === 'done' && this.refreshAny()),
       onSourceMoved((from, to) => {
         this.move(from, to);

@@ -12,7 +12,9 @@ function Editor.start(folder, ...)
     assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/' .. fixture, folder .. '/' .. fixture))
   end
   vim.fn.mkdir(folder .. '/include')
-  assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/strided.cu', folder .. '/strided.cu'))
+  for _, fixture in ipairs({ 'strided.cu', 'twice.csv' }) do
+    assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/' .. fixture, folder .. '/' .. fixture))
+  end
   assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/strided.cuh', folder .. '/include/strided.cuh'))
   vim.cmd.enew({ bang = true })
   self.screen_buf = vim.api.nvim_get_current_buf()

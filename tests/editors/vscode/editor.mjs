@@ -56,6 +56,7 @@ export class Editor {
     const sample = (name) => fs.readFileSync(path.join(checkout, name), 'latin1');
     this.write('smooth/smooth.cu', sample('docs/examples/smooth.cu'));
     this.write('smooth/warpsmith.json', sample('docs/examples/smooth.json'));
+    for (const name of ['slow.cubin', 'twice.csv']) this.write(name, sample(`tests/fixtures/strided/${name}`));
     this.write('dump.txt', this.read('listing.sass'));
     this.write('padding.inc', 'NOP;\n'.repeat(60));
     this.write('../other/closed.sass', this.read('conflict.sass'));

@@ -191,6 +191,22 @@ scenario('untrusted, a picture opens at its loop and keeps its kernel, and an in
   await line(/:-:.*MOV\sR1,/);
 });
 
+scenario('untrusted, a kernel has its verdict, and a profile shows on its lines', async () => {
+  await editor.open('slow.cubin');
+  await editor.sees('.quick-input-title', 'Kernels in');
+  await editor.pick('twice');
+  await editor.sees('.codelens-decoration', 'uncoalesced-access');
+  await editor.command('SASS: Load Profile');
+  await editor.sees('.quick-input-list .monaco-list-row', 'conflict.sass');
+  await editor.pick(`${editor.folder}/twi`, 'twice.csv');
+  await toast('Showing the samples of twice');
+  await editor.select('FADD');
+  await line(/waits\sfor\sLDG/);
+  await editor.screenshot('profile');
+  await editor.command('SASS: Unload Profile');
+  await editor.gone('.view-line', /waits\sfor/);
+});
+
 scenario('Perl waits until the folder is trusted', async () => {
   await openSource('generated.sass');
   await editor.sees('.squiggly-error');
@@ -275,7 +291,7 @@ scenario('findings stand on the CUDA lines, lead to the picture, and follow each
   await button('Show SASS');
   await editor.sees('.tab.active', 'smooth.cu.nvsass');
   await editor.find('.tab', /smooth\.cu(?!\.)/).click();
-  await editor.sees('.codelens-decoration', 'on H100');
+  await editor.until('both lenses', async () => (await editor.find('.codelens-decoration', 'on H100').count()) === 2);
   await editor.hover('last = 0.9', 'shared-bank-conflict');
   await editor.screenshot('findings');
   await editor.find('.monaco-hover a', 'shared-bank-conflict').first().click();
@@ -283,9 +299,11 @@ scenario('findings stand on the CUDA lines, lead to the picture, and follow each
   await editor.command('View: Revert and Close Editor');
 
   await editor.find('.codelens-decoration a', 'on H100').first().click();
+  await picture().getByText('What to change').waitFor();
   await editor.screenshot('verdict');
   await follow(picture().locator('a[data-source="12"]').first(), /smooth\.cu(?!\.)/, 12);
-  await editor.replace('[32][32]', '[32][33]');
+  await editor.select('2];');
+  for (const key of ['ArrowLeft', 'Delete', '3']) await press(key);
   await press('Control+s');
   await editor.sees('.statusbar-item', 'Compiling smooth.cu');
   await editor.gone('.codelens-decoration', 'shared-bank-conflict');

@@ -89,8 +89,8 @@ local function draw_hints(buf, hints)
     for _, part in ipairs(type(label) == 'table' and label or {}) do
       text = text .. part.value
     end
-    local mark = { virt_text = { { text, 'LspInlayHint' } }, strict = false }
-    vim.api.nvim_buf_set_extmark(buf, hint_marks, hint.position.line, 0, mark)
+    local mark = { virt_text = { { ' ' }, { text, 'LspInlayHint' } }, virt_text_pos = 'inline', strict = false }
+    vim.api.nvim_buf_set_extmark(buf, hint_marks, hint.position.line, hint.position.character, mark)
   end
 end
 

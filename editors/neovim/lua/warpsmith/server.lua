@@ -89,6 +89,7 @@ local function start(path, buf)
     root_dir = root_of(path),
     init_options = { settings = config.options() },
     capabilities = vim.tbl_deep_extend('force', vim.lsp.protocol.make_client_capabilities(), {
+      textDocument = { publishDiagnostics = { codeDescriptionSupport = true } },
       experimental = { warpsmithTrustPrompt = true, warpsmithShowsResults = true },
     }),
     handlers = handlers,
