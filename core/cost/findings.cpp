@@ -23,8 +23,10 @@ std::string gain_text(double speedup) {
 
 std::pair<SourceLine, int> TracedLaunch::group_of(uint32_t instruction) const {
   const FlowGraph& flow = analysis.flow();
-  return {lines[instruction],
-          lines[instruction].line != 0 ? -1 : flow.blocks[flow.block_of[instruction]].loop};
+  // PTX is unrolled already, so each of its lines alone would gain too little.
+  if (lines[instruction].line != 0 && !lines[instruction].file.ends_with(".ptx"))
+    return {lines[instruction], -1};
+  return {{}, flow.blocks[flow.block_of[instruction]].loop};
 }
 
 const AccessTrace& TracedLaunch::in_other_launch(const AccessTrace& access) const {

@@ -279,12 +279,16 @@ std::string summary(const Compilation& compilation) {
   const std::string note = compilation.held_back.empty() ? "" : '\n' + compilation.held_back;
   if (!compilation.failure.empty()) return compilation.failure + note;
   size_t findings = 0;
-  for (const auto& own : compilation.code->kernels) findings += own->problems.size();
+  size_t kernels = 0;
+  for (const auto& own : compilation.code->kernels) {
+    findings += own->problems.size();
+    kernels += own->estimate ? 1 : 0;
+  }
   const auto counted = [](size_t count, const char* noun) {
     return fmt::format("{} {}{}", count == 0 ? "no" : std::to_string(count), noun, count == 1 ? "" : "s");
   };
   return fmt::format("{} for {}: {}, {}{}", base_name(compilation.path), compilation.code->arch.name(),
-                     counted(compilation.code->kernels.size(), "kernel"), counted(findings, "finding"), note);
+                     counted(kernels, "kernel"), counted(findings, "finding"), note);
 }
 
 const Compilation* viewed_compilation(const Snapshot& snapshot, const Document& document) {

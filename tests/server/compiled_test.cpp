@@ -180,6 +180,15 @@ TEST_CASE("findings stand on the lines of a .ptx file") {
   CHECK(contains(client->text("view"), "// strided.ptx:40: ld.global.f32"));
 }
 
+TEST_CASE("one finding covers the unrolled lines of PTX that names no source") {
+  CompilingClient client(Greeting{});
+  client->write("slow.cubin", read_file(client->path("unrolled.cubin")));
+  client->write("unrolled.ptx", ".target sm_90\n" + std::string(1000, '\n'));
+  client.show_sass("unrolled.ptx");
+  CHECK(client->diagnostics("unrolled.ptx").column("code") == "shared-bank-conflict");
+  CHECK(client->diagnostics("unrolled.ptx")[0]["range"]["start"]["line"].number() > 50);
+}
+
 TEST_CASE("the chip is asked for once, and flags come from the project and the settings") {
   CompilingClient client(Greeting{});
   CHECK(client->command("compile", "strided.cu")["needs"].text() == "arch");

@@ -4,8 +4,7 @@ local server = require('warpsmith.server')
 
 local M = {}
 
-local lens_marks = vim.api.nvim_create_namespace('warpsmith.lenses')
-local hint_marks = vim.api.nvim_create_namespace('warpsmith.hints')
+local marks = vim.api.nvim_create_namespace('warpsmith.annotations')
 
 ---@type table<integer, {client: vim.lsp.Client, tick: integer}> By buffer
 local sent = {}
@@ -70,7 +69,7 @@ local function draw_lenses(buf, lenses)
   end
   for row, lines in pairs(rows) do
     local mark = { virt_lines = lines, virt_lines_above = true, strict = false }
-    vim.api.nvim_buf_set_extmark(buf, lens_marks, row, 0, mark)
+    vim.api.nvim_buf_set_extmark(buf, marks, row, 0, mark)
   end
   -- Lines above the first one stay out of sight unless the window scrolls to them.
   for _, window in ipairs(rows[0] and vim.fn.win_findbuf(buf) or {}) do
@@ -90,7 +89,7 @@ local function draw_hints(buf, hints)
       text = text .. part.value
     end
     local mark = { virt_text = { { ' ' }, { text, 'LspInlayHint' } }, virt_text_pos = 'inline', strict = false }
-    vim.api.nvim_buf_set_extmark(buf, hint_marks, hint.position.line, hint.position.character, mark)
+    vim.api.nvim_buf_set_extmark(buf, marks, hint.position.line, hint.position.character, mark)
   end
 end
 
@@ -100,19 +99,20 @@ end
 function M.redraw(client, buf)
   M.send_text(client, buf)
   local tick = vim.api.nvim_buf_get_changedtick(buf)
-  local function ask(method, marks, draw)
-    server.request(client, method, { textDocument = { uri = vim.uri_from_bufnr(buf) } }, function(result)
+  local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
+  server.request(client, 'textDocument/inlayHint', params, function(hints)
+    server.request(client, 'textDocument/codeLens', params, function(lenses)
       if not vim.api.nvim_buf_is_loaded(buf) then
         return
       elseif vim.api.nvim_buf_get_changedtick(buf) ~= tick then
-        return marks == lens_marks and M.redraw(client, buf)
+        M.redraw(client, buf)
+      else
+        vim.api.nvim_buf_clear_namespace(buf, marks, 0, -1)
+        draw_hints(buf, hints or {})
+        draw_lenses(buf, lenses or {})
       end
-      vim.api.nvim_buf_clear_namespace(buf, marks, 0, -1)
-      draw(buf, result)
     end)
-  end
-  ask('textDocument/inlayHint', hint_marks, draw_hints)
-  ask('textDocument/codeLens', lens_marks, draw_lenses)
+  end)
 end
 
 function M.redraw_all()
