@@ -7,6 +7,7 @@
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
 #include "core/machine/calling_convention.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {
@@ -32,10 +33,10 @@ LocationSet numbered_registers(const Kernel& kernel) {
 // What other code may read once this kernel calls it, or returns to it. Code that names a register by its
 // number may have a convention of its own, so those count too.
 LocationSet read_outside(const Kernel& kernel, const AccessTable& accesses, bool returns) {
-  LocationSet read = numbered_registers(kernel);
+  LocationSet read(kernel);
   for (Location number = 0; number < first_uniform_location; ++number) {
     const CallRole role = call_role(kernel.arch, static_cast<int>(number));
-    if (role == CallRole::scratch || (role == CallRole::kept && !returns)) read.erase(number);
+    if (role != CallRole::scratch && (role != CallRole::kept || returns)) read.insert(number);
   }
   for (const Access& access : accesses.all()) {
     const Location first = location_of(kernel, access);
@@ -75,31 +76,30 @@ class BackwardWalk {
   BackwardWalk(const Kernel& kernel, const AccessTable& accesses)
       : kernel_(kernel),
         accesses_(accesses),
-        needed_under_(first_variable_location + kernel.variables.size()) {}
+        needed_under_(first_variable_location + kernel.variables.size()),
+        versions_(needed_under_.size()) {}
 
   LocationSet live;
 
   void start(const Block& block, const LocationSet& live_after) {
     live = live_after;
     block_end_ = block.end;
-    for (uint32_t& version : versions_) version = last_version_ += 2;
+    first_version_ = last_version_ += 2;
   }
 
   void step(uint32_t index) {
-    for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
-      if (location - first_predicate_location < versions_.size())
-        versions_[location - first_predicate_location] = last_version_ += 2;
-    });
-    const uint32_t threads = threads_of(kernel_.instructions[index].guard);
+    for_each_location(kernel_, accesses_, index, true,
+                      [&](Location location, const Access&) { versions_[location] = 0; });
+    const uint32_t threads = threads_of(kernel_.instructions[index]);
     for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
       if (!live.contains(location)) return;
       const bool serves_all_readers = threads != all && needed_under_[location] == threads;
       if (serves_all_readers || overwrites(kernel_, accesses_, index, block_end_, location))
         live.erase(location);
     });
-    for_each_location(kernel_, accesses_, index, false, [&](Location location, const Access&) {
+    for_each_location(kernel_, accesses_, index, false, [&](Location location, const Access& access) {
       const bool others_need_it = live.contains(location) && needed_under_[location] != threads;
-      needed_under_[location] = others_need_it || !is_general(location) ? all : threads;
+      needed_under_[location] = others_need_it || access.first.file != RegisterFile::general ? all : threads;
       live.insert(location);
     });
   }
@@ -107,15 +107,22 @@ class BackwardWalk {
  private:
   // A set of threads is a value of a predicate, plus 1 for its opposite.
   static constexpr uint32_t all = 0;
-  uint32_t threads_of(Guard guard) const {
-    if (guard.reg.is_constant()) return all;
-    return versions_[location_of(guard.reg) - first_predicate_location] + (guard.negated ? 1 : 0);
+  uint32_t threads_of(const Instruction& instruction) {
+    // A guard tells nothing of the lanes that a shuffle reads, or of the half that a write leaves.
+    if (instruction.guard.reg.is_constant() ||
+        has_trait(kernel_.arch, instruction, Trait::reads_other_lanes) ||
+        has_trait(kernel_.arch, instruction, Trait::keeps_part_of_result))
+      return all;
+    uint32_t& version = versions_[guard_location(kernel_, instruction)];
+    if (version < first_version_) version = last_version_ += 2;
+    return version + (instruction.guard.negated ? 1 : 0);
   }
 
   const Kernel& kernel_;
   const AccessTable& accesses_;
-  std::vector<uint32_t> needed_under_;   // by live location
-  std::array<uint32_t, 16> versions_{};  // by predicate, plain and uniform
+  std::vector<uint32_t> needed_under_;  // by live location
+  std::vector<uint32_t> versions_;      // by the location of a predicate
+  uint32_t first_version_ = 0;          // of this block
   uint32_t last_version_ = 0;
   uint32_t block_end_ = 0;
 };

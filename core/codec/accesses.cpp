@@ -15,7 +15,9 @@ void add_operands(const Instruction& instruction, Accesses& reads, Accesses& wri
     const Tokens* role = reg.is_constant() ? nullptr : choice.read(instruction.word);
     if (role == nullptr || role->empty()) continue;
     std::string_view text = role->back().view();
+    int32_t variable = term.variable;
     if (text[text.size() - 2] == '+') {
+      if (variable >= 0) variable += text.back() - '0';
       reg.number = std::min<int>(reg.number + text.back() - '0', Register::constant - 1);
       text.remove_suffix(2);
     }
@@ -25,7 +27,7 @@ void add_operands(const Instruction& instruction, Accesses& reads, Accesses& wri
     const auto add = [&](bool write, int8_t reuse_slot) {
       (write ? writes : reads)
           .push_back({reg, static_cast<uint8_t>(count), write, static_cast<int8_t>(choice.site.operand),
-                      choice.site.term, reuse_slot, term.variable});
+                      choice.site.term, reuse_slot, variable});
     };
     if (text[0] != 'r') add(true, -1);
     if (text[0] != 'w')
@@ -64,7 +66,8 @@ Accesses accesses(const Instruction& instruction) {
   Accesses all;
   if (instruction.form == nullptr) return all;
   const bool has_carry = instruction.form->guard_bit == 16;  // before sm_70
-  if (!instruction.guard.reg.is_constant()) all.push_back({instruction.guard.reg, 1, false, Access::guard});
+  if (!instruction.guard.reg.is_constant())
+    all.push_back({instruction.guard.reg, 1, false, Access::guard, 0, -1, instruction.guard_variable});
   Accesses writes;
   add_operands(instruction, all, writes);
   add_named(instruction, all, writes);

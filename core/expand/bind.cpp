@@ -32,6 +32,18 @@ class Binder {
     }
   }
 
+  // A general register called `p0` leaves the guard `@p0` its usual meaning.
+  void bind_guard(Instruction& instruction) const {
+    std::string_view written = slice(text_, instruction.source.guard);
+    const auto found = written.empty() ? names_.end() : names_.find(take_next_word(written));
+    if (found == names_.end()) return;
+    const Variable& variable = variables_[found->second.variable];
+    if (variable.file < RegisterFile::predicate) return;
+    instruction.guard.reg = {variable.file, variable.number.value_or(0)};
+    instruction.guard_name = variable.name;
+    instruction.guard_variable = found->second.variable;
+  }
+
  private:
   void add(VectorAlias name) {
     const std::string_view word = name.name.view();
@@ -45,7 +57,7 @@ class Binder {
     const Variable& variable = variables_[name.variable];
     const int placeholder = variable.vector < 0 ? 0 : name.variable - variable.vector;
     term.kind = TermKind::reg;
-    term.reg = {RegisterFile::general, variable.number.value_or(placeholder)};
+    term.reg = {variable.file, variable.number.value_or(placeholder)};
     term.name = name.name;
     term.variable = name.variable;
     term.value = 0;
@@ -114,6 +126,7 @@ void bind_names(Kernel& kernel, const Expansion& expansion, Diagnostics& out) {
   kernel.pools = scope.pools;
   const Binder binder(scope, expansion.text(), out);
   for (Instruction& instruction : kernel.instructions) {
+    binder.bind_guard(instruction);
     for (Operand& operand : instruction.operands) binder.bind(operand);
   }
 }
@@ -139,9 +152,10 @@ void check_vectors(const Kernel& kernel, Diagnostics& out) {
       out.error("not-a-vector", instruction.place(operand.range),
                 fmt::format("'{}' stands for {} registers here, but {}", term.name.view(), access.count,
                             room == 1 ? "starts no vector" : fmt::format("its vector has only {}", room)))
-          .note({variable.range}, fmt::format("a vector needs a `:` line with consecutive numbers, or "
-                                              "`auto : name<0-{}>`",
-                                              access.count - 1));
+          .note({variable.range},
+                fmt::format("a vector needs a `:` line with consecutive numbers, or "
+                            "`{}auto : name<0-{}>`",
+                            variable.file == RegisterFile::uniform ? "UR " : "", access.count - 1));
       break;
     }
   }

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 constexpr unsigned highest_register = 254;
+constexpr unsigned highest_predicate = 6;
 
 struct BadMapping {
   std::string_view where;
@@ -99,19 +100,35 @@ struct MappingLine {
   char sign = 0;
   std::vector<uint8_t> numbers;  // none after `auto`
   std::vector<NameGroup> groups;
+  RegisterFile file = RegisterFile::general;
 };
+
+// Removes the `UR` of `UR 4-7`, `UR4-7` or `UR auto`, and its kin.
+RegisterFile take_file(std::string_view& text) {
+  for (const RegisterFile file :
+       {RegisterFile::uniform, RegisterFile::predicate, RegisterFile::uniform_predicate}) {
+    if (!text.starts_with(register_prefix(file))) continue;
+    const std::string_view rest = trim(text.substr(register_prefix(file).size()));
+    if (rest.empty())
+      throw BadMapping{text, fmt::format("numbers or `auto` must follow, as in `{} auto`", text)};
+    text = rest;
+    return file;
+  }
+  return RegisterFile::general;
+}
 
 MappingLine read_line(std::string_view text) {
   const size_t sign = text.find_first_of(":=~");
-  const std::string_view left = trim(text.substr(0, sign));
+  std::string_view left = trim(text.substr(0, sign));
   if (sign == npos || left.empty()) {
     throw BadMapping{text, "a mapping has numbers or `auto`, then one of : = ~, then names"};
   }
-  MappingLine line{text[sign]};
+  MappingLine line{.sign = text[sign], .file = take_file(left)};
   if (left != "auto") {
     for (const std::string_view item : items_of(left, ',')) {
       // R255 is RZ. A pool may reach it, as in `240-255 ~ a`, but never hands it out.
-      const NumberRange range = read_range(item, highest_register + 1);
+      const NumberRange range =
+          read_range(item, line.file >= RegisterFile::predicate ? highest_predicate : highest_register + 1);
       for (unsigned number = range.first; number <= range.last; ++number) {
         const bool is_spare = number > highest_register || std::ranges::count(line.numbers, number) != 0;
         if (line.sign != '~' || !is_spare) line.numbers.push_back(number);
@@ -179,19 +196,21 @@ class ScopeBuilder {
         throw BadMapping{group.text, fmt::format("a kernel may have {} register names", max_register_names)};
       }
       const bool fixed = line.sign != '~' && !line.numbers.empty();
+      if (group.bank && line.file != RegisterFile::general)
+        throw BadMapping{group.text, "only general registers have banks"};
       if (group.bank && fixed) {
         workspace_->report(Severity::warning, "bad-mapping", range(group.text),
                            "the number fixes this register's bank, so the request for one has no effect");
       }
       for (const std::string& name : group.names) {
-        Variable variable{.name = Symbol(name), .range = range(group.text)};
+        Variable variable{.name = Symbol(name), .range = range(group.text), .file = line.file};
         if (fixed) variable.number = line.numbers[line.sign == ':' ? variables.size() - first : 0];
         if (pooled) variable.pool = static_cast<int>(scope_.pools.size()) - 1;
         if (line.sign == '~' || (!fixed && name == group.names[0])) variable.bank = group.bank;
         add(variable);
       }
     }
-    if (line.sign == ':') find_vectors(line, first);
+    if (line.sign == ':' && line.file < RegisterFile::predicate) find_vectors(line, first);
   }
 
   void add(const Variable& variable) {

@@ -49,7 +49,9 @@ bool quotes_instruction(std::string_view line) {
 std::string register_value(const Variable& variable, int count) {
   if (!variable.number) return "";
   const int first = *variable.number;
-  return count == 1 ? fmt::format("R{}", first) : fmt::format("R{} to R{}", first, first + count - 1);
+  const std::string_view prefix = register_prefix(variable.file);
+  return count == 1 ? fmt::format("{}{}", prefix, first)
+                    : fmt::format("{0}{1} to {0}{2}", prefix, first, first + count - 1);
 }
 
 class Indexer {
@@ -94,6 +96,7 @@ class Indexer {
   Scope define_registers(const RegisterScope& scope, Scope names) {
     for (const Variable& variable : scope.variables) {
       const std::string_view name = variable.name.view();
+      if (variable.file >= RegisterFile::predicate) predicates_.insert(name);
       if (!names.contains(name))
         names[name] = define(Kind::reg, name, register_value(variable, 1), variable.range);
     }
@@ -116,18 +119,26 @@ class Indexer {
     for (std::string_view rest = slice(map_.text(), range); !rest.empty();) {
       std::string_view line = without_comment(take_until(rest, '\n'));
       if (line.find(';') == npos) continue;
+      const auto note = [&](std::string_view word, bool is_syntax) {
+        const auto found = is_syntax ? scope.end() : scope.find(word);
+        if (found != scope.end()) note_use(found->second, range_of(map_.text(), word));
+      };
+      if (const size_t descriptor = line.find(".desc ", line.find(';')); descriptor != npos) {
+        std::string_view argument = line.substr(descriptor + 5);
+        note(take_next_word(argument), false);
+      }
       line = line.substr(0, line.find(';'));
       // Operands follow the mnemonic, which follows the control code.
       if (const size_t colon = line.rfind(':'); colon != npos) {
         line.remove_prefix(std::min(line.find_first_of(" \t", colon), line.size()));
       }
       line = trim(line);
-      if (line.starts_with('@')) take_next_word(line);
+      if (line.starts_with('@')) {
+        const std::string_view guard = take_next_word(line);
+        note(guard, !predicates_.contains(guard));
+      }
       take_next_word(line);
-      for_each_name(line, [&](std::string_view word, bool is_syntax) {
-        const auto found = is_syntax ? scope.end() : scope.find(word);
-        if (found != scope.end()) note_use(found->second, range_of(map_.text(), word));
-      });
+      for_each_name(line, note);
     }
   }
 
@@ -170,6 +181,7 @@ class Indexer {
 
   const Expansion& expansion_;
   const SourceMap& map_;
+  std::set<std::string_view> predicates_;  // the names that can be guards
   std::vector<MappedName> names_;
   std::set<std::tuple<uint32_t, uint32_t>> claimed_;
 };

@@ -4,6 +4,7 @@
 
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
+#include "core/pipeline/mapping_text.hpp"
 #include "core/program/source_text.hpp"
 
 namespace warpsmith {
@@ -13,6 +14,8 @@ namespace {
 std::vector<bool> settle_names(Kernel& kernel) {
   std::vector<bool> used(kernel.variables.size());
   for (Instruction& instruction : kernel.instructions) {
+    if (const int guard = instruction.guard_variable; guard >= 0)
+      used[kernel.variables[guard].vector < 0 ? guard : kernel.variables[guard].vector] = true;
     for (Operand& operand : instruction.operands) {
       for (Term& term : operand.terms) {
         if (term.variable < 0) continue;
@@ -30,17 +33,14 @@ std::string register_mapping(const Kernel& kernel, const std::vector<bool>& used
   for (size_t index = 0; index < used.size(); ++index) {
     const Variable& first = kernel.variables[index];
     if (!used[index] || !first.number) continue;
-    const int number = *first.number;
-    const int last = number + first.vector_size - 1;
-    lines += fmt::format("{:>11} : {}",
-                         last == number ? std::to_string(number) : fmt::format("{}-{}", number, last),
+    lines += fmt::format("{:>11} : {}", mapping_head(first.file, *first.number, first.vector_size),
                          first.name.view());
     for (size_t member = 1; member < first.vector_size; ++member) {
       lines.append(", ").append(kernel.variables[index + member].name.view());
     }
     lines += '\n';
   }
-  return lines.empty() ? "" : fmt::format("<REGISTER_MAPPING>\n{}</REGISTER_MAPPING>\n", lines);
+  return mapping_block(lines);
 }
 
 // A comment that silences a diagnostic must stay with its instruction.

@@ -164,7 +164,11 @@ void print_instruction(Line& out, const Instruction& instruction, const PrintOpt
   }
   if (!instruction.guard.always()) {
     out += instruction.guard.negated ? "@!" : "@";
-    print_register(out, instruction.guard.reg);
+    if (options.register_names && !instruction.guard_name.empty()) {
+      out += instruction.guard_name.view();
+    } else {
+      print_register(out, instruction.guard.reg);
+    }
     out += ' ';
   }
   print_opcode(out, instruction);

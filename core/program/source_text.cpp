@@ -67,7 +67,7 @@ void print_parameters(std::string& out, const Kernel& kernel) {
 }
 
 // The control code, and blanks up to the guard or mnemonic.
-void print_margin(std::string& out, const Instruction& instruction) {
+void print_margin(std::string& out, const Instruction& instruction, bool names) {
   const size_t start = out.size();
   if (instruction.control_origin == ControlOrigin::written ||
       instruction.control_origin == ControlOrigin::worked_out) {
@@ -75,10 +75,15 @@ void print_margin(std::string& out, const Instruction& instruction) {
   }
   size_t column = mnemonic_column;
   if (const Guard guard = instruction.guard; !guard.always()) {
-    column -= (guard.negated ? 5 : 4) + (guard.reg.file == RegisterFile::uniform_predicate ? 1 : 0);
+    const size_t width = names && !instruction.guard_name.empty() ? instruction.guard_name.view().size()
+                         : guard.reg.file == RegisterFile::uniform_predicate ? 3
+                                                                             : 2;
+    column -= std::min(column, width + (guard.negated ? 3 : 2));
   }
+  // With no control code before it, a long guard has the margin to itself.
+  if (out.size() > start) column = std::max(column, guard_column - 1);
   do out += ' ';
-  while (out.size() < start + std::max(column, guard_column - 1));
+  while (out.size() < start + column);
 }
 
 }  // namespace
@@ -113,6 +118,7 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
   if (kernel.shared_bytes) out += fmt::format(".shared {}\n", *kernel.shared_bytes);
   if (kernel.registers) out += fmt::format(".registers {}\n", *kernel.registers);
   for (const Directive& directive : kernel.directives) print_line(out, directive);
+  out += options.preamble;
   out += '\n';
 
   const PrintOptions print = print_options(kernel, options);
@@ -125,7 +131,7 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
     if (index == kernel.instructions.size()) break;
     if (options.comment_above) print_comment_lines(out, options.comment_above(kernel, index));
     const Instruction& instruction = kernel.instructions[index];
-    print_margin(out, instruction);
+    print_margin(out, instruction, options.register_names);
     if (options.statements.empty() || options.statements[index].empty()) {
       print_statement(out, instruction, print);
     } else {

@@ -12,7 +12,7 @@ namespace warpsmith {
 
 struct SourceOptions {
   bool plain = false;           // operands as nvdisasm spells them: no names for parameters
-  bool register_names = false;  // the author's names in place of numbers; such text is only for reading
+  bool register_names = false;  // the author's names in place of numbers; the text then needs their mapping
   // May return text for a comment above the kernel, above an instruction, or at the end of its line.
   std::function<std::string(const Kernel&)> kernel_comment;
   std::function<std::string(const Kernel&, size_t index)> comment_above;
@@ -20,6 +20,7 @@ struct SourceOptions {
   // None, or one for each instruction. If not empty, it is what print_statement() gives before the
   // annotations.
   std::span<const std::string_view> statements;
+  std::string_view preamble;  // whole lines to follow the kernel's directives, such as its mapping
 };
 
 // How print_kernel() prints the kernel's instructions. It refers to the kernel.

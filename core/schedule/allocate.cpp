@@ -1,12 +1,16 @@
 #include "core/schedule/allocate.hpp"
 
 #include <array>
+#include <bitset>
+#include <deque>
 #include <numeric>
 #include <queue>
 
 #include "core/analysis/banks.hpp"
-#include "core/cost/occupancy.hpp"
+#include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
+#include "core/machine/register_count.hpp"
+#include "core/schedule/register_budget.hpp"
 
 namespace warpsmith {
 namespace {
@@ -16,6 +20,10 @@ constexpr int max_alignment = 8;
 constexpr int max_passes = 12;
 // Keeps the time linear: how many units each is tried in exchange with.
 constexpr size_t max_partners = 128;
+// Bounds the search where there are too few registers.
+constexpr size_t evictions_per_unit = 24, most_evictions = 60'000;
+
+using Numbers = std::vector<std::optional<uint8_t>>;
 
 // Variables that move together, because instructions use them as one wide operand.
 struct Unit {
@@ -24,30 +32,32 @@ struct Unit {
   uint8_t residues = 0xff;  // bit n: its first number may be n modulo max_alignment
   int pool = -1;
   int number = -1;
+  int end = register_total;  // outside a pool, it must lie below this
 };
 
 // Members of a declared vector that are only ever used alone need not be neighbours.
 std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
-                             const std::vector<InterferenceNode>& graph) {
+                             const std::vector<InterferenceNode>& graph, RegisterFile file) {
   std::vector<uint8_t> widths(graph.size(), 1);
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     for (const Access& access : accesses[index]) {
-      if (access.count == 1) continue;
-      const Location first = location_of(kernel, access);
-      if (!is_variable(first)) continue;
-      uint8_t& width = widths[first - first_variable_location];
-      width = std::max(width, access.count);
+      if (access.count == 1 || access.first.file != file || !is_variable(location_of(kernel, access)))
+        continue;
+      // An operand may name registers before those that it reads.
+      const int named = kernel.instructions[index].operands[access.operand].terms[access.term].variable;
+      widths[named] = std::max<uint8_t>(widths[named], access.variable + access.count - named);
     }
   }
   std::vector<Unit> units;
   for (uint32_t variable = 0; variable < graph.size(); ++variable) {
-    if (!graph[variable].used) continue;
+    if (!graph[variable].used && widths[variable] == 1) continue;
     if (units.empty() || units.back().first + units.back().size <= variable) {
       units.push_back({.first = variable, .pool = kernel.variables[variable].pool});
     }
     Unit& unit = units.back();
     const uint32_t offset = variable - unit.first;
     unit.size = std::max(unit.size, offset + widths[variable]);
+    unit.end = std::min(unit.end, graph[variable].end);
     const uint32_t alignment = std::min<uint32_t>(std::bit_ceil(widths[variable]), max_alignment);
     uint8_t aligned = 0;
     for (uint32_t residue = 0; residue < max_alignment; ++residue) {
@@ -63,10 +73,11 @@ std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
 class Allocator {
  public:
   Allocator(const Kernel& kernel, const AccessTable& accesses, const std::vector<InterferenceNode>& graph,
-            int limit)
+            RegisterFile file, int limit)
       : kernel_(kernel),
+        file_(file),
         graph_(graph),
-        units_(find_units(kernel, accesses, graph)),
+        units_(find_units(kernel, accesses, graph, file)),
         banks_(chip(kernel.arch).bank_count),
         rows_(graph.size(), -1),
         holders_(kernel.pools.size()),
@@ -85,8 +96,59 @@ class Allocator {
     }
   }
 
-  void run() {
-    for (const uint32_t unit : placing_order()) place(units_[unit], cheapest(units_[unit]));
+  void place_greedily() {
+    for (const uint32_t unit : placing_order()) {
+      place(units_[unit], cheapest(units_[unit]));
+      // Taking the small files in turn leaves a schedule block more freedom.
+      if (file_ != RegisterFile::general) std::ranges::rotate(any_register_, any_register_.begin() + 1);
+    }
+  }
+
+  void place_at(const Numbers& numbers) {
+    for (Unit& unit : units_) place(unit, numbers[unit.first].value_or(0));
+  }
+
+  // Each unit that overlaps another moves to where it overlaps least, and those that it lands on move next. A
+  // place costs more each time that a unit takes it, so that the search does not go in circles.
+  void untangle() {
+    std::deque<uint32_t> due;
+    for (uint32_t unit = 0; unit < units_.size(); ++unit) {
+      if (units_[unit].pool < 0 && overlaps(units_[unit])) due.push_back(unit);
+    }
+    if (due.empty()) return;
+    const std::vector<Unit> before = units_;
+    const int top = top_;
+    size_t budget = std::min(most_evictions, evictions_per_unit * (units_.size() + max_partners));
+    for (; !due.empty() && budget > 0; due.pop_front()) {
+      Unit& unit = units_[due.front()];
+      if (!overlaps(unit)) continue;
+      --budget;
+      announce(unit, -1);
+      place(unit, cheapest(unit, true));
+      if (!overlaps(unit)) continue;
+      ++table_[rows_[unit.first]].tries[unit.number];
+      const size_t waiting = due.size();
+      add_evicted(unit, due);
+      if (due.size() == waiting) due.push_back(due.front());
+    }
+    if (std::ranges::none_of(units_, [&](const Unit& unit) { return unit.pool < 0 && overlaps(unit); }))
+      return;
+    // The first placement shows an author better where the registers run out.
+    for (size_t unit = 0; unit < units_.size(); ++unit) {
+      announce(units_[unit], -1);
+      place(units_[unit], before[unit].number);
+    }
+    top_ = top;
+  }
+
+  // Comparable between placements on one graph.
+  double total_cost() const {
+    double sum = 2.0 * weight::added_register * top_;
+    for (const Unit& unit : units_) sum += static_cast<double>(own_cost(unit, unit.number));
+    return sum;
+  }
+
+  void improve_all() {
     for (int pass = 0; pass < max_passes; ++pass) {
       bool improved = false;
       for (Unit& unit : units_) improved |= improve(unit);
@@ -103,14 +165,14 @@ class Allocator {
     }
     for (uint32_t variable = 0; variable < graph_.size(); ++variable) {
       for (const InterferenceEdge& edge : graph_[variable].registers) {
-        const Location number =
-            is_variable(edge.other) ? *result.numbers[edge.other - first_variable_location] : edge.other;
+        const uint8_t number = is_variable(edge.other) ? *result.numbers[edge.other - first_variable_location]
+                                                       : register_at(edge.other).number;
         if (edge.weight >= weight::overlap && number == *result.numbers[variable]) {
           result.overlaps.emplace_back(variable, edge.other);
         }
       }
       const int pool = kernel_.variables[variable].pool;
-      if (result.numbers[variable] || pool < 0) continue;
+      if (result.numbers[variable] || pool < 0 || kernel_.variables[variable].file != file_) continue;
       const std::vector<uint8_t>& members = kernel_.pools[pool];
       const auto spare =
           std::ranges::find(members, 0, [&](uint8_t number) { return holders_[pool][number]; });
@@ -124,7 +186,9 @@ class Allocator {
   // What one variable would pay for each number, given where the others are now.
   struct Row {
     std::array<int64_t, register_total + 1> by_number{};
-    std::array<int64_t, 4> by_bank{};  // the number modulo 4
+    std::array<int64_t, 4> by_bank{};       // the number modulo 4
+    std::bitset<register_total + 1> taken;  // by a numbered register, which will not make way
+    std::array<uint16_t, register_total + 1> tries{};
     uint32_t unit = 0;
   };
 
@@ -133,7 +197,10 @@ class Allocator {
     Row& row = table_.emplace_back();
     row.unit = unit;
     for (const InterferenceEdge& edge : graph_[variable].registers) {
-      if (!is_variable(edge.other)) row.by_number[edge.other] += edge.weight;
+      if (is_variable(edge.other)) continue;
+      const uint8_t number = register_at(edge.other).number;
+      row.by_number[number] += edge.weight;
+      if (edge.weight >= weight::overlap) row.taken.set(number);
     }
     for (const InterferenceEdge& edge : graph_[variable].banks) {
       if (!is_variable(edge.other)) charge_bank(row, static_cast<int>(edge.other), edge.weight);
@@ -178,16 +245,40 @@ class Allocator {
     return sum;
   }
 
+  bool overlaps(const Unit& unit) const { return own_cost(unit, unit.number) >= weight::overlap; }
+
+  void add_evicted(const Unit& unit, std::deque<uint32_t>& due) {
+    for (uint32_t offset = 0; offset < unit.size; ++offset) {
+      for (const InterferenceEdge& edge : graph_[unit.first + offset].registers) {
+        if (edge.weight < weight::overlap || !is_variable(edge.other)) continue;
+        const uint32_t index = row_of(edge.other).unit;
+        const Unit& other = units_[index];
+        const uint32_t number = other.number + edge.other - first_variable_location - other.first;
+        if (number == unit.number + offset && other.pool < 0 && &other != &unit && due.back() != index)
+          due.push_back(index);
+      }
+    }
+  }
+
+  int64_t eviction_cost(const Unit& unit, int number) const {
+    for (uint32_t offset = 0; offset < unit.size; ++offset) {
+      if (table_[rows_[unit.first + offset]].taken[number + offset]) return weight::same_pool;
+    }
+    return table_[rows_[unit.first]].tries[number] * (weight::overlap / 2);
+  }
+
   // Of a unit that is not placed. Among equals the first in its pool wins.
-  int cheapest(const Unit& unit) const {
+  int cheapest(const Unit& unit, bool evicts = false) const {
     const std::vector<uint8_t>& members = unit.pool < 0 ? any_register_ : kernel_.pools[unit.pool];
-    const int end = unit.pool < 0 ? static_cast<int>(members.size()) : register_total;
+    const int end = unit.pool < 0 ? std::min<int>(members.size(), unit.end) : register_total;
     int best = 0;
     int64_t least = INT64_MAX;
     for (const int number : members) {
       const int after = number + static_cast<int>(unit.size);
       if (((unit.residues >> number % max_alignment) & 1) == 0 || after > end) continue;
-      int64_t cost = own_cost(unit, number) + weight::added_register * std::max(0, after - top_);
+      int64_t cost = own_cost(unit, number);
+      if (evicts && cost >= weight::overlap) cost += eviction_cost(unit, number);
+      if (file_ == RegisterFile::general) cost += weight::added_register * std::max(0, after - top_);
       for (int member = number; unit.pool >= 0 && member < after; ++member) {
         const bool outside = member > number && std::ranges::find(members, member) == members.end();
         if (outside || holders_[unit.pool][member] > 0) cost += weight::same_pool;
@@ -258,6 +349,7 @@ class Allocator {
     int64_t least = 0;
     for (Unit& other : std::span(units_).subspan(first, std::min(units_.size() - first, 2 * max_partners))) {
       if (other.pool != unit.pool || other.size != 1 || other.number == unit.number) continue;
+      if (other.number >= unit.end || unit.number >= other.end) continue;
       int64_t change = own_cost(unit, other.number) + own_cost(other, unit.number) -
                        own_cost(unit, unit.number) - own_cost(other, other.number);
       // Each row still counts the other unit at its old number.
@@ -278,6 +370,7 @@ class Allocator {
   }
 
   const Kernel& kernel_;
+  RegisterFile file_;
   const std::vector<InterferenceNode>& graph_;
   std::vector<Unit> units_;
   int banks_;
@@ -288,33 +381,80 @@ class Allocator {
   int top_ = 0;  // above every register in use
 };
 
-Allocation allocate(const Kernel& kernel, const AccessTable& accesses,
-                    const std::vector<InterferenceNode>& graph) {
-  Allocation result;
-  result.limit = std::clamp(kernel.registers.value_or(register_total) - chip(kernel.arch).reserved_registers,
-                            1, register_total);
-  Allocator allocator(kernel, accesses, graph, result.limit);
-  allocator.run();
-  allocator.fill(result);
-  return result;
+// Empty unless every variable that needs a number had one.
+Numbers former_numbers(const Kernel& kernel, const std::vector<InterferenceNode>& graph) {
+  Numbers numbers;
+  for (size_t variable = 0; variable < graph.size(); ++variable) {
+    numbers.push_back(kernel.variables[variable].former);
+    if (graph[variable].used && !numbers.back()) return {};
+  }
+  return numbers;
+}
+
+// With no numbers yet.
+Allocation limits_of(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                     RegisterFile file, bool renumbers) {
+  if (file != RegisterFile::general) return {.limit = allocatable_registers(file), .file = file};
+  RegisterBudget budget = launch_budget(kernel);
+  if (const std::vector<int> resized = resized_budgets(kernel, flow); !resized.empty()) {
+    budget = {std::ranges::max(resized), "USETMAXREG leaves at most"};
+  } else if (renumbers && !kernel.registers) {
+    // The former numbers stand in for the variables.
+    const uint64_t needed = registers_needed(kernel.arch, registers_reached(accesses.all()));
+    const uint64_t count = std::max(needed, stated_resources(kernel).least_registers.value);
+    budget = {count_at_same_occupancy(kernel, static_cast<int>(std::min<uint64_t>(count, register_total))),
+              "its occupancy leaves"};
+  }
+  return {.limit = std::clamp(budget.count - chip(kernel.arch).reserved_registers, 1, register_total),
+          .limit_cause = budget.cause};
+}
+
+// Where registers are short, wishes scatter the values.
+std::vector<InterferenceNode> without_wishes(std::vector<InterferenceNode> graph) {
+  for (InterferenceNode& node : graph) {
+    node.banks.clear();
+    std::erase_if(node.registers,
+                  [](const InterferenceEdge& edge) { return edge.weight < weight::unawaited; });
+  }
+  return graph;
 }
 
 }  // namespace
 
 Allocation allocate_registers(const Kernel& kernel, AllocationOptions options) {
   const AccessTable accesses(kernel);
-  std::vector<InterferenceNode> graph = interference_graph(kernel, accesses, build_flow(kernel), options);
-  Allocation result = allocate(kernel, accesses, graph);
-  if (result.overlaps.empty()) return result;
+  const FlowGraph flow = build_flow(kernel);
+  const std::vector<InterferenceNode> wishes = interference_graph(kernel, accesses, flow, options);
+  const Numbers former = former_numbers(kernel, wishes);
+  const Allocation limits = limits_of(kernel, accesses, flow, options.file, !former.empty());
+  const auto allocate = [&](const std::vector<InterferenceNode>& graph, const Numbers& start) {
+    Allocator allocator(kernel, accesses, graph, options.file, limits.limit);
+    if (start.empty()) {
+      allocator.place_greedily();
+    } else {
+      allocator.place_at(start);
+    }
+    allocator.improve_all();
+    allocator.untangle();
+    std::pair result{limits, allocator.total_cost()};
+    allocator.fill(result.first);
+    return result;
+  };
 
-  // Where registers are short, wishes scatter the values. Pack them instead.
-  for (InterferenceNode& node : graph) {
-    node.banks.clear();
-    std::erase_if(node.registers,
-                  [](const InterferenceEdge& edge) { return edge.weight < weight::unawaited; });
+  auto [result, cost] = allocate(wishes, {});
+  if (!former.empty()) {
+    auto [improved, improved_cost] = allocate(wishes, former);
+    return improved_cost <= cost ? improved : result;
   }
-  Allocation packed = allocate(kernel, accesses, graph);
+  if (result.overlaps.empty()) return result;
+  Allocation packed = allocate(without_wishes(wishes), {}).first;
+  if (packed.overlaps.empty()) return allocate(wishes, packed.numbers).first;
   return packed.overlaps.size() < result.overlaps.size() ? packed : result;
+}
+
+bool needs_numbers(const Kernel& kernel, RegisterFile file) {
+  return std::ranges::any_of(kernel.variables,
+                             [&](const Variable& own) { return own.file == file && !own.number; });
 }
 
 void apply(const Allocation& allocation, Kernel& kernel) {
@@ -322,6 +462,10 @@ void apply(const Allocation& allocation, Kernel& kernel) {
     kernel.variables[index].number = allocation.numbers[index];
   }
   for (Instruction& instruction : kernel.instructions) {
+    if (instruction.guard_variable >= 0) {
+      uint8_t& number = instruction.guard.reg.number;
+      number = allocation.numbers[instruction.guard_variable].value_or(number);
+    }
     for (Operand& operand : instruction.operands) {
       for (Term& term : operand.terms) {
         if (term.variable >= 0) term.reg.number = allocation.numbers[term.variable].value_or(term.reg.number);

@@ -7,7 +7,9 @@
 #include "core/analysis/liveness.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/machine/timing.hpp"
+#include "core/schedule/divergence.hpp"
 #include "core/schedule/in_flight.hpp"
+#include "core/schedule/register_budget.hpp"
 #include "core/schedule/reuse.hpp"
 #include "core/schedule/scoreboards.hpp"
 
@@ -16,16 +18,18 @@ namespace {
 
 class InterferenceBuilder {
  public:
-  InterferenceBuilder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
+  InterferenceBuilder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                      RegisterFile file)
       : kernel_(kernel),
         accesses_(accesses),
         flow_(flow),
+        file_(file),
         graph_(kernel.variables.size()),
         seen_(kernel),
         weights_(first_variable_location + graph_.size()) {
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
-        for_each_general(access, [&](Location location) {
+        for_each_own(access, [&](Location location) {
           if (is_variable(location)) node(location).used = true;
         });
       }
@@ -35,11 +39,14 @@ class InterferenceBuilder {
   // What an instruction writes must differ from all that is live after it.
   void add_overlaps() {
     std::vector<std::optional<LocationSet>> edges(first_variable_location + graph_.size());
+    const std::vector<int> budgets =
+        file_ == RegisterFile::general ? resized_budgets(kernel_, flow_) : std::vector<int>();
     Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
       if (is_outside_call(flow_, index)) keep_across_call(live);
+      if (!budgets.empty()) keep_within(budgets[index], index, live);
       for (const Access& access : accesses_[index]) {
         if (!access.write) continue;
-        for_each_general(access, [&](Location written) {
+        for_each_own(access, [&](Location written) {
           if (!edges[written]) edges[written].emplace(kernel_);
           edges[written]->insert_all(live);
           add_own_operands(index, access, *edges[written]);
@@ -50,7 +57,7 @@ class InterferenceBuilder {
       if (!edges[location]) continue;
       edges[location]->for_each([&](Location other) {
         const bool seen = other < location && edges[other] && edges[other]->contains(location);
-        if (!seen && is_general(other))
+        if (!seen && file_of(kernel_, other) == file_)
           oppose(&InterferenceNode::registers, location, other, weight::overlap);
       });
     }
@@ -58,9 +65,42 @@ class InterferenceBuilder {
 
   // Even code that never names the stack pointer must leave it to the functions that it calls.
   void add_stack_pointer() {
-    if (std::ranges::none_of(flow_.blocks, &Block::calls_outside)) return;
-    for (Location variable = 0; variable < graph_.size(); ++variable) {
-      if (graph_[variable].used) graph_[variable].registers.push_back({stack_pointer_, weight::overlap});
+    if (has_stack_pointer(kernel_, flow_)) oppose_all(chip(kernel_.arch).stack_register, weight::overlap);
+  }
+
+  // A shuffle may read lanes that are on another path, so no path may reuse its source. A name that is only
+  // written next to the shuffle holds nothing for those lanes. A numbered register may hold anything.
+  void add_shuffles() {
+    const std::vector<ShuffleRegion> regions = shuffle_regions(kernel_, accesses_, flow_);
+    if (regions.empty()) return;
+    constexpr uint32_t nowhere = UINT32_MAX, several = nowhere - 1;
+    std::vector<uint32_t> written_in(weights_.size(), nowhere);
+    for (const uint32_t block : flow_.order) {
+      for (const Location location : accessed_in({&block, 1}, true))
+        written_in[location] = written_in[location] == nowhere ? block : several;
+    }
+    std::set<Location> numbered;
+    for (const ShuffleRegion& region : regions) {
+      std::set<Location> named;
+      for (const auto [index, source] : region.reads) {
+        if (!is_variable(source) || written_in[source] != flow_.block_of[index])
+          (is_variable(source) ? named : numbered).insert(source);
+      }
+      oppose_each(named, accessed_in(region.blocks, true));
+    }
+    for (const Location source : numbered) oppose_all(source, weight::overlap);
+  }
+
+  // Once the warp may be divided, its parts may run in any order on the same uniform registers.
+  void add_shared_by_warp() {
+    const std::vector<bool> after_split = blocks_after_split(accesses_, flow_);
+    std::vector<uint32_t> blocks;
+    std::ranges::copy_if(flow_.order, std::back_inserter(blocks),
+                         [&](uint32_t block) { return after_split[block]; });
+    oppose_each(accessed_in(blocks, true), accessed_in(blocks, false));
+    // Unused ones are plenty, and take no risk with operands whose full extent the tables may not know.
+    for (const Location location : accessed_in(flow_.order, false)) {
+      if (!is_variable(location)) oppose_all(location, weight::conflict);
     }
   }
 
@@ -77,12 +117,12 @@ class InterferenceBuilder {
       };
       std::vector<Location> sources;
       for (const Access& access : accesses_[index]) {
-        if (is_late_source(access)) for_each_general(access, [&](Location own) { sources.push_back(own); });
+        if (is_late_source(access)) for_each_own(access, [&](Location own) { sources.push_back(own); });
       }
       if (!sources.empty()) oppose_writes(index, sources, false);
       std::vector<Location> results;
       for (const Access& access : accesses_[index]) {
-        if (access.write) for_each_general(access, [&](Location own) { results.push_back(own); });
+        if (access.write) for_each_own(access, [&](Location own) { results.push_back(own); });
       }
       if (!results.empty() && instruction.control_origin != ControlOrigin::missing)
         oppose_writes(index, results, true);
@@ -117,6 +157,39 @@ class InterferenceBuilder {
  private:
   InterferenceNode& node(Location location) { return graph_[location - first_variable_location]; }
 
+  std::set<Location> accessed_in(std::span<const uint32_t> blocks, bool only_written) const {
+    std::set<Location> found;
+    for (const uint32_t block : blocks) {
+      for (uint32_t index = flow_.blocks[block].begin; index < flow_.blocks[block].end; ++index) {
+        for (const Access& access : accesses_[index]) {
+          if (access.write || !only_written) for_each_own(access, [&](Location own) { found.insert(own); });
+        }
+      }
+    }
+    return found;
+  }
+
+  void oppose_each(const std::set<Location>& some, const std::set<Location>& others) {
+    for (const Location one : some) {
+      for (const Location other : others) oppose(&InterferenceNode::registers, one, other, weight::overlap);
+    }
+  }
+
+  void oppose_all(Location numbered, int64_t weight) {
+    for (InterferenceNode& own : graph_) {
+      if (own.used) own.registers.push_back({numbered, weight});
+    }
+  }
+
+  void keep_within(int budget, uint32_t index, const LocationSet& live) {
+    const auto bound = [&](Location location) {
+      if (!is_variable(location)) return;
+      node(location).end = std::min(node(location).end, budget - chip(kernel_.arch).reserved_registers);
+    };
+    live.for_each(bound);
+    for (const Access& access : accesses_[index]) for_each_own(access, bound);
+  }
+
   // Joins the entries for one neighbour, and sorts them.
   void merge(std::vector<InterferenceEdge>& edges, bool add_up) {
     if (edges.empty()) return;
@@ -131,8 +204,8 @@ class InterferenceBuilder {
   }
 
   template <class Visit>
-  void for_each_general(const Access& access, Visit visit) const {
-    if (access.first.file != RegisterFile::general) return;
+  void for_each_own(const Access& access, Visit visit) const {
+    if (access.first.file != file_) return;
     const Location first = location_of(kernel_, access);
     for (Location location = first; location < first + access.count; ++location) visit(location);
   }
@@ -143,7 +216,7 @@ class InterferenceBuilder {
         result.count > 1 && traits(kernel_.arch, kernel_.instructions[index]).pipe == Pipe::tensor;
     for (const Access& other : accesses_[index]) {
       if (&other == &result || (!other.write && !matrix)) continue;
-      for_each_general(other, [&](Location location) { edges.insert(location); });
+      for_each_own(other, [&](Location location) { edges.insert(location); });
     }
   }
 
@@ -156,11 +229,15 @@ class InterferenceBuilder {
 
   void keep_across_call(const LocationSet& live) {
     live.for_each([&](Location location) {
-      if (!is_variable(location) || !across_calls_.insert(location).second) return;
-      for (int number = 0; number < Register::constant; ++number) {
+      if (!is_variable(location) || file_of(kernel_, location) != file_ ||
+          !across_calls_.insert(location).second)
+        return;
+      for (int number = 0; number < allocatable_registers(file_); ++number) {
         // R2 is kept too, but debuggers take it for the frame pointer.
-        if (call_role(kernel_.arch, number) != CallRole::kept || number < chip(kernel_.arch).first_kept)
-          node(location).registers.push_back({static_cast<Location>(number), weight::overlap});
+        if (file_ != RegisterFile::general || call_role(kernel_.arch, number) != CallRole::kept ||
+            number < chip(kernel_.arch).first_kept)
+          node(location).registers.push_back(
+              {location_of({file_, static_cast<uint8_t>(number)}), weight::overlap});
       }
     });
   }
@@ -173,11 +250,11 @@ class InterferenceBuilder {
     };
     std::vector<Location> own;
     for (const Access& access : accesses_[mma])
-      for_each_general(access, [&](Location one) { own.push_back(one); });
+      for_each_own(access, [&](Location one) { own.push_back(one); });
     std::set<Location> others;
     const auto note = [&](uint32_t index, bool reads_too) {
       for (const Access& access : accesses_[index]) {
-        if (access.write || reads_too) for_each_general(access, [&](Location one) { others.insert(one); });
+        if (access.write || reads_too) for_each_own(access, [&](Location one) { others.insert(one); });
       }
     };
     const uint32_t begin = flow_.blocks[flow_.block_of[mma]].begin;
@@ -203,7 +280,7 @@ class InterferenceBuilder {
       for (uint32_t index = span.begin; index < span.end; ++index) {
         for (const Access& access : accesses_[index]) {
           if (!access.write) continue;
-          for_each_general(access, [&](Location written) {
+          for_each_own(access, [&](Location written) {
             if (!named && !is_variable(written)) return;
             const int64_t cost =
                 is_open(producer) ? weight::added_wait * frequency(flow_, index) : weight::unawaited;
@@ -218,8 +295,8 @@ class InterferenceBuilder {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const FlowGraph& flow_;
+  RegisterFile file_;
   std::vector<InterferenceNode> graph_;
-  Location stack_pointer_ = chip(kernel_.arch).stack_register;
   std::set<Location> across_calls_;
   LocationSet seen_;              // empty between merges
   std::vector<int64_t> weights_;  // by location; 0 between merges
@@ -229,11 +306,16 @@ class InterferenceBuilder {
 
 std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const AccessTable& accesses,
                                                  const FlowGraph& flow, AllocationOptions options) {
-  InterferenceBuilder finder(kernel, accesses, flow);
+  InterferenceBuilder finder(kernel, accesses, flow, options.file);
   finder.add_overlaps();
-  finder.add_stack_pointer();
+  if (options.file == RegisterFile::general) {
+    finder.add_stack_pointer();
+    finder.add_shuffles();
+  } else if (is_shared_by_warp(options.file)) {
+    finder.add_shared_by_warp();
+  }
   finder.add_flights();
-  if (options.banks) finder.add_banks(options.automatic_reuse);
+  if (options.banks && options.file == RegisterFile::general) finder.add_banks(options.automatic_reuse);
   return finder.finish();
 }
 

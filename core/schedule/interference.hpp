@@ -20,14 +20,21 @@ constexpr int64_t overlap = int64_t{1} << 40;
 constexpr int64_t same_pool = int64_t{1} << 50;
 }  // namespace weight
 
+// How many registers of the file a name can get on every chip that has the file.
+constexpr int allocatable_registers(RegisterFile file) {
+  return file == RegisterFile::general ? Register::constant : file == RegisterFile::uniform ? 63 : 7;
+}
+
 struct InterferenceEdge {
-  Location other = 0;  // a general register, or a variable with no number
+  Location other = 0;  // a register of the same file, or a variable with no number
   int64_t weight = 0;
 };
 
-// One for each variable. Those with a number have empty lists. A pair of variables appears on both sides.
+// One for each variable. Those with a number, or of another file, have empty lists. A pair of variables
+// appears on both sides.
 struct InterferenceNode {
   bool used = false;
+  int end = Register::constant;             // its number must be lower, because of a USETMAXREG
   std::vector<InterferenceEdge> registers;  // paid for having the same number
   std::vector<InterferenceEdge> banks;      // paid for lying in the same bank; each neighbour once
 };
@@ -35,6 +42,7 @@ struct InterferenceNode {
 struct AllocationOptions {
   bool banks = true;
   bool automatic_reuse = true;
+  RegisterFile file = RegisterFile::general;
 };
 
 std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const AccessTable& accesses,

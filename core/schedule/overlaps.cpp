@@ -10,11 +10,14 @@
 #include "core/analysis/liveness.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/program/linkage.hpp"
+#include "core/schedule/divergence.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr size_t max_reports = 20;
+// By RegisterFile.
+constexpr std::array file_nouns{"register", "uniform register", "predicate", "uniform predicate"};
 
 using Numbers = std::vector<std::optional<uint8_t>>;
 
@@ -35,23 +38,26 @@ class OverlapFinder {
 
   // The first for each pair, in order.
   std::vector<Overlap> find() const {
-    std::array<std::vector<Location>, Register::constant + 1> sharing;
+    std::vector<std::vector<Location>> sharing(first_variable_location);
     for (Location number = 0; number < sharing.size(); ++number) sharing[number].push_back(number);
     for (Location variable = 0; variable < numbers_.size(); ++variable) {
       if (!numbers_[variable] || kernel_.variables[variable].number) continue;
-      sharing[*numbers_[variable]].push_back(first_variable_location + variable);
+      const Location location = first_variable_location + variable;
+      sharing[location_of(register_of(location))].push_back(location);
     }
     std::map<std::pair<Location, Location>, Overlap> found;
     Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
       const Instruction& instruction = kernel_.instructions[index];
       for (const Access& access : accesses_[index]) {
-        if (!access.write || access.first.file != RegisterFile::general || access.operand < 0) continue;
+        if (!access.write || access.first.file == RegisterFile::carry) continue;
         const Location first = location_of(kernel_, access);
         for (Location written = first; written < first + access.count; ++written) {
-          for (const Location other : sharing[number_of(written)]) {
+          if (is_variable(written) && !numbers_[written - first_variable_location]) continue;
+          for (const Location other : sharing[location_of(register_of(written))]) {
             if (other == written || !live.contains(other)) continue;
-            found[std::minmax(written, other)] = {index, instruction.operands[access.operand].range, written,
-                                                  other, live.contains(written)};
+            found[std::minmax(written, other)] = {
+                index, access.operand < 0 ? Range() : instruction.operands[access.operand].range, written,
+                other, live.contains(written)};
           }
         }
       }
@@ -100,10 +106,11 @@ class OverlapFinder {
   Diagnostic& report(const Overlap& overlap, Severity severity, std::string_view advice,
                      Diagnostics& out) const {
     const std::string live = location_name(kernel_, overlap.live);
-    Diagnostic& diagnostic = out.add(
-        severity, "register-overlap", place(overlap),
-        fmt::format("writing '{}' overwrites '{}', which is still needed: both are R{}{}",
-                    location_name(kernel_, overlap.written), live, number_of(overlap.written), advice));
+    Diagnostic& diagnostic =
+        out.add(severity, "register-overlap", place(overlap),
+                fmt::format("writing '{}' overwrites '{}', which is still needed: both are {}{}",
+                            location_name(kernel_, overlap.written), live,
+                            register_of(overlap.written).name(), advice));
     const std::vector<uint32_t> readers =
         Definitions(kernel_, accesses_, flow_).readers(overlap.index, overlap.live);
     if (readers.empty()) return diagnostic;
@@ -114,16 +121,24 @@ class OverlapFinder {
 
   // Names that are needed after a call, in a register that the call does not keep. Returns whether there are
   // any.
-  bool report_lost_in_calls(Diagnostics& out) const {
+  bool report_lost_in_calls(RegisterFile file, Diagnostics& out) const {
     std::map<Location, uint32_t> lost;
     Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
       if (!is_outside_call(flow_, index)) return;
       live.for_each([&](Location location) {
-        if (is_variable(location) && call_role(kernel_.arch, number_of(location)) != CallRole::kept)
+        if (is_variable(location) && file_of(kernel_, location) == file &&
+            (file != RegisterFile::general ||
+             call_role(kernel_.arch, register_of(location).number) != CallRole::kept))
           lost[location] = index;
       });
     });
     for (const auto& [location, index] : lost) {
+      if (file != RegisterFile::general) {
+        out.error("out-of-registers", kernel_.instructions[index].place(),
+                  fmt::format("'{}' is needed after this call, but a call keeps only general registers",
+                              location_name(kernel_, location)));
+        continue;
+      }
       out.error("out-of-registers", kernel_.instructions[index].place(),
                 fmt::format(
                     "'{}' is needed after this call, and no register that a call keeps is free for it; those "
@@ -139,9 +154,10 @@ class OverlapFinder {
   }
 
  private:
-  uint8_t number_of(Location location) const {
-    if (!is_variable(location)) return static_cast<uint8_t>(location);
-    return numbers_[location - first_variable_location].value_or(Register::constant);
+  Register register_of(Location location) const {
+    if (!is_variable(location)) return register_at(location);
+    return {file_of(kernel_, location),
+            numbers_[location - first_variable_location].value_or(Register::constant)};
   }
 
   const Kernel& kernel_;
@@ -151,9 +167,9 @@ class OverlapFinder {
 };
 
 bool shares_fixed_numbers(const Kernel& kernel) {
-  std::array<bool, Register::constant + 1> taken{};
+  std::array<bool, first_variable_location> taken{};
   return std::ranges::any_of(kernel.variables, [&](const Variable& variable) {
-    return variable.number && std::exchange(taken[*variable.number], true);
+    return variable.number && std::exchange(taken[location_of({variable.file, *variable.number})], true);
   });
 }
 
@@ -162,16 +178,19 @@ bool shares_fixed_numbers(const Kernel& kernel) {
 void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out) {
   if (allocation.overlaps.empty()) return;
   const OverlapFinder finder(kernel, allocation.numbers);
-  if (finder.report_lost_in_calls(out)) return;
+  if (finder.report_lost_in_calls(allocation.file, out)) return;
   const auto is_unpooled = [&](Location location) {
     return is_variable(location) && kernel.variables[location - first_variable_location].pool < 0;
   };
   const auto report_shortage = [&](Place place, Location location) {
     out.error(
         "out-of-registers", place,
-        fmt::format("no register is free for '{}': the values that are live with it fill all {}{}",
-                    location_name(kernel, location), allocation.limit,
-                    kernel.registers ? fmt::format(" that `.registers {}` leaves", *kernel.registers) : ""));
+        fmt::format("no {} is free for '{}': the values that are live with it fill all {}{}{}",
+                    file_nouns[static_cast<size_t>(allocation.file)], location_name(kernel, location),
+                    allocation.limit, allocation.limit_cause.empty() ? "" : " that " + allocation.limit_cause,
+                    is_shared_by_warp(allocation.file)
+                        ? "; after a branch that may divide the warp, each needs its own"
+                        : ""));
   };
   const std::vector<Overlap> overlaps = finder.find();
   for (const Overlap& overlap : overlaps) {

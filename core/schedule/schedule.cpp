@@ -23,8 +23,14 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
     trace.clear();
     return kernel.blocks.empty() ? Reordering{} : schedule_blocks(kernel, options.trace ? &trace : nullptr);
   };
+  for (const RegisterFile file : small_files) {
+    if (!needs_numbers(kernel, file)) continue;
+    const Allocation allocation = allocate_registers(kernel, {.file = file});
+    if (out) report_allocated_overlaps(kernel, allocation, *out);
+    apply(allocation, kernel);
+  }
   const Reordering reordering = order();
-  if (!std::ranges::all_of(kernel.variables, [](const Variable& own) { return own.number.has_value(); })) {
+  if (needs_numbers(kernel, RegisterFile::general)) {
     Allocation allocation = allocate_registers(kernel, allocating);
     const bool again = !allocation.overlaps.empty() && !kernel.blocks.empty();
     if (again) {

@@ -158,11 +158,11 @@ class InstructionReader {
     const std::string_view text = text_of(node);
     const std::string_view name = text.substr(text.find_first_not_of("@! \t"));
     const auto reg = parse_register(name);
-    if (!reg || reg->file < RegisterFile::predicate) {
-      return fail(
-          {node.range, fmt::format("a guard is a predicate, such as P0 or PT, and `{}` is none", name)});
-    }
-    instruction_.guard = {*reg, text.find('!') != std::string_view::npos};
+    // A mapping may define any other word; resolve_piece() reports it if none does.
+    const bool is_predicate = reg && reg->file >= RegisterFile::predicate;
+    if (!is_predicate) instruction_.guard_name = Symbol(name);
+    instruction_.guard = {is_predicate ? *reg : Register{RegisterFile::predicate, 0},
+                          text.find('!') != std::string_view::npos};
   }
 
   void read_opcode(std::string_view opcode, Range range) {
@@ -310,12 +310,19 @@ class InstructionReader {
       instruction_.hidden_bits = bits;
     } else if (annotation.name == "desc") {
       const auto reg = parse_register(only);
-      if (!reg || reg->file != RegisterFile::uniform) {
+      const bool is_name = !reg && !only.empty() && std::isalpha(static_cast<unsigned char>(only[0])) != 0;
+      if (!is_name && (!reg || reg->file != RegisterFile::uniform)) {
         out_.error("bad-directive", {annotation.range},
                    "`.desc` takes one uniform register, as in `.desc UR4`");
-      } else if (!failed_ && !attach_descriptor(instruction_, *reg)) {
+      } else if (!failed_ &&
+                 !attach_descriptor(instruction_, reg.value_or(Register{RegisterFile::uniform, 0}))) {
         out_.error("bad-directive", {annotation.range},
                    "`.desc` needs an address such as `[R2.64]` with no descriptor");
+      } else if (is_name) {
+        for (Operand& operand : instruction_.operands) {
+          if ((operand.style & hidden_descriptor) != 0)
+            operand.terms[0] = {.kind = TermKind::name, .bracket = 1, .name = Symbol(only)};
+        }
       }
     } else {
       instruction_.annotations.push_back(std::move(annotation));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <unordered_set>
+#include <utility>
 
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
@@ -46,8 +47,21 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
   std::unordered_set<Symbol> labels;
   for (const Label& label : kernel.labels) labels.insert(label.name);
   for (Instruction& instruction : kernel.instructions) {
+    if (!instruction.guard_name.empty() && instruction.guard_variable < 0) {
+      out.error("syntax", {instruction.source.guard},
+                fmt::format(
+                    "a guard is a predicate, such as P0, PT or a name from `P auto : NAME`, and `{}` is none",
+                    std::exchange(instruction.guard_name, {}).view()));
+      instruction.guard = {};
+    }
     for (Operand& operand : instruction.operands) {
       Term& term = operand.terms[0];
+      if ((operand.style & hidden_descriptor) != 0 && term.kind == TermKind::name) {
+        out.error("bad-directive", {instruction.source.whole},
+                  fmt::format("`.desc` takes a uniform register or its name, and `{}` is neither",
+                              term.name.view()));
+        term = {.bracket = 1, .reg = {RegisterFile::uniform, Register::constant}};
+      }
       if (!operand.space.empty() && operand.terms.size() == 1 && term.is_number()) {
         resolve_parameter_word(kernel, operand, out);
       }

@@ -163,7 +163,7 @@ class CommandLine {
         .arch(list_.arch)
         .flag("--json", list_.json, "Print JSON");
     add("extract", "Write a binary's kernels as source",
-        {"extract kernels.cubin -o kernels.sass", "extract app -k saxpy --arch sm_90",
+        {"extract kernels.cubin -o kernels.sass", "extract app -k saxpy --arch sm_90 --names",
          "extract saxpy.cu --arch sm_90 --source --compiler-option=-O3"},
         [this] { return run_extract(extract_); })
         .input("FILE", extract_.file, "A binary, or a .cu or .ptx file to compile first")
@@ -172,6 +172,7 @@ class CommandLine {
         .arch(extract_.arch)
         .option("--image", "N", extract_.image, "The image, as `list` numbers them")
         .flag("--plain", extract_.plain, "Spell operands as nvdisasm does, with no names for parameters")
+        .flag("--names", extract_.names, "Name each value, and leave registers and control codes open")
         .flag("--source", extract_.source, "Quote the source lines above their instructions")
         .compiler(extract_.compiler);
   }

@@ -1,5 +1,8 @@
 #include "server/cli/extract.hpp"
 
+#include <fmt/core.h>
+
+#include "server/cli/render.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/outputs.hpp"
@@ -13,9 +16,13 @@ int run_extract(const ExtractArguments& arguments) {
   ExtractOptions options{.kernel = arguments.kernel,
                          .arch = arch_argument(arguments.arch),
                          .plain = arguments.plain,
+                         .names = arguments.names,
                          .source_lines = arguments.source,
                          .progress = terminal_progress("extracting")};
   options.on_quote = [&](const std::string& quoted) { refuse_to_replace(quoted, output); };
+  options.on_unnamed = [](const std::string& message) {
+    fmt::print(stderr, "warpsmith: note: {}\n", printable(message));
+  };
   if (arguments.image != 0) options.image = arguments.image;
   std::string compiled;
   if (is_compiler_input(path)) {

@@ -12,6 +12,7 @@ struct ExtractArguments {
   std::string arch;     // --arch
   int image = 0;        // --image: as `list` numbers them
   bool plain = false;   // --plain
+  bool names = false;   // --names
   bool source = false;  // --source: quote the source lines
   CompilerArguments compiler;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "core/base/demangle.hpp"
@@ -14,6 +15,8 @@
 #include "core/cubin/decode_cache.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/origin.hpp"
+#include "core/pipeline/mapping_text.hpp"
+#include "core/pipeline/name_values.hpp"
 #include "core/program/source_text.hpp"
 #include "server/host/image_choice.hpp"
 #include "server/host/quoted_files.hpp"
@@ -59,12 +62,12 @@ void drop_source_lines(Kernel& kernel) {
   }
 }
 
-std::set<uint32_t> doubted_offsets(const Cubin& cubin, size_t at) {
+std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
   const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
-  std::set<uint32_t> offsets;
+  std::set<uint32_t> indexes;
   for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
-    offsets.insert(found.place.offset.value_or(0));
-  return offsets;
+    if (found.place.offset) indexes.insert(instruction_index(kernel.arch, *found.place.offset));
+  return indexes;
 }
 
 class Extraction {
@@ -140,7 +143,7 @@ class Extraction {
     std::string text;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
       if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
-      Kernel kernel = lift_cached(cubin, at, cache);
+      Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, cache);
       const auto count = cubins_of_chip_.find(stored.sm);
       const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
       KernelOrigin origin{.has_namesakes = namesakes_.contains({stored.sm, kernel.name}),
@@ -152,9 +155,14 @@ class Extraction {
       if (numbered) {
         kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});
       }
+      std::string comment = summary(cubin.kernels()[at]);
+      const std::optional<NamedKernel> named = options_.names ? try_to_name(kernel, comment) : std::nullopt;
+      const std::string preamble = named ? ".reuse_flags automatic\n" + mapping_block(named->mapping) : "";
       SourceOptions style{.plain = options_.plain,
-                          .kernel_comment = [&](const Kernel&) { return summary(cubin.kernels()[at]); },
-                          .statements = cache.statements()};
+                          .register_names = named.has_value(),
+                          .kernel_comment = [&](const Kernel&) { return comment; },
+                          .preamble = preamble};
+      if (!options_.names) style.statements = cache.statements();
       if (options_.source_lines) {
         style.comment_above = [&](const Kernel& own, size_t index) {
           return quoter.quote(at, own.instructions[index]);
@@ -164,14 +172,15 @@ class Extraction {
         drop_source_lines(kernel);
         style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
       }
-      const std::set<uint32_t> doubted = marks_doubts ? doubted_offsets(cubin, at) : std::set<uint32_t>();
+      const std::set<uint32_t> doubted = named          ? named->doubted
+                                         : marks_doubts ? doubted_lines(cubin, at)
+                                                        : std::set<uint32_t>();
       if (!doubted.empty()) {
-        style.comment_after = [&](const Kernel& own, size_t index) {
-          return doubted.contains(own.instructions[index].offset) ? fmt::format("allow({})", doubtful_word)
-                                                                  : "";
+        style.comment_after = [&](const Kernel&, size_t index) {
+          return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
         };
       }
-      print_kernel(text, kernel, style);
+      print_kernel(text, named ? named->kernel : kernel, style);
       if (!alone) continue;
       // With one cubin nothing else is writing, and there is one set of shared data.
       if (!written_arch_) start(arch, lift_directives(cubin, only_.empty() ? nullptr : &kernel));
@@ -183,6 +192,21 @@ class Extraction {
       start(arch, {});
       write_(text);
     };
+  }
+
+  // If it cannot be done, the kernel's comment says why.
+  std::optional<NamedKernel> try_to_name(const Kernel& kernel, std::string& comment) {
+    try {
+      return name_values(KernelAnalysis(kernel));
+    } catch (const Error& reason) {
+      comment +=
+          fmt::format("{}This kernel has no names, because {}.", comment.empty() ? "" : "\n", reason.what());
+      const std::lock_guard lock(unnamed_mutex_);
+      if (options_.on_unnamed)
+        options_.on_unnamed(fmt::format("'{}' for {} is left without names, because {}", kernel.name,
+                                        kernel.arch.name(), reason.what()));
+      return std::nullopt;
+    }
   }
 
   void start(Arch arch, const std::vector<Directive>& directives) {
@@ -208,6 +232,7 @@ class Extraction {
   std::map<int, size_t> cubins_of_chip_;
   std::set<std::pair<int, std::string>> namesakes_;  // names in several cubins of a chip, as far as known
   std::string only_;
+  std::mutex unnamed_mutex_;
   std::optional<Arch> written_arch_;
 };
 

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include "core/base/error.hpp"
 #include "core/checks/doubts.hpp"
 #include "core/pipeline/carry_edits.hpp"
 #include "core/pipeline/fix.hpp"
 #include "core/pipeline/fix_source.hpp"
 #include "core/syntax/edits.hpp"
 #include "server/ide/query_piece.hpp"
+#include "server/ide/register_actions.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -43,24 +45,62 @@ std::vector<SiteEdit> repairs(const QueryPiece& piece, const PieceView& view) {
   return sites_of(view, fix_source(source, piece.plan().setup.options, FixReach::includes).edits);
 }
 
-std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
-  const Diagnostic& diagnostic = finding.diagnostic;
-  if (diagnostic.severity == Severity::error && !diagnostic.hazard) return {};
-  std::vector<uint32_t> offsets{diagnostic.place.range.begin};
+// The kernel and the index of the instruction that a finding is about. The kernel is null if there is none.
+std::pair<const BuiltKernel*, uint32_t> instruction_of(const PieceView& view, const Finding& finding) {
+  std::vector<uint32_t> offsets{finding.diagnostic.place.range.begin};
   if (view.expansion() != nullptr) offsets = view.expansion()->map.expanded_offsets(finding.file, offsets[0]);
   if (offsets.empty()) return {};
   // What Perl made is known by its line alone.
   const Range line = line_around(view.text(), offsets[0]);
   for (const BuiltKernel* built : view.kernels()) {
-    for (const Instruction& instruction : built->kernel.instructions) {
-      if (instruction.source.whole.contains(offsets[0]) ||
-          (!finding.generated.empty() && line.contains(instruction.source.whole.begin)))
-        return carry_over(view, allow_code(view.text(), instruction,
-                                           diagnostic.doubtful ? doubtful_word : diagnostic.code));
+    for (uint32_t index = 0; index < built->kernel.instructions.size(); ++index) {
+      const InstructionSource& source = built->kernel.instructions[index].source;
+      // An added NOP has the place of the line after it.
+      if (source.opcode.empty()) continue;
+      if (source.whole.contains(offsets[0]) ||
+          (!finding.generated.empty() && line.contains(source.whole.begin)))
+        return {built, index};
     }
   }
   return {};
 }
+
+std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
+  const Diagnostic& diagnostic = finding.diagnostic;
+  if (diagnostic.severity == Severity::error && !diagnostic.hazard) return {};
+  const auto [built, index] = instruction_of(view, finding);
+  if (built == nullptr) return {};
+  return carry_over(view, allow_code(view.text(), built->kernel.instructions[index],
+                                     diagnostic.doubtful ? doubtful_word : diagnostic.code));
+}
+
+// Each takes several analyses of its kernel, so they are sought only here, and for the first few conflicts.
+class ConflictFixes {
+ public:
+  explicit ConflictFixes(const PieceView& view) : view_(view) {}
+
+  std::optional<CodeAction> find(const Finding& finding) {
+    constexpr int most_searches = 4;
+    if (finding.diagnostic.code != "bank-conflict" || ++searches_ > most_searches) return std::nullopt;
+    const auto [built, index] = instruction_of(view_, finding);
+    if (built == nullptr) return std::nullopt;
+    try {
+      if (built_ != built) renumbering_.emplace(renumbering_of(view_, *built));
+      built_ = built;
+      const std::optional<RegisterFix> fix = renumbering_->mend_conflict(index);
+      if (!fix) return std::nullopt;
+      return CodeAction{fix->title, place_edits(view_, *built, fix->change)};
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+ private:
+  const PieceView& view_;
+  const BuiltKernel* built_ = nullptr;
+  std::optional<Renumbering> renumbering_;
+  int searches_ = 0;
+};
 
 // It names the file if that is not the one on the screen.
 std::string title_of(std::string title, const std::vector<SiteEdit>& edits, const DocumentPtr& here) {
@@ -79,6 +119,7 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
     if (actions.size() + last_resorts.size() >= max_actions) break;
     const PieceView view = piece.view();
     bool on_hazard = false;
+    ConflictFixes conflict_fixes(view);
     for (const Finding& finding : view.built().build.findings) {
       const Diagnostic& diagnostic = finding.diagnostic;
       const std::optional<Range> place = shown_range(view, finding);
@@ -101,6 +142,8 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
         add(actions, fix.title, std::move(edits));
       }
       for (const Fix& fix : finding.indirect_fixes) add(actions, fix.title, carry_over(view, fix.edits));
+      if (std::optional<CodeAction> fix = conflict_fixes.find(finding))
+        add(actions, fix->title, std::move(fix->edits));
       add(last_resorts, fmt::format("Allow {} on this line", diagnostic.code), allowance(view, finding));
       on_hazard |= is_hazard_error(finding);
     }

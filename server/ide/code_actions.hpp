@@ -11,6 +11,7 @@ struct CodeAction {
   std::vector<SiteEdit> edits;
   std::optional<Problem> mends;
   bool preferred = false;
+  std::string disabled;  // why it cannot be done; it then has no edits
 };
 
 // For the diagnostics on the lines that `range` touches.

@@ -11,6 +11,7 @@
 #include "core/cubin/write.hpp"
 #include "core/program/parameters.hpp"
 #include "server/ide/cursor.hpp"
+#include "server/ide/register_actions.hpp"
 
 namespace warpsmith::ide {
 namespace {
@@ -18,9 +19,10 @@ namespace {
 // In a longer text without shared macros, only the name's own kernel is built again.
 constexpr uint32_t max_rebuilt_lines = 50'000;
 
-bool is_identifier(std::string_view name) {
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+void require_identifier(std::string_view name) {
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+      !std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }))
+    throw Error(fmt::format("'{}' is no name: use letters, digits and _, and no digit first", name));
 }
 
 // Any word that an operand already holds would change its meaning, or take ours.
@@ -89,6 +91,15 @@ class Renaming {
     }
     check_bytes();
     return std::move(edits_);
+  }
+
+  // For edits that were made elsewhere.
+  std::vector<SiteEdit> checked(const std::vector<SiteEdit>& edits) {
+    for (const SiteEdit& edit : edits)
+      documents_.try_emplace(identity_of(*edit.site.document), edit.site.document);
+    edits_ = edits;
+    check_bytes();
+    return edits;
   }
 
  private:
@@ -164,8 +175,7 @@ class Renaming {
     if (occurrences.empty() || !done_.emplace(&view.built(), UINT32_MAX, occurrences[0].range.begin).second)
       return;
     refuse_if_taken(view, new_name);
-    if (!is_identifier(new_name))
-      throw Error(fmt::format("'{}' is no name: use letters, digits and _, and no digit first", new_name));
+    require_identifier(new_name);
     if (std::ranges::count(view.names(), new_name, &MappedName::name) != 0)
       throw Error(fmt::format("'{}' is already defined in a mapping", new_name));
 
@@ -253,13 +263,40 @@ class Renaming {
   std::set<std::tuple<const BuiltPiece*, uint32_t, uint32_t>> done_;  // the names, by where they are defined
 };
 
+// The access of a register that the text gives by its number.
+std::optional<Access> numbered_register(const Cursor& cursor) {
+  if (cursor.name != nullptr || cursor.indexes.empty() || !parse_register(cursor.word())) return std::nullopt;
+  const std::vector<Access> accesses = cursor.register_accesses();
+  return accesses.empty() ? std::nullopt : std::optional(accesses[0]);
+}
+
+// Only the one value changes, not the others that the register holds before and after.
+std::vector<SiteEdit> rename_value(const Query& query, const Cursor& cursor, const Access& access,
+                                   std::string_view new_name) {
+  const PieceView& view = cursor.view;
+  const std::optional<Register> wanted = parse_register(new_name);
+  if (wanted == access.first) return {};
+  try {
+    Renumbering renumbering = renumbering_of(view, *cursor.built);
+    if (wanted)
+      return place_edits(view, *cursor.built, renumbering.renumber(cursor.indexes[0], access, *wanted));
+    require_identifier(new_name);
+    const RegisterEdits change = renumbering.name(cursor.indexes[0], access, std::string(new_name));
+    return Renaming(query, view, PerlReach::instructions).checked(place_edits(view, *cursor.built, change));
+  } catch (const Error& error) {
+    // A piece counts its lines from its own start.
+    const uint32_t first_line = view.built().is_whole() ? 0 : view.site(FileRange{}).line();
+    throw Error(shift_lines(error.what(), first_line));
+  }
+}
+
 }  // namespace
 
 std::optional<Range> rename_range(const Query& query, uint32_t offset) {
   const std::optional<QueryPiece> piece = piece_at(query, offset);
   if (!piece) return std::nullopt;
   const Cursor cursor = cursor_in(piece->view(), offset);
-  if (cursor.name != nullptr) return word_around(*query.document, offset);
+  if (cursor.name != nullptr || numbered_register(cursor)) return word_around(*query.document, offset);
   if (cursor.on(TokenKind::number) || name_occurrences(cursor).empty()) return std::nullopt;
   for (const Range range :
        {cursor.view.site(cursor.token->range).range, word_around(*query.document, offset)}) {
@@ -270,8 +307,11 @@ std::optional<Range> rename_range(const Query& query, uint32_t offset) {
 
 std::vector<SiteEdit> rename(const Query& query, uint32_t offset, std::string_view new_name) {
   if (!rename_range(query, offset))
-    throw Error("only a label, a parameter, a constant or a register's name can be renamed");
+    throw Error("only a label, a parameter, a constant or a register can be renamed");
   const QueryPiece piece = *piece_at(query, offset);
+  const Cursor near = cursor_in(piece.view(), offset);
+  if (const std::optional<Access> access = numbered_register(near))
+    return rename_value(query, near, *access, new_name);
   const PieceView view =
       query.document->line_count() > max_rebuilt_lines ? piece.view() : piece.view_of_all();
   const Cursor cursor = cursor_in(view, offset);

@@ -8,6 +8,7 @@
 #include "server/ide/code_actions.hpp"
 #include "server/ide/commands.hpp"
 #include "server/ide/query_piece.hpp"
+#include "server/ide/register_actions.hpp"
 
 namespace warpsmith::lsp {
 namespace {
@@ -33,6 +34,12 @@ class ActionList {
 
   void add_edit(const ide::CodeAction& action, const char* kind) {
     const Client& client = request_.client;
+    if (!action.disabled.empty()) {
+      if (client.disabled_actions)
+        items.push_back(object(
+            {{"title", action.title}, {"kind", kind}, {"disabled", object({{"reason", action.disabled}})}}));
+      return;
+    }
     Json edit = to_json(action.edits, client);
     if (!client.action_literals) {
       if (client.applies_edits)
@@ -122,6 +129,10 @@ Json code_actions(const Request& request) {
   if (actions.asks_for_any() || actions.asks_for("quickfix")) {
     for (const ide::CodeAction& action : ide::quick_fixes(query(request), selection(request)))
       actions.add_edit(action, "quickfix");
+  }
+  if (const bool asked = actions.asks_for("refactor.rewrite"); asked || actions.asks_for_any()) {
+    if (const auto action = ide::naming_action(query(request), selection(request), asked))
+      actions.add_edit(*action, "refactor.rewrite");
   }
   // It reads every kernel, which is too much for each move of the cursor.
   if (actions.asks_for("source.fixAll")) {

@@ -130,6 +130,7 @@ Client read_client(const Json& capabilities) {
       .action_literals =
           lookup(capabilities, "/textDocument/codeAction/codeActionLiteralSupport").is_object(),
       .preferred_actions = flag_at(capabilities, "/textDocument/codeAction/isPreferredSupport"),
+      .disabled_actions = flag_at(capabilities, "/textDocument/codeAction/disabledSupport"),
       .applies_edits = flag_at(capabilities, "/workspace/applyEdit"),
       .prepares_rename = flag_at(capabilities, "/textDocument/rename/prepareSupport"),
       .related_information = flag_at(capabilities, "/textDocument/publishDiagnostics/relatedInformation"),

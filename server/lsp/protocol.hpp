@@ -20,6 +20,7 @@ struct Client {
   bool label_offsets = false;
   bool action_literals = false;
   bool preferred_actions = false;
+  bool disabled_actions = false;
   bool applies_edits = false;
   bool prepares_rename = false;
   bool related_information = false;

@@ -467,9 +467,9 @@ Json server_capabilities(const Client& client) {
   capabilities["executeCommandProvider"]["commands"] = command_names();
   if (client.prepares_rename) capabilities["renameProvider"] = object({{"prepareProvider", true}});
   if (client.action_literals) {
-    capabilities["codeActionProvider"] = object(
-        {{"codeActionKinds",
-          Json::array({"quickfix", "source.fixAll", "source.insert", "source.assemble", "source.compile"})}});
+    capabilities["codeActionProvider"] =
+        object({{"codeActionKinds", Json::array({"quickfix", "refactor.rewrite", "source.fixAll",
+                                                 "source.insert", "source.assemble", "source.compile"})}});
   }
   return capabilities;
 }

@@ -54,6 +54,17 @@ class Variants:
     def stripped(self) -> Variant:
         return Variant("stripped", [self.lines[at] for at in self.code], lambda steps: self.insert(self.opened(steps)))
 
+    def named(self) -> Variant:
+        """Its one step is `extract --names`, which leaves registers and control codes to warpsmith."""
+
+        def build(steps: list[int]) -> Path:
+            lines = call(PROGRAM, "extract", self.original, "-k", self.kernel, "--names").splitlines()
+            if "<REGISTER_MAPPING>" not in lines:
+                raise Refused(next((line for line in lines if "has no names" in line), "the kernel has no names"))
+            return self.insert(lines if steps else self.lines)
+
+        return Variant("named", ["all names"], build)
+
     def in_blocks(self, title: str, keep_controls: bool) -> Variant:
         runs: list[list[int]] = []
         for at in self.code:
@@ -105,6 +116,7 @@ class Variants:
 
         return [
             self.stripped,
+            self.named,
             lambda: self.in_blocks("blocks", False),
             lambda: self.in_blocks("blocks with control codes", True),
             lambda: self.shuffled(seed),
