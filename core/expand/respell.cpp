@@ -181,6 +181,17 @@ void respell_atomic(Instruction& instruction, const Context& context) {
   instruction.operands.push_back(next);
 }
 
+// Nsight Compute prints the shared address last, after the global one and its predicate.
+void put_destination_first(Instruction& instruction, const Context&) {
+  const auto is_global = [](const Operand& operand) {
+    return std::ranges::any_of(operand.terms, [](const Term& term) { return term.suffix == "64"; });
+  };
+  std::vector<Operand>& operands = instruction.operands;
+  if (operands.size() >= 2 && is_global(operands[0]) && operands.back().is_address() &&
+      !is_global(operands.back()))
+    std::rotate(operands.begin(), operands.end() - 1, operands.end());
+}
+
 // Either a run of modifiers with its replacement, or a function.
 struct Rule {
   std::string_view mnemonics;
@@ -218,7 +229,8 @@ const std::vector<Rule> maxwell_rules = {
 };
 
 // From Volta on, MOV does the work of MOV32I.
-const std::vector<Rule> later_rules = {{.mnemonics = "MOV UMOV", .apply = move_float_bits}};
+const std::vector<Rule> later_rules = {{.mnemonics = "MOV UMOV", .apply = move_float_bits},
+                                       {.mnemonics = "LDGSTS", .apply = put_destination_first}};
 
 using RulesByMnemonic = std::unordered_map<Symbol, std::vector<const Rule*>>;
 

@@ -18,21 +18,24 @@ using Tables = std::vector<const ProfileTable*>;
 Tables tables_for(const KernelAnalysis& analysis, std::span<const ProfileTable> profile) {
   const std::string& symbol = analysis.kernel().name;
   Tables found;
-  std::string difference;
+  std::optional<CodeDifference> difference;  // from the table that agrees for longest
   for (const ProfileTable& table : profile) {
     if (!names_kernel(table, symbol)) continue;
-    std::string own = code_difference(table, analysis);
-    if (own.empty()) found.push_back(&table);
-    if (difference.empty()) difference = std::move(own);
+    std::optional<CodeDifference> own = code_difference(table, analysis);
+    if (!own) {
+      found.push_back(&table);
+    } else if (!difference || own->instruction > difference->instruction) {
+      difference = std::move(own);
+    }
   }
   if (!found.empty()) return found;
   const std::string name = symbol.empty() ? "the kernel" : demangle(symbol);
-  if (difference.empty())
+  if (!difference)
     throw Error(fmt::format("the profile does not hold {}; it has:{}", name, profiled_kernels(profile)));
   throw Error(
       fmt::format("the profile of {} was measured on other code: {}. Give the binary that was profiled, "
                   "or profile this one",
-                  name, difference));
+                  name, difference->text));
 }
 
 void add_stall(Samples& samples, const std::string& reason, uint64_t count) {
@@ -115,8 +118,11 @@ void add_samples(Samples& sum, const Samples& part) {
   for (const StallCount& stall : part.stalls) add_stall(sum, stall.reason, stall.samples);
 }
 
+// Ties go by name, so that the order of the columns does not show.
 void rank_stalls(Samples& samples) {
-  std::ranges::stable_sort(samples.stalls, std::greater(), &StallCount::samples);
+  std::ranges::sort(samples.stalls, [](const StallCount& a, const StallCount& b) {
+    return std::tie(b.samples, a.reason) < std::tie(a.samples, b.reason);
+  });
 }
 
 KernelProfile profile_of(const KernelAnalysis& analysis, std::span<const ProfileTable> profile) {
@@ -160,7 +166,7 @@ std::string stall_summary(const Samples& samples) {
 
 std::string percent_text(double part, double whole) {
   const double percent = whole > 0 ? 100 * part / whole : 0;
-  return fmt::format("{:.{}f}%", percent, percent > 0 && percent < 0.95 ? 1 : 0);
+  return fmt::format("{:.{}f}%", percent, percent >= 0.05 && percent < 0.95 ? 1 : 0);
 }
 
 }  // namespace warpsmith

@@ -6,6 +6,7 @@
 
 #include "core/base/demangle.hpp"
 #include "core/codec/codec.hpp"
+#include "core/expand/respell.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/parse.hpp"
@@ -27,13 +28,16 @@ std::string function_name(std::string_view name) {
 }
 
 // The rows are a listing, and the front end reads them as one.
-std::vector<Instruction> listed_instructions(const ProfileTable& table, size_t count) {
+std::vector<Instruction> listed_instructions(const ProfileTable& table, size_t count, Arch arch) {
   std::string text;
   for (size_t index = 0; index < count; ++index)
     text += fmt::format("\"{:#x}\",\"{}\"\n", table.rows[index].address, table.rows[index].instruction);
   Diagnostics ignored;
-  return parse_piece(text, {0, static_cast<uint32_t>(text.size())}, 1, {.listing = true}, ignored)
-      .kernel.instructions;
+  Kernel kernel =
+      parse_piece(text, {0, static_cast<uint32_t>(text.size())}, 1, {.listing = true}, ignored).kernel;
+  kernel.arch = arch;
+  respell(kernel, ignored);
+  return std::move(kernel.instructions);
 }
 
 struct OperandValues {
@@ -90,23 +94,25 @@ bool names_kernel(const ProfileTable& table, std::string_view symbol) {
   return table.kernel.empty() || symbol.empty() || function_name(table.kernel) == function_name(symbol);
 }
 
-std::string code_difference(const ProfileTable& table, const KernelAnalysis& analysis) {
+std::optional<CodeDifference> code_difference(const ProfileTable& table, const KernelAnalysis& analysis) {
+  const Arch arch = analysis.kernel().arch;
   const size_t length = length_without_padding(analysis);
   const size_t common = std::min(length, table.rows.size());
-  const std::vector<Instruction> listed = listed_instructions(table, common);
+  const std::vector<Instruction> listed = listed_instructions(table, common, arch);
   for (size_t index = 0; index < common; ++index) {
-    if (index < listed.size() && same_instruction(analysis.kernel().arch, analysis[index], listed[index]))
-      continue;
-    return fmt::format("at offset {:#x} the profile has `{}`, and the kernel `{}`", analysis[index].offset,
-                       table.rows[index].instruction, to_string(analysis[index]));
+    if (index < listed.size() && same_instruction(arch, analysis[index], listed[index])) continue;
+    return CodeDifference{index, fmt::format("at offset {:#x} the profile has `{}`, and the kernel `{}`",
+                                             analysis[index].offset, table.rows[index].instruction,
+                                             to_string(analysis[index]))};
   }
   if (common < length)
-    return fmt::format("the profile ends after {} of the kernel's {} instructions", common, length);
+    return CodeDifference{
+        common, fmt::format("the profile ends after {} of the kernel's {} instructions", common, length)};
   // The padding may be followed by functions that the kernel calls.
   const std::string_view next =
       length < table.rows.size() ? std::string_view(table.rows[length].instruction) : "NOP";
   if (next.starts_with("NOP") || next.starts_with("BRA")) return {};
-  return fmt::format("the profile goes on with `{}` where the kernel ends", next);
+  return CodeDifference{length, fmt::format("the profile goes on with `{}` where the kernel ends", next)};
 }
 
 }  // namespace warpsmith

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
 #include <charconv>
 #include <map>
 #include <optional>
@@ -52,8 +53,10 @@ constexpr auto short_reasons = std::to_array<std::pair<std::string_view, std::st
 });
 
 // Empty for any other column. Those for "not issued" count a part of the same samples again.
-std::string reason_of(std::string_view label) {
-  if (label.find('(') != std::string_view::npos || label.ends_with("_not_issued")) return {};
+std::string reason_of(std::string heading) {
+  for (char& c : heading) c = c == ' ' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  std::string_view label = heading;
+  if (label.find("issued") != std::string_view::npos) return {};
   for (const std::string_view prefix : {"stall_", "smsp__pcsamp_warps_issue_stalled_"}) {
     if (!label.starts_with(prefix)) continue;
     label.remove_prefix(prefix.size());
@@ -129,7 +132,9 @@ class CsvReader {
   std::vector<ProfileTable> read(std::string_view text) {
     while (!text.empty()) {
       ++line_;
-      const std::string_view line = take_until(text, '\n');
+      const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+      const std::string_view line = text.substr(0, end);
+      text.remove_prefix(std::min(end + (text.substr(end, 2) == "\r\n" ? 2 : 1), text.size()));
       // The profiler's own messages, such as "==PROF==".
       if (!line.starts_with("==")) read_line(cells_of(line));
     }

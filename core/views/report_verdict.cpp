@@ -14,6 +14,7 @@ using Rows = std::vector<std::string>;
 
 // Rows past these are folded away.
 constexpr size_t shown_findings = 8;
+constexpr size_t shown_loads = 6;
 constexpr size_t shown_loops = 6;
 constexpr size_t shown_reasons = 6;
 constexpr size_t shown_stalls = 6;
@@ -112,7 +113,7 @@ class Verdict {
                                  bar_cell(load.share, 1, limits ? "limit" : "estimated"),
                                  limits ? fmt::format("<b>{}</b>", load.name) : std::string(load.name)));
     }
-    print_table("What is busy", "<th>Of the time</th><th>Part</th>", rows, rows.size());
+    print_table("What is busy", "<th>Of the time</th><th>Part</th>", rows, shown_loads);
   }
 
   void print_loops() {

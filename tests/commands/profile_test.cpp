@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/base/error.hpp"
+#include "core/program/print.hpp"
 #include "core/views/report.hpp"
 #include "tests/cubin/editing.hpp"
 
@@ -85,9 +86,9 @@ TEST_CASE_FIXTURE(Profiled, "a profile is read however it was saved") {
   const std::string last = table.substr(table.rfind("\"0x7f0012340050"));
   for (const std::string& csv :
        {"\xef\xbb\xbf" + replaced_all(table, "\n", "\r\n"), "==PROF== Connected to process 1\n\n" + table,
-        replaced_all(replaced_all(table, "\",\"", "\";\""), "\"1,2", "\"1.2"),
-        replaced_all(table, "\"1,2", "\"1\u202f2"),
-        replaced_all(replaced_all(table, "\",\"", "\t"), "\"", "").substr(table.find('\n') - 5),
+        replaced_all(replaced_all(table, "\",", "\";"), "\"1,2", "\"1.2"),
+        replaced_all(table, "\"1,2", "\"1\u202f2"), replaced_all(replaced_all(table, "\",", "\t"), "\"", ""),
+        replaced_all(table, "\n", "\r"), replaced_all(table, "stall_long_sb", "Stall Long SB"),
         replaced_all(table, "\"0\"", "\"-\""), table.substr(table.find('\n')),
         replaced(replaced(table, last, ""), "\"0x7f0012340000", last + "\"0x7f0012340000")}) {
     INFO(csv);
@@ -132,6 +133,17 @@ TEST_CASE_FIXTURE(Profiled, "a malformed profile is refused with its cause") {
   CHECK(contains(refusal(replaced(table, "\"1,230\"", "1,230")), "more cells"));
   CHECK(contains(refusal(table.substr(0, table.find(",\"1,200"))), "line 6: the row ends"));
   CHECK(contains(refusal(replaced(table, "340010", "340000")), "twice"));
+}
+
+TEST_CASE("Nsight Compute's order of the operands of LDGSTS is understood") {
+  const std::string row = "LDGSTS.E.128 desc[UR4][R2.64+0x10], P0, [R7+0x400]";
+  const std::string csv = "\"Kernel Name\",\"k()\",\n\"Address\",\"Source\",\"# Samples\"\n\"0x100\",\"" +
+                          row + "\",\"4\"\n\"0x110\",\"EXIT\",\"1\"\n";
+  const Kernel kernel =
+      test::parse_kernel({90}, "LDGSTS.E.128 [R7+0x400], desc[UR4][R2.64+0x10], P0;\nEXIT;");
+  CHECK(profile_of(KernelAnalysis(kernel), read_profile_csv(csv)).samples.count == 5);
+  CHECK(to_string(test::build_text({90}, csv).kernel().instructions.at(0)) ==
+        to_string(kernel.instructions[0]));
 }
 
 TEST_CASE("a table that is sorted by source line has the same rows") {
