@@ -38,7 +38,7 @@ Diagnostics check_compiled(std::string& out, const InputKernel& kernel, const Fo
     add_place(finding.instruction, finding.line, finding.speedup);
   }
   for (size_t index = 0; index < places.size(); ++index)
-    render_at_line(out, places[index], found.items[index], style);
+    render_at_line(out, places[index], kernel_title(kernel), found.items[index], style);
   return found;
 }
 

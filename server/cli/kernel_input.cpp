@@ -1,12 +1,12 @@
 #include "server/cli/kernel_input.hpp"
 
-#include <cctype>
 #include <deque>
 #include <filesystem>
 #include <mutex>
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
+#include "core/base/strings.hpp"
 #include "server/host/binary_file.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/cuda_arguments.hpp"
@@ -139,12 +139,9 @@ std::vector<InputKernel> all_kernels(const std::string& path, const InputOptions
 
 // It starts with a type, as "u32=4" and "f32x1024" do, or tries to. A file of such a name is still a file.
 bool is_launch_argument(const std::string& word) {
-  const size_t end = word.find_first_of("x=/.");
-  if (end == std::string::npos || file_exists(word)) return false;
-  if (word[end] == '=') return true;
-  const bool has_count = end + 1 == word.size() || word[end + 1] == '=' ||
-                         std::isdigit(static_cast<unsigned char>(word[end + 1])) != 0;
-  return word[end] == 'x' && has_count && find_value_type(word.substr(0, end)) != nullptr;
+  std::string_view start = std::string_view(word).substr(0, word.find_first_of("=,"));
+  if (start.find_first_of("./") != std::string_view::npos || file_exists(word)) return false;
+  return word.find('=') != std::string::npos || find_value_type(take_until(start, 'x')) != nullptr;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/program/linkage.hpp"
 #include "core/program/print.hpp"
 #include "server/host/cuda_arguments.hpp"
 #include "server/host/project_launch.hpp"
@@ -21,6 +22,7 @@ std::string from_current_folder(const std::string& path) {
 }
 
 Launch launch_of(const Kernel& kernel, const ProjectSettings& project, const ForecastOptions& options) {
+  if (is_function(kernel)) return {};
   ProjectSettings settings = project;
   // The project's arguments need not suit the kernel if others replace them.
   if (!options.arguments.empty()) {

@@ -179,15 +179,15 @@ void render_diagnostics(std::string& out, const std::string& path, const std::st
   }
 }
 
-void render_at_line(std::string& out, const CompiledLine& at, const Diagnostic& item, Style style) {
+void render_at_line(std::string& out, const CompiledLine& at, std::string_view title, const Diagnostic& item,
+                    Style style) {
   if (style == Style::json)
     return render_json(out, at.path, at.line == 0 ? std::nullopt : std::optional(Position{at.line}), item,
                        at.speedup);
   render_message(out, at.line == 0 ? at.path : fmt::format("{}:{}", at.path, at.line),
                  heading_of(item.severity), item.message, item.code, style);
   if (!at.text.empty()) out += fmt::format("{:>5} | {}\n", at.line, printable(at.text));
-  out += fmt::format("      = in {}, at offset {:#x}\n", printable(demangle(item.kernel)),
-                     item.place.offset.value_or(0));
+  out += fmt::format("      = in {}, at offset {:#x}\n", printable(title), item.place.offset.value_or(0));
 }
 
 void render_warning(std::string& out, std::string_view message, Style style) {

@@ -26,7 +26,9 @@ struct CompiledLine {
   std::string text;
   std::optional<double> speedup;  // what mending the finding there gains
 };
-void render_at_line(std::string& out, const CompiledLine& at, const Diagnostic& item, Style style);
+// `title` names the kernel for people.
+void render_at_line(std::string& out, const CompiledLine& at, std::string_view title, const Diagnostic& item,
+                    Style style);
 // A warning about the command as a whole. Never JSON.
 void render_warning(std::string& out, std::string_view message, Style style);
 // A refusal of the file as a whole; with no path, of the command.

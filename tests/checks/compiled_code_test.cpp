@@ -53,9 +53,10 @@ TEST_CASE("an outer loop is not blamed for the conflicts of its inner one") {
 }
 
 TEST_CASE("the compiler's stalls and waits get no hints, but its hazards are reported") {
-  const std::string body = "--:-:-:Y:f MOV R2, 0x1;\n02:-:-:-:4 IADD3 R3, R2, R2, RZ;\n";
-  CHECK(test::build_text(function(body)).codes() == Codes{"long-stall", "needless-wait"});
-  CHECK(compiled(body).codes().empty());
+  const std::string kernel =
+      ".arch sm_90\n.kernel k\n--:-:-:Y:f MOV R2, 0x1;\n--:-:-:-:4 IADD3 R3, R2, R2, RZ;\n02:-:-:-:5 EXIT;\n";
+  CHECK(test::build_text(kernel).codes() == Codes{"long-stall", "needless-wait"});
+  CHECK(test::build_text(kernel, {.compiled = true}).codes().empty());
   CHECK(compiled("--:-:1:-:2 S2R R0, SR_TID.X;\n--:-:-:-:5 MOV R2, R0;\n").codes() == Codes{"missing-wait"});
 }
 

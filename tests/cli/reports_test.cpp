@@ -97,13 +97,32 @@ TEST_CASE_FIXTURE(Project, "files are told from arguments, and -k needs a match 
   const Words files = {"add.cubin", "slow.cubin", "f32x4.cubin", "a=b"};
   CHECK(Json::parse(succeeds(Words{"report", "--json"} + files))["kernels"].size() == 11);
   CHECK(kernel(files + Words{"-k", "spilly"})["input"] == "slow.cubin");
-  CHECK(contains(succeeds(Words{"check", "-k", "add"} + files), "checked 3 kernels"));
+  CHECK(contains(succeeds(Words{"check", "-k", "spilly"} + files), "checked 1 kernel"));
   refuses(Words{"report", "-k", "nothing"} + files, "no kernel 'nothing'");
   refuses(Words{"check", "-k", "nothing"} + files, "no kernel 'nothing'");
   refuses({"report", "add.cubin", "f32x8.cubin"}, "f32x8.cubin");
   refuses(Words{"report", "--json", "slow.cubin", "-o", "out.json"} + launch, "with -k");
   for (const Words& usage : {Words{"--gpu", "h1000"}, Words{"--block", "0"}, Words{"--text", "--json"}})
     CHECK(run(Words{"report", "add.cubin"} + usage).status == 2);
+}
+
+TEST_CASE_FIXTURE(Project, "the arguments of a launch are not those of a device function") {
+  put("k.sass", ".arch sm_90\n.kernel k\n.param n 4\nEXIT;\n.kernel f\n.function\nEXIT;\n");
+  const Json kernels = Json::parse(
+      succeeds({"report", "--json", "k.sass", "--grid", "2", "--block", "32", "u32=1"}))["kernels"];
+  CHECK(kernels.at(0)["executed"] == 2);
+  CHECK(kernels.at(1)["executed"].is_null());
+}
+
+TEST_CASE_FIXTURE(Project, "PTX without line directives gets its own lines") {
+  put("slow.ptx", ".target sm_90\n");
+  // The cubin has the lines of a .cu file too, and those win.
+  CHECK(kernel(Words{"slow.ptx", "-k", "transpose_smem"} + compiler())["findings"].at(0)["file"] ==
+        "slow.cu");
+  put("ptx.cubin", fixture("add.ptx_lines.sm_90.cubin"));
+  const Json line = kernel(Words{"slow.ptx"} + compiler("ptx.cubin"))["lines"].at(0);
+  CHECK(line["file"] == "slow.ptx");
+  CHECK(line["line"].get<int>() > 10);
 }
 
 TEST_CASE_FIXTURE(Project, "check -k picks a kernel of a source") {
@@ -150,11 +169,14 @@ TEST_CASE_FIXTURE(Project, "report --profile shows samples on lines and instruct
   const Json& profile = slow["profile"];
   CHECK(profile["executed"] == slow["executed"]);
   CHECK(profile["instructions"].at(0)["samples"] == 34);
-  CHECK(profile["instructions"].at(0)["stalls"]["short_scoreboard"] == 17);
+  CHECK(profile["instructions"].at(0)["stalls"].at("no_instructions") == 17);
   const Json& load = profile["instructions"].at(slow["findings"][0]["offset"].get<size_t>() / 16);
   CHECK(load["shared_excess"] == 32.0);
-  CHECK(load["caused"] > load["samples"]);
-  CHECK(profile["lines"].at(0)["line"] == 14);
+  // Most of its samples are of warps that wait at the barrier before it.
+  CHECK(load["samples"] == 1705);
+  CHECK(load["causes"].at(0) == Json{{"offset", 0x270}, {"reason", "barrier"}, {"samples", 1486}});
+  CHECK(profile["lines"].at(0)["line"] == 11);
+  CHECK(profile["lines"].at(0)["samples"] == 3024);
   CHECK(contains(succeeds(Words{"report", "--text"} + command),
                  "STG.E at slow.cu:14 waits for LDS at slow.cu:14 (short_scoreboard)"));
 }
