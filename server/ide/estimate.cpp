@@ -27,7 +27,7 @@ std::string verdict_title(const Estimate& estimate) {
 
 std::string assumptions_title(const Estimate& estimate) {
   const std::vector<std::string>& assumptions = estimate.forecast.assumptions;
-  const std::string assumed = assumptions.empty() ? "" : "assumes " + join_words(assumptions, "and");
+  std::string assumed = assumptions.empty() ? "" : "assumes " + join_words(assumptions, "and");
   if (estimate.fault.empty()) return assumed;
   return fmt::format("{}{}the launch is not used: {}", assumed, assumed.empty() ? "" : "; ", estimate.fault);
 }

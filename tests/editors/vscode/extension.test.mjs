@@ -287,10 +287,11 @@ scenario('a .cu file shows its SASS, and lines lead both ways', async () => {
 
 scenario('findings stand on the CUDA lines, lead to the picture, and follow each save', async () => {
   await editor.trust();
+  const source = /smooth\.cu(?!\.)/;
   await editor.open('smooth/smooth.cu', 'smooth.cu');
   await button('Show SASS');
   await editor.sees('.tab.active', 'smooth.cu.nvsass');
-  await editor.find('.tab', /smooth\.cu(?!\.)/).click();
+  await editor.find('.tab', source).click();
   await editor.until('both lenses', async () => (await editor.find('.codelens-decoration', 'on H100').count()) === 2);
   await editor.hover('last = 0.9', 'shared-bank-conflict');
   await editor.screenshot('findings');
@@ -298,10 +299,11 @@ scenario('findings stand on the CUDA lines, lead to the picture, and follow each
   await editor.sees('.tab.active', 'shared-bank-conflict.md');
   await editor.command('View: Revert and Close Editor');
 
-  await editor.find('.codelens-decoration a', 'on H100').first().click();
+  await editor.focus(source);
+  await editor.find('.editor-group-container.active .codelens-decoration a', 'on H100').click();
   await picture().getByText('What to change').waitFor();
   await editor.screenshot('verdict');
-  await follow(picture().locator('a[data-source="12"]').first(), /smooth\.cu(?!\.)/, 12);
+  await follow(picture().locator('a[data-source="12"]').first(), source, 12);
   await editor.select('2];');
   for (const key of ['ArrowLeft', 'Delete', '3']) await press(key);
   await press('Control+s');
