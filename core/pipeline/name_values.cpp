@@ -31,7 +31,7 @@ class Naming {
         selection_(options.selection),
         webs_(find_webs(analysis, Sums::joined)),
         trial_(analysis),
-        registers_(register_count(kernel_, analysis.accesses())) {
+        registers_(count_at_same_occupancy(kernel_, register_count(kernel_, analysis.accesses()))) {
     choose_names(options.taken);
     choose_open_lines();
   }
@@ -40,7 +40,6 @@ class Naming {
     for (int round = 0;;) {
       Kernel kernel = changed(trial_.start());
       const std::optional<Allocation> failed = allocate(kernel);
-      if (failed && failed->file == RegisterFile::general && widen()) continue;
       if (failed && (round++ < gentle_rounds ? keep_crowded(*failed) : keep_kind(failed->file))) continue;
       const Trial::Outcome outcome = failed ? Trial::Outcome{"its names would not fit into its registers"}
                                             : trial_.run(std::move(kernel));
@@ -131,12 +130,6 @@ class Naming {
     return {};
   }
 
-  bool widen() {
-    const int before = registers_;
-    if (!std::exchange(widened_, true)) registers_ = count_at_same_occupancy(kernel_, registers_);
-    return registers_ > before;
-  }
-
   // These give `auto` names their old numbers, and return whether there were any.
   template <class Test>
   bool keep_if(Test test) {
@@ -166,7 +159,6 @@ class Naming {
   std::vector<Web> webs_;
   Trial trial_;
   int registers_;
-  bool widened_ = false;
   uint8_t counted_ = counted_scoreboards(kernel_);
   std::vector<Declaration> declarations_;
   std::vector<const Declaration*> owners_;  // by variable of the last changed()

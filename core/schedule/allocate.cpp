@@ -20,8 +20,9 @@ constexpr int max_alignment = 8;
 constexpr int max_passes = 12;
 // Keeps the time linear: how many units each is tried in exchange with.
 constexpr size_t max_partners = 128;
-// Bounds the search where there are too few registers.
-constexpr size_t evictions_per_unit = 24, most_evictions = 60'000;
+// Bounds the search where there are too few registers: it may take as long as placing all units this often.
+constexpr int64_t eviction_rounds = 6;
+constexpr int64_t least_eviction_work = 500'000;
 
 using Numbers = std::vector<std::optional<uint8_t>>;
 
@@ -104,6 +105,22 @@ class Allocator {
     }
   }
 
+  // For graphs without wishes. What lives long or is wide goes first, and the rest fills the gaps in the
+  // order of the code, which wastes none within a basic block.
+  void place_tightly() {
+    std::vector<std::tuple<int64_t, int64_t, uint32_t>> order;
+    for (uint32_t index = 0; index < units_.size(); ++index) {
+      const Unit& unit = units_[index];
+      const int64_t each = neighbours(unit) / unit.size;
+      order.emplace_back(each > 3 * std::ssize(any_register_)
+                             ? -static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(each)))
+                             : 0,
+                         -int64_t{unit.size}, index);
+    }
+    std::ranges::sort(order);
+    for (const auto& [length, width, index] : order) place(units_[index], cheapest(units_[index]));
+  }
+
   void place_at(const Numbers& numbers) {
     for (Unit& unit : units_) place(unit, numbers[unit.first].value_or(0));
   }
@@ -118,11 +135,12 @@ class Allocator {
     if (due.empty()) return;
     const std::vector<Unit> before = units_;
     const int top = top_;
-    size_t budget = std::min(most_evictions, evictions_per_unit * (units_.size() + max_partners));
+    int64_t budget = least_eviction_work;
+    for (const Unit& unit : units_) budget += eviction_rounds * work_to_place(unit);
     for (; !due.empty() && budget > 0; due.pop_front()) {
       Unit& unit = units_[due.front()];
       if (!overlaps(unit)) continue;
-      --budget;
+      budget -= work_to_place(unit);
       announce(unit, -1);
       place(unit, cheapest(unit, true));
       if (!overlaps(unit)) continue;
@@ -244,6 +262,14 @@ class Allocator {
     }
     return sum;
   }
+
+  int64_t neighbours(const Unit& unit) const {
+    int64_t count = 0;
+    for (const InterferenceNode& node : std::span(graph_).subspan(unit.first, unit.size))
+      count += std::ssize(node.registers);
+    return count;
+  }
+  int64_t work_to_place(const Unit& unit) const { return neighbours(unit) + std::ssize(any_register_); }
 
   bool overlaps(const Unit& unit) const { return own_cost(unit, unit.number) >= weight::overlap; }
 
@@ -429,10 +455,12 @@ Allocation allocate_registers(const Kernel& kernel, AllocationOptions options) {
   const Allocation limits = limits_of(kernel, accesses, flow, options.file, !former.empty());
   const auto allocate = [&](const std::vector<InterferenceNode>& graph, const Numbers& start) {
     Allocator allocator(kernel, accesses, graph, options.file, limits.limit);
-    if (start.empty()) {
+    if (!start.empty()) {
+      allocator.place_at(start);
+    } else if (&graph == &wishes) {
       allocator.place_greedily();
     } else {
-      allocator.place_at(start);
+      allocator.place_tightly();
     }
     allocator.improve_all();
     allocator.untangle();

@@ -18,8 +18,9 @@
 namespace warpsmith {
 namespace {
 
-// Three or four are usual. What is left after the last is reported by the checks.
-constexpr int max_rounds = 40;
+// Three or four are usual, but a function's first read may take one for each of its calls. What is left after
+// the last is reported by the checks.
+constexpr int max_rounds = 256;
 
 // The cycles added to each stall, with sums over spans: a Fenwick tree.
 class Raises {

@@ -78,6 +78,7 @@ bool computes_address(Op op) {
 struct Meaning {
   std::string wish;                           // from its first write
   bool exact = false;                         // it is a copy of what `wish` names
+  bool is_index = false;                      // that is a special register, or the thread's index in the grid
   int pointer = -1;                           // the parameter that it is an offset from
   MemorySpace addresses = MemorySpace::none;  // what it is used to reach
   int sums_in = -1;                           // the outermost loop in which it accumulates
@@ -106,6 +107,7 @@ class Meanings {
   std::string wish(size_t web) const {
     const Meaning& own = meanings_[web];
     if (own.sums_in >= 0) return "acc";
+    if (own.is_index && !own.counts) return own.wish;
     if (own.addresses == MemorySpace::shared) return "shared_at";
     if (own.addresses == MemorySpace::local) return "local_at";
     if (own.addresses != MemorySpace::none)
@@ -191,6 +193,8 @@ class Meanings {
       result.wish = name_of(index, operation.sources[0]);
     if (const char axis = index_axis(index, operation)) result.wish = fmt::format("index_{}", axis);
     result.exact = !result.wish.empty();
+    result.is_index =
+        result.exact && (operation.op != Op::move || operation.sources[0].kind == Input::Kind::special);
     if (result.exact) return;
     if (operation.memory && !operation.memory->addresses.empty()) {
       result.wish = loaded_name(index, operation);

@@ -106,10 +106,15 @@ class WebFinder {
     });
     join_operands(index);
     if (index != block.begin) return;
+    // A result of a call need not have been written, and so be live, before it.
+    const bool entered_from_outside = (number == 0 && is_function(analysis_.kernel())) ||
+                                      std::ranges::any_of(block.predecessors, [&](Edge edge) {
+                                        return flow_.blocks[edge.block].calls_outside;
+                                      });
     for (Location location = 0; location < below_.size(); ++location) {
       if (below_[location] == no_node) continue;
       at_start_[number].emplace_back(location, below_[location]);
-      if (number == 0 && is_function(analysis_.kernel())) unite(add_node(Pin::call), below_[location]);
+      if (entered_from_outside) unite(add_node(Pin::call), below_[location]);
     }
   }
 

@@ -158,10 +158,13 @@ class InstructionReader {
     const std::string_view text = text_of(node);
     const std::string_view name = text.substr(text.find_first_not_of("@! \t"));
     const auto reg = parse_register(name);
+    if (reg && reg->file < RegisterFile::predicate) {
+      return fail(
+          {node.range, fmt::format("a guard is a predicate, such as P0 or PT, and `{}` is none", name)});
+    }
     // A mapping may define any other word; resolve_piece() reports it if none does.
-    const bool is_predicate = reg && reg->file >= RegisterFile::predicate;
-    if (!is_predicate) instruction_.guard_name = Symbol(name);
-    instruction_.guard = {is_predicate ? *reg : Register{RegisterFile::predicate, 0},
+    if (!reg) instruction_.guard_name = Symbol(name);
+    instruction_.guard = {reg.value_or(Register{RegisterFile::predicate, 0}),
                           text.find('!') != std::string_view::npos};
   }
 

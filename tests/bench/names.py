@@ -22,7 +22,7 @@ from measuring import PROGRAM
 # Reading a larger one takes longer than naming its kernel.
 LARGE_CUBIN = 3_000_000
 COLUMNS = ["kernels", "passed", "left as they are", "failed", "instructions", "names", "auto"]
-COLUMNS += ["more registers", "conflicts before", "conflicts after"]
+COLUMNS += ["conflicts before", "conflicts after"]
 
 
 class Failed(Exception):
@@ -36,7 +36,7 @@ def call(*command: object) -> subprocess.CompletedProcess[str]:
     return done
 
 
-def sample(cubins: list[Path], chance: random.Random) -> Iterator[tuple[Path, str, int]]:
+def sample(cubins: list[Path], chance: random.Random) -> Iterator[tuple[Path, str]]:
     libraries = defaultdict(list)
     for cubin in cubins:
         libraries[cubin.parent].append(cubin)
@@ -44,16 +44,15 @@ def sample(cubins: list[Path], chance: random.Random) -> Iterator[tuple[Path, st
         cubin = chance.choice(library)
         sections = sorted(set(re.findall(rb"\0\.text\.([\w$.]+)(?=\0)", cubin.read_bytes())))
         if sections:
-            kernel = chance.choice(sections).decode()
-            text = call(PROGRAM, "extract", cubin, "-k", kernel).stdout
-            yield cubin, kernel, len(re.findall(r"^[-0-9a-f]{2}:", text, re.MULTILINE))
+            yield cubin, chance.choice(sections).decode()
 
 
 def count_names(source: str, counts: Counter[str]) -> None:
     mapping = source.partition("<REGISTER_MAPPING>\n")[2].partition("</REGISTER_MAPPING>")[0]
     for line in mapping.splitlines():
         head, names = re.split("[:=]", line)
-        count = names.count(",") + 1 + sum(int(last) - int(first) for first, last in re.findall(r"<(\d+)-(\d+)>", names))
+        vectors = re.findall(r"<(\d+)-(\d+)>", names)
+        count = names.count(",") + 1 + sum(int(last) - int(first) for first, last in vectors)
         counts["names"] += count
         counts["auto"] += count if "auto" in head else 0
 
@@ -69,8 +68,8 @@ def try_kernel(cubin: Path, kernel: str, folder: Path, counts: Counter[str]) -> 
     call(PROGRAM, "check", source)
     words = call(f"{PROGRAM}-naming", cubin, result, kernel).stdout.split()
     count_names(source.read_text(), counts)
+    counts["instructions"] += source.read_text().count(";")
     counts["passed"] += 1
-    counts["more registers"] += int(words[2]) > int(words[1])
     counts["conflicts before"] += int(words[4])
     counts["conflicts after"] += int(words[5])
 
@@ -88,8 +87,8 @@ def main() -> int:
         if sys.argv[3:] and f"sm_{chip}" not in sys.argv[3:]:
             continue
         counts: Counter[str] = Counter()
-        for cubin, kernel, instructions in islice(sample(chips[chip], random.Random(f"{seed} {chip}")), count):
-            counts.update({"kernels": 1, "instructions": instructions})
+        for cubin, kernel in islice(sample(chips[chip], random.Random(f"{seed} {chip}")), count):
+            counts["kernels"] += 1
             with tempfile.TemporaryDirectory() as folder:
                 try:
                     try_kernel(cubin, kernel, Path(folder), counts)

@@ -66,6 +66,13 @@ TEST_CASE("names say what their values are") {
   CHECK_FALSE(contains(text, "--:"));
 }
 
+TEST_CASE("a function with very many callers gets its stalls") {
+  std::string text = ".arch sm_50\n.kernel k\n.shared 4\n";
+  for (int call = 0; call < 60; ++call) text += "MOV32I R4, 0x1;\nCAL store;\n";
+  const Built built = build_text(text + "EXIT;\nstore:\nIADD R5, R4, R4;\nSTS [RZ], R5;\nRET;\n");
+  CHECK_MESSAGE(built.codes(Severity::error).empty(), built.report());
+}
+
 TEST_CASE("a kernel that cannot be named is said to be so, and left as it is") {
   const ProcessResult named = run_warpsmith({"extract", fixture("add.debug.sm_90"), "--names"});
   CHECK(named.status == 0);

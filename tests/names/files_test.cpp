@@ -93,9 +93,9 @@ TEST_CASE("two paths of a divided warp do not share a uniform register") {
     return mapping("UR 4-4 ~ one\nUR 4-5 ~ other") + fmt::format(R"(
 S2R R0, SR_TID.X;
 ISETP.EQ.AND P0, PT, R0, RZ, PT;
-UMOV one, 0x1;
+UMOV one, 0x4;
 {}
-UMOV other, 0x2;
+UMOV other, 0x8;
 STS [other], R0;
 EXIT;
 away:
