@@ -201,7 +201,7 @@ scenario('untrusted, a kernel has its verdict, and a profile shows on its lines'
   await editor.pick(`${editor.folder}/twi`, 'twice.csv');
   await toast('Showing the samples of twice');
   await editor.select('FADD');
-  await line(/waits\sfor\sLDG/);
+  await line(/waits\sfor\sLDG.E\sat\sline\s\d+/);
   await editor.screenshot('profile');
   await editor.command('SASS: Unload Profile');
   await editor.gone('.view-line', /waits\sfor/);
