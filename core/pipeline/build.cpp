@@ -97,6 +97,7 @@ Build build_source(const Source& source, const BuildOptions& options) {
 Check check_source(const Source& source, const BuildOptions& options) {
   Build build = collect(source, build_pieces(source, options, false));
   Check check{build.kernels.size(), std::move(build.findings)};
+  check.names.reserve(check.kernels);
   for (const auto& built : build.kernels) check.names.push_back(built->kernel.name);
   return check;
 }

@@ -92,6 +92,7 @@ class Verdict {
       return;
     }
     Rows rows;
+    rows.reserve(forecast_.findings.size());
     for (const CostFinding& finding : forecast_.findings) {
       rows.push_back(
           fmt::format("<tr class=finding><td><b>{:.2f}×</b></td><td class=wide>{} "
@@ -139,6 +140,7 @@ class Verdict {
     if (profile_->executed) out_ += fmt::format(" One executes {} warp instructions.", *profile_->executed);
     out_ += "</p><div class=columns>";
     Rows reasons;
+    reasons.reserve(profile_->samples.stalls.size());
     for (const StallCount& stall : profile_->samples.stalls)
       reasons.push_back(
           fmt::format("<tr>{}<td>{}</td></tr>\n", measured_cell(stall.samples), html_escaped(stall.reason)));
@@ -148,6 +150,7 @@ class Verdict {
                          html_escaped(opcode_text((*reported_.analysis)[index])));
     };
     Rows stalls;
+    stalls.reserve(profile_->traced.size());
     for (const TracedStall& stall : profile_->traced) {
       stalls.push_back(fmt::format("<tr>{}<td>{}</td><td>{}</td><td>{}</td></tr>\n",
                                    measured_cell(stall.samples), site(stall.cause), site(stall.waiter),
