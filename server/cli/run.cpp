@@ -46,35 +46,6 @@ void refuse_to_save_over(const Input& input, const RunOptions& options) {
     refuse_to_replace(input, save.substr(save.find('=') + 1));
 }
 
-std::optional<RunnableKernel> from_binary(const BinaryFile& binary, const std::string& twin,
-                                          const RunOptions& options) {
-  const Arch wanted = wanted_arch(binary, options);
-  std::vector<KernelPlace> places = binary.kernel_places(binary.cubins(wanted));
-  std::ranges::stable_sort(places, std::greater(), [&](const KernelPlace& place) {
-    return image_rank(binary.images()[place.image].arch, wanted);
-  });
-  const std::vector<std::string> names = kernel_names(places);
-  const KernelPlace& place =
-      *std::ranges::find(places, choose(names, twin, options.kernel, binary.path()), &KernelPlace::name);
-  const LoadedCubin loaded(binary.images()[place.image]);
-
-  // The kernel may call any device function of its cubin.
-  bool failed = false;
-  for (size_t index = 0; index < loaded.cubin().kernels().size(); ++index) {
-    const KernelInfo& info = loaded.cubin().kernels()[index];
-    if (info.entry && info.name != place.name) continue;
-    const Kernel kernel = lift_kernel(loaded.cubin(), index, Lift::analysis);
-    Diagnostics diagnostics;
-    run_checks(KernelAnalysis(kernel), diagnostics, Severity::error);
-    for (Diagnostic& item : diagnostics.items) {
-      if (item.hazard && options.source.force) item.severity = Severity::warning;
-    }
-    failed |= print_diagnostics(binary.path(), kernel, diagnostics);
-  }
-  if (failed) return {};
-  return RunnableKernel{binary.path(), std::string(loaded.bytes()), place.name};
-}
-
 std::optional<RunnableKernel> from_source(SourceFile file, const std::string& twin,
                                           const RunOptions& options) {
   RunnableKernel runnable{.label = file.path};
@@ -106,11 +77,41 @@ std::optional<RunnableKernel> prepare(const std::string& path, const std::string
                                       const RunOptions& options) {
   refuse_to_save_over(path, options);
   const MappedFile file(path);
-  if (is_binary(file.bytes())) return from_binary(BinaryFile(path, file.bytes()), twin, options);
-  return from_source({path, std::string(file.bytes())}, twin, options);
+  if (!is_binary(file.bytes())) return from_source({path, std::string(file.bytes())}, twin, options);
+  std::optional<ChosenKernel> chosen = choose_runnable(BinaryFile(path, file.bytes()), twin, options);
+  return chosen ? std::optional(std::move(chosen->kernel)) : std::nullopt;
 }
 
 }  // namespace
+
+std::optional<ChosenKernel> choose_runnable(const BinaryFile& binary, const std::string& twin,
+                                            const RunOptions& options) {
+  const Arch wanted = wanted_arch(binary, options);
+  std::vector<KernelPlace> places = binary.kernel_places(binary.cubins(wanted));
+  std::ranges::stable_sort(places, std::greater(), [&](const KernelPlace& place) {
+    return image_rank(binary.images()[place.image].arch, wanted);
+  });
+  const std::vector<std::string> names = kernel_names(places);
+  const KernelPlace& place =
+      *std::ranges::find(places, choose(names, twin, options.kernel, binary.path()), &KernelPlace::name);
+  const LoadedCubin loaded(binary.images()[place.image]);
+
+  // The kernel may call any device function of its cubin.
+  bool failed = false;
+  for (size_t index = 0; index < loaded.cubin().kernels().size(); ++index) {
+    const KernelInfo& info = loaded.cubin().kernels()[index];
+    if (info.entry && info.name != place.name) continue;
+    const Kernel kernel = lift_kernel(loaded.cubin(), index, Lift::analysis);
+    Diagnostics diagnostics;
+    run_checks(KernelAnalysis(kernel), diagnostics, Severity::error);
+    for (Diagnostic& item : diagnostics.items) {
+      if (item.hazard && options.source.force) item.severity = Severity::warning;
+    }
+    failed |= print_diagnostics(binary.path(), kernel, diagnostics);
+  }
+  if (failed) return {};
+  return ChosenKernel{{binary.path(), std::string(loaded.bytes()), place.name}, place.image};
+}
 
 int run_run(const RunOptions& options) {
   const std::optional<RunnableKernel> kernel = prepare(options.file, "", options);

@@ -15,6 +15,7 @@ namespace {
 enum Status {
   success = 0,
   no_device = 100,
+  not_found = 500,
   not_ready = 600,
   illegal_address = 700,
   illegal_instruction = 715,
@@ -115,10 +116,23 @@ GpuContext::~GpuContext() {
   if (!hung_ && destroy != nullptr) reinterpret_cast<int (*)(void*)>(destroy)(context_);
 }
 
-void* GpuContext::load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared) {
+void* GpuContext::load(const std::string& cubin) {
   void* module = nullptr;
-  void* function = nullptr;
   call("the driver refuses the cubin", "cuModuleLoadData", &module, cubin.data());
+  return module;
+}
+
+std::optional<DeviceAddress> GpuContext::find_variable(void* module, const std::string& name) {
+  DeviceAddress address = 0;
+  size_t size = 0;
+  const int status = try_call("cuModuleGetGlobal_v2", &address, &size, module, name.c_str());
+  if (status == not_found) return {};
+  check(status, "cannot reach the variable " + name);
+  return address;
+}
+
+void* GpuContext::find_kernel(void* module, const std::string& name, uint64_t threads, uint32_t shared) {
+  void* function = nullptr;
   call("the driver does not find the kernel", "cuModuleGetFunction", &function, module, name.c_str());
   const int thread_limit = attribute("cuFuncGetAttribute", most_threads, function);
   if (threads > static_cast<uint64_t>(thread_limit)) {

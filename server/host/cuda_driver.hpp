@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,8 +37,11 @@ class GpuContext {
   GpuContext& operator=(const GpuContext&) = delete;
   ~GpuContext();
 
+  // Returns the module.
+  void* load(const std::string& cubin);
   // Also throws if the GPU cannot give the kernel blocks of that many threads and shared bytes.
-  void* load(const std::string& cubin, const std::string& name, uint64_t threads, uint32_t shared);
+  void* find_kernel(void* module, const std::string& name, uint64_t threads, uint32_t shared);
+  std::optional<DeviceAddress> find_variable(void* module, const std::string& name);
   DeviceAddress allocate(size_t size);
   void upload(DeviceAddress to, std::string_view bytes);
   std::string download(DeviceAddress from, size_t size);

@@ -3,36 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/cubin/cubin.hpp"
-#include "server/host/cuda_arguments.hpp"
+#include "server/host/cuda_bench.hpp"
 #include "server/host/files.hpp"
-#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr uint32_t max_repeat = 100'000;
-
-std::vector<Parameter> parameters_of(const RunnableKernel& kernel) {
-  const Cubin cubin(kernel.cubin);
-  const std::optional<size_t> index = cubin.find_kernel(kernel.name);
-  if (!index || !cubin.kernels()[*index].entry) {
-    throw Error(
-        fmt::format("{} of {} is not a kernel that can be launched", demangle(kernel.name), kernel.label));
-  }
-  std::vector<Parameter> parameters = cubin.kernels()[*index].parameters;
-  for (size_t position = 0; position < std::min(parameters.size(), kernel.parameter_names.size());
-       ++position) {
-    parameters[position].name = kernel.parameter_names[position];
-  }
-  return parameters;
-}
 
 void require_same_parameters(const std::vector<Parameter>& own, const RunnableKernel& other) {
   const std::vector<Parameter> others = parameters_of(other);
@@ -61,80 +43,6 @@ Save parse_save(std::string_view text, const std::vector<Buffer>& buffers) {
   return {static_cast<size_t>(found - buffers.begin()), std::string(path)};
 }
 
-// One of the kernels, and what became of it.
-struct Contestant {
-  const RunnableKernel* kernel = nullptr;
-  DriverLaunch launch;
-  std::vector<std::optional<std::string>> results;  // by buffer; empty where it is unchanged
-  std::vector<double> times;
-
-  std::string_view result(const std::vector<Buffer>& buffers, size_t index) const {
-    return results[index] ? *results[index] : buffers[index].bytes;
-  }
-  double median() const { return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2; }
-};
-
-// Every launch starts from the same inputs, at the same addresses.
-class Bench {
- public:
-  Bench(GpuContext& gpu, const LaunchArguments& arguments, double timeout)
-      : gpu_(gpu), buffers_(arguments.buffers), block_(arguments.block), timeout_(timeout) {
-    for (const Buffer& buffer : buffers_) {
-      const DeviceAddress address = addresses_.emplace_back(gpu.allocate(buffer.bytes.size()));
-      gpu.upload(address, buffer.bytes);
-      std::memcpy(&block_[buffer.offset], &address, sizeof address);
-    }
-    originals_.resize(buffers_.size());
-  }
-
-  void run_once(Contestant& contestant) {
-    contestant.launch.parameters = block_;
-    start(contestant);
-    gpu_.finish(timeout_);
-    contestant.results.resize(buffers_.size());
-    for (size_t index = 0; index < buffers_.size(); ++index) {
-      std::string bytes = gpu_.download(addresses_[index], buffers_[index].bytes.size());
-      if (bytes == buffers_[index].bytes) continue;
-      if (originals_[index] == 0) {
-        originals_[index] = gpu_.allocate(bytes.size());
-        gpu_.upload(originals_[index], buffers_[index].bytes);
-      }
-      contestant.results[index] = std::move(bytes);
-    }
-  }
-
-  // They take turns, so that a drifting clock is the same for both.
-  void time(std::vector<Contestant>& contestants, uint32_t repeat) {
-    constexpr uint32_t batch = 32;  // with too many launches queued, the driver blocks with no timeout
-    for (uint32_t done = 0; done < repeat; done += batch) {
-      for (uint32_t round = done; round < std::min(repeat, done + batch); ++round) {
-        for (const Contestant& contestant : contestants) start(contestant);
-      }
-      const std::vector<double> times = gpu_.finish(timeout_);
-      for (size_t index = 0; index < times.size(); ++index) {
-        contestants[index % contestants.size()].times.push_back(times[index]);
-      }
-    }
-    for (Contestant& contestant : contestants) std::ranges::sort(contestant.times);
-  }
-
- private:
-  void start(const Contestant& contestant) {
-    for (size_t index = 0; index < buffers_.size(); ++index) {
-      if (originals_[index] != 0)
-        gpu_.copy(addresses_[index], originals_[index], buffers_[index].bytes.size());
-    }
-    gpu_.start(contestant.launch);
-  }
-
-  GpuContext& gpu_;
-  const std::vector<Buffer>& buffers_;
-  std::string block_;
-  double timeout_;
-  std::vector<DeviceAddress> addresses_;
-  std::vector<DeviceAddress> originals_;  // of the buffers that a kernel changes, else 0
-};
-
 std::string describe_results(const std::vector<Buffer>& buffers, const Contestant& own, uint32_t shown) {
   std::string text;
   for (size_t index = 0; index < buffers.size(); ++index) {
@@ -146,72 +54,50 @@ std::string describe_results(const std::vector<Buffer>& buffers, const Contestan
     }
     text += shown < buffer.count() ? " ...\n" : "\n";
   }
+  for (const DeviceVariable& variable : own.variables) {
+    if (variable.result) text += fmt::format("the variable {} changed\n", demangle(variable.name));
+  }
   return text.empty() ? "no buffer changed\n" : text;
 }
 
-std::string describe_time(const Contestant& contestant) {
+std::string describe_time(const Contestant& contestant, const Times& times) {
   return fmt::format("{}: median {:.2f} us of {} launches (fastest {:.2f}, slowest {:.2f})\n",
-                     contestant.kernel->label, contestant.median(), contestant.times.size(),
-                     contestant.times.front(), contestant.times.back());
+                     contestant.label, median(times), times.size(), std::ranges::min(times),
+                     std::ranges::max(times));
 }
 
-struct Comparison {
-  bool identical = true;
-  std::string differences;  // one line for each buffer
-};
-
-void compare(const Buffer& buffer, std::string_view own, std::string_view other, double tolerance,
-             Comparison& out) {
-  if (own == other) return;
-  out.identical = false;
-  const ElementType& type = *buffer.type;
-  // Relative to the largest value, since a sum that nearly cancels has no small relative error.
-  double scale = 0;
-  for (size_t at = 0; at < buffer.count(); ++at) {
-    const double size = std::abs(type.value_of(type.element(other, at)));
-    if (std::isfinite(size)) scale = std::max(scale, size);
-  }
-  size_t count = 0;
-  size_t first = 0;
-  double largest = 0;
-  for (size_t at = 0; at < buffer.count(); ++at) {
-    if (type.element(own, at) == type.element(other, at)) continue;
-    const double a = type.value_of(type.element(own, at));
-    const double b = type.value_of(type.element(other, at));
-    const double gap = std::abs(a - b);
-    if (type.is_float() && tolerance > 0 && (gap <= tolerance * scale || (std::isnan(a) && std::isnan(b))))
-      continue;
-    if (count++ == 0) first = at;
-    largest = std::isnan(gap) ? INFINITY : std::max(largest, gap);
-  }
-  if (count == 0) return;
-  out.differences +=
-      fmt::format("{} differs in {} of {} values, by up to {:g}; the first is [{}], {} against {}\n",
-                  buffer.name, count, buffer.count(), largest, first, type.text_of(type.element(own, first)),
-                  type.text_of(type.element(other, first)));
-}
-
-void describe_contest(const std::vector<Buffer>& buffers, const Contestant& own, const Contestant& other,
-                      double tolerance, RunOutcome& out) {
-  if (!own.times.empty() && own.median() > 0) {
-    out.text +=
-        fmt::format("speed: {:.3f} times that of {}\n", other.median() / own.median(), other.kernel->label);
-  }
-  Comparison comparison;
-  for (size_t index = 0; index < buffers.size(); ++index) {
-    compare(buffers[index], own.result(buffers, index), other.result(buffers, index), tolerance, comparison);
-  }
-  out.agrees = comparison.differences.empty();
-  if (!out.agrees) {
-    out.text += comparison.differences;
-  } else if (comparison.identical) {
-    out.text += "outputs are identical\n";
-  } else {
-    out.text += fmt::format("outputs agree within {:g}\n", tolerance);
-  }
+// The control is the other kernel loaded a second time. It shows how far two equal kernels can seem to
+// differ.
+std::string describe_speed(const Speed& speed, const Speed& control, const std::string& other) {
+  std::string text = fmt::format("speed: {:.3f} times that of {}", speed.ratio, other);
+  if (speed.has_interval())
+    text += fmt::format(" (95% interval {:.3f} to {:.3f}){}", speed.least, speed.most,
+                        speed.differs_from(control) ? "" : ", which is within the noise");
+  return text + fmt::format("\ncontrol: {} against itself gives {}\n", other, control.text());
 }
 
 }  // namespace
+
+std::vector<Parameter> parameters_of(const RunnableKernel& kernel) {
+  const Cubin cubin(kernel.cubin);
+  const std::optional<size_t> index = cubin.find_kernel(kernel.name);
+  if (!index || !cubin.kernels()[*index].entry) {
+    throw Error(
+        fmt::format("{} of {} is not a kernel that can be launched", demangle(kernel.name), kernel.label));
+  }
+  std::vector<Parameter> parameters = cubin.kernels()[*index].parameters;
+  for (size_t position = 0; position < std::min(parameters.size(), kernel.parameter_names.size());
+       ++position) {
+    parameters[position].name = kernel.parameter_names[position];
+  }
+  return parameters;
+}
+
+DriverLaunch launch_shape(const LaunchOptions& options) {
+  return {.grid = parse_dimensions(options.grid, "--grid"),
+          .block = parse_dimensions(options.block, "--block"),
+          .shared = options.shared};
+}
 
 Arch gpu_arch(int device) { return gpu_info(device).arch; }
 
@@ -220,47 +106,38 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
   const std::vector<Parameter> parameters = parameters_of(kernel);
   if (against != nullptr) require_same_parameters(parameters, *against);
   if (options.repeat > max_repeat) throw Error(fmt::format("--repeat may be at most {}", max_repeat));
-  const DriverLaunch shape{.grid = parse_dimensions(options.grid, "--grid"),
-                           .block = parse_dimensions(options.block, "--block"),
-                           .shared = options.shared};
+  const DriverLaunch shape = launch_shape(options);
   const LaunchArguments arguments = parse_arguments(options.arguments, parameters, options.seed);
   std::vector<Save> saves;
   saves.reserve(options.saves.size());
   for (const std::string& text : options.saves) saves.push_back(parse_save(text, arguments.buffers));
 
-  std::vector<Contestant> contestants{{&kernel, shape}};
-  if (against != nullptr) contestants.push_back({against, shape});
-  const GpuInfo info = gpu_info(options.device);
-  for (const Contestant& contestant : contestants) {
-    const Arch arch = Cubin(contestant.kernel->cubin).arch();
-    if (runs_on(arch, info.arch)) continue;
-    throw Error(fmt::format("{} is for {}, but the GPU ({}) is {}", contestant.kernel->label, arch.name(),
-                            info.name, info.arch.name()));
-  }
+  Bench bench(arguments, shape, options);
+  std::vector<Contestant> entered{bench.enter(kernel)};
+  while (against != nullptr && entered.size() < 3) entered.push_back(bench.enter(*against));
+  std::vector<const Contestant*> contestants;
+  for (const Contestant& contestant : entered) contestants.push_back(&contestant);
+  const std::vector<Times> times = bench.time(contestants, options.repeat);
 
-  GpuContext gpu(options.device);
-  Bench bench(gpu, arguments, options.timeout);
-  const uint64_t plane = std::min<uint64_t>(uint64_t{shape.block[0]} * shape.block[1], UINT32_MAX);
-  for (Contestant& contestant : contestants) {
-    try {
-      contestant.launch.function =
-          gpu.load(contestant.kernel->cubin, contestant.kernel->name, plane * shape.block[2], options.shared);
-      bench.run_once(contestant);
-    } catch (const Error& error) {
-      throw Error(contestant.kernel->label + ": " + error.what());
-    }
-  }
-  bench.time(contestants, options.repeat);
-
-  const Contestant& own = contestants.front();
-  for (const Save& save : saves) write_file(save.path, own.result(arguments.buffers, save.buffer));
-  RunOutcome outcome{fmt::format("{} on {} ({})\n", demangle(kernel.name), info.name, info.arch.name())};
+  const Contestant& own = entered[0];
+  for (const Save& save : saves) write_file(save.path, bench.result(own, save.buffer));
+  RunOutcome outcome{
+      fmt::format("{} on {} ({})\n", demangle(kernel.name), bench.gpu().name, bench.gpu().arch.name())};
   outcome.text += describe_results(arguments.buffers, own, options.print);
-  for (const Contestant& contestant : contestants) {
-    if (!contestant.times.empty()) outcome.text += describe_time(contestant);
-  }
-  if (against != nullptr)
-    describe_contest(arguments.buffers, own, contestants.back(), options.tolerance, outcome);
+  for (size_t at = 0; at < std::min<size_t>(entered.size(), 2) && options.repeat > 0; ++at)
+    outcome.text += describe_time(entered[at], times[at]);
+  if (against == nullptr) return outcome;
+
+  if (options.repeat > 0)
+    outcome.text +=
+        describe_speed(speed_of(times[0], times[1]), speed_of(times[2], times[1]), against->label);
+  const Comparison comparison = bench.compare(own, entered[1]);
+  outcome.agrees = comparison.differences.empty();
+  outcome.text += !outcome.agrees        ? comparison.differences
+                  : comparison.identical ? "outputs are identical\n"
+                                         : fmt::format("outputs agree within {:g}\n", options.tolerance);
+  if (!outcome.agrees && !bench.compare(entered[2], entered[1]).differences.empty())
+    outcome.text += fmt::format("{} also differs from itself from run to run\n", against->label);
   return outcome;
 }
 

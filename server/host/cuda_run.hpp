@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/isa/arch.hpp"
+#include "core/program/kernel.hpp"
+#include "server/host/cuda_driver.hpp"
 
 namespace warpsmith {
 
@@ -43,6 +44,9 @@ struct RunOutcome {
 RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* against,
                       const LaunchOptions& options);
 
+std::vector<Parameter> parameters_of(const RunnableKernel& kernel);
+// Without the function and its parameters.
+DriverLaunch launch_shape(const LaunchOptions& options);
 Arch gpu_arch(int device);
 
 }  // namespace warpsmith

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "server/host/cuda_arguments.hpp"
-#include "server/host/cuda_run.hpp"
+#include "server/host/cuda_bench.hpp"
 #include "server/host/files.hpp"
 #include "server/host/image_choice.hpp"
 #include "tests/support/paths.hpp"
@@ -17,12 +17,8 @@ using test::contains;
 using Words = std::vector<std::string>;
 
 ProcessResult run(Words arguments, const std::string& behaviour = "") {
-  const std::string program = test::program_path();
-  const std::string folder = program.substr(0, program.rfind('/'));
-  arguments.insert(arguments.begin(), {program, "run"});
-  return run_process(arguments, {.time_limit_ms = 60'000,
-                                 .environment = Words{"LD_LIBRARY_PATH=" + folder + "/mock_cuda",
-                                                      "MOCK_CUDA=" + behaviour}});
+  arguments.insert(arguments.begin(), "run");
+  return test::run_on_mock_gpu(arguments, behaviour);
 }
 
 std::string add_cubin(const std::string& arch = "sm_90") {
@@ -82,6 +78,43 @@ TEST_CASE("--against compares outputs and times") {
   CHECK(contains(other.output, "speed: 2.000 times"));
   CHECK(contains(other.output, "differs in 4 of 4 values, by up to 2.5; the first is [0], 0 against 2.5"));
   CHECK(run(add_with({"--against", add_cubin(), "--tolerance", "0.5"}, product)).succeeded());
+}
+
+TEST_CASE("a comparison has an interval and a control, and says when a difference is noise") {
+  const TemporaryFolder folder;
+  const ProcessResult same = run(add_with({"--against", add_cubin()}));
+  CHECK(contains(same.output, "(95% interval 1.000 to 1.000), which is within the noise"));
+  CHECK(contains(same.output, "against itself gives 1.000 (1.000 to 1.000)"));
+  CHECK(contains(run(add_with({"--against", add_cubin()}, edited_add(folder, "FADD", "FMUL"))).output,
+                 "(95% interval 2.000 to 2.000)\n"));
+  CHECK(contains(run(add_with({"--against", add_cubin()}), "unsteady").output,
+                 "also differs from itself from run to run"));
+}
+
+TEST_CASE("the interval of a speed comes from the ranks of the rounds") {
+  Times own(100, 1), other;
+  for (int round = 1; round <= 100; ++round) other.push_back(round);
+  const Speed speed = speed_of(own, other);
+  CHECK(speed.ratio == 50.5);
+  CHECK(speed.least == 40);
+  CHECK(speed.most == 61);
+  CHECK_FALSE(speed_of({1, 1, 1}, {2, 2, 2}).has_interval());
+}
+
+TEST_CASE("variables are put back before each launch, and compared") {
+  const TemporaryFolder folder;
+  const auto kernel = [&](const std::string& name, const std::string& opcode) {
+    write_file(folder.path(name), ".arch sm_90\n.data global, 4\n.object count, 0, 4\n.kernel k\n" + opcode +
+                                      " R0, RZ, RZ;\nEXIT;\n");
+    return folder.path(name);
+  };
+  const ProcessResult same = run({kernel("a.sass", "FADD"), "--against", kernel("b.sass", "FADD")});
+  INFO(same.errors, same.output);
+  CHECK(same.succeeded());
+  CHECK(contains(same.output, "the variable count changed"));
+  const ProcessResult other = run({kernel("a.sass", "FADD"), "--against", kernel("b.sass", "FMUL")});
+  CHECK(other.status == 1);
+  CHECK(contains(other.output, "the variable count differs, first at byte 0"));
 }
 
 TEST_CASE("a hazard is refused unless forced, in a source and in a cubin") {

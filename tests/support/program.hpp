@@ -16,4 +16,7 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
+// The built program with the driver of tests/support/mock_cuda, which `behaviour` can make misbehave.
+ProcessResult run_on_mock_gpu(std::vector<std::string> arguments, const std::string& behaviour = "");
+
 }  // namespace warpsmith::test

@@ -1,6 +1,8 @@
 // A stand-in for libcuda.so.1: one sm_90 GPU whose memory is the heap. It runs no SASS. A launch treats the
 // first three buffers among its parameters as floats and writes a + b to the third, or a * b if the cubin
-// holds an FMUL. MOCK_CUDA in the environment makes it misbehave: no-gpu, fault or hang.
+// holds an FMUL, and marks each variable that was asked for. MOCK_CUDA in the environment
+// makes it misbehave: no-gpu, fault, hang or unsteady. With rewrites-faster or rewrites-wrong, that is what
+// happens to code which differs from the first that was loaded.
 #include <elf.h>
 #include <algorithm>
 #include <cstdint>
@@ -20,15 +22,19 @@ bool told_to(std::string_view behaviour) {
 
 struct Module {
   bool multiplies = false;
+  size_t code = 0;  // a hash
+  bool idles = false;
+  std::vector<uint64_t> variables;
 };
 
 std::map<uint64_t, std::vector<char>> memory;
 std::list<Module> modules;
-std::list<float> events;
-float clock_ms = 0;
+std::list<double> events;
+double clock_ms = 0;
 int shared_limit = 48 * 1024;
 
-bool holds_fmul(const char* image) {
+Module read_module(const char* image) {
+  Module module;
   Elf64_Ehdr header{};
   std::memcpy(&header, image, sizeof header);
   for (size_t index = 0; index < header.e_shnum; ++index) {
@@ -38,10 +44,11 @@ bool holds_fmul(const char* image) {
     for (size_t offset = 0; offset < section.sh_size; offset += 16) {
       uint16_t low = 0;
       std::memcpy(&low, image + section.sh_offset + offset, sizeof low);
-      if ((low & 0xfff) == 0x220) return true;
+      module.multiplies |= (low & 0xfff) == 0x220;
     }
+    module.code ^= std::hash<std::string_view>()({image + section.sh_offset, section.sh_size});
   }
-  return false;
+  return module;
 }
 
 template <class T>
@@ -71,9 +78,12 @@ int cuCtxCreate_v2(void** context, unsigned, int) { return give<void*>(context, 
 int cuCtxDestroy_v2(void*) { return 0; }
 
 int cuModuleLoadData(Module** module, const char* image) {
-  return give(module, &modules.emplace_back(Module{holds_fmul(image)}));
+  return give(module, &modules.emplace_back(read_module(image)));
 }
-int cuModuleGetFunction(Module** function, Module* module, const char*) { return give(function, module); }
+int cuModuleGetFunction(Module** function, Module* module, const char* name) {
+  module->idles = std::string_view(name) == "idle";
+  return give(function, module);
+}
 int cuFuncGetAttribute(int* value, int which, Module*) {
   return give(value, which == 0 ? 1024 : which == 4 ? 16 : 0);
 }
@@ -82,6 +92,11 @@ int cuFuncSetAttribute(Module*, int, int value) { return give(&shared_limit, val
 int cuMemAlloc_v2(uint64_t* address, size_t size) {
   *address = (memory.size() + 1) << 40;
   memory[*address].resize(size);
+  return 0;
+}
+int cuModuleGetGlobal_v2(uint64_t* address, size_t*, Module* module, const char*) {
+  cuMemAlloc_v2(address, 1 << 16);
+  module->variables.push_back(*address);
   return 0;
 }
 int cuMemcpyHtoD_v2(uint64_t to, const void* from, size_t size) {
@@ -99,7 +114,18 @@ int cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t size) {
 int cuLaunchKernel(Module* function, unsigned grid, unsigned, unsigned, unsigned block, unsigned, unsigned,
                    unsigned shared, void*, void**, void** extra) {
   if (static_cast<int>(shared) > shared_limit) return 1;
-  clock_ms += function->multiplies ? 0.25F : 0.5F;
+  clock_ms += 0.004;
+  if (function->idles) return 0;
+  static const size_t first_code = function->code;
+  static float launches = 0;
+  const bool rewritten = function->code != first_code;
+  const float error = told_to("unsteady") ? ++launches : rewritten && told_to("rewrites-wrong") ? 1 : 0;
+  clock_ms += (function->multiplies ? 0.25 : 0.5) / (rewritten && told_to("rewrites-faster") ? 1.05 : 1);
+  for (const uint64_t variable : function->variables) {
+    // A kernel that was not given its variables back faults.
+    if (memory[variable][0] != 0) return 700;
+    memory[variable][0] = function->multiplies ? 2 : 1;
+  }
   std::vector<std::vector<char>*> buffers;
   const size_t size = extra == nullptr ? 0 : *static_cast<size_t*>(extra[3]);
   for (size_t offset = 0; offset + 8 <= size; offset += 8) {
@@ -115,17 +141,17 @@ int cuLaunchKernel(Module* function, unsigned grid, unsigned, unsigned, unsigned
     float b = 0;
     std::memcpy(&a, buffers[0]->data() + offset, 4);
     std::memcpy(&b, buffers[1]->data() + offset, 4);
-    const float result = function->multiplies ? a * b : a + b;
+    const float result = (function->multiplies ? a * b : a + b) + error;
     std::memcpy(buffers[2]->data() + offset, &result, 4);
   }
   return 0;
 }
 
-int cuEventCreate(float** event, unsigned) { return give(event, &events.emplace_back()); }
-int cuEventRecord(float* event, void*) { return give(event, clock_ms); }
-int cuEventQuery(float*) { return told_to("fault") ? 700 : told_to("hang") ? 600 : 0; }
-int cuEventElapsedTime(float* milliseconds, const float* begin, const float* end) {
-  return give(milliseconds, *end - *begin);
+int cuEventCreate(double** event, unsigned) { return give(event, &events.emplace_back()); }
+int cuEventRecord(double* event, void*) { return give(event, clock_ms); }
+int cuEventQuery(double*) { return told_to("fault") ? 700 : told_to("hang") ? 600 : 0; }
+int cuEventElapsedTime(float* milliseconds, const double* begin, const double* end) {
+  return give(milliseconds, static_cast<float>(*end - *begin));
 }
-int cuEventDestroy_v2(float*) { return 0; }
+int cuEventDestroy_v2(double*) { return 0; }
 }
