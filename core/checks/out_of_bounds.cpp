@@ -39,10 +39,11 @@ std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
     Operation operation;
     decode_memory_operation(analysis.kernel().arch, instruction, analysis.accesses()[index], operation);
     if (!operation.memory) continue;
-    if (!bounds) bounds.emplace(analysis);
+    if (!bounds) bounds.emplace(analysis.kernel(), analysis.accesses(), analysis.flow());
     for (const Address& address : operation.memory->addresses) {
       const Interval value = bounds->of(index, address);
-      if (value.aligned_bits > 0 || value.bounded())
+      // Of the words in constant memory, only the start of the stack is known to be aligned.
+      if ((value.base == 0 || value.on_stack) && (value.aligned_bits > 0 || value.bounded()))
         found.push_back({instruction.place(instruction.operands[address.operand].range), address.space, value,
                          operation.memory->bytes});
     }

@@ -23,6 +23,7 @@ constexpr Column<int Chip::*> numbers[] = {
     {"zero_stall_cycles", &Chip::zero_stall_cycles},
     {"yield_cycles", &Chip::yield_cycles},
     {"yield_from_stall", &Chip::yield_from_stall},
+    {"yield_period", &Chip::yield_period},
     {"bank_count", &Chip::bank_count},
     {"jump_cycles", &Chip::jump_cycles},
     {"stack_register", &Chip::stack_register},

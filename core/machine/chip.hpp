@@ -18,6 +18,7 @@ struct Chip {
   bool latencies_measured = false;     // on the chip itself, so that a shorter distance is known to be a risk
   bool loose_hand_scheduling = false;
   int yield_from_stall = 0;  // ptxas sets the yield flag on a stall this long
+  int yield_period = 0;      // it also lets other warps in at the first gap after this many cycles
 
   int bank_count = 0;          // a register's bank is its number modulo this
   int bank_ports = 0;          // registers that one bank delivers in a cycle

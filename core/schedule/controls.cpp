@@ -277,12 +277,33 @@ void start_controls(Kernel& kernel) {
   }
 }
 
+bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open) {
+  const Chip& rule = chip(kernel.arch);
+  bool changed = false;
+  int since = 0;
+  for (size_t index = 0; index < open.size() && rule.yield_period != 0; ++index) {
+    Instruction& instruction = kernel.instructions[index];
+    Control& control = instruction.control;
+    since += control.stall;
+    if (open[index] && !control.yield && since >= rule.yield_period && control.stall >= rule.yield_cycles &&
+        holds_pipe(kernel.arch, traits(kernel.arch, instruction)) &&
+        traits(kernel.arch, instruction).effect == Effect::none &&
+        traits(kernel.arch, instruction).pipe != Pipe::tensor &&
+        std::ranges::none_of(instruction.operands, &Operand::reuse))
+      changed = control.yield = true;
+    if (control.yield) since = 0;
+  }
+  return changed;
+}
+
 void set_stall(Arch arch, Instruction& instruction, int stall) {
   // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
   const int long_gap = chip(arch).yield_from_stall;
   const bool keeps_sources =
       chip(arch).yield_voids_reuse && std::ranges::any_of(instruction.operands, &Operand::reuse);
-  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction);
+  // Matrix instructions of one warp run best back to back.
+  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction) &&
+                    traits(arch, instruction).pipe != Pipe::tensor;
   if (drains(arch, instruction)) stall = 0;
   instruction.control = with_stall(arch, instruction.control, stall);
   instruction.control.yield |= pays;

@@ -31,6 +31,11 @@ std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> ed
 // Gives each line with no control code its least stall, or 0 where it can issue with the next.
 void start_controls(Kernel& kernel);
 
+// A warp that never yields keeps its scheduler from the others, whose instructions could fill its gaps. Sets
+// the flag now and then on the lines that are `open`, where it costs no cycle and no reuse. Returns whether
+// it set any.
+bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open);
+
 // Sets the stall, and the yield flag where it is needed or likely to pay. A written flag stays.
 void set_stall(Arch arch, Instruction& instruction, int stall);
 

@@ -1,6 +1,7 @@
 #include "core/schedule/dependences.hpp"
 
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "core/machine/chip.hpp"
@@ -18,6 +19,9 @@ constexpr int context_cycles = 32;
 constexpr size_t max_guarded_writes = 4;
 // Keeps a load ahead of arithmetic in the ranking, without hiding the differences between chains.
 constexpr int max_urgency = 12;
+
+// Keeps the time linear: how many earlier accesses to memory an address is compared with.
+constexpr size_t max_compared_accesses = 24;
 
 constexpr int space_count = 7;
 constexpr int queue_count = 9;
@@ -61,10 +65,12 @@ bool reads_counter(const Instruction& instruction) {
 // Positions count through the code before the block, the block, and the code after it.
 class GraphBuilder {
  public:
-  GraphBuilder(const Kernel& kernel, const AccessTable& accesses, const ScheduleBlock& block)
+  GraphBuilder(const Kernel& kernel, const AccessTable& accesses, const ScheduleBlock& block,
+               std::function<bool(uint32_t, uint32_t)> may_overlap)
       : kernel_(kernel),
         accesses_(accesses),
         block_(block),
+        may_overlap_(std::move(may_overlap)),
         nodes_(block.span.end - block.span.begin),
         history_of_(first_variable_location + kernel.variables.size(), -1) {}
 
@@ -260,13 +266,42 @@ class GraphBuilder {
     if (instruction.control.wait_mask != 0) waits_.push_back(position);
   }
 
-  // Addresses are not compared: the threads of a warp may exchange data through different ones.
+  // A plain load or store follows only those that it may overlap. The threads of a warp may exchange data, so
+  // that must be ruled out for any two of them.
+  void follow_overlapping(Sequence& sequence, bool stores) {
+    const auto follows = [&](uint32_t position) {
+      const bool overlaps = std::ranges::binary_search(barriers_, position) ||
+                            may_overlap_(entries_[position].index, entries_.back().index);
+      if (overlaps) depend(position, Reason::memory);
+      return overlaps;
+    };
+    std::ranges::for_each(sequence.exclusive, follows);
+    if (stores) std::ranges::for_each(sequence.shared, follows);
+    (stores ? sequence.exclusive : sequence.shared).push_back(current());
+  }
+
+  bool is_plain(const Instruction& instruction) const {
+    const Traits& kind = traits(kernel_.arch, instruction);
+    return (kind.effect == Effect::load || kind.effect == Effect::store) &&
+           std::has_single_bit(reach(kind)) && has_trait(kernel_.arch, instruction, Trait::lane_addresses) &&
+           !has_trait(kernel_.arch, instruction, Trait::is_volatile);
+  }
+
   void add_memory(const Instruction& instruction, const Traits& kind) {
     const unsigned spaces = reach(kind);
     const bool changes =
         kind.effect != Effect::load || has_trait(kernel_.arch, instruction, Trait::is_volatile);
     for (int space = 0; space < space_count; ++space) {
-      if (((spaces >> space) & 1) != 0) follow(memory_[space], changes, Reason::memory);
+      if (((spaces >> space) & 1) == 0) continue;
+      Sequence& sequence = memory_[space];
+      const bool few =
+          sequence.exclusive.size() + (changes ? sequence.shared.size() : 0) < max_compared_accesses;
+      if (few && is_plain(instruction)) {
+        follow_overlapping(sequence, changes);
+      } else {
+        follow(sequence, changes, Reason::memory);
+        if (changes) barriers_.push_back(current());
+      }
     }
     // A wait may be there to let a load finish before other warps go on.
     if (kind.effect == Effect::fence) {
@@ -277,6 +312,7 @@ class GraphBuilder {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const ScheduleBlock& block_;
+  std::function<bool(uint32_t, uint32_t)> may_overlap_;
   std::vector<BlockLine> nodes_;
   std::vector<Entry> entries_;
   std::vector<int32_t> history_of_;  // by location
@@ -286,7 +322,8 @@ class GraphBuilder {
   std::array<Sequence, queue_count> queues_;
   std::array<Sequence, Control::scoreboard_count> scoreboards_;
   std::array<std::vector<uint32_t>, Control::scoreboard_count> last_setters_;
-  std::vector<uint32_t> waits_;  // since the last fence
+  std::vector<uint32_t> barriers_;  // accesses that all later ones of their spaces follow
+  std::vector<uint32_t> waits_;     // since the last fence
 };
 
 }  // namespace
@@ -322,7 +359,10 @@ std::vector<BlockLine> DependenceFinder::graph(const ScheduleBlock& block, const
                               &Edge::kind) > 0 ||
            flow_.blocks[flow_.block_of[position]].end != position + 1;
   };
-  GraphBuilder builder(kernel_, accesses_, block);
+  GraphBuilder builder(kernel_, accesses_, block, [this](uint32_t first, uint32_t second) {
+    if (!aliasing_) aliasing_.emplace(kernel_, accesses_, flow_);
+    return aliasing_->may_overlap(first, second);
+  });
 
   uint32_t first = begin;
   int cycles = 0;

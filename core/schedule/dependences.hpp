@@ -6,6 +6,7 @@
 #include "core/analysis/flow.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/machine/traits.hpp"
+#include "core/values/aliasing.hpp"
 
 namespace warpsmith {
 
@@ -53,7 +54,8 @@ class DependenceFinder {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const FlowGraph& flow_;
-  std::vector<Awaited> awaited_;  // by waiter
+  mutable std::optional<Aliasing> aliasing_;  // made when first needed
+  std::vector<Awaited> awaited_;              // by waiter
 };
 
 }  // namespace warpsmith

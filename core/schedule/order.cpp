@@ -12,6 +12,7 @@
 #include "core/program/print.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/dependences.hpp"
+#include "core/schedule/steady_loop.hpp"
 
 namespace warpsmith {
 namespace {
@@ -28,6 +29,7 @@ struct Problem {
   uint32_t begin = 0;
   std::vector<BlockLine> nodes;
   Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
+  InstructionSpan loop;                 // that the block is most of, if it is one basic block
   const Instruction* after = nullptr;   // the line after, if the last may pair with it
 };
 
@@ -142,11 +144,12 @@ Order written_order(size_t count) {
 }
 
 // Longest path to the end of the block first.
-Order critical_ranking(const Problem& problem, uint16_t Dependent::* length) {
+Order critical_ranking(const Problem& problem, uint16_t Dependent::* length, bool repeats = false) {
   std::vector<int> height(problem.nodes.size());
   for (size_t index = height.size(); index-- > 0;) {
     const BlockLine& node = problem.nodes[index];
-    height[index] = node.tail;
+    // In a loop the next iteration waits for a result, even if this one does not.
+    height[index] = repeats && node.kind->effect != Effect::store ? node.kind->typical_latency : node.tail;
     for (const Dependent& edge : node.dependents) {
       height[index] = std::max(height[index], height[edge.node] + std::max<int>(edge.*length, 1));
     }
@@ -212,7 +215,15 @@ Candidate evaluate(const Problem& problem, std::string_view name, Order order) {
   // To delay the first line, the code before the block must change.
   const int lead_in = timeline.cycle_for(order.front()) > timeline.soonest() ? 2 : 0;
   for (const uint32_t node : order) timeline.issue(node);
-  const int cycles = lead_in + timeline.end() + bank_cycles(problem, order);
+  int cycles = lead_in + timeline.end();
+  if (problem.loop.end != 0) {
+    Order body(problem.loop.end - problem.loop.begin);
+    std::iota(body.begin(), body.end(), problem.loop.begin);
+    std::ranges::transform(order, body.begin() + (problem.begin - problem.loop.begin),
+                           [&](uint32_t node) { return problem.begin + node; });
+    cycles = steady_cycles(problem.kernel, problem.accesses, body);
+  }
+  cycles += bank_cycles(problem, order);
   return {name, std::move(order), cycles};
 }
 
@@ -230,6 +241,9 @@ Candidate best_order(const Problem& problem, std::string* trace) {
   consider("written order with its gaps filled", list_schedule(problem, written));
   consider("loads and longest chains first",
            list_schedule(problem, critical_ranking(problem, &Dependent::urgency)));
+  if (problem.loop.end != 0)
+    consider("loads for the next iteration first",
+             list_schedule(problem, critical_ranking(problem, &Dependent::expected, true)));
   if (chip(problem.kernel.arch).dual_issue) {
     consider("longest chains first", list_schedule(problem, critical_ranking(problem, &Dependent::expected)));
     consider("latest deadlines last", list_schedule(problem, deadline_ranking(problem, best.order)));
@@ -332,6 +346,9 @@ Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
         kernel.instructions[result.order[begin - 1]].control.stall == 0) {
       problem.pairs_before = &kernel.instructions[result.order[begin - 1]];
     }
+    const InstructionSpan loop =
+        chip(kernel.arch).dual_issue ? InstructionSpan{} : simple_loop_around(flow, block.span);
+    if (loop.end - loop.begin <= 4 * (end - begin)) problem.loop = loop;
     if (end < limit && !has_label(kernel, end, end)) problem.after = &kernel.instructions[end];
 
     if (trace) {

@@ -1,6 +1,9 @@
 #include "core/schedule/schedule.hpp"
 
+#include <utility>
+
 #include "core/codec/codec.hpp"
+#include "core/cost/cost.hpp"
 #include "core/schedule/allocate.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/order.hpp"
@@ -44,7 +47,8 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
   if (options.trace) *options.trace += trace;
 }
 
-void work_out_controls(Kernel& kernel) {
+// Returns which lines of the result had no control code.
+std::vector<bool> work_out_controls(Kernel& kernel) {
   std::vector<Editability> editability(kernel.instructions.size(), Editability::kept);
   for (const ScheduleBlock& block : kernel.blocks) {
     std::fill(editability.begin() + block.span.begin, editability.begin() + block.span.end,
@@ -54,11 +58,72 @@ void work_out_controls(Kernel& kernel) {
     if (is_missing(kernel.instructions[index])) editability[index] = Editability::open;
   }
   const std::vector<int32_t> former = assign_controls(kernel, editability);
+  std::vector<bool> open(former.size());
   for (size_t index = 0; index < former.size(); ++index) {
+    open[index] = former[index] >= 0 && editability[former[index]] == Editability::open;
     if (former[index] >= 0 && editability[former[index]] != Editability::kept) {
       kernel.instructions[index].control_origin = ControlOrigin::worked_out;
     }
   }
+  return open;
+}
+
+void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diagnostics* reports) {
+  const bool reuse = options.automatic_reuse && !kernel.reuse_written;
+  order_and_allocate(kernel, options, {.banks = options.bank_aware, .automatic_reuse = reuse}, reports);
+  const std::vector<bool> open = controls ? work_out_controls(kernel) : std::vector<bool>();
+  if (!reuse) return;
+  const AccessTable accesses(kernel);
+  flag_reuse(kernel, accesses);
+  if (let_other_warps_in(kernel, open)) flag_reuse(kernel, accesses);
+}
+
+std::vector<uint32_t> loop_cycles(Kernel& kernel) {
+  Diagnostics ignored;
+  encode_kernel(kernel, ignored);
+  const KernelAnalysis analysis(kernel);
+  std::vector<uint32_t> cycles;
+  for (const RegionCost& loop : cost_of(analysis).loops) cycles.push_back(loop.cycles);
+  return cycles;
+}
+
+// An order is chosen before there are registers and scoreboards, which may then spoil it. So the result is
+// compared with the written order, and the blocks of a loop that got slower keep that.
+void keep_loops_fast(Kernel& scheduled, const Kernel& start, ScheduleOptions options) {
+  const FlowGraph flow = build_flow(start);
+  const auto loop_of = [&](const ScheduleBlock& block) {
+    return block.span.begin < block.span.end ? flow.blocks[flow.block_of[block.span.begin]].loop : -1;
+  };
+  const auto has_moved = [&](const ScheduleBlock& block) {
+    const auto lines =
+        std::span(scheduled.instructions).subspan(block.span.begin, block.span.end - block.span.begin);
+    return !std::ranges::is_sorted(lines, {}, [](const Instruction& own) { return own.offset; });
+  };
+  if (std::ranges::none_of(scheduled.blocks, has_moved) ||
+      std::ranges::all_of(start.blocks, [&](const ScheduleBlock& block) { return loop_of(block) < 0; }))
+    return;
+  std::string* const trace = std::exchange(options.trace, nullptr);
+  const auto with_written_order = [&](auto keeps) -> std::optional<Kernel> {
+    Kernel own = start;
+    for (ScheduleBlock& block : own.blocks) {
+      if (loop_of(block) >= 0 && keeps(loop_of(block))) block.ordered = {block.span};
+    }
+    Diagnostics faults;
+    fill_in(own, options, true, &faults);
+    return faults.has_errors() ? std::nullopt : std::optional(std::move(own));
+  };
+  std::optional<Kernel> written = with_written_order([](int) { return true; });
+  if (!written) return;
+  const std::vector<uint32_t> goal = loop_cycles(*written), first = loop_cycles(scheduled);
+  const auto reaches_goal = [&](const std::vector<uint32_t>& cycles) {
+    return std::ranges::equal(cycles, goal, std::less_equal());
+  };
+  if (first.size() != flow.loops.size() || goal.size() != first.size() || reaches_goal(first)) return;
+  std::optional<Kernel> mixed = with_written_order([&](int loop) { return first[loop] > goal[loop]; });
+  scheduled = std::move(mixed && reaches_goal(loop_cycles(*mixed)) ? *mixed : *written);
+  if (trace != nullptr)
+    *trace +=
+        "// With its registers and barriers a loop came out slower, so its blocks keep the written order.\n";
 }
 
 }  // namespace
@@ -74,9 +139,11 @@ void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics
   Diagnostics* reports = encoding.has_errors() ? nullptr : &out;
   if (reports) report_fixed_overlaps(kernel, out);
   if (controls) start_controls(kernel);
-  order_and_allocate(kernel, options, {.banks = options.bank_aware, .automatic_reuse = reuse}, reports);
-  if (controls) work_out_controls(kernel);
-  if (reuse) flag_reuse(kernel, AccessTable(kernel));
+  // Sources for the chips with dual issue come from maxas, whose authors count on its order.
+  const bool compares = reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue;
+  const std::optional<Kernel> start = compares ? std::optional(kernel) : std::nullopt;
+  fill_in(kernel, options, controls, reports);
+  if (start && !out.has_errors()) keep_loops_fast(kernel, *start, options);
 }
 
 }  // namespace warpsmith

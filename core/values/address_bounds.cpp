@@ -14,25 +14,27 @@ constexpr uint32_t none = UINT32_MAX, several = none - 1;
 constexpr int longest_chain = 12;
 
 Interval exactly(int64_t value) { return {value, value, static_cast<uint32_t>(value), 32}; }
-bool is_exact(const Interval& value) { return value.least == value.most && !value.on_stack; }
+bool is_exact(const Interval& value) { return value.least == value.most && value.base == 0; }
 
 // What wraps around keeps only its low bits.
 Interval within_a_word(Interval value, bool bounded) {
   if (!bounded || value.least <= INT32_MIN || value.most >= INT32_MAX)
-    value = {.residue = value.residue, .aligned_bits = value.aligned_bits};
+    value = {.residue = value.residue, .aligned_bits = value.aligned_bits, .base = value.base};
   return value;
 }
 
 Interval sum(const Interval& a, const Interval& b) {
+  if (a.base != 0 && b.base != 0) return {};
   return within_a_word({a.least + b.least, a.most + b.most, a.residue + b.residue,
-                        std::min(a.aligned_bits, b.aligned_bits), a.on_stack || b.on_stack},
-                       a.bounded() && b.bounded() && !(a.on_stack && b.on_stack));
+                        std::min(a.aligned_bits, b.aligned_bits), a.base | b.base, a.on_stack || b.on_stack},
+                       a.bounded() && b.bounded());
 }
 
 Interval scaled(const Interval& a, int64_t factor) {
   if (factor == 1) return a;
   if (factor == 0) return exactly(0);
-  const bool bounded = a.bounded() && !a.on_stack;
+  if (a.base != 0) return {.aligned_bits = std::countr_zero(static_cast<uint32_t>(factor))};
+  const bool bounded = a.bounded();
   const auto [least, most] = std::minmax({bounded ? a.least * factor : 0, bounded ? a.most * factor : 0});
   return within_a_word({least, most, a.residue * static_cast<uint32_t>(factor),
                         std::min(a.aligned_bits + std::countr_zero(static_cast<uint32_t>(factor)), 32)},
@@ -42,7 +44,8 @@ Interval scaled(const Interval& a, int64_t factor) {
 Interval masked(const Interval& a, int64_t mask) {
   const auto bits = static_cast<uint32_t>(mask);
   if (is_exact(a)) return exactly(static_cast<int32_t>(a.residue & bits));
-  return within_a_word({0, mask, a.residue & bits, std::max(a.aligned_bits, std::countr_zero(bits))},
+  return within_a_word({0, mask, a.base == 0 ? a.residue & bits : 0,
+                        std::max(a.base == 0 ? a.aligned_bits : 0, std::countr_zero(bits))},
                        mask >= 0);
 }
 
@@ -53,37 +56,33 @@ Interval special(Symbol name) {
 
 }  // namespace
 
-AddressBounds::AddressBounds(const KernelAnalysis& analysis)
-    : analysis_(analysis), writers_(analysis.accesses().all().size(), none) {
-  const FlowGraph& flow = analysis.flow();
-  const AccessTable& accesses = analysis.accesses();
+AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
+    : kernel_(kernel), accesses_(accesses), writers_(accesses.all().size(), none) {
   // The last write of each register, and the write that all later blocks see.
-  std::vector<uint32_t> last(first_predicate_location, none), lasting(first_predicate_location, none);
+  std::vector<uint32_t> last(first_variable_location + kernel.variables.size(), none), lasting(last);
   const bool entry_runs_once = flow.blocks[0].predecessors.empty();
-  const bool hidden_writes =
-      is_function(analysis.kernel()) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
-      std::ranges::count(analysis.kernel().instructions, nullptr, &Instruction::form) != 0;
+  const bool hidden_writes = is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
+                             std::ranges::count(kernel.instructions, nullptr, &Instruction::form) != 0;
   for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
     const uint32_t block = flow.block_of[index];
     for (const Access& access : accesses[index]) {
-      const Location first = location_of(access.first);
-      if (first >= first_predicate_location) continue;
+      const Location first = location_of(kernel, access);
       if (!access.write && last[first] < several && last[first] >= flow.blocks[block].begin)
         writers_[&access - accesses.all().data()] = last[first];
       for (Location own = first; access.write && own < first + access.count; ++own) {
-        const bool plain = own == first && analysis[index].guard.always();
+        const bool plain = own == first && kernel.instructions[index].guard.always();
         last[own] = plain ? index : several;
         lasting[own] = plain && (lasting[own] == none || (block == 0 && entry_runs_once)) ? index : several;
       }
     }
-    if (analysis[index].form == nullptr) std::ranges::fill(last, several);
+    if (kernel.instructions[index].form == nullptr) std::ranges::fill(last, several);
   }
   for (size_t at = flow.blocks.size() > 1 && !hidden_writes
                        ? accesses[flow.blocks[1].begin].data() - accesses.all().data()
                        : writers_.size();
        at < writers_.size(); ++at) {
-    const Location location = location_of(accesses.all()[at].first);
-    if (writers_[at] == none && location < first_predicate_location) writers_[at] = lasting[location];
+    const Location location = location_of(kernel, accesses.all()[at]);
+    if (writers_[at] == none) writers_[at] = lasting[location];
   }
 }
 
@@ -92,13 +91,18 @@ Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
   if (source.bits != 0 || source.inverted || source.absolute) return value;
   if (source.kind == Input::Kind::number) value = exactly(static_cast<int32_t>(source.value));
   if (source.kind == Input::Kind::special) value = special(source.name);
-  if (source.kind == Input::Kind::constant && source.bank == 0 &&
-      std::cmp_equal(source.value, chip(analysis_.kernel().arch).stack_top_constant))
-    value = {0, 0, 0, 4, true};
+  if (source.kind == Input::Kind::constant && source.bank == 0)
+    value = {0,
+             0,
+             0,
+             32,
+             static_cast<uint32_t>(source.value) + 1,
+             std::cmp_equal(source.value, chip(kernel_.arch).stack_top_constant)};
   if (source.kind == Input::Kind::reg && depth < longest_chain) {
-    for (const Access& access : analysis_.accesses()[index]) {
-      const uint32_t writer = writers_[&access - analysis_.accesses().all().data()];
-      if (!access.write && location_of(access.first) == source.value && writer < several)
+    for (const Access& access : accesses_[index]) {
+      const uint32_t writer = writers_[&access - accesses_.all().data()];
+      if (!access.write && location_of(access.first) == source.value && access.variable == source.variable &&
+          writer < several)
         value = result(writer, depth + 1);
     }
   }
@@ -108,8 +112,8 @@ Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
 Interval AddressBounds::result(uint32_t index, int depth) {
   // A value that depends on itself is met here again, and is then unknown.
   if (const auto [found, added] = results_.try_emplace(index); !added) return found->second;
-  const Interval value = compute(
-      index, decode_operation(analysis_.kernel().arch, analysis_[index], analysis_.accesses()[index]), depth);
+  const Interval value =
+      compute(index, decode_operation(kernel_.arch, kernel_.instructions[index], accesses_[index]), depth);
   return results_[index] = value;
 }
 

@@ -13,14 +13,17 @@ struct Interval {
   int64_t least = INT32_MIN, most = UINT32_MAX;
   uint32_t residue = 0;
   int aligned_bits = 0;
-  bool on_stack = false;  // counted from where the stack pointer starts
+  // Where it is not 0, all of that is counted from a word of constant bank 0, the one at `base` - 1.
+  uint32_t base = 0;
+  bool on_stack = false;  // that word is where the stack pointer starts
 
   bool bounded() const { return least > INT32_MIN && most < UINT32_MAX; }
 };
 
 class AddressBounds {
  public:
-  explicit AddressBounds(const KernelAnalysis& analysis);
+  // Named registers need no numbers.
+  AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
   // Of the lower word of an address of that instruction.
   Interval of(uint32_t index, const Address& address);
 
@@ -29,7 +32,8 @@ class AddressBounds {
   Interval result(uint32_t index, int depth);
   Interval compute(uint32_t index, const Operation& operation, int depth);
 
-  const KernelAnalysis& analysis_;
+  const Kernel& kernel_;
+  const AccessTable& accesses_;
   std::vector<uint32_t> writers_;  // by access: the one instruction whose result it can read, if there is one
   std::unordered_map<uint32_t, Interval> results_;
 };

@@ -45,7 +45,7 @@ Address read_address(const Instruction& instruction, size_t at, std::span<const 
       return access.operand == address.operand && access.term == number && access.count == 2;
     });
     (term.reg.file == RegisterFile::general ? address.base : address.uniform) = {
-        .kind = Input::Kind::reg, .pair = pair, .value = location_of(term.reg)};
+        .kind = Input::Kind::reg, .pair = pair, .variable = term.variable, .value = location_of(term.reg)};
     if (term.suffix.view().starts_with('X')) address.scale = leading_number(term.suffix.view().substr(1));
   }
   return address;

@@ -44,6 +44,7 @@ std::optional<Input> source_of(const Operand& operand) {
   } else if (term.kind == TermKind::reg) {
     if (term.reg.is_constant()) return source;
     source.kind = Input::Kind::reg;
+    source.variable = term.variable;
     source.value = location_of(term.reg);
   } else if (term.kind == TermKind::name) {
     if (term.name != "SRZ") source.kind = Input::Kind::special;

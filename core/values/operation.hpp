@@ -95,8 +95,9 @@ struct Input {
   uint8_t first_bit = 0;  // of a part such as `.H1` or `.B2`
   uint8_t bits = 0;       // 0 for the whole
   uint8_t bank = 0;
-  Symbol name;         // of a special register
-  uint64_t value = 0;  // the number, the Location, or the offset in the bank
+  int32_t variable = -1;  // of a named register
+  Symbol name;            // of a special register
+  uint64_t value = 0;     // the number, the Location, or the offset in the bank
 
   bool is_zero() const { return kind == Kind::number && value == 0 && !inverted; }
 };

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 #include "tests/schedule/random_block.hpp"
 #include "tests/support/sources.hpp"
@@ -15,11 +16,25 @@ uint64_t mix(uint64_t a, uint64_t b) {
   return a ^ a >> 29;
 }
 
+// A thread has 8 words of shared memory and 64 of each buffer. Those of all threads count as the same ones.
+std::vector<int64_t> words_of(const Instruction& instruction, MemorySpace space) {
+  const auto address = std::ranges::find_if(instruction.operands, &Operand::is_address);
+  const int64_t first = address->terms.back().is_number() ? address->terms.back().value / 4 : 0;
+  std::vector<int64_t> words;
+  for (int word = 0; word < (instruction.has_modifier("128")  ? 4
+                             : instruction.has_modifier("64") ? 2
+                                                              : 1);
+       ++word)
+    words.push_back(space == MemorySpace::shared ? -1 - (first + word) % 8 : first + word);
+  return words;
+}
+
 // Runs the kernel twice through on made-up values, in which each result is a hash of its line and inputs.
 // Returns what each line saw. Two kernels agree only if every line gets the same values in both.
 std::map<uint32_t, uint64_t> inputs_by_line(const Kernel& kernel, uint64_t salt) {
   std::map<std::pair<RegisterFile, int>, uint64_t> registers;
-  std::map<MemorySpace, uint64_t> memory;
+  std::map<int64_t, uint64_t> memory;
+  uint64_t barrier = 0;
   std::map<uint32_t, uint64_t> seen;
   const auto step = [&](const Instruction& instruction) {
     if (instruction.mnemonic == "NOP") return;
@@ -27,7 +42,9 @@ std::map<uint32_t, uint64_t> inputs_by_line(const Kernel& kernel, uint64_t salt)
     if (!guard.always() && (registers[{guard.reg.file, guard.reg.number}] % 2 == 0) != guard.negated) return;
     const Traits& kind = traits(kernel.arch, instruction);
     uint64_t value = mix(salt, instruction.source.line);
-    if (kind.effect != Effect::none) value = mix(value, memory[kind.space]);
+    const bool has_words = kind.space == MemorySpace::shared || kind.space == MemorySpace::global;
+    const std::vector<int64_t> words = has_words ? words_of(instruction, kind.space) : std::vector<int64_t>();
+    for (const int64_t word : words) value = mix(mix(value, barrier), memory[word]);
     for (const Access& access : accesses(instruction)) {
       for (int part = 0; part < access.count; ++part) {
         uint64_t& held = registers[{access.first.file, access.first.number + part}];
@@ -35,8 +52,8 @@ std::map<uint32_t, uint64_t> inputs_by_line(const Kernel& kernel, uint64_t salt)
         if (access.write) held = value;
       }
     }
-    if (kind.effect == Effect::store) memory[kind.space] = value;
-    if (instruction.mnemonic == "BAR") memory[MemorySpace::shared] = memory[MemorySpace::global] = value;
+    for (const int64_t word : words) memory[word] = kind.effect == Effect::store ? value : memory[word];
+    if (instruction.mnemonic == "BAR") barrier = mix(barrier, value);
     seen[instruction.source.line] = mix(seen[instruction.source.line], value);
   };
   bool looped = false;
@@ -72,6 +89,25 @@ TEST_CASE("seeded random blocks keep every dependency and pass the checker") {
     }
     CHECK(reordered > 30);
   }
+}
+
+TEST_CASE("a block never makes its loop slower than the written order") {
+  int loops = 0;
+  for (unsigned seed = 0; seed < 90; ++seed) {
+    std::string text = random_block({90}, seed).scheduled;
+    if (text.find("again:") == std::string::npos) continue;
+    ++loops;
+    const Built scheduled = build_text(text);
+    for (const std::string_view tag : {"<ORDERED>", "</ORDERED>"}) {
+      if (const size_t at = text.find(tag); at != std::string::npos) text.erase(at, tag.size());
+    }
+    text.insert(text.find("</SCHEDULE_BLOCK>"), "</ORDERED>\n");
+    text.insert(text.find('\n', text.find("<SCHEDULE_BLOCK>")), "\n<ORDERED>");
+    const Built written = build_text(text);
+    INFO(text);
+    CHECK(cost_of(scheduled.analysis()).loops.at(0).cycles <= cost_of(written.analysis()).loops.at(0).cycles);
+  }
+  CHECK(loops > 15);
 }
 
 }  // namespace

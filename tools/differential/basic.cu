@@ -383,3 +383,42 @@ BODY(softmax) {
   }
 }
 FOUR(softmax, 1, 4, 8, 16)
+
+// A tile of 128 by 128 for each block, and N by 8 results for each thread.
+BODY(tiled) {
+  __shared__ float4 a[8][32], b[8][32];
+  float sums[N][8] = {};
+  const int x = threadIdx.x % 16, y = threadIdx.x / 16;
+  for (int step = 0; step < n >> 19; ++step) {
+    const uint4 words = reinterpret_cast<const uint4*>(in)[(thread() + step * 4096) & (n / 4 - 1)];
+    __syncthreads();
+    a[y / 2][threadIdx.x % 32] = {real(words.x), real(words.y), real(words.z), real(words.w)};
+    b[y / 2][threadIdx.x % 32] = {real(words.w), real(words.z), real(words.x), real(words.y)};
+    __syncthreads();
+    UNROLLED(k, 8) {
+      const float4 rows[2] = {a[k][y], a[k][y + 16]}, columns[2] = {b[k][x], b[k][x + 16]};
+      UNROLLED(i, N) UNROLLED(j, 8) sums[i][j] += (&rows[0].x)[i] * (&columns[0].x)[j];
+    }
+  }
+  UNROLLED(i, N) UNROLLED(j, 2) {
+    const float* own = &sums[i][4 * j];
+    if (const int at = thread() + (2 * i + j) * threads(); at < n / 4) reinterpret_cast<float4*>(out)[at] = {own[0], own[1], own[2], own[3]};
+  }
+}
+KERNEL(tiled_4, tiled<4>) KERNEL(tiled_8, tiled<8>)
+
+// The rounds of the ChaCha cipher, N double rounds to an iteration.
+BODY(chacha) {
+  unsigned s[16], sum = 0;
+  UNROLLED(i, 16) s[i] = in[(thread() + i * threads()) & (n - 1)];
+#pragma unroll 1
+  for (int round = 0; round < (n >> 18) / N; ++round) UNROLLED(pass, 8 * N) {
+    const int skew = pass / 4 % 2;
+    unsigned &a = s[pass % 4], &b = s[4 + (pass + skew) % 4], &c = s[8 + (pass + 2 * skew) % 4], &d = s[12 + (pass + 3 * skew) % 4];
+    a += b, d = __funnelshift_l(d ^ a, d ^ a, 16), c += d, b = __funnelshift_l(b ^ c, b ^ c, 12);
+    a += b, d = __funnelshift_l(d ^ a, d ^ a, 8), c += d, b = __funnelshift_l(b ^ c, b ^ c, 7);
+  }
+  UNROLLED(i, 16) sum = sum * 31 + s[i];
+  out[thread()] = sum;
+}
+KERNEL(chacha_1, chacha<1>) KERNEL(chacha_4, chacha<4>)

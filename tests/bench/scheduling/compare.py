@@ -6,6 +6,7 @@ blocks are compared with their serial forms.
 
 import argparse
 import contextlib
+import functools
 import multiprocessing
 import re
 import statistics
@@ -15,29 +16,21 @@ from typing import Any
 
 import cupy
 import numpy
+from timing import relative_times
 
 WORDS = 1 << 24
 THREADS = 256
 # A full GPU, where throughput counts, and one block to a multiprocessor, where latency does.
 GRIDS = {"full": (132 * 16, WORDS), "sparse": (132, WORDS // 4)}
-REPEATS = 9
-FILLS = 12
+REPEATS = 8
 
 
 def kernel_names(source: Path) -> list[str]:
     return re.findall(r"^\.kernel (\w+)", source.read_text(), re.MULTILINE)
 
 
-def launch(kernel: Any, blocks: int, data: Any, out: Any, *more: Any) -> float:
-    """Milliseconds. The fills before keep the GPU busy while the launch is queued."""
-    start, end = cupy.cuda.Event(), cupy.cuda.Event()
-    for _ in range(FILLS):
-        out.fill(0)
-    start.record()
-    kernel((blocks,), (THREADS,), (data, out, *more))
-    end.record()
-    end.synchronize()
-    return float(cupy.cuda.get_elapsed_time(start, end))
+def launch(kernel: Any, blocks: int, *arguments: Any) -> None:
+    kernel((blocks,), (THREADS,), arguments)
 
 
 def compare_blocks(folder: Path, data: Any) -> int:
@@ -48,6 +41,7 @@ def compare_blocks(folder: Path, data: Any) -> int:
     for name in names:
         for blocks in 1, WORDS // 64 // THREADS:
             for module, out in zip(modules, outs):
+                out.fill(0)
                 launch(module.get_function(name), blocks, data, out)
             if not outs[0].any() or not cupy.array_equal(*outs):
                 wrong.add(name)
@@ -71,12 +65,14 @@ def measure(folder: Path, cubin: str, names: list[str]) -> dict[str, dict[str, f
             ratios = {}
             same = True
             for title, (blocks, words) in GRIDS.items():
-                times: list[list[float]] = [[], []]
+                kernels = [functools.partial(launch, module.get_function(name), blocks, data) for module in modules]
                 for _ in range(REPEATS):
-                    for module, out, own in zip(modules, outs, times):
-                        own.append(launch(module.get_function(name), blocks, data, out, cupy.int32(words)))
+                    for kernel, out in zip(kernels, outs):
+                        out.fill(0)
+                        kernel(out, cupy.int32(words))
                     same &= bool(outs[0].any()) and bool(cupy.array_equal(*outs))
-                ratios[title] = statistics.median(times[1]) / statistics.median(times[0])
+                launches = [functools.partial(kernel, outs[0], cupy.int32(words)) for kernel in kernels]
+                ratios[title] = relative_times(launches)[1]
             results[name] = ratios if same else None
     return results
 
@@ -91,7 +87,7 @@ def compare_stripped(folder: Path, cubin: str, verbose: bool) -> int:
     print(f"{cubin}: {len(right)} of {len(names)} kernels are bit-identical", *sorted(results.keys() - right))
     for title in GRIDS:
         changes = {name: ratios[title] - 1 for name, ratios in right.items()}
-        shown = [f"{name} {change:+.1%}" for name, change in changes.items() if verbose or change > 0.05]
+        shown = [f"{name} {change:+.1%}" for name, change in changes.items() if verbose or change > 0.02]
         mean = statistics.geometric_mean(1 + change for change in changes.values()) - 1
         print(f"  {title} grid: time {mean:+.2%} against ptxas (geometric mean),", end=" ")
         print(f"from {min(changes.values()):+.1%} to {max(changes.values()):+.1%}:", ", ".join(shown))
@@ -101,7 +97,7 @@ def compare_stripped(folder: Path, cubin: str, verbose: bool) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--verbose", action="store_true", help="list every kernel, not only those 5%% slower")
+    parser.add_argument("--verbose", action="store_true", help="list every kernel, not only those 2%% slower")
     options = parser.parse_args()
     print(cupy.cuda.runtime.getDeviceProperties(0)["name"].decode())
     wrong = 0
