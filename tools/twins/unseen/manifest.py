@@ -1,6 +1,6 @@
 """The launches of the kernels that the model is judged on."""
 
-from cases import Triton, pair, triton_pair
+from cases import Case, Triton, pair, triton_pair, twins
 
 RESIDUAL = "bf16x24M bf16x24M=random bf16x24M=random u32=24M"
 ENERGY = "f32x512 f32x2M=random u32=4096"
@@ -43,12 +43,14 @@ CASES = [
         f"32K {COLUMNS}",
         f"2K {COLUMNS}",
     ),
-    *triton_pair(
-        "softplus",
-        Triton("*fp16:16 *fp16:16 fp64 i32:16", {"size": 1024}),
-        Triton("*fp16:16 *fp16:16 fp32 i32:16", {"size": 1024}),
-        f"{SOFTPLUS} f64=1.5 u32=16M",
-        f"{SOFTPLUS} f32=1.5 u32=16M",
+    *twins(
+        Case(
+            "softplus",
+            f"{SOFTPLUS} f64=1.5 u32=16M",
+            triton=Triton("*fp16:16 *fp16:16 fp64 i32:16", {"size": 1024}),
+            steered_by_data=True,  # exp and log of a double branch on their argument
+        ),
+        Case("softplus", f"{SOFTPLUS} f32=1.5 u32=16M", triton=Triton("*fp16:16 *fp16:16 fp32 i32:16", {"size": 1024})),
     ),
     *triton_pair(
         "checker_mask",
