@@ -4,6 +4,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/machine/chip.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -35,6 +36,18 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
   const Traits& kind = traits(kernel.arch, instruction);
   if (kind.variable_latency || kind.async == AsyncRole::warpgroup_mma) sources.clear();
   return sources;
+}
+
+bool can_swap_sources(Arch arch, const Instruction& instruction, const BankSources& sources) {
+  if (!has_trait(arch, instruction, Trait::commutative)) return false;
+  if (sources.size() < 2 || sources[0].slot != 0 || sources[1].slot < 0 ||
+      sources[1].operand != sources[0].operand + 1 || sources[0].count != sources[1].count) {
+    return false;
+  }
+  return std::all_of(sources.begin(), sources.begin() + 2, [&](const BankSource& source) {
+    const Operand& operand = instruction.operands[source.operand];
+    return operand.suffix.empty() && !operand.negated && !operand.absolute && !operand.inverted;
+  });
 }
 
 int reuse_cache_of(Arch arch, const Instruction& instruction) {

@@ -37,6 +37,9 @@ using BankSources = SmallList<BankSource, 4>;
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
                          std::span<const Access> accesses);
 
+// Whether the first two may change places.
+bool can_swap_sources(Arch arch, const Instruction& instruction, const BankSources& sources);
+
 // Which cache serves the instruction, 0 or 1: on Hopper the FP64 and tensor units have one of their own.
 int reuse_cache_of(Arch arch, const Instruction& instruction);
 

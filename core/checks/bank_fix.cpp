@@ -13,19 +13,6 @@ namespace {
 
 constexpr uint32_t reach = 4;  // instructions looked at on either side
 
-// The first two sources of these can change places, if neither is negated or has a suffix.
-bool can_swap(Arch arch, const Instruction& instruction, const BankSources& sources) {
-  if (!has_trait(arch, instruction, Trait::commutative)) return false;
-  if (sources.size() < 2 || sources[0].slot != 0 || sources[1].slot < 0 ||
-      sources[1].operand != sources[0].operand + 1 || sources[0].count != sources[1].count) {
-    return false;
-  }
-  return std::all_of(sources.begin(), sources.begin() + 2, [&](const BankSource& source) {
-    const Operand& operand = instruction.operands[source.operand];
-    return operand.suffix.empty() && !operand.negated && !operand.absolute && !operand.inverted;
-  });
-}
-
 // The instructions around a conflict, whose sources can be changed and costed again.
 class Neighbourhood {
  public:
@@ -120,7 +107,7 @@ std::optional<Fix> find_bank_fix(const KernelAnalysis& analysis, uint32_t index)
 
   try_flags(false);
   BankSources& sources = nearby[index];
-  if (can_swap(analysis.kernel().arch, analysis[index], sources)) {
+  if (can_swap_sources(analysis.kernel().arch, analysis[index], sources)) {
     std::swap(sources[0].first, sources[1].first);
     std::swap(sources[0].flagged, sources[1].flagged);
     consider({.swap = true});

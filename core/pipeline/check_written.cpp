@@ -23,17 +23,6 @@ bool same_resources(const Cubin& before, const Cubin& after, size_t at) {
   return facts(before) == facts(after);
 }
 
-// All errors of code that replaces kernel `at` of `before`, but for the doubtful hazards which that has too.
-Diagnostics errors_of_replacement(const Kernel& kernel, const Cubin& before, size_t at) {
-  Diagnostics found;
-  run_checks(KernelAnalysis(kernel), found, Severity::error, Author::person);
-  if (std::ranges::none_of(found.items, &Diagnostic::doubtful)) return found;
-  const Kernel replaced = lift_kernel(before, at, Lift::analysis);
-  CompiledDoubts compiled{KernelAnalysis(replaced)};
-  std::erase_if(found.items, [&](const Diagnostic& item) { return compiled.vouch_for(kernel, item); });
-  return found;
-}
-
 Diagnostics errors_of_resources(const Kernel& kernel, bool new_code) {
   const KernelAnalysis analysis(kernel);
   Diagnostics found;
@@ -50,6 +39,16 @@ Place place_in(const Kernel& kernel, Place place) {
 }
 
 }  // namespace
+
+Diagnostics errors_of_replacement(const Kernel& kernel, const Cubin& before, size_t at) {
+  Diagnostics found;
+  run_checks(KernelAnalysis(kernel), found, Severity::error, Author::person);
+  if (std::ranges::none_of(found.items, &Diagnostic::doubtful)) return found;
+  const Kernel replaced = lift_kernel(before, at, Lift::analysis);
+  CompiledDoubts compiled{KernelAnalysis(replaced)};
+  std::erase_if(found.items, [&](const Diagnostic& item) { return compiled.vouch_for(kernel, item); });
+  return found;
+}
 
 WrittenCheck::WrittenCheck(const Source& source, const Build& build, const BuildOptions& options)
     : source_(source), force_(options.force), least_(options.least) {

@@ -10,6 +10,9 @@
 
 namespace warpsmith {
 
+// All errors of code that replaces kernel `at` of `before`, but for the doubtful hazards which that has too.
+Diagnostics errors_of_replacement(const Kernel& kernel, const Cubin& before, size_t at);
+
 // It refers to the source. Thread-safe.
 class WrittenCheck {
  public:

@@ -5,6 +5,8 @@
 #include <deque>
 #include <numeric>
 #include <queue>
+#include <ranges>
+#include <utility>
 
 #include "core/analysis/banks.hpp"
 #include "core/cubin/resources.hpp"
@@ -23,6 +25,7 @@ constexpr size_t max_partners = 128;
 // Bounds the search where there are too few registers: it may take as long as placing all units this often.
 constexpr int64_t eviction_rounds = 6;
 constexpr int64_t least_eviction_work = 500'000;
+constexpr size_t chains_per_unit = 24, longest_chain = 16, most_chains = 20'000;
 
 using Numbers = std::vector<std::optional<uint8_t>>;
 
@@ -174,6 +177,21 @@ class Allocator {
     }
   }
 
+  // Where no free register is left in the better bank, a unit may push others aside.
+  void improve_by_chains() {
+    size_t budget = most_chains;
+    for (bool improved = true; std::exchange(improved, false);) {
+      for (uint32_t index = 0; index < units_.size() && budget > 0; ++index) {
+        for (const int number : better_banks(units_[index])) {
+          budget -= budget > 0 ? 1 : 0;
+          if (!try_chain(index, number)) continue;
+          improved = true;
+          break;
+        }
+      }
+    }
+  }
+
   void fill(Allocation& result) {
     for (const Variable& variable : kernel_.variables) result.numbers.push_back(variable.number);
     for (const Unit& unit : units_) {
@@ -273,10 +291,10 @@ class Allocator {
 
   bool overlaps(const Unit& unit) const { return own_cost(unit, unit.number) >= weight::overlap; }
 
-  void add_evicted(const Unit& unit, std::deque<uint32_t>& due) {
+  void add_evicted(const Unit& unit, std::deque<uint32_t>& due, int64_t least = weight::overlap) {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       for (const InterferenceEdge& edge : graph_[unit.first + offset].registers) {
-        if (edge.weight < weight::overlap || !is_variable(edge.other)) continue;
+        if (edge.weight < least || !is_variable(edge.other)) continue;
         const uint32_t index = row_of(edge.other).unit;
         const Unit& other = units_[index];
         const uint32_t number = other.number + edge.other - first_variable_location - other.first;
@@ -360,6 +378,52 @@ class Allocator {
     place(unit, moves ? number : before);
     return moves || (unit.size == 1 && exchange(unit));
   }
+
+  // The numbers in banks that cost it less, those with the least in the way first.
+  std::vector<int> better_banks(const Unit& unit) const {
+    if (unit.size > 1 || unit.pool >= 0) return {};
+    std::vector<int> numbers;
+    const Row& row = table_[rows_[unit.first]];
+    for (int number = 0; number < std::min<int>(any_register_.size(), unit.end); ++number) {
+      if (row.by_bank[number % 4] < row.by_bank[unit.number % 4] && !row.taken[number])
+        numbers.push_back(number);
+    }
+    std::ranges::stable_sort(numbers, {}, [&](int number) { return own_cost(unit, number); });
+    numbers.resize(std::min(numbers.size(), chains_per_unit));
+    return numbers;
+  }
+
+  // Whatever the unit lands on moves on, each at most once. All is taken back unless the whole pays.
+  bool try_chain(uint32_t first, int wanted) {
+    std::vector<std::pair<uint32_t, int>> moved;
+    std::deque<uint32_t> due{first};
+    const int top = top_;
+    int64_t change = 0;
+    for (; !due.empty() && moved.size() < longest_chain; due.pop_front()) {
+      const uint32_t index = due.front();
+      Unit& unit = units_[index];
+      if (!moved.empty() && (!clashes(unit) || std::ranges::count(moved | std::views::keys, index) != 0))
+        continue;
+      announce(unit, -1);
+      int64_t& here = table_[rows_[unit.first]].by_number[unit.number];
+      here += weight::same_pool;
+      const int number = moved.empty() ? wanted : cheapest(unit);
+      here -= weight::same_pool;
+      change += own_cost(unit, number) - own_cost(unit, unit.number);
+      moved.emplace_back(index, unit.number);
+      place(unit, number);
+      add_evicted(unit, due, weight::unawaited);
+    }
+    if (change + weight::added_register * (top_ - top) < 0) return true;
+    for (const auto& [index, number] : moved) {
+      announce(units_[index], -1);
+      place(units_[index], number);
+    }
+    top_ = top;
+    return false;
+  }
+
+  bool clashes(const Unit& unit) const { return own_cost(unit, unit.number) >= weight::unawaited; }
 
   static int64_t weight_of(const std::vector<InterferenceEdge>& edges, const Unit& other) {
     const Location location = first_variable_location + other.first;
@@ -464,6 +528,7 @@ Allocation allocate_registers(const Kernel& kernel, AllocationOptions options) {
     }
     allocator.improve_all();
     allocator.untangle();
+    if (!former.empty() && options.banks) allocator.improve_by_chains();
     std::pair result{limits, allocator.total_cost()};
     allocator.fill(result.first);
     return result;

@@ -132,7 +132,8 @@ class InterferenceBuilder {
 
   void add_banks(bool automatic_reuse) {
     const Chip& rule = chip(kernel_.arch);
-    const std::vector<BankSources> plan = plan_reuse(kernel_, accesses_, automatic_reuse);
+    std::vector<BankSources> plan = plan_reuse(kernel_, accesses_, automatic_reuse);
+    cache_as_formerly(plan, automatic_reuse);
     for (uint32_t index = 0; index < plan.size(); ++index) {
       SmallList<Location, 4> fresh;
       for (const BankSource& source : plan[index]) {
@@ -156,6 +157,20 @@ class InterferenceBuilder {
 
  private:
   InterferenceNode& node(Location location) { return graph_[location - first_variable_location]; }
+
+  // What the cache can keep depends on the banks, and most of those stay as they were.
+  void cache_as_formerly(std::vector<BankSources>& plan, bool automatic_reuse) const {
+    if (!std::ranges::all_of(kernel_.variables, [](const Variable& own) { return own.former.has_value(); }))
+      return;
+    Kernel numbered = kernel_;
+    for (Variable& variable : numbered.variables)
+      variable.number = variable.number.value_or(*variable.former);
+    const std::vector<BankSources> former = plan_reuse(numbered, AccessTable(numbered), automatic_reuse);
+    for (size_t index = 0; index < plan.size(); ++index) {
+      for (size_t at = 0; at < plan[index].size(); ++at)
+        plan[index][at].cached_by = former[index][at].cached_by;
+    }
+  }
 
   std::set<Location> accessed_in(std::span<const uint32_t> blocks, bool only_written) const {
     std::set<Location> found;

@@ -52,14 +52,14 @@ bool share_field(const Instruction& instruction, const Access& one, const Access
   return first != nullptr && second != nullptr && (first->mask() & second->mask()) != 0;
 }
 
-Pins::Pins(const KernelAnalysis& analysis)
+Pins::Pins(const KernelAnalysis& analysis, Subroutines subroutines)
     : analysis_(analysis),
       by_instruction_(analysis.kernel().instructions.size()),
       by_register_(first_variable_location),
       after_split_(blocks_after_split(analysis.accesses(), analysis.flow())),
       budgets_(resized_budgets(analysis.kernel(), analysis.flow())) {
   const Kernel& kernel = analysis.kernel();
-  find_subroutines();
+  find_subroutines(subroutines);
   if (has_stack_pointer(kernel, analysis.flow())) by_register_[chip(kernel.arch).stack_register] = Pin::stack;
   // The lanes that are elsewhere offer whatever that register holds for them.
   for (const ShuffleRegion& region : shuffle_regions(kernel, analysis.accesses(), analysis.flow())) {
@@ -75,7 +75,7 @@ Pins::Pins(const KernelAnalysis& analysis)
 }
 
 // The kernel's own blocks are those that its start reaches when each call is stepped over.
-void Pins::find_subroutines() {
+void Pins::find_subroutines(Subroutines subroutines) {
   const FlowGraph& flow = analysis_.flow();
   for (const Block& block : flow.blocks)
     by_block_.push_back(block.reachable ? Pin::function : Pin::unreachable);
@@ -84,13 +84,16 @@ void Pins::find_subroutines() {
       std::ranges::any_of(flow.blocks,
                           [](const Block& block) { return block.reachable && block.returns_outside; }))
     return;
+  const bool follows_calls = subroutines == Subroutines::free && flow.exact &&
+                             std::ranges::none_of(flow.blocks, &Block::calls_outside);
   for (std::vector<uint32_t> pending{0}; !pending.empty();) {
     const uint32_t block = pending.back();
     pending.pop_back();
     if (std::exchange(by_block_[block], Pin::none) == Pin::none) continue;
     for (const Edge edge : flow.blocks[block].successors) {
       if (edge.kind == EdgeKind::call && is_return_site(flow, block + 1)) pending.push_back(block + 1);
-      if (edge.kind != EdgeKind::call && edge.kind != EdgeKind::ret) pending.push_back(edge.block);
+      if ((edge.kind != EdgeKind::call || follows_calls) && edge.kind != EdgeKind::ret)
+        pending.push_back(edge.block);
     }
   }
 }

@@ -8,12 +8,12 @@ namespace warpsmith {
 // Keeps a reference to the analysis. What is live at a call is not its business, as that takes liveness.
 class Pins {
  public:
-  explicit Pins(const KernelAnalysis& analysis);
+  Pins(const KernelAnalysis& analysis, Subroutines subroutines);
 
   Pin of(uint32_t index, const Access& access) const;
 
  private:
-  void find_subroutines();
+  void find_subroutines(Subroutines subroutines);
   void add_instruction(uint32_t index);
   Pin of_operand(const Instruction& instruction, const Access& access) const;
 

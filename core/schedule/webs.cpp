@@ -38,11 +38,12 @@ bool overlap(const Access& one, const Access& other) {
 // are always one valid allocation.
 class WebFinder {
  public:
-  WebFinder(const KernelAnalysis& analysis, Sums sums)
+  WebFinder(const KernelAnalysis& analysis, Sums sums, Subroutines subroutines)
       : analysis_(analysis),
         accesses_(analysis.accesses()),
         flow_(analysis.flow()),
         sums_(sums),
+        subroutines_(subroutines),
         at_start_(flow_.blocks.size()),
         at_end_(flow_.blocks.size()) {
     for (size_t count = accesses_.all().size(); count > 0; --count) add_node(Pin::none);
@@ -156,7 +157,7 @@ class WebFinder {
   }
 
   std::vector<Web> collect() {
-    const Pins pins(analysis_);
+    const Pins pins(analysis_, subroutines_);
     std::vector<Web> webs;
     std::vector<uint32_t> web_of(parents_.size(), no_node);
     for (uint32_t index = 0; index < analysis_.kernel().instructions.size(); ++index) {
@@ -186,6 +187,7 @@ class WebFinder {
   const AccessTable& accesses_;
   const FlowGraph& flow_;
   Sums sums_;
+  Subroutines subroutines_;
   std::vector<uint32_t> parents_;
   std::vector<Pin> pins_;  // by root
   std::vector<Boundary> at_start_, at_end_;
@@ -256,8 +258,8 @@ std::string obstacle_to_webs(const KernelAnalysis& analysis) {
   return {};
 }
 
-std::vector<Web> find_webs(const KernelAnalysis& analysis, Sums sums) {
-  return WebFinder(analysis, sums).find();
+std::vector<Web> find_webs(const KernelAnalysis& analysis, Sums sums, Subroutines subroutines) {
+  return WebFinder(analysis, sums, subroutines).find();
 }
 
 int add_variables(Kernel& kernel, const Web& web, bool keep_number) {
@@ -284,7 +286,7 @@ Kernel with_variables(const Kernel& kernel) {
   const KernelAnalysis analysis(kernel);
   if (const std::string obstacle = obstacle_to_webs(analysis); !obstacle.empty()) throw Error(obstacle);
   Kernel result = kernel;
-  for (const Web& web : find_webs(analysis)) {
+  for (const Web& web : find_webs(analysis, Sums::split, Subroutines::free)) {
     if (web.first.file == RegisterFile::general && web.pin == Pin::none) add_variables(result, web, false);
   }
   return result;

@@ -53,9 +53,14 @@ enum class Sums : uint8_t {
   split,   // each step of `FFMA R4, R0, R1, R4` is a new value, which leaves the allocator most freedom
   joined,  // it is one value, which reads better
 };
+enum class Subroutines : uint8_t {
+  pinned,  // an author may add a call, and counts on the registers that it has seen
+  free,    // those whose callers are all in the kernel count as part of it
+};
 // Of every register file but the carry, ordered by first mention. Every register in use has a number, and
 // there is no obstacle.
-std::vector<Web> find_webs(const KernelAnalysis& analysis, Sums sums = Sums::split);
+std::vector<Web> find_webs(const KernelAnalysis& analysis, Sums sums = Sums::split,
+                           Subroutines subroutines = Subroutines::pinned);
 
 // Adds a variable for each register of the web, named by its place in Kernel::variables, and makes the web's
 // operands refer to them. Returns the index of the first.

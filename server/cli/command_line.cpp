@@ -17,6 +17,7 @@
 #include "server/cli/extract.hpp"
 #include "server/cli/list.hpp"
 #include "server/cli/maxas.hpp"
+#include "server/cli/optimize.hpp"
 #include "server/cli/pre.hpp"
 #include "server/cli/render.hpp"
 #include "server/cli/report.hpp"
@@ -60,6 +61,10 @@ class Command {
   }
 
   Command& output(std::string& path, const char* help) { return option("-o,--output", "FILE", path, help); }
+  Command& needed_output(std::string& path) {
+    app_.add_option("-o,--output", path, "The file to write")->type_name("FILE")->required();
+    return *this;
+  }
   Command& kernel(std::string& name) {
     return option("-k,--kernel", "KERNEL", name,
                   "The kernel: its name, demangled or not, or a unique part of it");
@@ -90,6 +95,16 @@ class Command {
         .option("--shared", "BYTES", input.launch.shared, "Dynamic shared memory")
         .source(input.source)
         .compiler(input.compiler);
+  }
+  Command& launch(LaunchOptions& options) {
+    return option("--grid", "X[,Y[,Z]]", options.grid, "Blocks (default: 1)")
+        .option("--block", "X[,Y[,Z]]", options.block, "Threads in a block (default: 32)")
+        .option("--shared", "BYTES", options.shared, "Dynamic shared memory")
+        .option("--seed", "N", options.seed, "Of the random buffers (default: 1)")
+        .option("--tolerance", "X", options.tolerance,
+                "The relative difference allowed between floats (default: 0)")
+        .option("--timeout", "SECONDS", options.timeout, "For one launch (default: 10)")
+        .option("--device", "N", options.device, "The GPU (default: 0)");
   }
   Command& force(SourceArguments& arguments) {
     return flag("--force", arguments.force, "Go on despite hazard errors");
@@ -274,19 +289,25 @@ class CommandLine {
                false)
         .kernel(run_.kernel)
         .option("--against", "FILE", run_.against, "Compare outputs and time with this source or binary")
-        .option("--grid", "X[,Y[,Z]]", launch.grid, "Blocks (default: 1)")
-        .option("--block", "X[,Y[,Z]]", launch.block, "Threads in a block (default: 32)")
-        .option("--shared", "BYTES", launch.shared, "Dynamic shared memory")
+        .launch(launch)
         .option("--repeat", "N", launch.repeat, "Timed launches (default: 20)")
-        .option("--seed", "N", launch.seed, "Of the random buffers (default: 1)")
         .option("--print", "N", launch.print, "Values to show of each changed buffer (default: 8)")
         .option("--save", "PARAMETER=FILE", launch.saves, "Write a buffer to a file")
-        .option("--tolerance", "X", launch.tolerance,
-                "The relative difference allowed between floats (default: 0)")
-        .option("--timeout", "SECONDS", launch.timeout, "For one launch (default: 10)")
-        .option("--device", "N", launch.device, "The GPU (default: 0)")
         .source(run_.source)
         .force(run_.source);
+    add("optimize", "Rewrite a binary's kernels to run faster, with the same results",
+        {"optimize kernels.cubin -o faster.cubin",
+         "optimize kernels.cubin -k scale -o faster.cubin --grid 4096 --block 256 f32x1048576=random"},
+        [this] { return run_optimize(optimize_); })
+        .input("BINARY", optimize_.file, "A cubin, fatbin, library or program")
+        .input("ARGUMENT", optimize_.launch.arguments,
+               "As for run. With a launch, candidates are timed on the GPU", false)
+        .needed_output(optimize_.output)
+        .kernel(optimize_.kernel)
+        .arch(optimize_.arch)
+        .launch(optimize_.launch)
+        .option("--seconds", "SECONDS", optimize_.seconds, "The most time to spend on timing (default: 30)")
+        .flag("--verbose", optimize_.verbose, "List every candidate that was timed");
   }
 
   void add_tool_commands() {
@@ -330,6 +351,7 @@ class CommandLine {
   DiffOptions diff_;
   ReportOptions report_;
   RunOptions run_;
+  OptimizeOptions optimize_;
   bool trust_ = false;
   bool stdio_ = false;
   int client_process_ = 0;

@@ -41,6 +41,15 @@ Arch image_arch(const Image& image, const Cubin& cubin) {
   return image.arch.variant == 'f' && image.arch.sm == cubin.arch().sm ? image.arch : cubin.arch();
 }
 
+std::function<void(double, std::string_view)> terminal_bar() {
+  return [shown = isatty(STDERR_FILENO) != 0](double share, std::string_view remark) {
+    constexpr int width = 30;
+    const std::string bar =
+        fmt::format("[{:<{}}] {}", std::string(static_cast<size_t>(share * width), '#'), width, remark);
+    if (shown) std::fputs(fmt::format("{}\033[K\r", share < 1 ? bar : "").c_str(), stderr);
+  };
+}
+
 Progress terminal_progress(std::string label) {
   if (isatty(STDERR_FILENO) == 0) return {};
   using Clock = std::chrono::steady_clock;

@@ -17,6 +17,9 @@ using Progress = std::function<void(size_t done, size_t total)>;
 // Shows progress on standard error, if that is a terminal and the work takes over a second.
 Progress terminal_progress(std::string label);
 
+// The same for a share from 0 to 1, as a bar with a remark. A share of 1 clears it.
+std::function<void(double share, std::string_view remark)> terminal_bar();
+
 // A cubin with the bytes that it refers to.
 class LoadedCubin {
  public:

@@ -62,7 +62,7 @@ class Inserter {
     result_.changed = !edits.empty();
     note_rivals(edits);
     if (result_.changed || !are_one_file(output, binary_.path()))
-      write(replace_images(binary_.bytes(), std::move(edits)), output);
+      write_patched(binary_, replace_images(binary_.bytes(), std::move(edits)), output);
     return std::move(result_);
   }
 
@@ -74,7 +74,7 @@ class Inserter {
   // What `extract` gives for a cubin with no kernel goes back in like any other source.
   Insertion insert_nothing(const std::string& output) const {
     if (!binary_.kernel_places(binary_.cubins()).empty()) throw Error("the source has no kernel");
-    if (!are_one_file(output, binary_.path())) write({}, output);
+    if (!are_one_file(output, binary_.path())) write_patched(binary_, {}, output);
     return {};
   }
 
@@ -296,26 +296,6 @@ class Inserter {
     }
   }
 
-  void write(const std::vector<Patch>& patches, const std::string& output) const {
-    OutputFile file(output, binary_.path());
-    std::string_view rest = binary_.bytes();
-    const auto copy = [&](size_t size) {
-      constexpr size_t piece = size_t{16} << 20;
-      for (size_t done = 0; done < size; done += piece) {
-        file.write(rest.substr(done, std::min(piece, size - done)));
-        binary_.release_pages();
-      }
-      rest.remove_prefix(size);
-    };
-    for (const Patch& patch : patches) {
-      copy(patch.old.data() - rest.data());
-      file.write(patch.bytes);
-      rest.remove_prefix(patch.old.size());
-    }
-    copy(rest.size());
-    file.commit();
-  }
-
   const BinaryFile& binary_;
   const WrittenCheck& check_;
   Diagnostics& out_;
@@ -327,6 +307,26 @@ class Inserter {
 };
 
 }  // namespace
+
+void write_patched(const BinaryFile& binary, const std::vector<Patch>& patches, const std::string& output) {
+  OutputFile file(output, binary.path());
+  std::string_view rest = binary.bytes();
+  const auto copy = [&](size_t size) {
+    constexpr size_t piece = size_t{16} << 20;
+    for (size_t done = 0; done < size; done += piece) {
+      file.write(rest.substr(done, std::min(piece, size - done)));
+      binary.release_pages();
+    }
+    rest.remove_prefix(size);
+  };
+  for (const Patch& patch : patches) {
+    copy(patch.old.data() - rest.data());
+    file.write(patch.bytes);
+    rest.remove_prefix(patch.old.size());
+  }
+  copy(rest.size());
+  file.commit();
+}
 
 Arch target_arch(const BinaryFile& binary, std::optional<Arch> preferred) {
   const std::vector<size_t> images = binary.cubins();

@@ -15,6 +15,9 @@ namespace warpsmith {
 // otherwise.
 Arch target_arch(const BinaryFile& binary, std::optional<Arch> preferred);
 
+// Writes the binary, with the patches, to `output`, which may be the binary itself.
+void write_patched(const BinaryFile& binary, const std::vector<Patch>& patches, const std::string& output);
+
 // Which kernel goes in. A source's only kernel goes to that name, whatever its own.
 struct KernelChoice {
   std::string name;  // as from `-k`; empty for all

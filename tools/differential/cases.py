@@ -99,9 +99,15 @@ class TritonLauncher:
         self.compiled._init_handles()
         self.loaded = self.compiled.function
 
+    def start(self, function: int | None = None) -> None:
+        """Queues the kernel alone, or one that was `loaded` earlier."""
+        if function is not None:
+            self.compiled.function = function
+        self.compiled: Any = getattr(triton_kernels, self.name)[self.grid](*self.arguments, **self.options)
+
     def launch(self) -> torch.Tensor:
         self.out.zero_()
-        self.compiled: Any = getattr(triton_kernels, self.name)[self.grid](*self.arguments, **self.options)
+        self.start()
         if self.compiled.function != getattr(self, "loaded", self.compiled.function):
             raise RuntimeError("Triton ran another cubin than the one that was loaded")
         return self.out.clone()

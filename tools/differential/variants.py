@@ -65,6 +65,17 @@ class Variants:
 
         return Variant("named", ["all names"], build)
 
+    def optimized(self) -> Variant:
+        """Its one step is `optimize` without a launch."""
+
+        def build(steps: list[int]) -> Path:
+            cubin = self.insert(self.lines)
+            if steps:
+                call(PROGRAM, "optimize", self.original, "-k", self.kernel, "-o", cubin)
+            return cubin
+
+        return Variant("optimized", ["all changes"], build)
+
     def in_blocks(self, title: str, keep_controls: bool) -> Variant:
         runs: list[list[int]] = []
         for at in self.code:
@@ -117,6 +128,7 @@ class Variants:
         return [
             self.stripped,
             self.named,
+            self.optimized,
             lambda: self.in_blocks("blocks", False),
             lambda: self.in_blocks("blocks with control codes", True),
             lambda: self.shuffled(seed),

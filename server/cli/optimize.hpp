@@ -1,0 +1,22 @@
+// warpsmith optimize: rewrites a binary's kernels to run faster, with the same results.
+#pragma once
+
+#include "server/cli/frame.hpp"
+#include "server/host/cuda_run.hpp"
+
+namespace warpsmith {
+
+struct OptimizeOptions {
+  std::string file;
+  std::string output;  // -o
+  std::string kernel;  // -k
+  std::string arch;
+  double seconds = 30;
+  bool verbose = false;
+  // There is a launch if this has a grid, a block or an argument.
+  LaunchOptions launch{.grid = "", .block = ""};
+};
+
+int run_optimize(const OptimizeOptions& options);
+
+}  // namespace warpsmith
