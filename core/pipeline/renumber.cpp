@@ -71,8 +71,14 @@ Renumbering::Renumbering(const KernelAnalysis& analysis, std::span<const Variabl
     : analysis_(without_obstacle(analysis)),
       declared_(declared),
       supply_(analysis.kernel(), std::move(taken)),
-      webs_(find_webs(analysis, Sums::joined)),
+      webs_(find_webs(analysis, sums_)),
       trial_(analysis) {}
+
+void Renumbering::use_webs(Sums sums) {
+  if (std::exchange(sums_, sums) == sums) return;
+  webs_ = find_webs(analysis_, sums);
+  file_.reset();
+}
 
 uint32_t Renumbering::web_at(uint32_t index, const Access& access) const {
   const auto is_it = [&](const Mention& own) {
@@ -321,6 +327,15 @@ std::string Renumbering::title_of(const Plan& plan) const {
 }
 
 std::optional<RegisterFix> Renumbering::mend_conflict(uint32_t index) {
+  // Moving a whole sum may mend many lines. Failing that, one of its steps can go alone.
+  for (const Sums sums : {Sums::joined, Sums::split}) {
+    use_webs(sums);
+    if (std::optional<RegisterFix> fix = try_plans(index)) return fix;
+  }
+  return std::nullopt;
+}
+
+std::optional<RegisterFix> Renumbering::try_plans(uint32_t index) {
   build_graph(RegisterFile::general);
   std::vector<Plan> plans;
   for (const Access& access : analysis_.accesses()[index]) {
@@ -341,6 +356,7 @@ std::optional<RegisterFix> Renumbering::mend_conflict(uint32_t index) {
 }
 
 RegisterEdits Renumbering::renumber(uint32_t index, const Access& access, Register wanted) {
+  use_webs(Sums::joined);
   const Plan plan{{{web_at(index, access), wanted.number - access.first.number}}};
   const Web& web = webs_[plan.moves[0].web];
   const auto refusal = [&](std::string_view reason) {
@@ -368,7 +384,8 @@ RegisterEdits Renumbering::renumber(uint32_t index, const Access& access, Regist
   return edits_for(plan);
 }
 
-RegisterEdits Renumbering::name(uint32_t index, const Access& access, const std::string& name) const {
+RegisterEdits Renumbering::name(uint32_t index, const Access& access, const std::string& name) {
+  use_webs(Sums::joined);
   const Web& web = webs_[web_at(index, access)];
   if (!supply_.is_free(name, web.size))
     throw Error(fmt::format("'{}' already means something else in this kernel", name));

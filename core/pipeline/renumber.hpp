@@ -28,7 +28,7 @@ class Renumbering {
   // These act on the value of that access, with the rest of its vector. They throw Error with the reason if
   // they cannot.
   RegisterEdits renumber(uint32_t index, const Access& access, Register wanted);
-  RegisterEdits name(uint32_t index, const Access& access, const std::string& name) const;
+  RegisterEdits name(uint32_t index, const Access& access, const std::string& name);
 
   // Moves a source of the instruction to a free register, exchanges it with other values, or copies it out of
   // its vector. Empty unless that saves cycles in the whole kernel, at the same occupancy.
@@ -46,6 +46,8 @@ class Renumbering {
     int64_t gain = 0;
   };
 
+  void use_webs(Sums sums);
+  std::optional<RegisterFix> try_plans(uint32_t index);
   uint32_t web_at(uint32_t index, const Access& access) const;
   bool can_move(const Web& web) const;
   void build_graph(RegisterFile file);
@@ -63,6 +65,7 @@ class Renumbering {
   const KernelAnalysis& analysis_;
   std::span<const Variable> declared_;
   NameSupply supply_;
+  Sums sums_ = Sums::joined;
   std::vector<Web> webs_;
   Trial trial_;
   // The webs of one file that can move, as variables.
