@@ -101,7 +101,7 @@ std::string counted(uint32_t count, std::string_view noun) {
 }
 
 std::string losses(const RegionCost& region) {
-  std::string text = ", " + counted(region.conflicts, "bank conflict");
+  std::string text = ", " + counted(region.conflicts, "register bank conflict");
   if (region.spills > 0) text += ", " + counted(region.spills, "spill");
   return text;
 }

@@ -61,7 +61,7 @@ struct KernelCost {
 
 const KernelCost& cost_of(const KernelAnalysis& analysis);
 
-// One line for people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 bank conflicts".
+// For people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 register bank conflicts".
 std::string summary(const KernelCost& cost);
 std::string loop_summary(const RegionCost& loop);
 

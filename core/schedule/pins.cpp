@@ -45,6 +45,16 @@ bool is_spelt_out(const Instruction& instruction, const Access& access) {
   return !hidden && operand.terms[access.term].reg == access.first;
 }
 
+int spellings(const Instruction& instruction, const Access& access) {
+  const Field* own = register_field(instruction, access);
+  int count = 0;
+  for (const auto& operand : instruction.form->operands) {
+    for (const auto& term : operand.terms)
+      count += own != nullptr && term.field && term.field->mask() == own->mask() ? 1 : 0;
+  }
+  return count;
+}
+
 bool share_field(const Instruction& instruction, const Access& one, const Access& other) {
   if (one.operand == other.operand && one.term == other.term) return false;
   const Field* first = register_field(instruction, one);
@@ -139,9 +149,13 @@ Pin Pins::of(uint32_t index, const Access& access) const {
        ++location)
     raise(pin, by_register_[location]);
   if (is_shared_by_warp(file) && after_split_[block]) raise(pin, Pin::shared_by_warp);
+  int accesses_of_field = 1;
   for (const Access& other : analysis_.accesses()[index]) {
-    if (other.first != access.first && share_field(instruction, access, other)) raise(pin, Pin::instruction);
+    if (!share_field(instruction, access, other)) continue;
+    ++accesses_of_field;
+    if (other.first != access.first) raise(pin, Pin::instruction);
   }
+  if (spellings(instruction, access) > accesses_of_field) raise(pin, Pin::implicit);
   // The compiler knows that the path with the lower budget does not lead here.
   if (!budgets_.empty() && file == RegisterFile::general &&
       access.first.number + access.count + chip(analysis_.kernel().arch).reserved_registers > budgets_[index])

@@ -27,6 +27,8 @@ class Pins {
 
 // Whether the operand, which the access must have, shows its first register.
 bool is_spelt_out(const Instruction& instruction, const Access& access);
+// How many terms spell the access's bits. It is two in `BAR.SYNC R2, R2`, which has one access.
+int spellings(const Instruction& instruction, const Access& access);
 // Whether the registers of the two lie in the same bits, as the result and the addend of FFMA32I do.
 bool share_field(const Instruction& instruction, const Access& one, const Access& other);
 

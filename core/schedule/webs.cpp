@@ -202,9 +202,11 @@ bool has_all_roles(const Instruction& instruction, std::span<const Access> acces
     if (operand.space == "R" || operand.space == "UR") return false;
     for (size_t term = 0; term < operand.terms.size(); ++term) {
       if (operand.terms[term].kind != TermKind::reg || operand.terms[term].reg.is_constant()) continue;
-      if (std::ranges::none_of(accesses,
-                               [&](const Access& own) { return own.operand == at && own.term == term; }))
-        return false;
+      const auto covers = [&](const Access& own) {
+        return (own.operand == at && own.term == term) ||
+               (own.first == operand.terms[term].reg && spellings(instruction, own) > 1);
+      };
+      if (std::ranges::none_of(accesses, covers)) return false;
     }
   }
   return true;

@@ -137,6 +137,12 @@ EXIT;
   CHECK(webs.written(8, "R24")->pin == Pin::warpgroup);
 }
 
+TEST_CASE("a register that is spelt twice for one field keeps its number") {
+  const Webs webs({90}, "MOV R2, 0x1;\nBAR.SYNC.DEFER_BLOCKING R2, R2;\nEXIT;\n");
+  CHECK(webs.written(0, "R2")->pin == Pin::implicit);
+  CHECK_NOTHROW(with_variables(parse_kernel({90}, "MOV R2, 0x1;\nBAR.SYNC.DEFER_BLOCKING R2, R2;\nEXIT;\n")));
+}
+
 TEST_CASE("code whose values cannot be followed is refused with the reason") {
   const auto refuses = [](std::string_view text, const char* reason) {
     CHECK_THROWS_WITH_AS(with_variables(parse_kernel({90}, text)), doctest::Contains(reason), Error);

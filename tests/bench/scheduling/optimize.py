@@ -31,7 +31,7 @@ Loader = Callable[[Path], tuple[Launch, Any]]  # gives the launch and the array 
 
 
 def conflicts(cubin: Path, kernel: str) -> int:
-    totals = re.search(r"instructions, .* (\d+) bank conflict", call(PROGRAM, "report", "--text", cubin, "-k", kernel))
+    totals = re.search(r"cycles, (\d+) register bank conflict", call(PROGRAM, "report", "--text", cubin, "-k", kernel))
     assert totals
     return int(totals[1])
 
