@@ -25,9 +25,15 @@ constexpr size_t max_partners = 128;
 // Bounds the search where there are too few registers: it may take as long as placing all units this often.
 constexpr int64_t eviction_rounds = 6;
 constexpr int64_t least_eviction_work = 500'000;
-constexpr size_t chains_per_unit = 24, longest_chain = 16, most_chains = 20'000;
+constexpr size_t chains_per_unit = 24, longest_chain = 16, longest_kempe_chain = 128, most_chains = 20'000;
 
 using Numbers = std::vector<std::optional<uint8_t>>;
+
+// Where a unit goes that another has pushed aside.
+enum class Chain : uint8_t {
+  free,   // wherever it costs least
+  kempe,  // to the register that the other left
+};
 
 // Variables that move together, because instructions use them as one wide operand.
 struct Unit {
@@ -184,7 +190,7 @@ class Allocator {
       for (uint32_t index = 0; index < units_.size() && budget > 0; ++index) {
         for (const int number : better_banks(units_[index])) {
           budget -= budget > 0 ? 1 : 0;
-          if (!try_chain(index, number)) continue;
+          if (!try_chain(index, number, Chain::free) && !try_chain(index, number, Chain::kempe)) continue;
           improved = true;
           break;
         }
@@ -394,22 +400,29 @@ class Allocator {
   }
 
   // Whatever the unit lands on moves on, each at most once. All is taken back unless the whole pays.
-  bool try_chain(uint32_t first, int wanted) {
+  bool try_chain(uint32_t first, int wanted, Chain kind) {
+    const int left = units_[first].number;
     std::vector<std::pair<uint32_t, int>> moved;
     std::deque<uint32_t> due{first};
     const int top = top_;
     int64_t change = 0;
-    for (; !due.empty() && moved.size() < longest_chain; due.pop_front()) {
+    for (; !due.empty() && moved.size() < (kind == Chain::kempe ? longest_kempe_chain : longest_chain);
+         due.pop_front()) {
       const uint32_t index = due.front();
       Unit& unit = units_[index];
       if (!moved.empty() && (!clashes(unit) || std::ranges::count(moved | std::views::keys, index) != 0))
         continue;
+      if (kind == Chain::kempe && unit.size > 1) break;
       announce(unit, -1);
       int64_t& here = table_[rows_[unit.first]].by_number[unit.number];
       here += weight::same_pool;
-      const int number = moved.empty() ? wanted : cheapest(unit);
+      const int number = moved.empty()         ? wanted
+                         : kind == Chain::free ? cheapest(unit)
+                         : unit.number == left ? wanted
+                                               : left;
       here -= weight::same_pool;
-      change += own_cost(unit, number) - own_cost(unit, unit.number);
+      change +=
+          own_cost(unit, number) - own_cost(unit, unit.number) + (number < unit.end ? 0 : weight::overlap);
       moved.emplace_back(index, unit.number);
       place(unit, number);
       add_evicted(unit, due, weight::unawaited);

@@ -7,14 +7,13 @@
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/analysis/liveness.hpp"
-#include "core/machine/timing.hpp"
 #include "core/schedule/insert_lines.hpp"
 #include "core/schedule/webs.hpp"
 
 namespace warpsmith {
 namespace {
 
-// Where a loop without calls has room for copies.
+// Where a loop has room for copies.
 struct Ends {
   bool before = false;  // it is entered only from the instruction above it
   bool after = false;   // it is left only for the instruction below it
@@ -23,21 +22,48 @@ struct Ends {
 Ends ends_of(const KernelAnalysis& analysis, int number) {
   const FlowGraph& flow = analysis.flow();
   const Loop& loop = flow.loops[number];
-  if (loop.span.begin == 0 || flow.blocks[loop.header].begin != loop.span.begin) return {};
+  if (loop.span.begin == 0 || flow.blocks[loop.header].begin != loop.span.begin ||
+      is_return_site(flow, loop.header))
+    return {};
   Ends ends{true, loop.span.end < analysis.kernel().instructions.size()};
   for_each_in_loop(flow, number, [&](uint32_t index) {
     const Block& block = flow.blocks[flow.block_of[index]];
     if (index + 1 != block.end) return;
+    const bool is_call_target = std::ranges::count(block.predecessors, EdgeKind::call, &Edge::kind) != 0;
+    const bool returns = std::ranges::count(block.successors, EdgeKind::ret, &Edge::kind) != 0;
+    if (is_call_target || returns) ends = {};
     const auto all_inside = [&](const std::vector<Edge>& edges, bool may_fall) {
       return std::ranges::all_of(edges, [&](const Edge& edge) {
-        return loop_holds(flow, number, edge.block) || (may_fall && edge.kind == EdgeKind::fall);
+        return loop_holds(flow, number, edge.block) || edge.kind == EdgeKind::call ||
+               edge.kind == EdgeKind::ret || (may_fall && edge.kind == EdgeKind::fall);
       });
     };
-    ends.before &= all_inside(block.predecessors, block.begin == loop.span.begin) &&
-                   traits(analysis.kernel().arch, analysis[index]).flow != FlowKind::call;
+    ends.before &= all_inside(block.predecessors, block.begin == loop.span.begin) && !block.calls_outside;
     ends.after &= all_inside(block.successors, block.end == loop.span.end);
   });
   return ends;
+}
+
+std::set<uint32_t> called_blocks(const FlowGraph& flow) {
+  std::set<uint32_t> called;
+  std::vector<uint32_t> pending;
+  const auto add = [&](uint32_t block) {
+    if (called.insert(block).second) pending.push_back(block);
+  };
+  for (const Block& block : flow.blocks) {
+    for (const Edge& edge : block.successors) {
+      if (edge.kind == EdgeKind::call) add(edge.block);
+    }
+  }
+  while (!pending.empty()) {
+    const uint32_t block = pending.back();
+    pending.pop_back();
+    for (const Edge& edge : flow.blocks[block].successors) {
+      if (edge.kind == EdgeKind::call && is_return_site(flow, block + 1)) add(block + 1);
+      if (edge.kind != EdgeKind::ret) add(edge.block);
+    }
+  }
+  return called;
 }
 
 class Copier {
@@ -71,19 +97,24 @@ class Copier {
  private:
   struct Use {
     bool written = false;
-    bool whole = false;  // as part of a wide operand
+    bool tied = false;  // part of a wide operand, or known to a subroutine
   };
 
   std::map<int, Use> uses_in(int loop) const {
     std::map<int, Use> uses;
-    for_each_in_loop(flow_, loop, [&](uint32_t index) {
+    const auto add = [&](uint32_t index, bool called) {
       for (const Access& access : accesses_[index]) {
         for (int offset = 0; access.variable >= 0 && offset < access.count; ++offset) {
           uses[access.variable + offset].written |= access.write;
-          uses[access.variable + offset].whole |= access.count > 1;
+          uses[access.variable + offset].tied |= access.count > 1 || called;
         }
       }
-    });
+    };
+    for_each_in_loop(flow_, loop, [&](uint32_t index) { add(index, false); });
+    for (const uint32_t block : called_) {
+      for (uint32_t index = flow_.blocks[block].begin; index < flow_.blocks[block].end; ++index)
+        add(index, true);
+    }
     return uses;
   }
 
@@ -100,7 +131,7 @@ class Copier {
           continue;
         const int now = named_.instructions[index].operands[access.operand].terms[access.term].variable;
         if (named_.variables[now].vector < 0 || chosen.contains(now)) return;
-        if (const Use use = uses.at(access.variable); !use.whole && (ends.after || !use.written))
+        if (const Use use = uses.at(access.variable); !use.tied && (ends.after || !use.written))
           member = access.variable;
       }
       if (member) chosen.insert(*member);
@@ -151,6 +182,7 @@ class Copier {
   const FlowGraph& flow_ = analysis_.flow();
   Kernel named_;
   const AccessTable accesses_;
+  const std::set<uint32_t> called_ = called_blocks(flow_);
   NewLines copies_;
   std::map<uint32_t, LocationSet> live_after_;  // for the instructions above and below each loop
 };
