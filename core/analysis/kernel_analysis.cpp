@@ -17,7 +17,7 @@ template <class T>
 class Lazy {
  public:
   template <class Compute>
-  const T& get(Compute compute) {
+  const T& get(const Compute& compute) {
     const std::lock_guard lock(mutex_);
     if (!value_) value_.emplace(compute());
     return *value_;

@@ -30,9 +30,8 @@ std::pair<SourceLine, int> TracedLaunch::group_of(uint32_t instruction) const {
 }
 
 const AccessTrace& TracedLaunch::in_other_launch(const AccessTrace& access) const {
-  if (other == nullptr) return access;
-  const auto same =
-      std::ranges::equal_range(other->accesses, access.instruction, {}, &AccessTrace::instruction);
+  const auto same = std::ranges::equal_range((other != nullptr ? *other : trace).accesses, access.instruction,
+                                             {}, &AccessTrace::instruction);
   const auto found = std::ranges::find(same, access.space, &AccessTrace::space);
   return found == same.end() ? access : *found;
 }

@@ -35,10 +35,10 @@ std::string registers_text(Register first, int size) {
   return size == 1 ? first.name() : fmt::format("{} to {}", first.name(), shifted(first, size - 1).name());
 }
 
-const KernelAnalysis& without_obstacle(const KernelAnalysis& analysis) {
+const KernelAnalysis* without_obstacle(const KernelAnalysis& analysis) {
   if (const std::string obstacle = obstacle_to_webs(analysis); !obstacle.empty())
     throw Error("the values of this kernel cannot be followed, because " + obstacle);
-  return analysis;
+  return &analysis;
 }
 
 // Next to a wide access, between the vector and the register that its member has otherwise. Its control code
@@ -68,7 +68,7 @@ TextEdit added_line(std::string_view text, const Instruction& beside, bool after
 
 Renumbering::Renumbering(const KernelAnalysis& analysis, std::span<const Variable> declared,
                          std::set<std::string> taken)
-    : analysis_(without_obstacle(analysis)),
+    : analysis_(*without_obstacle(analysis)),
       declared_(declared),
       supply_(analysis.kernel(), std::move(taken)),
       webs_(find_webs(analysis, sums_)),

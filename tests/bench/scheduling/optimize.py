@@ -22,8 +22,8 @@ from timing import relative_times
 
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parents[2] / "tools/differential"))
-from cases import TritonLauncher  # noqa: E402
-from variants import PROGRAM, call  # noqa: E402
+from cases import TritonLauncher
+from variants import PROGRAM, call
 
 BLOCKS = 132 * 16
 Launch = Callable[[], object]
@@ -75,9 +75,9 @@ def triton_kernels(folder: Path) -> list[tuple[str, str, Path, Loader]]:
     os.environ["TRITON_F32_DEFAULT"] = "ieee"  # FFMA, in place of the tensor cores
     tiles = [(32, 64, 16, 4), (64, 64, 16, 4), (64, 128, 16, 4), (128, 128, 16, 8)]
     shapes: list[tuple[str, dict[str, Any]]] = [
-        *[("matmul", dict(BM=m, BN=n, BK=k, GELU=m == n, num_warps=w, num_stages=2)) for m, n, k, w in tiles],
-        ("attention", dict(D=32, BM=64, BN=32, CAUSAL=False, num_warps=4, num_stages=1)),
-        *[("by_rows", dict(KIND=kind, BLOCK=4096, num_warps=4)) for kind in ("softmax", "layer_norm", "recurrence")],
+        *[("matmul", {"BM": m, "BN": n, "BK": k, "GELU": m == n, "num_warps": w, "num_stages": 2}) for m, n, k, w in tiles],
+        ("attention", {"D": 32, "BM": 64, "BN": 32, "CAUSAL": False, "num_warps": 4, "num_stages": 1}),
+        *[("by_rows", {"KIND": kind, "BLOCK": 4096, "num_warps": 4}) for kind in ("softmax", "layer_norm", "recurrence")],
     ]
     kernels = []
     for function, options in shapes:

@@ -291,6 +291,8 @@ scenario('findings stand on the CUDA lines, lead to the picture, and follow each
   await editor.open('smooth/smooth.cu', 'smooth.cu');
   await button('Show SASS');
   await editor.sees('.tab.active', 'smooth.cu.nvsass');
+  // VS Code drops its request for lenses when an editor loses the focus.
+  await editor.sees('.editor-group-container.active .codelens-decoration', 'on H100');
   await editor.find('.tab', source).click();
   await editor.until('both lenses', async () => (await editor.find('.codelens-decoration', 'on H100').count()) === 2);
   await editor.hover('last = 0.9', 'shared-bank-conflict');
