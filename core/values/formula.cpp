@@ -138,9 +138,11 @@ class FormulaFinder {
       if (same == unknowns_.end())
         return named(unknowns_.emplace_back(Unknown{name, kind, instructions}).name);
       if (same->instructions == instructions) return named(name);
-      name = kind == Unknown::Kind::iteration && name.size() == 1 && name != "n"
-                 ? std::string(1, static_cast<char>(name[0] + 1))
-                 : name + '\'';
+      if (kind == Unknown::Kind::iteration && name.size() == 1 && name != "n") {
+        ++name[0];
+      } else {
+        name += '\'';
+      }
     }
   }
 

@@ -116,6 +116,7 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
   std::vector<Contestant> entered{bench.enter(kernel)};
   while (against != nullptr && entered.size() < 3) entered.push_back(bench.enter(*against));
   std::vector<const Contestant*> contestants;
+  contestants.reserve(entered.size());
   for (const Contestant& contestant : entered) contestants.push_back(&contestant);
   const std::vector<Times> times = bench.time(contestants, options.repeat);
 

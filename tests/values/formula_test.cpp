@@ -15,9 +15,9 @@ std::string last_result(const std::string& body) {
   const Built built =
       build_text({90}, ".kernel k\n.param p 8\n.param n 4\nS2R R0, SR_TID.X;\n" + body + "\nEXIT;\n");
   REQUIRE_MESSAGE(built.codes(Severity::error).empty(), built.report());
-  auto index = static_cast<uint32_t>(built.kernel().instructions.size());
-  while (built.analysis().accesses()[--index].empty() || !built.analysis().accesses()[index].back().write) {
-  }
+  auto index = static_cast<uint32_t>(built.kernel().instructions.size()) - 1;
+  const AccessTable& accesses = built.analysis().accesses();
+  while (accesses[index].empty() || !accesses[index].back().write) --index;
   const auto formula =
       formula_of(built.analysis(), index, location_of(built.analysis().accesses()[index].back().first), true);
   return !formula ? "nothing" : (formula->high ? "high " : "") + formula->text;
