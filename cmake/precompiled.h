@@ -1,4 +1,4 @@
-// Unoptimised, most of a file's compile time goes into these headers.
+// Much of a file's compile time goes into these headers.
 #ifdef __cplusplus
 #include <fmt/format.h>
 

@@ -19,8 +19,10 @@ lint_format() {
 
 # Version 22 skips the library headers, which makes it twice as fast as 19.
 lint_tidy() {
-  configure
-  on_files '*.cpp' -- -P "$jobs" -n 1 clang-tidy-22 -p build --quiet --extra-arg=-fno-caret-diagnostics
+  need_packages "${build_packages[@]}"
+  # Without the precompiled headers of ./build, which would hide a missing #include.
+  cmake -S . -B "$scratch/tidy" -G Ninja --log-level=WARNING >/dev/null
+  on_files '*.cpp' -- -P "$jobs" -n 1 clang-tidy-22 -p "$scratch/tidy" --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 lint_grammar() {

@@ -91,7 +91,8 @@ need_node_modules() {
 
 configure() {
   need_packages "${build_packages[@]}"
-  [[ -f build/compile_commands.json ]] || cmake -S . -B build -G Ninja --log-level=WARNING
+  [[ -f build/compile_commands.json ]] ||
+    cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_PROJECT_INCLUDE="$PWD/cmake/precompile.cmake"
 }
 
 build() {

@@ -25,8 +25,8 @@ struct Allocation {
 Allocation allocate_registers(const Kernel& kernel, AllocationOptions options);
 
 // The files that get their numbers before anything else happens, so that no other pass meets such a variable.
-constexpr std::array small_files{RegisterFile::predicate, RegisterFile::uniform_predicate,
-                                 RegisterFile::uniform};
+inline constexpr std::array small_files{RegisterFile::predicate, RegisterFile::uniform_predicate,
+                                        RegisterFile::uniform};
 bool needs_numbers(const Kernel& kernel, RegisterFile file);
 
 // Writes the numbers into the variables and into the terms that name them.

@@ -1,0 +1,26 @@
+# Precompiles the libraries' headers. `./dev` passes this file as CMAKE_PROJECT_INCLUDE.
+function(share_headers first)
+  target_precompile_headers(${first} PRIVATE cmake/precompiled.h)
+  list(REMOVE_ITEM ARGN ${first})
+  foreach(target ${ARGN})
+    target_precompile_headers(${target} REUSE_FROM ${first})
+  endforeach()
+endfunction()
+
+function(precompile_headers)
+  get_directory_property(layers BUILDSYSTEM_TARGETS)
+  get_directory_property(suites DIRECTORY tests BUILDSYSTEM_TARGETS)
+  list(FILTER layers INCLUDE REGEX "^warpsmith_")
+  list(FILTER suites INCLUDE REGEX "^test_")
+  list(REMOVE_ITEM layers warpsmith_grammar)
+  set_source_files_properties(core/base/fmt_library.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  if(WARPSMITH_SANITIZERS)
+    share_headers(warpsmith_base ${layers} ${suites})
+  else()
+    # The tests are not optimised, and a precompiled header fits only its own flags.
+    share_headers(warpsmith_base ${layers})
+    share_headers(test_support ${suites})
+  endif()
+endfunction()
+
+cmake_language(DEFER CALL precompile_headers)
