@@ -39,7 +39,8 @@ BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
 }
 
 bool can_swap_sources(Arch arch, const Instruction& instruction, const BankSources& sources) {
-  if (!has_trait(arch, instruction, Trait::commutative)) return false;
+  if (!has_trait(arch, instruction, Trait::commutative) || has_trait(arch, instruction, Trait::scales_factor))
+    return false;
   if (sources.size() < 2 || sources[0].slot != 0 || sources[1].slot < 0 ||
       sources[1].operand != sources[0].operand + 1 || sources[0].count != sources[1].count) {
     return false;

@@ -427,4 +427,20 @@ FlowGraph build_flow(const Kernel& kernel) {
   return kernel.instructions.empty() ? FlowGraph{} : FlowBuilder(kernel).build();
 }
 
+std::vector<bool> blocks_from(const FlowGraph& flow, std::vector<uint32_t> starts, bool follows_calls) {
+  std::vector<bool> reached(flow.blocks.size());
+  while (!starts.empty()) {
+    const uint32_t block = starts.back();
+    starts.pop_back();
+    if (reached[block]) continue;
+    reached[block] = true;
+    for (const Edge edge : flow.blocks[block].successors) {
+      if (edge.kind == EdgeKind::call && is_return_site(flow, block + 1)) starts.push_back(block + 1);
+      if ((edge.kind != EdgeKind::call || follows_calls) && edge.kind != EdgeKind::ret)
+        starts.push_back(edge.block);
+    }
+  }
+  return reached;
+}
+
 }  // namespace warpsmith

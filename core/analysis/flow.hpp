@@ -84,5 +84,8 @@ void for_each_in_loop(const FlowGraph& flow, int loop, Visit visit) {
 }
 // Whether a call at the end of the block before comes back to this one.
 bool is_return_site(const FlowGraph& flow, uint32_t block);
+// By block: whether it can run between one of `starts` and the return from there. A call is stepped over, and
+// also followed if asked.
+std::vector<bool> blocks_from(const FlowGraph& flow, std::vector<uint32_t> starts, bool follows_calls);
 
 }  // namespace warpsmith

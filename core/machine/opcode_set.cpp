@@ -11,6 +11,7 @@ namespace {
 
 // In the order of Trait.
 constexpr auto trait_names = std::to_array<std::string_view>({"$commutative",
+                                                              "$scales-factor",
                                                               "$partial-write",
                                                               "$volatile",
                                                               "$barrier",

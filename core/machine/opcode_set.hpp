@@ -29,6 +29,7 @@ class OpcodeSet {
 // What code asks about an instruction, beyond its Traits. data/opcode_sets.txt says what each means.
 enum class Trait : uint8_t {
   commutative,
+  scales_factor,
   partial_write,
   is_volatile,
   barrier,

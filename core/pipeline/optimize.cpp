@@ -12,6 +12,7 @@
 #include "core/cubin/write.hpp"
 #include "core/machine/timing.hpp"
 #include "core/pipeline/check_written.hpp"
+#include "core/schedule/block_copies.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/insert_lines.hpp"
 #include "core/schedule/loop_copies.hpp"
@@ -27,7 +28,7 @@ namespace {
 
 constexpr uint32_t yield_period = 32;
 constexpr uint32_t fetch_bytes = 128;
-constexpr int most_rounds = 6;
+constexpr size_t most_rounds = 18;
 
 // The blocks of the loops, or all if there is none.
 std::vector<InstructionSpan> hot_spans(const Kernel& kernel) {
@@ -97,25 +98,28 @@ bool encodes(Kernel& kernel) {
   return !faults.has_errors();
 }
 
-size_t hazard_count(const Kernel& kernel, bool safe) {
+// Where the latencies are not measured, the safe bounds count.
+size_t hazard_count(const Kernel& kernel) {
   return find_hazards(kernel, AccessTable(kernel), build_flow(kernel),
-                      {.safe_latencies = safe, .hazards_only = true})
+                      {.safe_latencies = !chip(kernel.arch).latencies_measured, .hazards_only = true})
       .hazards.size();
 }
 
 // Other registers or operand slots can bring two accesses closer than the compiler's control codes allow.
-// Where the latencies are not measured, the safe bounds count.
-void mend(Kernel& kernel, const Kernel& original) {
-  const bool safe = !chip(kernel.arch).latencies_measured;
-  if (hazard_count(kernel, safe) <= hazard_count(original, safe)) return;
+void mend(Kernel& kernel, size_t former_hazards) {
+  if (hazard_count(kernel) <= former_hazards) return;
   assign_controls(kernel, std::vector(kernel.instructions.size(), Editability::extended),
-                  safe ? Bounds::safe : Bounds::checked);
+                  chip(kernel.arch).latencies_measured ? Bounds::checked : Bounds::safe);
 }
 
 struct Losses {
   double banks = 0;  // cycles in which a scheduler waits for its register banks
   double other = 0;  // one warp's cycles, but for those
+  double issued = 0;
   uint32_t conflicts = 0;
+
+  // What no other warp can fill.
+  double busy() const { return banks + issued; }
 };
 
 Losses losses_of(const Kernel& kernel) {
@@ -124,6 +128,7 @@ Losses losses_of(const Kernel& kernel) {
   Losses losses{.conflicts = cost.whole.conflicts};
   for (uint32_t index = 0; index < cost.timeline.size(); ++index) {
     const double times = frequency(analysis.flow(), index);
+    losses.issued += times;
     losses.banks += times * analysis.banks()[index].cost.avoidable();
     losses.other += times * (cost.timeline[index].waited + cost.timeline[index].cycles);
   }
@@ -148,7 +153,7 @@ void forget_variables(Kernel& kernel) {
 }
 
 // Numbers the kernel's variables, and takes the recipe's other steps but for the alignment.
-std::optional<Kernel> apply(const Recipe& recipe, Kernel own, const Kernel& original) {
+std::optional<Kernel> apply(const Recipe& recipe, Kernel own, size_t former_hazards) {
   own.reuse_written = false;
   if (recipe.fresh_controls) open_controls(own);
   if (recipe.reorders) {
@@ -163,9 +168,31 @@ std::optional<Kernel> apply(const Recipe& recipe, Kernel own, const Kernel& orig
   if (recipe.yields != Yields::kept) set_yields(own, recipe.yields);
   if (recipe.swaps_operands) order_operands(own);
   if (!encodes(own)) return {};
-  mend(own, original);
+  mend(own, former_hazards);
   flag_reuse(own, AccessTable(own));
   return encodes(own) ? std::optional(std::move(own)) : std::nullopt;
+}
+
+// Numbers are chosen for what the reuse cache holds, and that follows from the numbers and the operand order.
+// So the steps take turns for as long as one of them gains.
+Kernel refine(Kernel best, Recipe recipe, size_t former_hazards) {
+  recipe.reorders = false;
+  const std::vector steps = recipe.copies ? std::vector{with_loop_copies, with_variables, with_block_copies}
+                                          : std::vector{with_variables};
+  Losses least = losses_of(best);
+  for (size_t round = 0, idle = 0; round < most_rounds && least.banks > 0 && idle < steps.size(); ++round) {
+    ++idle;
+    const auto step = steps[round % steps.size()];
+    Kernel named = step(best);
+    if (step != with_variables && named.instructions.size() == best.instructions.size()) continue;
+    std::optional<Kernel> own = apply(recipe, std::move(named), former_hazards);
+    const Losses losses = own ? losses_of(*own) : least;
+    if (losses.busy() >= least.busy()) continue;
+    least = losses;
+    best = std::move(*own);
+    idle = 0;
+  }
+  return best;
 }
 
 bool lowers_occupancy(Kernel before, const Kernel& after) {
@@ -179,7 +206,7 @@ bool lowers_occupancy(Kernel before, const Kernel& after) {
 std::string Recipe::text() const {
   std::vector<std::string> parts;
   if (renumbers) parts.emplace_back("registers");
-  if (copies) parts.emplace_back("copies around loops");
+  if (copies) parts.emplace_back("copies");
   if (swaps_operands) parts.emplace_back("operand order");
   if (reorders) parts.emplace_back("instruction order");
   if (fresh_controls) parts.emplace_back("stalls and barriers");
@@ -209,24 +236,9 @@ std::vector<Recipe> neighbours(const Recipe& recipe, Arch arch) {
 
 std::optional<Kernel> rewrite(const Kernel& kernel, const Recipe& recipe) {
   if (kernel.instructions.empty() || !obstacle_to_webs(KernelAnalysis(kernel)).empty()) return {};
-  std::optional<Kernel> best = apply(recipe, recipe.renumbers ? with_variables(kernel) : kernel, kernel);
-  // Numbers are chosen for what the reuse cache holds, and that follows from the numbers and the operand
-  // order.
-  Recipe again = recipe;
-  again.reorders = false;
-  double least = best && recipe.renumbers ? losses_of(*best).banks : 0;
-  for (int round = 0; round < most_rounds && least > 0; ++round) {
-    const bool copies = recipe.copies && round % 2 == 0;
-    std::optional<Kernel> own =
-        apply(again, copies ? with_loop_copies(*best) : with_variables(*best), kernel);
-    const double banks = own ? losses_of(*own).banks : least;
-    if (banks < least) {
-      least = banks;
-      best = std::move(own);
-    } else if (!copies) {
-      break;
-    }
-  }
+  const size_t hazards = hazard_count(kernel);
+  std::optional<Kernel> best = apply(recipe, recipe.renumbers ? with_variables(kernel) : kernel, hazards);
+  if (best && recipe.renumbers) best = refine(std::move(*best), recipe, hazards);
   if (!best || !recipe.aligns_loops) return best;
   align_loops(*best);
   return encodes(*best) ? best : std::nullopt;
@@ -236,16 +248,18 @@ std::optional<TrustedRewrite> trusted_rewrite(const Kernel& kernel) {
   const Losses before = losses_of(kernel);
   if (before.conflicts == 0) return {};
   std::optional<TrustedRewrite> best;
-  double least = before.banks;
+  Losses least = before;
   for (const Recipe& recipe : {Recipe{.swaps_operands = true}, Recipe{.renumbers = true},
                                Recipe{.renumbers = true, .swaps_operands = true},
                                Recipe{.renumbers = true, .copies = true, .swaps_operands = true}}) {
+    if (least.banks == 0) break;
     std::optional<Kernel> own = rewrite(kernel, recipe);
     if (!own) continue;
     const Losses after = losses_of(*own);
     // A cycle at the banks is lost to all warps, while others can fill one in which a warp waits.
-    if (after.banks >= least || after.other - before.other > (before.banks - after.banks) / 2) continue;
-    least = after.banks;
+    if (after.busy() >= least.busy() || after.other - before.other > (before.banks - after.banks) / 2)
+      continue;
+    least = after;
     best = {std::move(*own), recipe, before.conflicts, after.conflicts};
   }
   return best;

@@ -21,7 +21,7 @@ enum class Yields : uint8_t {
 // Reuse flags are always chosen anew.
 struct Recipe {
   bool renumbers = false;
-  bool copies = false;  // of vectors' members, around a loop; only with `renumbers`
+  bool copies = false;  // of values into another bank; only with `renumbers`
   bool swaps_operands = false;
   bool reorders = false;        // within each basic block of a loop
   bool fresh_controls = false;  // stalls, scoreboards and waits are worked out anew

@@ -257,15 +257,15 @@ std::vector<Renumbering::Plan> Renumbering::plans_for(uint32_t index, const Acce
 
 Kernel Renumbering::carried_out(const Plan& plan) const {
   Kernel kernel = trial_.start();
-  NewLines copies;
+  NewLines before_reads, after_writes;
   for (const auto [web, shift] : plan.moves) {
     const Register member = shifted(webs_[web].first, plan.member);
     for (const auto& [index, access] : webs_[web].mentions) {
       Instruction& instruction = kernel.instructions[index];
       if (plan.member >= 0 && !covers(access, member)) continue;
       if (plan.member >= 0 && access.count > 1) {
-        copies[index + (access.write ? 1 : 0)].push_back(
-            copy_for(kernel.arch, instruction, access.write, member, shifted(member, shift)));
+        (access.write ? after_writes[index + 1] : before_reads[index])
+            .push_back(copy_for(kernel.arch, instruction, access.write, member, shifted(member, shift)));
       } else {
         (access.operand == Access::guard ? instruction.guard.reg
                                          : instruction.operands[access.operand].terms[access.term].reg) =
@@ -273,15 +273,8 @@ Kernel Renumbering::carried_out(const Plan& plan) const {
       }
     }
   }
-  if (copies.empty()) return kernel;
-  const std::vector<int32_t> former = insert_lines(kernel, std::move(copies));
-  // The copy after a write belongs to that line, and so comes before the next line's labels.
-  const Register apart = shifted(webs_[plan.moves[0].web].first, plan.member + plan.moves[0].shift);
-  for (Label& label : kernel.labels) {
-    if (label.index < former.size() && former[label.index] < 0 &&
-        kernel.instructions[label.index].operands[0].terms[0].reg == apart)
-      ++label.index;
-  }
+  if (!before_reads.empty() || !after_writes.empty())
+    insert_lines(kernel, std::move(before_reads), std::move(after_writes));
   return kernel;
 }
 

@@ -15,16 +15,26 @@ Instruction make_line(Arch arch, std::string_view opcode, std::string_view count
   return line;
 }
 
-std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines) {
+Instruction copy_line(const Kernel& kernel, int to, int from) {
+  Instruction line = make_line(kernel.arch, "MOV");
+  for (const int variable : {to, from}) {
+    line.operands.push_back(Operand::of(Term::of(former_register(kernel, variable))));
+    line.operands.back().terms[0].variable = variable;
+  }
+  line.control_origin = ControlOrigin::missing;
+  return line;
+}
+
+std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines, NewLines before_labels) {
   std::vector<Instruction> merged;
   std::vector<int32_t> former;
-  std::vector<uint32_t> starts;  // for each index, where what stands first there goes
-  auto next = lines.begin();
+  std::vector<uint32_t> starts;  // for each index, where its labels go
   for (Instruction& instruction : kernel.instructions) {
     const auto index = static_cast<uint32_t>(starts.size());
-    starts.push_back(static_cast<uint32_t>(merged.size()));
-    if (next != lines.end() && next->first == index) {
-      for (Instruction& line : next++->second) {
+    const auto add = [&](NewLines& from) {
+      const auto own = from.find(index);
+      if (own == from.end()) return;
+      for (Instruction& line : own->second) {
         line.source = {.whole = instruction.source.whole,
                        .line = instruction.source.line,
                        .file = instruction.source.file};
@@ -32,7 +42,10 @@ std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines) {
         merged.push_back(std::move(line));
         former.push_back(-1);
       }
-    }
+    };
+    add(before_labels);
+    starts.push_back(static_cast<uint32_t>(merged.size()));
+    add(lines);
     merged.push_back(std::move(instruction));
     former.push_back(static_cast<int32_t>(index));
   }

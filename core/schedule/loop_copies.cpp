@@ -44,26 +44,14 @@ Ends ends_of(const KernelAnalysis& analysis, int number) {
   return ends;
 }
 
-std::set<uint32_t> called_blocks(const FlowGraph& flow) {
-  std::set<uint32_t> called;
-  std::vector<uint32_t> pending;
-  const auto add = [&](uint32_t block) {
-    if (called.insert(block).second) pending.push_back(block);
-  };
+std::vector<bool> called_blocks(const FlowGraph& flow) {
+  std::vector<uint32_t> entries;
   for (const Block& block : flow.blocks) {
     for (const Edge& edge : block.successors) {
-      if (edge.kind == EdgeKind::call) add(edge.block);
+      if (edge.kind == EdgeKind::call) entries.push_back(edge.block);
     }
   }
-  while (!pending.empty()) {
-    const uint32_t block = pending.back();
-    pending.pop_back();
-    for (const Edge& edge : flow.blocks[block].successors) {
-      if (edge.kind == EdgeKind::call && is_return_site(flow, block + 1)) add(block + 1);
-      if (edge.kind != EdgeKind::ret) add(edge.block);
-    }
-  }
-  return called;
+  return blocks_from(flow, std::move(entries), true);
 }
 
 class Copier {
@@ -84,13 +72,8 @@ class Copier {
     for (int loop = 0; std::cmp_less(loop, flow_.loops.size()); ++loop) {
       if (const Ends ends = ends_of(analysis_, loop); ends.before) add_copies(loop, ends);
     }
-    // Only the instruction above may lead to the copies, so they go before the labels.
-    const NewLines copies = copies_;
-    insert_lines(named_, std::move(copies_));
-    for (size_t label = 0; label < named_.labels.size(); ++label) {
-      if (const auto own = copies.find(analysis_.kernel().labels[label].index); own != copies.end())
-        named_.labels[label].index += static_cast<uint32_t>(own->second.size());
-    }
+    // Only the instruction above may lead to the copies.
+    insert_lines(named_, {}, std::move(copies_));
     return std::move(named_);
   }
 
@@ -111,9 +94,8 @@ class Copier {
       }
     };
     for_each_in_loop(flow_, loop, [&](uint32_t index) { add(index, false); });
-    for (const uint32_t block : called_) {
-      for (uint32_t index = flow_.blocks[block].begin; index < flow_.blocks[block].end; ++index)
-        add(index, true);
+    for (uint32_t index = 0; index < flow_.block_of.size(); ++index) {
+      if (called_[flow_.block_of[index]]) add(index, true);
     }
     return uses;
   }
@@ -139,17 +121,6 @@ class Copier {
     return chosen;
   }
 
-  Instruction copy(int to, int from) const {
-    Instruction line = make_line(named_.arch, "MOV");
-    for (const int variable : {to, from}) {
-      line.operands.push_back(Operand::of(Term::of(former(variable))));
-      line.operands.back().terms[0].variable = variable;
-    }
-    line.control_origin = ControlOrigin::missing;
-    return line;
-  }
-  Register former(int variable) const { return {RegisterFile::general, *named_.variables[variable].former}; }
-
   bool is_live_after(uint32_t index, int variable) const {
     return live_after_.at(index).contains(first_variable_location + variable);
   }
@@ -164,11 +135,13 @@ class Copier {
     const std::map<int, Use> uses = uses_in(loop);
     std::map<int, int> apart;
     for (const int member : members_to_copy(loop, ends, uses)) {
-      const int own = apart[member] = add_variables(named_, {.first = former(member)}, false);
-      if (is_live_after(span.begin - 1, member)) copies_[span.begin].push_back(copy(own, member));
+      const int own = apart[member] =
+          add_variables(named_, {.first = former_register(named_, member)}, false);
+      if (is_live_after(span.begin - 1, member))
+        copies_[span.begin].push_back(copy_line(named_, own, member));
       // Copied back even if unchanged, so that the vector's own register is free during the loop.
       if (ends.after && (is_live_after(span.end, member) || is_used_by(span.end, member)))
-        copies_[span.end].push_back(copy(member, own));
+        copies_[span.end].push_back(copy_line(named_, member, own));
     }
     for_each_in_loop(flow_, loop, [&](uint32_t index) {
       for (const Access& access : accesses_[index]) {
@@ -182,7 +155,7 @@ class Copier {
   const FlowGraph& flow_ = analysis_.flow();
   Kernel named_;
   const AccessTable accesses_;
-  const std::set<uint32_t> called_ = called_blocks(flow_);
+  const std::vector<bool> called_ = called_blocks(flow_);
   NewLines copies_;
   std::map<uint32_t, LocationSet> live_after_;  // for the instructions above and below each loop
 };

@@ -25,14 +25,6 @@ struct Swap {
   int32_t before = -1;
 };
 
-// Of two NaNs, the FP64 unit passes on the first. A scaled FMUL may scale its first factor before it
-// multiplies.
-bool keeps_bits(const Instruction& instruction, const Traits& kind) {
-  return kind.pipe != Pipe::fp64 &&
-         std::ranges::none_of(std::array{"D2", "D4", "D8", "M2", "M4", "M8"},
-                              [&](const char* scale) { return instruction.has_modifier(scale); });
-}
-
 void order_block(Kernel& kernel, const AccessTable& accesses, const Block& block) {
   std::vector<Trial> beam{{ReuseCache(kernel.arch)}}, next;
   std::vector<Swap> swaps;
@@ -41,8 +33,7 @@ void order_block(Kernel& kernel, const AccessTable& accesses, const Block& block
     const Traits& kind = traits(kernel.arch, instruction);
     BankSources sources = bank_sources(kernel, instruction, accesses[index]);
     for (BankSource& source : sources) source.flagged = true;
-    const bool commutes =
-        can_swap_sources(kernel.arch, instruction, sources) && keeps_bits(instruction, kind);
+    const bool commutes = can_swap_sources(kernel.arch, instruction, sources);
     next.clear();
     for (const Trial& trial : beam) {
       for (uint32_t swap = 0; swap <= (commutes ? 1 : 0); ++swap) {

@@ -96,15 +96,9 @@ void Pins::find_subroutines(Subroutines subroutines) {
     return;
   const bool follows_calls = subroutines == Subroutines::free && flow.exact &&
                              std::ranges::none_of(flow.blocks, &Block::calls_outside);
-  for (std::vector<uint32_t> pending{0}; !pending.empty();) {
-    const uint32_t block = pending.back();
-    pending.pop_back();
-    if (std::exchange(by_block_[block], Pin::none) == Pin::none) continue;
-    for (const Edge edge : flow.blocks[block].successors) {
-      if (edge.kind == EdgeKind::call && is_return_site(flow, block + 1)) pending.push_back(block + 1);
-      if ((edge.kind != EdgeKind::call || follows_calls) && edge.kind != EdgeKind::ret)
-        pending.push_back(edge.block);
-    }
+  const std::vector<bool> own = blocks_from(flow, {0}, follows_calls);
+  for (size_t block = 0; block < own.size(); ++block) {
+    if (own[block]) by_block_[block] = Pin::none;
   }
 }
 

@@ -130,6 +130,21 @@ TEST_CASE("no fix flags an overwritten register or swaps a subtraction") {
                          "bank-conflict"));
 }
 
+TEST_CASE("no fix swaps factors where that can change a bit of the result") {
+  const auto swaps = [](const std::string& opcode) {
+    const std::string text =
+        function("--:-:-:-:1 " + opcode + " R0, R4, R6;\n--:-:-:-:1 " + opcode + " R2, R8, R4;", "");
+    try {
+      return contains(apply_fix({50}, text, "bank-conflict"), "R2, R4, R8;");
+    } catch (const std::exception&) {
+      return false;
+    }
+  };
+  CHECK(swaps("FMUL"));
+  CHECK_FALSE(swaps("FMUL.D2"));
+  CHECK_FALSE(swaps("DMUL"));
+}
+
 TEST_CASE("reuse of an overwritten register is an error") {
   const std::string text = function(R"(
 --:-:-:-:4  FADD R4, R4.reuse, 1;
