@@ -55,7 +55,7 @@ std::vector<std::string_view> items_of(std::string_view list, char separator) {
   return items;
 }
 
-// One item on the right of a line: `tid`, `slot[2]`, `v<0-3>`.
+// One item on the right of a line: `tid`, `slot[2]`, `v<0-3>`, `at_<x|y>`.
 struct NameGroup {
   std::string_view text;
   std::vector<std::string> names;
@@ -74,15 +74,21 @@ NameGroup read_group(std::string_view text) {
   if (prefix.empty()) throw malformed();
   if (rest.starts_with('<')) {
     if (rest.find('>') == npos) throw malformed();
-    const std::string_view numbers = take_until(rest, '>').substr(1);
+    const std::string_view members = take_until(rest, '>').substr(1);
     const std::string_view suffix = take_word(rest);
     group.stem = fmt::format("{}{}", prefix, suffix);
-    for (const std::string_view item : items_of(numbers, '|')) {
-      const NumberRange range = read_range(item, 999'999);
-      for (unsigned number = range.first; number <= range.last; ++number) {
-        if (group.names.size() == max_register_names) throw BadMapping{text, "this makes too many names"};
-        group.names.push_back(fmt::format("{}{:0{}}{}", prefix, number, range.width, suffix));
+    const auto add = [&](std::string_view member) {
+      if (group.names.size() == max_register_names) throw BadMapping{text, "this makes too many names"};
+      group.names.push_back(fmt::format("{}{}{}", prefix, member, suffix));
+    };
+    for (const std::string_view item : items_of(members, '|')) {
+      if (!is_digit(item[0]) && std::ranges::all_of(item, is_word_character)) {
+        add(item);
+        continue;
       }
+      const NumberRange range = read_range(item, 999'999);
+      for (unsigned number = range.first; number <= range.last; ++number)
+        add(fmt::format("{:0{}}", number, range.width));
     }
   } else {
     group.names.emplace_back(prefix);

@@ -58,6 +58,7 @@ TEST_CASE("the three signs of a register mapping") {
   CHECK(mapped("6, 4, 9 : p, q, r // fixed") == "p=6 q=4 r=9 ");
   CHECK(mapped("7 = tmp, carry,") == "tmp=7 carry=7 ");
   CHECK(mapped("8-15 ~ slot[2], k<1|4>\n0-1 ~ z<09 - 10>b[1]") == "slot~0[2] k1~0 k4~0 z09b~1[1] z10b~1[1] ");
+  CHECK(mapped("4-6 : at_<x|y|2>") == "at_x=4/3 at_y=5/3 at_2=6/3 at_>at_x ");
 }
 
 TEST_CASE("a stem names the first vector of its expansion") {
@@ -79,7 +80,7 @@ TEST_CASE("bad register mappings") {
                                                         {"x : a", "'x' is no number"},
                                                         {"5-2 : a", "does not ascend"},
                                                         {"255 : a", "highest register is 254"},
-                                                        {"0 : a<b>", "'b' is no number"},
+                                                        {"0 : a<b-c>", "'b-c' is no number"},
                                                         {"0 : a b", "'a b' is no name"},
                                                         {"0-1 : a, a", "'a' is defined twice"},
                                                         {"auto ~ a<0-999999>", "too many names"},
