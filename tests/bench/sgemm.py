@@ -5,32 +5,16 @@ Needs a Hopper GPU, PyTorch and CuPy. With no arguments it assembles the example
 reuse flags and without bank-aware allocation. Otherwise the arguments are cubins of it.
 """
 
-import importlib
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-try:
-    cupy, numpy, torch = (importlib.import_module(name) for name in ("cupy", "numpy", "torch"))
-except ImportError as missing:
-    print(f"skipped: {missing}")
-    sys.exit()
+from gemm import assemble, cupy, error, median_seconds, numpy, seconds, torch
 
 SIZES = [(128, 128, 8), (256, 384, 56), (1024, 512, 2048), (4096, 4096, 4096)]
 BUILDS: dict[str, list[str]] = {"sgemm": [], "no-reuse": ["--noreuse"], "no-banks": ["--no-bank-allocation"]}
-
-
-def assemble(folder: Path) -> list[Path]:
-    for name, options in BUILDS.items():
-        command = [os.environ["WARPSMITH"], "assemble", "docs/examples/sgemm.sass", "-o", f"{folder}/{name}.cubin"]
-        subprocess.run(command + options, check=True, capture_output=True)
-    return [folder / f"{name}.cubin" for name in BUILDS]
 
 
 def launch(kernel: Any, a: Any, b: Any, c: Any, threads: int = 128) -> None:
@@ -41,22 +25,6 @@ def launch(kernel: Any, a: Any, b: Any, c: Any, threads: int = 128) -> None:
 
 def matrices(m: int, n: int, k: int) -> list[Any]:
     return [torch.rand(shape, device="cuda") * 2 - 1 for shape in ((m, k), (k, n), (m, n))]
-
-
-def seconds(work: Callable[[], Any], repeats: int = 10) -> float:
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    work()
-    start.record()
-    for _ in range(repeats):
-        work()
-    end.record()
-    end.synchronize()
-    return float(start.elapsed_time(end)) / 1000 / repeats
-
-
-def error(a: Any, b: Any, c: Any) -> float:
-    exact = a.double() @ b.double()
-    return float((c - exact).abs().max() / exact.abs().max())
 
 
 def slice_cycles(kernel: Any) -> float:
@@ -82,8 +50,7 @@ def main(paths: list[Path]) -> None:
             worst = max(worst, error(a, b, c))
         print(size, "largest error over largest value:", ", ".join(errors), flush=True)
     jobs = {"cuBLAS": partial(torch.matmul, a, b, out=c)} | {name: partial(launch, kernel, a, b, c) for name, kernel in kernels.items()}
-    rounds = [{name: seconds(job) for name, job in jobs.items()} for _ in range(7)]
-    times = {name: statistics.median(one[name] for one in rounds) for name in jobs}
+    times = median_seconds(jobs)
     for name, time in times.items():
         cycles = f", {slice_cycles(kernels[name]):.0f} cycles for one warp" if name in kernels else ""
         print(f"{name}: {2 * 4096**3 / time / 1e12:.1f} TFLOP/s, {times['cuBLAS'] / time:.3f} of cuBLAS{cycles}")
@@ -93,4 +60,4 @@ def main(paths: list[Path]) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main([Path(path) for path in sys.argv[1:]] or assemble(Path(scratch)))
+        main([Path(path) for path in sys.argv[1:]] or assemble("sgemm", BUILDS, Path(scratch)))
