@@ -17,6 +17,8 @@ function(add_fuzzers)
   target_sources(fuzz_framing PRIVATE server/lsp/framing.cpp)
   target_sources(fuzz_compiler_messages PRIVATE server/host/compiler_messages.cpp)
   target_sources(fuzz_compile_commands PRIVATE server/host/compile_commands.cpp server/host/compiler_flags.cpp)
+  target_sources(fuzz_arguments PRIVATE server/host/cuda_arguments.cpp server/host/cuda_tensor_map.cpp
+    server/host/cuda_values.cpp server/host/files.cpp)
 endfunction()
 
 if(WARPSMITH_SANITIZERS MATCHES fuzzer)

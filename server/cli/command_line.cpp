@@ -97,8 +97,12 @@ class Command {
         .compiler(input.compiler);
   }
   Command& launch(LaunchOptions& options) {
-    return option("--grid", "X[,Y[,Z]]", options.grid, "Blocks (default: 1)")
-        .option("--block", "X[,Y[,Z]]", options.block, "Threads in a block (default: 32)")
+    return option("--grid", "X[,Y[,Z]]", options.grid, "Blocks (default: 1, or one cluster)")
+        .option("--block", "X[,Y[,Z]]", options.block,
+                "Threads in a block (default: what the kernel requires, or 32)")
+        .option("--cluster", "X[,Y[,Z]]", options.cluster,
+                "Blocks in a cluster (default: what the kernel requires)")
+        .flag("--cooperative", options.cooperative, "Let the whole grid synchronise")
         .option("--shared", "BYTES", options.shared, "Dynamic shared memory")
         .option("--seed", "N", options.seed, "Of the random buffers (default: 1)")
         .option("--tolerance", "X", options.tolerance,
@@ -284,8 +288,8 @@ class CommandLine {
         [this] { return run_run(run_); })
         .input("FILE", run_.file, "A source or a binary")
         .input("ARGUMENT", launch.arguments,
-               "For each parameter a scalar, as u32=1024, or a buffer, as "
-               "f32x1024[=zero|seq|random|VALUE|@FILE]",
+               "For each parameter a scalar, as u32=1024, a buffer, as "
+               "f32x1024[=zero|seq|random|VALUE|@FILE], or a tensor map, as f16x1024x512:box128x64[=...]",
                false)
         .kernel(run_.kernel)
         .option("--against", "FILE", run_.against, "Compare outputs and time with this source or binary")

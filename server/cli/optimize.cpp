@@ -71,9 +71,7 @@ Rewritten by_model(const BinaryFile& binary, const OptimizeOptions& options) {
 }
 
 std::optional<Rewritten> by_timing(const BinaryFile& binary, const OptimizeOptions& options) {
-  RunOptions run{.kernel = options.kernel, .source = {.arch = options.arch}, .launch = options.launch};
-  if (run.launch.grid.empty()) run.launch.grid = LaunchOptions().grid;
-  if (run.launch.block.empty()) run.launch.block = LaunchOptions().block;
+  const RunOptions run{.kernel = options.kernel, .source = {.arch = options.arch}, .launch = options.launch};
   const std::optional<ChosenKernel> chosen = choose_runnable(binary, "", run);
   if (!chosen) return {};
   const auto bar = terminal_bar();
@@ -96,8 +94,8 @@ int run_optimize(const OptimizeOptions& options) {
   refuse_to_replace(options.file, options.output);
   const BinaryFile binary(options.file);
   const LaunchOptions& launch = options.launch;
-  const bool launches =
-      !launch.grid.empty() || !launch.block.empty() || !launch.arguments.empty() || launch.shared != 0;
+  const bool launches = !launch.grid.empty() || !launch.block.empty() || !launch.arguments.empty() ||
+                        launch.shared != 0 || !launch.cluster.empty() || launch.cooperative;
   std::optional<Rewritten> result = launches ? by_timing(binary, options) : by_model(binary, options);
   if (!result) return 1;
   write_patched(binary, replace_images(binary.bytes(), std::move(result->edits)), options.output);

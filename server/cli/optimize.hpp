@@ -13,8 +13,8 @@ struct OptimizeOptions {
   std::string arch;
   double seconds = 30;
   bool verbose = false;
-  // There is a launch if this has a grid, a block or an argument.
-  LaunchOptions launch{.grid = "", .block = ""};
+  // There is a launch if this has a size or an argument.
+  LaunchOptions launch;
 };
 
 int run_optimize(const OptimizeOptions& options);

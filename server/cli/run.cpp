@@ -51,7 +51,7 @@ std::optional<RunnableKernel> from_source(SourceFile file, const std::string& tw
   RunnableKernel runnable{.label = file.path};
   LoadedSource loaded = load_source(std::move(file), options.source);
   if (!loaded.options.arch && !loaded.options.default_arch && !loaded.source->stated_arch()) {
-    loaded.options.default_arch = gpu_arch(options.launch.device);
+    loaded.options.default_arch = known_gpu_arch(options.launch.device);
   }
   refuse_to_save_over(*loaded.source, options);
   loaded.options.least = Severity::warning;
@@ -88,6 +88,7 @@ std::optional<ChosenKernel> choose_runnable(const BinaryFile& binary, const std:
                                             const RunOptions& options) {
   const Arch wanted = wanted_arch(binary, options);
   std::vector<KernelPlace> places = binary.kernel_places(binary.cubins(wanted));
+  if (options.kernel.empty()) std::erase_if(places, [](const KernelPlace& place) { return !place.entry; });
   std::ranges::stable_sort(places, std::greater(), [&](const KernelPlace& place) {
     return image_rank(binary.images()[place.image].arch, wanted);
   });

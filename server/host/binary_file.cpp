@@ -138,7 +138,8 @@ std::vector<KernelPlace> BinaryFile::kernel_places(const std::vector<size_t>& im
   std::vector<KernelPlace> places;
   const auto collect = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
     return [&places, &cubin, image] {
-      for (const KernelInfo& kernel : cubin.kernels()) places.push_back({image, std::string(kernel.name)});
+      for (const KernelInfo& kernel : cubin.kernels())
+        places.push_back({image, std::string(kernel.name), kernel.entry});
     };
   };
   for_each_cubin(images, collect, progress);

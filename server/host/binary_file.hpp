@@ -39,6 +39,7 @@ class LoadedCubin {
 struct KernelPlace {
   size_t image = 0;  // in BinaryFile::images()
   std::string name;
+  bool entry = true;  // not a device function
 };
 
 std::vector<std::string> kernel_names(const std::vector<KernelPlace>& places);

@@ -23,29 +23,38 @@ uint64_t parse_value(const ElementType& type, std::string_view text) {
   return *bits;
 }
 
-std::string read_buffer(const ElementType& type, std::string_view count, const std::string& path) {
-  std::string bytes = read_file(path, max_buffer_size);
-  const uint64_t held = bytes.size() / type.size;
-  if (held == 0 || bytes.size() % type.size != 0 ||
-      (!count.empty() && find_value_type("u64")->parse(count) != held)) {
-    throw Error(fmt::format("{} has {} bytes, which is not {} {} values", path, bytes.size(),
-                            count.empty() ? "a whole number of" : count, type.name));
-  }
-  return bytes;
-}
-
 // A buffer as an argument writes it.
 struct BufferText {
-  Buffer buffer;  // without its bytes
-  std::string_view count;
+  Buffer buffer;       // without its bytes
+  uint64_t count = 0;  // 0 where a file is to give it
   std::string_view fill;
 };
 using BufferReader = std::function<void(BufferText)>;
 
-uint64_t element_count(const ElementType& type, std::string_view text) {
-  const uint64_t count = find_value_type("u64")->parse(text).value_or(0);
-  if (count == 0) throw Error(fmt::format("a buffer needs a count of at least 1, as in {}x1024", type.name));
-  return count;
+std::string read_buffer(const ElementType& type, uint64_t count, const std::string& path) {
+  std::string bytes = read_file(path, max_buffer_size);
+  const uint64_t held = bytes.size() / type.size;
+  if (held == 0 || bytes.size() % type.size != 0 || (count != 0 && count != held)) {
+    throw Error(fmt::format("{} has {} bytes, which is not {} {} values", path, bytes.size(),
+                            count == 0 ? "a whole number of" : std::to_string(count), type.name));
+  }
+  return bytes;
+}
+
+// `shape` is like "1024", or "64x64:box8x64" for a tensor map.
+BufferText parse_buffer(const ElementType& type, std::string_view shape, std::string_view fill) {
+  BufferText text{.buffer = {.type = &type}, .fill = fill};
+  if (shape.empty() && fill.starts_with('@')) return text;
+  const bool has_map = shape.find(':') != std::string_view::npos;
+  const std::vector<uint64_t> sizes = parse_sizes(take_until(shape, ':'));
+  if (sizes.empty())
+    throw Error(fmt::format("a buffer needs a count of at least 1, as in {}x1024", type.name));
+  text.count = 1;
+  for (const uint64_t size : sizes) {
+    if (__builtin_mul_overflow(text.count, size, &text.count)) text.count = UINT64_MAX;
+  }
+  if (has_map) text.buffer.map = parse_tensor_map(type, sizes, shape);
+  return text;
 }
 
 uint64_t constant_fill(const ElementType& type, std::string_view fill) {
@@ -60,9 +69,8 @@ LaunchBuffer describe_buffer(const BufferText& text) {
   const ElementType& type = *text.buffer.type;
   LaunchBuffer buffer{.offset = text.buffer.offset, .element_bytes = static_cast<uint32_t>(type.size)};
   const bool from_file = text.fill.starts_with('@');
-  const uint64_t count = from_file && text.count.empty()
-                             ? MappedFile(std::string(text.fill.substr(1))).bytes().size() / type.size
-                             : element_count(type, text.count);
+  const uint64_t count =
+      text.count == 0 ? MappedFile(std::string(text.fill.substr(1))).bytes().size() / type.size : text.count;
   if (count > most_bytes / type.size) throw Error("a buffer may have at most 256 GiB");
   buffer.bytes = count * type.size;
   if (from_file || text.fill == "random") return buffer;
@@ -72,10 +80,8 @@ LaunchBuffer describe_buffer(const BufferText& text) {
   return buffer;
 }
 
-std::string fill_buffer(const ElementType& type, std::string_view count_text, std::string_view fill,
-                        uint64_t seed) {
-  if (fill.starts_with('@')) return read_buffer(type, count_text, std::string(fill.substr(1)));
-  const uint64_t count = element_count(type, count_text);
+std::string fill_buffer(const ElementType& type, uint64_t count, std::string_view fill, uint64_t seed) {
+  if (fill.starts_with('@')) return read_buffer(type, count, std::string(fill.substr(1)));
   if (count > max_buffer_size / type.size) throw Error("a buffer may have at most 4 GiB");
   const auto generate = [&](auto bits_at) {
     std::string bytes(count * type.size, '\0');
@@ -103,32 +109,41 @@ void parse_parameter(std::string_view text, const Parameter& parameter, size_t p
   // A structure is given field by field.
   const bool is_structure = parameter.size > address_size || text.find('@') == std::string_view::npos;
   const std::vector<std::string_view> fields = is_structure ? split(text, ',') : std::vector{text};
-  uint32_t used = 0;
+  uint32_t used = 0, widest = address_size;
   for (size_t number = 0; number < fields.size(); ++number) {
     std::string_view value = fields[number];
     const bool has_value = value.find('=') != std::string_view::npos;
-    std::string_view count = take_until(value, '=');
-    const bool is_buffer = count.find('x') != std::string_view::npos;
-    const ElementType* type = find_value_type(take_until(count, 'x'));
+    std::string_view shape = take_until(value, '=');
+    const bool is_buffer = shape.find('x') != std::string_view::npos;
+    const ElementType* type = find_value_type(take_until(shape, 'x'));
     if (type == nullptr || (!is_buffer && !has_value)) {
       throw Error("write a scalar as u32=1024 and a buffer as f32x1024=random; the types are " +
                   value_type_names());
     }
-    const uint32_t size = is_buffer ? address_size : type->size;
-    const uint32_t start = (used + size - 1) / size * size;
+    BufferText buffer = is_buffer ? parse_buffer(*type, shape, has_value ? value : "zero") : BufferText();
+    const bool holds_map = buffer.buffer.map && parameter.size >= tensor_map_size;
+    const uint32_t size = holds_map ? tensor_map_size : is_buffer ? address_size : type->size;
+    const uint32_t alignment = holds_map ? tensor_map_alignment : size;
+    const uint32_t start = (used + alignment - 1) / alignment * alignment;
     used = start + size;
+    widest = std::max(widest, size);
     if (used > parameter.size) break;
     if (is_buffer) {
-      std::string name = fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number);
-      read({{std::move(name), position, parameter.offset + start, type}, count, has_value ? value : "zero"});
+      buffer.buffer.name = fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number);
+      buffer.buffer.parameter = position;
+      buffer.buffer.offset = parameter.offset + start;
+      buffer.buffer.holds_map = holds_map;
+      read(std::move(buffer));
     } else {
       const uint64_t bits = parse_value(*type, value);
       std::memcpy(&block[parameter.offset + start], &bits, size);
     }
   }
-  const uint32_t padding = fields.size() > 1 ? address_size - 1 : 0;
+  const uint32_t padding = fields.size() > 1 ? widest - 1 : 0;
   if (used > parameter.size || used + padding < parameter.size) {
-    throw Error(fmt::format("it has {} bytes, but the parameter has {}", used, parameter.size));
+    const bool suggests_map = parameter.size == tensor_map_size && fields.size() == 1;
+    throw Error(fmt::format("it has {} bytes, but the parameter has {}{}", used, parameter.size,
+                            suggests_map ? "; write a tensor map as f16x1024x512:box128x64" : ""));
   }
 }
 
@@ -181,7 +196,9 @@ Launch describe_launch(const Kernel& kernel, std::string_view grid, std::string_
   if (!kernel.parameters)
     throw Error("the kernel does not declare its parameters, so it takes no arguments here");
   launch.parameters = parameter_block(arguments, *kernel.parameters, [&](const BufferText& text) {
-    launch.buffers.push_back(describe_buffer(text));
+    const LaunchBuffer buffer = describe_buffer(text);
+    // Only TMA reaches what lies behind a map.
+    if (!text.buffer.map) launch.buffers.push_back(buffer);
   });
   return launch;
 }

@@ -6,6 +6,7 @@
 
 #include "core/program/kernel.hpp"
 #include "server/host/cuda_driver.hpp"
+#include "server/host/cuda_tensor_map.hpp"
 #include "server/host/cuda_values.hpp"
 
 namespace warpsmith {
@@ -13,9 +14,11 @@ namespace warpsmith {
 struct Buffer {
   std::string name;
   size_t parameter = 0;
-  uint32_t offset = 0;  // of its address in LaunchArguments::block
+  uint32_t offset = 0;  // of its address, or its map, in LaunchArguments::block
   const ElementType* type = nullptr;
   std::string bytes;  // before the launch
+  std::optional<TensorMap> map;
+  bool holds_map = false;  // the parameter is the map itself, not the map's address
 
   size_t count() const { return bytes.size() / type->size; }
 };

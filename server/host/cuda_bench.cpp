@@ -10,10 +10,11 @@
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
-#include "core/cubin/cubin.hpp"
+#include "core/cubin/cubin_index.hpp"
 #include "core/cubin/record.hpp"
 #include "core/cubin/stable_name.hpp"
 #include "core/pipeline/build.hpp"
+#include "server/host/cuda_shape.hpp"
 #include "server/host/image_choice.hpp"
 
 namespace warpsmith {
@@ -103,18 +104,48 @@ std::string Speed::text() const {
                         : fmt::format("{:.3f}", ratio);
 }
 
-Bench::Bench(const LaunchArguments& arguments, const DriverLaunch& shape, const LaunchOptions& options)
+Bench::Bench(const LaunchArguments& arguments, const LaunchOptions& options)
     : buffers_(arguments.buffers),
-      shape_(shape),
-      timeout_(options.timeout),
-      tolerance_(options.tolerance),
+      options_(options),
+      parameters_(arguments.block),
       info_(gpu_info(options.device)),
       gpu_(options.device),
       originals_(buffers_.size()) {
-  shape_.parameters = arguments.block;
   for (const Buffer& buffer : buffers_) {
-    const DeviceAddress address = addresses_.emplace_back(keep_copy(buffer.bytes));
-    std::memcpy(&shape_.parameters[buffer.offset], &address, sizeof address);
+    const std::string bytes = parameter_for(buffer, addresses_.emplace_back(keep_copy(buffer.bytes)));
+    parameters_.replace(buffer.offset, bytes.size(), bytes);
+  }
+}
+
+std::string Bench::parameter_for(const Buffer& buffer, DeviceAddress address) try {
+  if (buffer.map) {
+    std::string map = gpu_.encode(*buffer.map, address);
+    if (buffer.holds_map) return map;
+    address = keep_copy(map);
+  }
+  return {reinterpret_cast<const char*>(&address), sizeof address};
+} catch (const Error& error) {
+  throw Error(buffer.name + ": " + error.what());
+}
+
+void Bench::load(const RunnableKernel& kernel, Contestant& contestant) {
+  const Cubin cubin(kernel.cubin);
+  if (!runs_on(cubin.arch(), info_.arch))
+    throw Error(fmt::format("it is for {}, but the GPU ({}) is {}{}", cubin.arch().name(), info_.name,
+                            info_.arch.name(),
+                            parse_arch(info_.arch.name()) ? "" : ", which warpsmith does not know"));
+  if (idler_ == nullptr) idler_ = gpu_.find_kernel(gpu_.load(idle_cubin(cubin.arch())), "idle");
+  try {
+    void* const module = gpu_.load(kernel.cubin);
+    contestant.launch.function = gpu_.find_kernel(module, kernel.name);
+    find_variables(kernel, module, contestant);
+  } catch (const Error&) {
+    // The driver takes relocatable code only if it needs nothing from the linker.
+    if (cubin.index().elf.header.type == ET_EXEC) throw;
+    throw Error(
+        "the driver refuses it, because it is relocatable code (-rdc) that has not been linked. Take the "
+        "kernel "
+        "from the linked program, or from the output of `nvcc -dlink -cubin`");
   }
 }
 
@@ -139,18 +170,12 @@ void Bench::find_variables(const RunnableKernel& kernel, void* module, Contestan
 }
 
 Contestant Bench::enter(const RunnableKernel& kernel) try {
-  const Arch arch = Cubin(kernel.cubin).arch();
-  if (!runs_on(arch, info_.arch))
-    throw Error(
-        fmt::format("it is for {}, but the GPU ({}) is {}", arch.name(), info_.name, info_.arch.name()));
-  if (idler_ == nullptr) idler_ = gpu_.find_kernel(gpu_.load(idle_cubin(arch)), "idle", 1, 0);
-  Contestant contestant{kernel.label, shape_};
-  void* const module = gpu_.load(kernel.cubin);
-  const uint64_t plane = std::min<uint64_t>(uint64_t{shape_.block[0]} * shape_.block[1], UINT32_MAX);
-  contestant.launch.function = gpu_.find_kernel(module, kernel.name, plane * shape_.block[2], shape_.shared);
-  find_variables(kernel, module, contestant);
+  Contestant contestant{kernel.label, launch_shape(kernel, options_)};
+  load(kernel, contestant);
+  contestant.launch.parameters = parameters_;
+  gpu_.prepare(contestant.launch);
   start(contestant);
-  gpu_.finish(timeout_);
+  gpu_.finish(options_.timeout);
 
   for (size_t index = 0; index < buffers_.size(); ++index) {
     std::string bytes = gpu_.download(addresses_[index], buffers_[index].bytes.size());
@@ -180,7 +205,10 @@ void Bench::start(const Contestant& contestant) {
 }
 
 void Bench::idle(uint32_t iterations) {
-  DriverLaunch launch{idler_, {1, 1, 1}, {1, 1, 1}, 0, std::string(sizeof iterations, '\0')};
+  DriverLaunch launch{.function = idler_,
+                      .grid = {1, 1, 1},
+                      .block = {1, 1, 1},
+                      .parameters = std::string(sizeof iterations, '\0')};
   std::memcpy(launch.parameters.data(), &iterations, sizeof iterations);
   gpu_.start(std::move(launch));
 }
@@ -201,7 +229,7 @@ std::vector<Times> Bench::time(std::span<const Contestant* const> contestants, u
       for (const size_t own : order) own < contestants.size() ? start(*contestants[own]) : idle(1);
       queued.insert(queued.end(), order.begin(), order.end());
     }
-    const std::vector<double> measured = gpu_.finish(timeout_);
+    const std::vector<double> measured = gpu_.finish(options_.timeout);
     for (size_t at = 0; at < queued.size(); ++at) times[queued[at]].push_back(measured[at + 1]);
   }
   const double overhead = rounds == 0 ? 0 : median(times.back());
@@ -219,7 +247,7 @@ std::string_view Bench::result(const Contestant& contestant, size_t buffer) cons
 Comparison Bench::compare(const Contestant& own, const Contestant& other) const {
   Comparison comparison;
   for (size_t index = 0; index < buffers_.size(); ++index)
-    compare_buffer(buffers_[index], result(own, index), result(other, index), tolerance_, comparison);
+    compare_buffer(buffers_[index], result(own, index), result(other, index), options_.tolerance, comparison);
   compare_variables(own, other, comparison);
   return comparison;
 }

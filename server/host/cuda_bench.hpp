@@ -53,8 +53,8 @@ struct Comparison {
 // Every launch starts from the same inputs, at the same addresses.
 class Bench {
  public:
-  // The arguments must outlive it.
-  Bench(const LaunchArguments& arguments, const DriverLaunch& shape, const LaunchOptions& options);
+  // Both must outlive it.
+  Bench(const LaunchArguments& arguments, const LaunchOptions& options);
 
   const GpuInfo& gpu() const { return info_; }
   // Loads the kernel and runs it once, for its results.
@@ -66,14 +66,17 @@ class Bench {
   Comparison compare(const Contestant& own, const Contestant& other) const;
 
  private:
+  // What the kernel gets for the buffer at that address.
+  std::string parameter_for(const Buffer& buffer, DeviceAddress address);
+  void load(const RunnableKernel& kernel, Contestant& contestant);
   void find_variables(const RunnableKernel& kernel, void* module, Contestant& contestant);
   DeviceAddress keep_copy(std::string_view bytes);
   void start(const Contestant& contestant);
   void idle(uint32_t iterations);
 
   const std::vector<Buffer>& buffers_;
-  DriverLaunch shape_;
-  double timeout_, tolerance_;
+  const LaunchOptions& options_;
+  std::string parameters_;
   GpuInfo info_;
   GpuContext gpu_;
   void* idler_ = nullptr;

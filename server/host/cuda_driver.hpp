@@ -10,6 +10,7 @@
 
 #include "core/isa/arch.hpp"
 #include "core/values/launch.hpp"
+#include "server/host/cuda_tensor_map.hpp"
 
 namespace warpsmith {
 
@@ -21,10 +22,15 @@ struct GpuInfo {
 };
 GpuInfo gpu_info(int device);
 
+// The threads of a block, or the blocks of a grid or cluster. It stops at the largest number.
+uint64_t volume(const Dimensions& sizes);
+
 struct DriverLaunch {
   void* function = nullptr;
   Dimensions grid{};
   Dimensions block{};
+  std::optional<Dimensions> cluster;
+  bool cooperative = false;
   uint32_t shared = 0;
   std::string parameters;  // as they lie in the constant bank
 };
@@ -39,13 +45,16 @@ class GpuContext {
 
   // Returns the module.
   void* load(const std::string& cubin);
-  // Also throws if the GPU cannot give the kernel blocks of that many threads and shared bytes.
-  void* find_kernel(void* module, const std::string& name, uint64_t threads, uint32_t shared);
+  void* find_kernel(void* module, const std::string& name);
+  // Once before the first start(). Throws if the GPU has no room for the launch.
+  void prepare(const DriverLaunch& launch);
   std::optional<DeviceAddress> find_variable(void* module, const std::string& name);
   DeviceAddress allocate(size_t size);
   void upload(DeviceAddress to, std::string_view bytes);
   std::string download(DeviceAddress from, size_t size);
   void copy(DeviceAddress to, DeviceAddress from, size_t size);
+  // The bytes of the map, for a buffer at that address.
+  std::string encode(const TensorMap& map, DeviceAddress buffer);
 
   // Queues the launch.
   void start(DriverLaunch launch);
@@ -53,6 +62,8 @@ class GpuContext {
   std::vector<double> finish(double timeout);
 
  private:
+  void reserve_shared(const DriverLaunch& launch);
+  void require_resident(const DriverLaunch& launch);
   void* record_event();
 
   int device_ = 0;

@@ -9,12 +9,15 @@
 #include "core/base/strings.hpp"
 #include "core/cubin/cubin.hpp"
 #include "server/host/cuda_bench.hpp"
+#include "server/host/cuda_shape.hpp"
 #include "server/host/files.hpp"
+#include "server/host/image_choice.hpp"
 
 namespace warpsmith {
 namespace {
 
 constexpr uint32_t max_repeat = 100'000;
+constexpr int first_with_tma = 90;
 
 void require_same_parameters(const std::vector<Parameter>& own, const RunnableKernel& other) {
   const std::vector<Parameter> others = parameters_of(other);
@@ -24,6 +27,29 @@ void require_same_parameters(const std::vector<Parameter>& own, const RunnableKe
   if (std::ranges::equal(own, others, same)) return;
   throw Error(fmt::format("the kernel in {} takes other parameters: {} against {}", other.label,
                           describe_parameters(others), describe_parameters(own)));
+}
+
+void require_usable_maps(const RunnableKernel& kernel, const std::vector<Buffer>& buffers) {
+  const Cubin cubin(kernel.cubin);
+  const uint32_t base = cubin.kernels()[entry_of(cubin, kernel)].parameter_base;
+  for (const Buffer& buffer : buffers) {
+    if (buffer.map && cubin.arch().sm < first_with_tma)
+      throw Error(fmt::format("a tensor map needs sm_{} or later, but the kernel is for {}", first_with_tma,
+                              cubin.arch().name()));
+    if (buffer.holds_map && (base + buffer.offset) % tensor_map_alignment != 0)
+      throw Error(fmt::format(
+          "{0} is not aligned to {2} bytes, as a tensor map must be; declare it as `.param {0} {1} {2}`",
+          buffer.name, tensor_map_size, tensor_map_alignment));
+  }
+}
+
+// The sizes that came from the cubin, which the user may not know.
+std::string describe_stated(const DriverLaunch& shape, const LaunchOptions& options) {
+  std::string text;
+  if (options.block.empty() && shape.block != default_block)
+    text += " --block " + dimensions_text(shape.block);
+  if (options.cluster.empty() && shape.cluster) text += " --cluster " + dimensions_text(*shape.cluster);
+  return text.empty() ? text : "as the kernel states:" + text + '\n';
 }
 
 struct Save {
@@ -78,14 +104,18 @@ std::string describe_speed(const Speed& speed, const Speed& control, const std::
 
 }  // namespace
 
-std::vector<Parameter> parameters_of(const RunnableKernel& kernel) {
-  const Cubin cubin(kernel.cubin);
+size_t entry_of(const Cubin& cubin, const RunnableKernel& kernel) {
   const std::optional<size_t> index = cubin.find_kernel(kernel.name);
   if (!index || !cubin.kernels()[*index].entry) {
     throw Error(
         fmt::format("{} of {} is not a kernel that can be launched", demangle(kernel.name), kernel.label));
   }
-  std::vector<Parameter> parameters = cubin.kernels()[*index].parameters;
+  return *index;
+}
+
+std::vector<Parameter> parameters_of(const RunnableKernel& kernel) {
+  const Cubin cubin(kernel.cubin);
+  std::vector<Parameter> parameters = cubin.kernels()[entry_of(cubin, kernel)].parameters;
   for (size_t position = 0; position < std::min(parameters.size(), kernel.parameter_names.size());
        ++position) {
     parameters[position].name = kernel.parameter_names[position];
@@ -93,26 +123,33 @@ std::vector<Parameter> parameters_of(const RunnableKernel& kernel) {
   return parameters;
 }
 
-DriverLaunch launch_shape(const LaunchOptions& options) {
-  return {.grid = parse_dimensions(options.grid, "--grid"),
-          .block = parse_dimensions(options.block, "--block"),
-          .shared = options.shared};
-}
-
 Arch gpu_arch(int device) { return gpu_info(device).arch; }
+
+Arch known_gpu_arch(int device) {
+  const GpuInfo gpu = gpu_info(device);
+  if (parse_arch(gpu.arch.name())) return gpu.arch;
+  std::string advice;
+  for (const Arch arch : all_archs()) {
+    if (runs_on(arch, gpu.arch))
+      advice = ". It should run code for an older chip: give --arch " + arch.name();
+  }
+  throw Error(fmt::format("the GPU ({}) is {}, which warpsmith does not know; it knows {} to {}{}", gpu.name,
+                          gpu.arch.name(), all_archs().front().name(), all_archs().back().name(), advice));
+}
 
 RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* against,
                       const LaunchOptions& options) {
   const std::vector<Parameter> parameters = parameters_of(kernel);
   if (against != nullptr) require_same_parameters(parameters, *against);
   if (options.repeat > max_repeat) throw Error(fmt::format("--repeat may be at most {}", max_repeat));
-  const DriverLaunch shape = launch_shape(options);
+  const DriverLaunch shape = launch_shape(kernel, options);
   const LaunchArguments arguments = parse_arguments(options.arguments, parameters, options.seed);
+  require_usable_maps(kernel, arguments.buffers);
   std::vector<Save> saves;
   saves.reserve(options.saves.size());
   for (const std::string& text : options.saves) saves.push_back(parse_save(text, arguments.buffers));
 
-  Bench bench(arguments, shape, options);
+  Bench bench(arguments, options);
   std::vector<Contestant> entered{bench.enter(kernel)};
   while (against != nullptr && entered.size() < 3) entered.push_back(bench.enter(*against));
   std::vector<const Contestant*> contestants;
@@ -124,6 +161,7 @@ RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* agains
   for (const Save& save : saves) write_file(save.path, bench.result(own, save.buffer));
   RunOutcome outcome{
       fmt::format("{} on {} ({})\n", demangle(kernel.name), bench.gpu().name, bench.gpu().arch.name())};
+  outcome.text += describe_stated(shape, options);
   outcome.text += describe_results(arguments.buffers, own, options.print);
   for (size_t at = 0; at < std::min<size_t>(entered.size(), 2) && options.repeat > 0; ++at)
     outcome.text += describe_time(entered[at], times[at]);

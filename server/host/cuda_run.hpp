@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/cubin/cubin.hpp"
 #include "core/program/kernel.hpp"
 #include "server/host/cuda_driver.hpp"
 
@@ -15,8 +16,8 @@ namespace warpsmith {
 // As docs/running.md describes them.
 struct LaunchOptions {
   std::vector<std::string> arguments;  // one for each parameter: "u32=1024", "f32x1024=random"
-  std::string grid = "1";              // "X", "X,Y" or "X,Y,Z"
-  std::string block = "32";
+  std::string grid, block, cluster;    // "X", "X,Y" or "X,Y,Z"; empty for the default
+  bool cooperative = false;
   uint32_t shared = 0;             // bytes of dynamic shared memory
   uint32_t repeat = 20;            // timed launches
   uint32_t seed = 1;               // of the random buffers
@@ -44,9 +45,11 @@ struct RunOutcome {
 RunOutcome run_on_gpu(const RunnableKernel& kernel, const RunnableKernel* against,
                       const LaunchOptions& options);
 
+// Its index in `cubin`, which is its own.
+size_t entry_of(const Cubin& cubin, const RunnableKernel& kernel);
 std::vector<Parameter> parameters_of(const RunnableKernel& kernel);
-// Without the function and its parameters.
-DriverLaunch launch_shape(const LaunchOptions& options);
 Arch gpu_arch(int device);
+// The same for building a source, so it also throws for a chip that we have no tables for.
+Arch known_gpu_arch(int device);
 
 }  // namespace warpsmith

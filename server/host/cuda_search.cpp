@@ -188,9 +188,8 @@ class Search {
 SearchOutcome search_on_gpu(const RunnableKernel& original, const LaunchOptions& launch,
                             const SearchOptions& options) {
   if (!(options.seconds > 0)) throw Error("--seconds must be more than 0");
-  const DriverLaunch shape = launch_shape(launch);
   const LaunchArguments arguments = parse_arguments(launch.arguments, parameters_of(original), launch.seed);
-  Bench bench(arguments, shape, launch);
+  Bench bench(arguments, launch);
   return Search(original, bench, options).run();
 }
 

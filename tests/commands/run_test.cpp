@@ -146,6 +146,84 @@ TEST_CASE("each failure has its own message") {
   check_refused(run({add_cubin(), "f32x4", "f32x4", "f32x4", "4"}), "write a scalar as u32=1024");
 }
 
+TEST_CASE("the stub library, relocatable code and an unknown GPU are named") {
+  check_refused(run(add_with({}), "stub"), "mock_cuda/libcuda.so.1 is the CUDA toolkit's stub");
+  check_refused(run({test::source_path("tests/fixtures/linked.rdc.sm_90.cubin"), "f32x32"}),
+                "relocatable code (-rdc) that has not been linked");
+  const TemporaryFolder folder;
+  write_file(folder.path("k.sass"), ".kernel k\nEXIT;\n");
+  check_refused(run({folder.path("k.sass")}, "sm_99"), "is sm_99, which warpsmith does not know");
+  check_refused(run({folder.path("k.sass")}, "sm_99"), "give --arch sm_90\n");
+  CHECK(run({folder.path("k.sass"), "--arch", "sm_90"}, "sm_99").succeeded());
+}
+
+// Runs an empty kernel with these directives once. The driver's calls are in `errors`.
+ProcessResult run_stating(const std::string& directives, Words arguments) {
+  const TemporaryFolder folder;
+  write_file(folder.path("k.sass"), ".arch sm_90a\n.kernel k\n" + directives + "\nEXIT;\n");
+  arguments.insert(arguments.begin(), {folder.path("k.sass"), "--repeat", "0"});
+  return run(arguments, "verbose");
+}
+
+TEST_CASE("the block and the cluster are those that the kernel states") {
+  const std::string sizes = ".attribute reqntid, 16, 8, 1\n.attribute cta_per_cluster, 2, 2, 1";
+  const ProcessResult stated = run_stating(sizes, {});
+  CHECK(stated.errors == "launch grid 2,2,1 block 16,8,1 cluster 2,2,1\n");
+  CHECK(contains(stated.output, "as the kernel states: --block 16,8 --cluster 2,2\n"));
+  check_refused(run_stating(sizes, {"--block", "128"}),
+                "--block 128 does not suit the kernel, which requires 16,8");
+  check_refused(run_stating(sizes, {"--cluster", "4"}), "which requires 2,2");
+  check_refused(run_stating(sizes, {"--grid", "4,3"}), "not a whole number of clusters of 2,2");
+  check_refused(run_stating(".attribute explicit_cluster", {}), "give --cluster");
+}
+
+TEST_CASE("launch bounds limit the block and the cluster") {
+  const std::string bounds = ".attribute max_threads, 256, 1, 1\n.attribute max_cluster_rank, 2";
+  CHECK(run_stating(bounds, {}).errors == "launch grid 1,1,1 block 32,1,1\n");
+  CHECK(run_stating(".attribute max_threads, 8, 1, 1", {}).errors == "launch grid 1,1,1 block 8,1,1\n");
+  CHECK(run_stating(bounds + "\n.registers 64\nUSETMAXREG.DEALLOC.CTAPOOL 40;", {})
+            .errors.ends_with("launch grid 1,1,1 block 256,1,1\n"));
+  check_refused(run_stating(bounds, {"--block", "512"}), "the kernel's launch bounds allow 256");
+  check_refused(run_stating(bounds, {"--cluster", "4"}), "the kernel's launch bounds allow 2");
+}
+
+TEST_CASE("clusters and cooperative launches reach the driver") {
+  CHECK(run_stating("", {"--cluster", "16", "--grid", "32", "--cooperative"}).errors ==
+        "launch grid 32,1,1 block 32,1,1 cluster 16,1,1 cooperative\n");
+  check_refused(run_stating("", {"--cluster", "32"}), "a GPU allows 16");
+  check_refused(run_stating("", {"--cooperative", "--grid", "265", "--block", "1024"}),
+                "all its 265 blocks on the GPU at once, but only 264 fit");
+  check_refused(run(add_with({"--cluster", "2"}, add_cubin("sm_80"))), "clusters need sm_90");
+}
+
+TEST_CASE("a tensor map is passed by value, or by its address") {
+  const std::string maps = ".param a 128 64\n.param b 128 64\n.param sum 128 64";
+  const ProcessResult by_value = run_stating(
+      maps, {"f32x2x3x8:box1x2x8:swizzle32:promote256:nan=seq", "f32x48:box4=0.5", "f32x6x8:box2x4"});
+  CHECK(contains(by_value.errors, "map sizes 8,3,2 strides 32,96 box 8,2,1 steps 1,1,1 choices 7,0,1,3,1\n"));
+  CHECK(contains(by_value.output, "sum (f32x48): 0.5 1.5 2.5"));
+  CHECK(contains(run_stating(".param a 8", {"bf16x4x64:box4x64:swizzle128"}).errors,
+                 "map sizes 64,4 strides 128 box 64,4 steps 1,1 choices 9,0,3,0,0\nlaunch"));
+  const LaunchArguments fields = parse_arguments({"u32=1,i8x16:box16,u32=2"}, {{"p", 256, 0}}, 1);
+  CHECK(fields.buffers.at(0).offset == 64);
+  CHECK(fields.block.at(192) == 2);
+}
+
+TEST_CASE("a tensor map that the driver would refuse gets a reason") {
+  for (const auto& [argument, reason] : std::vector<std::pair<std::string, std::string>>{
+           {"f16x64x64", "write a tensor map as"},
+           {"f16x64x64:box64", "the tensor has 2 dimensions"},
+           {"f16x512x64:box512x64", "may be at most 256"},
+           {"f16x64x60:box8x8", "a row of the tensor has 120 bytes"},
+           {"f16x64x64:box8x4", "a row of the box has 8 bytes"},
+           {"f16x64x64:box8x64:swizzle64", "swizzle64 allows at most 64"},
+           {"u32x64:box8:nan", "only floats"},
+           {"f16x64:box8:swizzle", "'swizzle' is no option"}}) {
+    check_refused(run_stating(".param a 128 64", {argument}), reason);
+  }
+  check_refused(run_stating(".param a 128", {"f16x64:box8"}), "declare it as `.param a 128 64`");
+}
+
 TEST_CASE("dynamic shared memory may exceed the driver's default limit") {
   CHECK(run(add_with({"--shared", "100000"})).succeeded());
 }

@@ -244,5 +244,20 @@ TEST_CASE("run hands the buffer and the arguments to `warpsmith run`") {
   CHECK(contains(output, R"("ok":false)"));
 }
 
+TEST_CASE("run from an editor keeps a kernel's sizes and the alignment of its tensor maps") {
+  const std::string source =
+      ".arch sm_90\n.kernel k\n.param n 4\n.param map 128 64\n.attribute reqntid, 384, 1, 1\n"
+      ".attribute cta_per_cluster, 2, 1, 1\nEXIT;\n";
+  const std::string input =
+      lsp::framed(R"({"id": 1, "method": "initialize"})") +
+      lsp::framed(
+          R"({"method": "textDocument/didOpen", "params": {"textDocument": {"uri": "x:a", "version": 1, "text": )" +
+          json_string(source) + "}}}") +
+      lsp::framed(
+          R"({"id": 2, "method": "workspace/executeCommand", "params": {"command": "warpsmith.run", "arguments": [{"uri": "x:a", "arguments": ["u32=1", "f16x8x64:box8x64"]}]}})");
+  const std::string output = run_on_mock_gpu({"lsp", "--trust"}, "", input).output;
+  CHECK_MESSAGE(contains(output, "as the kernel states: --block 384 --cluster 2"), output);
+}
+
 }  // namespace
 }  // namespace warpsmith::test

@@ -17,6 +17,7 @@ inline bool contains(std::string_view text, std::string_view part) {
 }
 
 // The built program with the driver of tests/support/mock_cuda, which `behaviour` can make misbehave.
-ProcessResult run_on_mock_gpu(std::vector<std::string> arguments, const std::string& behaviour = "");
+ProcessResult run_on_mock_gpu(std::vector<std::string> arguments, const std::string& behaviour = "",
+                              std::string_view input = {});
 
 }  // namespace warpsmith::test

@@ -63,7 +63,8 @@ export async function runActiveFile(server: Server, memory: vscode.Memento): Pro
   const line = await vscode.window.showInputBox({
     title: 'Run on the GPU',
     prompt: 'The arguments of "warpsmith run", without the file. Put one that has blanks in double quotes.',
-    value: memory.get(key, '--grid 1 --block 32 '),
+    placeHolder: '--grid 4 --block 256 f32x1024=random u32=1024',
+    value: memory.get(key, ''),
   });
   if (line === undefined) return;
   await memory.update(key, line);
