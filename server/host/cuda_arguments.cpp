@@ -104,46 +104,70 @@ std::string fill_buffer(const ElementType& type, uint64_t count, std::string_vie
   return generate([bits = constant_fill(type, fill)](uint64_t) { return bits; });
 }
 
+// A parameter, or a member of one that is a structure.
+struct Field {
+  std::optional<BufferText> buffer;
+  uint64_t bits = 0;  // of a scalar
+  uint32_t size = 0, start = 0;
+};
+
+Field parse_field(std::string_view text, const Parameter& parameter) {
+  const bool has_value = text.find('=') != std::string_view::npos;
+  std::string_view shape = take_until(text, '=');
+  const bool is_buffer = shape.find('x') != std::string_view::npos;
+  const ElementType* type = find_value_type(take_until(shape, 'x'));
+  if (type == nullptr || (!is_buffer && !has_value)) {
+    throw Error("write a scalar as u32=1024 and a buffer as f32x1024=random; the types are " +
+                value_type_names());
+  }
+  if (!is_buffer) return {.bits = parse_value(*type, text), .size = static_cast<uint32_t>(type->size)};
+  BufferText buffer = parse_buffer(*type, shape, has_value ? text : "zero");
+  buffer.buffer.holds_map = buffer.buffer.map && parameter.size >= tensor_map_size;
+  const uint32_t size = buffer.buffer.holds_map ? tensor_map_size : address_size;
+  return {.buffer = std::move(buffer), .size = size};
+}
+
+// As C does. Returns the bytes up to the end of the last, and the most padding that may follow.
+std::pair<uint32_t, uint32_t> lay_out(std::vector<Field>& fields, uint32_t map_alignment) {
+  uint32_t used = 0, widest = address_size;
+  for (Field& field : fields) {
+    const uint32_t alignment = field.size == tensor_map_size ? map_alignment : field.size;
+    field.start = (used + alignment - 1) / alignment * alignment;
+    used = field.start + field.size;
+    widest = std::max(widest, alignment);
+  }
+  return {used, fields.size() > 1 ? widest - 1 : 0};
+}
+
+void fit(std::vector<Field>& fields, uint32_t size) {
+  auto [used, padding] = lay_out(fields, tensor_map_alignment);
+  // CUDA 13 aligns a map to its whole size. Where that moves one, the structure also grows.
+  if (used + padding < size) std::tie(used, padding) = lay_out(fields, tensor_map_size);
+  if (used <= size && size <= used + padding) return;
+  const bool suggests_map = size == tensor_map_size && fields.size() == 1;
+  throw Error(fmt::format("it has {} bytes, but the parameter has {}{}", used, size,
+                          suggests_map ? "; write a tensor map as f16x1024x512:box128x64" : ""));
+}
+
 void parse_parameter(std::string_view text, const Parameter& parameter, size_t position, std::string& block,
                      const BufferReader& read) {
-  // A structure is given field by field.
+  // The name of a file may have commas.
   const bool is_structure = parameter.size > address_size || text.find('@') == std::string_view::npos;
-  const std::vector<std::string_view> fields = is_structure ? split(text, ',') : std::vector{text};
-  uint32_t used = 0, widest = address_size;
+  std::vector<Field> fields;
+  for (const std::string_view field : is_structure ? split(text, ',') : std::vector{text})
+    fields.push_back(parse_field(field, parameter));
+  fit(fields, parameter.size);
   for (size_t number = 0; number < fields.size(); ++number) {
-    std::string_view value = fields[number];
-    const bool has_value = value.find('=') != std::string_view::npos;
-    std::string_view shape = take_until(value, '=');
-    const bool is_buffer = shape.find('x') != std::string_view::npos;
-    const ElementType* type = find_value_type(take_until(shape, 'x'));
-    if (type == nullptr || (!is_buffer && !has_value)) {
-      throw Error("write a scalar as u32=1024 and a buffer as f32x1024=random; the types are " +
-                  value_type_names());
+    Field& field = fields[number];
+    if (!field.buffer) {
+      std::memcpy(&block[parameter.offset + field.start], &field.bits, field.size);
+      continue;
     }
-    BufferText buffer = is_buffer ? parse_buffer(*type, shape, has_value ? value : "zero") : BufferText();
-    const bool holds_map = buffer.buffer.map && parameter.size >= tensor_map_size;
-    const uint32_t size = holds_map ? tensor_map_size : is_buffer ? address_size : type->size;
-    const uint32_t alignment = holds_map ? tensor_map_alignment : size;
-    const uint32_t start = (used + alignment - 1) / alignment * alignment;
-    used = start + size;
-    widest = std::max(widest, size);
-    if (used > parameter.size) break;
-    if (is_buffer) {
-      buffer.buffer.name = fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number);
-      buffer.buffer.parameter = position;
-      buffer.buffer.offset = parameter.offset + start;
-      buffer.buffer.holds_map = holds_map;
-      read(std::move(buffer));
-    } else {
-      const uint64_t bits = parse_value(*type, value);
-      std::memcpy(&block[parameter.offset + start], &bits, size);
-    }
-  }
-  const uint32_t padding = fields.size() > 1 ? widest - 1 : 0;
-  if (used > parameter.size || used + padding < parameter.size) {
-    const bool suggests_map = parameter.size == tensor_map_size && fields.size() == 1;
-    throw Error(fmt::format("it has {} bytes, but the parameter has {}{}", used, parameter.size,
-                            suggests_map ? "; write a tensor map as f16x1024x512:box128x64" : ""));
+    Buffer& buffer = field.buffer->buffer;
+    buffer.name = fields.size() == 1 ? parameter.name : fmt::format("{}.{}", parameter.name, number);
+    buffer.parameter = position;
+    buffer.offset = parameter.offset + field.start;
+    read(std::move(*field.buffer));
   }
 }
 

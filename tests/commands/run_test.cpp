@@ -207,6 +207,10 @@ TEST_CASE("a tensor map is passed by value, or by its address") {
   const LaunchArguments fields = parse_arguments({"u32=1,i8x16:box16,u32=2"}, {{"p", 256, 0}}, 1);
   CHECK(fields.buffers.at(0).offset == 64);
   CHECK(fields.block.at(192) == 2);
+  // The same structures from CUDA 12 and from CUDA 13.
+  CHECK(parse_arguments({"u32=1,i8x16:box16"}, {{"p", 192, 0}}, 1).buffers.at(0).offset == 64);
+  CHECK(parse_arguments({"u32=1,i8x16:box16"}, {{"p", 256, 0}}, 1).buffers.at(0).offset == 128);
+  CHECK(parse_arguments({"u32=1,i8x16:box16,u32=2"}, {{"p", 384, 0}}, 1).block.at(256) == 2);
 }
 
 TEST_CASE("a tensor map that the driver would refuse gets a reason") {
