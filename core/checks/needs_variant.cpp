@@ -6,16 +6,23 @@
 
 namespace warpsmith {
 
+// One message is enough, if it names a variant that serves the whole kernel.
 void check_needs_variant(const KernelAnalysis& analysis, Diagnostics& out) {
-  const Kernel& kernel = analysis.kernel();
-  // Later chips have an `f` variant, whose cubins do not differ from the plain chip's.
-  if (kernel.arch != Arch{90}) return;
-  for (const Instruction& instruction : kernel.instructions) {
-    if (instruction.form == nullptr || !is_variant_only(kernel.arch, instruction.mnemonic)) continue;
-    out.error("needs-variant", instruction.place(instruction.source.opcode),
-              fmt::format("sm_90 has no {}; it exists on sm_90a", instruction.mnemonic.view()));
-    return;
+  const Arch arch = analysis.kernel().arch;
+  VariantNeed most{arch.variant};
+  const Instruction* culprit = nullptr;
+  for (const Instruction& instruction : analysis.kernel().instructions) {
+    if (instruction.form == nullptr) continue;
+    VariantNeed need = variant_need(arch, instruction.mnemonic, instruction.modifiers);
+    if (variant_covers(most.variant, need.variant)) continue;
+    most = std::move(need);
+    culprit = &instruction;
   }
+  if (culprit == nullptr) return;
+  out.error(
+      "needs-variant", culprit->place(culprit->source.opcode),
+      fmt::format("{} has no {}; it exists on {}{}", arch.name(), most.opcode,
+                  most.variant == 'f' ? Arch{arch.sm, 'f'}.name() + " and " : "", Arch{arch.sm, 'a'}.name()));
 }
 
 }  // namespace warpsmith

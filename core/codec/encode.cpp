@@ -8,6 +8,7 @@
 #include "core/codec/match.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
+#include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
 
 namespace warpsmith {
@@ -56,9 +57,9 @@ std::optional<EncodeError> missing_descriptor(Arch arch, Instruction& instructio
   return EncodeError{
       "hidden-bits", address->range,
       fmt::format("on {} this access needs its descriptor register, which nvdisasm does not print: add "
-                  "`.desc URn` after the `;`, where URn and the next hold c[0x0][0x118], or take the "
+                  "`.desc URn` after the `;`, where URn and the next hold c[0x0][{:#x}], or take the "
                   "line from `warpsmith extract`",
-                  arch.name())};
+                  arch.name(), descriptor_offset(arch).value_or(0))};
 }
 
 bool text_is_ambiguous(Arch arch, Instruction& instruction) {

@@ -13,21 +13,13 @@
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
 #include "core/isa/variants.hpp"
+#include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
 
 namespace warpsmith {
 namespace {
 
-using Forms = std::vector<const Form*>;
 using Part = Site::Part;
-
-// Keeps the forms that pass, unless none does.
-template <class Test>
-bool narrow(Forms& forms, Test test) {
-  if (std::ranges::none_of(forms, test)) return false;
-  std::erase_if(forms, [&](const Form* form) { return !test(form); });
-  return true;
-}
 
 template <class Words>
 std::string list_of(const Words& words, std::string_view prefix = "", size_t most = 16) {
@@ -44,7 +36,7 @@ std::string list_of(const Words& words, std::string_view prefix = "", size_t mos
 }
 
 std::string arch_list(const std::vector<Arch>& archs, Symbol mnemonic) {
-  const auto name = [&](Arch arch) { return arch.name() + (is_variant_only(arch, mnemonic) ? "a" : ""); };
+  const auto name = [&](Arch arch) { return Arch{arch.sm, variant_need(arch, mnemonic).variant}.name(); };
   const std::span<const Arch> all = all_archs();
   std::vector<std::string> runs;
   for (size_t first = 0, end = 1; first < archs.size(); first = end++) {
@@ -70,13 +62,7 @@ EncodeError unknown_instruction(Arch arch, const Instruction& instruction) {
 }
 
 bool operand_fits(const OperandForm& form, const Operand& operand) {
-  return form.space == operand.space &&
-         std::ranges::equal(form.terms, operand.terms, [](const TermForm& slot, const Term& term) {
-           if (slot.bracket != term.bracket) return false;
-           if (term.kind == TermKind::reg) return slot.type == ValueType::reg && slot.file == term.reg.file;
-           return slot.type != ValueType::reg &&
-                  (slot.type == ValueType::name) == (term.kind == TermKind::name);
-         });
+  return form.space == operand.space && std::ranges::equal(form.terms, operand.terms, term_fits);
 }
 
 std::string signed_hex(int64_t value) { return to_string(Operand::of(Term::of_integer(value))); }
@@ -132,6 +118,7 @@ class Explainer {
 
   EncodeError explain() {
     if (std::optional<EncodeError> error = unknown_modifier()) return *error;
+    if (std::optional<EncodeError> error = lacks_descriptor()) return *error;
     const bool modifiers_exist =
         narrow(forms_, [&](const Form* form) { return modifiers_fit(*form, instruction_); });
     if (std::optional<EncodeError> error = wrong_shape()) return *error;
@@ -178,6 +165,25 @@ class Explainer {
                          placed ? likely : ""};
     }
     return {};
+  }
+
+  // Up to sm_89 nvdisasm prints no descriptor, so lines that come from there lack it.
+  std::optional<EncodeError> lacks_descriptor() const {
+    const std::optional<uint32_t> offset = descriptor_offset(arch_);
+    Instruction completed = instruction_;
+    if (!offset || !attach_descriptor(completed, {RegisterFile::uniform, 4})) return {};
+    Operand& address = *std::ranges::find_if(
+        completed.operands, [](const Operand& operand) { return (operand.style & hidden_descriptor) != 0; });
+    address.style &= ~hidden_descriptor;
+    if (!match(arch_, all_, completed, ModifierOrder::any)) return {};
+    std::string text;
+    print_operand(text, address, {.register_names = true});
+    return EncodeError{
+        "bad-operand", address.range,
+        fmt::format("the descriptor `desc[UR4]` is missing: on {} write `{}`, after `{}.64 UR4, "
+                    "c[0x0][{:#x}]` has loaded it",
+                    arch_.name(), text, InstructionSet::of(arch_).has(Symbol("LDCU")) ? "LDCU" : "ULDC",
+                    *offset)};
   }
 
   EncodeError wrong_modifiers() const {

@@ -160,6 +160,12 @@ bool guard_fits(const Form& form, Guard guard) {
          (form.guard_file == guard.reg.file && (guard.reg.is_constant() || guard.reg.number < 7));
 }
 
+bool term_fits(const TermForm& slot, const Term& term) {
+  if (slot.bracket != term.bracket) return false;
+  if (term.kind == TermKind::reg) return slot.type == ValueType::reg && slot.file == term.reg.file;
+  return slot.type != ValueType::reg && (slot.type == ValueType::name) == (term.kind == TermKind::name);
+}
+
 std::optional<Word> term_bits(Arch arch, const Instruction& instruction, const Operand& operand,
                               const Term& term, const TermForm& form) {
   const Field& field = *form.field;

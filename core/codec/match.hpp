@@ -25,5 +25,17 @@ bool modifiers_fit(const Form& form, const Instruction& instruction);
 std::optional<Word> term_bits(Arch arch, const Instruction& instruction, const Operand& operand,
                               const Term& term, const TermForm& form);
 bool guard_fits(const Form& form, Guard guard);
+// Whether the term is of the slot's kind and in its bracket, whatever its value.
+bool term_fits(const TermForm& slot, const Term& term);
+
+using Forms = std::vector<const Form*>;
+
+// Keeps the forms that pass, unless none does.
+template <class Test>
+bool narrow(Forms& forms, Test test) {
+  if (std::ranges::none_of(forms, test)) return false;
+  std::erase_if(forms, [&](const Form* form) { return !test(form); });
+  return true;
+}
 
 }  // namespace warpsmith

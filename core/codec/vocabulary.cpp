@@ -31,17 +31,6 @@ void respell(Symbol& word, std::span<const Form> forms, Site::Part part) {
   if (found != known.end()) word = Symbol(*found);
 }
 
-std::string term_pattern(const Form& form, Site site) {
-  const TermForm& term = form.operands[site.operand].terms[site.term];
-  if (term.type == ValueType::reg) return std::string(register_prefix(term.file));
-  if (term.type == ValueType::relative) return "label";
-  if (term.type != ValueType::name) return is_float(term.type) ? "float" : "imm";
-  const Form* const only[] = {&form};
-  const std::vector<std::string_view> names = words_at(only, site);
-  if (names.size() == 1) return std::string(names[0]);
-  return std::string(names.at(0)) + "…";
-}
-
 }  // namespace
 
 std::vector<std::string_view> words_at(std::span<const Form* const> forms, Site site) {
@@ -84,21 +73,41 @@ void adopt_table_spelling(std::span<const Form> forms, Instruction& instruction)
   }
 }
 
-std::string pattern_text(const Form& form, size_t operand) {
-  const OperandForm& own = form.operands[operand];
-  std::string text(own.space.view());
+std::string term_pattern(const Form& form, Site site) {
+  const TermForm& term = form.operands[site.operand].terms[site.term];
+  if (term.type == ValueType::reg) return std::string(register_prefix(term.file));
+  if (term.type == ValueType::relative) return "label";
+  if (term.type != ValueType::name) return is_float(term.type) ? "float" : "imm";
+  const Form* const only[] = {&form};
+  const std::vector<std::string_view> names = words_at(only, site);
+  if (names.size() == 1) return std::string(names[0]);
+  return std::string(names.at(0)) + "…";
+}
+
+std::string join_terms(const OperandForm& operand, std::span<const std::string> terms) {
+  std::string text(operand.space.view());
   int bracket = 0;
-  for (size_t t = 0; t < own.terms.size(); ++t) {
-    if (own.terms[t].bracket != 0) text += bracket == own.terms[t].bracket ? "+" : bracket == 0 ? "[" : "][";
-    bracket = own.terms[t].bracket;
+  for (size_t t = 0; t < terms.size(); ++t) {
+    if (operand.terms[t].bracket != 0)
+      text += bracket == operand.terms[t].bracket ? "+" : bracket == 0 ? "[" : "][";
+    bracket = operand.terms[t].bracket;
+    text += terms[t];
+  }
+  return bracket != 0 ? text + "]" : text;
+}
+
+std::string pattern_text(const Form& form, size_t operand) {
+  std::vector<std::string> terms(form.operands[operand].terms.size());
+  for (size_t t = 0; t < terms.size(); ++t) {
     const auto site = [&](Site::Part part) {
       return Site{part, static_cast<uint8_t>(operand), static_cast<uint8_t>(t)};
     };
-    text += term_pattern(form, site(Site::Part::value));
+    terms[t] = term_pattern(form, site(Site::Part::value));
     const Choice* suffix = form.choice_at(site(Site::Part::term_suffix));
-    if (suffix != nullptr && suffix->bits.empty()) text += "." + std::string(suffix->read(0)->back().view());
+    if (suffix != nullptr && suffix->bits.empty())
+      terms[t] += "." + std::string(suffix->read(0)->back().view());
   }
-  return bracket != 0 ? text + "]" : text;
+  return join_terms(form.operands[operand], terms);
 }
 
 }  // namespace warpsmith

@@ -8,6 +8,7 @@
 #include "core/cubin/data_directives.hpp"
 #include "core/cubin/insert.hpp"
 #include "core/cubin/write.hpp"
+#include "core/isa/variants.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
@@ -116,10 +117,13 @@ class Skeleton {
   };
 
   void add_notes() {
-    const std::string names("\0warpsmith\0", 11);
+    std::string names("\0warpsmith\0", 11);
+    // As with ptxas, only the tool's options record an `f` target.
+    const auto options = static_cast<uint32_t>(arch_.variant == 'f' ? names.size() : 0);
+    if (options != 0) names += "-arch " + arch_.name() + '\0';
     editor_.add_section(
         ".note.nv.tkinfo", {.type = SHT_NOTE, .flags = 0x2000000, .alignment = 4},
-        note(2000, from_words(std::array{needs_cuda13(arch_) ? 2U : 129U, 0U, 1U, 0U, 0U, 0U}) + names));
+        note(2000, from_words(std::array{needs_cuda13(arch_) ? 2U : 129U, 0U, 1U, 0U, 0U, options}) + names));
     const uint32_t virtual_arch = arch_.sm << 16;
     version_note_ = editor_.add_section(
         needs_cuda13(arch_) ? ".note.nv.cuinfo" : ".note.nv.cuver",
@@ -385,7 +389,7 @@ std::string assemble_cubin(const Program& program, Diagnostics& out) {
   std::set<std::string_view> names;
   for (const Kernel& kernel : program.kernels) {
     check_kernel(kernel, sources.emplace_back(read_kernel_directives(kernel, out)), arch, names, out);
-    if (kernel.arch.variant == 'a') arch.variant = 'a';
+    if (!variant_covers(arch.variant, kernel.arch.variant)) arch.variant = kernel.arch.variant;
   }
   const ModuleRecord module = with_defaults(read_program_directives(program.directives, out), arch);
   check_blocks(module.data, out);

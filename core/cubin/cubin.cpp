@@ -57,20 +57,34 @@ uint32_t symbol_of_code(const CubinIndex& index, size_t section, std::string_vie
   return named;
 }
 
-// CUDA 11.8 had no sm_90a yet, and marks code with the instructions of that variant as plain sm_90.
-bool is_unmarked_variant(const CubinIndex& index) {
-  constexpr uint32_t cuda_12 = 120;
-  const ElfHeader& header = index.elf.header;
-  if (index.arch != Arch{90} || header.abi_version >= 8 || header.version >= cuda_12) return false;
-  std::bitset<4096> seen;  // the low 12 bits are the opcode
+bool code_needs(const CubinIndex& index, char variant) {
+  std::bitset<4096> plain;  // the low 12 bits are the opcode
   for (const KernelInfo& kernel : index.kernels) {
     for (const Word word : unpack_words(index.arch, kernel.code)) {
-      const auto opcode = static_cast<size_t>(word % seen.size());
-      if (!seen[opcode] && is_variant_only(index.arch, decode(index.arch, word, 0).mnemonic)) return true;
-      seen.set(opcode);
+      const auto opcode = static_cast<size_t>(word % plain.size());
+      if (plain[opcode]) continue;
+      const Instruction instruction = decode(index.arch, word, 0);
+      if (variant_need(index.arch, instruction.mnemonic, instruction.modifiers).variant == variant)
+        return true;
+      plain[opcode] = !may_need_variant(index.arch, instruction.mnemonic);
     }
   }
   return false;
+}
+
+// The variant of a cubin whose header and attributes name none.
+char unmarked_variant(const CubinIndex& index) {
+  constexpr uint32_t cuda_12 = 120;
+  const Elf& elf = index.elf;
+  // CUDA 11.8 had no sm_90a yet, and marks code with the instructions of that variant as plain sm_90.
+  if (index.arch.sm == 90)
+    return elf.header.abi_version < 8 && elf.header.version < cuda_12 && code_needs(index, 'a') ? 'a' : '\0';
+  if (index.arch.sm < 100) return 0;
+  // The command line that ptxas keeps in a note may name an `f` target. It also takes PTX for such a target
+  // under the plain chip's name, and then only the code tells.
+  const std::string_view note = elf.sections[elf.find_section(".note.nv.tkinfo")].data;
+  const bool noted = note.find("-arch " + Arch{index.arch.sm, 'f'}.name()) != std::string_view::npos;
+  return noted || code_needs(index, 'f') ? 'f' : '\0';
 }
 
 void find_kernels(CubinIndex& index) {
@@ -255,7 +269,7 @@ Cubin::Cubin(std::string_view bytes) {
   }
   if (arch->sm >= 90 && elf.header.type == ET_EXEC) index->reserved_shared = reserved_shared_bytes;
   find_kernels(*index);
-  if (is_unmarked_variant(*index)) index->arch.variant = 'a';
+  if (index->arch.variant == 0) index->arch.variant = unmarked_variant(*index);
   name_apart(*index);
   sort_sections(*index);
   for (size_t at = 0; at < index->kernels.size(); ++at)

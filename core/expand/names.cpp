@@ -93,12 +93,17 @@ class Indexer {
     return names_.size() - 1;
   }
 
+  size_t define_register(Kind kind, std::string_view name, const Variable& first, int count) {
+    const size_t index = define(kind, name, register_value(first, count), first.range);
+    names_[index].file = first.file;
+    return index;
+  }
+
   Scope define_registers(const RegisterScope& scope, Scope names) {
     for (const Variable& variable : scope.variables) {
       const std::string_view name = variable.name.view();
       if (variable.file >= RegisterFile::predicate) predicates_.insert(name);
-      if (!names.contains(name))
-        names[name] = define(Kind::reg, name, register_value(variable, 1), variable.range);
+      if (!names.contains(name)) names[name] = define_register(Kind::reg, name, variable, 1);
     }
     for (const VectorAlias& alias : scope.aliases) {
       if (names.contains(alias.name.view())) continue;
@@ -108,8 +113,7 @@ class Indexer {
              scope.variables[alias.variable + count].range == first.range) {
         ++count;
       }
-      names[alias.name.view()] =
-          define(Kind::vector, alias.name.view(), register_value(first, count), first.range);
+      names[alias.name.view()] = define_register(Kind::vector, alias.name.view(), first, count);
     }
     return names;
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/expand/expand.hpp"
+#include "core/isa/register.hpp"
 
 namespace warpsmith {
 
@@ -19,6 +20,7 @@ struct MappedName {
   std::vector<FileRange> uses;  // those that spell the name out, in Perl's strings too
   bool computed = false;        // somewhere the line that uses or defines it does not spell it out
   bool computed_definition = false;
+  RegisterFile file = RegisterFile::general;  // unless it is a constant
 };
 
 std::vector<MappedName> index_names(const Expansion& expansion);

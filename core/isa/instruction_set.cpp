@@ -23,20 +23,28 @@ void sort_for_decoding(std::vector<const Form*>& forms) {
 
 const InstructionSet& InstructionSet::of(Arch arch) {
   struct CompiledIn : InstructionSet {
-    explicit CompiledIn(Arch arch) : InstructionSet(arch, isa_data::embedded_file(table_name(arch))) {}
+    explicit CompiledIn(Arch arch) : InstructionSet(arch, isa_data::embedded_file(table_name(arch))) {
+      add_sections(isa_data::embedded_file("unprinted.forms"));
+    }
   };
   return per_chip<CompiledIn>(arch);
 }
 
 InstructionSet::InstructionSet(Arch arch, std::string_view table)
     : arch_(arch), reader_(arch), buckets_(4096) {
+  add_sections(table);
+}
+
+void InstructionSet::add_sections(std::string_view table) {
   while (!table.empty()) {
     std::string_view line = take_until(table, '\n');
     if (line.starts_with('$')) reader_.define(line);
     if (!line.starts_with("= ")) continue;
     line.remove_prefix(2);
+    const Symbol mnemonic(take_until(line, ' '));
+    if (by_mnemonic_.contains(mnemonic)) continue;
     Section& section = sections_.emplace_back();
-    section.mnemonic = Symbol(take_until(line, ' '));
+    section.mnemonic = mnemonic;
     while (!line.empty()) {
       std::string_view key = take_until(line, ' ');
       const Word value = parse_hex(take_until(key, '/')).value();

@@ -33,6 +33,10 @@ class InstructionSet {
   bool has(Symbol mnemonic) const;
   std::vector<Symbol> mnemonics() const;  // sorted
 
+ protected:
+  // Those of mnemonics that have no section yet.
+  void add_sections(std::string_view table);
+
  private:
   struct Section {
     Symbol mnemonic;

@@ -1,5 +1,6 @@
 #include "core/isa/reference.hpp"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "core/base/strings.hpp"
+#include "core/isa/chip_range.hpp"
 
 namespace warpsmith {
 
@@ -81,34 +83,49 @@ struct Meaning {
   std::string_view text;
 };
 
-std::vector<Meaning> read_meanings(std::string_view file) {
-  std::map<std::string_view, Patterns> lists;
-  const auto patterns = [&](std::string_view words) {
+// The `$name = …` lines of a file.
+class Lists {
+ public:
+  void define(std::string_view line) {
+    const std::string_view name = trim(take_until(line, '='));
+    lists_[name] = patterns(trim(line));
+  }
+  Patterns patterns(std::string_view words) const {
     Patterns result;
     for (const std::string_view word : split(words, ' ')) {
       if (word.starts_with('$')) {
-        result.insert(result.end(), lists.at(word).begin(), lists.at(word).end());
+        result.insert(result.end(), lists_.at(word).begin(), lists_.at(word).end());
       } else {
         result.emplace_back(word);
       }
     }
     return result;
-  };
+  }
+
+ private:
+  std::map<std::string_view, Patterns> lists_;
+};
+
+std::vector<Meaning> read_meanings(std::string_view file) {
+  Lists lists;
   std::vector<Meaning> meanings;
-  for (Row& row : read_rows(file)) {
+  for (const Row& row : read_rows(file)) {
     if (row.size() == 1) {
-      const std::string_view name = trim(take_until(row[0], '='));
-      lists[name] = patterns(trim(row[0]));
+      lists.define(row[0]);
     } else {
-      meanings.push_back({patterns(row[0]), patterns(row.size() == 3 ? row[1] : "*"), row.back()});
+      meanings.push_back(
+          {lists.patterns(row[0]), lists.patterns(row.size() == 3 ? row[1] : "*"), row.back()});
     }
   }
   return meanings;
 }
 
+bool matches(const std::string& pattern, const std::string& word) {
+  return fnmatch(pattern.c_str(), word.c_str(), 0) == 0;
+}
+
 bool matches(const Patterns& patterns, const std::string& word) {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return fnmatch(pattern.c_str(), word.c_str(), 0) == 0; });
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, word); });
 }
 
 std::string_view find_meaning(const std::vector<Meaning>& meanings, std::string_view name,
@@ -118,6 +135,109 @@ std::string_view find_meaning(const std::vector<Meaning>& meanings, std::string_
     if (matches(meaning.names, upper) && matches(meaning.mnemonics, mnemonic)) return meaning.text;
   }
   return {};
+}
+
+using Layouts = std::map<std::string_view, std::vector<BitField>>;
+
+Layouts read_layouts() {
+  Layouts layouts;
+  std::string_view name;
+  for (Row& row : read_rows("layouts.txt")) {
+    if (row.size() == 1) {
+      name = trim(row[0].substr(1));
+      continue;
+    }
+    const int first = leading_number(take_until(row[0], '-'));
+    const int last = row[0].empty() ? first : leading_number(row[0]);
+    layouts[name].push_back(
+        {std::string(row[1]), first / 32, first % 32, last - first + 1, row.at(2), row.at(3)});
+  }
+  return layouts;
+}
+
+// `uses` is a list such as "matrix:A matrix+2:B".
+std::vector<BitField> fields_of(const Layouts& layouts, std::string_view uses) {
+  std::vector<BitField> fields;
+  for (std::string_view owner : split(uses, ' ')) {
+    std::string_view shift = take_until(owner, ':');
+    for (BitField field : layouts.at(take_until(shift, '+'))) {
+      field.word += leading_number(shift);
+      if (!owner.empty()) field.name = fmt::format("{}'s {}", owner, field.name);
+      fields.push_back(std::move(field));
+    }
+  }
+  return fields;
+}
+
+struct OperandRow {
+  std::string_view chips;
+  std::vector<Patterns> opcodes;  // each a mnemonic and its modifiers
+  Patterns operands;
+  OperandReference reference;
+};
+
+// Brackets stand for themselves here.
+Patterns operand_patterns(std::string_view text) {
+  constexpr std::string_view separator = " or ";
+  Patterns patterns(1);
+  while (!text.empty()) {
+    if (text.starts_with(separator)) {
+      patterns.emplace_back();
+      text.remove_prefix(separator.size());
+    }
+    if (text[0] == '[') patterns.back() += '\\';
+    patterns.back() += text[0];
+    text.remove_prefix(1);
+  }
+  return patterns;
+}
+
+std::vector<OperandRow> read_operands() {
+  const Layouts layouts = read_layouts();
+  Lists lists;
+  std::vector<OperandRow> rows;
+  for (const Row& row : read_rows("operands.txt")) {
+    if (row.size() == 1) {
+      lists.define(row[0]);
+      continue;
+    }
+    OperandRow own{row[0], {}, operand_patterns(row.at(2)), {row.at(3), row.at(4)}};
+    if (row.size() > 5) own.reference.fields = fields_of(layouts, row[5]);
+    for (const std::string& opcode : lists.patterns(row[1])) {
+      const std::vector<std::string_view> parts = split(opcode, '.');
+      own.opcodes.emplace_back(parts.begin(), parts.end());
+    }
+    rows.push_back(std::move(own));
+  }
+  return rows;
+}
+
+bool matches(const Patterns& parts, Opcode opcode) {
+  const auto is_written = [&](const std::string& part) {
+    return std::ranges::any_of(opcode.modifiers,
+                               [&](Symbol modifier) { return matches(part, std::string(modifier.view())); });
+  };
+  return matches(parts[0], std::string(opcode.mnemonic.view())) &&
+         std::all_of(parts.begin() + 1, parts.end(), is_written);
+}
+
+struct ExampleRow {
+  std::string_view chips;
+  std::vector<std::string_view> modifiers;
+  Example example;
+};
+
+std::multimap<std::string_view, ExampleRow> read_examples() {
+  std::multimap<std::string_view, ExampleRow> rows;
+  for (const Row& row : read_rows("examples.txt")) {
+    std::string_view text = row.at(1);
+    if (text.starts_with('@')) take_until(text, ' ');
+    const std::string_view opcode = take_until(text, ' ');
+    std::string_view modifiers = opcode;
+    const std::string_view mnemonic = take_until(modifiers, '.');
+    rows.emplace(mnemonic, ExampleRow{row[0], split(modifiers, '.'), {row[1], row.at(2), opcode}});
+  }
+  return rows;
 }
 
 }  // namespace
@@ -137,6 +257,76 @@ std::string_view modifier_reference(std::string_view mnemonic, std::string_view 
 std::string_view special_register_reference(std::string_view name) {
   static const std::vector<Meaning> meanings = read_meanings("special_registers.txt");
   return find_meaning(meanings, name, "");
+}
+
+std::string BitField::bits_text() const {
+  if (width == 32) return {};
+  return width == 1 ? fmt::format("bit {}", first) : fmt::format("bits {}-{}", first, first + width - 1);
+}
+
+std::string BitField::help_text() const {
+  const std::vector<std::string_view> names = split(reading, '/');
+  std::string text;
+  for (size_t value = 0; names.size() > 1 && value < names.size(); ++value) {
+    if (names[value] != "?") text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", value, names[value]);
+  }
+  if (!text.empty()) text += meaning.empty() ? "." : ". ";
+  return text.append(meaning);
+}
+
+std::string BitField::value_text(uint32_t bits) const {
+  const uint32_t mask = UINT32_MAX >> (32 - width);
+  uint32_t value = bits >> first & mask;
+  if (const std::vector<std::string_view> names = split(reading, '/'); names.size() > 1)
+    return names.at(value) == "?" ? fmt::format("{}, which is not defined", value)
+                                  : std::string(names[value]);
+  if (reading == "-") value = -value & mask;
+  if (reading.starts_with('*')) value *= leading_number(reading.substr(1));
+  return value < 10 ? std::to_string(value) : fmt::format("{0} ({0:#x})", value);
+}
+
+std::string OperandReference::text() const {
+  std::string all = fmt::format("{}: {}", name, description);
+  for (const BitField& field : fields) {
+    const std::string bits = field.bits_text();
+    const std::string help = field.help_text();
+    all += fmt::format("\n- register {}{}{}: {}.{}{}", field.word, bits.empty() ? "" : ", ", bits, field.name,
+                       help.empty() ? "" : " ", help);
+  }
+  return all;
+}
+
+const OperandReference* operand_reference(Arch arch, Opcode opcode, std::span<const std::string> operands,
+                                          size_t index) {
+  static const std::vector<OperandRow> rows = read_operands();
+  std::string marked;
+  for (size_t i = 0; i < operands.size(); ++i)
+    marked += (i == 0 ? "" : ", ") + (i == index ? '<' + operands[i] + '>' : operands[i]);
+  const auto found = std::ranges::find_if(rows, [&](const OperandRow& row) {
+    return in_chip_range(arch, row.chips) &&
+           std::ranges::any_of(row.opcodes, [&](const Patterns& parts) { return matches(parts, opcode); }) &&
+           matches(row.operands, marked);
+  });
+  return found == rows.end() ? nullptr : &found->reference;
+}
+
+std::string Example::line() const { return fmt::format("{};  // {}", instruction, comment); }
+
+std::vector<Example> examples(Arch arch, Opcode opcode) {
+  static const std::multimap<std::string_view, ExampleRow> rows = read_examples();
+  std::vector<Example> best;
+  ptrdiff_t most = 0;
+  for (auto [at, end] = rows.equal_range(opcode.mnemonic.view()); at != end; ++at) {
+    const ExampleRow& row = at->second;
+    const ptrdiff_t shared = std::ranges::count_if(opcode.modifiers, [&](Symbol modifier) {
+      return std::ranges::count(row.modifiers, modifier.view()) != 0;
+    });
+    if (!in_chip_range(arch, row.chips) || shared < most) continue;
+    if (shared > most) best.clear();
+    most = shared;
+    best.push_back(row.example);
+  }
+  return best;
 }
 
 }  // namespace warpsmith

@@ -36,6 +36,7 @@ constexpr Column<int Chip::*> numbers[] = {
     {"shared_start_constant", &Chip::shared_start_constant},
     {"local_window_constant", &Chip::local_window_constant},
     {"local_start_constant", &Chip::local_start_constant},
+    {"large_parameters_constant", &Chip::large_parameters_constant},
     {"bank_ports", &Chip::bank_ports},
     {"bank_read_window", &Chip::bank_read_window},
     {"reserved_registers", &Chip::reserved_registers},

@@ -39,6 +39,8 @@ struct Chip {
   int stack_top_constant = 0;
   int shared_window_constant = 0, shared_start_constant = 0;
   int local_window_constant = 0, local_start_constant = 0;
+  // Where ptxas puts parameters of over 4 KB; 0 if they stay where all others lie.
+  int large_parameters_constant = 0;
 
   int resident_warps = 0;
   int resident_blocks = 0;

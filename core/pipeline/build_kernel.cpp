@@ -14,6 +14,7 @@
 #include "core/cubin/write.hpp"
 #include "core/expand/bind.hpp"
 #include "core/expand/respell.hpp"
+#include "core/isa/variants.hpp"
 #include "core/pipeline/allowances.hpp"
 #include "core/pipeline/infer_arch.hpp"
 #include "core/schedule/schedule.hpp"
@@ -190,7 +191,20 @@ class KernelBuilder {
                     out_);
     encode_kernel(kernel, out_);
     check_vectors(kernel, out_);
-    if (!text_.context.listing) check_kernel_directives(kernel, out_);
+    if (text_.context.listing) {
+      adopt_family_variant();
+    } else {
+      check_kernel_directives(kernel, out_);
+    }
+  }
+
+  // The listing of a cubin for an `f` variant names the plain chip.
+  void adopt_family_variant() {
+    Arch& arch = built_.kernel.arch;
+    for (const Instruction& instruction : built_.kernel.instructions) {
+      if (arch.variant == 0 && variant_need(arch, instruction.mnemonic, instruction.modifiers).variant == 'f')
+        arch.variant = 'f';
+    }
   }
 
   void check() {

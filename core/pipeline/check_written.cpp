@@ -72,7 +72,9 @@ void WrittenCheck::run(const Cubin* before, const Cubin& after, const Program& p
     // A new cubin tells nothing more about hazards than its source did.
     const bool judges_code =
         new_code && before != nullptr && !force_ && !vouched_for_.contains(written.name_range.begin);
-    const Kernel kernel = lift_kernel(after, at, Lift::analysis);
+    Kernel kernel = lift_kernel(after, at, Lift::analysis);
+    // The new code itself would make a plain target read as an `f` variant.
+    if (before != nullptr && kernel.arch.variant == 'f') kernel.arch = before->arch();
     Diagnostics found =
         judges_code ? errors_of_replacement(kernel, *before, at) : errors_of_resources(kernel, new_code);
     for (Diagnostic& item : found.items) {

@@ -25,6 +25,12 @@ uint32_t launch_size_offset(Arch arch, uint32_t index) {
   return 0x360 + 4 * index + (index < 3 ? 0 : 4);
 }
 
+std::optional<uint32_t> descriptor_offset(Arch arch) {
+  if (arch.sm < 80) return {};
+  if (arch.sm < 90) return 0x118;
+  return arch.sm < 100 ? 0x208 : 0x358;
+}
+
 uint32_t parameter_base(Arch arch) {
   if (arch.sm < 70) return 0x140;
   if (arch.sm < 90) return 0x160;

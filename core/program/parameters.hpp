@@ -15,6 +15,8 @@ constexpr uint32_t most_parameter_bytes = 32764;
 
 // The offset in c[0x0] of blockDimX to gridDimZ, counted from 0.
 uint32_t launch_size_offset(Arch arch, uint32_t index);
+// The offset in c[0x0] of the descriptor that global accesses take. Empty before sm_80, which needs none.
+std::optional<uint32_t> descriptor_offset(Arch arch);
 // The offset of the first parameter in c[0x0]. A kernel's `.param_base` overrides that of its architecture.
 uint32_t parameter_base(Arch arch);
 uint32_t parameter_base(const Kernel& kernel);

@@ -3,6 +3,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
+#include "core/isa/instruction_set.hpp"
 #include "core/machine/traits.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/tree.hpp"
@@ -69,8 +70,8 @@ bool is_instruction(std::string_view text, Nodes parts, bool lower_case) {
   if (!operands.only_names) return !operands.invalid && (operands.count == 1 || flow != FlowKind::next);
   if (operands.invalid || operands.count > 1) return false;
   if (operands.count == 1) return flow != FlowKind::next && flow != FlowKind::exit;
-  return std::ranges::any_of(signatures(archs.back(), mnemonic),
-                             [](const auto& list) { return list.empty(); });
+  return std::ranges::any_of(InstructionSet::of(archs.back()).forms(Symbol(mnemonic)),
+                             [](const Form& form) { return form.operands.empty(); });
 }
 
 }  // namespace

@@ -95,6 +95,8 @@ class FormulaFinder {
 
   std::optional<Formula> finish(const Value& value) const {
     Formula formula{value.sum.text(), value.high};
+    if (const std::optional<int64_t> number = value.sum.number())
+      formula.number = static_cast<uint32_t>(*number >> (value.high ? 32 : 0));
     if (formula.text.starts_with('(') && value.sum.operand_text() == formula.text)
       formula.text = formula.text.substr(1, formula.text.size() - 2);
     for (const Unknown& own : unknowns_) {

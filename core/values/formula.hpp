@@ -23,6 +23,7 @@ struct Formula {
   std::string text;   // "param_0 + 4*(blockDim.x*blockIdx.x + threadIdx.x)"
   bool high = false;  // the register has the upper word of that
   std::vector<Unknown> unknowns;
+  std::optional<uint32_t> number;  // the register's bits, if the formula is no more than a number
 };
 
 // Of the location before or after that instruction. Nothing if it is no more than one unknown.

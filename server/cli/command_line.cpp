@@ -15,6 +15,7 @@
 #include "server/cli/completion.hpp"
 #include "server/cli/diff.hpp"
 #include "server/cli/extract.hpp"
+#include "server/cli/forms.hpp"
 #include "server/cli/list.hpp"
 #include "server/cli/maxas.hpp"
 #include "server/cli/optimize.hpp"
@@ -315,6 +316,12 @@ class CommandLine {
   }
 
   void add_tool_commands() {
+    add("forms", "List an instruction's forms, with what its operands and modifiers mean",
+        {"forms HGMMA", "forms SYNCS.ARRIVE", "forms LDG.E.128 --arch sm_80", "forms --arch sm_100"},
+        [this] { return run_forms(forms_); })
+        .input("OPCODE", forms_.opcode,
+               "A mnemonic, perhaps with some modifiers (default: list the mnemonics)", false)
+        .arch(forms_.arch);
     add("lsp", "Serve an editor on standard input and output", {"lsp", "lsp --trust"},
         [this] { return serve_lsp(trust_, client_process_); })
         .flag("--trust", trust_, "Run Perl and compilers whatever the editor says")
@@ -356,6 +363,7 @@ class CommandLine {
   ReportOptions report_;
   RunOptions run_;
   OptimizeOptions optimize_;
+  FormsOptions forms_;
   bool trust_ = false;
   bool stdio_ = false;
   int client_process_ = 0;

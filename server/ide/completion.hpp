@@ -5,7 +5,7 @@
 
 namespace warpsmith::ide {
 
-enum class CompletionKind { mnemonic, modifier, reg, constant, label, directive };
+enum class CompletionKind { mnemonic, modifier, reg, constant, label, directive, file, folder };
 
 struct Completion {
   std::string label;

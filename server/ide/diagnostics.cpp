@@ -53,7 +53,7 @@ Problem unplaced_problem(const PieceView& view, const Finding& finding) {
   }
   if (finding.file == view.own_file()) return problem;
   const Site site = view.site(FileRange{finding.file, problem.range});
-  problem.notes.push_back({site, "the error is here"});
+  problem.notes.emplace_back(SiteNote{site}).message = "the error is here";
   problem.message = fmt::format("in {}:{}: {}", file_name(*site.document), site.line() + 1, problem.message);
   problem.range = *shown_range(view, finding);
   return problem;

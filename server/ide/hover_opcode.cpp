@@ -5,6 +5,7 @@
 #include "core/codec/codec.hpp"
 #include "core/isa/reference.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/print.hpp"
 #include "server/ide/hover_text.hpp"
 #include "server/ide/markdown.hpp"
 #include "server/ide/signature_help.hpp"
@@ -14,15 +15,29 @@ namespace {
 
 constexpr size_t max_forms = 4;
 
-std::string forms_text(Arch arch, const std::string& mnemonic) {
-  const std::vector<std::vector<std::string>> forms = signatures(arch, mnemonic);
+// Those that suit the modifiers.
+std::string forms_text(Arch arch, const Instruction& written) {
+  const std::vector<std::vector<std::string>> forms = signatures(forms_with_modifiers(arch, written));
   if (forms.empty()) return {};
+  const std::string opcode = opcode_text(written);
   std::string text = "**Operands** on " + arch.name() + ":";
   for (size_t i = 0; i < std::min(forms.size(), max_forms); ++i) {
-    text += "\n- " + as_code(signature_of(mnemonic, forms[i]).label);
+    text += "\n- " + as_code(signature_of(opcode, forms[i]).label);
   }
-  if (forms.size() > max_forms) text += fmt::format("\n- and {} more", forms.size() - max_forms);
+  if (forms.size() > max_forms) {
+    text += fmt::format(
+        "\n- and {} more, which {} lists", forms.size() - max_forms,
+        as_code(fmt::format("warpsmith forms {} --arch {}", written.mnemonic.view(), arch.name())));
+  }
   return text + "\n\n";
+}
+
+std::string examples_text(Arch arch, const Instruction& written) {
+  std::string lines;
+  for (const Example& example : examples(arch, opcode_of(written)))
+    lines += fmt::format("\n- {}: {}", as_code(fmt::format("{};", example.instruction)),
+                         as_prose(example.comment));
+  return lines.empty() ? "" : "**For example**:" + lines + "\n\n";
 }
 
 std::string latency_text(Arch arch, const Instruction& instruction) {
@@ -97,11 +112,13 @@ std::string opcode_hover_text(const Cursor& cursor) {
   text += "\n\n";
   if (encoded) text += lanes_text(cursor);
   if (reference) text += as_prose(reference->description) + "\n\n";
-  if (!encoded) return text + forms_text(arch, mnemonic);
+  const Instruction written =
+      read_opcode(arch, instruction != nullptr ? opcode_text(*instruction) : mnemonic);
+  if (!encoded) return text + examples_text(arch, written) + forms_text(arch, written);
   for (const Symbol modifier : instruction->modifiers)
     text += "- " + modifier_text(mnemonic, modifier.view()) + '\n';
   if (!instruction->modifiers.empty()) text += '\n';
-  return text + latency_text(arch, *instruction) + forms_text(arch, mnemonic) +
+  return text + examples_text(arch, written) + latency_text(arch, *instruction) + forms_text(arch, written) +
          encoding_text(arch, *instruction);
 }
 

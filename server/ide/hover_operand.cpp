@@ -59,17 +59,19 @@ std::string register_text(const Cursor& cursor, Register reg) {
       ((cursor.analysis().banks()[cursor.indexes[0]].cached_operands >> cursor.operand) & 1) != 0) {
     text += " It comes from the reuse cache, and reads no bank.";
   }
-  for (const Access& access : touched) text += value_text(cursor, access) + flow_text(cursor, access);
+  for (const Access& access : touched) {
+    text += value_text(cursor, access) + flow_text(cursor, access);
+    if (access.write) text += later_meaning_text(cursor, access);
+  }
   return text;
 }
 
 // A listing does not record where its parameters start. Before sm_90, ptxas moves them up if they take
 // over 4 KB, and nothing else lies that high in the bank.
 uint32_t likely_parameter_base(const Kernel& kernel) {
-  constexpr uint32_t moved_base = 0x1a80;
+  const auto moved_base = static_cast<uint32_t>(chip(kernel.arch).large_parameters_constant);
   const uint32_t base = parameter_base(kernel);
-  if (kernel.parameters || kernel.arch.sm < 70 || kernel.arch.sm >= 90 || base != parameter_base(kernel.arch))
-    return base;
+  if (kernel.parameters || moved_base == 0 || base != parameter_base(kernel.arch)) return base;
   for (const Instruction& instruction : kernel.instructions) {
     for (const Operand& operand : instruction.operands) {
       if (operand.space != "c" || !operand.terms[0].is_number() || operand.terms[0].value != 0) continue;
@@ -96,6 +98,12 @@ std::string constant_text(const Kernel& kernel, const Operand& operand) {
   const uint32_t base = likely_parameter_base(kernel);
   const std::string name = constant_name(kernel, offset);
   if (offset < base) {
+    for (const DriverConstant& constant : driver_constants(kernel.arch)) {
+      if (offset < constant.offset || offset >= constant.offset + constant.bytes) continue;
+      return fmt::format("{}{}{}, which the driver sets for each launch.{}{}", title,
+                         offset == constant.offset ? "" : "part of ", constant.name,
+                         constant.use.empty() ? "" : " ", as_prose(constant.use));
+    }
     return title + (name.empty() ? "a value that the driver sets for each launch."
                                  : as_code(name) + ", which the driver sets for each launch.");
   }
@@ -132,16 +140,9 @@ std::string table_text(const Instruction& instruction, size_t index) {
                      as_code(logic_formula(table, {"a", "b", "c"})), as_code(logic_formula(table, inputs)));
 }
 
-}  // namespace
-
-std::string operand_text(const Cursor& cursor) {
+// Of the word under the cursor by itself.
+std::string term_text(const Cursor& cursor) {
   const Instruction& instruction = cursor.instruction();
-  if (cursor.operand == Access::guard) {
-    return fmt::format("Only threads in which it is {} run this instruction.\n\n{}",
-                       instruction.guard.negated ? "false" : "true",
-                       register_text(cursor, instruction.guard.reg));
-  }
-  if (cursor.operand < 0) return {};
   const Operand& operand = instruction.operands[cursor.operand];
   const Term* term = cursor.term;
   if (term != nullptr && term->kind == TermKind::name) {
@@ -159,14 +160,51 @@ std::string operand_text(const Cursor& cursor) {
   }
   if (term != nullptr && term->kind == TermKind::reg) return register_text(cursor, term->reg);
   if (operand.space == "c") return constant_text(cursor.kernel(), operand);
-  if (term == nullptr && cursor.word() == "desc") {
-    return "`desc[URn]`: the uniform register pair with the descriptor of a global access. Compiled code "
-           "loads it from "
-           "constant bank 0.";
-  }
   if (term == nullptr) return {};
-  std::string table = term->is_number() ? table_text(instruction, cursor.operand) : "";
-  return table.empty() ? number_text(instruction, cursor.operand, *term) : table;
+  std::string text = term->is_number() ? table_text(instruction, cursor.operand) : "";
+  if (!text.empty()) return text;
+  text = number_text(instruction, cursor.operand, *term);
+  // A descriptor's word is often moved into its register as one number.
+  const std::span<const Access> touched = cursor.analysis().accesses()[cursor.indexes[0]];
+  if (!text.empty() && touched.size() == 1 && touched[0].write)
+    text += later_meaning_text(cursor, touched[0]);
+  return text;
+}
+
+}  // namespace
+
+std::vector<DriverConstant> driver_constants(Arch arch) {
+  const Chip& own = chip(arch);
+  std::vector<DriverConstant> all;
+  if (const std::optional<uint32_t> offset = descriptor_offset(arch)) {
+    all.push_back({*offset, 8, "the default memory descriptor",
+                   "Load its 8 bytes into a uniform register pair, and name that in desc[URn] of each global "
+                   "access."});
+  }
+  const auto add = [&](int offset, std::string_view name, std::string_view use = {}) {
+    all.push_back({static_cast<uint32_t>(offset), 4, name, use});
+  };
+  add(own.stack_top_constant, "the top of the stack", "Compiled code starts by loading it into R1.");
+  add(own.local_start_constant, "the lower word of local memory's generic address");
+  add(own.local_window_constant, "the upper word of local memory's generic address");
+  if (own.shared_window_constant == 0) return all;
+  add(own.shared_start_constant, "the lower word of shared memory's generic address");
+  add(own.shared_window_constant, "the upper word of shared memory's generic address");
+  return all;
+}
+
+std::string operand_text(const Cursor& cursor) {
+  const Instruction& instruction = cursor.instruction();
+  if (cursor.operand == Access::guard) {
+    return fmt::format("Only threads in which it is {} run this instruction.\n\n{}",
+                       instruction.guard.negated ? "false" : "true",
+                       register_text(cursor, instruction.guard.reg));
+  }
+  if (cursor.operand < 0) return {};
+  std::string text = term_text(cursor);
+  if (cursor.on(TokenKind::suffix) && !text.empty()) return text;
+  const std::string meaning = meaning_text(cursor);
+  return text + (text.empty() || meaning.empty() ? "" : "\n\n") + meaning;
 }
 
 }  // namespace warpsmith::ide

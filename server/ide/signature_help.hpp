@@ -7,7 +7,8 @@ namespace warpsmith::ide {
 
 struct Signature {
   std::string label;
-  std::vector<Range> operands;  // in `label`, which is ASCII
+  std::vector<Range> operands;        // in `label`, which is ASCII
+  std::vector<std::string> meanings;  // of each operand, in plain text; most are empty
 };
 
 Signature signature_of(const std::string& opcode, const std::vector<std::string>& operands);

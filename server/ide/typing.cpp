@@ -1,6 +1,9 @@
 #include "server/ide/typing.hpp"
 
+#include <utility>
+
 #include "core/base/strings.hpp"
+#include "core/codec/catalog.hpp"
 #include "core/expand/scan.hpp"
 
 namespace warpsmith::ide {
@@ -19,6 +22,58 @@ std::string finished(std::string_view start) {
   const bool is_directive = trim(start).starts_with('.');
   return std::string(start) + 'x' + closers + (is_directive ? "\n" : ";\n");
 }
+
+// Gathers tokens into operands. It keeps their shapes, and of their values only what completion asks about.
+class OperandGatherer {
+ public:
+  explicit OperandGatherer(Typing& typing) : typing_(typing) {}
+
+  void add(TokenKind kind, std::string_view word) {
+    if (kind == TokenKind::punctuation) return add_punctuation(word);
+    if (kind == TokenKind::suffix) {
+      typing_.suffixes.append(word) += '.';
+    } else if (const std::optional<Register> reg = parse_register(word)) {
+      add_term(Term::of(*reg));
+    } else if (kind == TokenKind::number) {
+      add_term(Term::of_integer(static_cast<int64_t>(parse_hex(word).value_or(1))));
+    } else {
+      add_term(Term::of_name(Symbol(word)));
+    }
+  }
+
+  void add_term(Term term) {
+    if (typing_.in_expression) return;
+    term.bracket = typing_.in_brackets ? brackets_ : 0;
+    if (!operand().terms.full()) operand().terms.push_back(term);
+    typing_.suffixes.clear();
+  }
+
+ private:
+  Operand& operand() {
+    if (std::exchange(starts_operand_, false)) typing_.written.operands.emplace_back();
+    return typing_.written.operands.back();
+  }
+
+  void add_punctuation(std::string_view word) {
+    if (word.ends_with('<') || word == ">") typing_.in_expression = word != ">";
+    if (word == ",") {
+      starts_operand_ = true;
+      brackets_ = 0;
+    }
+    if (word == "[" && brackets_++ == 0 && operand().terms.size() == 1) {
+      operand().space = operand().terms[0].name;
+      operand().terms.clear();
+    }
+    if (word == "[" || word == "]") {
+      typing_.in_brackets = word == "[";
+      typing_.suffixes.clear();
+    }
+  }
+
+  Typing& typing_;
+  bool starts_operand_ = true;
+  uint8_t brackets_ = 0;
+};
 
 }  // namespace
 
@@ -47,32 +102,33 @@ OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset) {
   return none;
 }
 
-Typing typing_at(const Document& document, uint32_t offset) {
+Typing typing_at(const Document& document, uint32_t offset, Arch arch) {
   const uint32_t line_begin = document.line_range(offset).begin;
   const uint32_t cursor = offset - line_begin;
   Typing typing{.line = finished(document.text({line_begin, offset}))};
+  OperandGatherer gatherer(typing);
+  std::string opcode;
   bool in_guard = false;
-  bool starts_operand = false;
   for (const Token& token : tokenize(typing.line)) {
     const std::string_view word = slice(typing.line, token.range);
     const bool in_opcode = token.kind == TokenKind::mnemonic || token.kind == TokenKind::modifier;
-    if (starts_operand && !in_opcode && token.kind != TokenKind::punctuation) {
-      typing.operands.push_back(token);
-      starts_operand = false;
-    }
+    const bool in_operand = !opcode.empty() && !in_opcode && token.kind != TokenKind::comment;
     if (token.range.end > cursor || (in_guard && typing.line.ends_with("P0 NOP;\n"))) {
       typing.kind = in_guard ? TokenKind::guard : token.kind;
       typing.typed = {line_begin + std::min(token.range.begin, cursor), offset};
+      if (in_operand && token.kind != TokenKind::suffix) gatherer.add_term(Term::of_name({}));
       break;
     }
-    if (token.kind == TokenKind::mnemonic) typing.written.mnemonic = Symbol(to_upper(word));
-    if (token.kind == TokenKind::modifier && !typing.written.modifiers.full())
-      typing.written.modifiers.push_back(Symbol(to_upper(word)));
+    if (in_opcode) opcode.append(word) += '.';
+    if (in_operand) gatherer.add(token.kind, word);
     if (token.kind == TokenKind::directive) typing.directive = word;
-    if (word == ";") typing.written = {};
+    if (word == ";") opcode.clear();
     in_guard = token.kind == TokenKind::guard;
-    starts_operand |= in_opcode || word == ",";
   }
+  std::vector<Operand> operands = std::move(typing.written.operands);
+  typing.written = read_opcode(arch, opcode);
+  if (!opcode.empty() && !operands.empty() && !operands.back().terms.empty())
+    typing.written.operands = std::move(operands);
   return typing;
 }
 

@@ -9,17 +9,21 @@ namespace warpsmith::ide {
 struct Typing {
   TokenKind kind = TokenKind::invalid;  // of the word at the cursor; `guard` for a guard's predicate
   Range typed;                          // that word up to the cursor, in the document
-  Instruction written;                  // mnemonic and modifiers before it
-  std::string directive;                // that the word is an argument of
-  std::vector<Token> operands;          // the first token of each operand up to the cursor
-  std::string line;                     // what those tokens lie in
+  // What stands before it. Unless the word is a suffix, a term with no name stands for it in the last
+  // operand.
+  Instruction written;
+  std::string suffixes;  // between the last term or bracket and the word, each with its dot after it
+  bool in_brackets = false;
+  bool in_expression = false;  // inside `4x<…>`
+  std::string directive;       // that the word is an argument of
+  std::string line;            // as finished
 };
 
 // The innermost block that is still open at an offset.
 enum class OpenBlock { none, schedule, mapping, perl, comment };
 OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset);
 
-Typing typing_at(const Document& document, uint32_t offset);
+Typing typing_at(const Document& document, uint32_t offset, Arch arch);
 // What the text and the settings say, else what the instructions so far suggest.
 Arch arch_while_typing(const QueryPiece& piece, uint32_t offset);
 

@@ -210,6 +210,28 @@ std::vector<std::string> closed_sources(const Query& query) {
   return {paths.begin(), paths.end()};
 }
 
+std::vector<std::string> includable_names(const Snapshot& snapshot, const Document& document,
+                                          const std::string& folder) {
+  const fs::path own_folder = fs::path(document.path()).parent_path();
+  const fs::path place = own_folder / folder;
+  if (!place.is_absolute() || !may_read(snapshot, place / "any", own_folder)) return {};
+  std::vector<std::string> names;
+  std::error_code error, ignored;
+  size_t seen = 0;
+  for (fs::directory_iterator entry(place, error), end;
+       !error && entry != end && ++seen < max_searched_entries; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name.find_first_of("\"\n") != std::string::npos) continue;
+    if (entry->is_directory(ignored)) {
+      names.push_back(name + '/');
+    } else if (is_source_name(name) && !same_file(entry->path(), document.path())) {
+      names.push_back(name);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
 bool same_file(const std::string& a, const std::string& b) {
   return !a.empty() && (a == b || are_one_file(a, b));
 }

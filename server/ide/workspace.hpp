@@ -18,6 +18,10 @@ inline bool in_workspace(const Snapshot& snapshot, const std::string& path) {
 }
 // The .sass and .nvsass files of the workspace that are not open, as far as the limits allow.
 std::vector<std::string> closed_sources(const Query& query);
+// The sources and the folders, each with a `/` after it, that an include of the document can name in
+// `folder`, which is as the include spells it. Sorted, and no more than the snapshot's trust allows.
+std::vector<std::string> includable_names(const Snapshot& snapshot, const Document& document,
+                                          const std::string& folder);
 // Also if the file does not exist yet.
 bool same_file(const std::string& a, const std::string& b);
 // `path` as seen from the document's folder.

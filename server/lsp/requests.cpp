@@ -29,7 +29,7 @@ namespace warpsmith::lsp {
 namespace {
 
 // The protocol's numbers and names for the enumerations of server/ide, in their order.
-constexpr std::array completion_kinds{14, 10, 6, 21, 18, 14};
+constexpr std::array completion_kinds{14, 10, 6, 21, 18, 14, 17, 19};
 constexpr std::array symbol_kinds{12, 20, 7, 14, 13};
 constexpr std::array token_types{"keyword", "modifier", "variable", "parameter", "enumMember",
                                  "label",   "function", "macro",    "number",    "decorator"};
@@ -140,9 +140,13 @@ Json signature_help(const Request& request) {
   const std::optional<ide::SignatureHelp> help = ide::signature_help(query(request), cursor(request));
   if (!help) return nullptr;
   const auto signature = [&](const ide::Signature& item) {
+    auto meaning = item.meanings.begin();
     const auto operand = [&](Range range) {
-      return object({{"label", request.client.label_offsets ? Json::array({range.begin, range.end})
-                                                            : Json(slice(item.label, range))}});
+      Json result = object({{"label", request.client.label_offsets ? Json::array({range.begin, range.end})
+                                                                   : Json(slice(item.label, range))}});
+      if (!meaning->empty()) result["documentation"] = *meaning;
+      ++meaning;
+      return result;
     };
     return object({{"label", item.label},
                    {"documentation", help->documentation},
@@ -449,7 +453,7 @@ Json server_capabilities(const Client& client) {
     "definitionProvider": true,
     "referencesProvider": true,
     "renameProvider": true,
-    "completionProvider": {"triggerCharacters": [".", "@"]},
+    "completionProvider": {"triggerCharacters": [".", "@", "\"", "/"]},
     "signatureHelpProvider": {"triggerCharacters": [" ", ","]},
     "codeActionProvider": true,
     "inlayHintProvider": {"resolveProvider": true},

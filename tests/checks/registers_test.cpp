@@ -32,6 +32,25 @@ TEST_CASE("plain sm_90 lacks the instructions of sm_90a") {
   check_diagnostics({90, 'a'}, line + "--:-:-:-:5  EXIT;");
 }
 
+TEST_CASE("from sm_100 an instruction or a modifier may need the f or the a variant") {
+  const auto message = [](Arch arch, const std::string& lines) {
+    for (const Finding& finding : test::build_text(arch, lines + ";\nEXIT;\n").build.findings) {
+      if (finding.diagnostic.code == "needs-variant") return finding.diagnostic.message;
+    }
+    return std::string();
+  };
+  const std::string load = "LDTM.x4 R4, tmem[UR4]";
+  const std::string integers = "UTCIMMA gdesc[UR8], gdesc[UR10], tmem[UR6], tmem[UR4], idesc[UR5], UPT";
+  CHECK(message({100}, load) == "sm_100 has no LDTM; it exists on sm_100f and sm_100a");
+  CHECK(message({103, 'f'}, load).empty());
+  CHECK(message({100, 'f'}, integers) == "sm_100f has no UTCIMMA; it exists on sm_100a");
+  CHECK(message({100}, load + ";\n" + integers) == "sm_100 has no UTCIMMA; it exists on sm_100a");
+  CHECK(message({100, 'a'}, load + ";\n" + integers).empty());
+  CHECK(message({120}, "QMMA.16832.F32.E4M3.E4M3 R8, R4, R2, R8").empty());
+  CHECK(message({120}, "QMMA.16832.F32.E2M1.E4M3 R8, R4, R2, R8") ==
+        "sm_120 has no QMMA.E2M1; it exists on sm_120f and sm_120a");
+}
+
 TEST_CASE("from sm_70 the hardware keeps two registers") {
   check_diagnostics({90}, R"(
 --:-:-:-:2  MOV R252, RZ;

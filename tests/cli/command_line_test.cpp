@@ -49,10 +49,30 @@ TEST_CASE("a cubin with no kernel makes the round trip, but its text goes into n
   CHECK(contains(other.errors, "the source has no kernel"));
 }
 
+TEST_CASE("forms lists an instruction, narrowed by its modifiers, for a chip that has it") {
+  const std::string all = run_warpsmith({"forms", "hgmma"}).output;
+  for (const char* piece : {"on sm_90a", "gdesc[UR]", ".64x256x16", ".tnspB", "gsb0", "B's swizzle"})
+    CHECK_MESSAGE(contains(all, piece), piece);
+  CHECK(all.find("\n  HGMMA(") < all.find("\n  HGMMA.SP"));
+  CHECK(contains(run_warpsmith({"forms", "SYNCS"}).output, "PHASECHK"));
+  CHECK(!contains(run_warpsmith({"forms", "SYNCS.EXCH"}).output, "PHASECHK"));
+  CHECK(contains(run_warpsmith({"forms", "XMAD"}).output, "on sm_62"));
+  CHECK(contains(run_warpsmith({"forms", "--arch", "sm_100"}).output, "\n  UTCHMMA "));
+  const auto refusal = [](const std::vector<std::string>& words) {
+    const ProcessResult result = run_warpsmith(words);
+    CHECK(result.status == 1);
+    return result.errors;
+  };
+  CHECK(contains(refusal({"forms", "FADDD"}), "did you mean FADD?"));
+  CHECK(contains(refusal({"forms", "FADD.RX"}), "has no modifier .RX"));
+  CHECK(contains(refusal({"forms", "FADD.RM.RP"}), "no form of FADD has these modifiers"));
+  CHECK(contains(refusal({"forms", "HGMMA", "--arch", "sm_80"}), "it exists on sm_90a"));
+}
+
 TEST_CASE("every subcommand has help with examples, and completion") {
   const std::string script = run_warpsmith({"completion", "bash"}).output;
   for (const std::string name : {"list", "extract", "check", "assemble", "insert", "pre", "test", "fix",
-                                 "fmt", "diff", "report", "run", "lsp"}) {
+                                 "fmt", "diff", "report", "run", "forms", "lsp"}) {
     const ProcessResult help = run_warpsmith({name, "--help"});
     CHECK(help.succeeded());
     CHECK(contains(help.output, "Examples:\n  warpsmith " + name));

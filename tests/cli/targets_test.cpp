@@ -124,6 +124,30 @@ TEST_CASE("insert checks its result with the parameters, bounds and variant of t
   }
 }
 
+TEST_CASE("a cubin for an f variant is known by its note or its code") {
+  const Scratch here;
+  const std::string line = "FENCE.VIEW.ASYNC.T;\n";
+  const auto arch_of = [&](const std::string& cubin) {
+    here.put("app", cubin);
+    here.succeeds({"check", "app"});
+    const std::string text = here.succeeds({"extract", "app"});
+    return text.substr(0, text.find('\n'));
+  };
+  // ptxas notes the plain chip if it gets that name for PTX of the variant.
+  std::string unnoted = kernel_with("sm_100f", "add", line);
+  unnoted.at(unnoted.find("-arch sm_100f") + 12) = ' ';
+  CHECK(arch_of(unnoted) == ".arch sm_100f");
+
+  here.put("k.sass", ".kernel add\n" + line + "EXIT;\n");
+  CHECK(arch_of(fixture("add.sm_100.cubin")) == ".arch sm_100");
+  here.refuses(insert, "in the target, sm_100 has no FENCE.T");
+  CHECK(arch_of(kernel_with("sm_100f", "add", "")) == ".arch sm_100f");
+  here.succeeds(insert);
+
+  here.put("listing.sass", "\t.target sm_100\n/*0000*/ " + line + "/*0010*/ EXIT;\n");
+  here.succeeds({"check", "listing.sass"});
+}
+
 TEST_CASE("a function may not take its caller past its bounds") {
   const Scratch here;
   const std::string linked = fixture("linked.sm_90.cubin");

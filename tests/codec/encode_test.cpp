@@ -167,6 +167,33 @@ TEST_CASE("operands have their roles and widths") {
 TEST_CASE("the catalog offers what may come next") {
   const std::vector<std::string_view> next = next_modifiers({90}, encoded(90, "FFMA.RZ R0, R1, R2, R3"));
   CHECK(next == std::vector<std::string_view>{"SAT"});
-  CHECK(std::ranges::count(operand_names({50}, "S2R"), "SR_CTAID.Z") == 1);
+  CHECK(next_modifiers({90}, read_opcode({90}, "hgmma.64X128X16")) ==
+        std::vector<std::string_view>{"F16", "F32"});
   CHECK(archs_with("UTCHMMA").front() == Arch{100});
+}
+
+TEST_CASE("a global access without its descriptor is told which to write") {
+  check_refused(
+      90, "LDG.E R4, [R2.64]",
+      "`desc[UR4]` is missing: on sm_90 write `desc[UR4][R2.64]`, after `ULDC.64 UR4, c[0x0][0x208]`");
+  check_refused(120, "STG.E.128 [R2.64+0x10], R4",
+                "`desc[UR4][R2.64+0x10]`, after `LDCU.64 UR4, c[0x0][0x358]`");
+  check_refused(90, "LDS R4, [R2.64]", "cannot take '.64'");
+}
+
+TEST_CASE("sm_75's opcode 0x23e, which nvdisasm does not print, is F2FP") {
+  const Word word = parse_hex("ff000000bcbdbc723e").value();  // from cuBLASLt
+  CHECK(std::string(trim(to_string(decode({75}, word, 0)))) == "F2FP.PACK_AB R188, R189, R188");
+  CHECK(encoded(75, "F2FP.PACK_AB R188, R189, R188").word == word);
+  CHECK(roles(75, "F2FP.PACK_AB R0, R2, R1") == "R2 R1 > R0");
+  // No compiled word tells what its other bits mean.
+  CHECK(decode({75}, word | bit(76), 0).form == nullptr);
+  CHECK(decode({70}, word, 0).form == nullptr);
+  check_refused(70, "F2FP.PACK_AB R0, R2, R1", "sm_70 has no F2FP");
+  test::check_diagnostics({75}, R"(
+--:-:-:-:1  F2FP.PACK_AB R0, RZ, RZ;
+--:-:-:-:6  IADD3 R3, R0, 0x1, RZ;
+//^ error: stall-too-short
+--:-:-:-:5  EXIT;
+)");
 }

@@ -153,7 +153,7 @@ TEST_CASE("a BAR that blocks shows that earlier stores have read their sources")
 TEST_CASE("bulk copies read uniform registers late, and tensor memory at once") {
   const std::string overwrite = "--:-:-:-:1 UMOV UR4, URZ;\n" + end;
   CHECK(errors(100, "--:-:-:Y:f UTMALDG.2D [UR4], [UR12];\n" + overwrite) == missing_wait);
-  CHECK(errors(100, "--:-:1:Y:f LDTM.x4 R4, tmem[UR4];\n" + overwrite).empty());
+  CHECK(errors(100, ".arch sm_100f\n--:-:1:Y:f LDTM.x4 R4, tmem[UR4];\n" + overwrite).empty());
 }
 
 TEST_CASE("a DMMA that has passed a BAR and a branch is only doubted") {

@@ -4,8 +4,14 @@
 
 #include <string>
 
+#include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
+#include "core/codec/codec.hpp"
+#include "core/isa/chip_range.hpp"
+#include "core/program/print.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
+#include "tests/support/sources.hpp"
 
 using namespace warpsmith;
 using test::contains;
@@ -57,4 +63,48 @@ TEST_CASE("every mnemonic of every architecture is described") {
     }
     CHECK(missing == "");
   }
+}
+
+TEST_CASE("every example assembles for every chip that it names, and reads back as it is written") {
+  const std::string table = test::read_source("core/isa/data/examples.txt");
+  for (const Arch arch : all_archs()) {
+    std::vector<std::string_view> lines;
+    std::string source;
+    for (std::string_view row : rows_for(arch, table)) {
+      take_until(row, '|');
+      lines.push_back(trim(take_until(row, '|')));
+      source.append(lines.back()) += ";\n";
+    }
+    INFO(arch.name());
+    REQUIRE(lines.size() > 60);
+    source += "target:\nEXIT;\n";
+    const Kernel kernel = test::parse_kernel(arch, source);
+    for (size_t i = 0; i < lines.size(); ++i) {
+      const Instruction& instruction = kernel.instructions.at(i);
+      if (!lines[i].ends_with("target"))
+        CHECK(std::string(trim(to_string(decode(arch, instruction.word, 0)))) == std::string(lines[i]));
+      const std::vector<Example> offered = examples(arch, opcode_of(instruction));
+      CHECK_MESSAGE(std::ranges::count(offered, lines[i], &Example::instruction) == 1, std::string(lines[i]));
+    }
+    // The lines make no program together, so only what is wrong with one alone counts.
+    const test::Built built = test::build_text(Arch{arch.sm, arch.sm >= 90 ? 'a' : '\0'}, source);
+    for (const std::string& code : built.codes(Severity::error))
+      CHECK_MESSAGE((code != "misaligned-register" && code != "needs-variant"), built.report());
+  }
+}
+
+TEST_CASE("a descriptor's fields are read in their units") {
+  const std::vector<std::string> operands = {"R", "gdesc[UR]", "R"};
+  const Instruction mma = read_opcode({90}, "HGMMA.64x128x16.F32");
+  const OperandReference* descriptors = operand_reference({90}, opcode_of(mma), operands, 1);
+  REQUIRE(descriptors != nullptr);
+  const auto field = [&](std::string_view name) {
+    return descriptors->fields.at(std::ranges::find(descriptors->fields, name, &BitField::name) -
+                                  descriptors->fields.begin());
+  };
+  // What CUTLASS gives a packed tile with the 128-byte swizzle.
+  CHECK(field("B's stride").word == 3);
+  CHECK(field("B's stride").value_text(0x40000040) == "1024 (0x400)");
+  CHECK(field("B's swizzle").value_text(0x40000040) == "128 bytes");
+  CHECK(operand_reference({90}, opcode_of(read_opcode({90}, "FADD")), operands, 1) == nullptr);
 }

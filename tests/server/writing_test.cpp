@@ -103,6 +103,58 @@ TEST_CASE_FIXTURE(Writer, "completion offers what the architecture has") {
             .number() == 8);
 }
 
+TEST_CASE_FIXTURE(Writer, "completion follows the modifiers and operands before it") {
+  CHECK(offered("HGMMA.64x128x16.") == ",F16,F32,");
+  CHECK(offered("hgmma.64X128X16.F32.") == ",BF16,TF32,");
+  CHECK(offered("HGMMA.64x128x16.F32 R24, ").starts_with(",gdesc,RZ,"));
+  CHECK(offered("HGMMA.64x128x16.F32 R24, gdesc[").starts_with(",URZ,UR0,"));
+  CHECK(contains(offered("HGMMA.64x128x16.F32 R24, gdesc[UR4]."), ",tnspB,"));
+  CHECK(offered("HGMMA.64x128x16.F32 R24, gdesc[UR4].tnspA.") == ",tnspB,");
+  CHECK(offered("HGMMA.64x128x16.F32 R24, gdesc[UR4], R24, ").starts_with(",gsb0,UPT,"));
+  CHECK(offered("LDG.E R4, desc[UR4][R2.") == ",64,");
+  CHECK(contains(offered("LDG.E R4, [R2."), ",64,"));
+  CHECK(offered("LDS R4, [R2.") == ",X16,X4,X8,");
+  CHECK(offered("FFMA R0, R1.") == ",reuse,");
+  CHECK(offered("SYNCS.PHASECHK.TRANS64.TRYWAIT ") == ",PT,P0,P1,P2,P3,P4,P5,P6,");
+  CHECK(offered("SYNCS.EXCH.64 ").starts_with(",URZ,"));
+  CHECK(contains(offered("ULDC.64 UR4, "), ",c[0x0][0x208],"));
+  CHECK(contains(offered("ULDC.64 UR4, c[0x0]["), ",0x208,"));
+  CHECK(!contains(offered("UMOV ", macro_source), ",acc3,"));
+  CHECK(contains(offered("IADD3 acc0, acc0, 4x<s", macro_source), ",step,"));
+  CHECK(contains(typing("completion", plain_source, "UTMAL").json(), "UTMALDG.2D [UR8], [UR4];"));
+}
+
+TEST_CASE_FIXTURE(Writer, "completion finds includes, and works inside one") {
+  client.write("parts/ring.sass", "NOP;\n");
+  CHECK(offered("<INCLUDE file=\"") == ",parts/,tail.sass,");
+  CHECK(offered("<INCLUDE file=\"parts/r") == ",ring.sass,");
+  CHECK(offered("EXIT; /") == ",,");
+
+  show(macro_source);
+  client.open("tail.sass",
+              "STG.E desc[UR4][ptr.64], a\nLDG.E acc0, desc[UR4][ptr.\nHGMMA.64x128x16.\nEXIT;\n");
+  const auto labels = [&](std::string_view place) {
+    return client.at("textDocument/completion", "tail.sass", place).column("label");
+  };
+  CHECK(contains(labels("], a|"), "acc3"));
+  CHECK(labels("[ptr.|\n") == "64");
+  CHECK(labels("x16.|") == "F16,F32");
+}
+
+TEST_CASE_FIXTURE(Writer, "every start of a line can be completed and explained") {
+  for (const std::string line :
+       {"@!P0 HGMMA.64x8x16.F32 R24, -R4, gdesc[UR4].negB.tnspB, RZ, !UPT, gsb0; .bits 0x0 // ]",
+        "LDG.E P0, ptr, desc[UR4][ptr.64+4x<step + 1>], [[, ]].a, , c[0x0][out[1]+R0].B1, |R1|.reuse"}) {
+    for (size_t size = 1; size <= line.size(); ++size) {
+      CAPTURE(line.substr(0, size));
+      const std::string source = ".arch sm_90a\n.kernel k\n";
+      CHECK_NOTHROW(typing("completion", source, line.substr(0, size)));
+      CHECK_NOTHROW(typing("signatureHelp", source, line.substr(0, size)));
+      CHECK_NOTHROW(typing("hover", source, line.substr(0, size)));
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(Writer, "snippets are offered only where they can stand") {
   CHECK(contains(offered("  k"), ",kernel,"));
   CHECK(contains(offered("k", macro_source), ",kernel,"));
@@ -124,6 +176,13 @@ TEST_CASE_FIXTURE(Writer, "signature help follows the operands") {
   CHECK(help["signatures"][help["activeSignature"].number()]["label"].text() == "FFMA R, R, UR, R");
   CHECK(typing("signatureHelp", plain_source, "LDS R0, [R2 + ")["activeParameter"].number() == 1);
   CHECK(typing("signatureHelp", plain_source, "EXIT; ").is_null());
+
+  const Value wait = typing("signatureHelp", plain_source, "SYNCS.PHASECHK.TRANS64.TRYWAIT P0, [UR4], ");
+  for (const Value& signature : wait["signatures"].items())
+    CHECK(signature["label"].text().starts_with("SYNCS.PHASECHK.TRANS64.TRYWAIT P, "));
+  CHECK(
+      contains(wait["signatures"][wait["activeSignature"].number()]["parameters"][2]["documentation"].text(),
+               "bit 31: parity"));
 }
 
 TEST_CASE_FIXTURE(Writer, "labels and parameters are renamed within their kernel") {

@@ -230,6 +230,8 @@ test('writing: preview, rename, completion, formatting and the picture', { 'gene
   editor:holds('vim.fn.search("address0, index, 0x4") > 0')
   editor:type('GOFMN<C-x><C-o>')
   editor:sees('FMNMX')
+  editor:type('<Esc>0CHGMMA.64x128x16.F32 R24, gdesc[UR4].tn<C-x><C-o>')
+  editor:sees('tnspB')
   editor:type('<Esc>0Cnop  ;<Esc>:lua vim.lsp.buf.format()<CR>')
   line_is('^%s+%a+;$')
   editor:type(':Warpsmith picture picture.html<CR>')

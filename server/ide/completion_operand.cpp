@@ -1,0 +1,188 @@
+// What may stand in an operand, given the modifiers and operands before it.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/base/strings.hpp"
+#include "core/codec/catalog.hpp"
+#include "core/codec/vocabulary.hpp"
+#include "core/machine/traits.hpp"
+#include "core/program/parameters.hpp"
+#include "server/ide/completion_items.hpp"
+#include "server/ide/cursor.hpp"
+#include "server/ide/hover_text.hpp"
+
+namespace warpsmith::ide {
+namespace {
+
+using FormSite = warpsmith::Site;
+
+// The last term of a half-typed instruction, in the forms that it may still become.
+struct Slot {
+  Slot(Arch arch, const Instruction& written)
+      : arch(arch),
+        written(written),
+        forms(forms_with_operands(forms_with_modifiers(arch, written), written)) {}
+
+  const Operand& operand() const { return written.operands.back(); }
+  FormSite site(FormSite::Part part) const {
+    const bool of_term = part == FormSite::Part::value || part == FormSite::Part::term_suffix;
+    return {part, static_cast<uint8_t>(written.operands.size() - 1),
+            static_cast<uint8_t>(of_term ? operand().terms.size() - 1 : 0)};
+  }
+  std::string meaning(const Form& form) const {
+    const OperandReference* reference =
+        operand_reference(arch, opcode_of(written), operand_patterns(form), written.operands.size() - 1);
+    return reference != nullptr ? reference->text() : "";
+  }
+
+  Arch arch;
+  const Instruction& written;
+  std::vector<const Form*> forms;
+};
+
+// What the forms take in a slot.
+struct Takes {
+  Items words;  // names, and what stands before a bracket
+  std::set<RegisterFile> files;
+  bool label = false;
+  bool constant = false;
+  bool number = false;
+};
+
+Takes what_fits(const Slot& slot) {
+  const FormSite site = slot.site(FormSite::Part::value);
+  const bool jumps = opcode_traits(slot.arch, slot.written.mnemonic).flow != FlowKind::next;
+  Takes takes;
+  std::set<std::string_view> seen;
+  for (const Form* form : slot.forms) {
+    const OperandForm& operand = form->operands[site.operand];
+    if (site.term >= operand.terms.size()) continue;
+    const TermForm& term = operand.terms[site.term];
+    if (operand.space == "c" && !slot.operand().is_address()) {
+      takes.constant = true;
+    } else if (term.bracket != 0 && !slot.operand().is_address()) {
+      if (operand.space.empty() || !seen.insert(operand.space.view()).second) continue;
+      takes.words.push_back({std::string(operand.space.view()), CompletionKind::constant,
+                             pattern_text(*form, site.operand), slot.meaning(*form)});
+    } else if (term.type == ValueType::reg) {
+      takes.files.insert(term.file);
+    } else if (term.type == ValueType::name) {
+      const std::string meaning = slot.meaning(*form);
+      for (const std::string_view name : words_at({&form, 1}, site)) {
+        if (!seen.insert(name).second) continue;
+        takes.words.push_back({std::string(name), CompletionKind::constant, "",
+                               meaning.empty() ? std::string(special_register_reference(name)) : meaning});
+      }
+    } else {
+      takes.number = true;
+      takes.label |= term.bracket == 0 && (jumps || term.type == ValueType::relative);
+    }
+  }
+  return takes;
+}
+
+void add_labels(Items& items, const Kernel& kernel) {
+  for (const Label& label : kernel.labels) {
+    if (!label.range.empty())
+      items.push_back({std::string(label.name.view()), CompletionKind::label, "label"});
+  }
+}
+
+// By name, or else as the offsets that may follow `c[0x0][`.
+void add_constants(Items& items, const Kernel& kernel, bool by_name) {
+  for (const std::string& name : constant_names(kernel)) {
+    const uint32_t first = constant_offset(kernel, name).value_or(0);
+    // A large struct would drown everything else.
+    for (uint32_t word = 0; word < 4 && constant_offset(kernel, name, word); ++word) {
+      const uint32_t offset = first + 4 * word;
+      std::string spelt = constant_name(kernel, offset);
+      if (spelt.empty()) spelt = name;
+      items.push_back(by_name
+                          ? Completion{spelt, CompletionKind::constant, fmt::format("c[0x0][{:#x}]", offset)}
+                          : Completion{fmt::format("{:#x}", offset), CompletionKind::constant, spelt});
+    }
+  }
+}
+
+void add_driver_constants(Items& items, Arch arch, bool whole) {
+  for (const DriverConstant& constant : driver_constants(arch)) {
+    const std::string offset = fmt::format("{:#x}", constant.offset);
+    items.push_back({whole ? "c[0x0][" + offset + ']' : offset, CompletionKind::constant,
+                     std::string(constant.name), std::string(constant.use)});
+  }
+}
+
+bool is_offset_in_bank_0(const Operand& operand) {
+  return operand.space == "c" && operand.terms.size() == 2 && operand.terms[0].is_number() &&
+         operand.terms[0].value == 0;
+}
+
+}  // namespace
+
+void add_registers(Items& items, Arch arch, RegisterFile file) {
+  const bool uniform = file == RegisterFile::uniform || file == RegisterFile::uniform_predicate;
+  if (uniform && arch.sm < 75) return;
+  const int count = file == RegisterFile::general ? 255 : file == RegisterFile::uniform ? 63 : 7;
+  items.push_back({Register{file}.name(), CompletionKind::reg});
+  for (int number = 0; number < count; ++number) {
+    items.push_back({Register{file, static_cast<uint8_t>(number)}.name(), CompletionKind::reg});
+  }
+}
+
+Completions complete_operand(const QueryPiece& piece, const Typing& typing, Arch arch) {
+  Completions result{typing.typed};
+  Items& items = result.items;
+  const Slot slot(arch, typing.written);
+  const Takes takes = typing.in_expression ? Takes{.number = true} : what_fits(slot);
+  const PieceView view = piece.view();
+  const BuiltKernel* built = view.kernel_at(view.built_offset(typing.typed.begin).value_or(0));
+  if (built != nullptr && takes.label) add_labels(items, built->kernel);
+  if (typing.kind == TokenKind::label_reference) return result;
+
+  items.insert(items.end(), takes.words.begin(), takes.words.end());
+  for (const MappedName& name : view.names()) {
+    if (name.kind != MappedName::Kind::constant && takes.files.contains(name.file))
+      items.push_back({name.name, CompletionKind::reg, name.value});
+  }
+  for (const MappedName& name : view.names()) {
+    // Its text may be anything, a register too.
+    if (name.kind == MappedName::Kind::constant)
+      items.push_back({name.name, CompletionKind::constant, name.value});
+  }
+  if (takes.constant || (takes.number && is_offset_in_bank_0(slot.operand()))) {
+    if (built != nullptr && built->has_kernel && !(takes.constant && piece.context().listing))
+      add_constants(items, built->kernel, takes.constant);
+    add_driver_constants(items, arch, takes.constant);
+  }
+  for (const RegisterFile file : takes.files) add_registers(items, arch, file);
+  return result;
+}
+
+Completions complete_suffix(const Document& document, const Typing& typing, Arch arch) {
+  using enum FormSite::Part;
+  const Slot slot(arch, typing.written);
+  // The rest of a name such as SR_TID.X.
+  Completions names{{word_around(document, typing.typed.begin - 1).begin, typing.typed.end}};
+  const std::string stem = document.text({names.replaced.begin, typing.typed.begin});
+  if (slot.operand().is(TermKind::name)) names.items = what_fits(slot).words;
+  std::erase_if(names.items, [&](const Completion& item) { return !item.label.starts_with(stem); });
+  if (!names.items.empty()) return names;
+
+  // The tables join the suffixes of one place with dots. `.reuse` may stand before or after those.
+  Completions result{typing.typed};
+  std::string written = to_upper(typing.suffixes);
+  const size_t reused = written.find("REUSE.");
+  const bool has_reuse = reused == 0 || (reused != std::string::npos && written[reused - 1] == '.');
+  if (has_reuse) written.erase(reused, std::string_view("REUSE.").size());
+  for (std::string_view all : words_at(slot.forms, slot.site(typing.in_brackets ? term_suffix : suffix))) {
+    if (!to_upper(all).starts_with(written)) continue;
+    all.remove_prefix(written.size());
+    add_modifier(result.items, typing.written, take_until(all, '.'));
+  }
+  if (!typing.in_brackets && !has_reuse && !words_at(slot.forms, slot.site(reuse)).empty())
+    add_modifier(result.items, typing.written, "reuse");
+  return result;
+}
+
+}  // namespace warpsmith::ide
