@@ -42,6 +42,14 @@ std::optional<Completions> complete_path(const Query& query, std::string_view be
   return result;
 }
 
+// Within Perl, a control code or a mnemonic in upper case gives an instruction away.
+bool is_quoted_instruction(const Typing& typing, std::string_view before, std::string_view word) {
+  if (std::ranges::count(before, ':') >= 4) return true;
+  if (typing.kind == TokenKind::mnemonic) return typing.quoted && !word.empty() && word == to_upper(word);
+  const std::string_view mnemonic = typing.written.mnemonic.view();
+  return mnemonic_reference(mnemonic) && before.find(mnemonic) != std::string_view::npos;
+}
+
 }  // namespace
 
 void add_modifier(Items& items, const Instruction& written, std::string_view modifier) {
@@ -58,14 +66,14 @@ Completions complete(const Query& query, uint32_t offset) {
   // These open the list for the sake of paths. Elsewhere they start a comment or a string.
   if (start.ends_with('/') || start.ends_with('"')) return {};
   const Arch arch = arch_while_typing(*piece, offset);
-  const Typing typing = typing_at(*query.document, offset, arch);
+  const Typing typing = typing_at(*piece, offset, arch);
   Completions result{typing.typed};
   Items& items = result.items;
   const std::string before = query.document->text({line.begin, typing.typed.begin});
-  const OpenBlock block = open_block_at(*piece, offset);
-  // Perl may quote instructions, which their control codes give away.
+  const OpenBlock block = typing.block;
   if (block == OpenBlock::mapping || block == OpenBlock::comment ||
-      (block == OpenBlock::perl && std::ranges::count(before, ':') < 4)) {
+      (block == OpenBlock::perl &&
+       !is_quoted_instruction(typing, before, query.document->text(typing.typed)))) {
     return result;
   }
   if (typing.kind == TokenKind::mnemonic && trim(before).empty() && !piece->context().listing &&

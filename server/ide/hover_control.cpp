@@ -118,6 +118,8 @@ std::string cite(const Cursor& cursor, const std::vector<uint32_t>& indexes) {
                                 as_code(to_string(with_written_addresses(instruction, cursor.view.text()),
                                                   {.register_names = true}))));
   }
+  // Perl can make one line many times.
+  cited.erase(std::unique(cited.begin(), cited.end()), cited.end());
   if (indexes.size() > max_cited) cited.push_back(fmt::format("{} more", indexes.size() - max_cited));
   return join_words(cited, "and");
 }

@@ -34,9 +34,7 @@ std::string forms_text(Arch arch, const Instruction& written) {
 
 std::string examples_text(Arch arch, const Instruction& written) {
   std::string lines;
-  for (const Example& example : examples(arch, opcode_of(written)))
-    lines += fmt::format("\n- {}: {}", as_code(fmt::format("{};", example.instruction)),
-                         as_prose(example.comment));
+  for (const Example& example : examples(arch, opcode_of(written))) lines += "\n- " + as_code(example.line());
   return lines.empty() ? "" : "**For example**:" + lines + "\n\n";
 }
 

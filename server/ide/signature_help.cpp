@@ -1,5 +1,7 @@
 #include "server/ide/signature_help.hpp"
 
+#include <fmt/format.h>
+
 #include "core/codec/catalog.hpp"
 #include "core/isa/reference.hpp"
 #include "core/program/print.hpp"
@@ -22,7 +24,7 @@ std::optional<SignatureHelp> signature_help(const Query& query, uint32_t offset)
   const std::optional<QueryPiece> piece = piece_at(query, offset);
   if (!piece) return std::nullopt;
   const Arch arch = arch_while_typing(*piece, offset);
-  const Typing typing = typing_at(*query.document, offset, arch);
+  const Typing typing = typing_at(*piece, offset, arch);
   const Instruction& written = typing.written;
   const std::vector<const Form*> forms = forms_with_modifiers(arch, written);
   if (forms.empty() || written.operands.empty() || typing.kind == TokenKind::comment) return std::nullopt;
@@ -40,8 +42,8 @@ std::optional<SignatureHelp> signature_help(const Query& query, uint32_t offset)
     }
   }
   if (const auto reference = mnemonic_reference(mnemonic)) {
-    help.documentation = std::string(mnemonic) + ' ' + std::string(reference->operands) + ": " +
-                         std::string(reference->description);
+    help.documentation = fmt::format("{}{}{}: {}", mnemonic, reference->operands.empty() ? "" : " ",
+                                     reference->operands, reference->description);
   }
   return help;
 }

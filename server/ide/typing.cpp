@@ -23,6 +23,24 @@ std::string finished(std::string_view start) {
   return std::string(start) + 'x' + closers + (is_directive ? "\n" : ";\n");
 }
 
+// Where the string starts that is open at the end of a line of Perl, or 0. Perl needs a `\` before a guard.
+uint32_t start_of_open_string(std::string_view line) {
+  char quote = 0;
+  uint32_t start = 0;
+  for (uint32_t at = 0; at < line.size(); ++at) {
+    if (line[at] == '\\') {
+      if (at == start) ++start;
+      ++at;
+    } else if (line[at] == quote) {
+      quote = 0;
+    } else if (quote == 0 && (line[at] == '"' || line[at] == '\'')) {
+      quote = line[at];
+      start = at + 1;
+    }
+  }
+  return quote != 0 ? start : 0;
+}
+
 // Gathers tokens into operands. It keeps their shapes, and of their values only what completion asks about.
 class OperandGatherer {
  public:
@@ -75,8 +93,6 @@ class OperandGatherer {
   uint8_t brackets_ = 0;
 };
 
-}  // namespace
-
 OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset) {
   struct Delimiters {
     std::string_view opening;
@@ -102,10 +118,17 @@ OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset) {
   return none;
 }
 
-Typing typing_at(const Document& document, uint32_t offset, Arch arch) {
-  const uint32_t line_begin = document.line_range(offset).begin;
+}  // namespace
+
+Typing typing_at(const QueryPiece& piece, uint32_t offset, Arch arch) {
+  const Document& document = *piece.query().document;
+  const OpenBlock block = open_block_at(piece, offset);
+  uint32_t line_begin = document.line_range(offset).begin;
+  const uint32_t quoted =
+      block == OpenBlock::perl ? start_of_open_string(document.text({line_begin, offset})) : 0;
+  line_begin += quoted;
   const uint32_t cursor = offset - line_begin;
-  Typing typing{.line = finished(document.text({line_begin, offset}))};
+  Typing typing{.block = block, .quoted = quoted != 0, .line = finished(document.text({line_begin, offset}))};
   OperandGatherer gatherer(typing);
   std::string opcode;
   bool in_guard = false;

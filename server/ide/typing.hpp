@@ -6,7 +6,12 @@
 
 namespace warpsmith::ide {
 
+// The innermost block that is still open at an offset.
+enum class OpenBlock { none, schedule, mapping, perl, comment };
+
 struct Typing {
+  OpenBlock block = OpenBlock::none;
+  bool quoted = false;                  // in a string of Perl, whose start then counts as that of the line
   TokenKind kind = TokenKind::invalid;  // of the word at the cursor; `guard` for a guard's predicate
   Range typed;                          // that word up to the cursor, in the document
   // What stands before it. Unless the word is a suffix, a term with no name stands for it in the last
@@ -19,11 +24,7 @@ struct Typing {
   std::string line;            // as finished
 };
 
-// The innermost block that is still open at an offset.
-enum class OpenBlock { none, schedule, mapping, perl, comment };
-OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset);
-
-Typing typing_at(const Document& document, uint32_t offset, Arch arch);
+Typing typing_at(const QueryPiece& piece, uint32_t offset, Arch arch);
 // What the text and the settings say, else what the instructions so far suggest.
 Arch arch_while_typing(const QueryPiece& piece, uint32_t offset);
 

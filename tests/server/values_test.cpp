@@ -56,7 +56,7 @@ EXIT;
   check("tns|pB", "B is transposed");
   check("gs|b0", "ends a group");
   check("PHASECHK.TRANS64.TRY|WAIT", "May wait a while");
-  check("SYN|CS.EXCH", "`SYNCS.EXCH.64 URZ, [UR4], UR6;`");
+  check("SYN|CS.EXCH", "`SYNCS.EXCH.64 URZ, [UR4], UR6;  // initialises it");
   CHECK(!contains(client.hover("a.sass", "SYN|CS.EXCH"), "PHASECHK"));
 }
 

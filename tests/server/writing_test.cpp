@@ -124,6 +124,17 @@ TEST_CASE_FIXTURE(Writer, "completion follows the modifiers and operands before 
   CHECK(contains(typing("completion", plain_source, "UTMAL").json(), "UTMALDG.2D [UR8], [UR4];"));
 }
 
+TEST_CASE_FIXTURE(Writer, "completion works in the instructions that Perl quotes") {
+  CHECK(offered("<CODE>\nreturn 'NOP;', 'HGMMA.64x128x16.") == ",F16,F32,");
+  CHECK(offered("<CODE>\nq{\n  HGMMA.64x128x16.") == ",F16,F32,");
+  CHECK(offered("<CODE>\nmy $a = \"\\@!P0 LDG.E R4, desc[UR4][R2.") == ",64,");
+  CHECK(contains(offered("<CODE>\nreturn \"SYN"), ",SYNCS,"));
+  for (const char* perl : {"die 'no", "exit ", "mov ", "STDOUT.", "# it's "})
+    CHECK_MESSAGE(offered(std::string("<CODE>\n") + perl) == ",,", perl);
+  CHECK(typing("signatureHelp", plain_source, "<CODE>\nreturn 'NOP;', 'FADD R0, ")["activeParameter"]
+            .number() == 1);
+}
+
 TEST_CASE_FIXTURE(Writer, "completion finds includes, and works inside one") {
   client.write("parts/ring.sass", "NOP;\n");
   CHECK(offered("<INCLUDE file=\"") == ",parts/,tail.sass,");
