@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <thread>
@@ -40,7 +41,7 @@ enum LaunchAttributeId { cooperative_launch = 2, cluster_size = 4 };
 constexpr uint64_t largest_portable_cluster = 8;
 
 struct LaunchAttribute {
-  LaunchAttributeId id{};
+  LaunchAttributeId id;
   alignas(8) std::array<uint32_t, 16> value{};
 };
 
