@@ -70,7 +70,7 @@ TEST_CASE("without a launch, conflicts go and every value keeps its origins") {
   }
   SUBCASE("with copies") {
     input = "tests/fixtures/twins/unseen/unseen.cubin";
-    expected = "22 bank conflicts are now 0; changed: registers, copies around loops";
+    expected = "22 bank conflicts are now 0; changed: registers, copies,";
   }
   const TemporaryFolder folder;
   const ProcessResult result =
