@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <filesystem>
 #include <utility>
 
@@ -137,7 +138,10 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
   query.throw_if_cancelled();
   const ProcessResult result =
       run_process(command, {.folder = fs::path(job.root().path()).parent_path(), .stop = query.stop});
-  const std::string text(trim(result.output + result.errors));
+  std::string text(trim(result.output + result.errors));
+  // The user never sees the temporary folder, and the editor says whose message it is.
+  boost::erase_all(text, source.substr(0, source.size() - fs::path(source).filename().string().size()));
+  boost::erase_all(text, "warpsmith: error: ");
   return {result.succeeded(), text.empty() ? "The run ended with no output." : text};
 }
 

@@ -257,6 +257,7 @@ TEST_CASE("run from an editor keeps a kernel's sizes and the alignment of its te
           R"({"id": 2, "method": "workspace/executeCommand", "params": {"command": "warpsmith.run", "arguments": [{"uri": "x:a", "arguments": ["u32=1", "f16x8x64:box8x64"]}]}})");
   const std::string output = run_on_mock_gpu({"lsp", "--trust"}, "", input).output;
   CHECK_MESSAGE(contains(output, "as the kernel states: --block 384 --cluster 2"), output);
+  CHECK_MESSAGE(contains(output, R"(\na.sass: median)"), output);
 }
 
 }  // namespace
