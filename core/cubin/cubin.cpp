@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bitset>
 #include <charconv>
+#include <cstring>
 
 #include "core/base/error.hpp"
 #include "core/codec/codec.hpp"
@@ -60,13 +61,16 @@ uint32_t symbol_of_code(const CubinIndex& index, size_t section, std::string_vie
 bool code_needs(const CubinIndex& index, char variant) {
   std::bitset<4096> plain;  // the low 12 bits are the opcode
   for (const KernelInfo& kernel : index.kernels) {
-    for (const Word word : unpack_words(index.arch, kernel.code)) {
+    // Read in place, since this runs on every cubin of a library.
+    for (size_t at = 0; at + sizeof(Word) <= kernel.code.size(); at += sizeof(Word)) {
+      Word word = 0;
+      std::memcpy(&word, kernel.code.data() + at, sizeof word);
       const auto opcode = static_cast<size_t>(word % plain.size());
       if (plain[opcode]) continue;
       const Instruction instruction = decode(index.arch, word, 0);
       if (variant_need(index.arch, instruction.mnemonic, instruction.modifiers).variant == variant)
         return true;
-      plain[opcode] = !may_need_variant(index.arch, instruction.mnemonic);
+      plain[opcode] = instruction.form != nullptr && !may_need_variant(index.arch, instruction.mnemonic);
     }
   }
   return false;
