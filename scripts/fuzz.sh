@@ -31,6 +31,7 @@ seed() {
     fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' \) -exec cp -t "$2" {} + ;;
     compile_commands) cp tests/server/compile_commands.json "$2" ;;
     compiler_messages) printf '%s\n' 'k.cu(3): error: a' 'k.cu:1:2: fatal error: b' 'ptxas k.ptx, line 4; error : c' >"$2/errors" ;;
+    ptx_calls) printf '.loc 1 2 3 // b.py:2:3 @[ b.py:5:1 @[ a.py:7:4 ] ]\nret;\n' >"$2/loc" ;;
     profile) cp tests/fixtures/profiled/*.csv tests/syntax/data/pasted/nsight.csv "$2" ;;
     arguments) printf '%s\n' ' f16x64x64:box8x64:swizzle128:nan=1' $'\6u8=1,f32x2=seq,i16=-2' >"$2/launch" ;;
     framing) printf '\3Content-Length: 2\r\n\r\n{}Content-Type: a\r\nContent-Length: 1\r\n\r\n1' >"$2/messages" ;;

@@ -12,7 +12,8 @@
 namespace warpsmith {
 namespace {
 
-void check_output(const std::string& output) {
+void check_output(const std::string& output, bool json) {
+  if (output == "-" && json) throw UsageError("--json needs standard output; name a file with -o");
   if (output == "-" && is_terminal(stdout))
     throw UsageError("a cubin is not written to a terminal; name a file with -o");
 }
@@ -31,10 +32,11 @@ void say(const std::string& output, const std::string& message) {
 int run_assemble(const AssembleOptions& options) {
   LoadedSource loaded = load_source(options.file, options.source);
   std::string output = options.output.empty() && options.file == "-" ? "-" : options.output;
-  check_output(output);
+  check_output(output, options.source.json);
   loaded.options.least = Severity::warning;
   const Assembly assembly = assemble_to_file(*loaded.source, loaded.options, output);
-  if (print_findings(*loaded.source, assembly.findings)) return 1;
+  if (print_findings(*loaded.source, assembly.findings, options.source.json)) return 1;
+  if (options.source.json) return 0;
   say(output, fmt::format("assembled {} into {}", describe(assembly.kernels), output));
   return 0;
 }
@@ -46,14 +48,18 @@ int run_insert(const InsertOptions& options) {
   if (path.empty())
     throw UsageError("name the binary to insert into, here or as \"cubin\" in warpsmith.json");
   const std::string output = options.output.empty() ? path : options.output;
-  check_output(output);
+  check_output(output, options.source.json);
   loaded.options.least = options.no_warnings ? Severity::error : Severity::warning;
-  const auto [insertion, findings] =
-      insert_source(*loaded.source, loaded.options, BinaryFile(path), options.kernel,
-                    {loaded.kernel, loaded.kernel_is_default}, output);
-  if (print_findings(*loaded.source, findings)) return 1;
+  auto [insertion, findings] = insert_source(*loaded.source, loaded.options, BinaryFile(path), options.kernel,
+                                             {loaded.kernel, loaded.kernel_is_default}, output);
+  std::erase_if(findings, [&](const Finding& finding) {
+    const Diagnostic& item = finding.diagnostic;
+    return item.severity != Severity::error && std::ranges::count(options.allowed, item.code) > 0;
+  });
+  if (print_findings(*loaded.source, findings, options.source.json)) return 1;
   for (const std::string& note : insertion.notes)
     fmt::print(stderr, "warpsmith: note: {}\n", printable(note));
+  if (options.source.json) return 0;
   say(output, fmt::format("inserted {} into {}{}", describe(insertion.kernels), output,
                           insertion.changed ? "" : "; the code is unchanged"));
   return 0;

@@ -16,10 +16,11 @@ int run_assemble(const AssembleOptions& options);
 
 struct InsertOptions {
   std::string file;
-  std::string binary;        // by default the project file's
-  std::string output;        // -o; by default the binary itself
-  std::string kernel;        // -k
-  bool no_warnings = false;  // --no-warnings
+  std::string binary;                // by default the project file's
+  std::string output;                // -o; by default the binary itself
+  std::string kernel;                // -k
+  bool no_warnings = false;          // --no-warnings
+  std::vector<std::string> allowed;  // --allow
   SourceArguments source;
 };
 int run_insert(const InsertOptions& options);

@@ -214,7 +214,8 @@ class CommandLine {
         .input("SOURCE", assemble_.file, "A source or a listing")
         .output(assemble_.output, "The cubin (default: the source's name with .cubin)")
         .source(assemble_.source)
-        .force(assemble_.source);
+        .force(assemble_.source)
+        .flag("--json", assemble_.source.json, "Print the diagnostics as JSON too");
     add("insert", "Put a source's kernels into a binary",
         {"insert kernel.sass kernel.cubin", "insert kernel.sass app -k saxpy -o app.edited"},
         [this] { return run_insert(insert_); })
@@ -225,6 +226,8 @@ class CommandLine {
         .kernel(insert_.kernel)
         .source(insert_.source)
         .force(insert_.source)
+        .flag("--json", insert_.source.json, "Print the diagnostics as JSON too")
+        .option("--allow", "CODE", insert_.allowed, "Do not report warnings with this code")
         .flag("--no-warnings", insert_.no_warnings, "Report errors only");
     add("pre", "Print a source with its macros expanded and its code scheduled",
         {"pre gemm.sass -D tile=128", "pre gemm.sass --debug -o expanded.sass"},
@@ -279,8 +282,10 @@ class CommandLine {
         .output(report_.output, "The report (default: standard output)")
         .flag("--text", report_.text, "Print text, not a page (the default on a terminal)")
         .flag("--json", report_.json, "Print JSON")
+        .flag("--embed", report_.embed, "Put the text and the page into the JSON")
         .option("--profile", "FILE", report_.profile,
                 "Add Nsight Compute's samples, from its CSV or .ncu-rep")
+        .option("--ptx", "FILE", report_.input.ptx, "The PTX that the cubin was compiled from, for its lines")
         .any_input(report_.input);
     LaunchOptions& launch = run_.launch;
     add("run", "Launch a kernel on the GPU and time it",

@@ -81,10 +81,15 @@ LoadedSource load_source(SourceFile file, const SourceArguments& arguments) {
           options, project.cubin, project.kernel, project.kernel_is_default};
 }
 
-bool print_findings(const Source& source, const std::vector<Finding>& findings) {
+bool print_findings(const Source& source, const std::vector<Finding>& findings, bool json) {
   std::string text;
   render_findings(text, source, findings, message_style());
   std::fwrite(text.data(), 1, text.size(), stderr);
+  if (json) {
+    std::string objects;
+    render_findings(objects, source, findings, Style::json);
+    fmt::print("[{}]\n", objects.empty() ? "" : objects.substr(1) + '\n');
+  }
   return has_errors(findings);
 }
 

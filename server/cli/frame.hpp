@@ -24,6 +24,7 @@ struct SourceArguments {
   bool noreuse = false;              // --noreuse
   bool no_bank_allocation = false;   // --no-bank-allocation
   bool force = false;                // --force
+  bool json = false;                 // --json: the source's diagnostics also go to standard output
 };
 
 // The options of every subcommand that compiles a .cu or .ptx file.
@@ -56,7 +57,8 @@ LoadedSource load_source(const std::string& path, const SourceArguments& argumen
 LoadedSource load_source(SourceFile file, const SourceArguments& arguments);
 
 // Prints the findings to standard error, each with its line and a caret. Returns whether one is an error.
-bool print_findings(const Source& source, const std::vector<Finding>& findings);
+// With `json`, standard output gets them too, as the array of `check --json`.
+bool print_findings(const Source& source, const std::vector<Finding>& findings, bool json = false);
 // The same for the diagnostics of a kernel that was decoded from the binary `name`.
 bool print_diagnostics(const std::string& name, const Kernel& kernel, const Diagnostics& diagnostics);
 

@@ -65,16 +65,15 @@ std::string file_beside(const std::string& input, std::string_view name) {
 }
 
 std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open, std::optional<Arch> arch,
-                                        Lift depth) {
+                                        Lift depth, const std::string& given_ptx = {}) {
   const BinaryFile& binary = open->binary();
-  const bool ptx_lines = depth == Lift::cost && binary.path().ends_with(".ptx");
+  const std::string ptx = depth == Lift::cost && binary.path().ends_with(".ptx") ? binary.path() : given_ptx;
   std::vector<InputKernel> kernels;
   for (const KernelPlace& place : binary.kernel_places(binary.cubins(arch))) {
-    const auto load = [open, place, depth, ptx_lines] {
+    const auto load = [open, place, depth, ptx] {
       const auto lifted =
           std::make_shared<LiftedKernel>(open->with_kernel(place, [&](const Cubin& cubin, size_t index) {
-            return ptx_lines ? lift_from_ptx(cubin, index, open->binary().path())
-                             : lift_kernel(cubin, index, depth);
+            return ptx.empty() ? lift_kernel(cubin, index, depth) : lift_from_ptx(cubin, index, ptx);
           }));
       return std::shared_ptr<const KernelAnalysis>(lifted, &lifted->analysis);
     };
@@ -82,8 +81,8 @@ std::vector<InputKernel> binary_kernels(const std::shared_ptr<OpenBinary>& open,
       return open->with_kernel(place,
                                [](const Cubin& cubin, size_t index) { return setting_of(cubin, index); });
     };
-    const auto source_path = [open, place](std::string_view name) {
-      if (name == open->binary().path()) return std::string(name);
+    const auto source_path = [open, place, ptx](std::string_view name) {
+      if (name == open->binary().path() || name == ptx) return std::string(name);
       const std::string path = open->with_kernel(
           place, [&](const Cubin& cubin, size_t index) { return source_file_path(cubin, index, name); });
       return file_exists(path) ? path : file_beside(open->binary().path(), name);
@@ -106,7 +105,7 @@ std::vector<InputKernel> source_kernels(SourceFile file, const SourceArguments& 
   built->loaded.options.purpose = Purpose::expand;
   built->build = build_source(*built->loaded.source, built->loaded.options);
   if (built->build.failed()) {
-    print_findings(*built->loaded.source, built->build.findings);
+    print_findings(*built->loaded.source, built->build.findings, arguments.json);
     throw Error(path + " has errors");
   }
   const auto beside_source = [path](std::string_view name) { return file_beside(path, name); };
@@ -134,7 +133,7 @@ std::vector<InputKernel> all_kernels(const std::string& path, const InputOptions
   auto file = std::make_unique<MappedFile>(path);
   if (!is_binary(file->bytes()))
     return source_kernels({path, std::string(file->bytes())}, options.source, output);
-  return binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch, depth);
+  return binary_kernels(std::make_shared<OpenBinary>(path, std::move(file)), arch, depth, options.ptx);
 }
 
 // It starts with a type, as "u32=4" and "f32x1024" do, or tries to. A file of such a name is still a file.

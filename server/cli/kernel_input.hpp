@@ -42,6 +42,7 @@ struct InputOptions {
   SourceArguments source;
   CompilerArguments compiler;
   ForecastOptions launch;
+  std::string ptx;  // --ptx
 };
 
 // Returns the files among the words, and puts the rest, such as "u32=4" and "f32x1024", into the launch.

@@ -7,6 +7,7 @@
 #include "core/base/parallel_work.hpp"
 #include "core/views/profile_match.hpp"
 #include "core/views/report.hpp"
+#include "server/cli/json.hpp"
 #include "server/cli/render.hpp"
 #include "server/cli/report_json.hpp"
 #include "server/cli/report_text.hpp"
@@ -27,6 +28,10 @@ class Reporter {
       const size_t at = argument.find('@');
       if (at != std::string::npos) refuse_to_replace(argument.substr(at + 1), options.output);
     }
+    if (!options.input.ptx.empty()) {
+      if (files.size() > 1) throw UsageError("--ptx goes with one cubin");
+      refuse_to_replace(options.input.ptx, options.output);
+    }
     if (!options.profile.empty()) {
       refuse_to_replace(options.profile, options.output);
       profile_ = read_profile(options.profile);
@@ -39,15 +44,44 @@ class Reporter {
   void write_text() const { write_each(report_text, "", "\n", ""); }
   void write_json() const { write_each(report_json, "{\"kernels\": [\n", ",\n", "\n]}\n"); }
 
-  void write_page() const {
-    std::vector<std::shared_ptr<KernelReport>> reports;
+  // All three forms from one reading of the input, so that they agree.
+  void write_embedding_json() const {
+    std::string kernels, text;
+    Reports reports;
     size_t instructions = 0;
-    run_in_order(kernels_.size(), [&](size_t index) -> std::function<void()> {
-      return [&, report = std::make_shared<KernelReport>(report_on(index, true))] {
-        reports.push_back(report);
-        refuse_long_page(instructions += report->analysis->kernel().instructions.size());
-      };
+    for_each_report([&](std::shared_ptr<KernelReport> report) {
+      kernels += (kernels.empty() ? "" : ",\n") + report_json(*report);
+      text += (text.empty() ? "" : "\n") + report_text(*report);
+      instructions += report->analysis->kernel().instructions.size();
+      reports.push_back(std::move(report));
+      if (instructions > max_reported_instructions) reports.clear();
     });
+    write_file(options_.output,
+               fmt::format("{{\"kernels\": [\n{}\n],\n\"text\": {},\n\"html\": {}}}\n", kernels,
+                           json_line(text), reports.empty() ? "null" : json_line(page(reports))));
+  }
+
+  void write_page() const {
+    Reports reports;
+    size_t instructions = 0;
+    for_each_report([&](std::shared_ptr<KernelReport> report) {
+      refuse_long_page(instructions += report->analysis->kernel().instructions.size());
+      reports.push_back(std::move(report));
+    });
+    write_file(options_.output, page(reports));
+  }
+
+ private:
+  using Reports = std::vector<std::shared_ptr<KernelReport>>;
+
+  // In order, and with the quoted lines that a page needs.
+  void for_each_report(const std::function<void(std::shared_ptr<KernelReport>)>& take) const {
+    run_in_order(kernels_.size(), [&](size_t index) -> std::function<void()> {
+      return [&, report = std::make_shared<KernelReport>(report_on(index, true))] { take(report); };
+    });
+  }
+
+  std::string page(const Reports& reports) const {
     std::vector<ReportedKernel> shown;
     shown.reserve(reports.size());
     for (const std::shared_ptr<KernelReport>& report : reports) {
@@ -56,10 +90,9 @@ class Reporter {
                        .profile = report->profile ? &*report->profile : nullptr,
                        .files = &report->files});
     }
-    write_file(options_.output, report_html(shown, title_));
+    return report_html(shown, title_);
   }
 
- private:
   // A profile may cover some kernels only. Other chips' copies and other instances of a template share a name
   // with one that it covers, so a kernel counts as changed only if no code of that name matches.
   void find_measured() {
@@ -122,9 +155,13 @@ class Reporter {
 
 int run_report(ReportOptions options) {
   if (options.text && options.json) throw UsageError("give --text or --json, not both");
+  if (options.embed && !options.json) throw UsageError("--embed needs --json");
+  options.input.source.json = options.json;
   const std::vector<std::string> files = take_launch_arguments(options.words, options.input.launch);
   const Reporter reporter(options, files);
-  if (options.json) {
+  if (options.embed) {
+    reporter.write_embedding_json();
+  } else if (options.json) {
     reporter.write_json();
   } else if (options.text || (options.output == "-" && is_terminal(stdout))) {
     reporter.write_text();

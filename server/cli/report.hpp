@@ -10,6 +10,7 @@ struct ReportOptions {
   std::string output = "-";        // -o
   bool text = false;               // --text
   bool json = false;               // --json
+  bool embed = false;              // --embed
   std::string profile;             // --profile
   InputOptions input;
 };

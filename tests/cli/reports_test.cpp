@@ -1,6 +1,7 @@
 // `report`, `check` and `diff` on compiled kernels, as a CI job would run them.
 #include <filesystem>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/cli/scratch.hpp"
 
@@ -245,6 +246,42 @@ TEST_CASE_FIXTURE(Project, "diff fails on a regression, and not on its cure") {
   succeeds(Words{"diff", "--fail-on-regression", "--tolerance", "900", "padded.cubin", "smem.cubin"} +
            launch);
   CHECK(run({"diff", "add.cubin", "add.cubin", "add.cubin"}).status == 2);
+}
+
+TEST_CASE_FIXTURE(Project, "JSON for programs: a source's diagnostics, and a report in all its forms") {
+  const Json whole = Json::parse(succeeds({"report", "slow.cubin", "--json", "--embed"}));
+  CHECK(whole["kernels"] == Json::parse(succeeds({"report", "slow.cubin", "--json"}))["kernels"]);
+  CHECK(whole["text"] == succeeds({"report", "slow.cubin", "--text"}));
+  CHECK(whole["html"] == succeeds({"report", "slow.cubin"}));
+  CHECK(run({"report", "slow.cubin", "--embed"}).status == 2);
+
+  put("k.sass", ".arch sm_90\n.kernel add\nEXIT;\n");
+  CHECK(succeeds({"assemble", "k.sass", "--json"}) == "[]\n");
+  CHECK(run({"assemble", "k.sass", "--json", "-o", "-"}).status == 2);
+  put("k.sass", ".arch sm_90\n.kernel add\nEXITT;\n");
+  for (const Words& command :
+       {Words{"assemble", "k.sass"}, Words{"insert", "k.sass", "add.cubin"}, Words{"report", "k.sass"}}) {
+    const ProcessResult result = run(command + Words{"--json"});
+    CHECK(result.status == 1);
+    CHECK(Json::parse(result.output).at(0)["line"] == 3);
+    CHECK(contains(result.errors, "k.sass:3:1: error"));
+  }
+}
+
+TEST_CASE_FIXTURE(Project, "report --ptx puts inlined code on the line that Triton's comments name") {
+  put("softmax.cubin", fixture("softmax.triton.sm_90.cubin"));
+  const auto files = [&](std::string_view comment) {
+    put("k.ptx", "\t.loc\t2 1 1 // " + std::string(comment) + "\n");
+    const Json report = kernel({"softmax.cubin", "--ptx", "k.ptx"});
+    std::set<std::string> names;
+    for (const Json& line : report["lines"]) names.insert(line["file"].get<std::string>());
+    return names;
+  };
+  CHECK(files("standard.py:1:1 @[ standard.py:2:1 @[ softmax.py:15:4 ] ]") ==
+        std::set<std::string>{"softmax.py"});
+  CHECK(files("standard.py:1:1 @[ no line ]") == std::set<std::string>{"softmax.py", "standard.py"});
+  refuses({"report", "softmax.cubin", "--ptx", "k.ptx", "-o", "k.ptx"}, "would replace");
+  refuses({"report", "softmax.cubin", "--ptx", "absent.ptx"}, "absent.ptx");
 }
 
 TEST_CASE_FIXTURE(Project, "diff --json lists what differs, and counts the rest") {
