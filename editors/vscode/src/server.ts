@@ -40,6 +40,25 @@ function annotateSources(client: lsp.LanguageClient): void {
   client.getFeature(lsp.InlayHintRequest.method).register(sources);
 }
 
+interface Failure {
+  message: string;
+  code?: string | number | null;
+  signal?: string | null;
+  stderr?: string;
+}
+
+function whyNotStarted(program: string, { message, code, signal, stderr }: Failure): string {
+  if (code === 'ENOENT' && !existsSync(program)) {
+    return `Cannot find ${program}. Install warpsmith, then put it on PATH or give its path in the setting warpsmith.server.`;
+  }
+  let reason = message;
+  if (code === 'ENOENT') reason = 'the loader or interpreter that it needs is missing';
+  else if (code === 'EACCES') reason = 'permission denied';
+  else if (signal) reason = `it was ended by ${signal}`;
+  else if (typeof code === 'number') reason = `it ended with status ${String(code)}`;
+  return `Cannot run ${program}: ${stderr?.trim() || reason}`;
+}
+
 export class Server {
   private started: Promise<lsp.LanguageClient> | undefined;
   private readonly statusChanged = new vscode.EventEmitter<Status>();
@@ -117,12 +136,11 @@ export class Server {
   private async program(): Promise<string> {
     const bundled = this.context.asAbsolutePath('dist/warpsmith');
     const program = settings().get<string>('server') || (existsSync(bundled) ? bundled : 'warpsmith');
-    await promisify(execFile)(program, ['--version']).catch(() => {
-      throw new ErrorWithRemedy(
-        `Cannot run ${program}. Build warpsmith with ./dev build or install its package, ` +
-          'then put it on PATH or give its path in the setting warpsmith.server.',
-        { title: 'Open Settings', command: 'workbench.action.openSettings', argument: 'warpsmith.server' },
-      );
+    // The client library would only say that the connection closed.
+    await promisify(execFile)(program, ['--version']).catch((failure: unknown) => {
+      const message = whyNotStarted(program, failure as Failure);
+      this.output.appendLine(message);
+      throw new ErrorWithRemedy(message, { title: 'Open Settings', command: 'workbench.action.openSettings', argument: 'warpsmith.server' });
     });
     return program;
   }

@@ -252,7 +252,21 @@ test('a new kernel has no error, and help and health answer', {}, function()
 end)
 
 test('a missing server says what to do', { '--cmd', 'let g:warpsmith=#{server:"/no"}', 'conflict.sass' }, function()
-  editor:sees('./dev build')
+  editor:sees('Cannot find /no. Run ./dev build')
+end)
+
+local with_too_new = { '--cmd', 'let g:warpsmith=#{server:"bin/too-new"}', 'conflict.sass' }
+test('a server that cannot start shows its own error', with_too_new, function()
+  local function is_told(text)
+    editor:holds(('vim.fn.execute("messages"):find(%q, 1, true)'):format(text))
+  end
+  is_told("too-new: libc.so.6: version `GLIBC_2.99' not found")
+  editor:type(':let g:warpsmith=#{server:"bin/no-loader"} | Warpsmith assemble<CR>')
+  is_told('the loader or interpreter that it needs is missing')
+  editor:type(':let g:warpsmith=#{server:"./notes.txt"} | Warpsmith assemble<CR>')
+  is_told('permission denied')
+  editor:type(':checkhealth warpsmith<CR>')
+  editor:holds('vim.fn.search("ERROR.*permission denied") > 0')
 end)
 
 os.exit(failed == 0 and passed > 0 and 0 or 1)

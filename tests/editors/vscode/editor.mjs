@@ -250,6 +250,11 @@ export class Editor {
     fs.writeFileSync(file, text, 'latin1');
   }
 
+  // As a machine's settings, which are the only place for some.
+  configure(values) {
+    this.write('../user/Machine/settings.json', JSON.stringify(values));
+  }
+
   read(name) {
     const file = path.join(this.folder, name);
     return fs.existsSync(file) ? fs.readFileSync(file, 'latin1') : undefined;

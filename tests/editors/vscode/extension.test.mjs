@@ -346,3 +346,19 @@ scenario('a new kernel has its architecture and no error', async () => {
   await editor.until('the kernel to be saved', () => editor.read('kernel.sass')?.includes('.kernel'));
   await editor.gone('.tab.dirty');
 });
+
+// Last, since it leaves the window without a server.
+scenario('a server that cannot start shows its own error', async () => {
+  await editor.open('conflict.sass');
+  await checked();
+  for (const [program, reason] of [
+    ['bin/too-new', "version `GLIBC_2.99' not found"],
+    ['bin/no-loader', 'the loader or interpreter'],
+    ['notes.txt', 'permission denied'],
+    ['absent', 'Cannot find'],
+  ]) {
+    editor.configure({ 'warpsmith.server': `${editor.folder}/${program}` });
+    await toast(reason);
+    if (program === 'bin/too-new') await editor.screenshot('cannot-start');
+  }
+});

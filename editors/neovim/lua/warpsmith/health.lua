@@ -6,9 +6,9 @@ local server = require('warpsmith.server')
 local M = {}
 
 local function check_server()
-  local program = config.server()
+  local program, problem = config.server()
   if not program then
-    return vim.health.error(config.missing_server)
+    return vim.health.error(assert(problem))
   end
   local result = vim.system({ program, '--version' }, { text = true }):wait()
   if result.code == 0 then

@@ -77,11 +77,12 @@ end
 --- The client for the folder of `path`, started if need be, and attached to `buf` if one is given.
 ---@param path string
 ---@param buf integer?
----@return vim.lsp.Client?
+---@return vim.lsp.Client? client
+---@return string? problem
 local function start(path, buf)
-  local program = config.server()
+  local program, problem = config.server()
   if not program then
-    return nil
+    return nil, problem
   end
   local id = vim.lsp.start({
     name = 'warpsmith',
@@ -96,16 +97,23 @@ local function start(path, buf)
     on_attach = on_attach,
     flags = { debounce_text_changes = 20 },
   }, { bufnr = buf, attach = buf ~= nil })
-  return id and vim.lsp.get_client_by_id(id)
+  if not id then
+    return nil, 'the server did not start; see :checkhealth warpsmith'
+  end
+  return vim.lsp.get_client_by_id(id)
 end
 
 ---@param buf integer
 function M.attach(buf)
   local path = vim.api.nvim_buf_get_name(buf)
-  if vim.bo[buf].buftype == '' and path ~= '' and not start(path, buf) then
+  if vim.bo[buf].buftype ~= '' or path == '' then
+    return
+  end
+  local _, problem = start(path, buf)
+  if problem then
     -- Later, because an error in a filetype plugin would abort the command that opens the file.
     vim.schedule(function()
-      vim.notify_once('warpsmith: ' .. config.missing_server, vim.log.levels.ERROR)
+      vim.notify_once('warpsmith: ' .. problem, vim.log.levels.ERROR)
     end)
   end
 end
@@ -114,7 +122,10 @@ end
 ---@param path string
 ---@return vim.lsp.Client
 function M.for_path(path)
-  local client = start(path) or error(config.missing_server, 0)
+  local client, problem = start(path)
+  if not client then
+    error(problem, 0)
+  end
   vim.wait(30000, function()
     return client.initialized or client:is_stopped()
   end, 5)
