@@ -55,8 +55,10 @@ lint_shell() {
 lint_python() {
   need_conda_linters
   on_files '*.py' -- ruff check --quiet --no-cache
+  local mypy=(mypy --strict --ignore-missing-imports --no-error-summary --cache-dir "$scratch/mypy")
+  "${mypy[@]}" --python-version 3.9 --no-site-packages python
   # One at a time, since scripts in different folders may share a name.
-  on_files '*.py' -- -n 1 mypy --strict --ignore-missing-imports --no-error-summary --cache-dir "$scratch/mypy"
+  on_files '*.py' ':!python' ':!tests/python' -- -n 1 "${mypy[@]}"
 }
 
 need_packages "${lint_packages[@]}"

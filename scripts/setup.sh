@@ -11,6 +11,7 @@ build_packages=(g++ cmake ninja-build libtree-sitter-dev libboost-dev nlohmann-j
 test_packages=(perl git)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 lua-check shellcheck mypy git)
+python_packages=(python3-venv python3-hatchling)
 browser_packages=(chromium fonts-dejavu-core)
 packaging_packages=(dpkg-dev file unzip)
 
