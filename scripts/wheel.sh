@@ -12,4 +12,7 @@ cd "$(dirname "$0")/.."
 source scripts/setup.sh
 
 need_packages python3-hatchling >&2
-WARPSMITH_PROGRAM=$program WARPSMITH_PLATFORM=$2 hatchling build --target wheel --directory "$output" | tail -n 1
+wheel=$(WARPSMITH_PROGRAM=$program WARPSMITH_PLATFORM=$2 hatchling build --target wheel --directory "$output" | tail -n 1)
+# Debian's hatchling leaves it readable by its owner alone.
+chmod a+r "$wheel"
+echo "$wheel"

@@ -155,9 +155,10 @@ class Report:
     def _repr_html_(self) -> str | None:
         if self.html is None:
             return None
-        # A frame keeps the page's styles and script apart from the notebook's.
+        # A frame keeps the page's styles and script apart. Without a base, its links would lead to the notebook.
+        page = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
-            f'<iframe title="warpsmith report" sandbox="allow-scripts" srcdoc="{html.escape(self.html)}"'
+            f'<iframe title="warpsmith report" sandbox="allow-scripts" srcdoc="{html.escape(page)}"'
             ' style="width: 100%; height: 40em; border: 0; resize: vertical"></iframe>'
         )
 

@@ -24,6 +24,7 @@ class Reporter {
  public:
   Reporter(const ReportOptions& options, const std::vector<std::string>& files)
       : options_(options), title_(files[0].substr(files[0].rfind('/') + 1)) {
+    if (files[0] == "-") title_ = "Kernels";
     for (const std::string& argument : options.input.launch.arguments) {
       const size_t at = argument.find('@');
       if (at != std::string::npos) refuse_to_replace(argument.substr(at + 1), options.output);

@@ -104,7 +104,8 @@ class Functions(InScratchFolder):
         self.assertEqual((kernel.findings[0].code, kernel.findings[0].line), ("shared-bank-conflict", 14))
         self.assertEqual(max(access.excess for access in kernel.accesses), 32)
         self.assertRegex(str(report), r"slow.cu:14: .*\[shared-bank-conflict\]")
-        self.assertIn(f'srcdoc="{html.escape(report.html)}"', report._repr_html_())
+        framed = html.unescape(report._repr_html_().split('srcdoc="')[1].split('"')[0])
+        self.assertEqual(framed.replace('<base href="about:srcdoc">', ""), report.html)
 
     def test_a_report_is_what_the_command_prints(self):
         report = warpsmith.report(SLOW)
