@@ -139,7 +139,11 @@ scenario('untrusted, a listing shows its control codes, and its picture leads to
   });
   await editor.page.mouse.move(0, 0);
   await press('Escape');
-  await editor.find('.codelens-decoration a', 'registers').first().click();
+  // A click is lost if the lens is drawn again just then.
+  await editor.insist('to open the picture', async (limit) => {
+    await editor.find('.codelens-decoration a', 'registers').first().click(limit);
+    await editor.find('iframe.webview').waitFor(limit);
+  });
   const row = picture().locator('[data-line]', { hasText: 'FADD' }).first();
   const number = await row.getAttribute('data-line');
   await follow(row, 'listing.sass', number);
