@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(warpsmith VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,7 +17,12 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-restrict)
 endif()
 
-include(cmake/dependencies.cmake)
+if(WARPSMITH_PLATFORM)
+  include(cmake/library_sources.cmake)
+else()
+  find_path(FMT_INCLUDE_DIR fmt/format.h REQUIRED)
+  include(cmake/dependencies.cmake)
+endif()
 include(cmake/layers.cmake)
 
 add_library(warpsmith_grammar STATIC)

@@ -1,5 +1,4 @@
 find_package(Threads REQUIRED)
-find_path(FMT_INCLUDE_DIR fmt/format.h REQUIRED)
 # Static archives, so that the program runs on machines that lack these libraries.
 find_library(TREE_SITTER_LIBRARY NAMES libtree-sitter.a tree-sitter REQUIRED)
 find_library(ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)

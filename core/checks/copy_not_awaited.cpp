@@ -1,5 +1,5 @@
 // LDGSTS writes shared memory in the background, and only a wait for its group tells when it has.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/traits.hpp"

@@ -1,6 +1,6 @@
 #include "core/checks/doubts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/checks.hpp"
 #include "core/codec/accesses.hpp"

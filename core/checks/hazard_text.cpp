@@ -1,6 +1,6 @@
 #include "core/checks/hazard_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"

@@ -1,5 +1,5 @@
 // Before Volta a stall of 0 issues an instruction together with the next, which only some pairs allow.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"

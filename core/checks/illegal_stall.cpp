@@ -1,5 +1,5 @@
 // Some stall counts exist only together with the yield flag.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"

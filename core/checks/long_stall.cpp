@@ -1,5 +1,5 @@
 // A stall that no latency asks for only holds the warp back.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/timing.hpp"

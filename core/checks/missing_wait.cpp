@@ -1,5 +1,5 @@
 // Stall counts cannot cover a variable latency; only a wait for a scoreboard can.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/timing.hpp"

@@ -1,5 +1,5 @@
 // A wait for a scoreboard that nothing has set costs no time, but often means that another was meant.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/strings.hpp"
 #include "core/checks/hazard_text.hpp"

@@ -1,5 +1,5 @@
 // Nothing but stall counts keeps an instruction from using a fixed-latency result too early.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/timing.hpp"

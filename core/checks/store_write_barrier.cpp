@@ -1,5 +1,5 @@
 // A store has no result for a write scoreboard to signal.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,5 +1,5 @@
 // A scoreboard counts up a cycle late, so a wait that follows at once finds it clear.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 

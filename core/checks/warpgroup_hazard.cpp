@@ -1,5 +1,5 @@
 // A warpgroup MMA uses its registers in the background, between WARPGROUP.ARRIVE and WARPGROUP.DEPBAR.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/checks/hazard_text.hpp"
 

@@ -1,6 +1,6 @@
 #include "core/codec/code_addresses.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_map>

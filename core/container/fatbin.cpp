@@ -1,6 +1,6 @@
 #include "core/container/fatbin.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lz4.h>
 #include <lz4hc.h>
 #include <zstd.h>

@@ -1,6 +1,6 @@
 #include "core/cubin/arguments.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

@@ -1,5 +1,5 @@
 // A new cubin is a skeleton, laid out as ptxas would, into which the kernels are then inserted.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/cubin/carried_records.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

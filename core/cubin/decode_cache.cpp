@@ -1,6 +1,6 @@
 #include "core/cubin/decode_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"

@@ -1,6 +1,6 @@
 #include "core/cubin/origin.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/container/bytes.hpp"
 #include "core/cubin/authorship.hpp"

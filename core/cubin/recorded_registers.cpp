@@ -1,6 +1,6 @@
 #include "core/cubin/recorded_registers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/codec/accesses.hpp"
 #include "core/codec/codec.hpp"

@@ -1,6 +1,6 @@
 #include "core/pipeline/fix.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"

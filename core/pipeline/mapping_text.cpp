@@ -1,6 +1,6 @@
 #include "core/pipeline/mapping_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "core/pipeline/name_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

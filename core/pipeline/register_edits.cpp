@@ -1,6 +1,6 @@
 #include "core/pipeline/register_edits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"

@@ -1,6 +1,6 @@
 #include "core/pipeline/renumber.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "core/program/parameters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "core/program/source_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "core/schedule/order.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 #include <utility>

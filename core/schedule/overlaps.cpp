@@ -1,6 +1,6 @@
 #include "core/schedule/overlaps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>

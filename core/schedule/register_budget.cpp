@@ -1,6 +1,6 @@
 #include "core/schedule/register_budget.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/cost/occupancy.hpp"

@@ -1,6 +1,6 @@
 #include "core/schedule/value_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <utility>

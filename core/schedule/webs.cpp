@@ -1,6 +1,6 @@
 #include "core/schedule/webs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "core/values/assumed_launch.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 #include <map>

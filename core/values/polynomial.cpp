@@ -1,6 +1,7 @@
 #include "core/values/polynomial.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

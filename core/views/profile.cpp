@@ -1,6 +1,7 @@
 #include "core/views/profile.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <set>

@@ -1,6 +1,7 @@
 #include "core/views/profile_table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cctype>
 #include <charconv>

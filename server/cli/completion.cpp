@@ -1,6 +1,7 @@
 #include "server/cli/completion.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/isa/arch.hpp"
 #include "core/machine/gpu.hpp"

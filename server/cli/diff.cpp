@@ -1,6 +1,7 @@
 #include "server/cli/diff.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <map>

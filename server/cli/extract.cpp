@@ -1,6 +1,6 @@
 #include "server/cli/extract.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "server/cli/render.hpp"
 #include "server/host/binary_extract.hpp"

@@ -1,6 +1,6 @@
 #include "server/host/binary_extract.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

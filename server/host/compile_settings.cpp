@@ -1,6 +1,7 @@
 #include "server/host/compile_settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "server/host/compiler.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "server/host/project_launch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"

@@ -1,6 +1,6 @@
 #include "server/ide/register_actions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"

@@ -1,5 +1,5 @@
 #include <doctest/doctest.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/strings.hpp"
 #include "core/codec/accesses.hpp"

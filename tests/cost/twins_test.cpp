@@ -1,6 +1,7 @@
 // The forecast against what Nsight Compute recorded. tools/twins/score.py prints the same figures in full.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <nlohmann/json.hpp>

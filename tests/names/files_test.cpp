@@ -1,5 +1,5 @@
 // Names for predicates and uniform registers, and the limits that the allocator keeps.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/pipeline/expanded_text.hpp"
 #include "tests/schedule/scheduled.hpp"

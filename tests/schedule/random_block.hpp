@@ -2,7 +2,7 @@
 // takes two pointers and has up to 256 threads a block; each thread reads 64 words and writes 64 words.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // What the scheduler does for a full GPU, beyond keeping one warp right.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/schedule/scheduled.hpp"
 

@@ -1,6 +1,7 @@
 // The semantics against what a Hopper GPU computed. tools/semantics/record.py describes the file.
 #include <doctest/doctest.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,5 +1,5 @@
 // Writes the random schedule blocks of the property test as two sources, to be compared on a GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 

@@ -1,5 +1,6 @@
 // Measures the hazard checks on compiled code, as it is and mutated.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <random>

@@ -1,6 +1,6 @@
 #include "tools/mutate/mutants.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

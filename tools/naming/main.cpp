@@ -1,5 +1,5 @@
 // Compares a kernel before and after it got other registers: its dataflow, occupancy and bank conflicts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 

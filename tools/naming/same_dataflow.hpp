@@ -3,7 +3,7 @@
 // step either both write the register that is sought, in the same operand, or neither does.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <string>

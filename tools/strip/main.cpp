@@ -1,6 +1,6 @@
 // Strips the control codes and reuse flags of every kernel in some cubins, works them out again, and compares
 // the result with the compiler's, by the checker and the cost model.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <exception>

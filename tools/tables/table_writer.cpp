@@ -1,6 +1,7 @@
 #include "tools/tables/table_writer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/isa/instruction_set.hpp"
 #include "core/program/operand.hpp"

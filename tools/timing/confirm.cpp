@@ -1,6 +1,6 @@
 #include "tools/timing/confirm.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/analysis/hazards/close_pairs.hpp"
 #include "core/base/error.hpp"

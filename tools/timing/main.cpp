@@ -1,5 +1,5 @@
 // Mines one chip's timing from the code that NVIDIA's compiler made for it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/base/error.hpp"
 #include "core/cubin/lift.hpp"

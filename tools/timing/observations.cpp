@@ -1,6 +1,6 @@
 #include "tools/timing/observations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "tools/timing/survey.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/analysis/flow.hpp"
 #include "core/machine/chip.hpp"

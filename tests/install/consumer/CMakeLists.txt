@@ -1,5 +1,5 @@
 # A project that uses an installed warpsmith, both as a build step and as a library.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(consumer CXX)
 
 find_package(warpsmith 0.1 REQUIRED COMPONENTS core)

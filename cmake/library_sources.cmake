@@ -1,0 +1,16 @@
+# The packages compile the three C libraries themselves, since no one offers their archives for every platform.
+function(add_c_library name folder headers)
+  list(TRANSFORM ARGN PREPEND ${WARPSMITH_TOOLS}/sources/${folder}/)
+  file(GLOB sources ${ARGN})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} SYSTEM PUBLIC ${WARPSMITH_TOOLS}/sources/${folder}/${headers})
+  string(TOUPPER ${name} variable)
+  set(${variable}_LIBRARY ${name} PARENT_SCOPE)
+endfunction()
+
+find_package(Threads REQUIRED)
+add_c_library(tree_sitter tree-sitter/lib include src/lib.c)
+target_include_directories(tree_sitter PRIVATE ${WARPSMITH_TOOLS}/sources/tree-sitter/lib/src)
+add_c_library(lz4 lz4/lib . lz4.c lz4hc.c)
+add_c_library(zstd libzstd/lib . common/*.c compress/*.c decompress/*.c)
+target_compile_definitions(zstd PRIVATE ZSTD_DISABLE_ASM)
