@@ -1,5 +1,5 @@
 # The toolchain of the packages. WARPSMITH_PLATFORM names the target, and WARPSMITH_TOOLS the folder into which
-# scripts/platforms.sh has put its compiler and the libraries.
+# scripts/toolchains.sh has put its compiler and the libraries.
 list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES WARPSMITH_PLATFORM WARPSMITH_TOOLS)
 string(REGEX REPLACE ".*-" "" processor ${WARPSMITH_PLATFORM})
 set(toolchain ${WARPSMITH_TOOLS}/${WARPSMITH_PLATFORM})
@@ -16,7 +16,7 @@ else()
   set(triple ${processor}-conda-linux-gnu)
   if(NOT processor STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
     set(CMAKE_SYSTEM_NAME Linux)
-    set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${processor}-static -L ${toolchain}/${triple}/sysroot)
+    set(CMAKE_CROSSCOMPILING_EMULATOR /usr/bin/qemu-${processor}-static -L ${toolchain}/${triple}/sysroot)
   endif()
   set(link_flags "-static-libstdc++ -static-libgcc")
 endif()

@@ -28,7 +28,7 @@ seed() {
       split --lines=30 <(cat docs/examples/*.sass tests/syntax/data/*.sass grammar/test/corpus/*) "$2/part"
       ;;
     cubin) cp tests/fixtures/*.cubin "$2" ;;
-    fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' \) -exec cp -t "$2" {} + ;;
+    fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' -o -path '*/windows/*' \) -exec cp -t "$2" {} + ;;
     compile_commands) cp tests/server/compile_commands.json "$2" ;;
     compiler_messages) printf '%s\n' 'k.cu(3): error: a' 'k.cu:1:2: fatal error: b' 'ptxas k.ptx, line 4; error : c' >"$2/errors" ;;
     ptx_calls) printf '.loc 1 2 3 // b.py:2:3 @[ b.py:5:1 @[ a.py:7:4 ] ]\nret;\n' >"$2/loc" ;;

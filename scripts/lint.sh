@@ -22,7 +22,7 @@ lint_tidy() {
   need_packages "${build_packages[@]}"
   # Without the precompiled headers of ./build, which would hide a missing #include.
   cmake -S . -B "$scratch/tidy" -G Ninja --log-level=WARNING >/dev/null
-  on_files '*.cpp' -- -P "$jobs" -n 1 clang-tidy-22 -p "$scratch/tidy" --quiet --extra-arg=-fno-caret-diagnostics
+  on_files '*.cpp' ':!*/windows/*' -- -P "$jobs" -n 1 clang-tidy-22 -p "$scratch/tidy" --quiet --extra-arg=-fno-caret-diagnostics
 }
 
 lint_grammar() {

@@ -13,7 +13,7 @@ sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-22 lua-check shellcheck mypy git)
 python_packages=(python3-venv python3-hatchling)
 browser_packages=(chromium fonts-dejavu-core)
-packaging_packages=(dpkg-dev file unzip)
+packaging_packages=(dpkg-dev unzip)
 
 fail() {
   echo "dev: $*" >&2
@@ -109,11 +109,16 @@ build_sanitized() {
   cmake --build "$1" --parallel "$jobs" --target "${@:3}"
 }
 
-# package_extension OUTPUT: a .vsix with build/warpsmith inside, for this machine's processor.
+# package_extension OUTPUT [PROGRAM TARGET]: a .vsix with the program inside; by default build/warpsmith, for this machine.
 package_extension() {
   local output
   output=$(realpath -m "$1")
-  install -D --strip build/warpsmith editors/vscode/dist/warpsmith
+  rm -f editors/vscode/dist/warpsmith{,.exe}
+  if (($# == 1)); then
+    install -D --strip -t editors/vscode/dist build/warpsmith
+  else
+    install -D -t editors/vscode/dist "$2"
+  fi
   cp LICENSE editors/vscode/dist/LICENSE
-  npm --prefix editors/vscode run --silent package -- --out "$output" --target "linux-$(node -p process.arch)"
+  npm --prefix editors/vscode run --silent package -- --out "$output" --target "${3:-linux-$(node -p process.arch)}"
 }

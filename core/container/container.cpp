@@ -8,6 +8,7 @@
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/container/bytes.hpp"
+#include "core/container/coff.hpp"
 #include "core/container/cubin_header.hpp"
 #include "core/container/elf.hpp"
 #include "core/container/fatbin.hpp"
@@ -17,6 +18,13 @@ namespace {
 
 constexpr std::string_view archive_magic = "!<arch>\n";
 constexpr std::string_view thin_archive_magic = "!<thin>\n";
+constexpr std::string_view running_section = ".nv_fatbin";
+constexpr std::string_view relocatable_section = "__nv_relfatbin";
+
+// Windows keeps 8 characters of a section's name.
+bool is_named(std::string_view name, std::string_view whole) {
+  return name == whole || name == whole.substr(0, 8);
+}
 
 size_t decimal(std::string_view field) {
   size_t value = 0;
@@ -36,7 +44,7 @@ class Finder {
   std::vector<Image> find(std::string_view binary) {
     if (binary.starts_with(thin_archive_magic))
       throw Error("a thin archive only names its objects; use those");
-    if (!is_binary(binary)) throw Error("not a cubin, a fatbin, an ELF file or an archive");
+    if (!is_binary(binary)) throw Error("not a cubin, a fatbin, an ELF or COFF file, or an archive");
     if (binary.starts_with(archive_magic)) {
       read_archive(binary);
     } else {
@@ -49,9 +57,10 @@ class Finder {
   void read_object(std::string_view bytes) {
     if (cubin_arch(bytes)) return images_.push_back(lone_cubin(bytes));
     if (bytes.starts_with(fatbin_magic)) return read_fatbins(bytes);
+    if (is_coff(bytes)) return read_windows_object(read_coff(bytes));
     if (!is_elf(bytes)) return;
     Elf elf = read_elf(bytes);
-    const bool linked = elf.header.type != ET_REL && elf.find_section(".nv_fatbin") != 0;
+    const bool linked = elf.header.type != ET_REL && elf.find_section(running_section) != 0;
     std::vector<Section>& sections = elf.sections;
     if (sections.empty()) return search(bytes);
     std::ranges::sort(sections, {}, &Section::offset);
@@ -62,15 +71,27 @@ class Finder {
         continue;
       if (section.data.empty() || section.offset < done) continue;
       done = section.offset + section.size;
-      if (section.name == ".nv_fatbin" || section.name == "__nv_relfatbin") {
-        const size_t first = images_.size();
-        read_fatbins(section.data);
-        for (Image& image : std::span(images_).subspan(first))
-          image.leftover = linked && section.name != ".nv_fatbin";
-      } else {
-        search(section.data);
-      }
+      read_section(section.name, section.data, linked);
     }
+  }
+
+  void read_windows_object(const Coff& coff) {
+    const auto runs = [](const CoffSection& section) { return is_named(section.name, running_section); };
+    const bool linked = coff.linked && std::ranges::any_of(coff.sections, runs);
+    const char* done = nullptr;
+    for (const CoffSection& section : coff.sections) {
+      if (done != nullptr && section.data.data() < done) continue;
+      done = section.data.data() + section.data.size();
+      read_section(section.name, section.data, linked);
+    }
+  }
+
+  void read_section(std::string_view name, std::string_view data, bool linked) {
+    const bool runs = is_named(name, running_section);
+    if (!runs && !is_named(name, relocatable_section)) return search(data);
+    const size_t first = images_.size();
+    read_fatbins(data);
+    for (Image& image : std::span(images_).subspan(first)) image.leftover = linked && !runs;
   }
 
   // Only padding lies between them, so here damage is an error.
@@ -127,10 +148,10 @@ class Finder {
       at = align_up(at + header.size() + content.size(), 2);
       std::string_view name = trim(header.substr(0, 16));
       if (name == "//") long_names = content;
-      if (name == "/" || name == "//" || name == "/SYM64/") continue;
+      if (name == "/" || name == "//" || name == "/SYM64/" || name.starts_with("/<")) continue;
       if (name.starts_with('/'))
         name = long_names.substr(std::min(decimal(name.substr(1)), long_names.size()), longest_name);
-      name = take_until(name, '\n');
+      name = name.substr(0, name.find_first_of(std::string_view("\n\0", 2)));
       if (name.ends_with('/')) name.remove_suffix(1);
       const size_t first = images_.size();
       read_object(content);
@@ -155,8 +176,8 @@ class Finder {
 }  // namespace
 
 bool is_binary(std::string_view bytes) {
-  return is_elf(bytes) || bytes.starts_with(fatbin_magic) || bytes.starts_with(archive_magic) ||
-         bytes.starts_with(thin_archive_magic);
+  return is_elf(bytes) || is_coff(bytes) || bytes.starts_with(fatbin_magic) ||
+         bytes.starts_with(archive_magic) || bytes.starts_with(thin_archive_magic);
 }
 
 std::vector<Image> find_images(std::string_view binary, const std::function<void()>& on_read) {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/base/path_text.hpp"
 #include "core/container/bytes.hpp"
 
 namespace warpsmith {
@@ -31,16 +32,21 @@ struct State {
   uint32_t callee = 0;
 };
 
-// ptxas copies a path from the PTX with its escapes, such as `\303\266` for "ö".
+// ptxas copies a path from the PTX with its escapes, such as `\303\266` for "ö". In a path of Windows, other
+// backslashes are separators, whether doubled or not.
 std::string unescaped(std::string_view path) {
+  const bool of_windows = starts_with_drive(path);
   std::string out;
   for (size_t at = 0; at < path.size(); ++at) {
     const std::string_view digits = path.substr(at + 1, 3);
     uint8_t byte = path[at];
-    if (byte == '\\' && digits.size() == 3 &&
+    if (byte == '\\' && digits.size() == 3 && (!of_windows || digits[0] == '2' || digits[0] == '3') &&
         digits.find_first_not_of("01234567") == std::string_view::npos) {
       std::from_chars(digits.begin(), digits.end(), byte, 8);
       at += digits.size();
+    } else if (byte == '\\' && of_windows) {
+      byte = '/';
+      if (digits.starts_with('\\')) ++at;
     }
     out += static_cast<char>(byte);
   }
@@ -76,7 +82,7 @@ LineUnit read_unit_header(std::string_view header, size_t start, uint64_t versio
     const uint64_t folder = reader.leb();
     reader.leb();
     reader.leb();
-    const bool relative = folder != 0 && folder < folders.size() && !file.starts_with('/');
+    const bool relative = folder != 0 && folder < folders.size() && !is_absolute_path(file);
     unit.paths.push_back(unescaped((relative ? std::string(folders[folder]) + '/' : "") +
                                    std::string(file.substr(0, longest_path))));
   }

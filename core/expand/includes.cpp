@@ -7,6 +7,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
@@ -15,9 +16,6 @@ namespace warpsmith {
 namespace {
 
 constexpr std::string_view opening = "<INCLUDE";
-
-// With its last slash.
-std::string folder_of(std::string_view path) { return std::string(path.substr(0, path.rfind('/') + 1)); }
 
 struct IncludeTag {
   std::string_view whole;
@@ -94,8 +92,8 @@ class Includer {
     std::vector<std::string> tried;
     std::string refusal;
     for (const std::string& candidate :
-         {std::string(path), folder_of(files()[0].path).append(path.substr(path.rfind('/') + 1)),
-          (path.starts_with('/') ? "" : folder_of(files()[includer].path)).append(path)}) {
+         {std::string(path), std::string(folder_part(files()[0].path)).append(name_part(path)),
+          std::string(is_absolute_path(path) ? "" : folder_part(files()[includer].path)).append(path)}) {
       if (const auto known = numbers_.find(candidate); known != numbers_.end()) return known->second;
       const std::string quoted = fmt::format("'{}'", candidate);
       if (std::ranges::count(tried, quoted) != 0) continue;

@@ -1,7 +1,6 @@
 #include "core/isa/reference.hpp"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <map>
@@ -120,8 +119,26 @@ std::vector<Meaning> read_meanings(std::string_view file) {
   return meanings;
 }
 
-bool matches(const std::string& pattern, const std::string& word) {
-  return fnmatch(pattern.c_str(), word.c_str(), 0) == 0;
+// `set` is what stands between a pattern's brackets.
+bool is_in_set(std::string_view set, char letter) {
+  for (size_t at = 0; at + 2 < set.size(); ++at) {
+    if (set[at + 1] == '-' && letter >= set[at] && letter <= set[at + 2]) return true;
+  }
+  return letter != '-' && set.find(letter) != std::string_view::npos;
+}
+
+// A shell's `*`, `?`, `[…]` and backslash. Windows has no fnmatch().
+bool matches(std::string_view pattern, std::string_view word) {
+  if (pattern.starts_with('*'))
+    return matches(pattern.substr(1), word) || (!word.empty() && matches(pattern, word.substr(1)));
+  if (pattern.empty() || word.empty()) return pattern.empty() && word.empty();
+  const bool escaped = pattern.size() > 1 && pattern[0] == '\\';
+  const char first = pattern[escaped ? 1 : 0];
+  pattern.remove_prefix(escaped ? 2 : 1);
+  bool fits = first == word[0];
+  if (!escaped && first == '?') fits = true;
+  if (!escaped && first == '[') fits = is_in_set(take_until(pattern, ']'), word[0]);
+  return fits && matches(pattern, word.substr(1));
 }
 
 bool matches(const Patterns& patterns, const std::string& word) {

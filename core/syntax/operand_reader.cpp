@@ -4,6 +4,8 @@
 
 #include <cctype>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <limits>
 
 #include "core/base/line_index.hpp"
@@ -12,6 +14,16 @@
 
 namespace warpsmith {
 namespace {
+
+std::optional<double> parse_real(std::string_view number) {
+  double real = 0;
+  const std::errc fault = std::from_chars(number.data(), number.data() + number.size(), real).ec;
+  if (fault == std::errc()) return real;
+  if (fault != std::errc::result_out_of_range) return std::nullopt;
+  // g++ 11 says so of subnormal numbers too.
+  real = std::strtod(std::string(number).c_str(), nullptr);
+  return std::fpclassify(real) == FP_SUBNORMAL ? std::optional(real) : std::nullopt;
+}
 
 bool is_hex(std::string_view text) { return text.size() > 1 && (text[1] == 'x' || text[1] == 'X'); }
 
@@ -121,10 +133,10 @@ class OperandReader {
     if (integer && (is_hex(number) || *integer <= INT64_MAX)) {
       term.kind = is_hex(number) ? TermKind::integer : TermKind::decimal;
       term.value = static_cast<int64_t>(*integer);
-    } else if (double real = 0; is_hex(number)) {
+    } else if (is_hex(number)) {
       fail(range, "this number has more than 64 bits");
-    } else if (std::from_chars(number.data(), number.data() + number.size(), real).ec == std::errc{}) {
-      term = Term::of_real(real);
+    } else if (const std::optional<double> real = parse_real(number)) {
+      term = Term::of_real(*real);
     } else {
       fail(range, "this number is out of the range of a double");
     }

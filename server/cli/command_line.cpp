@@ -120,9 +120,21 @@ class Command {
   CLI::App& app_;
 };
 
+// From version 2.5, CLI11's own layout has no "Usage:", and takes the indentation from our examples.
+class HelpLayout : public CLI::Formatter {
+ public:
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    const std::string usage = make_usage(app, name);
+    return fmt::format("{}\nUsage: {}\n{}{}{}\n{}\n", app->get_description(),
+                       trim(usage.substr(usage.find(name))), make_positionals(app), make_groups(app, mode),
+                       make_subcommands(app, mode), app->get_footer());
+  }
+};
+
 class CommandLine {
  public:
   CommandLine() {
+    app_.formatter(std::make_shared<HelpLayout>());
     app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
     app_.require_subcommand(0, 1);
     add_binary_commands();

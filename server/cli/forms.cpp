@@ -1,6 +1,7 @@
 #include "server/cli/forms.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <utility>

@@ -60,7 +60,7 @@ struct LiftedKernel {
 
 // Where a file is looked for that is not, or no longer, where the compiler saw it. Empty if it is not there.
 std::string file_beside(const std::string& input, std::string_view name) {
-  const std::string path = std::filesystem::path(input).replace_filename(name);
+  const std::string path = std::filesystem::path(input).replace_filename(name).generic_string();
   return file_exists(path) ? path : "";
 }
 

@@ -16,8 +16,10 @@ namespace {
 
 std::string from_current_folder(const std::string& path) {
   std::error_code ignored;
-  const std::string relative = std::filesystem::path(path).lexically_normal().lexically_relative(
-      std::filesystem::current_path(ignored));
+  const std::string relative = std::filesystem::path(path)
+                                   .lexically_normal()
+                                   .lexically_relative(std::filesystem::current_path(ignored))
+                                   .generic_string();
   return relative.empty() || relative.starts_with("..") ? path : relative;
 }
 

@@ -5,6 +5,7 @@
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
+#include "core/base/path_text.hpp"
 #include "core/views/profile_match.hpp"
 #include "core/views/report.hpp"
 #include "server/cli/json.hpp"
@@ -23,7 +24,7 @@ namespace {
 class Reporter {
  public:
   Reporter(const ReportOptions& options, const std::vector<std::string>& files)
-      : options_(options), title_(files[0].substr(files[0].rfind('/') + 1)) {
+      : options_(options), title_(name_part(files[0])) {
     if (files[0] == "-") title_ = "Kernels";
     for (const std::string& argument : options.input.launch.arguments) {
       const size_t at = argument.find('@');

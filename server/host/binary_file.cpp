@@ -1,7 +1,6 @@
 #include "server/host/binary_file.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +13,7 @@
 #include "core/base/parallel_work.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/image_choice.hpp"
+#include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
@@ -42,7 +42,7 @@ Arch image_arch(const Image& image, const Cubin& cubin) {
 }
 
 std::function<void(double, std::string_view)> terminal_bar() {
-  return [shown = isatty(STDERR_FILENO) != 0](double share, std::string_view remark) {
+  return [shown = is_terminal(stderr)](double share, std::string_view remark) {
     constexpr int width = 30;
     const std::string bar =
         fmt::format("[{:<{}}] {}", std::string(static_cast<size_t>(share * width), '#'), width, remark);
@@ -51,7 +51,7 @@ std::function<void(double, std::string_view)> terminal_bar() {
 }
 
 Progress terminal_progress(std::string label) {
-  if (isatty(STDERR_FILENO) == 0) return {};
+  if (!is_terminal(stderr)) return {};
   using Clock = std::chrono::steady_clock;
   return [label = std::move(label), due = Clock::now() + std::chrono::seconds(1), shown = false](
              size_t done, size_t total) mutable {

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "server/host/compiler_flags.hpp"
 
 namespace warpsmith {
@@ -18,14 +19,17 @@ constexpr int max_depth = 8;
 
 CompileCommand read_entry(const Json& entry, const fs::path& database_folder) {
   const fs::path folder = (database_folder / entry.value("directory", "")).lexically_normal();
-  CompileCommand command{(folder / entry.at("file").get<std::string>()).lexically_normal(), folder};
+  CompileCommand command{(folder / entry.at("file").get<std::string>()).lexically_normal().generic_string(),
+                         folder.generic_string()};
   const std::vector<std::string> words = entry.contains("arguments")
                                              ? entry["arguments"].get<std::vector<std::string>>()
                                              : split_command(entry.at("command").get<std::string>());
   // A launcher such as ccache may stand before the compiler, and more commands after it.
-  auto compiler = std::ranges::find_if(words, [](const fs::path& word) { return word.filename() == "nvcc"; });
+  auto compiler = std::ranges::find_if(words, [](std::string_view word) {
+    return name_part(word) == "nvcc" || name_part(word) == "nvcc.exe";
+  });
   if (compiler != words.end()) {
-    command.nvcc = compiler->find('/') == std::string::npos ? *compiler : (folder / *compiler).string();
+    command.nvcc = folder_part(*compiler).empty() ? *compiler : (folder / *compiler).generic_string();
   } else {
     compiler = words.begin();
   }

@@ -33,10 +33,12 @@ std::vector<std::string> databases_above(const fs::path& source, std::vector<std
     }
     std::ranges::sort(places);
     places.insert(places.begin(), {folder, folder / "build"});
-    tried.insert(tried.end(), {places[0] / compile_commands_name, places[1] / compile_commands_name});
+    const auto database_in = [](const fs::path& place) {
+      return (place / compile_commands_name).generic_string();
+    };
+    tried.insert(tried.end(), {database_in(places[0]), database_in(places[1])});
     for (const fs::path& place : places) {
-      if (std::string file = place / compile_commands_name; file_exists(file))
-        found.push_back(std::move(file));
+      if (std::string file = database_in(place); file_exists(file)) found.push_back(std::move(file));
     }
   }
   return found;
@@ -55,13 +57,14 @@ std::optional<FoundCommand> find_command(const fs::path& source, const std::vect
     const std::string text = read_file(database);
     std::vector<CompileCommand> commands;
     try {
-      commands = parse_compile_commands(text, fs::path(database).parent_path());
+      commands = parse_compile_commands(text, fs::path(database).parent_path().generic_string());
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", database, error.what()));
     }
     for (CompileCommand& command : commands) {
       const fs::path file = command.file;
-      if (file == source || (file.filename() == source.filename() && are_one_file(file, source)))
+      if (file == source ||
+          (file.filename() == source.filename() && are_one_file(command.file, source.string())))
         return FoundCommand{database, std::move(command)};
       const ptrdiff_t shared = std::distance(
           source.begin(), std::mismatch(source.begin(), source.end(), file.begin(), file.end()).first);
@@ -90,13 +93,14 @@ class SettingsBuilder {
       : source_(fs::absolute(path).lexically_normal()), wishes_(wishes) {}
 
   CompileSettings build() {
-    const ProjectSettings project = project_settings(source_);
+    const ProjectSettings project = project_settings(source_.generic_string());
     const std::vector<Arch> built_for = add_command(project);
     const std::string folder =
-        wishes_.flags_folder.empty() ? source_.parent_path().string() : wishes_.flags_folder;
+        wishes_.flags_folder.empty() ? source_.parent_path().generic_string() : wishes_.flags_folder;
     const std::vector<Arch> set = add_flags("the flags in the settings", wishes_.flags, folder, true);
     std::vector<Arch> named =
-        add_flags(project.file, project.flags, fs::path(project.file).parent_path(), trusts(project.file));
+        add_flags(project.file, project.flags, fs::path(project.file).parent_path().generic_string(),
+                  trusts(project.file));
     if (!project.file.empty()) settings_.paths.push_back(project.file);
 
     const std::optional<Arch> gpu =
@@ -113,7 +117,8 @@ class SettingsBuilder {
     const auto built = std::ranges::find(built_for, arch ? arch->sm : 0, &Arch::sm);
     if (built != built_for.end() && arch && arch->variant == 0) arch = *built;
     // Nor does PTX compile for a chip older than its own.
-    const std::optional<Arch> target = is_ptx() ? ptx_target(read_file(source_)) : std::nullopt;
+    const std::optional<Arch> target =
+        is_ptx() ? ptx_target(read_file(source_.generic_string())) : std::nullopt;
     if (target && (!arch || arch->sm <= target->sm)) arch = target;
     return std::move(settings_);
   }

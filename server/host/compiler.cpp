@@ -6,9 +6,11 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/files.hpp"
 #include "server/host/process.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 namespace {
@@ -20,7 +22,7 @@ void list_headers(const std::string& rule, const CompileOptions& options) {
     std::string path(trim(line));
     for (size_t at = 0; (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
     if (!line.starts_with(' ') || !file_exists(path)) continue;
-    path = std::filesystem::absolute(path).lexically_normal();
+    path = std::filesystem::absolute(path).lexically_normal().generic_string();
     if (!is_system_header(path)) options.on_header(path);
   }
 }
@@ -30,19 +32,20 @@ void list_headers(const std::string& rule, const CompileOptions& options) {
 // An editor that was started from a desktop often lacks the toolkit on its PATH.
 std::optional<std::string> find_in_toolkit(const std::string& name) {
   std::optional<std::string> found = find_program(name);
-  if (found || name.find('/') != std::string::npos) return found;
+  if (found || !folder_part(name).empty()) return found;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     const char* home = std::getenv(variable);
-    if (home != nullptr && home[0] == '/') return find_program(fmt::format("{}/bin/{}", home, name));
+    if (home != nullptr && is_absolute_path(home)) return find_program(fmt::format("{}/bin/{}", home, name));
   }
-  return find_program("/usr/local/cuda/bin/" + name);
+  // On Windows anyone could make this folder, and the installer sets CUDA_PATH.
+  return on_windows ? std::nullopt : find_program("/usr/local/cuda/bin/" + name);
 }
 
 bool is_system_header(const std::string& path) {
   if (path.starts_with("/usr/include/") || path.starts_with("/usr/lib/")) return true;
   for (std::filesystem::path folder = path; folder.has_relative_path();) {
     folder = folder.parent_path();
-    if (file_exists(folder / "cuda_runtime.h")) return true;
+    if (file_exists((folder / "cuda_runtime.h").string())) return true;
   }
   return false;
 }
@@ -71,7 +74,8 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
                     path, name));
   }
   // nvcc hands file names to a shell, in double quotes.
-  if (!is_ptx && path.find_first_of("$`\"\\") != std::string::npos) {
+  if (!is_ptx &&
+      (path.find_first_of(shell_specials) != std::string::npos || path.find('"') != std::string::npos)) {
     throw Error(fmt::format("nvcc would run a part of the name {} as a command; rename the file", path));
   }
   const DeferredSignals until_the_folder_is_removed;
@@ -87,7 +91,8 @@ std::string compile_to_cubin(const std::string& path, const CompileOptions& opti
   arguments.push_back(path.starts_with('-') ? "./" + path : path);
   // A compiler that is killed cannot remove its own temporary files.
   const ProcessResult result = run_process(
-      arguments, {.environment = environment_with("TMPDIR", folder.path()), .stop = options.stop});
+      arguments,
+      {.environment = environment_with(on_windows ? "TEMP" : "TMPDIR", folder.path()), .stop = options.stop});
   if (result.ending == ProcessResult::Ending::cancelled) throw Error(name + " was stopped");
   if (!result.succeeded())
     throw Error(fmt::format("{} failed on {}:\n{}", name, path, trim(result.output + result.errors)));

@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 namespace {
@@ -111,7 +113,8 @@ bool is_plain(std::string_view text) {
 
 // It puts macros and paths in double quotes. The host compiler reads "@FILE" as more flags.
 bool is_safe_in_quotes(std::string_view text) {
-  return text.find_first_of("$`\\\n") == std::string_view::npos && !text.starts_with('@') &&
+  return text.find_first_of(shell_specials) == std::string_view::npos &&
+         text.find('\n') == std::string_view::npos && !text.starts_with('@') &&
          text.find(",@") == std::string_view::npos;
 }
 
@@ -155,7 +158,9 @@ class FlagReader {
     return take();
   }
 
-  std::string absolute(std::string_view path) const { return (folder_ / path).lexically_normal(); }
+  std::string absolute(std::string_view path) const {
+    return (folder_ / path).lexically_normal().generic_string();
+  }
   void add(std::vector<std::string> words, bool harmless, std::vector<std::string> ptxas = {}) {
     result_.flags.push_back({std::move(words), harmless, std::move(ptxas)});
   }
@@ -221,7 +226,7 @@ class FlagReader {
       case Kind::ptxas_flags:
         return read_ptxas_flags(nested_flags(value));
       case Kind::program:
-        return add({name, value.find('/') == std::string::npos ? value : absolute(value)}, false);
+        return add({name, folder_part(value).empty() ? value : absolute(value)}, false);
       default:
         return;
     }
@@ -296,12 +301,14 @@ std::vector<std::string> split_command(std::string_view text) {
       continue;
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
+    // On Windows a backslash is mostly part of a path.
     const bool escapes =
         c == '\\' && at + 1 < text.size() &&
-        (quote == 0 || (quote == '"' && text.substr(at + 1, 1).find_first_of("\"\\$`") == 0));
+        (on_windows ? text[at + 1] == '"'
+                    : quote == 0 || (quote == '"' && text.substr(at + 1, 1).find_first_of("\"\\$`") == 0));
     if (escapes) {
       words.back() += text[++at];
-    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+    } else if (quote == 0 ? c == '"' || (c == '\'' && !on_windows) : c == quote) {
       quote = quote == 0 ? c : '\0';
     } else {
       words.back() += c;

@@ -1,6 +1,5 @@
 #include "server/host/cuda_driver.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "core/base/error.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 namespace {
@@ -72,15 +72,18 @@ int tensor_type(const ElementType& type) {
 // The driver numbers the choices from 1 for `least`, and each is twice the last. 0 is none.
 int size_choice(uint32_t bytes, uint32_t least) { return static_cast<int>(std::bit_width(bytes / least)); }
 
+constexpr const char* driver_name = on_windows ? "nvcuda.dll" : "libcuda.so.1";
+
 void* loaded_library() {
-  static void* const handle = dlopen("libcuda.so.1", RTLD_NOW);
+  static void* const handle = load_library(driver_name);
   return handle;
 }
 
 void* library() {
   void* const handle = loaded_library();
   if (handle == nullptr) {
-    throw Error("no NVIDIA driver: libcuda.so.1 cannot be loaded. Only running a kernel needs a GPU");
+    throw Error(
+        fmt::format("no NVIDIA driver: {} cannot be loaded. Only running a kernel needs a GPU", driver_name));
   }
   return handle;
 }
@@ -88,7 +91,7 @@ void* library() {
 // The arguments must have exactly the types that the function takes.
 template <class... Arguments>
 int try_call(const char* name, Arguments... arguments) {
-  void* const function = dlsym(library(), name);
+  void* const function = find_function(library(), name);
   if (function == nullptr) throw Error(fmt::format("the NVIDIA driver is too old: it lacks {}", name));
   return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
 }
@@ -133,12 +136,10 @@ int attribute(const char* getter, int which, Handle of) {
 }
 
 [[noreturn]] void refuse_stub() {
-  Dl_info found{};
-  const bool named = dladdr(dlsym(library(), "cuInit"), &found) != 0 && found.dli_fname != nullptr;
   throw Error(
       fmt::format("{} is the CUDA toolkit's stub, which only serves for linking. Take its folder out of "
                   "LD_LIBRARY_PATH, so that the NVIDIA driver is found",
-                  named ? found.dli_fname : "libcuda.so.1"));
+                  library_of(find_function(library(), "cuInit")).value_or(driver_name)));
 }
 
 int open_device(int ordinal) {
@@ -180,7 +181,7 @@ GpuContext::GpuContext(int device) : device_(open_device(device)) {
 
 GpuContext::~GpuContext() {
   // Destroying the context would wait for a hung kernel; the end of the process stops it.
-  void* const destroy = dlsym(loaded_library(), "cuCtxDestroy_v2");
+  void* const destroy = find_function(loaded_library(), "cuCtxDestroy_v2");
   if (!hung_ && destroy != nullptr) reinterpret_cast<int (*)(void*)>(destroy)(context_);
 }
 

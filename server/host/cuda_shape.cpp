@@ -1,6 +1,7 @@
 #include "server/host/cuda_shape.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/base/error.hpp"
 #include "core/cubin/cubin_index.hpp"

@@ -1,10 +1,9 @@
 #include "server/host/files.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -13,81 +12,59 @@
 #include <utility>
 
 #include "core/base/error.hpp"
+#include "server/host/open_file.hpp"
 
 namespace warpsmith {
-namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail(std::string_view action, const std::string& path, int code = errno) {
+void fail_on_file(std::string_view action, const std::string& path, int code) {
   throw Error("cannot " + std::string(action) + " " + path + ": " + std::generic_category().message(code));
 }
 
-struct Input {
-  explicit Input(const std::string& path)
-      : descriptor(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (descriptor < 0) fail("read", path);
-    fstat(descriptor, &status);
-  }
-  Input(const Input&) = delete;
-  Input& operator=(const Input&) = delete;
-  ~Input() { close(descriptor); }
-
-  size_t known_size() const { return S_ISREG(status.st_mode) ? status.st_size : 0; }
-
-  int descriptor;
+InputFile::InputFile(std::string path)
+    : path_(std::move(path)), descriptor_(path_ == "-" ? dup(STDIN_FILENO) : open_to_read(path_)) {
+  if (descriptor_ < 0) fail_on_file("read", path_);
   struct stat status{};
-};
+  if (fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) known_size_ = status.st_size;
+}
 
-std::string read_all(const Input& input, const std::string& path, size_t limit) {
+InputFile::~InputFile() { close(descriptor_); }
+
+std::string InputFile::read_all(size_t limit) const {
   const auto check_size = [&](size_t size) {
     if (size > limit)
-      throw Error(path + " is larger than the limit of " + std::to_string(limit >> 20) + " MiB");
+      throw Error(path_ + " is larger than the limit of " + std::to_string(limit >> 20) + " MiB");
   };
-  check_size(input.known_size());
+  check_size(known_size_);
   std::string bytes;
-  bytes.reserve(input.known_size());
+  bytes.reserve(known_size_);
   std::array<char, 65536> buffer;
-  while (const ssize_t count = read(input.descriptor, buffer.data(), buffer.size())) {
+  while (const ssize_t count = read(descriptor_, buffer.data(), buffer.size())) {
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("read", path);
+    if (count < 0) fail_on_file("read", path_);
     check_size(bytes.size() + count);
     bytes.append(buffer.data(), count);
   }
   return bytes;
 }
 
-// Unlike realpath(), this follows a link whose target does not exist yet.
-fs::path follow_links(const std::string& path) {
-  constexpr int max_links = 40;
-  fs::path target = path;
-  std::error_code error;
-  for (int links = 0; fs::is_symlink(target, error); ++links) {
-    if (links == max_links) fail("write", path, ELOOP);
-    target = target.parent_path() / fs::read_symlink(target, error);
-  }
-  return target;
+std::string folder_of_file(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  return folder.empty() ? "." : folder.generic_string();
 }
 
-std::string folder_of(const fs::path& path) {
-  return path.has_parent_path() ? path.parent_path().string() : ".";
-}
-
-// Calls `create` with names beside `target` until one is free. Empty if it fails for another reason.
-template <class Create>
-std::string create_beside(const std::string& target, const Create& create) {
+std::string create_in(const std::string& folder, const std::function<bool(const char*)>& create) {
   static std::atomic<unsigned> serial;
   while (true) {
-    std::string name =
-        folder_of(target) + "/.warpsmith-" + std::to_string(getpid()) + "-" + std::to_string(serial++);
+    const std::string own = ".warpsmith-" + std::to_string(getpid()) + "-" + std::to_string(serial++);
+    std::string name = (fs::path(folder) / own).generic_string();
     if (create(name.c_str())) return name;
     if (errno != EEXIST) return {};
   }
 }
 
-}  // namespace
-
-std::string read_file(const std::string& path, size_t limit) { return read_all(Input(path), path, limit); }
+std::string read_file(const std::string& path, size_t limit) { return InputFile(path).read_all(limit); }
 
 bool file_exists(const std::string& path) {
   struct stat status{};
@@ -99,95 +76,24 @@ bool are_one_file(const std::string& a, const std::string& b) {
   return a != "-" && b != "-" && file_exists(a) && fs::equivalent(a, b, missing);
 }
 
-MappedFile::MappedFile(const std::string& path) {
-  const Input input(path);
-  if (input.known_size() == 0 || path == "-") {
-    read_ = read_all(input, path, max_read_size);
-    return;
-  }
-  void* address = mmap(nullptr, input.known_size(), PROT_READ, MAP_PRIVATE, input.descriptor, 0);
-  if (address == MAP_FAILED) fail("read", path);
-  mapped_ = {static_cast<const char*>(address), input.known_size()};
-}
-
-MappedFile::~MappedFile() {
-  if (!mapped_.empty()) munmap(const_cast<char*>(mapped_.data()), mapped_.size());
-}
-
-void MappedFile::release_pages() const {
-  if (!mapped_.empty()) madvise(const_cast<char*>(mapped_.data()), mapped_.size(), MADV_DONTNEED);
-}
-
-OutputFile::OutputFile(std::string path, const std::string& like) : path_(std::move(path)) {
-  struct stat old{};
-  const bool exists = stat(path_.c_str(), &old) == 0;
-  if (path_ == "-" || (exists && !S_ISREG(old.st_mode))) {
-    descriptor_ = path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-    if (descriptor_ < 0) fail("write", path_);
-    return;
-  }
-  // Renaming would get round the protection of a read-only file.
-  if (exists && access(path_.c_str(), W_OK) != 0) fail("write", path_);
-  target_ = follow_links(path_);
-  const bool has_model = !exists && file_exists(like) && stat(like.c_str(), &old) == 0;
-  const mode_t mode = exists || has_model ? (old.st_mode & 0777) | S_IWUSR : 0666;
-  // A file with no name leaves nothing behind if we are killed, but not every file system has them.
-  if (access("/proc/self/fd", X_OK) == 0) {
-    descriptor_ = open(folder_of(target_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-  }
-  if (descriptor_ < 0) {
-    temporary_ = create_beside(target_, [&](const char* name) {
-      descriptor_ = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
-      return descriptor_ >= 0;
-    });
-  }
-  if (descriptor_ < 0) fail("write", path_);
-  if (exists) {
-    // Only root may give a file away; for others the group is the most that can be kept.
-    if (fchown(descriptor_, old.st_uid, old.st_gid) != 0) std::ignore = fchown(descriptor_, -1, old.st_gid);
-    fchmod(descriptor_, old.st_mode & 07777);
-  }
-}
-
 OutputFile::~OutputFile() {
-  close(descriptor_);
+  if (descriptor_ >= 0) close(descriptor_);
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 void OutputFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t count = ::write(descriptor_, bytes.data(), std::min(bytes.size(), max_read_size));
     if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail("write", path_ == "-" ? "standard output" : path_);
+    if (count < 0) fail_on_file("write", path_ == "-" ? "standard output" : path_);
     bytes.remove_prefix(count);
   }
-}
-
-void OutputFile::commit() {
-  if (target_.empty()) return;
-  // Only a file that replaces another has something to lose in a crash.
-  if (file_exists(target_) && fdatasync(descriptor_) != 0) fail("write", path_);
-  if (temporary_.empty()) {
-    const std::string self = "/proc/self/fd/" + std::to_string(descriptor_);
-    temporary_ = create_beside(target_, [&](const char* name) {
-      return linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-    });
-  }
-  if (temporary_.empty() || rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", path_);
-  temporary_.clear();
 }
 
 void write_file(const std::string& path, std::string_view bytes, const std::string& like) {
   OutputFile file(path, like);
   file.write(bytes);
   file.commit();
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  path_ = fs::temp_directory_path(error) / "warpsmith-XXXXXX";
-  if (error) fail("use", "the folder for temporary files", error.value());
-  if (mkdtemp(path_.data()) == nullptr) fail("create", path_);
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -2,6 +2,8 @@
 // for standard input or output.
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,8 +17,13 @@ std::string read_file(const std::string& path, size_t limit = max_read_size);
 bool file_exists(const std::string& path);
 // Whether both name one existing file.
 bool are_one_file(const std::string& a, const std::string& b);
+// With links followed, as far as the path exists.
+std::string real_path(const std::string& path);
+// As exact as the file system keeps it. Empty if there is no such file.
+std::optional<std::chrono::system_clock::time_point> write_time(const std::string& path);
 
-// A file's bytes without a copy of them. What cannot be mapped, such as a pipe, is read.
+// A file's bytes without a copy of them. What cannot be mapped, such as a pipe, is read, and on Windows every
+// file is: nobody could replace a mapped one there.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <map>
 
+#include "server/host/system.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -10,13 +12,13 @@ namespace fs = std::filesystem;
 
 std::map<std::string, std::string, std::less<>> find_pages() {
   std::error_code error;
-  const fs::path folder = fs::read_symlink("/proc/self/exe", error).parent_path();
+  const fs::path folder = fs::path(own_program()).parent_path();
   std::map<std::string, std::string, std::less<>> pages;
   // In the VS Code extension, in an installed package, and in a checkout.
   for (const char* manual : {"docs", "../share/doc/warpsmith/docs", "../docs"}) {
     for (fs::directory_iterator page((folder / manual / "diagnostics").lexically_normal(), error), end;
          !error && page != end; page.increment(error)) {
-      pages.emplace(page->path().stem(), page->path());
+      pages.emplace(page->path().stem().string(), page->path().generic_string());
     }
   }
   return pages;

@@ -43,7 +43,8 @@ void refuse_to_replace(const Source& source, const std::string& output, bool in_
 
 Assembly assemble_to_file(const Source& source, const BuildOptions& options, std::string& output) {
   const bool named = !output.empty();
-  if (!named) output = std::filesystem::path(source.files()[0].path).replace_extension(".cubin");
+  if (!named)
+    output = std::filesystem::path(source.files()[0].path).replace_extension(".cubin").generic_string();
   refuse_to_replace(source, output);
   Assembly assembly = assemble_source(source, options);
   if (has_errors(assembly.findings)) return assembly;

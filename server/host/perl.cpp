@@ -1,15 +1,9 @@
 #include "server/host/perl.hpp"
 
 #include <fmt/format.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstddef>
+#include <cstdlib>
 #include <future>
 #include <list>
 #include <memory>
@@ -18,6 +12,7 @@
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/process.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 namespace host_data {
@@ -26,40 +21,28 @@ std::string_view embedded_file(std::string_view name);
 
 namespace {
 
-#if defined(__x86_64__)
-constexpr uint32_t native_calls = AUDIT_ARCH_X86_64;
-#elif defined(__aarch64__)
-constexpr uint32_t native_calls = AUDIT_ARCH_AARCH64;
-#else
-#error "Name this processor's AUDIT_ARCH constant here."
-#endif
+constexpr const char* trust_variable = "WARPSMITH_TRUST_PERL";
 
-// Leaves memory, the streams that are already open, and exit. The child installs it once Perl has started.
-std::string seccomp_filter() {
-  std::vector<sock_filter> filter = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, native_calls, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-  };
-  for (const uint32_t call : {SYS_write, SYS_close, SYS_brk, SYS_mmap, SYS_mremap, SYS_munmap, SYS_madvise,
-                              SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_exit, SYS_exit_group}) {
-    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
-    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-  }
-  filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM));
-  return {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof(sock_filter)};
+bool environment_trusts_perl() {
+  const char* value = std::getenv(trust_variable);
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+[[noreturn]] void refuse_unconfined() {
+  throw Error(fmt::format("Perl cannot be confined on this system; if you trust the source, set {}=1",
+                          trust_variable));
 }
 
 // data/confined.pl describes the protocol.
-std::string encode_request(const PerlRequest& request) {
+std::string encode_request(const PerlRequest& request, const Confinement& confinement, bool trusted) {
   std::string input;
   const auto add = [&](std::string_view text) {
     for (const int shift : {24, 16, 8, 0}) input += static_cast<char>(text.size() >> shift);
     input += text;
   };
-  add(fmt::format("{} {} {} {}", SYS_prctl, PR_SET_NO_NEW_PRIVS, PR_SET_SECCOMP, SECCOMP_MODE_FILTER));
-  add(seccomp_filter());
+  add(confinement.calls);
+  add(confinement.filter);
+  add(trusted ? "1" : "0");
   add(std::to_string(request.defines.size()));
   for (const Define& define : request.defines) {
     add(define.name);
@@ -96,8 +79,11 @@ std::string why_it_stopped(const ProcessResult& process, const PerlLimits& limit
 }  // namespace
 
 PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
+  const bool trusted = limits.trusted || environment_trusts_perl();
+  const std::optional<Confinement> confined = confinement();
+  if (!confined && !trusted) refuse_unconfined();
   if (!find_program("perl")) throw Error("there is no `perl` on PATH; install Perl 5");
-  const std::string input = encode_request(request);
+  const std::string input = encode_request(request, confined.value_or(Confinement()), trusted);
   // A fixed seed fixes the order of hashes.
   const ProcessResult process =
       run_process({"perl", "-e", std::string(host_data::embedded_file("confined.pl"))},
@@ -109,7 +95,9 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
   if (process.ending == ProcessResult::Ending::cancelled) throw Error("warpsmith is exiting");
   std::string_view output = process.output;
   std::string_view printed = process.errors;
-  if (take_string(output) != "R") {
+  const std::string_view state = take_string(output);
+  if (state == "U") refuse_unconfined();
+  if (state != "R") {
     throw Error(fmt::format("`perl` did not start: {}",
                             printed.empty() ? why_it_stopped(process, limits) : take_until(printed, '\n')));
   }

@@ -23,9 +23,9 @@ std::string export_csv(const std::string& path, const std::stop_token& stop) {
   }
   if (!file_exists(path)) throw Error("ncu cannot read a report from a pipe; name its file");
   const DeferredSignals until_it_has_ended;
-  ProcessResult result = run_process(
-      {*ncu, "-i", std::filesystem::absolute(path), "--page", "source", "--print-source", "sass", "--csv"},
-      {.stop = stop});
+  ProcessResult result = run_process({*ncu, "-i", std::filesystem::absolute(path).generic_string(), "--page",
+                                      "source", "--print-source", "sass", "--csv"},
+                                     {.stop = stop});
   if (result.ending == ProcessResult::Ending::cancelled) throw Error("ncu was stopped");
   constexpr size_t longest_message = 2000;
   if (!result.succeeded())

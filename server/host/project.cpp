@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "server/host/compile_commands.hpp"
 #include "server/host/compiler_flags.hpp"
 #include "server/host/cuda_arguments.hpp"
@@ -24,7 +25,7 @@ class ProjectReader {
  public:
   ProjectReader(const fs::path& file, fs::path source)
       : folder_(file.parent_path()), source_(std::move(source)) {
-    settings_.file = file.string();
+    settings_.file = file.generic_string();
   }
 
   ProjectSettings read() {
@@ -86,7 +87,7 @@ class ProjectReader {
         settings.arch = parse_arch(text_of(key, value));
         expect(settings.arch.has_value(), "\"arch\" must be an architecture from sm_50 to sm_121");
       } else if (key == "cubin") {
-        settings.cubin = resolve(text_of(key, value)).string();
+        settings.cubin = resolve(text_of(key, value)).generic_string();
       } else if (key == "kernel") {
         settings.kernel = text_of(key, value);
         settings.kernel_is_default = top;
@@ -96,7 +97,8 @@ class ProjectReader {
         std::ranges::move(words_of(key, value), std::back_inserter(settings.flags));
       } else if (key == "compileCommands") {
         const fs::path path = resolve(text_of(key, value));
-        settings.compile_commands = path.extension() == ".json" ? path : path / compile_commands_name;
+        settings.compile_commands =
+            (path.extension() == ".json" ? path : path / compile_commands_name).generic_string();
       } else if (key == "gpu") {
         settings.gpu = checked([name = text_of(key, value)] { return &gpu_named(name); });
       } else if (key == "launches") {
@@ -146,9 +148,9 @@ class ProjectReader {
 
   // A buffer may be filled from a file: "f32x=@input.bin".
   void resolve_files(std::string& argument) const {
-    const std::string start = "=@" + folder_.string() + '/';
+    const std::string start = "=@" + folder_.generic_string() + '/';
     for (size_t at = 0; (at = argument.find("=@", at)) != std::string::npos;) {
-      const bool is_relative = argument[at + 2] != '/';
+      const bool is_relative = !is_absolute_path(std::string_view(argument).substr(at + 2));
       if (is_relative) argument.replace(at, 2, start);
       at += is_relative ? start.size() : 2;
     }
@@ -181,7 +183,7 @@ std::vector<std::string> project_file_places(const std::string& source_path) {
   std::vector<std::string> places;
   for (fs::path folder = absolute_path(source_path); folder.has_relative_path();) {
     folder = folder.parent_path();
-    if (file_exists(places.emplace_back(folder / project_file_name))) break;
+    if (file_exists(places.emplace_back((folder / project_file_name).generic_string()))) break;
   }
   return places;
 }

@@ -10,6 +10,7 @@
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
 #include "core/cubin/lift.hpp"
 #include "server/host/binary_extract.hpp"
@@ -49,7 +50,7 @@ std::string compile(const Query& query, const std::string& path, std::optional<A
 // `compiled` takes the bytes of a file that has to be compiled.
 BinaryFile open_binary(const Query& query, const std::string& path, std::optional<Arch> arch, bool reuse_last,
                        std::string& compiled) {
-  if (!path.starts_with('/') || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
+  if (!is_absolute_path(path) || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
   if (!is_compiler_input(path)) return BinaryFile(path);
   compiled = compile(query, path, arch, reuse_last);
   return {path, compiled};
@@ -146,7 +147,7 @@ Provenance provenance(const Document& document) {
     const std::string_view line = trim(take_until(text, '\n'));
     const auto path_after = [&](std::string_view heading) {
       const std::string path(trim(line.substr(heading.size())));
-      return path.starts_with('/') || !document.path().empty() ? resolve_path(document, path) : "";
+      return is_absolute_path(path) || !document.path().empty() ? resolve_path(document, path) : "";
     };
     if (line.starts_with(extracted_from)) found.binary = path_after(extracted_from);
     if (line.starts_with(compiled_from)) found.compiled = path_after(compiled_from);

@@ -8,6 +8,7 @@
 
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/source_text.hpp"
 #include "server/host/insert_source.hpp"
@@ -15,6 +16,7 @@
 #include "server/host/process.hpp"
 #include "server/host/profile_file.hpp"
 #include "server/host/project.hpp"
+#include "server/host/system.hpp"
 #include "server/ide/compilation.hpp"
 #include "server/ide/profile_hints.hpp"
 #include "server/ide/query_piece.hpp"
@@ -131,13 +133,13 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
   const TemporaryFolder folder;
   const std::string source = folder.path(fs::path(file_name(job.root())).replace_extension(".sass").string());
   write_file(source, source_text(assembly.program));
-  std::vector<std::string> command{fs::read_symlink("/proc/self/exe"), "run", source};
+  std::vector<std::string> command{own_program(), "run", source};
   if (arguments.force) command.emplace_back("--force");
   if (!arguments.kernel.empty()) command.push_back("--kernel=" + arguments.kernel);
   command.insert(command.end(), arguments.launch.begin(), arguments.launch.end());
   query.throw_if_cancelled();
-  const ProcessResult result =
-      run_process(command, {.folder = fs::path(job.root().path()).parent_path(), .stop = query.stop});
+  const ProcessResult result = run_process(
+      command, {.folder = fs::path(job.root().path()).parent_path().generic_string(), .stop = query.stop});
   std::string text(trim(result.output + result.errors));
   // The user never sees the temporary folder, and the editor says whose message it is.
   boost::erase_all(text, source.substr(0, source.size() - fs::path(source).filename().string().size()));
@@ -148,7 +150,7 @@ CommandResult run_document(const Query& query, const CommandArguments& arguments
 CommandResult compile_file(const Query& query, const std::string& path, const std::string& arch) {
   if (!is_compiler_input(path))
     throw Error("only a .cu or .ptx file can be compiled, and not '" + path + "'");
-  if (!path.starts_with('/') || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
+  if (!is_absolute_path(path) || !file_exists(path)) throw Error("'" + path + "' is no file on disk");
   if (!query.snapshot.trusted)
     return {.message = "This folder is not trusted, so warpsmith runs no compiler.", .needs = "trust"};
   std::optional<Arch> chosen;
@@ -177,7 +179,7 @@ CommandResult load_profile(const Query& query, const std::string& path, const st
                            const std::string& arch) {
   if (profile.empty())
     return {.ok = true, .message = "No profile is shown.", .profile = std::shared_ptr<const LoadedProfile>()};
-  const std::string file = fs::path(path).parent_path() / profile;
+  const std::string file = (fs::path(path).parent_path() / profile).generic_string();
   if (!file_exists(file)) throw Error("there is no file " + file);
   if (!query.snapshot.trusted && is_ncu_report(file, MappedFile(file).bytes()))
     return {.message = "This folder is not trusted, so warpsmith does not run ncu.", .needs = "trust"};

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "core/base/strings.hpp"
 #include "core/base/utf8.hpp"
 #include "core/checks/checks.hpp"
@@ -25,7 +28,7 @@ constexpr size_t max_compiler_errors = 100;
 // How far above a kernel's name its `__global__` may stand.
 constexpr uint32_t max_heading_lines = 4;
 
-std::string base_name(const std::string& path) { return fs::path(path).filename(); }
+std::string base_name(const std::string& path) { return std::string(name_part(path)); }
 
 // Null if there is no such file.
 DocumentPtr add_text(CompiledTexts& texts, const std::string& path) {
@@ -66,7 +69,8 @@ class CodeReader {
     PlaceResolver resolver(path_, [&](const std::string& name) {
       if (name == path_) return own->paths[name] = name;
       const fs::path folder = fs::path(path_).parent_path();
-      return own->paths[name] = (folder / source_file_path(cubin_, index, name)).lexically_normal();
+      return own->paths[name] =
+                 (folder / source_file_path(cubin_, index, name)).lexically_normal().generic_string();
     });
     own->runs = place_runs(own->kernel);
     for (PlaceRun& run : own->runs) {
@@ -205,8 +209,8 @@ class CodeReader {
 void add_failure(Compilation& compilation, const std::string& failure) {
   compilation.failure = failure;
   for (CompilerMessage& error : compiler_errors(failure)) {
-    const std::string path = fs::path(error.path).lexically_normal();
-    if (compilation.errors.size() == max_compiler_errors || !path.starts_with('/') ||
+    const std::string path = fs::path(error.path).lexically_normal().generic_string();
+    if (compilation.errors.size() == max_compiler_errors || !is_absolute_path(path) ||
         is_system_header(path) || !add_text(compilation.failed_sources, path))
       continue;
     compilation.errors.push_back(
@@ -248,7 +252,7 @@ CompileSettings settings_for(const Snapshot& snapshot, const std::string& path, 
 }
 
 Compilation compile_source(const Query& query, const std::string& path, std::optional<Arch> arch) {
-  Compilation compilation{.path = path, .arch = arch, .started = fs::file_time_type::clock::now()};
+  Compilation compilation{.path = path, .arch = arch, .started = std::chrono::system_clock::now()};
   compilation.paths = project_file_places(path);
   compilation.paths.push_back(path);
   try {

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include <filesystem>
+#include <chrono>
 
 #include "core/base/diagnostic.hpp"
 #include "server/host/compile_settings.hpp"
@@ -53,7 +53,7 @@ struct CompiledCode {
 struct Compilation {
   std::string path;
   std::optional<Arch> arch;  // the user's choice for this file, if any
-  std::filesystem::file_time_type started;
+  std::chrono::system_clock::time_point started;
   // After a failure, that of the last compilation that succeeded, or null.
   std::shared_ptr<const CompiledCode> code;
   std::string failure;

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/base/path_text.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/files.hpp"
 
@@ -44,7 +45,7 @@ std::vector<FileLine> PlaceResolver::places(const PlaceRun& run) {
       file.path = path_of_(name);
       file.is_own = file.path == compiled_ || (file_exists(file.path) && !is_system_header(file.path));
     }
-    if (line != 0 && file.path.starts_with('/')) (file.is_own ? own : others).push_back({file.path, line});
+    if (line != 0 && is_absolute_path(file.path)) (file.is_own ? own : others).push_back({file.path, line});
   }
   own.insert(own.end(), others.begin(), others.end());
   own.erase(std::ranges::unique(own).begin(), own.end());

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "server/host/binary_insert.hpp"
+#include "server/host/files.hpp"
 #include "server/host/project.hpp"
 #include "server/ide/binaries.hpp"
 #include "server/ide/memory.hpp"
@@ -20,28 +22,29 @@ constexpr size_t max_searched_bytes = size_t{1} << 20;
 constexpr size_t max_searched_entries = 100'000;
 constexpr size_t max_followed_includes = 256;
 
-fs::path real_path(const std::string& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(path, ignored);
-}
-
 bool is_inside(const fs::path& path, const fs::path& folder) {
   const fs::path relative = path.lexically_relative(folder);
   return !relative.empty() && *relative.begin() != "..";
 }
 
-bool may_read(const Snapshot& snapshot, const std::string& path, const fs::path& source_folder) {
+bool may_read(const Snapshot& snapshot, const std::string& path, const std::string& source_folder) {
   return snapshot.trusted || in_workspace(snapshot, path) ||
          (snapshot.folders.empty() && !source_folder.empty() &&
           is_inside(real_path(path), real_path(source_folder)));
 }
 
 DocumentPtr open_document(const Snapshot& snapshot, const std::string& path) {
-  const fs::path wanted = real_path(path);
+  const std::string wanted = real_path(path);
   for (const auto& [uri, open] : snapshot.documents) {
     if (!open.document->path().empty() && real_path(open.document->path()) == wanted) return open.document;
   }
   return nullptr;
+}
+
+std::string folder_of(const std::string& path) { return fs::path(path).parent_path().generic_string(); }
+
+std::string joined(const fs::path& folder, const fs::path& path) {
+  return (folder / path).lexically_normal().generic_string();
 }
 
 bool is_source_name(const fs::path& path) {
@@ -58,7 +61,7 @@ std::vector<std::string> sources_in(const fs::path& folder) {
   std::vector<std::string> paths;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
-    if (is_searchable(*entry)) paths.push_back(entry->path());
+    if (is_searchable(*entry)) paths.push_back(entry->path().generic_string());
   }
   std::ranges::sort(paths);
   return paths;
@@ -74,22 +77,23 @@ std::vector<std::string> names_included_by(const std::string& path) {
 }
 
 // Whether the file includes one of that name, itself or through others of any name.
-bool leads_to(const Snapshot& snapshot, const fs::path& top, const fs::path& name) {
-  std::vector<fs::path> files{top};
+bool leads_to(const Snapshot& snapshot, const std::string& top, const fs::path& name) {
+  const std::string top_folder = folder_of(top);
+  std::vector<std::string> files{top};
   for (size_t next = 0; next < files.size() && next < max_followed_includes; ++next) {
-    const fs::path file = files[next];
+    const std::string file = files[next];
     // This runs for each source of a folder at each keystroke, so it resolves no links.
     DocumentPtr open;
     for (const auto& [uri, own] : snapshot.documents) {
-      if (own.document->path() == file.native()) open = own.document;
+      if (own.document->path() == file) open = own.document;
     }
     for (const fs::path included :
          open ? open->included_names()
               : snapshot.memory->included_names.get(file, [&] { return names_included_by(file); })) {
       if (included.filename() == name) return true;
-      for (const fs::path& place : {top.parent_path() / included.filename(), file.parent_path() / included}) {
-        const fs::path path = place.lexically_normal();
-        if (std::ranges::count(files, path) == 0 && may_read(snapshot, path, top.parent_path()))
+      for (const std::string& path :
+           {joined(top_folder, included.filename()), joined(folder_of(file), included)}) {
+        if (std::ranges::count(files, path) == 0 && may_read(snapshot, path, top_folder))
           files.push_back(path);
       }
     }
@@ -98,21 +102,21 @@ bool leads_to(const Snapshot& snapshot, const fs::path& top, const fs::path& nam
 }
 
 DocumentPtr find_parent(const Snapshot& snapshot, const Document& child) {
-  const std::string name = fs::path(child.path()).filename();
+  const fs::path name = fs::path(child.path()).filename();
   // Many folders may have a file of that name, so the nearest parent is the likeliest.
-  std::vector<fs::path> folders{fs::path(child.path()).parent_path()};
-  while (folders.back().has_relative_path() && in_workspace(snapshot, folders.back().parent_path())) {
-    folders.push_back(folders.back().parent_path());
+  std::vector<std::string> folders{folder_of(child.path())};
+  while (fs::path(folders.back()).has_relative_path() && in_workspace(snapshot, folder_of(folders.back()))) {
+    folders.push_back(folder_of(folders.back()));
   }
   DocumentPtr parent;
   for (const auto& [uri, open] : snapshot.documents) {
     if (open.document->path().empty() || !leads_to(snapshot, open.document->path(), name)) continue;
-    if (!parent || fs::path(open.document->path()).parent_path() == folders[0]) parent = open.document;
+    if (!parent || folder_of(open.document->path()) == folders[0]) parent = open.document;
   }
   if (parent) return parent;
 
   Memory& memory = *snapshot.memory;
-  for (const fs::path& folder : folders) {
+  for (const std::string& folder : folders) {
     for (const std::string& path : memory.sources_in_folder.get(folder, [&] { return sources_in(folder); })) {
       if (leads_to(snapshot, path, name) && !open_document(snapshot, path))
         return load_document(snapshot, path);
@@ -125,21 +129,21 @@ DocumentPtr find_parent(const Snapshot& snapshot, const Document& child) {
 // where the source's folder takes its place, and the workspace comes only after all that lies beside a file.
 std::string place_of_include(const Snapshot& snapshot, const fs::path& path,
                              const std::vector<DocumentPtr>& read) {
-  if (path.is_absolute()) return path;
+  if (path.has_root_directory()) return path.generic_string();
   const auto exists = [&](const fs::path& place) {
-    return file_exists(place) || open_document(snapshot, place);
+    return file_exists(place.string()) || open_document(snapshot, place.string());
   };
   const fs::path folder = fs::path(read[0]->path()).parent_path();
-  const fs::path beside = (folder / path).lexically_normal();
+  std::string beside = joined(folder, path);
   const auto has_it = [&](const DocumentPtr& file) {
     return exists(fs::path(file->path()).parent_path() / path);
   };
   if (!folder.empty() && (exists(folder / path.filename()) || std::ranges::any_of(read, has_it)))
     return beside;
   for (const fs::path root : snapshot.folders) {
-    if (exists(root / path)) return (root / path).lexically_normal();
+    if (exists(root / path)) return joined(root, path);
   }
-  return folder.empty() || exists(path) ? fs::absolute(path) : beside;
+  return folder.empty() || exists(path) ? fs::absolute(path).generic_string() : beside;
 }
 
 void refuse_if_stale(const Snapshot& snapshot, const Document& document) {
@@ -168,9 +172,11 @@ std::shared_ptr<Memory> make_memory(RunPerl run_perl) {
 }
 
 std::string file_stamp(const std::string& path) {
-  std::error_code error;
-  const auto time = fs::last_write_time(path, error).time_since_epoch().count();
-  return error ? "" : std::to_string(time) + ' ' + std::to_string(fs::file_size(path, error));
+  const auto time = write_time(path);
+  if (!time) return "";
+  std::error_code ignored;
+  return std::to_string(time->time_since_epoch().count()) + ' ' +
+         std::to_string(fs::file_size(path, ignored));
 }
 
 std::string workspace_folder(const Snapshot& snapshot, const std::string& path) {
@@ -187,10 +193,10 @@ DocumentPtr load_document(const Snapshot& snapshot, const std::string& path) {
 
 DocumentPtr read_document(const std::string& path) {
   if (!file_exists(path)) return nullptr;
-  std::string text = read_file(fs::absolute(path));
+  std::string text = read_file(fs::absolute(path).string());
   // Editors leave the byte-order mark out of a buffer, and so out of its columns.
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return std::make_shared<const Document>(uri_of_path(fs::absolute(path).lexically_normal().string()),
+  return std::make_shared<const Document>(uri_of_path(fs::absolute(path).lexically_normal().generic_string()),
                                           Document::on_disk, std::move(text));
 }
 
@@ -204,7 +210,9 @@ std::vector<std::string> closed_sources(const Query& query) {
          !error && entry != end && ++seen < max_searched_entries; entry.increment(error)) {
       query.throw_if_cancelled();
       if (entry->path().filename().string().starts_with('.')) entry.disable_recursion_pending();
-      if (is_searchable(*entry) && !open_document(query.snapshot, entry->path())) paths.insert(entry->path());
+      if (!is_searchable(*entry)) continue;
+      if (std::string path = entry->path().generic_string(); !open_document(query.snapshot, path))
+        paths.insert(std::move(path));
     }
   }
   return {paths.begin(), paths.end()};
@@ -237,9 +245,9 @@ bool same_file(const std::string& a, const std::string& b) {
 }
 
 std::string resolve_path(const Document& document, const std::string& path) {
-  if (path.empty() || path.starts_with('/')) return path;
+  if (path.empty() || is_absolute_path(path)) return path;
   if (document.path().empty()) throw Error("'" + path + "' is relative, but this buffer has no folder");
-  return (fs::path(document.path()).parent_path() / path).lexically_normal();
+  return joined(folder_of(document.path()), path);
 }
 
 DocumentPtr find_root(const Snapshot& snapshot, const DocumentPtr& document) {
@@ -268,7 +276,7 @@ std::vector<DocumentPtr> possible_includers(const Query& query, const Document& 
 }
 
 std::string identity(const Document& document) {
-  return document.path().empty() ? document.uri() : real_path(document.path()).string();
+  return document.path().empty() ? document.uri() : real_path(document.path());
 }
 
 Snapshot with_documents(Snapshot snapshot, const std::vector<DocumentPtr>& documents) {
@@ -314,13 +322,14 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
 Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, const Setup& setup,
                          bool with_perl) {
   Expanded expanded{.files = {root}, .paths = {root->path()}};
-  const fs::path folder = fs::path(root->path()).parent_path();
+  const std::string folder = folder_of(root->path());
   std::map<std::string, DocumentPtr> read;
   std::vector<DocumentPtr> includers{root};
   const auto read_include = [&](const std::string& written) -> std::optional<std::string> {
     const std::string path = place_of_include(snapshot, written, includers);
     const DocumentPtr document = open_document(snapshot, path);
-    expanded.paths.push_back(document ? document->path() : fs::path(path).lexically_normal().string());
+    expanded.paths.push_back(document ? document->path()
+                                      : fs::path(path).lexically_normal().generic_string());
     if (!document && !file_exists(path)) return std::nullopt;
     if (!may_read(snapshot, path, folder)) {
       expanded.held_back = true;

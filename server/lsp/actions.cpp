@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "core/base/error.hpp"
+#include "core/base/path_text.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/files.hpp"
 #include "server/ide/code_actions.hpp"
@@ -79,7 +80,7 @@ ide::DocumentPtr source_of(const Request& request, const Json& given) {
     throw Error("this command names no file; choose Assemble or Insert among the file's code actions");
   }
   const std::string path = path_at(given, "/uri");
-  ide::DocumentPtr closed = path.starts_with('/') ? ide::load_document(snapshot, path) : nullptr;
+  ide::DocumentPtr closed = is_absolute_path(path) ? ide::load_document(snapshot, path) : nullptr;
   if (!closed) throw Error("there is no file " + path);
   return closed;
 }
@@ -97,7 +98,7 @@ ide::CommandResult on_document(const Request& request, const Json& given) {
 }
 
 std::string source_path(const Json& given) {
-  return std::filesystem::path(path_at(given, "/uri")).lexically_normal();
+  return std::filesystem::path(path_at(given, "/uri")).lexically_normal().generic_string();
 }
 
 ide::CommandResult compile(const Request& request, const Json& given) {
@@ -141,12 +142,12 @@ Json code_actions(const Request& request) {
   const std::shared_ptr<const ide::Plan> plan = ide::plan_for(query(request));
   if (!plan->foreign) {
     // Such a client cannot ask for the binary, so the one that is named like the source is proposed.
-    const std::filesystem::path beside =
-        std::filesystem::path(plan->root->path()).replace_extension(".cubin");
+    const std::string beside =
+        std::filesystem::path(plan->root->path()).replace_extension(".cubin").generic_string();
     const bool proposes = plan->setup.cubin.empty() && !plan->root->path().empty() && file_exists(beside);
-    const std::string name = (proposes ? beside : std::filesystem::path(plan->setup.cubin)).filename();
+    const std::string name(name_part(proposes ? beside : plan->setup.cubin));
     actions.add_command("Insert into " + (name.empty() ? "a binary" : name), "insert",
-                        proposes ? object({{"cubin", beside.string()}}) : Json::object());
+                        proposes ? object({{"cubin", beside}}) : Json::object());
     actions.add_command("Assemble into a new cubin", "assemble");
   }
   return std::move(actions.items);

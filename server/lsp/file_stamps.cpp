@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/host/files.hpp"
 #include "server/ide/memory.hpp"
 
 namespace warpsmith::lsp {
@@ -9,9 +10,8 @@ namespace warpsmith::lsp {
 void FileStamps::add(const std::vector<std::string>& paths, Time since) {
   for (const std::string& path : paths) {
     if (stamps_.contains(path)) continue;
-    std::error_code missing;
     // A file that was written meanwhile may have been read before that, so it counts as changed.
-    const bool is_newer = std::filesystem::last_write_time(path, missing) > since && !missing;
+    const bool is_newer = write_time(path) > since;
     stamps_[path] = is_newer ? "" : ide::file_stamp(path);
   }
 }

@@ -1,7 +1,7 @@
 // Notices that files have changed, appeared or gone.
 #pragma once
 
-#include <filesystem>
+#include <chrono>
 #include <map>
 #include <set>
 #include <string>
@@ -11,7 +11,7 @@ namespace warpsmith::lsp {
 
 class FileStamps {
  public:
-  using Time = std::filesystem::file_time_type;
+  using Time = std::chrono::system_clock::time_point;
   static Time now() { return Time::clock::now(); }
 
   // Starts to follow files that were read at some time after `since`.

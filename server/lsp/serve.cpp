@@ -3,15 +3,12 @@
 #include <array>
 #include <chrono>
 #include <cstdlib>
-#include <deque>
 #include <utility>
 // Asio 1.74 needs <utility> first.
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <boost/asio/write.hpp>
 
 #include "server/host/process.hpp"
 #include "server/host/streams.hpp"
@@ -43,12 +40,8 @@ class StdioTransport final : public lsp::WorkQueue {
     watch_client();
     while (!server_.exit_status()) owner_.run_one();
     const auto deadline = std::chrono::steady_clock::now() + time_to_finish;
-    while ((server_.has_open_requests() || !unsent_.empty()) && owner_.run_one_until(deadline) != 0) {
+    while ((server_.has_open_requests() || unsent_ != 0) && owner_.run_one_until(deadline) != 0) {
     }
-    // The flag belongs to the open file, which a shell may share with us.
-    error_code ignored;
-    std::ignore = input_.native_non_blocking(false, ignored);
-    std::ignore = output_.native_non_blocking(false, ignored);
     return *server_.exit_status();
   }
 
@@ -61,24 +54,26 @@ class StdioTransport final : public lsp::WorkQueue {
     return lane == Lane::analysis ? analyses_ : commands_;
   }
 
+  // Each stream has a thread, because Windows cannot wait for the pipes that an editor gives us.
   void read() {
-    input_.async_read_some(asio::buffer(buffer_), [this](error_code error, size_t size) {
-      for (lsp::Frame& frame : reader_.feed({buffer_.data(), size})) server_.receive(std::move(frame));
-      if (error) server_.disconnect();
-      if (!server_.exit_status()) read();
+    asio::post(reading_, [this] {
+      const size_t size = read_stream(streams_.input, buffer_);
+      asio::post(owner_, [this, size] {
+        for (lsp::Frame& frame : reader_.feed({buffer_.data(), size})) server_.receive(std::move(frame));
+        if (size == 0) server_.disconnect();
+        if (!server_.exit_status()) read();
+      });
     });
   }
 
   void send(const std::string& body) {
-    unsent_.push_back(lsp::framed(body));
-    if (unsent_.size() == 1) write();
-  }
-
-  void write() {
-    asio::async_write(output_, asio::buffer(unsent_.front()), [this](error_code error, size_t) {
-      unsent_.pop_front();
-      if (error) server_.disconnect();
-      if (!unsent_.empty()) write();
+    ++unsent_;
+    asio::post(writing_, [this, bytes = lsp::framed(body)] {
+      const bool sent = write_stream(streams_.output, bytes);
+      asio::post(owner_, [this, sent] {
+        --unsent_;
+        if (!sent) server_.disconnect();
+      });
     });
   }
 
@@ -98,15 +93,15 @@ class StdioTransport final : public lsp::WorkQueue {
 
   PrivateStreams streams_ = take_standard_streams();
   asio::io_context owner_;
-  asio::posix::stream_descriptor input_{owner_, streams_.input};
-  asio::posix::stream_descriptor output_{owner_, streams_.output};
   asio::steady_timer client_timer_{owner_};
   int named_client_;  // by the command line
   bool client_running_ = false;
   std::array<char, size_t{1} << 16> buffer_{};
   lsp::FrameReader reader_;
-  std::deque<std::string> unsent_;
+  size_t unsent_ = 0;
   lsp::Server server_;
+  asio::thread_pool reading_{1};
+  asio::thread_pool writing_{1};
   asio::thread_pool interactive_{1};
   asio::thread_pool requests_{3};
   asio::thread_pool background_{2};

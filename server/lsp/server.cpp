@@ -88,7 +88,9 @@ class Server::Session {
   Session(WorkQueue& queue, std::function<void(const std::string&)> send, bool trusted)
       : queue_(queue), send_(std::move(send)), trusted_by_option_(trusted) {
     state_.trusted = trusted;
-    state_.memory = ide::make_memory(remembering_perl());
+    // It is called only for a trusted folder.
+    const auto run_trusted = [](const PerlRequest& request) { return run_perl(request, {.trusted = true}); };
+    state_.memory = ide::make_memory(remembering_perl(run_trusted));
   }
 
   void receive(Frame frame) {

@@ -156,7 +156,7 @@ TEST_CASE("random commands change no file that they were not asked to write") {
                           : in_place && !other_languages.contains(input) ? input
                                                                          : "";
     if (command == "assemble") {
-      const std::string cubin = std::filesystem::path(input).replace_extension(".cubin");
+      const std::string cubin = std::filesystem::path(input).replace_extension(".cubin").string();
       if (cubin == "own.cubin" || !start.contains(cubin)) allowed = cubin;
     }
     if (kind <= 6 && random() % 2 == 0) {

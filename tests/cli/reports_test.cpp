@@ -1,5 +1,4 @@
 // `report`, `check` and `diff` on compiled kernels, as a CI job would run them.
-#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -31,14 +30,9 @@ struct Project : Scratch {
     return kernels[0];
   }
 
-  // The script's arguments go to the file `arguments`.
-  void put_program(const std::string& name, const std::string& script) const {
-    put(name, "#!/bin/sh\necho \"$@\" >" + path() + "/arguments\n" + script + "\n");
-    std::filesystem::permissions(path() + '/' + name, std::filesystem::perms::owner_all);
-  }
   // Options for a compiler that always makes that cubin.
   Words compiler(const std::string& cubin = "slow.cubin") const {
-    put_program("compiler", "cp " + cubin + " \"$2\"");
+    put_stand_in(path() + "/compiler", "make", cubin);
     return {"--compiler", "./compiler"};
   }
   // A cubin with only that kernel of slow.cubin.
@@ -202,10 +196,10 @@ TEST_CASE_FIXTURE(Project, "an .ncu-rep goes through ncu") {
                        {.environment = Words{"PATH=" + path(), "CUDA_HOME=" + path()}, .folder = path()});
   };
   CHECK(contains(report().errors, "ncu, which was not found"));
-  put_program("ncu", "/bin/cat transpose.csv");
+  put_stand_in(path() + "/ncu", "show", "transpose.csv");
   CHECK(contains(report().output, "measured: "));
   CHECK(contains(get("arguments"), "/run.ncu-rep --page source --print-source sass --csv"));
-  put_program("ncu", "echo '==ERROR== bad report'; exit 1");
+  put_stand_in(path() + "/ncu", "refuse", "==ERROR== bad report");
   CHECK(contains(report().errors, "run.ncu-rep: ncu failed:\n==ERROR== bad report"));
 }
 

@@ -7,15 +7,16 @@ namespace warpsmith::test {
 std::map<std::string, std::string> Scratch::files() const {
   std::map<std::string, std::string> all;
   for (const auto& entry : std::filesystem::directory_iterator(path()))
-    all[entry.path().filename()] = entry.is_regular_file() ? read_file(entry.path()) : "";
+    all[entry.path().filename().string()] = entry.is_regular_file() ? read_file(entry.path().string()) : "";
   return all;
 }
 
 ProcessResult Scratch::run(Words arguments) const {
-  const std::filesystem::path program = program_path();
+  const auto [program, library] = program_with_mock_gpu();
   arguments.insert(arguments.begin(), program);
-  const Words environment = {"PATH=/usr/bin:/bin",
-                             "LD_LIBRARY_PATH=" + (program.parent_path() / "mock_cuda").string()};
+  Words environment = {library, "PATH=/usr/bin:/bin"};
+  if (const char* trust = std::getenv("WARPSMITH_TRUST_PERL"))
+    environment.push_back(std::string("WARPSMITH_TRUST_PERL=") + trust);
   ProcessOptions options;
   options.time_limit_ms = 60'000;
   options.environment = environment;

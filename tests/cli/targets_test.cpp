@@ -216,6 +216,26 @@ TEST_CASE("a program's copies of what went into the device linker are not its cu
   CHECK(!contains(here.succeeds({"extract", "app", "--image", "2"}), "FMUL"));
 }
 
+TEST_CASE("kernels are found and replaced in the programs, objects and libraries of Windows") {
+  const Scratch here;
+  for (const std::string name : {"linked.exe", "linked.dll", "linked.obj", "big.obj", "linked.lib"}) {
+    INFO(name);
+    const std::string old = fixture("windows/" + name);
+    here.put("app", old);
+    const std::string listed = here.succeeds({"list", "app"});
+    CHECK(contains(listed, "image 1: sm_90 cubin"));
+    CHECK(contains(listed, "input of the device linker") == (name.ends_with("exe") || name.ends_with("dll")));
+    const std::string text = here.succeeds({"extract", "app", "--image", "1"});
+    here.put("k.sass", replaced(text, "FADD", "FMUL"));
+    here.succeeds({"insert", "k.sass", "app"});
+    CHECK(here.get("app").size() == old.size());
+    CHECK(contains(here.succeeds({"extract", "app", "--image", "1"}), "FMUL"));
+    here.put("app", old.substr(0, old.size() / 2));
+    here.refuses({"list", "app"}, "app: ");
+  }
+  CHECK(!is_binary("MZ: // a label" + std::string(200, ' ')));
+}
+
 TEST_CASE("diff sees constants, relocations and bounds, and looks past made-up names") {
   const Scratch here;
   const auto changes = [&](const std::string& before, const std::string& after) {

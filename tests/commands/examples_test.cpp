@@ -15,9 +15,9 @@ TEST_CASE("every example checks and assembles") {
   int examples = 0;
   for (const auto& entry : std::filesystem::directory_iterator(test::source_path("docs/examples"))) {
     if (entry.path().extension() != ".sass") continue;
-    const ProcessResult checked = test::run_warpsmith({"check", entry.path()});
+    const ProcessResult checked = test::run_warpsmith({"check", entry.path().string()});
     const ProcessResult assembled =
-        test::run_warpsmith({"assemble", entry.path(), "-o", folder.path("out.cubin")});
+        test::run_warpsmith({"assemble", entry.path().string(), "-o", folder.path("out.cubin")});
     INFO(entry.path().string(), checked.errors, assembled.errors);
     CHECK(checked.succeeded());
     REQUIRE(assembled.succeeded());

@@ -1,8 +1,6 @@
 // What an edit changes beside the code, what is refused, and binaries that hold cubins.
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <random>
 
 #include "core/base/demangle.hpp"
@@ -329,19 +327,32 @@ TEST_CASE("list shows kernels, and extract needs a compiler only for sources") {
   CHECK(contains(missing.errors, "needs /nonexistent/nvcc, which was not found"));
 }
 
-TEST_CASE("a file is replaced whole, with its permissions and links") {
+TEST_CASE("a file is replaced whole or not at all, also while it is read") {
+  const TemporaryFolder folder;
+  const std::string path = folder.path("a fïle 核");
+  const std::string old("old\r\n\x1a\n\0", 8);
+  write_file(path, old);
+  OutputFile(path).write("abandoned");
+  const MappedFile before(path);
+  write_file(path, "new");
+  CHECK((before.bytes() == old));
+  CHECK(read_file(path) == "new");
+  std::vector<std::filesystem::path> left;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) left.push_back(entry.path());
+  CHECK((left == std::vector<std::filesystem::path>{path}));
+}
+
+TEST_CASE("a file keeps its permissions and links, and a device is no file") {
+  namespace fs = std::filesystem;
   const TemporaryFolder folder;
   const std::string path = folder.path("a file");
   write_file(path, "old");
-  chmod(path.c_str(), 0750);
-  REQUIRE(symlink("a file", folder.path("link").c_str()) == 0);
-  OutputFile(path).write("abandoned");
-  CHECK(read_file(path) == "old");
+  const fs::perms allowed = fs::perms::owner_all | fs::perms::group_read | fs::perms::group_exec;
+  fs::permissions(path, allowed);
+  fs::create_symlink("a file", folder.path("link"));
   write_file(folder.path("link"), "new");
-  struct stat status{};
-  stat(path.c_str(), &status);
   CHECK(read_file(path) == "new");
-  CHECK((status.st_mode & 0777) == 0750);
+  CHECK((fs::status(path).permissions() == allowed));
   CHECK(contains(error_of([] { write_file("/dev/full", "x"); }), "No space left"));
   CHECK(contains(error_of([] { read_file("/dev/zero", 1 << 20); }), "limit of 1 MiB"));
 }

@@ -24,7 +24,8 @@ constexpr size_t nowhere = std::string_view::npos;
 std::map<std::string, std::string> read_pages() {
   std::map<std::string, std::string> pages;
   for (const auto& entry : std::filesystem::directory_iterator(test::source_path("docs/diagnostics"))) {
-    if (entry.path().stem() != "README") pages[entry.path().stem()] = read_file(entry.path());
+    if (entry.path().stem() != "README")
+      pages[entry.path().stem().string()] = read_file(entry.path().string());
   }
   return pages;
 }
@@ -34,7 +35,7 @@ std::string read_product_code() {
   for (const char* folder : {"core", "server"}) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(test::source_path(folder))) {
       if (entry.path().extension() == ".cpp" || entry.path().extension() == ".hpp")
-        code += read_file(entry.path());
+        code += read_file(entry.path().string());
     }
   }
   return code;

@@ -33,7 +33,8 @@ const std::vector<Confined>& confined() {
   static const std::vector<Confined> rules = {
       {{"tree_sitter/"}, {"core/syntax/"}},
       {{"zstd", "lz4"}, {"core/container/"}},
-      {{"boost/asio"}, {"server/lsp/"}},
+      {{"boost/asio"}, {"server/lsp/", "server/host/windows/"}},
+      {{"boost/process", "windows.h"}, {"server/host/windows/"}},
       {{"CLI/"}, {"server/cli/"}},
       {{"nlohmann/"}, {"server/host/", "server/lsp/", "server/cli/"}},
       {{"filesystem", "fstream", "iostream", "cstdio", "chrono", "ctime"}, {"server/"}},

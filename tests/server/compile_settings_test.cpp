@@ -1,5 +1,6 @@
 // The flags, chip and launches that a project gives a .cu or .ptx file.
 #include "server/host/compile_settings.hpp"
+#include "tests/support/program.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -164,14 +165,13 @@ TEST_CASE("a kernel takes the launch that names it most exactly") {
 TEST_CASE("nvcc is found under CUDA_HOME") {
   const Project project;
   project.write("k.cu", "");
-  project.write("cuda/bin/nvcc", "#!/bin/sh\necho the toolkit was found; exit 1\n");
-  std::filesystem::permissions(project.folder.path("cuda/bin/nvcc"), std::filesystem::perms::owner_all);
+  put_stand_in(project.folder.path("cuda/bin/nvcc"), "refuse", "the toolkit was found");
   for (const std::string variable : {"CUDA_HOME=", "CUDA_PATH="}) {
     const std::vector<std::string> environment{"PATH=/missing", variable + project.folder.path("cuda")};
-    CHECK(contains(
-        run_process({program_path(), "extract", project.folder.path("k.cu")}, {.environment = environment})
-            .errors,
-        "the toolkit was found"));
+    CHECK(contains(run_process({program_path(), "extract", project.folder.path("k.cu")},
+                               {.environment = environment, .folder = project.folder.path()})
+                       .errors,
+                   "the toolkit was found"));
   }
 }
 

@@ -6,25 +6,20 @@
 #include <filesystem>
 
 #include "core/base/strings.hpp"
+#include "server/host/system.hpp"
 #include "tests/support/paths.hpp"
+#include "tests/support/program.hpp"
 
 namespace warpsmith::test {
 namespace {
 
-// The words MENDED and OOPS in a source choose the result.
-constexpr std::string_view compiler = R"sh(#!/bin/sh
-cd "$(dirname "$0")/.."
-echo "$@" >>runs
-for word; do
-  case $last in
-    -o) output=$word ;;
-    -MF) printf 'k.o : %s \\\n    %s\n' "$PWD/strided.cu" "$PWD/macros.h" >"$word" ;;
-  esac
-  last=$word
-done
-if grep -Hn OOPS "$PWD"/strided.cu* | sed -E 's/:([0-9]+):.*/(\1): error: expected a ";"/' | grep .; then exit 1; fi
-if grep -q MENDED strided.cu macros.h; then cp mended.cubin "$output"; else cp slow.cubin "$output"; fi
-)sh";
+void set_path(const std::string& folders) {
+#ifdef _WIN32
+  _putenv_s("PATH", folders.c_str());
+#else
+  setenv("PATH", folders.c_str(), 1);
+#endif
+}
 
 }  // namespace
 
@@ -32,16 +27,14 @@ CompilingClient::CompilingClient(const Greeting& greeting) : client_(greeting) {
   std::filesystem::copy(source_path("tests/fixtures/strided"), client_.path("."));
   client_.write("macros.h", "");
   client_.write("runs", "");
-  for (const char* name : {"bin/nvcc", "bin/ptxas"}) {
-    client_.write(name, compiler);
-    std::filesystem::permissions(client_.path(name), std::filesystem::perms::owner_all);
-  }
+  const std::string folder = std::filesystem::path(client_.path("runs")).parent_path().generic_string();
+  for (const char* name : {"bin/nvcc", "bin/ptxas"}) put_stand_in(client_.path(name), "strided", folder);
   const char* path = std::getenv("PATH");
   old_path_ = path != nullptr ? path : "/usr/bin:/bin";
-  setenv("PATH", (client_.path("bin:") + old_path_).c_str(), 1);
+  set_path(client_.path(on_windows ? "bin;" : "bin:") + old_path_);
 }
 
-CompilingClient::~CompilingClient() { setenv("PATH", old_path_.c_str(), 1); }
+CompilingClient::~CompilingClient() { set_path(old_path_); }
 
 void CompilingClient::show_sass(const std::string& name) {
   client_.open(name, read_file(client_.path(name)));

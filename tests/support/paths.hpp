@@ -9,7 +9,7 @@ namespace warpsmith::test {
 std::string source_path(const std::string& relative);
 // The content of that file.
 std::string read_source(const std::string& relative);
-// The absolute path of the built `warpsmith`.
-std::string program_path();
+// The absolute path of the built `warpsmith`, or of another program in its folder.
+std::string program_path(const std::string& name = "warpsmith");
 
 }  // namespace warpsmith::test

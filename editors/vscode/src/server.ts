@@ -134,7 +134,7 @@ export class Server {
   }
 
   private async program(): Promise<string> {
-    const bundled = this.context.asAbsolutePath('dist/warpsmith');
+    const bundled = this.context.asAbsolutePath(process.platform === 'win32' ? 'dist/warpsmith.exe' : 'dist/warpsmith');
     const program = settings().get<string>('server') || (existsSync(bundled) ? bundled : 'warpsmith');
     // The client library would only say that the connection closed.
     await promisify(execFile)(program, ['--version']).catch((failure: unknown) => {

@@ -1,8 +1,9 @@
 # Evaluates the snippets of a source file, with no way to do more than compute.
 #
 # Input and output are series of strings, each after its length in 4 bytes. In: the numbers of the prctl
-# call, a seccomp filter, the count of defines, their names and values, the snippets. Out, each after a
-# letter: R once confined, then V (value) or E (error) for each snippet, then N (name=value) for each variable
+# call, a seccomp filter (both empty where there is none), whether the source is trusted to run without it,
+# the count of defines, their names and values, the snippets. Out, each after a letter: R once ready or U if
+# it must stay unconfined, then V (value) or E (error) for each snippet, then N (name=value) for each variable
 # that holds a number, or with the value `true` for any other that is true.
 # On standard error, a zero byte ends what each snippet printed.
 use strict;
@@ -39,12 +40,12 @@ delete @allowed{qw(
 binmode STDIN;
 my $input = do { local $/; <STDIN> };
 $. = 0;    # or messages would name a line of the input
-my ($prctl, $filter, $define_count, @snippets) = unpack '(N/a)*', $input;
+my ($prctl, $filter, $trusted, $define_count, @snippets) = unpack '(N/a)*', $input;
 my %defines = splice @snippets, 0, 2 * $define_count;
 
 open my $replies, '>&', \*STDOUT or die "cannot answer: $!\n";
 open STDOUT, '>&', \*STDERR or die "cannot answer: $!\n";
-binmode $replies;
+binmode $_ for $replies, \*STDOUT, \*STDERR;
 for my $handle ($replies, \*STDOUT) { select $handle; $| = 1 }
 
 sub reply {
@@ -90,8 +91,10 @@ srand 1;    # the same source gives the same code
 
 my ($call, $no_new_privileges, $set_seccomp, $filter_mode) = map { 0 + $_ } split ' ', $prctl;
 my $program = pack 'S x![P] P', length($filter) / 8, $filter;
-syscall($call, $no_new_privileges, 1, 0, 0, 0) == 0 && syscall($call, $set_seccomp, $filter_mode, $program, 0, 0) == 0
-  or die "the kernel cannot confine it: $!\n";
+my $confined = $call
+  && syscall($call, $no_new_privileges, 1, 0, 0, 0) == 0
+  && syscall($call, $set_seccomp, $filter_mode, $program, 0, 0) == 0;
+if (!$confined && !$trusted) { reply U => ''; exit }
 Opcode::opmask_add(Opcode::opset(grep { !$allowed{$_} } Opcode::opset_to_ops(Opcode::full_opset())));
 reply R => '';
 

@@ -16,7 +16,9 @@ function M.options()
 end
 
 -- editors/neovim in a checkout, and a folder under PREFIX/share/nvim/site once installed.
-M.root = vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, 'S').source:sub(2)), ':p:h:h:h')
+M.root = vim.fs.normalize(vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, 'S').source:sub(2)), ':p:h:h:h'), {
+  expand_env = false,
+})
 
 --- Why the program does not run, in its own words or the system's. Neovim's client would leave that in its log.
 ---@param program string

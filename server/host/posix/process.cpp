@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -30,6 +29,7 @@ using Ending = ProcessResult::Ending;
 
 // How soon a child is ended once that is wanted.
 constexpr int stop_check_ms = 50;
+constexpr std::array ending_signals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 std::atomic<int> deferrals = 0;
 std::atomic<int> deferred_signal = 0;
@@ -46,7 +46,7 @@ void defer_signal(int number) {
 }
 
 void catch_ending_signals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
+  for (const int number : ending_signals) {
     struct sigaction action{};
     // One that is ignored, as under nohup, stays so.
     if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
@@ -93,42 +93,99 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-pid_t start(const std::vector<std::string>& arguments, const ProcessOptions& options, Channels& channels) {
-  const auto path = find_program(arguments.at(0));
-  if (!path) throw Error(fmt::format("cannot find the program '{}'", arguments[0]));
-  for (int stream = 0; stream < 3; ++stream) channels[stream].open(stream == STDIN_FILENO);
-  std::vector<char*> environment;
-  if (options.environment) environment = c_strings(*options.environment);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < 3; ++stream) {
-    posix_spawn_file_actions_adddup2(&actions, channels[stream].theirs, stream);
-  }
-  posix_spawn_file_actions_addclosefrom_np(&actions, 3);
-  if (!options.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  pid_t child = 0;
-  const int failure = posix_spawn(&child, path->c_str(), &actions, &attributes, c_strings(arguments).data(),
-                                  options.environment ? environment.data() : environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw Error(fmt::format("cannot run {}: {}", *path, std::strerror(failure)));
-  for (Channel& channel : channels) Channel::close_end(channel.theirs);
-  return child;
+void close_from(int first) {
+#ifdef __linux__
+  // Linux 5.9 brought close_range(), with this number on every processor. Older headers lack it.
+  constexpr int close_range_call = 436;
+  if (syscall(close_range_call, first, ~0U, 0) == 0) return;
+#endif
+  constexpr rlim_t most_tried = 65536;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  for (rlim_t descriptor = first; descriptor < std::min(limit.rlim_cur, most_tried); ++descriptor)
+    close(static_cast<int>(descriptor));
 }
 
-// These are in force before the child gets any input. The CPU limit ends it even if we are killed first.
-void set_limits(pid_t child, const ProcessOptions& options) {
-  const auto set = [child](auto resource, rlim_t value) {
+// The CPU limit ends the child even if we are killed first.
+void set_own_limits(const ProcessOptions& options) {
+  const auto set = [](auto resource, rlim_t value) {
     const rlimit limit{value, value};
-    prlimit(child, resource, &limit, nullptr);
+    setrlimit(resource, &limit);
   };
   set(RLIMIT_CORE, 0);
   set(RLIMIT_CPU, options.time_limit_ms / 1000 + 2);
   if (options.memory_limit != 0) set(RLIMIT_AS, options.memory_limit);
+}
+
+struct Start {
+  const char* path;
+  char* const* arguments;
+  char* const* environment;
+  const Channels& channels;
+  const ProcessOptions& options;
+  sigset_t signal_mask{};
+  volatile int failure = 0;  // the child's errno
+};
+
+// Runs in our memory, while the thread that made it waits. So it may only make system calls.
+[[noreturn]] void become_child(Start& start) {
+  setpgid(0, 0);
+  for (const int number : ending_signals) {
+    if (std::signal(number, SIG_DFL) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
+  }
+  for (int stream = 0; stream < 3; ++stream) {
+    dup2(start.channels[stream].theirs, stream);
+    fcntl(stream, F_SETFD, 0);
+  }
+  close_from(3);
+  set_own_limits(start.options);
+  sigprocmask(SIG_SETMASK, &start.signal_mask, nullptr);
+  if (start.options.folder.empty() || chdir(start.options.folder.c_str()) == 0)
+    execve(start.path, start.arguments, start.environment);
+  start.failure = errno;
+  _exit(127);
+}
+
+// The posix_spawn() of glibc 2.28 can neither change folder nor close all descriptors, and fork() would copy
+// the server's page tables at each keystroke.
+[[gnu::noinline]] pid_t spawn(Start& start) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &start.signal_mask);
+  // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions)
+  const pid_t child = vfork();
+  if (child == 0) become_child(start);
+  // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
+  if (child < 0) start.failure = errno;
+  pthread_sigmask(SIG_SETMASK, &start.signal_mask, nullptr);
+  return child;
+}
+
+int wait_for(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+pid_t start_child(const std::vector<std::string>& arguments, const ProcessOptions& options,
+                  Channels& channels) {
+  const auto path = find_program(arguments.at(0));
+  if (!path) throw Error(fmt::format("cannot find the program '{}'", arguments[0]));
+  for (int stream = 0; stream < 3; ++stream) channels[stream].open(stream == STDIN_FILENO);
+  const std::vector<char*> words = c_strings(arguments);
+  std::vector<char*> environment;
+  if (options.environment) environment = c_strings(*options.environment);
+
+  Start start{path->c_str(), words.data(), options.environment ? environment.data() : environ, channels,
+              options};
+  const pid_t child = spawn(start);
+  if (start.failure != 0) {
+    if (child > 0) wait_for(child);
+    throw Error(fmt::format("cannot run {}: {}", *path, std::strerror(start.failure)));
+  }
+  for (Channel& channel : channels) Channel::close_end(channel.theirs);
+  return child;
 }
 
 void feed(Channel& channel, std::string_view& input) {
@@ -228,16 +285,13 @@ std::vector<std::string> environment_with(const std::string& name, const std::st
 ProcessResult run_process(const std::vector<std::string>& arguments, const ProcessOptions& options) {
   const DeferredSignals deferred;
   Channels channels;
-  const pid_t child = start(arguments, options, channels);
-  set_limits(child, options);
+  const pid_t child = start_child(arguments, options, channels);
   ProcessResult result;
   result.ending = exchange(child, channels, options, result);
   Channel::close_end(channels[0].ours);
   if (result.ending != Ending::exited) kill(-child, SIGKILL);
 
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
+  const int status = wait_for(child);
   if (result.ending == Ending::exited && WIFSIGNALED(status)) result.ending = Ending::signalled;
   result.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   return result;

@@ -43,7 +43,10 @@ need_toolchain() {
       ;;
     *) fail "the platforms are ${platforms[*]}, not '$1'" ;;
   esac
-  [[ $1 != linux-* || $1 == "$own_platform" ]] || need_packages qemu-user-static
+  [[ $1 == linux-* ]] || return 0
+  # conda-forge's compilers would write their own folder into the program, as a place to seek libraries.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$tools/$1"/lib/gcc/*/*/specs
+  [[ $1 == "$own_platform" ]] || need_packages qemu-user-static
 }
 
 is_configured_for() {

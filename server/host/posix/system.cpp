@@ -1,0 +1,38 @@
+#include "server/host/system.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+namespace warpsmith {
+
+void prepare_process() {
+#ifdef __GLIBC__
+  // Most runs are short, and would spend a twentieth of their time handing back pages and faulting them in
+  // again.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+#endif
+}
+
+std::string own_program() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
+void* load_library(const char* name) { return dlopen(name, RTLD_NOW); }
+
+void* find_function(void* library, const char* name) { return dlsym(library, name); }
+
+std::optional<std::string> library_of(void* function) {
+  Dl_info found{};
+  if (dladdr(function, &found) == 0 || found.dli_fname == nullptr) return std::nullopt;
+  return found.dli_fname;
+}
+
+}  // namespace warpsmith

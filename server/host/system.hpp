@@ -1,0 +1,42 @@
+// What else differs between operating systems. posix/ and windows/ each define these, and their part of
+// files.hpp, process.hpp and streams.hpp. Everywhere, a path is UTF-8, and those that we make have forward
+// slashes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace warpsmith {
+
+#ifdef _WIN32
+constexpr bool on_windows = true;
+#else
+constexpr bool on_windows = false;
+#endif
+
+// The characters that keep a meaning between double quotes, in the shell that nvcc runs.
+constexpr std::string_view shell_specials = on_windows ? "%!\"" : "$`\\";
+
+// The first thing that main() does.
+void prepare_process();
+
+// The path of the running program.
+std::string own_program();
+
+// Null if the system has no library of that name. It is never sought in the working folder, and stays loaded.
+void* load_library(const char* name);
+// Null if the library lacks it.
+void* find_function(void* library, const char* name);
+// The path of the library that holds the function.
+std::optional<std::string> library_of(void* function);
+
+// What a child needs in order to confine itself, in the form that data/confined.pl takes.
+struct Confinement {
+  std::string calls;
+  std::string filter;
+};
+// Empty where we know no way.
+std::optional<Confinement> confinement();
+
+}  // namespace warpsmith
