@@ -90,10 +90,13 @@ class Functions(InScratchFolder):
         with elsewhere, self.assertRaisesRegex(warpsmith.Error, "cannot run absent"):
             warpsmith.check(HAZARD)
 
-    def test_options_reach_the_program(self):
+    @unittest.skipIf(os.name == "nt", "Perl cannot be confined there")
+    def test_defines_reach_perl(self):
         source = ".kernel k\nMOV R0, [+ our $n + our $on +];\nEXIT;\n"
         cubin = warpsmith.assemble(source, arch="sm_80", defines={"n": 41, "on": True})
         self.assertRegex(warpsmith.extract(cubin), r"(?s)sm_80.*MOV R0, 0x2a;")
+
+    def test_options_reach_the_program(self):
         self.assertIn(".arch sm_80", warpsmith.extract(FIXTURES / "add.fatbin", arch="sm_80"))
         self.assertNotIn("--:", warpsmith.extract("add.sm_90.cubin", names=True))
 
