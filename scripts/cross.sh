@@ -14,7 +14,7 @@ emulated() {
   local program
   program=$checkout/$(cd "$checkout" && folder_of "$1")/$2
   if [[ $1 == windows-* ]]; then
-    wine "$program.exe" "${@:3}"
+    WINEPATH=Z:${program%/*}/perl wine "$program.exe" "${@:3}"
   else
     "qemu-${1#*-}-static" -L "$tools/$1/${1#*-}-conda-linux-gnu/sysroot" "$program" "${@:3}"
   fi

@@ -39,7 +39,8 @@ need_toolchain() {
       need_conda "$1" bin/x86_64-w64-mingw32-g++ gxx_impl_win-64=15.2
       # Cubins are ELF files on Windows too.
       need_packages libc6-dev
-      [[ -f $tools/$1/elf/elf.h ]] || install -D -m 644 /usr/include/elf.h "$tools/$1/elf/elf.h"
+      [[ -f $tools/$1/elf/elf.h ]] ||
+        sed '/#include <bits/d' /usr/include/elf.h | install -D -m 644 /dev/stdin "$tools/$1/elf/elf.h"
       ;;
     *) fail "the platforms are ${platforms[*]}, not '$1'" ;;
   esac

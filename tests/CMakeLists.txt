@@ -10,7 +10,12 @@ target_link_libraries(stand_in PRIVATE ${system_libraries})
 add_dependencies(test_support stand_in)
 
 set(programs ${PROJECT_BINARY_DIR})
-if(CMAKE_CROSSCOMPILING AND NOT WIN32)
+if(WIN32)
+  add_executable(perl cross/windows/perl.cpp)
+  target_link_libraries(perl PRIVATE windows_manifest)
+  target_compile_definitions(perl PRIVATE HOST_FOLDER="${programs}/perl")
+  set_target_properties(perl PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${programs}/perl)
+elseif(CMAKE_CROSSCOMPILING)
   # The kernel cannot start what the tests would start, so they get scripts that call the emulator.
   set(programs ${PROJECT_BINARY_DIR}/emulated)
   list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "' '" emulator)

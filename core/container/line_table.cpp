@@ -46,7 +46,7 @@ std::string unescaped(std::string_view path) {
       at += digits.size();
     } else if (byte == '\\' && of_windows) {
       byte = '/';
-      if (digits.starts_with('\\')) ++at;
+      if (digits.find_first_of(path_separators) == 0) ++at;
     }
     out += static_cast<char>(byte);
   }

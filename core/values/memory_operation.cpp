@@ -44,7 +44,7 @@ Address read_address(const Instruction& instruction, size_t at, std::span<const 
     const bool pair = std::ranges::any_of(accesses, [&](const Access& access) {
       return access.operand == address.operand && access.term == number && access.count == 2;
     });
-    (term.reg.file == RegisterFile::general ? address.base : address.uniform) = {
+    (term.reg.file == RegisterFile::general ? address.base : address.uniform) = Input{
         .kind = Input::Kind::reg, .pair = pair, .variable = term.variable, .value = location_of(term.reg)};
     if (term.suffix.view().starts_with('X')) address.scale = leading_number(term.suffix.view().substr(1));
   }

@@ -9,6 +9,8 @@
 #include <CLI/Formatter.hpp>
 #include <cerrno>
 #include <cstring>
+// A macro of Windows's headers, which those include.
+#undef pascal
 
 #include "core/base/strings.hpp"
 #include "server/cli/assemble.hpp"
@@ -136,6 +138,7 @@ class CommandLine {
   CommandLine() {
     app_.formatter(std::make_shared<HelpLayout>());
     app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
+    app_.allow_windows_style_options(false);
     app_.require_subcommand(0, 1);
     add_binary_commands();
     add_source_commands();

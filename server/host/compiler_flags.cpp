@@ -301,14 +301,15 @@ std::vector<std::string> split_command(std::string_view text) {
       continue;
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
-    // On Windows a backslash is mostly part of a path.
+    // On Windows a backslash is mostly part of a path, and so is a ' within a word.
     const bool escapes =
         c == '\\' && at + 1 < text.size() &&
         (on_windows ? text[at + 1] == '"'
                     : quote == 0 || (quote == '"' && text.substr(at + 1, 1).find_first_of("\"\\$`") == 0));
+    const bool is_apostrophe = on_windows && !words.back().empty() && !words.back().ends_with('=');
     if (escapes) {
       words.back() += text[++at];
-    } else if (quote == 0 ? c == '"' || (c == '\'' && !on_windows) : c == quote) {
+    } else if (quote == 0 ? c == '"' || (c == '\'' && !is_apostrophe) : c == quote) {
       quote = quote == 0 ? c : '\0';
     } else {
       words.back() += c;

@@ -220,19 +220,19 @@ std::vector<std::string> closed_sources(const Query& query) {
 
 std::vector<std::string> includable_names(const Snapshot& snapshot, const Document& document,
                                           const std::string& folder) {
-  const fs::path own_folder = fs::path(document.path()).parent_path();
-  const fs::path place = own_folder / folder;
-  if (!place.is_absolute() || !may_read(snapshot, place / "any", own_folder)) return {};
+  const std::string own_folder = folder_of(document.path());
+  const fs::path place = fs::path(own_folder) / folder;
+  if (!place.is_absolute() || !may_read(snapshot, (place / "any").generic_string(), own_folder)) return {};
   std::vector<std::string> names;
   std::error_code error, ignored;
   size_t seen = 0;
   for (fs::directory_iterator entry(place, error), end;
        !error && entry != end && ++seen < max_searched_entries; entry.increment(error)) {
-    const std::string name = entry->path().filename();
+    const std::string name = entry->path().filename().string();
     if (name.starts_with('.') || name.find_first_of("\"\n") != std::string::npos) continue;
     if (entry->is_directory(ignored)) {
       names.push_back(name + '/');
-    } else if (is_source_name(name) && !same_file(entry->path(), document.path())) {
+    } else if (is_source_name(name) && !same_file(entry->path().generic_string(), document.path())) {
       names.push_back(name);
     }
   }

@@ -9,6 +9,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
+// A macro of Windows's headers, which those include.
+#undef pascal
 
 #include "server/host/process.hpp"
 #include "server/host/streams.hpp"

@@ -78,12 +78,27 @@ TEST_CASE("every subcommand has help with examples, and completion") {
     CHECK(contains(help.output, "Examples:\n  warpsmith " + name));
     CHECK(contains(script, name + ") offers="));
   }
+  CHECK(run_warpsmith({"--version"}).output.starts_with("warpsmith "));
+}
+
+TEST_CASE("bash completes options and their values") {
+  const std::string script = run_warpsmith({"completion", "bash"}).output;
   const std::string ask = "COMP_WORDS=(warpsmith check --js); COMP_CWORD=2; _warpsmith; echo ${COMPREPLY[@]}";
   CHECK(run_process({"bash", "-c", script + ask}).output == "--json\n");
   const std::string gpu =
       "COMP_WORDS=(warpsmith report --gpu h1); COMP_CWORD=3; _warpsmith; echo ${COMPREPLY[@]}";
   CHECK(contains(run_process({"bash", "-c", script + gpu}).output, "h100"));
-  CHECK(run_warpsmith({"--version"}).output.starts_with("warpsmith "));
+}
+
+TEST_CASE("Perl that cannot be confined runs only when trusted" *
+          doctest::skip(std::getenv("WARPSMITH_TRUST_PERL") == nullptr)) {
+  const auto expand = [](const std::string& trust) {
+    return run_process({program_path(), "pre", "-"},
+                       {.input = ".arch sm_90\n.kernel k\nMOV R0, [+ length 'abc' +];\nEXIT;\n",
+                        .environment = environment_with("WARPSMITH_TRUST_PERL", trust)});
+  };
+  CHECK(contains(expand("0").errors, "if you trust the source, set WARPSMITH_TRUST_PERL=1"));
+  CHECK(contains(expand("1").output, "MOV R0, 0x3;"));
 }
 
 TEST_CASE("a message has its place, its line and a caret, and no escape sequence") {

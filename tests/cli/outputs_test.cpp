@@ -3,6 +3,7 @@
 #include <random>
 #include <set>
 
+#include "server/host/system.hpp"
 #include "tests/cli/scratch.hpp"
 
 using namespace warpsmith;
@@ -66,7 +67,11 @@ TEST_CASE("no output replaces an input, under any name") {
   here.put("k.sass", ".arch sm_90\n.kernel add\n<INCLUDE file=\"end.inc\"/>\n");
   here.put("end.inc", "EXIT;\n");
   here.put("warpsmith.json", "{}");
-  std::filesystem::create_symlink("add.cubin", here.path() + "/link");
+  if (on_windows) {
+    std::filesystem::create_hard_link(here.path() + "/add.cubin", here.path() + "/link");
+  } else {
+    std::filesystem::create_symlink("add.cubin", here.path() + "/link");
+  }
   for (const std::string output : {"add.cubin", "./add.cubin", "link"}) {
     for (const std::string command : {"report", "extract"})
       here.refuses({command, "add.cubin", "-o", output}, "would replace the input");

@@ -7,6 +7,7 @@
 #include "server/host/cuda_bench.hpp"
 #include "server/host/files.hpp"
 #include "server/host/image_choice.hpp"
+#include "server/host/system.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 
@@ -147,7 +148,9 @@ TEST_CASE("each failure has its own message") {
 }
 
 TEST_CASE("the stub library, relocatable code and an unknown GPU are named") {
-  check_refused(run(add_with({}), "stub"), "mock_cuda/libcuda.so.1 is the CUDA toolkit's stub");
+  check_refused(run(add_with({}), "stub"),
+                std::string(on_windows ? "mock_cuda/nvcuda.dll" : "mock_cuda/libcuda.so.1") +
+                    " is the CUDA toolkit's stub");
   check_refused(run({test::source_path("tests/fixtures/linked.rdc.sm_90.cubin"), "f32x32"}),
                 "relocatable code (-rdc) that has not been linked");
   const TemporaryFolder folder;

@@ -327,6 +327,11 @@ TEST_CASE("list shows kernels, and extract needs a compiler only for sources") {
   CHECK(contains(missing.errors, "needs /nonexistent/nvcc, which was not found"));
 }
 
+TEST_CASE("the files of a cubin that was compiled on Windows have their paths") {
+  const std::string bytes = fixture("windows/strided.cubin");
+  CHECK(source_file_path(Cubin(bytes), 0, "strided.cu") == "C:/Users/Zoë/100/strided.cu");
+}
+
 TEST_CASE("a file is replaced whole or not at all, also while it is read") {
   const TemporaryFolder folder;
   const std::string path = folder.path("a fïle 核");

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "server/host/perl.hpp"
+#include "server/host/system.hpp"
 #include "server/ide/diagnostics.hpp"
 #include "server/ide/uri.hpp"
 #include "tests/server/client.hpp"
@@ -37,6 +38,8 @@ TEST_CASE("URIs and paths with blanks and accents") {
   CHECK(ide::uri_of_path("/a b/é#.sass") == "file:///a%20b/%C3%A9%23.sass");
   CHECK(ide::path_of_uri("file://localhost/a%20b/%c3%a9%2") == "/a b/é%2");
   CHECK(ide::path_of_uri("untitled:Untitled-1").empty());
+  CHECK(ide::uri_of_path("C:/a b/k.sass") == "file:///C:/a%20b/k.sass");
+  CHECK(ide::path_of_uri("file:///c%3A/a%20b/k.sass") == (on_windows ? "C:/a b/k.sass" : "/c:/a b/k.sass"));
 }
 
 TEST_CASE(

@@ -83,7 +83,9 @@ struct Channel {
   }
 };
 
-using Channels = std::array<Channel, 3>;
+// The standard streams, and one on which a child says why it could not start.
+using Channels = std::array<Channel, 4>;
+constexpr int failure_channel = 3;
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -124,25 +126,25 @@ struct Start {
   const Channels& channels;
   const ProcessOptions& options;
   sigset_t signal_mask{};
-  volatile int failure = 0;  // the child's errno
 };
 
 // Runs in our memory, while the thread that made it waits. So it may only make system calls.
-[[noreturn]] void become_child(Start& start) {
+[[noreturn]] void become_child(const Start& start) {
   setpgid(0, 0);
   for (const int number : ending_signals) {
     if (std::signal(number, SIG_DFL) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
   }
-  for (int stream = 0; stream < 3; ++stream) {
+  for (int stream = 0; stream <= failure_channel; ++stream) {
     dup2(start.channels[stream].theirs, stream);
-    fcntl(stream, F_SETFD, 0);
+    fcntl(stream, F_SETFD, stream == failure_channel ? FD_CLOEXEC : 0);
   }
-  close_from(3);
+  close_from(failure_channel + 1);
   set_own_limits(start.options);
   sigprocmask(SIG_SETMASK, &start.signal_mask, nullptr);
   if (start.options.folder.empty() || chdir(start.options.folder.c_str()) == 0)
     execve(start.path, start.arguments, start.environment);
-  start.failure = errno;
+  const int failure = errno;
+  std::ignore = write(failure_channel, &failure, sizeof failure);
   _exit(127);
 }
 
@@ -156,7 +158,6 @@ struct Start {
   const pid_t child = vfork();
   if (child == 0) become_child(start);
   // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
-  if (child < 0) start.failure = errno;
   pthread_sigmask(SIG_SETMASK, &start.signal_mask, nullptr);
   return child;
 }
@@ -172,7 +173,7 @@ pid_t start_child(const std::vector<std::string>& arguments, const ProcessOption
                   Channels& channels) {
   const auto path = find_program(arguments.at(0));
   if (!path) throw Error(fmt::format("cannot find the program '{}'", arguments[0]));
-  for (int stream = 0; stream < 3; ++stream) channels[stream].open(stream == STDIN_FILENO);
+  for (int stream = 0; stream <= failure_channel; ++stream) channels[stream].open(stream == STDIN_FILENO);
   const std::vector<char*> words = c_strings(arguments);
   std::vector<char*> environment;
   if (options.environment) environment = c_strings(*options.environment);
@@ -180,11 +181,14 @@ pid_t start_child(const std::vector<std::string>& arguments, const ProcessOption
   Start start{path->c_str(), words.data(), options.environment ? environment.data() : environ, channels,
               options};
   const pid_t child = spawn(start);
-  if (start.failure != 0) {
-    if (child > 0) wait_for(child);
-    throw Error(fmt::format("cannot run {}: {}", *path, std::strerror(start.failure)));
-  }
+  int failure = child < 0 ? errno : 0;
   for (Channel& channel : channels) Channel::close_end(channel.theirs);
+  while (read(channels[failure_channel].ours, &failure, sizeof failure) < 0 && errno == EINTR) {
+  }
+  if (failure != 0) {
+    if (child > 0) wait_for(child);
+    throw Error(fmt::format("cannot run {}: {}", *path, std::strerror(failure)));
+  }
   return child;
 }
 
