@@ -15,8 +15,8 @@ constexpr bool on_windows = true;
 constexpr bool on_windows = false;
 #endif
 
-// The characters that keep a meaning between double quotes, in the shell that nvcc runs.
-constexpr std::string_view shell_specials = on_windows ? "%!\"" : "$`\\";
+// The characters that may keep a meaning between double quotes, in the shell that nvcc runs.
+constexpr std::string_view shell_specials = on_windows ? "$`%!\"" : "$`\\";
 
 // The first thing that main() does.
 void prepare_process();

@@ -98,7 +98,7 @@ TEST_CASE("Perl that cannot be confined runs only when trusted" *
                         .environment = environment_with("WARPSMITH_TRUST_PERL", trust)});
   };
   CHECK(contains(expand("0").errors, "if you trust the source, set WARPSMITH_TRUST_PERL=1"));
-  CHECK(contains(expand("1").output, "MOV R0, 0x3;"));
+  CHECK(contains(expand("1").output, "MOV R0, 3;"));
 }
 
 TEST_CASE("a message has its place, its line and a caret, and no escape sequence") {
