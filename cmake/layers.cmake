@@ -19,7 +19,8 @@ function(embed_data target layer folder)
     string(MAKE_C_IDENTIFIER "warpsmith_${layer}_${name}" id)
     # The hash is part of the text so that a compiler cache, which cannot see .incbin, notices a change.
     file(SHA1 ${path} hash)
-    string(APPEND blobs "// ${hash}\nasm(\"${enter}\\n${id}: .incbin \\\"${path}\\\"\\n${id}_end:\\n${leave}\");\n"
+    # The symbols are global because the linker of aarch64 would give all local ones of a section one address.
+    string(APPEND blobs "// ${hash}\nasm(\"${enter}\\n.globl ${id}, ${id}_end\\n${id}: .incbin \\\"${path}\\\"\\n${id}_end:\\n${leave}\");\n"
            "extern \"C\" const char ${id}[], ${id}_end[];\n")
     string(APPEND lookups "  if (name == \"${name}\") return {${id}, ${id}_end};\n")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
