@@ -25,6 +25,7 @@ struct ProjectLaunch {
 struct ProjectSettings {
   std::string file;  // the project file; empty if there is none
   std::optional<Arch> arch;
+  std::string amd_chip;  // if "arch" names one of AMD's instead
   std::vector<Define> defines;
   std::string cubin;  // the binary that the source goes into, as an absolute path
   std::string kernel;

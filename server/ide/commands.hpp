@@ -20,6 +20,7 @@ struct CommandResult {
   std::string message;
   std::string output;      // the path that was written
   std::string_view needs;  // "arch", "cubin", "output" or "trust", if that would let it go on
+  std::string text;        // what Show Assembly made
   // For the server to keep.
   std::shared_ptr<const Compilation> compilation;
   std::optional<Arch> answered_arch;

@@ -42,6 +42,7 @@ Problem problem_of(const QueryPiece& piece, const PieceView& view, const Finding
 struct CheckResult {
   std::vector<Problem> problems;
   std::optional<Arch> arch;
+  std::string amd_chip;                   // in its place
   std::string_view arch_origin = "file";  // "file", "cubin", "setting" or "inferred"
   std::optional<Arch> overridden;         // by `arch`: what the editor's settings or the project file name
   Notation notation = Notation::maxas;

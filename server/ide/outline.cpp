@@ -7,6 +7,7 @@
 #include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/tokens.hpp"
+#include "server/ide/language.hpp"
 #include "server/ide/memory.hpp"
 #include "server/ide/query_piece.hpp"
 
@@ -188,7 +189,7 @@ std::vector<OutlineItem> outline(const Query& query) {
 
 std::vector<WorkspaceSymbol> flat_outline(const Query& query) {
   std::vector<WorkspaceSymbol> symbols;
-  add_matches(symbols, outline(query), "");
+  add_matches(symbols, language_of(query).outline(query), "");
   place_in(symbols, 0, query.document);
   return symbols;
 }
@@ -198,7 +199,8 @@ std::vector<WorkspaceSymbol> workspace_symbols(const Query& query, std::string_v
   std::vector<WorkspaceSymbol> symbols;
   for (const auto& [uri, open] : snapshot.documents) {
     const size_t first = symbols.size();
-    add_matches(symbols, outline({snapshot, open.document, query.stop}), pattern);
+    const Query own{snapshot, open.document, query.stop};
+    add_matches(symbols, language_of(own).outline(own), pattern);
     place_in(symbols, first, open.document);
   }
   for (const std::string& path : closed_sources(query)) {

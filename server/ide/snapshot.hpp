@@ -16,6 +16,7 @@ namespace warpsmith::ide {
 
 struct Settings {
   std::optional<Arch> arch;
+  std::string amd_chip;  // if the setting names one of AMD's instead
   std::vector<Define> defines;
   std::string cubin;
   std::vector<std::string> flags;  // for nvcc
@@ -35,6 +36,7 @@ struct OpenDocument {
   // the document, the settings or a file that it depends on changes.
   std::shared_ptr<Memo> memo = std::make_shared<Memo>();
   bool lost_change = false;  // so the text is not what the editor shows
+  bool is_amd = false;
 };
 
 struct Compilation;

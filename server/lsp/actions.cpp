@@ -8,6 +8,7 @@
 #include "server/host/files.hpp"
 #include "server/ide/code_actions.hpp"
 #include "server/ide/commands.hpp"
+#include "server/ide/language.hpp"
 #include "server/ide/query_piece.hpp"
 #include "server/ide/register_actions.hpp"
 
@@ -127,17 +128,23 @@ Json code_actions(const Request& request) {
     if (is_compiler_input(uri)) actions.add_command("Find what makes the kernels slow", "compile");
     return std::move(actions.items);
   }
+  const ide::Language& language = ide::language_of(request.query);
+  const bool is_amd = ide::is_amd(request.query);
   if (actions.asks_for_any() || actions.asks_for("quickfix")) {
-    for (const ide::CodeAction& action : ide::quick_fixes(query(request), selection(request)))
+    for (const ide::CodeAction& action : language.quick_fixes(query(request), selection(request)))
       actions.add_edit(action, "quickfix");
   }
-  if (const bool asked = actions.asks_for("refactor.rewrite"); asked || actions.asks_for_any()) {
+  if (const bool asked = actions.asks_for("refactor.rewrite"); !is_amd && (asked || actions.asks_for_any())) {
     if (const auto action = ide::naming_action(query(request), selection(request), asked))
       actions.add_edit(*action, "refactor.rewrite");
   }
   // It reads every kernel, which is too much for each move of the cursor.
   if (actions.asks_for("source.fixAll")) {
-    if (const auto action = ide::fix_all(query(request))) actions.add_edit(*action, "source.fixAll");
+    if (const auto action = language.fix_all(query(request))) actions.add_edit(*action, "source.fixAll");
+  }
+  if (is_amd) {
+    actions.add_command("Assemble into a code object", "assemble");
+    return std::move(actions.items);
   }
   const std::shared_ptr<const ide::Plan> plan = ide::plan_for(query(request));
   if (!plan->foreign) {

@@ -8,6 +8,7 @@
 #include "server/ide/hover.hpp"
 #include "server/ide/inlay_hints.hpp"
 #include "server/ide/kernel_labels.hpp"
+#include "server/ide/language.hpp"
 #include "server/ide/navigation.hpp"
 #include "server/ide/outline.hpp"
 #include "server/ide/picture.hpp"
@@ -47,6 +48,8 @@ int symbol_kind(ide::SymbolKind kind, const std::set<int>& known) {
   return known_kind(symbol_kinds[static_cast<size_t>(kind)], known, 13);
 }
 
+const ide::Language& language(const Request& request) { return ide::language_of(request.query); }
+
 uint32_t cursor(const Request& request) {
   return read_offset(document(request), request.params.at("position"), request.client.encoding);
 }
@@ -74,25 +77,26 @@ bool is_about_source(const Request& request) {
 }
 
 Json hover(const Request& request) {
-  const std::optional<ide::Hover> found = ide::hover(query(request), cursor(request));
+  const std::optional<ide::Hover> found = language(request).hover(query(request), cursor(request));
   if (!found) return nullptr;
   return object(
       {{"contents", markup(found->markdown, request.client)}, {"range", range_json(request, found->range)}});
 }
 
 Json highlights(const Request& request) {
-  return array_of(ide::highlights(query(request), cursor(request)), [&](const ide::Highlight& highlight) {
-    return object({{"range", range_json(request, highlight.range)}, {"kind", highlight.write ? 3 : 2}});
-  });
+  return array_of(
+      language(request).highlights(query(request), cursor(request)), [&](const ide::Highlight& highlight) {
+        return object({{"range", range_json(request, highlight.range)}, {"kind", highlight.write ? 3 : 2}});
+      });
 }
 
 Json definition(const Request& request) {
-  return locations(request, ide::definitions(query(request), cursor(request)));
+  return locations(request, language(request).definitions(query(request), cursor(request)));
 }
 
 Json references(const Request& request) {
   const bool with_definitions = flag_at(request.params, "/context/includeDeclaration");
-  return locations(request, ide::references(query(request), cursor(request), with_definitions));
+  return locations(request, language(request).references(query(request), cursor(request), with_definitions));
 }
 
 Json prepare_rename(const Request& request) {
@@ -106,7 +110,7 @@ Json rename(const Request& request) {
 }
 
 Json completion(const Request& request) {
-  const ide::Completions found = ide::complete(query(request), cursor(request));
+  const ide::Completions found = language(request).complete(query(request), cursor(request));
   const Json replaced = range_json(request, found.replaced);
   int rank = 100'000;  // every sort key gets the same count of digits
   Json items = array_of(found.items, [&](const ide::Completion& item) {
@@ -225,7 +229,7 @@ Json code_lenses(const Request& request) {
       is_about_source(request)
           ? ide::source_lenses(request.query.snapshot, source_path(request))
           : ide::FileLenses{request.query.document,
-                            ide::code_lenses(query(request), request.client.resolves_lenses)};
+                            language(request).code_lenses(query(request), request.client.resolves_lenses)};
   return array_of(found.lenses, [&](const ide::CodeLens& lens) {
     Json made = object({{"range", to_json(*found.document, lens.range, request.client.encoding)}});
     if (lens.title.empty()) {
@@ -263,7 +267,8 @@ Json nested_symbols(const Request& request, const std::vector<ide::OutlineItem>&
 }
 
 Json document_symbols(const Request& request) {
-  if (request.client.nested_symbols) return nested_symbols(request, ide::outline(query(request)));
+  if (request.client.nested_symbols)
+    return nested_symbols(request, language(request).outline(query(request)));
   return array_of(ide::flat_outline(query(request)), [&](const ide::WorkspaceSymbol& symbol) {
     return symbol_json(symbol, request.client.encoding, request.client.symbol_kinds);
   });
@@ -278,7 +283,7 @@ Json workspace_symbols(const Request& request) {
 }
 
 Json folding_ranges(const Request& request) {
-  return array_of(ide::folds(query(request)), [](const ide::Fold& fold) {
+  return array_of(language(request).folds(query(request)), [](const ide::Fold& fold) {
     Json range = object({{"startLine", fold.first_line}, {"endLine", fold.last_line}});
     if (fold.comment) range["kind"] = "comment";
     return range;
@@ -432,6 +437,17 @@ Range selection(const Request& request) {
 std::string path_at(const Json& json, const char* member) {
   std::string text = text_at(json, member);
   return text.starts_with("file:") ? ide::path_of_uri(text) : text;
+}
+
+bool applies(const Handler& handler, const ide::Query& query) {
+  constexpr std::array of_every_language{hover,          highlights,     completion,  definition,
+                                         references,     code_actions,   code_lenses, document_symbols,
+                                         folding_ranges, execute_command};
+  if (!ide::is_amd(query) || std::ranges::count(of_every_language, handler.answer) != 0) return true;
+  if (handler.method.starts_with("warpsmith/") || handler.answer == prepare_rename ||
+      handler.answer == &lsp::rename)
+    throw Error("this does not apply to AMD GPU assembly");
+  return false;
 }
 
 const Handler* find_handler(std::string_view method) {

@@ -34,6 +34,8 @@ struct Handler {
   bool takes_sources = false;  // without this, the answer about a document of CUDA C++ or PTX is null
 };
 
+// False for a feature that the document's language lacks. Throws Error if the user asked for it by name.
+bool applies(const Handler& handler, const ide::Query& query);
 // Null for a method that we do not know.
 const Handler* find_handler(std::string_view method);
 // The URI of the document that a request is about, or empty.

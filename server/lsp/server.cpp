@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "server/host/perl.hpp"
+#include "server/ide/language.hpp"
 #include "server/ide/uri.hpp"
 #include "server/lsp/file_stamps.hpp"
 #include "server/lsp/followed_sources.hpp"
@@ -56,10 +57,11 @@ std::string message_for_user(MessageType type, const std::string& text) {
 
 std::string status_message(const ide::Query& query, const ide::CheckResult& result) {
   constexpr std::array notations{"maxas", "triton", "cuassembler", "listing"};
+  const std::string arch = result.arch ? result.arch->name() : result.amd_chip;
   return notification("warpsmith/status",
                       object({{"uri", query.document->uri()},
                               {"version", query.document->version()},
-                              {"arch", result.arch ? Json(result.arch->name()) : Json()},
+                              {"arch", arch.empty() ? Json() : Json(arch)},
                               {"archOrigin", result.arch_origin},
                               {"overridden", result.overridden ? Json(result.overridden->name()) : Json()},
                               {"includes", result.includes},
@@ -199,6 +201,7 @@ class Server::Session {
             }};
         request.query.throw_if_cancelled();
         if (!handler->takes_sources && snapshot->sources.contains(document_uri(params))) return Json();
+        if (!applies(*handler, request.query)) return Json();
         Json result = handler->answer(request);
         if (handler->method == "workspace/executeCommand" && !client_.shows_results && !result.is_null()) {
           const MessageType type = flag_at(result, "/ok") ? MessageType::info : MessageType::error;
@@ -342,6 +345,7 @@ class Server::Session {
       return followed_.publish_problems();
     }
     if (state_.documents.contains(uri)) state_.documents[uri].lost_change = false;
+    state_.documents[uri].is_amd = ide::is_amd_document(*document, text_at(item, "/languageId"));
     replace_document(uri, document);
   }
 
@@ -446,7 +450,7 @@ class Server::Session {
       };
       ide::CheckResult result;
       try {
-        result = ide::check_document(query, publish);
+        result = ide::language_of(query).check(query, publish);
       } catch (const std::exception& error) {
         result.problems = {
             {.code = "not-checked", .message = std::string("this file cannot be checked: ") + error.what()}};
