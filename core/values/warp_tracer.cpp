@@ -1,7 +1,5 @@
 #include "core/values/warp_tracer.hpp"
 
-#include <utility>
-
 #include "core/analysis/flow.hpp"
 
 namespace warpsmith {
@@ -13,7 +11,6 @@ using Side = Stretch::Side;
 constexpr uint64_t lane_by_lane_work = 5, memory_work = 24, warp_work = 100, iteration_work = 10;
 // Where data ends a loop, it is taken to do so no later.
 constexpr uint32_t open_loop_iterations = 32;
-constexpr size_t deepest_call = 32;
 
 LaneMask lanes_on(Side side) { return side == Side::taken ? all_lanes : 0; }
 
@@ -23,54 +20,40 @@ WarpTracer::WarpTracer(const KernelAnalysis& analysis, const Environment& enviro
                        Trace& trace)
     : flow_(analysis.flow()),
       operations_(operations_of(analysis)),
-      stretches_(find_stretches(analysis)),
+      paths_(analysis),
       memory_(memory),
       trace_(trace),
       warp_(environment),
       loops_(analysis),
-      counts_(stretches_.size()) {}
+      counts_(stretches().size()) {}
 
 void WarpTracer::run(const Dimensions& block_index, uint32_t warp_index, double weight, uint64_t work_limit) {
   std::ranges::fill(counts_, 0);
   work_ += warp_work + counts_.size() / 8;
   warp_weight_ = weight;
   memory_.start_warp();
-  running_ = threads_ = warp_.start(block_index, warp_index);
-  ready_.assign(1, {.lanes = threads_});
-  waiting_.clear();
-  while (!ready_.empty()) {
-    Path path = std::move(ready_.back());
-    ready_.pop_back();
-    follow(path, work_limit);
-    if (ready_.empty() && !waiting_.empty()) release();
-  }
-}
-
-// Once all paths wait, the innermost meeting is the one that can go on.
-void WarpTracer::release() {
-  const auto first = std::ranges::min_element(
-      waiting_, {}, [](const Path& path) { return std::pair(-std::ssize(path.calls), path.stretch); });
-  Path merged = *first;
-  std::erase_if(waiting_, [&](const Path& path) {
-    if (path.stretch != merged.stretch || path.calls != merged.calls) return false;
-    merged.lanes |= path.lanes;
-    return true;
-  });
-  if (merged.lanes == threads_) merged.narrowed_by = no_instruction;
-  ready_.push_back(std::move(merged));
+  paths_.start(warp_.start(block_index, warp_index));
+  while (std::optional<Path> path = paths_.next()) follow(*path, work_limit);
+  trace_.complete &= !paths_.lost();
 }
 
 void WarpTracer::follow(Path& path, uint64_t work_limit) {
-  while (path.stretch < stretches_.size()) {
+  while (path.stretch < stretches().size()) {
     if (work_ > work_limit) {
       trace_.complete = false;
       return;
     }
-    const Stretch& stretch = stretches_[path.stretch];
+    const Stretch& stretch = stretches()[path.stretch];
     const double weight = enter(path, stretch);
     counts_[path.stretch] += weight;
     execute(path, stretch, weight * warp_weight_);
-    if (!leave(path, stretch, weight)) return;
+    const LaneMask taking = stretch.kind == FlowKind::next ? 0 : lanes_taking(path, stretch, weight);
+    if (taking != 0) {
+      trace_.instructions[stretch.end - 1].taken += weight * warp_weight_;
+      if (jumps_by_data(stretch, table_offsets_, taking))
+        trace_.doubtful += weight * warp_weight_ * stretch.at_stake;
+    }
+    if (!paths_.leave(path, taking, table_offsets_, weight)) return;
   }
 }
 
@@ -128,14 +111,7 @@ void WarpTracer::execute(const Path& path, const Stretch& stretch, double weight
 }
 
 LaneMask WarpTracer::lanes_taking(Path& path, const Stretch& stretch, double weight) {
-  const Operation& branch = operations_[stretch.end - 1];
-  Flag condition = warp_.flag(branch.guard);
-  for (const FlagUse own : branch.conditions) {
-    const Flag other = warp_.flag(own);
-    const LaneMask known_false = (condition.known & ~condition.set) | (other.known & ~other.set);
-    condition = {condition.set & other.set, (condition.known & other.known) | known_false};
-  }
-  if (stretch.if_diverged) condition.set = 0;
+  const Flag condition = branch_condition(warp_, operations_[stretch.end - 1], stretch);
   const LaneMask unknown = path.lanes & ~condition.known;
   LaneMask guessed = condition.set;
   if (unknown != 0 && stretch.usual != Side::either) {
@@ -154,69 +130,6 @@ LaneMask WarpTracer::lanes_taking(Path& path, const Stretch& stretch, double wei
     path.narrowed_by_data = unknown != 0;
   }
   return taking;
-}
-
-bool WarpTracer::leave(Path& path, const Stretch& stretch, double weight) {
-  path.from = stretch.block;
-  const LaneMask taking = stretch.kind == FlowKind::next ? 0 : lanes_taking(path, stretch, weight);
-  if (taking == 0) {
-    ++path.stretch;
-    if (!stretch.gathers || path.lanes == running_) return true;
-    waiting_.push_back(std::move(path));
-    return false;
-  }
-  if (taking != path.lanes) {
-    Path& rest = ready_.emplace_back(path);
-    rest.lanes &= ~taking;
-    ++rest.stretch;
-    path.lanes = taking;
-  }
-  trace_.instructions[stretch.end - 1].taken += weight * warp_weight_;
-  return jump(path, stretch, weight);
-}
-
-bool WarpTracer::jump(Path& path, const Stretch& stretch, double weight) {
-  if (stretch.outside) return ++path.stretch, true;
-  if (stretch.kind == FlowKind::ret && !path.calls.empty()) {
-    const Call call = path.calls.back();
-    path.calls.pop_back();
-    path.stretch = call.stretch + 1;
-    path.from = stretches_[call.stretch].block;
-    path.weight = call.weight;
-    return true;
-  }
-  const bool ends = stretch.kind == FlowKind::exit || stretch.kind == FlowKind::ret;
-  if (ends || stretch.targets.empty() || path.calls.size() == deepest_call) {
-    trace_.complete &= ends;
-    running_ &= ~path.lanes;
-    return false;
-  }
-  if (stretch.kind == FlowKind::call) {
-    path.calls.push_back({path.stretch, std::exchange(path.weight, weight)});
-    path.from = no_instruction;
-  }
-  path.stretch = stretch.targets[0];
-  if (stretch.kind == FlowKind::pop && path.lanes != running_)
-    return waiting_.push_back(std::move(path)), false;
-  if (stretch.targets.size() == 1) return true;
-
-  const bool by_data =
-      stretch.table_load == no_instruction || (table_offsets_.known & path.lanes) != path.lanes;
-  if (by_data) trace_.doubtful += weight * warp_weight_ * stretch.at_stake;
-  const auto target_of = [&](int lane) {
-    return stretch.targets[table_offsets_.words[lane] / 4 % stretch.targets.size()];
-  };
-  for (LaneMask left = path.lanes; left != 0;) {
-    Path& part = ready_.emplace_back(path);
-    part.stretch = target_of(std::countr_zero(left));
-    for_each_lane(path.lanes,
-                  [&](int lane) { part.lanes &= ~(LaneMask{target_of(lane) != part.stretch} << lane); });
-    left &= ~part.lanes;
-    if (part.lanes == path.lanes || part.narrowed_by != no_instruction) continue;
-    part.narrowed_by = stretch.end - 1;
-    part.narrowed_by_data = by_data;
-  }
-  return false;
 }
 
 }  // namespace warpsmith

@@ -1,0 +1,59 @@
+// The lanes of one warp as they part at branches and meet again.
+#pragma once
+
+#include "core/values/branches.hpp"
+#include "core/values/warp.hpp"
+
+namespace warpsmith {
+
+// Lanes that run together.
+struct Path {
+  struct Call {
+    uint32_t stretch = 0;  // that made it
+    double weight = 1;     // of its caller
+    friend bool operator==(const Call& a, const Call& b) { return a.stretch == b.stretch; }
+  };
+
+  uint32_t stretch = 0;
+  LaneMask lanes = 0;
+  uint32_t from = no_instruction;  // the block before, in the same function
+  uint32_t narrowed_by = no_instruction;
+  bool narrowed_by_data = false;
+  double weight = 1;  // of the loops around the calls
+  std::vector<Call> calls;
+};
+
+// The lanes in which the guard and the conditions of a branch all hold.
+Flag branch_condition(const Warp& warp, const Operation& branch, const Stretch& stretch);
+
+class WarpPaths {
+ public:
+  explicit WarpPaths(const KernelAnalysis& analysis) : stretches_(find_stretches(analysis)) {}
+
+  const std::vector<Stretch>& stretches() const { return stretches_; }
+  void start(LaneMask threads);
+  // Nothing once all lanes have ended.
+  std::optional<Path> next();
+  // Moves on from the end of the path's stretch, where the lanes `taking` branch. `table_offsets` picks the
+  // targets of an indirect branch. Returns false once the path has ended or waits.
+  bool leave(Path& path, LaneMask taking, const Lanes& table_offsets, double weight = 1);
+  // Whether lanes went where they could not be followed.
+  bool lost() const { return lost_; }
+
+ private:
+  bool jump(Path& path, const Stretch& stretch, const Lanes& table_offsets, double weight);
+  void release();
+
+  std::vector<Stretch> stretches_;
+  std::vector<Path> ready_, waiting_;
+  LaneMask threads_ = 0, running_ = 0;
+  bool lost_ = false;
+};
+
+// Whether data picks the target of that indirect branch.
+inline bool jumps_by_data(const Stretch& stretch, const Lanes& table_offsets, LaneMask lanes) {
+  return stretch.targets.size() > 1 &&
+         (stretch.table_load == no_instruction || (table_offsets.known & lanes) != lanes);
+}
+
+}  // namespace warpsmith
