@@ -37,7 +37,7 @@ void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least
 Diagnostics doubts_of(const KernelAnalysis& analysis) {
   Diagnostics found;
   for (const auto check : {check_copy_not_awaited, check_missing_wait, check_stall_too_short,
-                           check_wait_too_soon, check_warpgroup_hazard}) {
+                           check_synchronisation, check_wait_too_soon, check_warpgroup_hazard}) {
     check(analysis, found);
   }
   std::erase_if(found.items, [](const Diagnostic& item) { return !item.doubtful; });

@@ -24,8 +24,9 @@ namespace warpsmith {
 namespace {
 
 // What cannot be told from a part of a kernel.
-constexpr auto need_whole_kernel = std::to_array<std::string_view>(
-    {"runs-off-end", "undefined-label", "uninitialized-read", "needless-wait", "unused-reuse", "long-stall"});
+constexpr auto need_whole_kernel =
+    std::to_array<std::string_view>({"runs-off-end", "undefined-label", "uninitialized-read", "needless-wait",
+                                     "unused-reuse", "long-stall", "uninitialized-mbarrier", "endless-wait"});
 
 bool is_supported(Arch arch) { return parse_arch(arch.name()).has_value(); }
 

@@ -14,9 +14,10 @@ constexpr int first_variable_region = 200;
 
 }  // namespace
 
-Environment::Environment(const Kernel& kernel, const Launch& launch)
+Environment::Environment(const Kernel& kernel, const Launch& launch, uint32_t stand_in)
     : grid_(launch.grid.value_or(Dimensions{1, 1, 1})),
       block_(launch.block.value_or(Dimensions{1, 1, 1})),
+      unknown_{stand_in},
       buffers_(launch.buffers) {
   const Chip& facts = chip(kernel.arch);
   set(facts.stack_top_constant, stack_top);
@@ -48,12 +49,12 @@ Environment::Environment(const Kernel& kernel, const Launch& launch)
 }
 
 void Environment::set(uint32_t offset, uint32_t value) {
-  bank_.resize(std::max<size_t>(bank_.size(), offset / 4 + 1));
+  bank_.resize(std::max<size_t>(bank_.size(), offset / 4 + 1), unknown_);
   bank_[offset / 4] = {value, true};
 }
 
 ConstantWord Environment::constant(int bank, uint32_t offset) const {
-  if (bank == 0) return offset / 4 < bank_.size() ? bank_[offset / 4] : ConstantWord{};
+  if (bank == 0) return offset / 4 < bank_.size() ? bank_[offset / 4] : unknown_;
   if (bank != address_bank) return {};
   const uint64_t address = region_start(
       first_variable_region + static_cast<int>(offset / 8 % (shared_region - first_variable_region)));

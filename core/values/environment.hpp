@@ -27,8 +27,8 @@ struct ConstantWord {
 
 class Environment {
  public:
-  // The launch must have its grid, block and parameters.
-  Environment(const Kernel& kernel, const Launch& launch);
+  // `stand_in` serves for each constant of bank 0 that the launch does not give.
+  Environment(const Kernel& kernel, const Launch& launch, uint32_t stand_in = 0);
 
   const Dimensions& grid() const { return grid_; }
   const Dimensions& block() const { return block_; }
@@ -44,6 +44,7 @@ class Environment {
 
   Dimensions grid_;
   Dimensions block_;
+  ConstantWord unknown_;
   std::vector<ConstantWord> bank_;
   std::vector<LaunchBuffer> buffers_;
 };

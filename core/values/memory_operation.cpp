@@ -33,6 +33,8 @@ void read_size(const Instruction& instruction, Operation& out) {
   }
 }
 
+}  // namespace
+
 Address read_address(const Instruction& instruction, size_t at, std::span<const Access> accesses) {
   const Operand& operand = instruction.operands[at];
   Address address{.operand = static_cast<int8_t>(at)};
@@ -50,8 +52,6 @@ Address read_address(const Instruction& instruction, size_t at, std::span<const 
   }
   return address;
 }
-
-}  // namespace
 
 void decode_memory_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses,
                              Operation& out) {

@@ -5,6 +5,8 @@
 
 namespace warpsmith {
 
+// The operand at that place, which has brackets.
+Address read_address(const Instruction& instruction, size_t at, std::span<const Access> accesses);
 // Sets `memory`, and the sources and conditions that go with it, if each lane names an address of its own.
 void decode_memory_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses,
                              Operation& out);

@@ -8,15 +8,12 @@
 #include "core/isa/per_chip.hpp"
 #include "core/machine/data_files.hpp"
 #include "core/machine/timing.hpp"
+#include "core/values/data_files.hpp"
 #include "core/values/memory_operation.hpp"
 #include "core/values/operands.hpp"
 #include "core/values/semantics.hpp"
 
 namespace warpsmith {
-namespace values_data {
-std::string_view embedded_file(std::string_view name);
-}
-
 namespace {
 
 #define NAMED(name) \

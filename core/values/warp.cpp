@@ -19,6 +19,18 @@ Lanes by_lane(Compute compute) {
 LaneMask everywhere(bool holds) { return holds ? all_lanes : 0; }
 bool same_in_all(LaneMask lanes) { return lanes == 0 || lanes == all_lanes; }
 
+// The lanes in which a truth table gives the same for any value of the inputs that are not known.
+LaneMask decided_lanes(uint8_t table, const std::array<Flag, 3>& inputs) {
+  std::array<LaneMask, 2> can_give{};
+  for (unsigned row = 0; row < 8; ++row) {
+    LaneMask possible = all_lanes;
+    for (unsigned at = 0; at < inputs.size(); ++at)
+      possible &= ~inputs[at].known | ((row >> (2 - at) & 1) != 0 ? inputs[at].set : ~inputs[at].set);
+    can_give[table >> row & 1] |= possible;
+  }
+  return can_give[0] ^ can_give[1];
+}
+
 // Unknown floats are taken to lie between -1 and 1, so that a test for a rare range fails.
 void make_typical_floats(Lanes& value) {
   for_each_lane(~value.known, [&](int lane) {
@@ -68,8 +80,8 @@ Lanes Lanes::of(uint32_t word, bool known) {
   return value;
 }
 
-Warp::Warp(const Environment& environment)
-    : environment_(environment), slots_(first_stack_slot + stack_slots) {}
+Warp::Warp(const Environment& environment, UnknownFloats floats)
+    : environment_(environment), floats_(floats), slots_(first_stack_slot + stack_slots) {}
 
 LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
   block_index_ = block_index;
@@ -178,10 +190,10 @@ const Lanes& Warp::read(const Input& source, int word, Lanes& scratch) const {
   }
 }
 
-// Returns false for arithmetic on unknown floats, which is not worth computing.
+// Returns false for arithmetic on unknown floats that is skipped.
 bool Warp::compute(const Operation& operation, LaneMask active, Result& out) const {
   static thread_local std::array<Lanes, 6> scratch;
-  if (is_float(operation.op) && operation.op != Op::float_compare &&
+  if (floats_ == UnknownFloats::skipped && is_float(operation.op) && operation.op != Op::float_compare &&
       std::ranges::any_of(operation.sources, [&](const Input& source) {
         return source.kind == Input::Kind::reg && (slots_[source.value].known & active) == 0;
       }))
@@ -205,11 +217,25 @@ bool Warp::compute(const Operation& operation, LaneMask active, Result& out) con
     const LaneMask first = flag(operation.conditions[0]).set;
     out.known = (known[0] & first) | (known[1] & ~first);
   }
+  const bool compares = operation.op == Op::compare;
+  std::array<Flag, 3> inputs;
   for (size_t at = 0; at < operation.conditions.size(); ++at) {
     const Flag condition = flag(operation.conditions[at]);
+    if (!compares || at == 0) inputs[compares ? 1 : at] = condition;
     in.conditions[at] = condition.set;
     out.known &= condition.known;
     out.uniform &= same_in_all(condition.set);
+  }
+  if (out.known != all_lanes && (compares || operation.op == Op::predicate_logic) &&
+      !operation.flags.empty() && operation.result_count == 0) {
+    // A comparison's own outcome is not at hand, nor is a register's sign, so they count as open.
+    for (size_t at = 0; at < inputs.size() && !compares; ++at) {
+      if (!operation.sources[at].is_zero()) inputs[at].known = 0;
+    }
+    LaneMask decided = decided_lanes(operation.table[0], inputs);
+    if (operation.flags.size() > 1 && operation.flags[1] != true_flag)
+      decided &= decided_lanes(operation.table[1], inputs);
+    out.known |= decided;
   }
   compute_lanes(operation, in, out.uniform ? 1 : warp_size, out.lanes);
   if (!out.uniform) return true;

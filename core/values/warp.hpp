@@ -35,7 +35,10 @@ class Warp {
   // The words at the top of the stack are kept like registers, so that spilled values stay known.
   static constexpr Location first_stack_slot = first_predicate_location, stack_slots = 1024;
 
-  explicit Warp(const Environment& environment);
+  // Arithmetic on unknown floats is seldom worth doing, but integer division goes through it.
+  enum class UnknownFloats : uint8_t { skipped, computed };
+
+  explicit Warp(const Environment& environment, UnknownFloats floats = UnknownFloats::skipped);
   // Returns the lanes that hold threads.
   LaneMask start(const Dimensions& block_index, uint32_t warp_index);
 
@@ -64,6 +67,7 @@ class Warp {
   Lanes special(Symbol name) const;
 
   const Environment& environment_;
+  UnknownFloats floats_;
   std::vector<Lanes> slots_;
   Location stack_end_ = first_stack_slot;  // of the slots in use
   std::array<Flag, flag_count> flags_{};

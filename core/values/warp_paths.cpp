@@ -67,6 +67,20 @@ bool WarpPaths::leave(Path& path, LaneMask taking, const Lanes& table_offsets, d
   return jump(path, stretch, table_offsets, weight);
 }
 
+void WarpPaths::rejoin(Path& path) {
+  while (!ready_.empty() && ready_.back().stretch == path.stretch && ready_.back().calls == path.calls) {
+    path.lanes |= ready_.back().lanes;
+    ready_.pop_back();
+  }
+}
+
+void WarpPaths::put_aside(Path& path, LaneMask taking, const Lanes& table_offsets) {
+  Path other = path;
+  other.lanes = taking;
+  path.lanes &= ~taking;
+  if (leave(other, taking, table_offsets)) ready_.push_back(std::move(other));
+}
+
 bool WarpPaths::jump(Path& path, const Stretch& stretch, const Lanes& table_offsets, double weight) {
   if (stretch.outside) return ++path.stretch, true;
   if (stretch.kind == FlowKind::ret && !path.calls.empty()) {

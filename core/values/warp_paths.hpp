@@ -37,6 +37,11 @@ class WarpPaths {
   // Moves on from the end of the path's stretch, where the lanes `taking` branch. `table_offsets` picks the
   // targets of an indirect branch. Returns false once the path has ended or waits.
   bool leave(Path& path, LaneMask taking, const Lanes& table_offsets, double weight = 1);
+  // Lets the path take in lanes that were put aside at the place where it now is, as the author of code
+  // without BSYNC expects.
+  void rejoin(Path& path);
+  // Puts the lanes that branch aside, so that the others go first.
+  void put_aside(Path& path, LaneMask taking, const Lanes& table_offsets);
   // Whether lanes went where they could not be followed.
   bool lost() const { return lost_; }
 

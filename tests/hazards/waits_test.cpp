@@ -263,9 +263,11 @@ TEST_CASE("a warpgroup MMA is fenced on both sides") {
       "--:-:-:-:4 HGMMA.64x8x16.F32 R28, gdesc[UR4], R28, gsb0;\n"
       "--:-:-:-:2 WARPGROUP.DEPBAR.LE gsb0, 0x1;\n";
   const std::string start = ".arch sm_90a\n--:-:-:Y:f MOV R25, RZ;\n";
-  CHECK(errors(90, start + arrive + both + "--:-:-:-:1 MOV R2, R27;\n" + end).empty());
-  check_mends(90, start + arrive + both + "--:-:-:-:1 MOV R2, R31;\n" + end, "warpgroup-hazard");
-  check_mends(90, start + both + end, "warpgroup-hazard");
+  const std::string last = "--:-:-:-:2 WARPGROUP.DEPBAR.LE gsb0, 0x0;\n" + end;
+  CHECK(errors(90, start + arrive + both + "--:-:-:-:1 MOV R2, R27;\n" + last).empty());
+  check_mends(90, start + arrive + both + "--:-:-:-:1 MOV R2, R31;\n" + last, "warpgroup-hazard");
+  check_mends(90, start + both + last, "warpgroup-hazard");
+  check_mends(90, start + arrive + both + end, "buffer-in-use");
 }
 
 }  // namespace

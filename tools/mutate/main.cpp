@@ -6,10 +6,12 @@
 #include <random>
 
 #include "core/checks/checks.hpp"
+#include "core/checks/doubts.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/program/print.hpp"
 #include "tools/mutate/data_paths.hpp"
+#include "tools/mutate/synchronisation.hpp"
 #include "tools/mutate/variants.hpp"
 #include "tools/timing/sample.hpp"
 
@@ -19,10 +21,11 @@ namespace {
 constexpr std::string_view usage =
     R"(usage: warpsmith-mutate clean CUBIN...   count the findings in unchanged code; list its hazards on stderr
        warpsmith-mutate rules CUBIN...   count the rule-made mutants that get an error; list the silent ones on stderr
+       warpsmith-mutate waits CUBIN...   the same for each mbarrier wait, proxy fence and bulk wait, removed in turn
        warpsmith-mutate plan CUBIN       list data-path mutants for run_mutants.py
        warpsmith-mutate weaken CUBIN KERNEL SEED    list all weaker control codes that the checker accepts together
        warpsmith-mutate shuffle CUBIN KERNEL SEED   list random orders that the scheduler could choose
-The cubins of the first three may follow `--one-in N`, which takes a sample of their kernels.
+The cubins of the first four may follow `--one-in N`, which takes a sample of their kernels.
 )";
 
 using Counts = std::map<std::string, long>;
@@ -89,6 +92,28 @@ void try_rules(std::string_view path, Kernel kernel, Counts& counts) {
   try_rule("stall less 1", shorten_dependent_stalls(kernel, true));
 }
 
+void remove_waits(std::string_view path, Kernel kernel, Counts& counts) {
+  // Its mutants would get an error that is not theirs.
+  if (check(kernel, Severity::error).has_errors()) {
+    ++counts["kernels that have errors as they are"];
+    return;
+  }
+  for (Mutant& mutant : remove_synchronisation(kernel)) {
+    Diagnostics found;
+    std::swap(kernel.instructions[mutant.index], mutant.instruction);
+    check_synchronisation(KernelAnalysis(kernel), found);
+    std::swap(kernel.instructions[mutant.index], mutant.instruction);
+    make_doubts_errors(found);
+    ++counts[mutant.change];
+    counts[mutant.change + ": errors"] += found.has_errors() ? 1 : 0;
+    counts[mutant.change + ": errors, but doubtful"] +=
+        found.has_errors() && std::ranges::all_of(found.items, &Diagnostic::doubtful) ? 1 : 0;
+    fmt::print(stderr, "{}\t{}\t{}\t{}\t{:#x}\t{}\n", found.has_errors() ? found.items[0].code : "silent",
+               mutant.change, statement_at(kernel, mutant.index), path, mutant.instruction.offset,
+               kernel.name);
+  }
+}
+
 void plan(const Kernel& kernel) {
   std::vector<Mutant> mutants = weaken_everything(kernel);
   const FlowGraph flow = build_flow(kernel);
@@ -121,7 +146,7 @@ int run(std::span<char*> arguments) {
     list_variant(command, arguments[1], arguments[2], leading_number(arguments[3]));
     return 0;
   }
-  if (command != "clean" && command != "rules" && command != "plan") {
+  if (command != "clean" && command != "rules" && command != "waits" && command != "plan") {
     fmt::print(stderr, "{}", usage);
     return 2;
   }
@@ -133,6 +158,8 @@ int run(std::span<char*> arguments) {
                               count_findings(path, kernel, by_chip[sm]);
                             else if (command == "rules")
                               try_rules(path, std::move(kernel), by_chip[sm]);
+                            else if (command == "waits")
+                              remove_waits(path, std::move(kernel), by_chip[sm]);
                             else
                               plan(kernel);
                           });

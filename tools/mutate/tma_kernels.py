@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles Triton kernels that use TMA into a folder, for `warpsmith-mutate synchronisation`. Needs no GPU.
+"""Compiles Triton kernels that use TMA into a folder, for `warpsmith-mutate waits`. Needs no GPU.
 
 Triton's language has no type annotations but `constexpr`.
 """

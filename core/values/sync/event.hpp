@@ -1,0 +1,80 @@
+// What a warp does to shared memory, tensor memory and barriers along one path through a kernel.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace warpsmith::sync {
+
+// Tensor memory follows shared memory in one range of addresses.
+constexpr uint32_t first_tensor_address = 1U << 24, column_bytes = 16;
+
+struct Span {
+  uint32_t begin = 0, end = 0;
+
+  bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+  bool in_tensor_memory() const { return begin >= first_tensor_address; }
+  friend auto operator<=>(Span, Span) = default;
+};
+
+// Something that can be waited for: an mbarrier by its address, or one of these.
+using Channel = uint32_t;
+constexpr Channel first_block_barrier = 1U << 24, cluster_barrier = first_block_barrier + 16,
+                  first_scoreboard = cluster_barrier + 1, warpgroup_counter = first_scoreboard + 6,
+                  tensor_store_counter = warpgroup_counter + 1;
+constexpr bool is_mbarrier(Channel channel) { return channel < first_block_barrier; }
+
+// Accesses that go on in the background. Those of one kind end in the order in which they began.
+enum class Background : uint8_t {
+  none,
+  copy,
+  warpgroup_mma,
+  bulk_store,
+  tensor_mma,
+  tensor_load,
+  tensor_store
+};
+
+enum class Action : uint8_t {
+  init,    // `amount` is the state that it sets
+  wait,    // has succeeded. `amount` is the parity, or unknown_parity.
+  arrive,  // `amount` is the bytes that it announces
+  expect,  // the same, with no arrival
+  fill,    // a write that counts its bytes on the channel. `amount` is 1 if the span is its whole size.
+  read,
+  write,
+  commit,  // the accesses of its kind so far become a group, which the channel counts
+  drain,   // waits until `amount` groups of the channel are left
+  proxy_fence,
+  release,  // of tensor memory
+  exit,
+};
+
+constexpr uint32_t unknown_parity = 2;
+
+struct Event {
+  uint32_t instruction = 0;
+  Action action = Action::exit;
+  Background background = Background::none;
+  // Tells the first iterations of the loop around it from the later ones, its first run from the others, and
+  // one operand from the next.
+  uint8_t occasion = 0;
+  bool exact = true;     // no address is a stand-in
+  bool certain = false;  // no branch before it was guessed
+  Span span;
+  Channel channel = 0;
+  uint32_t amount = 0;
+};
+
+struct Walk {
+  std::vector<Event> events;
+  bool guessed = false;
+};
+
+struct WarpWalks {
+  std::vector<Walk> walks;
+  // It is the first warp of its role. The others do the same at other addresses, and are not judged again.
+  bool leads = false;
+};
+
+}  // namespace warpsmith::sync

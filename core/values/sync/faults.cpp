@@ -1,0 +1,178 @@
+#include "core/values/sync/faults.hpp"
+
+#include "core/analysis/flow.hpp"
+#include "core/cubin/resources.hpp"
+#include "core/program/linkage.hpp"
+#include "core/values/sync/judges.hpp"
+#include "core/values/sync/walker.hpp"
+
+namespace warpsmith::sync {
+namespace {
+
+// What a parameter most often gives here is the number of stages, or of the last one. One that is too large
+// would run past the end of the ring.
+constexpr uint32_t parameter_stand_in = 2;
+// Without launch bounds: a warpgroup for each of three roles.
+constexpr uint32_t usual_threads = 384;
+constexpr size_t fruitless_walks = 6, walks_in_a_round = 8, most_walks = 240;
+constexpr uint64_t survey_work = 600'000, most_work = 4'000'000;
+
+Launch usual_launch(const Kernel& kernel) {
+  const Resources resources = stated_resources(kernel);
+  const auto bound = static_cast<uint32_t>(std::min<uint64_t>(resources.block_threads.value, 1024));
+  const bool fits = resources.required_block && volume(*resources.required_block) <= 1024;
+  return {.grid = Dimensions{128, 1, 1},
+          .block = fits ? *resources.required_block : Dimensions{bound != 0 ? bound : usual_threads, 1, 1}};
+}
+
+class Search {
+ public:
+  explicit Search(const KernelAnalysis& analysis)
+      : analysis_(analysis),
+        slice_(find_slice(analysis)),
+        environment_(analysis.kernel(), usual_launch(analysis.kernel()), parameter_stand_in),
+        walker_(analysis, slice_, environment_),
+        warps_((volume(environment_.block()) + warp_size - 1) / warp_size),
+        reached_(analysis.kernel().instructions.size()),
+        block_is_stated_(stated_resources(analysis.kernel()).block_threads.value != 0) {
+    for (uint32_t warp = 0; warp < warps_.size(); ++warp) survey(warp);
+    // A role that one warp has alone is easy to miss by chance.
+    for (int round = 0; round < 3 && misses_copies(); ++round) {
+      for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
+        if (!warps_[warp].leads) survey(warp);
+      }
+    }
+  }
+
+  const std::vector<WarpWalks>& warps() const { return warps_; }
+
+  std::vector<Fault> find_faults() {
+    for (;;) {
+      const Verdicts verdicts = judge();
+      bool more = false;
+      for (const auto [warp, suspect] : verdicts.suspects()) {
+        // A place that walks seldom get to is given up.
+        const size_t done = warps_[warp].walks.size();
+        if ((suspect.agreeing + 1) * most_walks < enough_walks * done) continue;
+        walker_.aim_at(suspect.instruction);
+        const size_t goal = std::min(done + std::max(done / 2, walks_in_a_round), most_walks);
+        for (; warps_[warp].walks.size() < goal && walker_.work() < most_work; more = true) walk(warp);
+      }
+      if (!more) return verdicts.agreed();
+    }
+  }
+
+ private:
+  // Returns whether it reached an instruction that no walk had.
+  bool add(uint32_t warp, Walk walk) {
+    const bool fresh = is_fresh(walk);
+    for (const Event& event : walk.events) reached_[event.instruction] = true;
+    warps_[warp].walks.push_back(std::move(walk));
+    return fresh;
+  }
+  bool is_fresh(const Walk& walk) const {
+    return std::ranges::any_of(walk.events, [&](const Event& event) {
+      return !reached_[event.instruction] && event.action != Action::exit && event.action != Action::drain;
+    });
+  }
+  bool misses_copies() const {
+    return walker_.work() < survey_work && std::ranges::any_of(
+                                               slice_.steps,
+                                               [&](const Step& step) {
+                                                 return step.operation.role == Role::tile_load &&
+                                                        !reached_[step.instruction];
+                                               });
+  }
+  bool walk(uint32_t warp) {
+    constexpr std::array lengths{Length::mixed, Length::inner, Length::outer, Length::inner};
+    return add(warp, walker_.walk(warp, ++seed_, lengths[warps_[warp].walks.size() % lengths.size()]));
+  }
+
+  // Whether the warp gets somewhere that no leader does, with the same guesses.
+  bool shows_new_role(uint32_t warp) {
+    Walk probe = walker_.walk(warp, ++seed_, Length::probe);
+    for (uint32_t other = 0; other < warps_.size() && probe.guessed && is_fresh(probe); ++other) {
+      if (warps_[other].leads) add(other, walker_.walk(other, seed_, Length::probe));
+    }
+    return add(warp, std::move(probe));
+  }
+
+  // Walks until that shows nothing new, and aims at what lies between the places that the role has reached.
+  void explore(uint32_t warp) {
+    const auto go_on = [&](size_t patience) {
+      for (size_t left = patience; left > 0 && walker_.work() < survey_work;)
+        left = walk(warp) ? patience : left - 1;
+    };
+    go_on(fruitless_walks);
+    uint32_t first = no_instruction, last = 0;
+    for (const Walk& own : warps_[warp].walks) {
+      for (const Event& event : own.events) {
+        if (event.action < Action::fill || event.action > Action::write) continue;
+        first = std::min(first, event.instruction);
+        last = std::max(last, event.instruction);
+      }
+    }
+    const std::vector<uint32_t>& block_of = analysis_.flow().block_of;
+    uint32_t tried = no_instruction;
+    for (const Step& step : slice_.steps) {
+      const Role role = step.operation.role;
+      if (step.instruction < first || step.instruction > last || reached_[step.instruction] ||
+          role == Role::none || role == Role::wait || role == Role::access || role == Role::exit ||
+          block_of[step.instruction] == tried)
+        continue;
+      tried = block_of[step.instruction];
+      walker_.aim_at(step.instruction);
+      go_on(2);
+    }
+    walker_.aim_at(no_instruction);
+  }
+
+  void survey(uint32_t warp) {
+    WarpWalks& own = warps_[warp];
+    own.leads = shows_new_role(warp) || (own.walks.back().guessed && shows_new_role(warp));
+    if (own.leads && own.walks.back().guessed) explore(warp);
+    // Or it does the same as another, but for the waits.
+    const auto does = [&](Action action) {
+      return std::ranges::any_of(own.walks[0].events, [&](const Event& event) {
+        return event.action == action && (action == Action::read || is_mbarrier(event.channel));
+      });
+    };
+    own.leads |= block_is_stated_ && warp == 1 && does(Action::read) && !does(Action::wait);
+  }
+
+  Verdicts judge() const {
+    const Protocol protocol(warps_);
+    const MbarrierJudge mbarriers(analysis_, slice_, protocol, warps_);
+    Verdicts verdicts;
+    for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
+      for (const Walk& walk : warps_[warp].walks) {
+        verdicts.start_walk(warp);
+        if (warps_[warp].leads || block_is_stated_) mbarriers.judge(warp, walk, warps_[warp].leads, verdicts);
+        if (!warps_[warp].leads) continue;
+        judge_buffers(protocol, warp, walk, verdicts);
+        judge_background(protocol, warp, walk, verdicts);
+      }
+    }
+    return verdicts;
+  }
+
+  const KernelAnalysis& analysis_;
+  Slice slice_;
+  Environment environment_;
+  Walker walker_;
+  std::vector<WarpWalks> warps_;
+  std::vector<bool> reached_;
+  bool block_is_stated_;
+  uint32_t seed_ = 0;
+};
+
+}  // namespace
+
+std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) { return Search(analysis).warps(); }
+
+std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
+  if (is_function(analysis.kernel()) || !works_asynchronously(analysis.kernel())) return {};
+  return Search(analysis).find_faults();
+}
+
+}  // namespace warpsmith::sync

@@ -1,0 +1,53 @@
+// Decides, at random, the branches whose conditions are not known.
+#pragma once
+
+#include <random>
+#include <unordered_map>
+
+#include "core/values/sync/slice.hpp"
+#include "core/values/warp_paths.hpp"
+
+namespace warpsmith::sync {
+
+// How often a walk goes around the loops whose trip counts are not known.
+enum class Length : uint8_t {
+  probe,  // twice
+  mixed,  // up to three times
+  inner,  // long enough for a ring of stages
+  outer,  // long enough for a ring of tiles
+};
+
+class Guesser {
+ public:
+  Guesser(const KernelAnalysis& analysis, const Slice& slice);
+
+  void start(uint32_t seed, Length length);
+  // Later walks mostly keep to the paths that lead to that instruction, where there is a choice.
+  void aim_at(uint32_t instruction);
+  void enter(const Path& path, const Stretch& stretch);
+  bool takes(const Stretch& stretch, const std::vector<Stretch>& stretches);
+  // Whether the stretch can leave a loop that has shown all that it will.
+  bool must_leave(const Stretch& stretch) const;
+  bool chance(uint32_t percent) { return dice_() % 100 < percent; }
+  // For a condition that is not known. It mostly stays as it was, since many never change in a launch.
+  bool holds(uint32_t condition, uint32_t percent);
+  // See Event::occasion.
+  uint8_t occasion(uint32_t block) const;
+
+ private:
+  struct LoopState {
+    bool works = false;     // it holds more than waits
+    bool is_outer = false;  // it holds another loop that works
+    uint32_t entries = 0, iteration = 0, trips = 0;
+  };
+
+  const FlowGraph& flow_;
+  std::vector<LoopState> loops_;
+  std::vector<uint32_t> ahead_;                  // by block: the most events on a path from there
+  std::vector<bool> leads_to_aim_;               // by block, without going around a loop
+  std::unordered_map<uint32_t, bool> outcomes_;  // by condition
+  std::minstd_rand dice_;
+  Length length_ = Length::probe;
+};
+
+}  // namespace warpsmith::sync

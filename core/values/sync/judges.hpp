@@ -1,0 +1,40 @@
+// The rules. Each follows one walk, and gives its verdicts.
+#pragma once
+
+#include "core/values/sync/protocol.hpp"
+#include "core/values/sync/slice.hpp"
+#include "core/values/sync/verdicts.hpp"
+
+namespace warpsmith::sync {
+
+// Data is read only once it has come, and written only once it has been read.
+void judge_buffers(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts);
+// A warp leaves alone what its own background accesses still use, and fences its stores for them.
+void judge_background(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts);
+
+// An mbarrier is initialised before it is used, and something arrives where a warp waits.
+class MbarrierJudge {
+ public:
+  MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol,
+                std::span<const WarpWalks> warps);
+  // Of a warp that does not lead, only the order of its uses and the initialisation is judged.
+  void judge(uint32_t warp, const Walk& walk, bool leads, Verdicts& verdicts) const;
+
+ private:
+  struct First {
+    uint32_t instruction = 0;
+    WarpMask warps = 0;
+  };
+  void judge_init(const Event& event, bool is_ordered, Verdicts& verdicts) const;
+  void judge_wait(uint32_t warp, const Event& event, bool signalled, Verdicts& verdicts) const;
+
+  const Protocol& protocol_;
+  std::map<Channel, First> inits_, arrivals_, announcements_;
+  std::set<Channel> signalled_rings_, filled_rings_;
+  // The driver sets up mbarriers below this, with which two blocks agree on their tensor memory.
+  uint32_t first_own_address_ = 0;
+  // Whether the walks have seen all such instructions, at addresses that are sure.
+  bool all_inits_ = true, all_arrivals_ = true, all_fills_ = true;
+};
+
+}  // namespace warpsmith::sync
