@@ -66,8 +66,8 @@ KERNELS = [(product, "MK NK MN"), (persistent, "MK NK MN"), (attention, "MK NK N
 def compile_one(function: Any, shapes: str, chip: int, roles: bool, dice: random.Random) -> tuple[str, bytes]:
     sizes = {"M": dice.choice([64, 128]) if chip == 120 else 128, "N": dice.choice([64, 128]), "K": 64}
     options = {"num_warps": dice.choice([4, 8]), "num_stages": dice.choice([1, 2, 3, 4])}
-    constants = {**{f"B{axis}": size for axis, size in sizes.items()}, "ROLES": roles}
-    types = [*(f"tensordesc<fp16[{sizes[high]},{sizes[wide]}]>" for high, wide in shapes.split()), "i32"]
+    constants: dict[str, int] = {**{f"B{axis}": size for axis, size in sizes.items()}, "ROLES": roles}
+    types = [*(f"tensordesc<fp16[{sizes[axes[0]]},{sizes[axes[1]]}]>" for axes in shapes.split()), "i32"]
     signature = dict(zip(function.arg_names, [*types, *["constexpr"] * len(constants)]))
     source = triton.compiler.ASTSource(function, signature, constants)
     compiled = triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", chip, 32), options=options)

@@ -25,7 +25,6 @@ sys.path.append(str(HERE.parents[2] / "tools/differential"))
 from cases import TritonLauncher
 from variants import PROGRAM, call
 
-BLOCKS = 132 * 16
 Launch = Callable[[], object]
 Loader = Callable[[Path], tuple[Launch, Any]]  # gives the launch and the array that it writes
 
@@ -53,12 +52,12 @@ def compare(load: Loader, original: Path, rewritten: Path) -> tuple[float, float
     return 1 / times[1], 1 / times[2]
 
 
-def cuda_loader(kernel: str, count: int) -> Loader:
+def cuda_loader(kernel: str, count: int, blocks: int) -> Loader:
     data, out = random_words(), torch.empty(WORDS, dtype=torch.int32, device="cuda")
 
     def load(cubin: Path) -> tuple[Launch, Any]:
         function = cupy.RawModule(path=str(cubin)).get_function(kernel)
-        return functools.partial(launch, function, BLOCKS, data, cupy.uint64(out.data_ptr()), cupy.int32(count)), out
+        return functools.partial(launch, function, blocks, data, cupy.uint64(out.data_ptr()), cupy.int32(count)), out
 
     return load
 
@@ -102,7 +101,7 @@ def by_model(kernels: list[tuple[str, str, Path, Loader]]) -> None:
 
 def by_timing(kernels: list[tuple[str, str, Path, Loader]], options: argparse.Namespace) -> None:
     speeds = []
-    arguments = ["--grid", BLOCKS, "--block", THREADS, f"u32x{WORDS}=random", f"u32x{WORDS}", f"i32={options.count}"]
+    arguments = ["--grid", options.blocks[0], "--block", THREADS, f"u32x{WORDS}=random", f"u32x{WORDS}", f"i32={options.count}"]
     for title, kernel, original, load in kernels:
         rewritten, start = original.with_name(f"{title}.timed.cubin"), time.monotonic()
         budget = ["--seconds", options.seconds, *(["--verbose"] if options.verbose else [])]
@@ -119,6 +118,7 @@ def main() -> None:
     parser.add_argument("mode", choices=["model", "triton", "launch"], help="the first two optimise without a launch")
     parser.add_argument("--source", type=Path, default=HERE / "arithmetic.cu", help="or its cubin")
     parser.add_argument("--count", type=int, default=4096, help="the kernels' last parameter")
+    parser.add_argument("--blocks", type=int, nargs="+", default=[132 * 16], help="the grids to time; a search takes one")
     parser.add_argument("--only", default="", help="a regular expression for the kernels to take")
     parser.add_argument("--seconds", type=float, default=30, help="the budget for each search")
     parser.add_argument("--verbose", action="store_true", help="list each candidate")
@@ -133,7 +133,13 @@ def main() -> None:
         else:
             call("nvcc", "-std=c++17", "-arch=sm_90a", "-cubin", options.source, "-o", cubin)
         names = sorted(re.findall(r"^\.kernel (\w+)$", call(PROGRAM, "extract", cubin), re.MULTILINE))
-        kernels = [(own, own, cubin, cuda_loader(own, options.count)) for own in names if re.search(options.only, own)]
+        grids = options.blocks if options.mode == "model" else options.blocks[:1]
+        kernels = [
+            (f"{own}_on_{blocks}", own, cubin, cuda_loader(own, options.count, blocks))
+            for own in names
+            if re.search(options.only, own)
+            for blocks in grids
+        ]
         return by_model(kernels) if options.mode == "model" else by_timing(kernels, options)
 
 
