@@ -94,8 +94,10 @@ void try_rules(std::string_view path, Kernel kernel, Counts& counts) {
 
 void remove_waits(std::string_view path, Kernel kernel, Counts& counts) {
   // Its mutants would get an error that is not theirs.
-  if (check(kernel, Severity::error).has_errors()) {
-    ++counts["kernels that have errors as they are"];
+  Diagnostics unchanged;
+  check_synchronisation(KernelAnalysis(kernel), unchanged);
+  if (!unchanged.items.empty()) {
+    ++counts["kernels that have findings as they are"];
     return;
   }
   for (Mutant& mutant : remove_synchronisation(kernel)) {

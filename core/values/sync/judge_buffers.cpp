@@ -18,6 +18,12 @@ class BufferJudge {
   }
 
   void step(const Event& event, size_t time) {
+    apply(event, time);
+    if (event.action == Action::wait || event.action == Action::arrive) came_from_ = event.instruction;
+  }
+
+ private:
+  void apply(const Event& event, size_t time) {
     for (const Rounds::Start& start : rounds_.step(event, time)) {
       const Buffer& buffer = buffers_[start.buffer];
       const bool in_turn =
@@ -53,7 +59,21 @@ class BufferJudge {
     }
   }
 
- private:
+  // Where two paths meet, one may lack a wait that the other has. So each verdict is also given for the last
+  // signal before it. That is more often an artefact of a guess, so it counts only where the mbarrier is
+  // sure.
+  uint32_t path_detail() const { return 256 + came_from_; }
+  void sound(FaultKind kind, const Event& event) {
+    verdicts_.sound(kind, event);
+    verdicts_.sound(kind, event, path_detail());
+  }
+  void faulty(Fault fault, const Event& event) {
+    verdicts_.faulty(fault, event);
+    if (!fault.mbarrier || fault.doubt != Doubt::none) return;
+    fault.doubt = Doubt::if_guessed;
+    verdicts_.faulty(fault, event, path_detail());
+  }
+
   // What this warp may do with a buffer.
   enum class Hold : uint8_t { unknown, due, awaited, fenced, relayed, overwritten };
 
@@ -181,9 +201,9 @@ class BufferJudge {
     // Where a guess has left out the warp's own copy, what it stored there earlier shows nothing.
     if (stale) return;
     if (held || (relayed && !unheard) || protocol_.buffers_at(event.span).empty())
-      verdicts_.sound(FaultKind::not_awaited, event);
+      sound(FaultKind::not_awaited, event);
     else if (due != nullptr)
-      verdicts_.faulty(fault(FaultKind::not_awaited, event, *due, due->instruction, due->channel), event);
+      faulty(fault(FaultKind::not_awaited, event, *due, due->instruction, due->channel), event);
     if (event.background == Background::none || event.span.in_tensor_memory()) return;
     // These verdicts are kept apart from those on the warp's own stores.
     const uint32_t detail = UINT8_MAX - event.occasion;
@@ -220,10 +240,9 @@ class BufferJudge {
       if (!awaited_.contains(gate) || awaited_.at(gate) < previous) missing = gate;
     }
     if (met || (any && !missing))
-      verdicts_.sound(FaultKind::refilled_unheard, event);
+      sound(FaultKind::refilled_unheard, event);
     else
-      verdicts_.faulty(fault(FaultKind::refilled_unheard, event, buffer, buffer.reading_instruction, missing),
-                       event);
+      faulty(fault(FaultKind::refilled_unheard, event, buffer, buffer.reading_instruction, missing), event);
   }
 
   // Whether another mbarrier than this one may be the one that guards the buffer.
@@ -253,6 +272,7 @@ class BufferJudge {
   const Protocol& protocol_;
   const std::vector<Buffer>& buffers_;
   uint32_t warp_;
+  uint32_t came_from_ = 0;
   Verdicts& verdicts_;
   Rounds rounds_;
   std::vector<Hold> holds_;
