@@ -1,6 +1,9 @@
 // Mbarriers, proxy fences, bulk copies and tensor memory.
+#include <random>
+
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/machine/timing.hpp"
 #include "core/pipeline/optimize.hpp"
 #include "core/values/sync/operation.hpp"
 #include "tests/hazards/findings.hpp"
@@ -256,6 +259,37 @@ TEST_CASE("Triton's products pass, need their fences, and keep their order when 
     }
     CHECK(has(errors_of(original), "missing-proxy-fence"));
   }
+}
+
+TEST_CASE("kernels with random instructions exchanged get the same findings each time") {
+  std::mt19937 dice(1);
+  int faulty = 0;
+  for (int round = 0; round < 24; ++round) {
+    const std::string chip = std::array{"90", "100", "120"}[round % 3];
+    const std::string bytes = read_source("tests/fixtures/tma/product.sm_" + chip + ".cubin");
+    Kernel kernel = lift_kernel(Cubin(bytes), 0, Lift::analysis);
+    std::vector<Instruction*> movable;
+    for (Instruction& own : kernel.instructions) {
+      if (traits(kernel.arch, own).flow == FlowKind::next) movable.push_back(&own);
+    }
+    for (int exchange = 0; exchange < 20; ++exchange) {
+      Instruction& first = *movable[dice() % movable.size()];
+      Instruction& second = *movable[dice() % movable.size()];
+      std::swap(first, second);
+      std::swap(first.offset, second.offset);
+    }
+    const auto messages = [&] {
+      Diagnostics found;
+      check_synchronisation(KernelAnalysis(kernel), found);
+      std::vector<std::string> texts;
+      for (const Diagnostic& own : found.items) texts.push_back(own.message);
+      return texts;
+    };
+    const std::vector<std::string> found = messages();
+    CHECK(found == messages());
+    faulty += found.empty() ? 0 : 1;
+  }
+  CHECK(faulty > 0);
 }
 
 }  // namespace
