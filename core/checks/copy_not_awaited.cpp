@@ -46,8 +46,8 @@ void check_copy_not_awaited(const KernelAnalysis& analysis, Diagnostics& out) {
     }
     std::vector<NewLine> lines;
     if (!committed)
-      lines.push_back({{.stall = scoreboard_latency, .write_scoreboard = scoreboard}, "LDGDEPBAR;"});
-    lines.push_back({{.stall = 4}, fmt::format("DEPBAR.LE SB{}, 0x0;", scoreboard)});
+      lines.push_back({Control{.stall = scoreboard_latency, .write_scoreboard = scoreboard}, "LDGDEPBAR;"});
+    lines.push_back({Control{.stall = 4}, fmt::format("DEPBAR.LE SB{}, 0x0;", scoreboard)});
     fix_by_adding(found, analysis, hazard.previous, lines,
                   fmt::format("Insert DEPBAR.LE SB{}, 0x0", scoreboard));
   }

@@ -37,7 +37,7 @@ std::string cycles_text(int cycles);
 void fix_control(Diagnostic& diagnostic, const KernelAnalysis& analysis, uint32_t index, Control control,
                  std::string title);
 struct NewLine {
-  Control control;
+  std::optional<Control> control;  // or it is left to the scheduler
   std::string statement;
 };
 // A fix that adds lines before an instruction.

@@ -130,20 +130,21 @@ void offer_fix(Diagnostic& found, const KernelAnalysis& analysis, const Fault& f
   // Each line waits for the one before, on the last scoreboard.
   constexpr uint8_t own = Control::scoreboard_count - 1;
   const auto fence = [](std::string text, uint8_t waits) {
-    return std::vector<NewLine>{{{.stall = 2, .write_scoreboard = own, .wait_mask = waits}, std::move(text)}};
+    return std::vector<NewLine>{
+        {Control{.stall = 2, .write_scoreboard = own, .wait_mask = waits}, std::move(text)}};
   };
   std::vector<NewLine> lines;
   if (fault.kind == FaultKind::not_fenced) {
     lines = fence("FENCE.VIEW.ASYNC.S;", scoreboard_bit(own));
-    lines.insert(lines.begin(), {{.stall = 6, .read_scoreboard = own}, "MEMBAR.ALL.CTA;"});
+    lines.insert(lines.begin(), {Control{.stall = 6, .read_scoreboard = own}, "MEMBAR.ALL.CTA;"});
   } else if (fault.background == Background::tensor_store) {
     lines = fence("FENCE.VIEW.ASYNC.T;", 0);
   } else if (fault.background == Background::warpgroup_mma) {
-    lines = {{{.stall = 2}, "WARPGROUP.DEPBAR.LE gsb0, 0x0;"}};
+    lines = {{Control{.stall = 2}, "WARPGROUP.DEPBAR.LE gsb0, 0x0;"}};
   } else if (fault.background == Background::bulk_store) {
     const auto scoreboard = bulk_scoreboard(analysis.kernel(), fault.other);
-    if (!scoreboard) lines = {{{.stall = 2, .read_scoreboard = 0}, "UTMACMDFLUSH;"}};
-    lines.push_back({{.stall = 4}, fmt::format("DEPBAR.LE SB{}, 0x0;", scoreboard.value_or(0))});
+    if (!scoreboard) lines = {{Control{.stall = 2, .read_scoreboard = 0}, "UTMACMDFLUSH;"}};
+    lines.push_back({Control{.stall = 4}, fmt::format("DEPBAR.LE SB{}, 0x0;", scoreboard.value_or(0))});
   } else if (const uint8_t loaded = analysis[fault.other].control.write_scoreboard;
              fault.background == Background::tensor_load && loaded != Control::no_scoreboard) {
     Control control = analysis[*fault.mend_before].control;
@@ -154,9 +155,11 @@ void offer_fix(Diagnostic& found, const KernelAnalysis& analysis, const Fault& f
   if (lines.empty()) return;
   std::string title = "Insert " + lines.back().statement;
   title.pop_back();
-  if (lines.back().control.write_scoreboard == own &&
-      analysis[*fault.mend_before].control_origin == ControlOrigin::written)
-    lines.push_back({{.stall = 1, .wait_mask = scoreboard_bit(own)}, "NOP;"});
+  if (analysis[*fault.mend_before].control_origin != ControlOrigin::written) {
+    for (NewLine& line : lines) line.control.reset();
+  } else if (lines.back().control->write_scoreboard == own) {
+    lines.push_back({Control{.stall = 1, .wait_mask = scoreboard_bit(own)}, "NOP;"});
+  }
   fix_by_adding(found, analysis, *fault.mend_before, lines, std::move(title));
 }
 

@@ -35,8 +35,8 @@ void check_warpgroup_hazard(const KernelAnalysis& analysis, Diagnostics& out) {
     // What was just written must have landed at the arrival, and what the MMA waited for must be over there.
     constexpr uint8_t settled = 7;
     const Control before = analysis[std::max(hazard.consumer, 1U) - 1].control;
-    if (!running && before.stall < settled) lines.push_back({{.stall = settled}, "NOP;"});
-    lines.push_back({{.stall = 6, .wait_mask = running ? uint8_t{0} : consumer.control.wait_mask},
+    if (!running && before.stall < settled) lines.push_back({Control{.stall = settled}, "NOP;"});
+    lines.push_back({Control{.stall = 6, .wait_mask = running ? uint8_t{0} : consumer.control.wait_mask},
                      std::string(statement)});
     fix_by_adding(found, analysis, hazard.consumer, lines,
                   fmt::format("Insert {}", statement.substr(0, statement.size() - 1)));

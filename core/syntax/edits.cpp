@@ -79,12 +79,14 @@ void change_word(std::string_view text, Arch arch, const Instruction& instructio
                                                                                        << position;
 }
 
-std::string new_line(std::string_view text, const Kernel& kernel, const Instruction& beside, Control control,
-                     std::string_view statement) {
+std::string new_line(std::string_view text, const Kernel& kernel, const Instruction& beside,
+                     std::optional<Control> control, std::string_view statement) {
   const std::string_view line = slice(text, line_around(text, beside.source.whole.begin));
   const bool has_code = !beside.source.control.empty() || !beside.source.hex.empty();
-  const std::string_view indentation = has_code ? line.substr(0, line.find_first_not_of(" \t")) : "";
-  return fmt::format("{}{}  {}", indentation, to_string(control, kernel.notation), statement);
+  const std::string_view indentation = line.substr(0, line.find_first_not_of(" \t"));
+  if (!control) return fmt::format("{}{}", indentation, statement);
+  return fmt::format("{}{}  {}", has_code ? indentation : "", to_string(*control, kernel.notation),
+                     statement);
 }
 
 bool is_hex_line(std::string_view line) {
@@ -124,7 +126,7 @@ TextEdits set_controls(std::string_view text, const Kernel& kernel,
 }
 
 TextEdits insert_before(std::string_view text, const Kernel& kernel, const Instruction& instruction,
-                        Control control, std::string_view statement) {
+                        std::optional<Control> control, std::string_view statement) {
   if (!is_written(text, instruction)) return {};
   const uint32_t begin = instruction.source.whole.begin;
   const uint32_t start = line_around(text, begin).begin;

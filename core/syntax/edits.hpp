@@ -29,7 +29,7 @@ TextEdits set_controls(std::string_view text, const Kernel& kernel,
 // A new line with that control code and statement, such as "NOP;". One that goes before an instruction goes
 // after its labels, and one that goes after it goes before the next labels.
 TextEdits insert_before(std::string_view text, const Kernel& kernel, const Instruction& instruction,
-                        Control control, std::string_view statement);
+                        std::optional<Control> control, std::string_view statement);
 TextEdits insert_after(std::string_view text, const Kernel& kernel, const Instruction& instruction,
                        Control control, std::string_view statement);
 

@@ -99,7 +99,7 @@ TEST_CASE("the fence goes where all the warps that store will run it") {
   const std::string text = kernel(64, lines(store, meet, "@P2 EXIT;\n", copy_out, drain));
   check_mends(90, text, "missing-proxy-fence");
   const std::string mended = apply_fix({90}, text, "missing-proxy-fence");
-  CHECK(mended.find("FENCE") < mended.find("BAR.SYNC"));
+  CHECK(mended == replaced(text, meet, lines(fence, meet)));
 }
 
 TEST_CASE("a bulk store keeps its buffer until its group is awaited") {
