@@ -160,7 +160,7 @@ std::optional<std::string> foreign_text(std::string_view text) {
   std::array<Language, 4> languages{{
       {looks_like_ptx,
        "this looks like PTX, not SASS; `warpsmith extract FILE.ptx` compiles it and writes its SASS"},
-      {looks_like_amd, "this looks like AMD GPU assembly; warpsmith reads only NVIDIA's SASS"},
+      {looks_like_amd, "this looks like AMD GPU assembly; only check, fix and assemble apply to that"},
       {looks_like_cuda,
        "this looks like CUDA C++, not SASS; `warpsmith extract FILE.cu` compiles it and writes its SASS"},
       {looks_like_stylesheet, "this looks like a Sass stylesheet, not NVIDIA's SASS"},

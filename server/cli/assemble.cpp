@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/demangle.hpp"
+#include "server/cli/amd.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/insert_source.hpp"
@@ -30,9 +31,11 @@ void say(const std::string& output, const std::string& message) {
 }  // namespace
 
 int run_assemble(const AssembleOptions& options) {
-  LoadedSource loaded = load_source(options.file, options.source);
+  SourceFile file = read_source_file(options.file, options.source);
   std::string output = options.output.empty() && options.file == "-" ? "-" : options.output;
   check_output(output, options.source.json);
+  if (is_amd_source(file.text, options.source)) return assemble_amd(std::move(file), output, options.source);
+  LoadedSource loaded = load_source(std::move(file), options.source);
   loaded.options.least = Severity::warning;
   const Assembly assembly = assemble_to_file(*loaded.source, loaded.options, output);
   if (print_findings(*loaded.source, assembly.findings, options.source.json)) return 1;

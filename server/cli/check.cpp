@@ -10,10 +10,12 @@
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/syntax/foreign.hpp"
+#include "server/cli/amd.hpp"
 #include "server/cli/check_compiled.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/binary_insert.hpp"
 #include "server/host/compiler.hpp"
+#include "server/host/llvm.hpp"
 
 namespace warpsmith {
 namespace {
@@ -45,7 +47,9 @@ class Checker {
       : options_(options),
         files_(std::move(files)),
         choice_(options.input.kernel, files_.size()),
-        arch_(arch_argument(options.input.source.arch)),
+        arch_(amd::find_chip(options.input.source.arch) != nullptr
+                  ? std::nullopt
+                  : arch_argument(options.input.source.arch)),
         least_(options.level == "error"     ? Severity::error
                : options.level == "warning" ? Severity::warning
                                             : Severity::hint),
@@ -72,22 +76,41 @@ class Checker {
  private:
   void check_file(const std::string& path) {
     if (is_compiler_input(path)) return check_compiler_input(path);
+    const SourceArguments& arguments = options_.input.source;
+    if (is_amd_compiler_input(path))
+      return check_amd(compile_amd_input(path, arguments, options_.input.compiler), {.arch = arguments.arch});
     std::optional<MappedFile> file(std::in_place, path);
     // A pipe cannot be read twice. A file is opened again, which keeps less of it in memory.
     const bool reopens = path != "-" && file_exists(path);
     if (is_binary(file->bytes())) {
+      if (amd::is_chip_like(arguments.arch))
+        throw Error(path + " is a binary; check what `llvm-objdump -d` prints of it");
       return check_binary(reopens ? BinaryFile(path)
                                   : BinaryFile(path == "-" ? "<stdin>" : path, file->bytes()));
     }
     SourceFile text{path, reopens ? read_file(path, max_source_size) : std::string(file->bytes())};
     file.reset();
-    LoadedSource loaded = load_source(std::move(text), options_.input.source);
+    if (is_amd_source(text.text, arguments)) return check_amd(std::move(text), arguments);
+    LoadedSource loaded = load_source(std::move(text), arguments);
     loaded.options.least = least_;
     if (!loaded.cubin.empty() && file_exists(loaded.cubin) && !loaded.source->stated_arch()) {
       loaded.options.target_arch = target_arch(BinaryFile(loaded.cubin), loaded.options.default_arch);
     }
     Check check = check_source(*loaded.source, loaded.options);
     refuse_other_text(*loaded.source, check);
+    report(std::move(check), loaded.source->files(), path);
+  }
+
+  void check_amd(SourceFile file, const SourceArguments& arguments) {
+    const std::string path = file.path;
+    const auto module = load_amd(std::move(file), arguments);
+    Check check;
+    check.findings = amd::check(*module, arguments.arch).findings;
+    check.names = amd::kernel_names(*module);
+    report(std::move(check), module->files(), path);
+  }
+
+  void report(Check check, const std::vector<SourceFile>& files, const std::string& path) {
     const KernelFilter::Test is_meant = choice_.among(check.names, path);
     std::erase_if(check.findings, [&](const Finding& finding) {
       const Diagnostic& item = finding.diagnostic;
@@ -95,7 +118,7 @@ class Checker {
     });
     Tally tally{.kernels = static_cast<size_t>(std::ranges::count_if(check.names, is_meant))};
     for (const Finding& finding : check.findings) tally.count(finding.diagnostic);
-    render_findings(tally.text, *loaded.source, check.findings, style_);
+    render_findings(tally.text, files, check.findings, style_);
     add(tally);
   }
 

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "server/cli/amd.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/binary_extract.hpp"
 #include "server/host/compiler.hpp"
+#include "server/host/llvm.hpp"
 #include "server/host/outputs.hpp"
 
 namespace warpsmith {
@@ -13,6 +15,13 @@ int run_extract(const ExtractArguments& arguments) {
   const std::string& path = arguments.file;
   const std::string output = arguments.output.empty() ? "-" : arguments.output;
   refuse_to_replace(path, output);
+  if (is_amd_compiler_input(path)) {
+    if (!arguments.kernel.empty() || arguments.image != 0 || arguments.plain || arguments.names ||
+        arguments.source)
+      throw UsageError("-k, --image, --plain, --names and --source do not apply to OpenCL or HIP");
+    write_file(output, compile_amd_input(path, {.arch = arguments.arch}, arguments.compiler).text);
+    return 0;
+  }
   ExtractOptions options{.kernel = arguments.kernel,
                          .arch = arch_argument(arguments.arch),
                          .plain = arguments.plain,

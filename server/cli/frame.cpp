@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "core/amd/chip.hpp"
 #include "core/base/strings.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/cli/render.hpp"
@@ -36,9 +37,14 @@ std::optional<std::string> read_include(const std::string& path) {
 std::optional<Arch> arch_argument(const std::string& text) {
   if (text.empty()) return {};
   if (const auto arch = parse_arch(text)) return arch;
+  if (amd::find_chip(text) != nullptr)
+    throw UsageError(fmt::format(
+        "{} is an AMD chip, for which check, fix and assemble take assembly, and extract takes OpenCL or HIP",
+        text));
   std::vector<std::string> names;
   for (const Arch arch : all_archs()) names.push_back(arch.name());
-  throw UsageError(fmt::format("--arch takes {}, not '{}'", join_words(names, "or"), text));
+  throw UsageError(
+      fmt::format("--arch takes {}, or AMD's gfx900 to gfx1201, not '{}'", join_words(names, "or"), text));
 }
 
 std::string compile_input(const std::string& path, const SourceArguments& source,
@@ -62,14 +68,23 @@ std::string compile_input(const std::string& path, const SourceArguments& source
   return compile_to_cubin(path, options);
 }
 
+std::vector<Define> defines_with(std::vector<Define> defines, const SourceArguments& arguments) {
+  for (const std::string& text : arguments.defines) set_define(defines, define_argument(text));
+  return defines;
+}
+
+SourceFile read_source_file(const std::string& path, const SourceArguments& arguments) {
+  if (amd::find_chip(arguments.arch) == nullptr) arch_argument(arguments.arch);
+  return {path, read_file(path, max_source_size)};
+}
+
 LoadedSource load_source(const std::string& path, const SourceArguments& arguments) {
-  arch_argument(arguments.arch);  // wrong usage is reported before a missing file
-  return load_source({path, read_file(path, max_source_size)}, arguments);
+  return load_source(read_source_file(path, arguments), arguments);
 }
 
 LoadedSource load_source(SourceFile file, const SourceArguments& arguments) {
   ProjectSettings project = project_settings(file.path);
-  for (const std::string& text : arguments.defines) set_define(project.defines, define_argument(text));
+  project.defines = defines_with(std::move(project.defines), arguments);
   const BuildOptions options{.arch = arch_argument(arguments.arch),
                              .default_arch = project.arch,
                              .automatic_reuse = !arguments.noreuse,
@@ -82,12 +97,16 @@ LoadedSource load_source(SourceFile file, const SourceArguments& arguments) {
 }
 
 bool print_findings(const Source& source, const std::vector<Finding>& findings, bool json) {
+  return print_findings(source.files(), findings, json);
+}
+
+bool print_findings(const std::vector<SourceFile>& files, const std::vector<Finding>& findings, bool json) {
   std::string text;
-  render_findings(text, source, findings, message_style());
+  render_findings(text, files, findings, message_style());
   std::fwrite(text.data(), 1, text.size(), stderr);
   if (json) {
     std::string objects;
-    render_findings(objects, source, findings, Style::json);
+    render_findings(objects, files, findings, Style::json);
     fmt::print("[{}]\n", objects.empty() ? "" : objects.substr(1) + '\n');
   }
   return has_errors(findings);

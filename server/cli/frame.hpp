@@ -51,6 +51,10 @@ struct LoadedSource {
   bool kernel_is_default = true;
 };
 
+// Those of the project file, with -D on top.
+std::vector<Define> defines_with(std::vector<Define> defines, const SourceArguments& arguments);
+// Wrong usage is reported before a missing file.
+SourceFile read_source_file(const std::string& path, const SourceArguments& arguments);
 // Reads and expands the file, with Perl and includes allowed.
 LoadedSource load_source(const std::string& path, const SourceArguments& arguments);
 // The same for a file that has been read.
@@ -59,6 +63,8 @@ LoadedSource load_source(SourceFile file, const SourceArguments& arguments);
 // Prints the findings to standard error, each with its line and a caret. Returns whether one is an error.
 // With `json`, standard output gets them too, as the array of `check --json`.
 bool print_findings(const Source& source, const std::vector<Finding>& findings, bool json = false);
+bool print_findings(const std::vector<SourceFile>& files, const std::vector<Finding>& findings,
+                    bool json = false);
 // The same for the diagnostics of a kernel that was decoded from the binary `name`.
 bool print_diagnostics(const std::string& name, const Kernel& kernel, const Diagnostics& diagnostics);
 

@@ -64,14 +64,13 @@ void render_json(std::string& out, const std::string& file, std::optional<Positi
 
 class SourceRenderer {
  public:
-  SourceRenderer(std::string& out, const Source& source, Style style)
-      : out_(out), source_(source), style_(style) {}
+  SourceRenderer(std::string& out, const std::vector<SourceFile>& files, Style style)
+      : out_(out), files_(files), style_(style) {}
 
   void render(const Finding& finding) {
     const Diagnostic& item = finding.diagnostic;
     if (style_ == Style::json) {
-      return render_json(out_, source_.files()[finding.file].path, position(finding.file, item.place.range),
-                         item);
+      return render_json(out_, files_[finding.file].path, position(finding.file, item.place.range), item);
     }
     render_place({finding.file, item.place.range}, heading_of(item.severity), item.message, item.code);
     if (!finding.generated.empty())
@@ -88,14 +87,14 @@ class SourceRenderer {
  private:
   // Without a byte-order mark, which editors do not count.
   Range line_at(uint32_t file, uint32_t offset) const {
-    const std::string& text = source_.files()[file].text;
+    const std::string& text = files_[file].text;
     Range line = line_around(text, offset);
     if (line.begin == 0 && text.starts_with("\xef\xbb\xbf")) line.begin = 3;
     return line;
   }
 
   Position position(uint32_t file, Range range) {
-    const std::string& text = source_.files()[file].text;
+    const std::string& text = files_[file].text;
     const LineIndex& lines = lines_.try_emplace(file, text).first->second;
     const uint32_t start = std::min(line_at(file, range.begin).begin, range.begin);
     const auto column = std::ranges::count_if(slice(text, {start, range.begin}), starts_character);
@@ -103,7 +102,7 @@ class SourceRenderer {
   }
 
   void render_place(FileRange where, Heading heading, std::string_view message, std::string_view code) {
-    const SourceFile& file = source_.files()[where.file];
+    const SourceFile& file = files_[where.file];
     const auto [line, column] = position(where.file, where.range);
     render_message(out_, fmt::format("{}:{}:{}", file.path, line, column), heading, message, code, style_);
     if (where.range == Range{}) return;
@@ -124,7 +123,7 @@ class SourceRenderer {
   }
 
   std::string& out_;
-  const Source& source_;
+  const std::vector<SourceFile>& files_;
   Style style_;
   std::map<uint32_t, LineIndex> lines_;
 };
@@ -149,9 +148,9 @@ Style message_style() {
   return is_terminal(stderr) && !refused ? Style::coloured : Style::plain;
 }
 
-void render_findings(std::string& out, const Source& source, const std::vector<Finding>& findings,
-                     Style style) {
-  SourceRenderer renderer(out, source, style);
+void render_findings(std::string& out, const std::vector<SourceFile>& files,
+                     const std::vector<Finding>& findings, Style style) {
+  SourceRenderer renderer(out, files, style);
   for (const Finding& finding : findings) renderer.render(finding);
 }
 

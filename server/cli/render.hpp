@@ -14,8 +14,8 @@ enum class Style { plain, coloured, json };
 Style message_style();
 
 // Each of these appends whole lines, or for JSON one object for each diagnostic, with ",\n" before it.
-void render_findings(std::string& out, const Source& source, const std::vector<Finding>& findings,
-                     Style style);
+void render_findings(std::string& out, const std::vector<SourceFile>& files,
+                     const std::vector<Finding>& findings, Style style);
 // `place` names the cubin for people, and `path` is the file that holds it.
 void render_diagnostics(std::string& out, const std::string& path, const std::string& place,
                         const Kernel& kernel, const Diagnostics& diagnostics, Style style);

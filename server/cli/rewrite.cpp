@@ -9,6 +9,7 @@
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
 #include "core/syntax/recognise.hpp"
+#include "server/cli/amd.hpp"
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/outputs.hpp"
@@ -46,7 +47,9 @@ bool format_file(const std::string& path, const FormatOptions& options) {
 }  // namespace
 
 int run_fix(const FixOptions& options) {
-  LoadedSource loaded = load_source(options.file, options.source);
+  SourceFile file = read_source_file(options.file, options.source);
+  if (is_amd_source(file.text, options.source)) return fix_amd(file, options.output, options.source);
+  LoadedSource loaded = load_source(std::move(file), options.source);
   loaded.options.least = Severity::warning;
   const Source& source = *loaded.source;
   refuse_to_replace(source, options.output, true);

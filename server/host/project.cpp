@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
 #include "core/base/path_text.hpp"
 #include "server/host/compile_commands.hpp"
@@ -85,7 +86,9 @@ class ProjectReader {
     for (const auto& [key, value] : object.items()) {
       if (key == "arch") {
         settings.arch = parse_arch(text_of(key, value));
-        expect(settings.arch.has_value(), "\"arch\" must be an architecture from sm_50 to sm_121");
+        settings.amd_chip = amd::find_chip(text_of(key, value)) != nullptr ? text_of(key, value) : "";
+        expect(settings.arch || !settings.amd_chip.empty(),
+               "\"arch\" must be an architecture from sm_50 to sm_121, or from gfx900 to gfx1201");
       } else if (key == "cubin") {
         settings.cubin = resolve(text_of(key, value)).generic_string();
       } else if (key == "kernel") {

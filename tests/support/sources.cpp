@@ -27,7 +27,7 @@ std::unique_ptr<const Source> load(std::string_view text) {
 
 std::string render(const Source& source, const std::vector<Finding>& findings) {
   std::string text;
-  render_findings(text, source, findings, Style::plain);
+  render_findings(text, source.files(), findings, Style::plain);
   return text;
 }
 
