@@ -38,6 +38,8 @@ editor_emacs() {
 build warpsmith
 # To show a .cu file's SASS.
 need_cuda12
+# To assemble and compile for AMD GPUs.
+need_packages clang-19 lld-19
 (($#)) || set -- neovim vscode
 for editor; do
   declare -F "editor_$editor" >/dev/null || fail "the editors are neovim, vscode, helix and emacs, not '$editor'"

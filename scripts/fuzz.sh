@@ -27,6 +27,7 @@ seed() {
         docs/*.md docs/diagnostics/*.md
       split --lines=30 <(cat docs/examples/*.sass tests/syntax/data/*.sass grammar/test/corpus/*) "$2/part"
       ;;
+    amd) split --lines=25 <(cat docs/examples/*.s docs/amd.md tests/amd/*.cpp grammar/amdgpu/test/corpus/* | sed 's/\\n\|; +\?/\n/g') "$2/part" ;;
     cubin) cp tests/fixtures/*.cubin "$2" ;;
     fatbin) find tests/fixtures \( -name '*.fatbin' -o -name '*.[ao]' -o -name '*.so' -o -path '*/windows/*' \) -exec cp -t "$2" {} + ;;
     compile_commands) cp tests/server/compile_commands.json "$2" ;;
@@ -41,7 +42,7 @@ seed() {
 fuzz() {
   local log=build-fuzz/$1.log
   # Short inputs run many times as often.
-  local -A longest=([source]=2048 [pasted]=1024 [decoder]=129 [framing]=512)
+  local -A longest=([source]=2048 [pasted]=1024 [amd]=2048 [decoder]=129 [framing]=512)
   if "build-fuzz/fuzz_$1" "build-fuzz/corpus/$1" -max_total_time="$seconds" -max_len="${longest[$1]:-32768}" \
     -timeout=20 -rss_limit_mb=4096 -artifact_prefix="build-fuzz/findings/$1-" >"$log" 2>&1; then
     echo "$1: $(tail -n 1 "$log")"

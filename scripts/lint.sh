@@ -31,7 +31,9 @@ lint_grammar() {
   cp -r grammar "$scratch"
   cd "$scratch/grammar"
   ./generate
-  diff -rq src "$OLDPWD/grammar/src" || fail "grammar/src is stale: run grammar/generate"
+  diff -rq . "$OLDPWD/grammar" || fail "a grammar's src is stale: run grammar/generate"
+  XDG_CACHE_HOME=$scratch tree-sitter test --overview-only
+  cd amdgpu
   XDG_CACHE_HOME=$scratch tree-sitter test --overview-only
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/amd/conditions.hpp"
 #include "core/amd/repair.hpp"
 #include "core/amd/usage.hpp"
 #include "core/amd/wait_states.hpp"
@@ -36,7 +37,7 @@ class Checker {
       check_text();
       check_mnemonics();
       check_branches();
-      for (const MissingWait& missing : module_.counters().missing()) report(missing);
+      check_waits();
       check_wait_states();
       for (const Function& function : code_.functions) check_registers(function);
       if (!code_.is_compiled) check_needless_waits();
@@ -170,6 +171,14 @@ class Checker {
       if (std::ranges::none_of(code_.definitions, is_symbol))
         add_at(Severity::error, "undefined-label", index, {}, fmt::format("there is no label '{}'", label));
     }
+  }
+
+  // Compilers wait on every path, but an author knows which cannot be taken.
+  void check_waits() {
+    std::vector<MissingWait> found = module_.counters().missing();
+    if (!found.empty() && !code_.is_compiled)
+      found = CounterAnalysis(code_, split_by_conditions(code_, module_.flow()), chip_).missing();
+    for (const MissingWait& missing : found) report(missing);
   }
 
   void report(const MissingWait& missing) {

@@ -90,6 +90,13 @@ CounterAnalysis::CounterAnalysis(const Listing& listing, const Flow& flow, const
       if (const std::optional<MissingWait> found = step(state, index)) missing_.push_back(*found);
     }
   }
+  // In a graph with copies of a block, one wait must serve them all.
+  std::ranges::stable_sort(missing_, {}, &MissingWait::index);
+  for (size_t i = missing_.size(); i-- > 1;) {
+    if (missing_[i - 1].index == missing_[i].index) missing_[i - 1].needed.include(missing_[i].needed);
+  }
+  const auto repeats = std::ranges::unique(missing_, {}, &MissingWait::index);
+  missing_.erase(repeats.begin(), repeats.end());
 }
 
 CounterAnalysis::State CounterAnalysis::entry_state(uint32_t block) const {
@@ -132,19 +139,17 @@ std::optional<MissingWait> CounterAnalysis::find_missing(const State& state, uin
   std::optional<MissingWait> found;
   for (const Pending& pending : state.pending) {
     if (writes_nothing(pending)) continue;
-    const auto access = std::ranges::find_if(own.accesses, [&](const Access& used) {
-      if (pending.index == from_caller)
-        return used.registers.file != File::unknown && used.registers.first() < first_named_sgpr;
-      return used.registers.overlaps(pending.registers) && (used.reads || !writes_later(pending));
-    });
-    if (access == own.accesses.end() && !returns) continue;
+    const Access* access = nullptr;
+    for (const Access& used : own.accesses) {
+      const bool conflicts =
+          pending.index == from_caller
+              ? used.registers.file != File::unknown && used.registers.first() < first_named_sgpr
+              : used.registers.overlaps(pending.registers) && (used.reads || !writes_later(pending));
+      if (conflicts && (access == nullptr || (used.reads && !access->reads))) access = &used;
+    }
+    if (access == nullptr && !returns) continue;
     const auto disorder = find_disorder(state.pending);
-    if (!found)
-      found = {index,
-               {},
-               pending,
-               disorder[static_cast<size_t>(pending.event.counter)],
-               access == own.accesses.end() ? nullptr : &*access};
+    if (!found) found = {index, {}, pending, disorder[static_cast<size_t>(pending.event.counter)], access};
     const Counter counter = pending.event.counter;
     // The highest count means no wait.
     const auto count =

@@ -179,6 +179,8 @@ class OperandReader {
     const std::string_view letters = word.substr(0, std::ranges::find_if(word, is_digit) - word.begin());
     const auto* const prefix = std::ranges::find(prefixes, letters, &Prefix::text);
     if (prefix == prefixes.end()) return find_named(word);
+    // After an image's descriptor, this says that addresses have 16 bits.
+    if (word == "a16" && traits_.has(Trait::image) && operand_ > 1) return std::nullopt;
     if (letters.size() == word.size())
       return take_token(rest_, "[") ? std::optional(take_span(*prefix)) : std::nullopt;
     std::string_view half = word.substr(letters.size());

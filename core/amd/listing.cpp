@@ -184,6 +184,7 @@ class Reader {
       if (in_macro()) open_macros_.pop_back();
     } else if (is_one_of(word, {".amdhsa_kernel", ".amdgpu_metadata", ".amd_kernel_code_t",
                                 ".amdgpu_pal_metadata", ".amd_amdgpu_hsa_metadata"})) {
+      listing_.blocks.push_back(range_of(line));
       block_end_ = ".end_" + std::string(word.substr(1));
       descriptor_ = word == ".amdhsa_kernel" && !in_macro() ? &listing_.descriptors[unquoted(rest)] : nullptr;
     } else if (word == ".include") {
@@ -269,6 +270,7 @@ class Reader {
   }
 
   void read_in_block(std::string_view line) {
+    listing_.blocks.back().end = range_of(line).end;
     const bool starts_item = take_token(line, "-");
     const std::string_view word = take_word(line);
     if (word == block_end_) return block_end_.clear();
@@ -476,18 +478,23 @@ Listing read_listing(std::string_view text, const Chip& chip, const Symbols& pre
 
 bool looks_like_assembly(std::string_view text) {
   constexpr size_t bytes_read = 1 << 16;
-  text = text.substr(0, bytes_read);
-  if (text.find("_") == nowhere && text.find("amdg") == nowhere) return false;
-  const std::string code = without_comments(text);
-  for (std::string_view line : split(code, '\n')) {
-    if (line.find("file format elf64-amdgpu") != nowhere || line.find(".amdgcn.gfx_generation") != nowhere)
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  for (text = text.substr(0, bytes_read); !text.empty();) {
+    std::string_view line = trim(take_until(text, '\n'));
+    // Most SASS shows itself at once.
+    for (const std::string_view start :
+         {".arch ", ".kernel ", ".headerflags", "code for sm_", "# Kernel:", "--:", "<REGISTER_"}) {
+      if (line.starts_with(start)) return false;
+    }
+    if (line.ends_with("file format elf64-amdgpu") ||
+        (line.starts_with(".if") && line.find(".amdgcn.") != nowhere))
       return true;
     std::string_view word = take_word(line);
     if (take_token(line, ":")) word = take_word(line);
+    if (word.find('_') == nowhere) continue;
     if (matches_any(".amdgcn_target .amdhsa_* .amdgpu_* .hsa_code_object_*", word)) return true;
-    const bool may_be_mnemonic =
-        word.find('_') != nowhere && !take_token(line, "=") && !take_token(line, "(");
-    if (may_be_mnemonic && !find_opcode(all_chips()[0], word).name.empty()) return true;
+    if (!take_token(line, "=") && !take_token(line, "(") && !find_opcode(all_chips()[0], word).name.empty())
+      return true;
   }
   return false;
 }

@@ -58,6 +58,7 @@ struct Listing {
   std::vector<Definition> definitions;
   std::map<std::string_view, Descriptor> descriptors;
   std::vector<Range> statements;  // each line that may make code, without its labels
+  std::vector<Range> blocks;      // of descriptors and metadata
   std::vector<Mark> marks;
   std::vector<Range> unreadable;  // lines that are no statement
   std::vector<Range> unexpanded;  // what needs the assembler

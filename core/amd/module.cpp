@@ -136,8 +136,11 @@ void Module::expand(const ModuleOptions& options) {
       output = options.expand(assembler_input(true));
     }
     if (!output.succeeded) {
-      assembler_errors_ = errors_in(output.messages);
-      obstacle_ = "LLVM's assembler refused the file";
+      // What is meant to be included lacks the symbols of its parent.
+      const bool is_fragment = files_[0].path.ends_with(".inc");
+      if (!is_fragment) assembler_errors_ = errors_in(output.messages);
+      obstacle_ = is_fragment ? "it does not assemble alone; check the file that includes it"
+                              : "LLVM's assembler refused the file";
       return;
     }
     expanded_ = read_listing(output.product, *chip_);
@@ -170,9 +173,8 @@ AssemblerInput Module::assembler_input(bool with_marks) const {
     }
     for (const Definition& include : listings_[file].definitions) {
       const auto found =
-          include.kind == Definition::Kind::include ? included_.find(include.name) : included_.end();
-      if (found != included_.end())
-        edits.push_back({include.range, fmt::format("{}{}.s", file_prefix, found->second)});
+          include.kind == Definition::Kind::include ? included_file(include.name) : std::nullopt;
+      if (found) edits.push_back({include.range, fmt::format("{}{}.s", file_prefix, *found)});
     }
     input.files.push_back(
         {fmt::format("{}{}.s", file_prefix, file), apply_edits(own, std::move(edits)) + '\n'});
@@ -234,6 +236,11 @@ void Module::find_origins() {
     if (mark.file == 0 && !in_macro[mark.statement]) origin = {origin.statement, origin.statement.range};
   }
   fill_to(count);
+}
+
+std::optional<uint32_t> Module::included_file(std::string_view name) const {
+  const auto found = included_.find(name);
+  return found == included_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Origin Module::origin(uint32_t index) const {

@@ -68,6 +68,9 @@ class Module {
   // Of each file.
   const std::vector<Listing>& listings() const { return listings_; }
 
+  // The file that `.include` reads by that name.
+  std::optional<uint32_t> included_file(std::string_view name) const;
+
   const Chip& chip() const { return *chip_; }
   ChipOrigin chip_origin() const { return chip_origin_; }
   const std::string& target() const { return target_; }

@@ -154,8 +154,11 @@ class Search {
   bool may_be_overlooked(uint32_t index) {
     std::vector<Path> taken;
     for (size_t at = worst_path_; at != 0; at = paths_[at].parent) taken.push_back(paths_[at]);
-    constexpr int llvm_reach = 20;
-    walk_back(index, 0, llvm_reach, false);
+    constexpr int matrix_reach = 20;
+    const auto is_matrix = [&](uint32_t own) {
+      return code_[own].is(Trait::mfma, Trait::acc_read, Trait::acc_write, Trait::dot);
+    };
+    walk_back(index, 0, is_matrix(index) || is_matrix(worst_.first) ? matrix_reach : worst_.needed, false);
     const auto is_other_way = [&](const Path& own, const Path& other) {
       if (other.end != own.end || other.distance <= own.distance) return false;
       size_t at = other.parent;

@@ -42,9 +42,7 @@ std::optional<Range> include_tag(const PieceView& view, uint32_t file) {
 
 Problem unplaced_problem(const PieceView& view, const Finding& finding) {
   const Diagnostic& diagnostic = finding.diagnostic;
-  Problem problem{diagnostic.severity, diagnostic.code, diagnostic.place.range, diagnostic.message};
-  if (!finding.generated.empty()) problem.message += "\ngenerated: " + finding.generated;
-  if (finding.repeats != 0) problem.message += fmt::format("\n({} more from this line)", finding.repeats);
+  Problem problem{diagnostic.severity, diagnostic.code, diagnostic.place.range, full_message(finding)};
   for (size_t i = 0; i < diagnostic.notes.size(); ++i) {
     const Note& note = diagnostic.notes[i];
     const Site site = view.built().is_whole() ? view.site(FileRange{finding.note_files[i], note.place.range})
@@ -135,6 +133,13 @@ std::string_view origin_word(ArchOrigin origin) {
 }
 
 }  // namespace
+
+std::string full_message(const Finding& finding) {
+  std::string message = finding.diagnostic.message;
+  if (!finding.generated.empty()) message += "\ngenerated: " + finding.generated;
+  if (finding.repeats != 0) message += fmt::format("\n({} more from this line)", finding.repeats);
+  return message;
+}
 
 std::string shift_lines(std::string_view message, uint32_t lines) {
   constexpr std::string_view word = "line ";

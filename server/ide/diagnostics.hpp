@@ -31,6 +31,8 @@ struct Problem {
   std::vector<SiteNote> notes;
 };
 
+// With the line that a macro made, and the count of repeats.
+std::string full_message(const Finding& finding);
 // A piece's messages count lines from its start. This adds `lines` to each "line 12".
 std::string shift_lines(std::string_view message, uint32_t lines);
 // Where in its piece the editor shows a finding, if it does. An error in an included file stops this one from

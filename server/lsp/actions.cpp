@@ -6,6 +6,8 @@
 #include "core/base/path_text.hpp"
 #include "server/host/compiler.hpp"
 #include "server/host/files.hpp"
+#include "server/host/llvm.hpp"
+#include "server/ide/amd/features.hpp"
 #include "server/ide/code_actions.hpp"
 #include "server/ide/commands.hpp"
 #include "server/ide/language.hpp"
@@ -86,6 +88,10 @@ ide::DocumentPtr source_of(const Request& request, const Json& given) {
   return closed;
 }
 
+ide::CommandResult assemble(const ide::Query& query, const ide::CommandArguments& arguments) {
+  return ide::language_of(query).assemble(query, arguments);
+}
+
 template <ide::CommandResult (*run)(const ide::Query&, const ide::CommandArguments&)>
 ide::CommandResult on_document(const Request& request, const Json& given) {
   ide::CommandArguments arguments{path_at(given, "/output"), path_at(given, "/cubin"),
@@ -94,8 +100,11 @@ ide::CommandResult on_document(const Request& request, const Json& given) {
   for (const Json& word : lookup(given, "/arguments")) arguments.launch.push_back(word.get<std::string>());
   const ide::DocumentPtr source = source_of(request, given);
   const ide::Snapshot& now = request.query.snapshot;
-  const ide::Snapshot snapshot = request.query.document ? now : ide::with_documents(now, {source});
-  return run({snapshot, source, request.query.stop}, arguments);
+  ide::Snapshot snapshot = request.query.document ? now : ide::with_documents(now, {source});
+  snapshot.documents.at(source->uri()).is_amd |= ide::is_amd_document(*source, "");
+  const ide::Query query{snapshot, source, request.query.stop};
+  if (ide::is_amd(query) && run != assemble) throw Error(std::string(not_for_amd));
+  return run(query, arguments);
 }
 
 std::string source_path(const Json& given) {
@@ -103,10 +112,12 @@ std::string source_path(const Json& given) {
 }
 
 ide::CommandResult compile(const Request& request, const Json& given) {
-  return ide::compile_file(request.query, source_path(given), text_at(given, "/arch"));
+  const auto run = is_amd_compiler_input(source_path(given)) ? ide::amd::compile_file : ide::compile_file;
+  return run(request.query, source_path(given), text_at(given, "/arch"));
 }
 
 ide::CommandResult profile(const Request& request, const Json& given) {
+  if (ide::is_amd(request.query)) throw Error(std::string(not_for_amd));
   const std::string path = request.query.document ? request.query.document->path() : source_path(given);
   return ide::load_profile(request.query, path, path_at(given, "/profile"), text_at(given, "/arch"));
 }
@@ -115,7 +126,7 @@ struct Command {
   std::string_view name;
   ide::CommandResult (*run)(const Request&, const Json& given);
 };
-constexpr std::array commands{Command{"warpsmith.assemble", on_document<ide::assemble_document>},
+constexpr std::array commands{Command{"warpsmith.assemble", on_document<assemble>},
                               Command{"warpsmith.insert", on_document<ide::insert_document>},
                               Command{"warpsmith.run", on_document<ide::run_document>},
                               Command{"warpsmith.compile", compile}, Command{"warpsmith.profile", profile}};
@@ -180,6 +191,7 @@ Json execute_command(const Request& request) {
   request.keep(result);
   Json reply = object({{"ok", result.ok}, {"message", result.message}});
   if (!result.output.empty()) reply["output"] = result.output;
+  if (!result.text.empty()) reply["text"] = result.text;
   if (!result.needs.empty()) reply["needs"] = result.needs;
   return reply;
 }

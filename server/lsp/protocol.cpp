@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/compiler_flags.hpp"
@@ -171,7 +172,9 @@ ide::Settings read_settings(const Json& settings) {
   ide::Settings result;
   if (const std::string arch = text_at(settings, "/arch"); !arch.empty()) {
     result.arch = parse_arch(arch);
-    if (!result.arch) throw Error("'" + arch + "' is no architecture; write it like sm_90");
+    if (amd::find_chip(arch) != nullptr) result.amd_chip = arch;
+    if (!result.arch && result.amd_chip.empty())
+      throw Error("'" + arch + "' is no architecture; write it like sm_90 or gfx900");
   }
   for (const auto& define : lookup(settings, "/defines").items()) {
     const Json& value = define.value();

@@ -1,5 +1,6 @@
 #include "server/lsp/requests.hpp"
 
+#include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
 #include "core/syntax/format.hpp"
 #include "server/ide/binaries.hpp"
@@ -216,7 +217,7 @@ Json resolve_hint(const Request& request) {
 
 Json lens_command(const Request& request, const ide::Document& document, const ide::CodeLens& lens) {
   Json command = object({{"title", lens.title}, {"command", ""}});
-  if (!request.client.shows_picture) return command;
+  if (!request.client.shows_picture || ide::is_amd(request.query)) return command;
   Json place = object({{"uri", document.uri()}, {"line", document.line_of(lens.range.begin)}});
   if (!lens.kernel_id.empty()) place["id"] = lens.kernel_id;
   command["command"] = "warpsmith.showPicture";
@@ -382,7 +383,15 @@ Json picture(const Request& request) {
                  {"version", request.query.document ? Json(document(request).version()) : Json()}});
 }
 
-Json architectures(const Request& /*request*/) {
+Json architectures(const Request& request) {
+  if (text_at(request.params, "/language") == "amdgpu") {
+    std::vector<amd::Chip> chips = amd::all_chips();
+    std::erase_if(chips, [](const amd::Chip& chip) { return chip.name.ends_with("generic"); });
+    std::ranges::stable_sort(chips, {}, &amd::Chip::family);
+    return array_of(chips, [](const amd::Chip& chip) {
+      return object({{"name", chip.name}, {"family", amd::family_name(chip.family)}});
+    });
+  }
   return array_of(all_archs(), [](Arch arch) {
     return object({{"name", arch.name()}, {"family", family_name(arch.family())}});
   });
@@ -446,7 +455,7 @@ bool applies(const Handler& handler, const ide::Query& query) {
   if (!ide::is_amd(query) || std::ranges::count(of_every_language, handler.answer) != 0) return true;
   if (handler.method.starts_with("warpsmith/") || handler.answer == prepare_rename ||
       handler.answer == &lsp::rename)
-    throw Error("this does not apply to AMD GPU assembly");
+    throw Error(std::string(not_for_amd));
   return false;
 }
 

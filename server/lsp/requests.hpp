@@ -34,6 +34,7 @@ struct Handler {
   bool takes_sources = false;  // without this, the answer about a document of CUDA C++ or PTX is null
 };
 
+constexpr std::string_view not_for_amd = "this is for NVIDIA SASS, and does not apply to AMD GPU assembly";
 // False for a feature that the document's language lacks. Throws Error if the user asked for it by name.
 bool applies(const Handler& handler, const ide::Query& query);
 // Null for a method that we do not know.

@@ -479,7 +479,8 @@ class Server::Session {
 
   void ask_for_trust(const std::string& uri) {
     const std::string reason =
-        "This folder is not trusted, so warpsmith runs no Perl and reads no includes from outside it.";
+        "This folder is not trusted, so warpsmith runs no Perl or LLVM, and reads no includes from outside "
+        "it.";
     if (client_.prompts_for_trust) {
       return send_(notification("warpsmith/trustRequired", object({{"uri", uri}, {"message", reason}})));
     }

@@ -3,5 +3,5 @@ vim.bo.comments = '://,:#'
 vim.b.undo_ftplugin = 'setlocal commentstring< comments<'
 
 local buf = vim.api.nvim_get_current_buf()
-require('warpsmith.highlight').start(buf)
+require('warpsmith.highlight').start(buf, 'nvsass')
 require('warpsmith.server').attach(buf)

@@ -9,6 +9,7 @@ end
 
 vim.filetype.add({
   extension = {
+    amdgpu = 'amdgpu',
     nvsass = 'nvsass',
     cuasm = 'nvsass',
     sass = function(_, buf)
@@ -16,6 +17,18 @@ vim.filetype.add({
     end,
   },
 })
+
+-- Other assembly languages have these extensions too, and keep them.
+local assembly_extensions = { 's', 'S', 'asm', 'inc' }
+for _, extension in ipairs(assembly_extensions) do
+  vim.filetype.add({
+    pattern = {
+      ['.*%.' .. extension] = function(_, buf)
+        return require('warpsmith.claim').is_amd_code(buf) and 'amdgpu' or nil
+      end,
+    },
+  })
+end
 
 local group = vim.api.nvim_create_augroup('warpsmith', {})
 
@@ -31,6 +44,17 @@ vim.api.nvim_create_autocmd('BufWritePost', {
   nested = true,
 })
 
+vim.api.nvim_create_autocmd('BufWritePost', {
+  group = group,
+  pattern = '*.{' .. table.concat(assembly_extensions, ',') .. '}',
+  callback = function(event)
+    if vim.bo[event.buf].filetype == 'asm' and require('warpsmith.claim').is_amd_code(event.buf) then
+      vim.bo[event.buf].filetype = 'amdgpu'
+    end
+  end,
+  nested = true,
+})
+
 -- A dump may be saved under any name, most often as `.txt`.
 vim.api.nvim_create_autocmd({ 'BufWinEnter', 'BufWritePost' }, {
   group = group,
@@ -38,9 +62,10 @@ vim.api.nvim_create_autocmd({ 'BufWinEnter', 'BufWritePost' }, {
     local options, variables = vim.bo[event.buf], vim.b[event.buf]
     local is_plain = options.buftype == '' and (options.filetype == 'text' or options.filetype == '')
     -- One that the user has handed back is not taken again.
-    if is_plain and not variables.warpsmith_dump and require('warpsmith.claim').is_dump(event.buf) then
+    local language = is_plain and not variables.warpsmith_dump and require('warpsmith.claim').dump_language(event.buf)
+    if language then
       variables.warpsmith_dump = true
-      options.filetype = 'nvsass'
+      options.filetype = language
     end
   end,
   nested = true,

@@ -22,14 +22,14 @@ const winners: Record<Status['archOrigin'], string> = {
   inferred: 'code',
 };
 
-export async function pickArch(server: Server, title: string): Promise<string | undefined> {
-  const architectures = await server.request('architectures', {});
+export async function pickArch(server: Server, title: string, language?: string): Promise<string | undefined> {
+  const architectures = await server.request('architectures', { language });
   const items = architectures.map(({ name, family }) => ({ label: name, description: family }));
   return (await vscode.window.showQuickPick(items, { title, matchOnDescription: true }))?.label;
 }
 
 export async function selectArch(server: Server): Promise<void> {
-  const arch = await pickArch(server, 'The architecture of files that name none');
+  const arch = await pickArch(server, 'The architecture of files that name none', vscode.window.activeTextEditor?.document.languageId);
   if (arch) await settings().update('arch', arch, !vscode.workspace.workspaceFolders);
 }
 

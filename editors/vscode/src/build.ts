@@ -2,21 +2,23 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { pickArch } from './architecture';
-import { activeSource } from './claim';
+import { activeSource, amdLanguageId } from './claim';
 import { manageTrust, reasonOf, showProblem, showResult, withoutIcons, withProgress } from './messages';
 import type { CommandArgument, CommandResult } from './protocol';
 import type { Server } from './server';
 
-async function ask(server: Server, what: 'arch' | 'cubin' | 'output', source: vscode.Uri): Promise<string | undefined> {
+async function ask(server: Server, what: 'arch' | 'cubin' | 'output', source: vscode.Uri, language?: string): Promise<string | undefined> {
   const { dir, name, ext } = path.parse(source.fsPath);
   const beside = (file: string): vscode.Uri | undefined => (dir ? vscode.Uri.file(path.join(dir, file)) : undefined);
   switch (what) {
     case 'arch':
-      return pickArch(server, withoutIcons(`The architecture of ${name}${ext}`));
+      return pickArch(server, withoutIcons(`The architecture of ${name}${ext}`), language);
     case 'cubin':
       return (await vscode.window.showOpenDialog({ title: 'The binary to insert into', defaultUri: beside('') }))?.[0]?.fsPath;
-    case 'output':
-      return (await vscode.window.showSaveDialog({ title: 'The cubin to write', defaultUri: beside(`${name}.new.cubin`) }))?.fsPath;
+    case 'output': {
+      const defaultUri = beside(`${name}.new.${language === amdLanguageId ? 'hsaco' : 'cubin'}`);
+      return (await vscode.window.showSaveDialog({ title: 'The file to write', defaultUri }))?.fsPath;
+    }
   }
 }
 
@@ -29,7 +31,7 @@ async function chooseInsert(reason: string): Promise<boolean | undefined> {
   return (await vscode.window.showQuickPick(items, { title: withoutIcons(reason), ignoreFocusOut: true }))?.insert;
 }
 
-// Asks the user for whatever the server lacks. Undefined if they decline.
+// Asks the user for whatever the server lacks, and keeps the answers in `argument`. Undefined if they decline.
 export async function execute(
   server: Server,
   command: string,
@@ -40,12 +42,14 @@ export async function execute(
   const title = command === 'compile' ? `Compiling ${path.basename(uri.path)}` : `warpsmith ${command}`;
   const result = await withProgress(title, (token) => server.execute(command, uri, argument, token), outer);
   if (!result.needs || result.needs === 'trust' || argument[result.needs]) return result;
-  if (result.needs === 'output') {
+  if (result.needs === 'output' && argument.language !== amdLanguageId) {
     const insert = await chooseInsert(result.message);
     if (insert !== false) return insert && execute(server, 'insert', uri, argument, outer);
   }
-  const answer = await ask(server, result.needs, uri);
-  return answer === undefined ? undefined : execute(server, command, uri, { ...argument, [result.needs]: answer }, outer);
+  const answer = await ask(server, result.needs, uri, argument.language);
+  if (answer === undefined) return undefined;
+  argument[result.needs] = answer;
+  return execute(server, command, uri, argument, outer);
 }
 
 export function report(result: CommandResult | undefined): void {
@@ -54,7 +58,8 @@ export function report(result: CommandResult | undefined): void {
 }
 
 export async function buildActiveFile(server: Server, command: 'assemble' | 'insert'): Promise<void> {
-  report(await execute(server, command, activeSource().document.uri));
+  const { uri, languageId } = activeSource(command === 'assemble').document;
+  report(await execute(server, command, uri, { language: languageId }));
 }
 
 export async function runActiveFile(server: Server, memory: vscode.Memento): Promise<void> {
@@ -90,7 +95,7 @@ function taskTerminal(server: Server, { command, file, output, cubin }: BuildTas
   const closed = new vscode.EventEmitter<number>();
   const run = async (): Promise<CommandResult | undefined> => {
     const folder = typeof scope === 'object' ? scope : vscode.workspace.workspaceFolders?.[0];
-    const uri = file ? vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? '', file)) : activeSource().document.uri;
+    const uri = file ? vscode.Uri.file(path.resolve(folder?.uri.fsPath ?? '', file)) : activeSource(true).document.uri;
     return execute(server, command, uri, { output, cubin }, terminated.token);
   };
   const finish = (message: string, ok: boolean): void => {

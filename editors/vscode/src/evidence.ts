@@ -21,7 +21,22 @@ export function isGpuLine(line: string): boolean {
 }
 
 // For a file whose name says nothing. Notes that quote a few instructions are no dump.
-export function isDump(lines: string[]): boolean {
-  const code = lines.filter(isGpuLine).length;
-  return lines.some((line) => dumpHeading.test(line)) || (code >= 3 && 4 * code >= lines.length);
+export function isDump(lines: string[], isCode = isGpuLine, heading = dumpHeading): boolean {
+  const code = lines.filter(isCode).length;
+  return lines.some((line) => heading.test(line)) || (code >= 3 && 4 * code >= lines.length);
+}
+
+// amd-lines.txt there does the same for these.
+const amdHeading = /:\s+file format elf64-amdgpu\s*$/;
+const amdEvidence = [
+  /^\s*(\.amdgcn_target|\.amdhsa_|\.amdgpu_|\.hsa_code_object_|\.if.*\.amdgcn\.)/,
+  /^\s*(\S+:\s*)?(s_waitcnt|s_endpgm|(s|v|ds|flat|global|buffer)_\w+\s+([vsa][[\d]|vcc|exec))/,
+];
+
+export function isAmdLine(line: string): boolean {
+  return amdHeading.test(line) || amdEvidence.some((pattern) => pattern.test(line.slice(0, charactersRead)));
+}
+
+export function isAmdDump(lines: string[]): boolean {
+  return isDump(lines, isAmdLine, amdHeading);
 }

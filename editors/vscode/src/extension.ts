@@ -1,6 +1,7 @@
 // The extension's entry point. All knowledge of SASS is in the server; this only shows it.
 import * as vscode from 'vscode';
 import { newKernel, selectArch, showArchStatus } from './architecture';
+import { AssemblyViews } from './assembly';
 import { buildActiveFile, provideBuildTasks, runActiveFile } from './build';
 import { claimGpuFiles } from './claim';
 import { CompiledSources } from './compiled';
@@ -19,6 +20,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = (running = new Server(context));
   const compiled = new CompiledSources(server);
   const picture = new Picture(server, compiled);
+  const assembly = new AssemblyViews(server);
   const commands: Record<string, (argument: never) => Promise<unknown>> = {
     assembleFile: () => buildActiveFile(server, 'assemble'),
     insertFile: () => buildActiveFile(server, 'insert'),
@@ -27,6 +29,7 @@ export function activate(context: vscode.ExtensionContext): void {
     showPicture: (place?: Place | vscode.Uri) => picture.show(place),
     openBinary: (uri?: vscode.Uri) => openBinary(server, uri),
     showSass: (uri?: vscode.Uri) => compiled.showSass(uri),
+    showAssembly: (uri?: vscode.Uri) => assembly.show(uri),
     copySass: () => copySass(server, compiled),
     hideFindings: () => compiled.hideFindings(),
     cancelCompilation: () => server.notify('warpsmith/cancelCompilation', {}),
@@ -43,6 +46,7 @@ export function activate(context: vscode.ExtensionContext): void {
       vscode.commands.registerCommand(`warpsmith.${name}`, (argument: never) => run(argument).catch(showError)),
     ),
     ...claimGpuFiles(server.onStatus, context.workspaceState),
+    assembly,
     compiled,
     keepFirstText(),
     ...provideBinaryEditors(server),

@@ -35,11 +35,13 @@ export interface CommandArgument {
   arch?: string;
   profile?: string;
   arguments?: string[];
+  language?: string; // for our own prompts
 }
 
 export interface CommandResult {
   ok: boolean;
   message: string;
+  text?: string;
   needs?: 'arch' | 'cubin' | 'output' | 'trust';
 }
 
@@ -67,5 +69,5 @@ export interface Requests {
   instructionLines: [lsp.TextDocumentPositionParams, lsp.Location[]];
   preview: [DocumentParams, Preview];
   picture: [DocumentParams & { line: number; id?: string }, Picture];
-  architectures: [object, { name: string; family: string }[]];
+  architectures: [{ language?: string }, { name: string; family: string }[]];
 }

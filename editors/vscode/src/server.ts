@@ -4,12 +4,13 @@ import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import * as lsp from 'vscode-languageclient/node';
-import { languageId } from './claim';
+import { amdLanguageId, languageId } from './claim';
 import { ErrorWithRemedy, manageTrust, showError, showProblem } from './messages';
 import type { CommandArgument, CommandResult, Compilation, Requests, Status } from './protocol';
 
 export const previewScheme = 'warpsmith-preview';
 export const viewScheme = 'warpsmith-sass';
+export const assemblyScheme = 'warpsmith-amdgpu';
 
 export function settings(): vscode.WorkspaceConfiguration {
   return vscode.workspace.getConfiguration('warpsmith');
@@ -128,7 +129,7 @@ export class Server {
   }
 
   private startIfNeeded(): void {
-    if (!this.started && vscode.workspace.textDocuments.some((document) => document.languageId === languageId)) {
+    if (!this.started && vscode.workspace.textDocuments.some((document) => [languageId, amdLanguageId].includes(document.languageId))) {
       this.client().catch(showError);
     }
   }
@@ -150,7 +151,10 @@ export class Server {
       'warpsmith',
       { command: await this.program(), args: ['lsp'] },
       {
-        documentSelector: ['file', 'untitled', previewScheme, viewScheme].map((scheme) => ({ scheme, language: languageId })),
+        documentSelector: [
+          ...['file', 'untitled', previewScheme, viewScheme].map((scheme) => ({ scheme, language: languageId })),
+          ...['file', 'untitled', assemblyScheme].map((scheme) => ({ scheme, language: amdLanguageId })),
+        ],
         initializationOptions: () => ({ trusted: vscode.workspace.isTrusted, settings: settings() }),
         outputChannel: this.output,
         middleware: {

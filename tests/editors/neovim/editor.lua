@@ -11,6 +11,7 @@ function Editor.start(folder, ...)
   for _, fixture in ipairs({ 'add.cu', 'moves.sm_90.cubin' }) do
     assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/' .. fixture, folder .. '/' .. fixture))
   end
+  assert(vim.uv.fs_copyfile(checkout .. '/docs/examples/vector_add.s', folder .. '/vector_add.s'))
   vim.fn.mkdir(folder .. '/include')
   for _, fixture in ipairs({ 'strided.cu', 'twice.csv' }) do
     assert(vim.uv.fs_copyfile(checkout .. '/tests/fixtures/strided/' .. fixture, folder .. '/' .. fixture))

@@ -57,6 +57,7 @@ export class Editor {
     this.write('smooth/smooth.cu', sample('docs/examples/smooth.cu'));
     this.write('smooth/warpsmith.json', sample('docs/examples/smooth.json'));
     for (const name of ['slow.cubin', 'twice.csv']) this.write(name, sample(`tests/fixtures/strided/${name}`));
+    this.write('vector_add.s', sample('docs/examples/vector_add.s'));
     this.write('dump.txt', this.read('listing.sass'));
     this.write('padding.inc', 'NOP;\n'.repeat(60));
     this.write('../other/closed.sass', this.read('conflict.sass'));

@@ -351,6 +351,41 @@ scenario('a new kernel has its architecture and no error', async () => {
   await editor.gone('.tab.dirty');
 });
 
+scenario('AMD: delete a wait, see the error, apply the fix and assemble; then compile OpenCL', async () => {
+  await editor.trust();
+  await editor.open('x86.s');
+  await editor.sees('[id="status.editor.mode"]', 'Plain Text');
+  await editor.open('vector_add.s');
+  await editor.sees('[id="status.editor.mode"]', 'AMD GPU Assembly');
+  await editor.sees('.statusbar-item', 'gfx900');
+  await editor.sees('.codelens-decoration', '10 of 10 waves');
+  await editor.until('highlighting', async () => {
+    return new Set(await Promise.all(['workgroups', 's_waitcnt', 'v_add_f32', 'v0', '0x10'].map(colour))).size === 5;
+  });
+  await editor.hover('s_waitcnt vmcnt(0)', 'Covers');
+  await editor.screenshot('amd-wait');
+  await press('Escape');
+  await editor.command('Delete Line');
+  await editor.sees('.squiggly-error');
+  await editor.hover('v1, v2', 'missing-waitcnt');
+  await editor.screenshot('amd-error');
+  await press('Escape');
+  await press('Control+.');
+  await editor.sees('.action-widget', 'Add s_waitcnt vmcnt(0)');
+  await press('Enter');
+  await editor.gone('.squiggly-error');
+  await button('Assemble');
+  await toast('vector_add.hsaco');
+  assert.match(editor.read('vector_add.hsaco'), /^\x7fELF/);
+
+  await editor.open('add.cl');
+  await button('Show Assembly');
+  await editor.pick('gfx1100');
+  await editor.sees('.tab.active', 'add.cl.amdgpu');
+  await editor.sees('.codelens-decoration', 'on gfx1100');
+  await editor.screenshot('amd-assembly');
+});
+
 // Last, since it leaves the window without a server.
 scenario('a server that cannot start shows its own error', async () => {
   await editor.open('conflict.sass');

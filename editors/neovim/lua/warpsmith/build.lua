@@ -6,12 +6,14 @@ local M = {}
 ---@class warpsmith.CommandResult
 ---@field ok boolean
 ---@field message string
+---@field text string What Show Assembly made
 ---@field needs? 'arch'|'cubin'|'output'|'trust'
 
 ---@param client vim.lsp.Client
 ---@param done fun(arch: string)
-function M.pick_arch(client, done)
-  server.request(client, 'warpsmith/architectures', vim.empty_dict(), function(architectures)
+---@param language string? By default that of the current buffer
+function M.pick_arch(client, done, language)
+  server.request(client, 'warpsmith/architectures', { language = language or vim.bo.filetype }, function(architectures)
     vim.ui.select(architectures, {
       prompt = 'Architecture',
       format_item = function(arch)
@@ -34,16 +36,17 @@ end
 
 ---@param client vim.lsp.Client
 ---@param what string
+---@param language string?
 ---@param done fun(answer: any)
-local function ask(client, what, done)
+local function ask(client, what, language, done)
   if what == 'arch' then
-    M.pick_arch(client, done)
+    M.pick_arch(client, done, language)
   elseif what == 'trust' then
     if server.ask_for_trust(client) then
       done(true)
     end
   else
-    local prompt = what == 'cubin' and 'Binary to insert into: ' or 'Cubin to write: '
+    local prompt = what == 'cubin' and 'Binary to insert into: ' or 'File to write: '
     vim.ui.input({ prompt = prompt, completion = 'file' }, function(path)
       if path and path ~= '' then
         done(M.absolute(path))
@@ -56,12 +59,12 @@ end
 ---@param client vim.lsp.Client
 ---@param command string
 ---@param argument table<string, any>
----@param done fun(message: string)
+---@param done fun(message: string, result: warpsmith.CommandResult)
 function M.send(client, command, argument, done)
   local send ---@type fun()
   ---@param what string
   local function complete(what)
-    ask(client, what, function(answer)
+    ask(client, what, argument.language, function(answer)
       argument[what] = answer
       send()
     end)
@@ -71,8 +74,8 @@ function M.send(client, command, argument, done)
     ---@param result warpsmith.CommandResult
     server.request(client, 'workspace/executeCommand', params, function(result)
       if result.ok then
-        done(result.message)
-      elseif result.needs == 'output' and not argument.output then
+        done(result.message, result)
+      elseif result.needs == 'output' and not argument.output and argument.language ~= 'amdgpu' then
         -- Where Assemble would replace a binary, putting the kernel into that binary is what most people mean.
         local choices = { 'Insert into the binary', 'Assemble into another file' }
         vim.ui.select(choices, { prompt = result.message }, function(_, number)
@@ -97,8 +100,10 @@ end
 ---@param command 'assemble'|'insert'|'run'
 ---@param argument table<string, any>
 function M.execute(command, argument)
-  argument.uri = vim.uri_from_bufnr(0)
-  M.send(server.for_source(), command, argument, vim.notify)
+  argument.uri, argument.language = vim.uri_from_bufnr(0), vim.bo.filetype
+  M.send(server.for_source(), command, argument, function(message)
+    vim.notify(message)
+  end)
 end
 
 return M

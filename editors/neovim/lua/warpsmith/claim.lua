@@ -17,6 +17,14 @@ local evidence = vim.tbl_map(vim.regex, {
 
 -- What only a disassembler prints.
 local dump_heading = vim.regex([=[\v\C^\s*(code for sm_\d|\.headerflags\s|\.elftype\s|Fatbin elf code:)]=])
+local amd_heading = vim.regex([=[\v\C:\s+file format elf64-amdgpu\s*$]=])
+
+-- amd-lines.txt there does the same for this one.
+local amd_evidence = vim.regex(table.concat({
+  [=[\v\C^\s*(\.amdgcn_target|\.amdhsa_|\.amdgpu_|\.hsa_code_object_|\.if.*\.amdgcn\.)]=],
+  [=[file format elf64-amdgpu]=],
+  [=[^\s*(\S+:\s*)?(s_waitcnt|s_endpgm|(s|v|ds|flat|global|buffer)_\w+\s+([vsa][[0-9]|vcc|exec))]=],
+}, '|'))
 
 ---@param buf integer?
 ---@return string[]
@@ -40,16 +48,33 @@ function M.is_gpu_code(buf)
   return vim.iter(first_lines(buf)):any(is_gpu_line)
 end
 
+---@param line string
+---@return boolean
+local function is_amd_line(line)
+  return amd_evidence:match_str(line) ~= nil
+end
+
+---@param buf integer?
+---@return boolean
+function M.is_amd_code(buf)
+  return vim.iter(first_lines(buf)):any(is_amd_line)
+end
+
 --- For a file whose name says nothing. Notes that quote a few instructions are no dump.
 ---@param buf integer
----@return boolean
-function M.is_dump(buf)
+---@return 'nvsass'|'amdgpu'|nil
+function M.dump_language(buf)
   local lines = first_lines(buf)
-  local code = #vim.tbl_filter(is_gpu_line, lines)
-  return (code >= 3 and 4 * code >= #lines)
-    or vim.iter(lines):any(function(line)
-      return dump_heading:match_str(line) ~= nil
-    end)
+  ---@param is_code fun(line: string): boolean
+  ---@param heading vim.regex
+  local function is_dump(is_code, heading)
+    local code = #vim.tbl_filter(is_code, lines)
+    return (code >= 3 and 4 * code >= #lines)
+      or vim.iter(lines):any(function(line)
+        return heading:match_str(line) ~= nil
+      end)
+  end
+  return is_dump(is_gpu_line, dump_heading) and 'nvsass' or is_dump(is_amd_line, amd_heading) and 'amdgpu' or nil
 end
 
 ---@type table<string, boolean> By path

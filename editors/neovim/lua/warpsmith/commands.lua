@@ -30,11 +30,12 @@ end
 
 ---@param given string?
 ---@param use fun(arch: string)
-local function with_arch(given, use)
+---@param language string?
+local function with_arch(given, use, language)
   if given then
     use(given)
   else
-    build.pick_arch(nearest_client(), use)
+    build.pick_arch(nearest_client(), use, language)
   end
 end
 
@@ -91,7 +92,7 @@ local commands = {
   new = function(words)
     with_arch(words[1], function(arch)
       buffers.open_source(vim.fn.getcwd(), 'kernel.sass', new_kernel:format(arch))
-    end)
+    end, 'nvsass')
   end,
   arch = function(words)
     with_arch(words[1], function(arch)

@@ -1,4 +1,5 @@
 -- Turns binaries, .cu and .ptx files into editable SASS.
+local assembly = require('warpsmith.assembly')
 local buffers = require('warpsmith.buffers')
 local compiled = require('warpsmith.compiled')
 local server = require('warpsmith.server')
@@ -63,7 +64,9 @@ end
 ---@param arch string?
 function M.open(path, arch)
   local file = path or compiled.source_of(0) or vim.api.nvim_buf_get_name(0)
-  if compiled.is_compiler_input(file) then
+  if assembly.is_compiler_input(file) then
+    assembly.show(file, arch)
+  elseif compiled.is_compiler_input(file) then
     compiled.compile(file, arch, function()
       compiled.show_view(file, true)
     end)

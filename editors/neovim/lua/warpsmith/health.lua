@@ -23,7 +23,7 @@ local function check_server()
 end
 
 local function check_highlighting()
-  if highlight.has_parser() then
+  if highlight.has_parser('nvsass') then
     vim.health.ok('The tree-sitter parser is loaded')
   elseif highlight.failure then
     vim.health.error('Cannot compile the tree-sitter parser: ' .. highlight.failure)

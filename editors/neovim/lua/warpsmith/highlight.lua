@@ -3,16 +3,18 @@ local config = require('warpsmith.config')
 
 local M = {}
 
----@type integer[]?
-local waiting
+local sources = { nvsass = '/../../grammar/src', amdgpu = '/../../grammar/amdgpu/src' }
+
+---@type table<string, integer[]> By language
+local waiting = {}
 
 ---@type string? Why the parser could not be compiled
 M.failure = nil
 
 ---@param buf integer
 local function highlight(buf)
-  if vim.api.nvim_buf_is_loaded(buf) and vim.bo[buf].filetype == 'nvsass' then
-    vim.treesitter.start(buf, 'nvsass')
+  if vim.api.nvim_buf_is_loaded(buf) and sources[vim.bo[buf].filetype] and M.has_parser(vim.bo[buf].filetype) then
+    vim.treesitter.start(buf, vim.bo[buf].filetype)
   end
 end
 
@@ -22,15 +24,16 @@ local function fail(reason)
   vim.notify('warpsmith: cannot compile the tree-sitter parser; see :checkhealth warpsmith', vim.log.levels.WARN)
 end
 
+---@param language string
 ---@param done fun(library: string)
-local function compile(done)
-  local folder = config.root .. '/../../grammar/src'
+local function compile(language, done)
+  local folder = config.root .. sources[language]
   local source = vim.uv.fs_stat(folder .. '/parser.c')
   local compiler = vim.env.CC or 'cc'
   if not source then
     return fail(folder .. '/parser.c is missing')
   end
-  local library = ('%s/warpsmith/nvsass-%d-%d.so'):format(vim.fn.stdpath('cache'), source.size, source.mtime.sec)
+  local library = ('%s/warpsmith/%s-%d-%d.so'):format(vim.fn.stdpath('cache'), language, source.size, source.mtime.sec)
   if vim.uv.fs_stat(library) then
     return done(library)
   elseif vim.fn.executable(compiler) == 0 then
@@ -54,22 +57,24 @@ local function compile(done)
   end))
 end
 
+---@param language string
 ---@return boolean
-function M.has_parser()
-  return vim.treesitter.language.add('nvsass') == true
+function M.has_parser(language)
+  return vim.treesitter.language.add(language) == true
 end
 
 ---@param buf integer
-function M.start(buf)
-  if M.has_parser() then
+---@param language 'nvsass'|'amdgpu'
+function M.start(buf, language)
+  if M.has_parser(language) then
     highlight(buf)
-  elseif waiting then
-    table.insert(waiting, buf)
+  elseif waiting[language] then
+    table.insert(waiting[language], buf)
   else
-    waiting = { buf }
-    compile(function(library)
-      vim.treesitter.language.add('nvsass', { path = library })
-      vim.tbl_map(highlight, waiting)
+    waiting[language] = { buf }
+    compile(language, function(library)
+      vim.treesitter.language.add(language, { path = library })
+      vim.tbl_map(highlight, waiting[language])
     end)
   end
 end

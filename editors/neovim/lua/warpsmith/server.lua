@@ -132,13 +132,13 @@ function M.for_path(path)
   return client.initialized and client or error('the server did not start; see :checkhealth warpsmith', 0)
 end
 
---- The same for the current buffer, which must be SASS.
+--- The same for the current buffer, which must be SASS or AMD GPU assembly.
 ---@return vim.lsp.Client
 function M.for_source()
   local path = vim.api.nvim_buf_get_name(0)
   if vim.b.warpsmith_source then
     return M.for_path(vim.b.warpsmith_source)
-  elseif vim.bo.filetype ~= 'nvsass' or vim.bo.buftype ~= '' then
+  elseif not vim.list_contains({ 'nvsass', 'amdgpu' }, vim.bo.filetype) or vim.bo.buftype ~= '' then
     error('this buffer is not a SASS source', 0)
   elseif path == '' then
     error('give this buffer a name first, with :file NAME.sass', 0)
