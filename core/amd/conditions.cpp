@@ -26,7 +26,8 @@ struct Test {
   uint64_t jumping(const Subject& own) const {
     uint64_t bits = 0;
     for (size_t i = 0; i < own.values.size(); ++i) {
-      const uint32_t sign = relation.ends_with("i32") ? 1U << 31 : 0, a = own.values[i] ^ sign, b = constant ^ sign;
+      const uint32_t sign = relation.ends_with("i32") ? 1U << 31 : 0, a = own.values[i] ^ sign,
+                     b = constant ^ sign;
       const bool holds = matches_any(a == b ? "eq* le* ge*" : a < b ? "l*" : "lg* g*", relation);
       bits |= uint64_t{holds == jumps_if} << i;
     }
@@ -87,7 +88,8 @@ class Splitter {
   Test test_of(const Instruction& comparison, bool jumps_if, uint32_t block) {
     const std::string_view name = comparison.opcode.name, text = listing_.text(comparison.range);
     const std::optional<int64_t> constant = evaluate(text.substr(text.find(',') + 1), {});
-    const bool is_of_register = constant && comparison.accesses.size() == 1 && matches_any("s_cmp*_??_i32 s_cmp*_??_u32", name) &&
+    const bool is_of_register = constant && comparison.accesses.size() == 1 &&
+                                matches_any("s_cmp*_??_i32 s_cmp*_??_u32", name) &&
                                 (!name.starts_with("s_cmpk") || (*constant >= 0 && *constant <= INT16_MAX));
     std::string key(is_of_register ? "" : text);
     std::erase_if(key, is_blank);
@@ -134,7 +136,8 @@ class Splitter {
       Facts after = facts;
       if (const std::optional<Test> test = tests_[number]) {
         const Subject& subject = subjects_[test->subject];
-        uint64_t& possible = after.try_emplace(test->subject, (uint64_t{1} << subject.values.size()) - 1).first->second;
+        uint64_t& possible =
+            after.try_emplace(test->subject, (uint64_t{1} << subject.values.size()) - 1).first->second;
         possible &= edge.kind == EdgeKind::jump ? test->jumping(subject) : ~test->jumping(subject);
         if (possible == 0) continue;
       }

@@ -452,7 +452,7 @@ class Reader {
   std::optional<Setting> group_size_;
   uint64_t address_ = 0;
   bool in_text_ = true;
-  bool falls_through_ = false;
+  bool falls_through_ = true;
   bool after_label_ = false;
 };
 

@@ -74,7 +74,7 @@ class Command {
                   "The kernel: its name, demangled or not, or a unique part of it");
   }
   Command& arch(std::string& name) {
-    return option("--arch", "ARCH", name, "The architecture, sm_50 to sm_121");
+    return option("--arch", "ARCH", name, "The architecture, sm_50 to sm_121, or AMD's gfx900 to gfx1201");
   }
   Command& source(SourceArguments& arguments) {
     return arch(arguments.arch)
@@ -202,7 +202,7 @@ class CommandLine {
         {"extract kernels.cubin -o kernels.sass", "extract app -k saxpy --arch sm_90 --names",
          "extract saxpy.cu --arch sm_90 --source --compiler-option=-O3"},
         [this] { return run_extract(extract_); })
-        .input("FILE", extract_.file, "A binary, or a .cu or .ptx file to compile first")
+        .input("FILE", extract_.file, "A binary, or a .cu, .ptx, .cl or .hip file to compile first")
         .output(extract_.output, "The source (default: standard output)")
         .kernel(extract_.kernel)
         .arch(extract_.arch)
@@ -216,7 +216,7 @@ class CommandLine {
   void add_source_commands() {
     add("check", "Report hazards, encoding errors and lost cycles",
         {"check kernel.sass", "check libkernels.so --arch sm_90 --level error", "check dump.sass --json",
-         "check src/*.cu --arch sm_90 --fail-on-warning"},
+         "check kernel.s --arch gfx900", "check src/*.cu --arch sm_90 --fail-on-warning"},
         [this] { return run_check(check_); })
         .input("FILE", check_.words,
                "Sources, listings, binaries, or .cu and .ptx files with the arguments of a launch")
@@ -252,7 +252,7 @@ class CommandLine {
         .output(pre_.output, "The expanded source (default: standard output)")
         .source(pre_.source)
         .flag("--debug", pre_.debug, "Explain the scheduler's choices in comments");
-    add("fix", "Repair hazards by changing control codes",
+    add("fix", "Repair hazards by changing control codes, or by adding AMD's waits",
         {"fix kernel.sass", "fix kernel.sass -o fixed.sass"}, [this] { return run_fix(fix_); })
         .input("SOURCE", fix_.file, "A source or a listing")
         .output(fix_.output, "The repaired source (default: SOURCE itself)")

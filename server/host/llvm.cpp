@@ -21,37 +21,30 @@ namespace fs = std::filesystem;
 constexpr size_t nowhere = std::string_view::npos;
 constexpr std::string_view signature = "assembled by warpsmith";
 
-// An older LLVM refuses what a newer one wrote, so of Debian's numbered ones the newest goes first.
-std::optional<std::string> find_llvm_tool(const std::string& name) {
+// The first of the tools in the best place that has one. An older LLVM refuses what a newer one wrote, so of
+// Debian's numbered ones the newest goes first.
+std::string find_llvm_tool(const std::vector<std::string>& tools) {
   const auto folder_in = [](const char* variable) {
     const char* value = std::getenv(variable);
     return std::string(value != nullptr && is_absolute_path(value) ? value : "");
   };
-  if (const std::string chosen = folder_in("WARPSMITH_LLVM"); !chosen.empty())
-    return find_program(chosen + '/' + name);
-  std::vector<std::string> names;
+  std::vector<std::pair<std::string, std::string>> places;  // what stands before and after the name
   if (const std::string rocm = folder_in("ROCM_PATH"); !rocm.empty())
-    names.push_back(rocm + "/llvm/bin/" + name);
-  if (!on_windows) names.push_back("/opt/rocm/llvm/bin/" + name);
+    places.emplace_back(rocm + "/llvm/bin/", "");
+  if (!on_windows) places.emplace_back("/opt/rocm/llvm/bin/", "");
   constexpr int newest = 30, oldest = 15;
   for (int version = newest; version >= oldest; --version)
-    names.push_back(fmt::format("{}-{}", name, version));
-  names.push_back(name);
-  for (const std::string& candidate : names) {
-    if (std::optional<std::string> found = find_program(candidate)) return found;
+    places.emplace_back("", fmt::format("-{}", version));
+  places.emplace_back();
+  if (const std::string chosen = folder_in("WARPSMITH_LLVM"); !chosen.empty()) places = {{chosen + '/', ""}};
+  for (const auto& [before, after] : places) {
+    for (const std::string& tool : tools) {
+      if (std::optional<std::string> found = find_program(fmt::format("{}{}{}", before, tool, after)))
+        return *found;
+    }
   }
-  return std::nullopt;
-}
-
-[[noreturn]] void fail_without(std::string_view names) {
-  throw Error(
-      fmt::format("LLVM's {} was not found; put it on PATH, or name its folder in WARPSMITH_LLVM", names));
-}
-
-std::string needed_tool(const std::string& name) {
-  std::optional<std::string> found = find_llvm_tool(name);
-  if (!found) fail_without(name);
-  return *found;
+  throw Error(fmt::format("LLVM's {} was not found; put it on PATH, or name its folder in WARPSMITH_LLVM",
+                          join_words(tools, "or")));
 }
 
 std::vector<std::string> features_of(const amd::AssemblerInput& input) {
@@ -69,15 +62,10 @@ std::vector<std::string> features_of(const amd::AssemblerInput& input) {
 // clang's own assembler takes the options of llvm-mc, but for two.
 std::vector<std::string> assembler_command(const amd::AssemblerInput& input) {
   const std::string chip = input.target.substr(0, input.target.find(':'));
-  std::vector<std::string> command;
-  const std::optional<std::string> mc = find_llvm_tool("llvm-mc");
-  if (mc) {
-    command = {*mc, "-mcpu", chip};
-  } else if (const std::optional<std::string> clang = find_llvm_tool("clang")) {
-    command = {*clang, "-cc1as", "-target-cpu", chip};
-  } else {
-    fail_without("llvm-mc or clang");
-  }
+  std::vector<std::string> command{find_llvm_tool({"llvm-mc", "clang"})};
+  const bool mc = name_part(command[0]).starts_with("llvm-mc");
+  if (!mc) command.emplace_back("-cc1as");
+  command.insert(command.end(), {mc ? "-mcpu" : "-target-cpu", chip});
   for (const std::string& feature : features_of(input))
     command.insert(command.end(), {mc ? "-mattr" : "-target-feature", feature});
   for (const Define& define : input.defines) {
@@ -151,7 +139,7 @@ std::vector<Finding> assemble_code_object(const amd::Module& module, std::string
   for (const SourceFile& file : module.files()) refuse_to_replace(file.path, output);
   amd::AssemblerInput input = module.assembler_input(false);
   input.files[0].text.insert(0, fmt::format(".ident \"{}\"", signature));
-  const std::string linker = needed_tool("ld.lld");
+  const std::string linker = find_llvm_tool({"ld.lld"});
   const DeferredSignals until_the_folder_is_removed;
   const TemporaryFolder folder;
   const ProcessResult assembled = run_assembler(input, {"-filetype", "obj", "-o", "out.o"}, folder, stop);
@@ -164,8 +152,8 @@ std::vector<Finding> assemble_code_object(const amd::Module& module, std::string
 }
 
 std::string compile_to_amd_assembly(const std::string& path, const ClangOptions& options) {
-  std::vector<std::string> command{options.compiler.empty() ? needed_tool("clang") : options.compiler, "-O3",
-                                   "-S", "-o", "-"};
+  std::vector<std::string> command{options.compiler.empty() ? find_llvm_tool({"clang"}) : options.compiler,
+                                   "-O3", "-S", "-o", "-"};
   if (path.ends_with(".hip")) {
     command.insert(command.end(), {"-x", "hip", "--cuda-device-only", "--offload-arch=" + options.target});
   } else {

@@ -12,6 +12,7 @@
 
 #include "core/base/strings.hpp"
 #include "server/host/files.hpp"
+#include "tests/amd/checking.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 #include "tests/support/sources.hpp"
@@ -182,6 +183,23 @@ TEST_CASE("each page's example gets its code, and the mended one does not") {
     }
   }
   CHECK(examples >= 10);
+}
+
+TEST_CASE("each example in AMD GPU assembly gets its code, and the mended one nothing") {
+  size_t examples = 0;
+  for (const auto& entry : read_pages()) {
+    const auto findings = [&](const std::string& heading) {
+      return test::verdict_on("gfx900",
+                              std::string(between(section(entry.second, heading), "```amdgpu\n", "```")))
+          .findings;
+    };
+    if (entry.second.find("```amdgpu") == nowhere) continue;
+    CAPTURE(entry.first);
+    CHECK(findings("Example").at(0).diagnostic.code == entry.first);
+    CHECK(findings("Mended").empty());
+    ++examples;
+  }
+  CHECK(examples >= 5);
 }
 
 TEST_CASE("each example in CUDA was measured and gets its code, and the mended one does not") {

@@ -1,4 +1,5 @@
-// Any text can be checked as AMD GPU assembly, and as the assembler's answer to it. Findings and fixes lie in the text.
+// Any text can be checked as AMD GPU assembly, and as the assembler's answer to it. Findings and fixes lie in
+// the text.
 #include "core/amd/check.hpp"
 #include "core/amd/usage.hpp"
 #include "core/amd/writers.hpp"
@@ -19,11 +20,14 @@ void fuzz(std::string_view input) {
   const amd::Module module({"fuzz.s", std::string(input)}, options);
   amd::Verdict verdict = amd::check(module);
   const auto is_inside = [&](Range range) { return range.begin <= range.end && range.end <= input.size(); };
-  for (const Finding& finding : verdict.findings) require(is_inside(finding.diagnostic.place.range), "a finding lies in the text");
-  std::ranges::sort(verdict.repairs, {}, [](const TextEdit& edit) { return std::pair(edit.range.begin, edit.range.end); });
+  for (const Finding& finding : verdict.findings)
+    require(is_inside(finding.diagnostic.place.range), "a finding lies in the text");
+  std::ranges::sort(verdict.repairs, {},
+                    [](const TextEdit& edit) { return std::pair(edit.range.begin, edit.range.end); });
   uint32_t done = 0;
   for (const TextEdit& edit : verdict.repairs) {
-    require(is_inside(edit.range) && edit.range.begin >= done, "the edits of a fix lie in the text, and apart");
+    require(is_inside(edit.range) && edit.range.begin >= done,
+            "the edits of a fix lie in the text, and apart");
     done = edit.range.end;
   }
   const amd::Listing& code = module.code();
