@@ -16,8 +16,9 @@ PREFIXES = "s|v|ds|lds|flat|global|scratch|t?buffer|image"
 
 def known(chip: str, names: list[str]) -> set[str]:
     command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={chip}"]
-    errors = subprocess.run(command, input="\n".join(names) + "\n", capture_output=True, text=True).stderr
-    refused = re.findall(r"^<stdin>:(\d+):\d+: error: (?:invalid instruction|instruction not supported)", errors, re.M)
+    errors = subprocess.run(command, input="\n".join(names) + "\n", capture_output=True, text=True, check=False).stderr
+    refused = re.findall(r"^<stdin>:(\d+):\d+: error: (?:invalid instruction|instruction not supported)", errors,
+                         re.MULTILINE)
     return set(names) - {names[int(line) - 1] for line in refused}
 
 

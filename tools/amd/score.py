@@ -24,7 +24,7 @@ REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
 
 
 def check(text: str) -> list[dict[str, Any]]:
-    result = subprocess.run([PROGRAM, "check", "-", "--json"], input=text, capture_output=True, text=True)
+    result = subprocess.run([PROGRAM, "check", "-", "--json"], input=text, capture_output=True, text=True, check=False)
     findings: list[dict[str, Any]] = json.loads(result.stdout)
     return findings
 
