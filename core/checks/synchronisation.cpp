@@ -74,6 +74,13 @@ std::pair<std::string, std::string_view> describe(const KernelAnalysis& analysis
           fmt::format("this refills {} that {} may still be reading in another warp: wait on {} first",
                       memory, other, fault.mbarrier ? mbarrier : "an mbarrier at which that warp arrives"),
           "the buffer is read here"};
+    case FaultKind::refilled_unmet:
+      return {
+          fmt::format(
+              "this refills shared memory that {} may still be reading in the other warps: put a BAR.SYNC "
+              "between the two",
+              other),
+          "the buffer is read here"};
     case FaultKind::overwritten:
       return while_running(fmt::format("this overwrites {}", memory));
     case FaultKind::read_too_soon:

@@ -279,8 +279,10 @@ class Decoder {
         return !instruction_.modifiers.empty();
       case Op::merged_add:
         return typed_ && out_.has(mode_merges);
-      case Op::extreme:
       case Op::to_uniform:
+        if (combiner(0) == "OR" && !out_.flags.empty()) out_.conditions.push_back({out_.flags[0]});
+        return true;
+      case Op::extreme:
         return std::ranges::all_of(out_.flags, [](uint8_t flag) { return flag == true_flag; });
       default:
         return true;

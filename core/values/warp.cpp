@@ -350,6 +350,19 @@ void Warp::make_unknown(const Operation& operation, LaneMask lanes) {
   for (const uint8_t number : operation.flags) write_flag(number, {}, lanes);
 }
 
+// The predicate of R2UR tells which lanes hold another value, so that a loop can serve those next.
+void Warp::mark_other_values(const Operation& operation, LaneMask active, LaneMask known) {
+  if (operation.flags.empty()) return;
+  Lanes scratch;
+  const Lanes& value = read(operation.sources[0], 0, scratch);
+  const int leader = std::countr_zero(active);
+  Flag other = operation.conditions.empty() ? Flag{0, all_lanes} : flag(operation.conditions[0]);
+  for_each_lane(active,
+                [&](int lane) { other.set |= LaneMask{value.words[lane] != value.words[leader]} << lane; });
+  other.known &= known & (1U << leader | ((value.known >> leader & 1) != 0 ? value.known : 0));
+  write_flag(operation.flags[0], other, active);
+}
+
 bool Warp::execute(const Operation& operation, LaneMask path) {
   const Flag guard = flag(operation.guard);
   const LaneMask active = path & guard.set;
@@ -380,6 +393,7 @@ bool Warp::execute(const Operation& operation, LaneMask path) {
     value.known = result.known;
     write(operation.result + word, value, lanes);
   }
+  if (operation.op == Op::to_uniform) return mark_other_values(operation, active, guard.known), false;
   for (size_t at = 0; at < operation.flags.size(); ++at)
     write_flag(operation.flags[at], {at == 0 ? result.lanes.first : result.lanes.second, result.known},
                lanes);

@@ -63,6 +63,7 @@ class Warp {
   void compute_across(const Operation& operation, LaneMask active, Result& out) const;
   void load_constants(const Operation& operation, LaneMask lanes, LaneMask known);
   void move_predicates(const Operation& operation, LaneMask lanes, LaneMask known);
+  void mark_other_values(const Operation& operation, LaneMask active, LaneMask known);
   void make_unknown(const Operation& operation, LaneMask lanes);
   Lanes special(Symbol name) const;
 

@@ -2,9 +2,11 @@
 #include <random>
 
 #include "core/checks/checks.hpp"
+#include "core/container/container.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/machine/timing.hpp"
 #include "core/pipeline/optimize.hpp"
+#include "core/program/linkage.hpp"
 #include "core/values/sync/operation.hpp"
 #include "tests/hazards/findings.hpp"
 #include "tests/support/paths.hpp"
@@ -230,7 +232,7 @@ std::vector<std::string> protocol_of(const Kernel& kernel) {
 
 Codes errors_of(const Kernel& kernel) {
   Diagnostics found;
-  run_checks(KernelAnalysis(kernel), found, Severity::error);
+  run_checks(KernelAnalysis(kernel), found, Severity::warning, Author::person);
   Codes codes;
   for (const Diagnostic& own : found.items) {
     if (own.severity == Severity::error) codes.emplace_back(own.code);
@@ -258,6 +260,38 @@ TEST_CASE("Triton's products pass, need their fences, and keep their order when 
       own.control.wait_mask = control.wait_mask;
     }
     CHECK(has(errors_of(original), "missing-proxy-fence"));
+  }
+}
+
+TEST_CASE("compiled CUDA passes, and each step that is left out is missed") {
+  // For each -DBUG of styles.cu: the kernels that get an error on sm_90a. On sm_100a `tensor` replaces
+  // `product`.
+  const std::string all =
+      "exchange first_produces last_produces library multicast relay ring single tensor told transpose";
+  const std::vector<std::pair<std::string, std::string>> bugs = {
+      {"", ""},
+      {"uninitialized-mbarrier", all + " meeting"},
+      {"uninitialized-mbarrier", "first_produces last_produces library multicast transpose"},
+      {"mbarrier-not-awaited", all + " any_ring"},
+      {"missing-proxy-fence", "histogram library product ring transpose"},
+      {"buffer-in-use", "histogram library relay ring transpose"},
+      {"buffer-in-use", "product relay ring tensor"},
+      {"buffer-in-use", "any_ring first_produces last_produces multicast single"}};
+  for (size_t bug = 0; bug < bugs.size(); ++bug) {
+    const std::string bytes = read_source("tests/fixtures/tma/styles." + std::to_string(bug) + ".fatbin");
+    int kernels = 0;
+    for (const Image& image : find_images(bytes)) {
+      std::string buffer;
+      for (const Kernel& kernel : lift_program(Cubin(expand_image(image, buffer)), Lift::analysis).kernels) {
+        if (is_function(kernel)) continue;
+        const Codes found = errors_of(kernel);
+        INFO(bug, " ", kernel.arch.name(), " ", kernel.name);
+        const bool faulty = (' ' + bugs[bug].second + ' ').find(' ' + kernel.name + ' ') != std::string::npos;
+        CHECK((faulty ? has(found, bugs[bug].first) : found.empty()));
+        ++kernels;
+      }
+    }
+    CHECK(kernels == 30);
   }
 }
 

@@ -63,6 +63,13 @@ class Search {
   }
 
  private:
+  Siblings siblings() const {
+    if (block_is_stated_) return Siblings::present;
+    const bool has_bar = std::ranges::any_of(
+        slice_.steps, [](const Step& step) { return step.operation.role == Role::block_wait; });
+    return has_bar ? Siblings::likely : Siblings::unknown;
+  }
+
   // Returns whether it reached an instruction that no walk had.
   bool add(uint32_t warp, Walk walk) {
     const bool fresh = is_fresh(walk);
@@ -143,11 +150,11 @@ class Search {
   Verdicts judge() const {
     const Protocol protocol(warps_);
     const MbarrierJudge mbarriers(analysis_, slice_, protocol, warps_);
-    Verdicts verdicts;
+    Verdicts verdicts(siblings());
     for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
       for (const Walk& walk : warps_[warp].walks) {
         verdicts.start_walk(warp);
-        if (warps_[warp].leads || block_is_stated_) mbarriers.judge(warp, walk, warps_[warp].leads, verdicts);
+        mbarriers.judge(warp, walk, warps_[warp].leads, verdicts);
         if (!warps_[warp].leads) continue;
         judge_buffers(protocol, warp, walk, verdicts);
         judge_background(protocol, warp, walk, verdicts);

@@ -13,6 +13,7 @@ enum class FaultKind : uint8_t {
   not_awaited,        // a read of what `other` brings
   not_fenced,         // a background read of what `other` stores
   refilled_unheard,   // a write, though `other` in another warp may still read
+  refilled_unmet,     // the same, where this warp has run `other` too
   overwritten,        // a write, while `other` still runs
   read_too_soon,      // a read, while `other` still writes
   handed_on,          // an arrival that says the memory of `other` is free or full, while it still runs
@@ -28,7 +29,7 @@ enum class FaultKind : uint8_t {
 enum class Doubt : uint8_t {
   none,
   if_guessed,  // a path that cannot be taken may have led to another ring, or past the end of one
-  always,      // NVIDIA's libraries do the same
+  always,      // NVIDIA's libraries do the same, or the launch may rule it out
 };
 
 struct Fault {
@@ -40,6 +41,7 @@ struct Fault {
   std::optional<Channel> mbarrier;      // if its address is sure
   std::optional<uint32_t> mend_before;  // where a wait or a fence would serve all warps
   Doubt doubt = Doubt::none;
+  bool needs_two_warps = false;
 };
 
 // Some walks of each warp.

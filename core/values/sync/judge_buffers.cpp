@@ -18,6 +18,7 @@ class BufferJudge {
   }
 
   void step(const Event& event, size_t time) {
+    time_ = time;
     apply(event, time);
     if (event.action == Action::wait || event.action == Action::arrive) came_from_ = event.instruction;
   }
@@ -43,6 +44,7 @@ class BufferJudge {
         for (const uint32_t number : protocol_.buffers_at(protocol_.extent(event))) {
           const Buffer& buffer = buffers_[number];
           const bool own = buffer.filled && buffer.channel == event.channel && buffer.writer == warp_;
+          if (own) judge_own_refill(event, number);
           // A store to another block says nothing of the copy that the warp has just stored in its own.
           if (event.background == Background::copy && holds_[number] == Hold::overwritten) continue;
           holds_[number] = own ? Hold::due : Hold::unknown;
@@ -178,6 +180,7 @@ class BufferJudge {
     for (const uint32_t number : protocol_.buffers_at(event.span)) {
       const Buffer& buffer = buffers_[number];
       const Hold hold = holds_[number];
+      if (buffer.filled && buffer.writer == warp_ && event.exact) own_reads_[number] = {&event, time_};
       // Of several mbarriers that follow the same write, the one that this warp uses is the one to name.
       if (hold == Hold::due && (due == nullptr || (buffer.readers >> warp_ & 1) != 0)) due = &buffer;
       if (expects_tile && !is_mbarrier(buffer.channel)) continue;
@@ -245,6 +248,23 @@ class BufferJudge {
       faulty(fault(FaultKind::refilled_unheard, event, buffer, buffer.reading_instruction, missing), event);
   }
 
+  // Where all warps read a buffer and one of them also fills it, they must have met since.
+  void judge_own_refill(const Event& event, uint32_t number) {
+    const Buffer& buffer = buffers_[number];
+    const auto found = own_reads_.find(number);
+    if (found == own_reads_.end()) return;
+    const auto [read, since] = found->second;
+    if (buffer.siblings == 0 || !event.exact || !read->span.overlaps(protocol_.extent(event))) return;
+    own_reads_.erase(found);
+    if (std::ranges::any_of(awaited_, [&, after = since](const auto& own) {
+          return own.second > after && (protocol_.use(own.first).signallers & buffer.siblings) != 0;
+        }))
+      return verdicts_.sound(FaultKind::refilled_unmet, event);
+    Fault unmet = fault(FaultKind::refilled_unmet, event, buffer, read->instruction, {});
+    unmet.needs_two_warps = true;
+    verdicts_.faulty(unmet, event);
+  }
+
   // Whether another mbarrier than this one may be the one that guards the buffer.
   bool is_ambiguous(const Buffer& buffer, Channel mbarrier) const {
     if (mbarrier != buffer.channel) return !buffer.gates.empty() && !buffer.gates.contains(mbarrier);
@@ -273,6 +293,8 @@ class BufferJudge {
   const std::vector<Buffer>& buffers_;
   uint32_t warp_;
   uint32_t came_from_ = 0;
+  size_t time_ = 0;
+  std::map<uint32_t, std::pair<const Event*, size_t>> own_reads_;  // by buffer: the last, and its time
   Verdicts& verdicts_;
   Rounds rounds_;
   std::vector<Hold> holds_;

@@ -12,6 +12,7 @@ MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice,
   for (uint32_t warp = 0; warp < warps.size(); ++warp) {
     for (const Walk& walk : warps[warp].walks) {
       for (const Event& event : walk.events) {
+        if (event.action == Action::write && event.background == Background::none) stored_.insert(event.span);
         if (event.action > Action::fill || event.action == Action::wait || !is_mbarrier(event.channel))
           continue;
         seen[event.instruction] = true;
@@ -61,7 +62,7 @@ void MbarrierJudge::judge(uint32_t warp, const Walk& walk, bool leads, Verdicts&
       const auto init = inits_.find(event.channel);
       if (!leads && init == inits_.end()) continue;
       const bool by_others = init != inits_.end() && (init->second.warps & ~(1U << warp)) != 0;
-      judge_init(event, ready.contains(event.channel) || (met && by_others), verdicts);
+      judge_init(event, ready.contains(event.channel) || (met && by_others), leads, verdicts);
       if (event.action == Action::arrive) signalled.insert(event.channel);
       // The phase before the first counts as ended.
       if (leads && event.action == Action::wait && event.amount == 0)
@@ -70,10 +71,13 @@ void MbarrierJudge::judge(uint32_t warp, const Walk& walk, bool leads, Verdicts&
   }
 }
 
-void MbarrierJudge::judge_init(const Event& event, bool is_ordered, Verdicts& verdicts) const {
+void MbarrierJudge::judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const {
   if (!all_inits_) return;
   const auto init = inits_.find(event.channel);
-  const uint32_t detail = event.certain ? event.channel + 1 : 0;
+  // A plain store can set one up too.
+  const auto holds_it = [&](Span span) { return span.overlaps({event.channel, event.channel + 1}); };
+  if (init == inits_.end() && std::ranges::any_of(stored_, holds_it)) return;
+  const uint32_t detail = event.certain ? event.channel + 256 : event.occasion;
   if (init != inits_.end()) verdicts.sound(FaultKind::never_initialised, event, detail);
   if (init == inits_.end())
     verdicts.faulty({.kind = FaultKind::never_initialised,
@@ -87,7 +91,8 @@ void MbarrierJudge::judge_init(const Event& event, bool is_ordered, Verdicts& ve
     verdicts.faulty({.kind = FaultKind::used_before_init,
                      .instruction = event.instruction,
                      .other = init->second.instruction,
-                     .mbarrier = event.channel},
+                     .mbarrier = event.channel,
+                     .needs_two_warps = !leads},
                     event, detail);
 }
 

@@ -1,4 +1,5 @@
 #include "core/values/sync/operation.hpp"
+#include "core/analysis/flow.hpp"
 
 #include <unordered_map>
 
@@ -146,6 +147,19 @@ class Decoder {
   std::vector<Address> addresses_;
 };
 
+// From sm_100, lanes that each set up an mbarrier store its state, and then drop the cached copies of all.
+bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index) {
+  if (analysis[index].mnemonic != "STS" || !analysis[index].has_modifier("64") ||
+      operations_of(analysis)[index].sources.empty())
+    return false;
+  constexpr uint32_t reach = 200;
+  const FlowGraph& flow = analysis.flow();
+  for (uint32_t at = index; at < std::min(flow.blocks[flow.block_of[index]].end, index + reach); ++at) {
+    if (analysis[at].mnemonic == "SYNCS" && analysis[at].has_modifier("IVALL")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Role role_of(Arch arch, const Instruction& instruction) {
@@ -172,6 +186,10 @@ SyncOperation decode_sync_operation(const KernelAnalysis& analysis, uint32_t ind
   if (const Role role = role_of(arch, analysis[index]); role != Role::none)
     return Decoder(analysis, index).decode(role).value_or(SyncOperation{});
   const auto& memory = operations_of(analysis)[index].memory;
+  if (memory && sets_up_mbarriers(analysis, index))
+    return {.role = Role::init,
+            .mbarrier = memory->addresses[0],
+            .amount = operations_of(analysis)[index].sources[0]};
   if (memory && (memory->addresses[0].space == MemorySpace::shared ||
                  memory->addresses[0].space == MemorySpace::generic)) {
     SyncOperation out{.role = Role::access, .bytes = memory->bytes};

@@ -42,7 +42,7 @@ Protocol::Protocol(std::span<const WarpWalks> warps) {
     if (warps[warp].leads) find_buffers(warp, warps[warp]);
   }
   for_each_walk(warps, [&](uint32_t warp, const Walk& walk) {
-    if (warps[warp].leads) find_readers(warp, walk);
+    warps[warp].leads ? find_readers(warp, walk) : find_siblings(warp, walk);
   });
   for (uint32_t warp = 0; warp < warps.size(); ++warp) {
     if (warps[warp].leads) find_gates(warp, warps[warp]);
@@ -287,6 +287,13 @@ void Protocol::find_readers(uint32_t warp, const Walk& walk) {
           buffers_[number].unheard_gate = event.channel;
       }
     }
+  }
+}
+
+void Protocol::find_siblings(uint32_t warp, const Walk& walk) {
+  for (const Event& event : walk.events) {
+    if (event.action != Action::read || !event.exact) continue;
+    for (const uint32_t number : buffers_at(event.span)) buffers_[number].siblings |= 1U << warp;
   }
 }
 

@@ -25,7 +25,8 @@ struct Buffer {
   std::set<uint32_t> writes;  // the instructions
   // Where ordinary stores are handed on with no proxy fence, on every walk.
   std::optional<uint32_t> unfenced_store;
-  WarpMask readers = 0;  // other roles
+  WarpMask readers = 0;   // other roles
+  WarpMask siblings = 0;  // warps that read it too, and have no role of their own
   uint32_t reading_instruction = 0;
   // The mbarriers by which the readers hand it back, as the writer's waits show them.
   std::set<Channel> gates;
@@ -75,6 +76,7 @@ class Protocol {
   void find_extents(std::span<const WarpWalks> warps);
   void find_buffers(uint32_t warp, const WarpWalks& walks);
   void find_readers(uint32_t warp, const Walk& walk);
+  void find_siblings(uint32_t warp, const Walk& walk);
   void find_gates(uint32_t warp, const WarpWalks& walks);
   bool same_stage(Channel a, Channel b) const;
 

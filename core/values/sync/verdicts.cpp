@@ -18,8 +18,10 @@ void Verdicts::sound(FaultKind kind, const Event& event, uint32_t detail) {
 }
 
 void Verdicts::faulty(const Fault& fault, const Event& event, uint32_t detail) {
+  if (fault.needs_two_warps && siblings_ == Siblings::unknown) return;
   Tally& own = tally(fault.kind, event, detail);
   if (own.faulty_walks == 0) own.fault = fault;
+  if (fault.needs_two_warps && siblings_ == Siblings::likely) own.fault.doubt = Doubt::always;
   own.certain |= event.certain && event.exact;
   if (own.last_walk != walk_) ++own.faulty_walks;
   own.last_walk = walk_;

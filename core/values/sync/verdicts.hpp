@@ -11,8 +11,13 @@ namespace warpsmith::sync {
 // If a path that cannot be taken is as likely as the right one, one place in 2^16 is misjudged.
 constexpr uint32_t enough_walks = 16;
 
+// Whether a role has several warps. A block whose size is not stated may be one warp.
+enum class Siblings : uint8_t { unknown, likely, present };
+
 class Verdicts {
  public:
+  explicit Verdicts(Siblings siblings) : siblings_(siblings) {}
+
   void start_walk(uint32_t warp) { warp_ = warp, ++walk_; }
   // Verdicts on one instruction are kept apart by `detail`.
   void sound(FaultKind kind, const Event& event, uint32_t detail);
@@ -39,6 +44,7 @@ class Verdicts {
   };
   Tally& tally(FaultKind kind, const Event& event, uint32_t detail);
 
+  Siblings siblings_;
   std::unordered_map<uint64_t, Tally> tallies_;
   uint32_t warp_ = 0, walk_ = 0;
 };
