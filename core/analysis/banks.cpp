@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/opcode_set.hpp"
@@ -132,7 +133,7 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
   return cost;
 }
 
-std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
+std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo) {
   std::vector<BankUse> uses(kernel.instructions.size());
   const auto mark_used = [&](int32_t keeper, int slot, bool stale) {
     for (const Access& access : accesses[keeper]) {
@@ -141,12 +142,24 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
       if (stale) uses[keeper].stale_flags |= operand_bit(access.operand);
     }
   };
-  ReuseCache cache(kernel.arch);
-  int32_t last_join = 0;
-  for (const Block& block : flow.blocks) {
-    // What the instruction above leaves in the cache can still go stale here, but other paths bring no hit.
-    if (block.predecessors.size() != 1) last_join = static_cast<int32_t>(block.begin);
-    for (uint32_t index = block.begin; index < block.end; ++index) {
+  std::vector<bool> joins(uses.size());
+  for (const Block& block : flow.blocks) joins[block.begin] = block.predecessors.size() != 1;
+  const PerInstruction transfers(
+      memo, [&](uint32_t index) { return is_transfer(traits(kernel.arch, kernel.instructions[index]).flow); });
+  bool may_hold = false;
+  const auto describe = [&, yield_empties = chip(kernel.arch).yield_voids_reuse](uint32_t index) {
+    const Instruction& instruction = kernel.instructions[index];
+    const uint64_t flags = low_half(instruction.word >> reuse_shift) & 15;
+    const bool empties = (yield_empties && instruction.control.yield) || transfers[index];
+    may_hold = (may_hold || flags != 0) && !empties;
+    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | (joins[index] ? 1 : 0), !may_hold};
+  };
+  fill_by_stretches(memo, uses, describe, [&](InstructionSpan span) {
+    ReuseCache cache(kernel.arch);
+    int32_t last_join = 0;
+    for (uint32_t index = span.begin; index < span.end; ++index) {
+      // What the instruction above leaves in the cache can still go stale here, but other paths bring no hit.
+      if (joins[index]) last_join = static_cast<int32_t>(index);
       const Instruction& instruction = kernel.instructions[index];
       BankSources sources = bank_sources(kernel, instruction, accesses[index]);
       cache.issue(kernel, index, accesses[index], sources);
@@ -164,7 +177,7 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
       const Traits& kind = traits(kernel.arch, instruction);
       use.cost = bank_cost(kernel.arch, sources, takes_two_passes(kind) ? 2 : kind.issue_interval);
     }
-  }
+  });
   return uses;
 }
 

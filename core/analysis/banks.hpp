@@ -99,6 +99,7 @@ struct BankUse {
   uint8_t stale_flags = 0;      // bit n: what the `.reuse` of operand n keeps is read after it is overwritten
   uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
 };
-std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
+std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+ KernelMemo* memo = nullptr);
 
 }  // namespace warpsmith

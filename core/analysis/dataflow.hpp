@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 
 namespace warpsmith {
 
@@ -31,6 +32,7 @@ void sweep_until_settled(const FlowGraph& flow, Visit visit) {
       ahead = ~uint64_t{1} << bit;
       due[word] &= ~(uint64_t{1} << bit);
       --count;
+      throw_if_cancelled();
       visit(flow.order[word * 64 + bit], again);
     }
   }

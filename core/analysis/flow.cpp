@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/loops.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
@@ -32,6 +33,7 @@ bool is_conditional(const Instruction& instruction) {
 class Targets {
  public:
   explicit Targets(const Kernel& kernel) : kernel_(kernel) {
+    labels_.reserve(kernel.labels.size());
     for (const Label& label : kernel.labels) labels_.emplace(label.name, label.index);
   }
 
@@ -118,8 +120,10 @@ class FlowBuilder {
  public:
   explicit FlowBuilder(const Kernel& kernel) : kernel_(kernel), code_(kernel.instructions) {}
 
-  FlowGraph build() {
-    find_transfers();
+  // `candidates` has the index of every transfer.
+  FlowGraph build(std::span<const uint32_t> candidates) {
+    if (code_.empty()) return {};
+    find_transfers(candidates);
     cut_blocks();
     visits_.resize(flow_.blocks.size());
     start_routine(0, true);
@@ -155,9 +159,9 @@ class FlowBuilder {
     std::vector<Work> waiting;  // the sites, until it is known to return
   };
 
-  void find_transfers() {
+  void find_transfers(std::span<const uint32_t> candidates) {
     Targets targets(kernel_);
-    for (uint32_t i = 0; i < code_.size(); ++i) {
+    for (const uint32_t i : candidates) {
       const Instruction& instruction = code_[i];
       FlowKind kind = traits(kernel_.arch, instruction).flow;
       if (kind == FlowKind::next || kind == FlowKind::converge) continue;
@@ -415,6 +419,14 @@ class FlowBuilder {
   bool has_outside_call_ = false;
 };
 
+// The transfers, and the NOPs that may be padding. The graph depends on no other instruction.
+std::vector<uint32_t> shaping_instructions(const Kernel& kernel, KernelMemo* memo) {
+  static const Symbol idle("NOP");
+  return select(kernel, memo, [&](const Instruction& own) {
+    return own.mnemonic == idle || traits(kernel.arch, own).flow != FlowKind::next;
+  });
+}
+
 }  // namespace
 
 bool is_return_site(const FlowGraph& flow, uint32_t block) {
@@ -424,7 +436,24 @@ bool is_return_site(const FlowGraph& flow, uint32_t block) {
 }
 
 FlowGraph build_flow(const Kernel& kernel) {
-  return kernel.instructions.empty() ? FlowGraph{} : FlowBuilder(kernel).build();
+  return FlowBuilder(kernel).build(shaping_instructions(kernel, nullptr));
+}
+
+std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* memo) {
+  struct Last : KernelMemo::Table {
+    Digest key = 0;
+    std::shared_ptr<const FlowGraph> flow;
+  };
+  if (memo == nullptr || kernel.instructions.empty()) return std::make_shared<FlowGraph>(build_flow(kernel));
+  const std::vector<uint32_t> candidates = shaping_instructions(kernel, memo);
+  // Offsets lag behind while the scheduler adds lines.
+  Digest key = digest(kernel.instructions.size(), kernel.instructions.back().offset);
+  for (const uint32_t index : candidates) key += digest(memo->id(index), index);
+  for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
+  Last& last = memo->table<Last>();
+  if (!last.flow || last.key != key) last.flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));
+  last.key = key;
+  return last.flow;
 }
 
 std::vector<bool> blocks_from(const FlowGraph& flow, std::vector<uint32_t> starts, bool follows_calls) {

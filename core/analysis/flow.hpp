@@ -4,12 +4,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "core/program/kernel.hpp"
 
 namespace warpsmith {
+
+class KernelMemo;
 
 enum class EdgeKind : uint8_t {
   fall,     // to the next instruction
@@ -57,6 +60,8 @@ struct FlowGraph {
 };
 
 FlowGraph build_flow(const Kernel& kernel);
+// The same. It is the memo's last one if no label or transfer has changed or moved since.
+std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* memo);
 inline bool is_outside_call(const FlowGraph& flow, uint32_t index) {
   const Block& block = flow.blocks[flow.block_of[index]];
   return block.calls_outside && index + 1 == block.end;

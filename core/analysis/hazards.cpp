@@ -1,40 +1,67 @@
 #include "core/analysis/hazards.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/analysis/hazards/parts.hpp"
 
 namespace warpsmith {
+namespace {
 
-Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                     HazardOptions options) {
+// Of the hazards between two instructions, keeps the one whose repair mends the others.
+std::vector<Hazard> in_order(const std::vector<Hazard>& found, size_t instructions) {
+  if (found.empty()) return {};
+  // Code without control codes has about one on each line, so they are sorted by counting.
+  std::vector<uint32_t> ends(instructions + 1);
+  for (const Hazard& hazard : found) ++ends[hazard.consumer + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<Hazard> sorted(found.size());
+  for (const Hazard& hazard : found) sorted[ends[hazard.consumer]++] = hazard;
+
+  const auto pair = [](const Hazard& hazard) {
+    return std::tuple(hazard.consumer, hazard.producer, hazard.kind, hazard.subject == HazardSubject::own_stall);
+  };
+  const auto rank = [&](const Hazard& hazard) {
+    return std::tuple(pair(hazard), hazard.certainty, hazard.given - hazard.needed, hazard.dependence);
+  };
+  constexpr ptrdiff_t few = 16;
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto end = sorted.begin() + ends[first->consumer];
+    if (end - first > few) std::ranges::stable_sort(first, end, {}, rank);
+    for (auto next = first + 1; next != end; ++next) {
+      for (auto at = next; at != first && rank(*at) < rank(at[-1]); --at) std::swap(*at, at[-1]);
+    }
+    first = end;
+  }
+  sorted.erase(std::ranges::unique(sorted, {}, pair).begin(), sorted.end());
+  return sorted;
+}
+
+}  // namespace
+
+Hazards find_hazards(const Steps& steps, HazardOptions options) {
   Hazards out;
-  out.slack.resize(kernel.instructions.size());
-  out.busy_scoreboards.resize(kernel.instructions.size());
-  if (kernel.instructions.empty()) return out;
-  const Steps steps(kernel, accesses, flow);
+  out.slack.resize(steps.size());
+  out.busy_scoreboards.resize(steps.size());
+  if (steps.size() == 0) return out;
   find_short_stalls(steps, options, out);
   find_unawaited_accesses(steps, options, out);
   find_broken_orderings(steps, options, out);
-  find_unawaited_copies(steps, out);
-  find_missing_arrivals(steps, out);
-  if (!options.hazards_only) trace_scoreboards(steps, options, out);
-
-  // Of the hazards between two instructions, keep the one whose repair mends the others.
-  const auto pair = [](const Hazard& hazard) {
-    return std::tuple(hazard.consumer, hazard.producer, hazard.kind,
-                      hazard.subject == HazardSubject::own_stall);
-  };
-  std::ranges::stable_sort(out.hazards, {}, [&](const Hazard& hazard) {
-    return std::tuple(pair(hazard), hazard.certainty, hazard.given - hazard.needed, hazard.dependence);
-  });
-  const auto repeats = std::ranges::unique(out.hazards, {}, pair);
-  out.hazards.erase(repeats.begin(), repeats.end());
+  if (!options.controls_only) {
+    find_unawaited_copies(steps, out);
+    find_missing_arrivals(steps, out);
+  }
+  if (!options.hazards_only) find_busy_scoreboards(steps, out);
+  out.hazards = in_order(out.hazards, steps.size());
   return out;
 }
 
 Hazards find_hazards(const Kernel& kernel, const FlowGraph& flow, HazardOptions options) {
   return find_hazards(kernel, AccessTable(kernel), flow, options);
+}
+
+Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, HazardOptions options) {
+  return find_hazards(Steps(kernel, accesses, flow), options);
 }
 
 }  // namespace warpsmith

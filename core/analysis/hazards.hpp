@@ -11,6 +11,7 @@
 namespace warpsmith {
 
 class AccessTable;
+class Steps;
 
 enum class HazardKind : uint8_t {
   stall_too_short,     // a fixed latency is not over: `needed` and `given`
@@ -61,6 +62,10 @@ struct Hazard {
   Origin origin = Origin::assumed;
 
   bool certain() const { return certainty == Certainty::certain; }
+  template <class Change>
+  void rename(Change change) {
+    for (uint32_t* index : {&producer, &consumer, &previous}) change(*index);
+  }
 };
 
 // `waiter` waits for `scoreboard`, by its mask or as a DEPBAR, and `setter` may be what it waits for.
@@ -80,12 +85,11 @@ struct HazardOptions {
   bool safe_latencies =
       false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
   bool hazards_only = false;  // leave `slack` and `busy_scoreboards` at zero, which is faster
-  bool links = false;         // fill Hazards::links
+  bool controls_only = false;  // leave out what no control code mends
 };
 
 struct Hazards {
   std::vector<Hazard> hazards;        // by consumer; one for each producer, consumer and kind
-  std::vector<ScoreboardLink> links;  // by waiter
   std::vector<Slack> slack;           // for each instruction
   // For each instruction, the scoreboards that may be set and not yet waited for when it is reached.
   std::vector<uint8_t> busy_scoreboards;
@@ -96,5 +100,8 @@ struct Hazards {
 Hazards find_hazards(const Kernel& kernel, const FlowGraph& flow, HazardOptions options = {});
 Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
                      HazardOptions options = {});
+Hazards find_hazards(const Steps& steps, HazardOptions options = {});
+// By waiter. Of very many setters, a waiter has the nearest.
+std::vector<ScoreboardLink> find_scoreboard_links(const Steps& steps);
 
 }  // namespace warpsmith

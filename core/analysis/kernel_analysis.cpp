@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "core/base/cancellation.hpp"
+#include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/banks.hpp"
 #include "core/analysis/definitions.hpp"
 #include "core/analysis/flow.hpp"
@@ -19,7 +21,10 @@ class Lazy {
   template <class Compute>
   const T& get(const Compute& compute) {
     const std::lock_guard lock(mutex_);
-    if (!value_) value_.emplace(compute());
+    if (!value_) {
+      throw_if_cancelled();
+      value_.emplace(compute());
+    }
     return *value_;
   }
 
@@ -32,40 +37,38 @@ class Lazy {
 
 struct KernelAnalysis::Results {
   Lazy<AccessTable> accesses;
-  Lazy<FlowGraph> flow;
+  Lazy<std::shared_ptr<const FlowGraph>> flow;
   Lazy<Hazards> hazards;
-  Lazy<Hazards> linked_hazards;
+  Lazy<std::vector<ScoreboardLink>> links;
   Lazy<std::vector<BankUse>> banks;
   Lazy<Liveness> liveness;
   std::mutex derived_mutex;
   std::map<std::type_index, Lazy<std::shared_ptr<void>>> derived;
 };
 
-KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text)
-    : kernel_(kernel), text_(text), results_(std::make_unique<Results>()) {}
+KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text, KernelMemo* memo)
+    : kernel_(kernel), text_(text), memo_(memo), results_(std::make_unique<Results>()) {}
 
 KernelAnalysis::~KernelAnalysis() = default;
 
 const AccessTable& KernelAnalysis::accesses() const {
-  return results_->accesses.get([&] { return AccessTable(kernel_); });
+  return results_->accesses.get([&] { return AccessTable(kernel_, memo_); });
 }
 
 const FlowGraph& KernelAnalysis::flow() const {
-  return results_->flow.get([&] { return build_flow(kernel_); });
+  return *results_->flow.get([&] { return shared_flow(kernel_, memo_); });
 }
 
 const Hazards& KernelAnalysis::hazards() const {
-  return results_->hazards.get([&] { return find_hazards(kernel_, accesses(), flow()); });
+  return results_->hazards.get([&] { return find_hazards(Steps(kernel_, accesses(), flow(), memo_)); });
 }
 
 const std::vector<ScoreboardLink>& KernelAnalysis::scoreboard_links() const {
-  return results_->linked_hazards
-      .get([&] { return find_hazards(kernel_, accesses(), flow(), {.links = true}); })
-      .links;
+  return results_->links.get([&] { return find_scoreboard_links(Steps(kernel_, accesses(), flow())); });
 }
 
 const std::vector<BankUse>& KernelAnalysis::banks() const {
-  return results_->banks.get([&] { return analyse_banks(kernel_, accesses(), flow()); });
+  return results_->banks.get([&] { return analyse_banks(kernel_, accesses(), flow(), memo_); });
 }
 
 const Liveness& KernelAnalysis::liveness() const {

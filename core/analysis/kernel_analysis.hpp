@@ -20,23 +20,27 @@ class Liveness;
 struct BankUse;
 struct ScoreboardLink;
 struct Hazards;
+class KernelMemo;
 
 class KernelAnalysis {
  public:
   // The kernel has been decoded, or has been through encode_kernel(). `text` is what its ranges lie in, and
   // is empty for a binary. Both must outlive this object, unchanged.
-  explicit KernelAnalysis(const Kernel& kernel, std::string_view text = {});
+  // While it has a memo, only one thread may ask.
+  explicit KernelAnalysis(const Kernel& kernel, std::string_view text = {}, KernelMemo* memo = nullptr);
   KernelAnalysis(const KernelAnalysis&) = delete;
   KernelAnalysis& operator=(const KernelAnalysis&) = delete;
   ~KernelAnalysis();
 
   const Kernel& kernel() const { return kernel_; }
   std::string_view text() const { return text_; }
+  KernelMemo* memo() const { return memo_; }
+  void drop_memo() { memo_ = nullptr; }
   const Instruction& operator[](size_t index) const { return kernel_.instructions[index]; }
 
   const AccessTable& accesses() const;
   const FlowGraph& flow() const;
-  const Hazards& hazards() const;  // without its links
+  const Hazards& hazards() const;
   const std::vector<ScoreboardLink>& scoreboard_links() const;
   const std::vector<BankUse>& banks() const;
   const Liveness& liveness() const;
@@ -54,6 +58,7 @@ class KernelAnalysis {
   struct Results;
   const Kernel& kernel_;
   std::string_view text_;
+  KernelMemo* memo_;
   std::unique_ptr<Results> results_;
 };
 

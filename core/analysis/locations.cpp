@@ -1,5 +1,7 @@
 #include "core/analysis/locations.hpp"
 
+#include "core/analysis/kernel_memo.hpp"
+
 namespace warpsmith {
 
 Register register_at(Location location) {
@@ -36,15 +38,40 @@ int LocationSet::count_general() const {
   return count;
 }
 
-AccessTable::AccessTable(const Kernel& kernel) {
-  items_.reserve(4 * kernel.instructions.size());
-  starts_.reserve(kernel.instructions.size() + 1);
-  starts_.push_back(0);
-  for (const Instruction& instruction : kernel.instructions) {
-    const Accesses own = accesses(instruction);
-    items_.insert(items_.end(), own.begin(), own.end());
-    starts_.push_back(static_cast<uint32_t>(items_.size()));
+AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
+  const size_t count = kernel.instructions.size();
+  items_.reserve(4 * count);
+  starts_.resize(count + 1);
+  const auto add = [&](std::vector<Access>& items, uint32_t index) {
+    const Accesses own = accesses(kernel.instructions[index]);
+    items.insert(items.end(), own.begin(), own.end());
+  };
+  if (memo == nullptr) {
+    for (uint32_t index = 0; index < count; ++index) {
+      add(items_, index);
+      starts_[index + 1] = items_.size();
+    }
+    return;
   }
+  std::vector<Access>& known = memo->table<TableById<Access>, AccessTable>().values;
+  const PerInstruction places(memo, [&](uint32_t index) {
+    const auto begin = static_cast<uint32_t>(known.size());
+    add(known, index);
+    return Range{begin, static_cast<uint32_t>(known.size())};
+  });
+  // Neighbours mostly lie side by side there too, and are copied together.
+  Range run;
+  const auto copy_run = [&] { items_.insert(items_.end(), known.begin() + run.begin, known.begin() + run.end); };
+  for (uint32_t index = 0; index < count; ++index) {
+    const Range own = places[index];
+    if (own.begin != run.end) {
+      copy_run();
+      run.begin = own.begin;
+    }
+    run.end = own.end;
+    starts_[index + 1] = starts_[index] + own.size();
+  }
+  copy_run();
 }
 
 }  // namespace warpsmith

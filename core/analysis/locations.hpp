@@ -11,6 +11,8 @@
 
 namespace warpsmith {
 
+class KernelMemo;
+
 // A register of any file, or a named register that has no number yet. R0 to R254 are 0 to 254. An access of
 // `count` registers covers that many consecutive locations.
 using Location = uint32_t;
@@ -84,7 +86,7 @@ class LocationSet {
 // other than RZ, so give those without a number a stand-in before encoding.
 class AccessTable {
  public:
-  explicit AccessTable(const Kernel& kernel);
+  explicit AccessTable(const Kernel& kernel, KernelMemo* memo = nullptr);
   std::span<const Access> operator[](size_t index) const {
     return {items_.data() + starts_[index], items_.data() + starts_[index + 1]};
   }

@@ -2,6 +2,7 @@
 // left over from other launches.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/program/linkage.hpp"
@@ -34,7 +35,15 @@ void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics&
     end = std::max(end, base + parameter.offset + parameter.size);
   }
   const int64_t defined = std::max<int64_t>(end, stated_resources(kernel).bank_bytes);
-  for (const Instruction& instruction : kernel.instructions) {
+  const PerInstruction highest(analysis.memo(), [&](uint32_t index) {
+    int64_t offset = -1;
+    for (const Operand& operand : analysis[index].operands)
+      offset = std::max(offset, fixed_offset_in_bank_0(operand).value_or(-1));
+    return offset;
+  });
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    if (highest[index] < defined) continue;
+    const Instruction& instruction = analysis[index];
     for (const Operand& operand : instruction.operands) {
       const std::optional<int64_t> offset = fixed_offset_in_bank_0(operand);
       if (!offset || *offset < defined || instruction.form == nullptr) continue;

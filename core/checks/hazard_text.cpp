@@ -7,18 +7,22 @@
 
 namespace warpsmith {
 
-bool has_controls(const Kernel& kernel) {
+bool has_controls(const KernelAnalysis& analysis) {
+  struct HasControls {
+    bool all;
+  };
+  const auto is_known = [](const Instruction& own) {
+    return own.control_origin != ControlOrigin::unknown && own.control_origin != ControlOrigin::missing;
+  };
+  const std::vector<Instruction>& code = analysis.kernel().instructions;
+  if (code.empty()) return true;
   // Only a source mixes origins, and a binary is spared the walk.
-  if (kernel.instructions.empty() || kernel.instructions[0].source.line == 0) {
-    return kernel.instructions.empty() || kernel.instructions[0].control_origin != ControlOrigin::unknown;
-  }
-  return std::ranges::none_of(kernel.instructions, [](const Instruction& own) {
-    return own.control_origin == ControlOrigin::unknown || own.control_origin == ControlOrigin::missing;
-  });
+  if (code[0].source.line == 0) return code[0].control_origin != ControlOrigin::unknown;
+  return analysis.derived([&] { return HasControls{std::ranges::all_of(code, is_known)}; }).all;
 }
 
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {
-  if (!has_controls(analysis.kernel())) return {};
+  if (!has_controls(analysis)) return {};
   return analysis.hazards().hazards;
 }
 

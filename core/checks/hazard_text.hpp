@@ -12,7 +12,7 @@
 namespace warpsmith {
 
 // False in a listing without hex words, and where control codes are still to be worked out.
-bool has_controls(const Kernel& kernel);
+bool has_controls(const KernelAnalysis& analysis);
 // None unless has_controls().
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis);
 

@@ -9,7 +9,7 @@ namespace warpsmith {
 
 void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (!chip(kernel.arch).dual_issue || !has_controls(kernel)) return;
+  if (!chip(kernel.arch).dual_issue || !has_controls(analysis)) return;
   for (uint32_t index = 0; index + 1 < kernel.instructions.size(); ++index) {
     const Instruction& first = analysis[index];
     const Instruction& second = analysis[index + 1];

@@ -10,7 +10,7 @@ namespace warpsmith {
 void check_illegal_stall(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   // Before sm_70 such a stall only runs short, and any harm from that is a stall-too-short.
-  if (!chip(kernel.arch).faults_on_bad_control || !has_controls(kernel)) return;
+  if (!chip(kernel.arch).faults_on_bad_control || !has_controls(analysis)) return;
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const Control control = analysis[index].control;
     if (control.yield || !stall_needs_yield(kernel.arch, control.stall)) continue;

@@ -1,6 +1,7 @@
 // A stall that no latency asks for only holds the warp back.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/timing.hpp"
 
@@ -11,11 +12,10 @@ void check_long_stall(const KernelAnalysis& analysis, Diagnostics& out) {
   constexpr int worth_telling = 4;
   constexpr size_t most_hints = 3;
   const Kernel& kernel = analysis.kernel();
-  if (!has_controls(kernel)) return;
+  if (!has_controls(analysis)) return;
   const Hazards& hazards = analysis.hazards();
   // What an unknown instruction needs is unknown.
-  const auto is_known = [](const Instruction& own) { return own.form != nullptr; };
-  if (!std::ranges::all_of(kernel.instructions, is_known)) return;
+  if (!select(analysis, [](const Instruction& own) { return own.form == nullptr; }).empty()) return;
   std::vector<uint32_t> roomy;
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const int spare = hazards.slack[index].spare_stall;

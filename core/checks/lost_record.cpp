@@ -2,6 +2,7 @@
 // cubin.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
@@ -33,19 +34,25 @@ bool is_annotation(std::string_view text, const Instruction& instruction) {
   return !kind->usage.empty() && (is_number || after.starts_with(',') || (takes_one_label && ends(after)));
 }
 
+// The rest of its line.
+std::string_view tail_of(std::string_view text, const Instruction& instruction) {
+  const uint32_t end = instruction.source.whole.end;
+  const uint32_t begin = instruction.annotations.empty() ? end : std::max(end, instruction.annotations.back().range.end);
+  return text.substr(begin, text.find('\n', begin) - begin);
+}
+
 }  // namespace
 
 void check_lost_record(const KernelAnalysis& analysis, Diagnostics& out) {
   const std::string_view text = analysis.text();
   if (text.empty()) return;
-  for (const Instruction& instruction : analysis.kernel().instructions) {
-    if (instruction.source.whole.empty()) continue;
-    const uint32_t begin =
-        instruction.annotations.empty()
-            ? instruction.source.whole.end
-            : std::max(instruction.source.whole.end, instruction.annotations.back().range.end);
-    const std::string_view tail = text.substr(begin, text.find('\n', begin) - begin);
-    if (tail.find('.') == nowhere) continue;
+  const auto may_have_lost = [&](const Instruction& own) {
+    return !own.source.whole.empty() && tail_of(text, own).find('.') != nowhere;
+  };
+  for (const uint32_t index : select(analysis, may_have_lost)) {
+    const Instruction& instruction = analysis[index];
+    const std::string_view tail = tail_of(text, instruction);
+    const auto begin = static_cast<uint32_t>(tail.data() - text.data());
     // Words after the `;` are a comment too, as in maxas.
     const std::string_view words = trim(tail);
     size_t comment = words.starts_with('.') || words.starts_with("/*")

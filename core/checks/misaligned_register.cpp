@@ -1,6 +1,7 @@
 // The hardware addresses pairs and quads by their aligned number, so another start names other registers.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
@@ -9,7 +10,14 @@ namespace warpsmith {
 
 void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out) {
   const AccessTable& accesses = analysis.accesses();
-  for (size_t index = 0; index < analysis.kernel().instructions.size(); ++index) {
+  const auto has_odd_start = [&](const Instruction& own) {
+    return std::ranges::any_of(accesses[&own - analysis.kernel().instructions.data()], [&](const Access& access) {
+      if (access.count < 2 || access.operand < 0) return false;
+      const int number = own.operands[access.operand].terms[access.term].reg.number;
+      return number % (access.count == 2 && number == access.first.number ? 2 : 4) != 0;
+    });
+  };
+  for (const uint32_t index : select(analysis, has_odd_start)) {
     uint32_t reported = 0;  // an operand that is read and written has two accesses
     for (const Access& access : accesses[index]) {
       if (access.count < 2 || access.operand < 0 || access.first.file > RegisterFile::uniform) continue;

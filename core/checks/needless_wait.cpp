@@ -8,7 +8,7 @@ namespace warpsmith {
 
 void check_needless_wait(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  if (!has_controls(kernel) || !analysis.flow().exact) return;
+  if (!has_controls(analysis) || !analysis.flow().exact) return;
   const Hazards& hazards = analysis.hazards();
   int hints_left = 3;
   for (uint32_t index = 0; index < kernel.instructions.size() && hints_left > 0; ++index) {

@@ -1,6 +1,7 @@
 // The variants of a chip share its encoding table, so the encoder takes what only they have.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/isa/variants.hpp"
 
@@ -11,8 +12,10 @@ void check_needs_variant(const KernelAnalysis& analysis, Diagnostics& out) {
   const Arch arch = analysis.kernel().arch;
   VariantNeed most{arch.variant};
   const Instruction* culprit = nullptr;
-  for (const Instruction& instruction : analysis.kernel().instructions) {
-    if (instruction.form == nullptr) continue;
+  if (variant_covers(arch.variant, 'a')) return;
+  const auto may_need = [&](const Instruction& own) { return may_need_variant(arch, own.mnemonic) && own.form != nullptr; };
+  for (const uint32_t index : select(analysis, may_need)) {
+    const Instruction& instruction = analysis[index];
     VariantNeed need = variant_need(arch, instruction.mnemonic, instruction.modifiers);
     if (variant_covers(most.variant, need.variant)) continue;
     most = std::move(need);

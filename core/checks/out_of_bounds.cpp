@@ -1,6 +1,7 @@
 // An access that faults, or overwrites what is not the kernel's, whenever it runs.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/origin.hpp"
@@ -14,11 +15,13 @@ namespace warpsmith {
 namespace {
 
 struct BoundedAccess {
-  Place place;
+  const Instruction* instruction = nullptr;
+  int8_t operand = 0;
   MemorySpace space = MemorySpace::none;
   Interval address;
   int64_t bytes = 0;
 
+  Place place() const { return instruction->place(instruction->operands[operand].range); }
   int64_t first_end() const { return address.least + bytes; }
   std::string text() const {
     return address.least == address.most ? fmt::format("{:#x}", address.least)
@@ -30,22 +33,26 @@ std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
   std::vector<BoundedAccess> found;
   std::optional<AddressBounds> bounds;
   const auto is_address = [](const Operand& operand) { return operand.is_address() && operand.space != "c"; };
-  for (uint32_t index = 0; index < analysis.kernel().instructions.size(); ++index) {
-    const Instruction& instruction = analysis[index];
-    if (instruction.form == nullptr || std::ranges::none_of(instruction.operands, is_address) ||
-        instruction.guard.never() || !analysis.flow().blocks[analysis.flow().block_of[index]].reachable ||
-        instruction.annotation("reloc") != nullptr)
-      continue;
+  const FlowGraph& flow = analysis.flow();
+  const AccessTable& accesses = analysis.accesses();
+  const auto may_access = [&](const Instruction& own) {
+    return own.form != nullptr && std::ranges::any_of(own.operands, is_address) && !own.guard.never() &&
+           own.annotation("reloc") == nullptr;
+  };
+  const PerInstruction memory_of(analysis.memo(), [&](uint32_t index) {
     Operation operation;
-    decode_memory_operation(analysis.kernel().arch, instruction, analysis.accesses()[index], operation);
-    if (!operation.memory) continue;
-    if (!bounds) bounds.emplace(analysis.kernel(), analysis.accesses(), analysis.flow());
-    for (const Address& address : operation.memory->addresses) {
+    decode_memory_operation(analysis.kernel().arch, analysis[index], accesses[index], operation);
+    return operation.memory;
+  });
+  for (const uint32_t index : select(analysis, may_access)) {
+    const std::optional<MemoryOperation> memory = memory_of[index];
+    if (!memory || !flow.blocks[flow.block_of[index]].reachable) continue;
+    if (!bounds) bounds.emplace(analysis.kernel(), accesses, flow, analysis.memo());
+    for (const Address& address : memory->addresses) {
       const Interval value = bounds->of(index, address);
       // Of the words in constant memory, only the start of the stack is known to be aligned.
       if ((value.base == 0 || value.on_stack) && (value.aligned_bits > 0 || value.bounded()))
-        found.push_back({instruction.place(instruction.operands[address.operand].range), address.space, value,
-                         operation.memory->bytes});
+        found.push_back({&analysis[index], address.operand, address.space, value, memory->bytes});
     }
   }
   return found;
@@ -80,16 +87,16 @@ void check_shared(const KernelAnalysis& analysis, const std::vector<BoundedAcces
                          access.text(), start, start + size - 1);
     };
     if (access.first_end() > limits.shared_kb * int64_t{1024}) {
-      out.error("out-of-bounds", access.place,
+      out.error("out-of-bounds", access.place(),
                 fmt::format("the address {} lies past the {} KiB of shared memory that {} has", access.text(),
                             limits.shared_kb, kernel.arch.name()))
           .hazard = true;
     } else if (declared && access.first_end() > start + size) {
-      out.error("out-of-bounds", access.place,
+      out.error("out-of-bounds", access.place(),
                 outside() + "; raise `.shared`, or leave it out if the launch gives the size")
           .hazard = true;
     } else if (declared && access.address.most < start) {
-      out.add(from_zero ? Severity::warning : Severity::error, "out-of-bounds", access.place,
+      out.add(from_zero ? Severity::warning : Severity::error, "out-of-bounds", access.place(),
               outside() + "; what lies below is the driver's")
           .hazard = true;
       if (from_zero) return;
@@ -122,7 +129,7 @@ void check_out_of_bounds(const KernelAnalysis& analysis, Diagnostics& out) {
     const Interval& address = access.address;
     if (is_misaligned(access)) {
       out.error(
-             "misaligned-address", access.place,
+             "misaligned-address", access.place(),
              fmt::format(
                  "an access of {0} bytes needs an address that is a multiple of {0}, and this one never is",
                  access.bytes))
@@ -132,7 +139,7 @@ void check_out_of_bounds(const KernelAnalysis& analysis, Diagnostics& out) {
       shared.push_back(access);
     } else if (access.space == MemorySpace::local && address.on_stack) {
       if (std::string fault = stack_fault(analysis.kernel(), access); !fault.empty())
-        out.error("out-of-bounds", access.place, std::move(fault)).hazard = true;
+        out.error("out-of-bounds", access.place(), std::move(fault)).hazard = true;
     }
   }
   check_shared(analysis, shared, out);

@@ -1,6 +1,7 @@
 // What a kernel asks for must be something that a launch can give it.
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/resources.hpp"
@@ -38,7 +39,8 @@ int64_t frame_opened_by(const Instruction& instruction) {
 // Handwritten code may use R1 for anything, so this looks only at code that has local memory.
 void check_frame(const KernelAnalysis& analysis, uint64_t frame_bytes, Diagnostics& out) {
   const std::vector<Instruction>& code = analysis.kernel().instructions;
-  if (std::ranges::count(code, Symbol("STL"), &Instruction::mnemonic) == 0) return;
+  static const Symbol store("STL");
+  if (select(analysis, [](const Instruction& own) { return own.mnemonic == store; }).empty()) return;
   for (uint32_t index = 0; index < analysis.flow().blocks[0].end; ++index) {
     const int64_t opened = frame_opened_by(code[index]);
     if (opened <= static_cast<int64_t>(frame_bytes)) continue;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/code_addresses.hpp"
@@ -22,26 +23,33 @@ void check_return_address(const KernelAnalysis& analysis, Diagnostics& out) {
   static const Symbol ret("RET");
   const Kernel& kernel = analysis.kernel();
   std::set<uint8_t> links;  // the registers that a return adds to the kernel's start
-  for (const Instruction& instruction : kernel.instructions) {
-    if (is_relative(instruction, ret) && instruction.operands[0].is(RegisterFile::general) &&
+  for (const uint32_t index : select(analysis, [](const Instruction& own) { return is_relative(own, ret); })) {
+    const Instruction& instruction = analysis[index];
+    if (instruction.operands[0].is(RegisterFile::general) &&
         base_address(kernel.arch, instruction) == 0)
       links.insert(instruction.operands[0].terms[0].reg.number);
   }
   if (links.empty()) return;
-  std::set<int64_t> loaded;
-  for (const Instruction& instruction : kernel.instructions) {
-    if (instruction.operands.size() < 2 || !instruction.operands[0].is(RegisterFile::general)) continue;
-    for (const Operand& operand : instruction.operands) {
-      const bool is_value =
-          operand.is(TermKind::label) || (!operand.is_address() && operand.terms[0].is_number());
-      if (is_value && instruction.mnemonic.view().find("MOV") != std::string_view::npos)
-        loaded.insert(operand.terms[0].value);
+  const auto is_value = [](const Operand& operand) {
+    return operand.is(TermKind::label) || (!operand.is_address() && operand.terms[0].is_number());
+  };
+  const auto moves_value = [&](const Instruction& own) {
+    return own.mnemonic.view().find("MOV") != std::string_view::npos && own.operands.size() >= 2 &&
+           own.operands[0].is(RegisterFile::general) && std::ranges::any_of(own.operands, is_value);
+  };
+  std::vector<bool> loaded(kernel.instructions.size() + 1);  // by the index of the address
+  for (const uint32_t index : select(analysis, moves_value)) {
+    for (const Operand& operand : analysis[index].operands) {
+      const auto value = static_cast<uint64_t>(operand.terms[0].value);
+      if (is_value(operand) && value % kernel.arch.word_bytes() == 0 && value / kernel.arch.word_bytes() < loaded.size())
+        loaded[value / kernel.arch.word_bytes()] = true;
     }
   }
-  for (const Block& block : analysis.flow().blocks) {
-    const Instruction& last = analysis[block.end - 1];
+  for (const uint32_t at : select(analysis, [](const Instruction& own) { return is_relative(own, call); })) {
+    const Block& block = analysis.flow().blocks[analysis.flow().block_of[at]];
+    const Instruction& last = analysis[at];
     const uint32_t next = last.offset + kernel.arch.word_bytes();
-    if (!is_relative(last, call) || !last.guard.always() || loaded.contains(next)) continue;
+    if (!last.guard.always() || loaded[at + 1]) continue;
     for (uint32_t index = block.end - 1; index-- > block.begin;) {
       const Instruction& move = analysis[index];
       if (!may_load_code_address(move) || !links.contains(move.operands[0].terms[0].reg.number)) continue;

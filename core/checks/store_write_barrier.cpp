@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
@@ -11,11 +12,11 @@ namespace warpsmith {
 
 void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+  const auto has_no_result = [&](const Instruction& own) { return !traits(kernel.arch, own).allows_write_scoreboard; };
+  for (const uint32_t index : select(analysis, has_no_result)) {
     const Instruction& store = analysis[index];
     Control control = store.control;
-    if (control.write_scoreboard == Control::no_scoreboard ||
-        traits(kernel.arch, store).allows_write_scoreboard)
+    if (control.write_scoreboard == Control::no_scoreboard)
       continue;
     Diagnostic& found = add_hazard(
         out, Certainty::certain, "store-write-barrier", control_place(store),

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
@@ -26,14 +27,17 @@ bool is_resize(const Instruction& instruction) {
   return instruction.mnemonic == resize && instruction.form != nullptr;
 }
 
-void apply_resize(const KernelAnalysis& analysis, uint32_t index, Limit& limit) {
-  if (is_resize(analysis[index]))
-    limit = {static_cast<int>(analysis[index].operands.back().terms[0].value), index};
+std::vector<uint32_t> resizes_of(const KernelAnalysis& analysis) {
+  return select(analysis, [](const Instruction& own) { return is_resize(own); });
+}
+
+Limit limit_set_by(const KernelAnalysis& analysis, uint32_t index) {
+  return {static_cast<int>(analysis[index].operands.back().terms[0].value), index};
 }
 
 // The limit at the start of each block. Where paths meet the higher one holds, so that a path which no thread
 // takes raises no error.
-std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, Limit at_launch) {
+std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, const std::vector<uint32_t>& resizes, Limit at_launch) {
   const FlowGraph& flow = analysis.flow();
   std::vector<Limit> limits(flow.blocks.size());
   if (limits.empty()) return limits;
@@ -42,7 +46,8 @@ std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, Limit at_laun
     const Block& block = flow.blocks[pending.back()];
     Limit limit = limits[pending.back()];
     pending.pop_back();
-    for (uint32_t index = block.begin; index < block.end; ++index) apply_resize(analysis, index, limit);
+    const auto after = std::ranges::lower_bound(resizes, block.end);
+    if (after != resizes.begin() && after[-1] >= block.begin) limit = limit_set_by(analysis, after[-1]);
     for (const Edge& edge : block.successors) {
       if (limit.registers <= limits[edge.block].registers) continue;
       limits[edge.block] = limit;
@@ -76,7 +81,7 @@ int registers_for_block(Arch arch, uint64_t threads) {
 }
 
 // Each thread gets the kernel's count at launch, so one error says it all.
-void check_launch(const KernelAnalysis& analysis, const Resources& resources, Diagnostics& out) {
+void check_launch(const KernelAnalysis& analysis, const Resources& resources, bool resizes, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   const Stated threads = resources.block_threads;
   const int by_block = threads.value == 0 ? most_registers : registers_for_block(kernel.arch, threads.value);
@@ -89,10 +94,11 @@ void check_launch(const KernelAnalysis& analysis, const Resources& resources, Di
   Place place{resources.least_registers.range.empty() ? kernel.name_range : resources.least_registers.range};
   int count = kernel.registers.value_or(static_cast<int>(resources.least_registers.value));
   int highest = most;
-  const bool resizes = std::ranges::any_of(kernel.instructions, is_resize);
+  const int reserved = chip(kernel.arch).reserved_registers;
+  const AccessTable& accesses = analysis.accesses();
   for (uint32_t index = 0; !resizes && index < kernel.instructions.size(); ++index) {
-    for (const Access& access : analysis.accesses()[index]) {
-      const int needed = access.first.number + access.count + chip(kernel.arch).reserved_registers;
+    for (const Access& access : accesses[index]) {
+      const int needed = access.first.number + access.count + reserved;
       if (access.first.file != RegisterFile::general || needed <= highest) continue;
       highest = needed;
       count = std::max(count, needed);
@@ -153,17 +159,20 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   const AccessTable& accesses = analysis.accesses();
   const FlowGraph& flow = analysis.flow();
   const int reserved = chip(kernel.arch).reserved_registers;
+  const std::vector<uint32_t> resizes = resizes_of(analysis);
   const std::vector<Limit> limits =
-      limits_by_block(analysis, {std::min(kernel.registers.value_or(most_registers), most_registers)});
+      limits_by_block(analysis, resizes, {std::min(kernel.registers.value_or(most_registers), most_registers)});
   const Resources resources = stated_resources(kernel);
-  if (!is_function(kernel)) check_launch(analysis, resources, out);
+  if (!is_function(kernel)) check_launch(analysis, resources, !resizes.empty(), out);
+  auto resize = resizes.begin();
   std::set<std::pair<int64_t, int>> reported;  // each register once under each limit
   for (size_t number = 0; number < flow.blocks.size(); ++number) {
     Limit limit = limits[number].registers > 0 ? limits[number] : Limit{most_registers};
     for (uint32_t index = flow.blocks[number].begin; index < flow.blocks[number].end; ++index) {
-      if (is_resize(analysis[index]) && limits[number].registers > 0)
-        check_resize(analysis, index, limit, resources.block_threads.value, out);
-      apply_resize(analysis, index, limit);
+      if (resize != resizes.end() && *resize == index) {
+        if (limits[number].registers > 0) check_resize(analysis, index, limit, resources.block_threads.value, out);
+        limit = limit_set_by(analysis, *resize++);
+      }
       for (const Access& access : accesses[index]) {
         if (access.first.file == RegisterFile::general &&
             access.first.number + access.count + reserved > limit.registers &&

@@ -1,8 +1,11 @@
 // Whole kernels: offsets, labels, and the encoding of every instruction.
+#include "core/codec/layout.hpp"
+
 #include <fmt/format.h>
 
-#include <unordered_map>
+#include <utility>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 #include "core/program/labels.hpp"
@@ -31,7 +34,9 @@ void report_undefined(const Kernel& kernel, Place place, Symbol name, Diagnostic
 
 }  // namespace
 
-void lay_out(Kernel& kernel, Diagnostics& out) {
+LabelValues::LabelValues(const Kernel& kernel, Diagnostics& out)
+    : kernel_(kernel), offsets_(label_offsets(kernel)) {
+  if (offsets_.size() == kernel.labels.size()) return;
   std::unordered_map<Symbol, const Label*> labels(kernel.labels.size());
   for (const Label& label : kernel.labels) {
     const auto [first, added] = labels.emplace(label.name, &label);
@@ -40,33 +45,45 @@ void lay_out(Kernel& kernel, Diagnostics& out) {
               fmt::format("the label '{}' is defined twice", label.name.view()))
         .note({first->second->range}, "it is first defined here");
   }
-  const std::unordered_map<Symbol, uint32_t> offsets = label_offsets(kernel);
-  for (size_t i = 0; i < kernel.instructions.size(); ++i) {
-    Instruction& instruction = kernel.instructions[i];
-    instruction.offset = instruction_offset(kernel.arch, i);
-    for (Operand& operand : instruction.operands) {
-      for (Term& term : operand.terms) {
-        if (term.kind != TermKind::label || term.name.empty()) continue;
-        if (const auto found = offsets.find(term.name); found != offsets.end()) {
-          term.value = found->second;
-        } else {
-          term.value = instruction.offset;
-          report_undefined(kernel, instruction.place(operand.range), term.name, out);
-        }
-      }
+}
+
+bool LabelValues::give_to(Instruction& instruction, Diagnostics& out) const {
+  bool changed = false;
+  for (Operand& operand : instruction.operands) {
+    for (Term& term : operand.terms) {
+      if (term.kind != TermKind::label || term.name.empty()) continue;
+      const auto found = offsets_.find(term.name);
+      const int64_t value = found == offsets_.end() ? instruction.offset : found->second;
+      changed |= std::exchange(term.value, value) != value;
+      if (found == offsets_.end()) report_undefined(kernel_, instruction.place(operand.range), term.name, out);
     }
+  }
+  return changed;
+}
+
+bool encode_or_report(Arch arch, Instruction& instruction, Diagnostics& out) {
+  static const Symbol unreadable("?");  // the parser has reported these lines
+  if (instruction.mnemonic == unreadable) return true;
+  const std::optional<EncodeError> error = encode(arch, instruction);
+  if (error)
+    suggest(out.error(error->code, instruction.place(error->range), error->message), error->range,
+            error->replacement);
+  return !error;
+}
+
+void lay_out(Kernel& kernel, Diagnostics& out) {
+  const LabelValues labels(kernel, out);
+  for (size_t i = 0; i < kernel.instructions.size(); ++i) {
+    kernel.instructions[i].offset = instruction_offset(kernel.arch, i);
+    labels.give_to(kernel.instructions[i], out);
   }
 }
 
 void encode_kernel(Kernel& kernel, Diagnostics& out) {
   lay_out(kernel, out);
-  static const Symbol unreadable("?");  // the parser has reported these lines
   for (Instruction& instruction : kernel.instructions) {
-    if (instruction.mnemonic == unreadable) continue;
-    if (const std::optional<EncodeError> error = encode(kernel.arch, instruction)) {
-      suggest(out.error(error->code, instruction.place(error->range), error->message), error->range,
-              error->replacement);
-    }
+    throw_if_cancelled();
+    encode_or_report(kernel.arch, instruction, out);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "core/pipeline/kernel_history.hpp"
 #include "core/base/line_index.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
@@ -37,23 +38,15 @@ bool same_family(Arch a, Arch b) {
 
 class KernelBuilder {
  public:
-  KernelBuilder(const PieceText& text, const BuildOptions& options, BuiltKernel& built)
-      : text_(text),
-        options_(options),
-        built_(built),
-        out_(built.diagnostics),
-        piece_(parse_piece(text.text, text.range, text.first_line, text.context, out_)) {}
+  KernelBuilder(const PieceText& text, const BuildOptions& options, KernelHistory* history, BuiltKernel& built)
+      : text_(text), options_(options), history_(history), built_(built), out_(built.diagnostics) {}
 
   void build() {
+    const bool usable = reread() || read();
     built_.has_kernel = piece_.has_kernel;
     built_.directives = std::move(piece_.directives);
-    if (text_.expansion != nullptr) {
-      bind_names(piece_.kernel, *text_.expansion, out_);
-      number_lines();
-    }
-    const bool usable = piece_.has_kernel && choose_arch();
     if (usable) {
-      resolve();
+      complete();
     } else {
       piece_.kernel.instructions.clear();
       piece_.kernel.labels.clear();
@@ -61,11 +54,15 @@ class KernelBuilder {
       piece_.kernel.arch = all_archs().front();
     }
     built_.kernel = std::move(piece_.kernel);
+    memo_ = history_ == nullptr ? nullptr : history_->memo();
+    if (memo_ != nullptr) built_.loan = history_->lend(built_.kernel);
     const size_t parser_faults = out_.items.size();
     check_program_directives(built_.directives, out_);
     if (usable) encode();
-    built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text);
+    built_.analysis = std::make_unique<KernelAnalysis>(built_.kernel, text_.text, memo_);
     if (usable && options_.purpose != Purpose::expand) check();
+    built_.analysis->drop_memo();
+    if (memo_ != nullptr) memo_->end_version();
     forget_assumptions();
     drop_follow_ups(parser_faults);
     soften();
@@ -73,6 +70,28 @@ class KernelBuilder {
   }
 
  private:
+  // These two return whether there is a kernel that can be built.
+  bool reread() {
+    std::optional<ParsedPiece> piece = history_ == nullptr ? std::nullopt : history_->reread(text_, options_, out_);
+    if (piece) piece_ = std::move(*piece);
+    return piece && choose_arch();
+  }
+
+  bool read() {
+    piece_ = parse_piece(text_.text, text_.range, text_.first_line, text_.context, out_);
+    if (text_.expansion != nullptr) {
+      bind_names(piece_.kernel, *text_.expansion, out_);
+      number_lines();
+    }
+    if (!piece_.has_kernel || !choose_arch()) return false;
+    piece_.fragment = piece_.fragment || is_excerpt();
+    respell(piece_.kernel, out_);
+    resolve_piece(piece_, out_);
+    if (history_ != nullptr && built_.arch_origin != ArchOrigin::inferred)
+      history_->start(text_, options_, piece_, out_);
+    return true;
+  }
+
   // Where to say something about the kernel as a whole.
   Place heading() const {
     const Kernel& kernel = piece_.kernel;
@@ -82,10 +101,13 @@ class KernelBuilder {
 
   void number_lines() {
     bool includes_code = false;
+    std::vector<Symbol> paths;
+    for (const SourceFile& file : text_.expansion->map.files()) paths.emplace_back(file.path);
     for (Instruction& instruction : piece_.kernel.instructions) {
+      throw_if_cancelled();
       const FileRange where = text_.expansion->map.origin(instruction.source.whole).location;
       instruction.source.line = text_.file_lines[where.file].line_of(where.range.begin) + 1;
-      instruction.source.file = Symbol(text_.expansion->map.files()[where.file].path);
+      instruction.source.file = paths[where.file];
       includes_code |= where.file != 0;
     }
     if (includes_code) return;
@@ -141,11 +163,8 @@ class KernelBuilder {
            std::ranges::count(kernel.instructions, Symbol("EXIT"), &Instruction::mnemonic) == 0;
   }
 
-  void resolve() {
+  void complete() {
     Kernel& kernel = piece_.kernel;
-    piece_.fragment = piece_.fragment || is_excerpt();
-    respell(kernel, out_);
-    resolve_piece(piece_, out_);
     kernel.reuse_written = kernel.reuse_written || !options_.automatic_reuse;
     // In a cubin, what the source leaves out stays as the cubin has it.
     const bool stands_alone = piece_.declared || (piece_.dumped && options_.purpose == Purpose::assemble);
@@ -188,9 +207,9 @@ class KernelBuilder {
   void encode() {
     Kernel& kernel = built_.kernel;
     schedule_kernel(kernel,
-                    {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr},
+                    {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr, memo_},
                     out_);
-    encode_kernel(kernel, out_);
+    encode_changes(kernel, memo_, out_);
     check_vectors(kernel, out_);
     if (text_.context.listing) {
       adopt_family_variant();
@@ -227,9 +246,9 @@ class KernelBuilder {
 
   bool is_as_extracted() const {
     const std::optional<uint32_t> code = origin_of(built_.kernel).code;
-    return code && !out_.has_errors() &&
-           (code_fingerprint(code_bytes(built_.kernel, true)) == code ||
-            code_fingerprint(code_bytes(built_.kernel, false)) == code);
+    if (!code || out_.has_errors()) return false;
+    const bool padded = std::ranges::count(built_.kernel.directives, Symbol("padding"), &Directive::name) == 0;
+    return code_fingerprint(code_bytes(built_.kernel, padded)) == code;
   }
 
   // The cubin writers must see only what the author said. An explicit `.shared 0` makes a section, and a
@@ -247,9 +266,8 @@ class KernelBuilder {
   // What only follows from a line that cannot be read, or from text that is not there.
   void drop_follow_ups(size_t first) {
     std::set<uint32_t> unreadable;
-    for (const Instruction& instruction : built_.kernel.instructions) {
-      if (is_unreadable(instruction)) unreadable.insert(instruction.offset);
-    }
+    for (const uint32_t index : select(built_.kernel, memo_, [](const Instruction& own) { return is_unreadable(own); }))
+      unreadable.insert(built_.kernel.instructions[index].offset);
     const bool incomplete = text_.expansion != nullptr && !text_.expansion->complete;
     const bool hides_bits = options_.purpose != Purpose::assemble &&
                             (piece_.dumped || built_.kernel.notation == Notation::triton ||
@@ -293,6 +311,8 @@ class KernelBuilder {
 
   const PieceText& text_;
   const BuildOptions& options_;
+  KernelHistory* history_;
+  KernelMemo* memo_ = nullptr;
   BuiltKernel& built_;
   Diagnostics& out_;
   ParsedPiece piece_;
@@ -302,9 +322,10 @@ class KernelBuilder {
 
 }  // namespace
 
-std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options) {
+std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options, KernelHistory* history) {
+  const auto turn = history == nullptr ? std::unique_lock<WorkMutex>() : std::unique_lock(history->building);
   auto built = std::make_unique<BuiltKernel>();
-  KernelBuilder(piece, options, *built).build();
+  KernelBuilder(piece, options, history, *built).build();
   return built;
 }
 

@@ -1,11 +1,10 @@
 #include "core/schedule/controls.hpp"
 
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include "core/analysis/hazards.hpp"
-
+#include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/ordering.hpp"
@@ -13,6 +12,7 @@
 #include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/insert_lines.hpp"
+#include "core/schedule/reuse.hpp"
 #include "core/schedule/scoreboard_needs.hpp"
 
 namespace warpsmith {
@@ -21,6 +21,36 @@ namespace {
 // Three or four are usual, but a function's first read may take one for each of its calls. What is left after
 // the last is reported by the checks.
 constexpr int max_rounds = 256;
+
+// What an instruction asks of its own stall.
+struct StallRules {
+  const Traits* kind = nullptr;
+  uint8_t settling = 1;
+  bool drains = false;
+  bool keeps_sources = false;
+
+  StallRules(Arch arch, const Instruction& instruction, bool flags_stay)
+      : kind(&traits(arch, instruction)),
+        settling(settling_stall(arch, instruction)),
+        drains(warpsmith::drains(arch, instruction)),
+        keeps_sources(flags_stay && chip(arch).yield_voids_reuse &&
+                      std::ranges::any_of(instruction.operands, &Operand::reuse)) {}
+
+  void set_stall(Arch arch, Control& control, int stall) const {
+    // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
+    // Matrix instructions of one warp run best back to back.
+    const bool pays =
+        stall > settling && !keeps_sources && kind->pipe != Pipe::tensor && stall >= chip(arch).yield_from_stall;
+    control = with_stall(arch, control, drains ? 0 : stall);
+    control.yield |= pays;
+  }
+};
+
+auto stall_rules(const Kernel& kernel, KernelMemo* memo) {
+  return PerInstruction(memo, [&kernel](uint32_t index) {
+    return StallRules(kernel.arch, kernel.instructions[index], kernel.reuse_written);
+  });
+}
 
 // The cycles added to each stall, with sums over spans: a Fenwick tree.
 class Raises {
@@ -42,8 +72,9 @@ class Raises {
 
 class ControlAssigner {
  public:
-  ControlAssigner(Kernel& kernel, std::vector<Editability> editability)
+  ControlAssigner(Kernel& kernel, std::vector<Editability> editability, KernelMemo* memo)
       : kernel_(kernel),
+ memo_(memo),
         arch_(kernel.arch),
         editability_(std::move(editability)),
         former_(editability_.size()) {
@@ -52,20 +83,23 @@ class ControlAssigner {
 
   std::vector<int32_t> run(Bounds bounds) {
     adds_waits_ = bounds == Bounds::checked;
+    set_commit_scoreboards(kernel_, memo_);
     std::optional<AccessTable> accesses;
+    std::optional<Steps> steps;
     for (int round = 0; round < max_rounds; ++round) {
-      if (!accesses) {
-        accesses.emplace(kernel_);
-        flow_ = build_flow(kernel_);
+      if (steps) {
+        steps->read_controls();
+      } else {
+        flow_ = shared_flow(kernel_, memo_);
+        steps.emplace(kernel_, accesses.emplace(kernel_, memo_), *flow_, memo_);
+        rules_.emplace(stall_rules(kernel_, memo_));
       }
-      if (round == 0) set_commit_scoreboards(kernel_);
       const std::vector<Hazard> hazards =
-          find_hazards(kernel_, *accesses, flow_,
-                       {.safe_latencies = bounds == Bounds::safe, .hazards_only = true})
+          find_hazards(*steps, {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_})
               .hazards;
       raises_ = Raises(editability_.size());
-      new_waits_.clear();
-      changed_ = set_scoreboards(kernel_, *accesses, flow_, editability_, hazards);
+      new_waits_.assign(editability_.size(), 0);
+      changed_ = set_scoreboards(kernel_, *steps, editability_, hazards);
       // Which waits are needed is known only once every scoreboard is set.
       const bool settled = !changed_;
       // What is added within blocks often serves the hazards between them too.
@@ -76,7 +110,7 @@ class ControlAssigner {
       }
       if (!added_.empty()) {
         add_lines();
-        accesses.reset();
+        steps.reset();
       } else if (!changed_) {
         break;
       }
@@ -88,7 +122,8 @@ class ControlAssigner {
   Instruction& line(uint32_t index) const { return kernel_.instructions[index]; }
   Control& control(uint32_t index) const { return line(index).control; }
   bool is_free(uint32_t index) const { return editability_[index] != Editability::kept; }
-  const Block& block_at(uint32_t index) const { return flow_.blocks[flow_.block_of[index]]; }
+  const Block& block_at(uint32_t index) const { return flow_->blocks[flow_->block_of[index]]; }
+  void change_stall(uint32_t index, int stall) { (*rules_)[index].set_stall(arch_, control(index), stall); }
   bool is_straight(const Hazard& hazard) const {
     return hazard.producer < hazard.consumer && block_at(hazard.consumer).begin <= hazard.producer;
   }
@@ -137,7 +172,7 @@ class ControlAssigner {
   void add_cycles(const Hazard& hazard) {
     if (hazard.subject == HazardSubject::own_stall) {
       if (!is_free(hazard.consumer)) return;
-      set_stall(arch_, line(hazard.consumer), hazard.needed);
+      change_stall(hazard.consumer, hazard.needed);
       changed_ = true;
       return;
     }
@@ -156,7 +191,7 @@ class ControlAssigner {
       if (!index) break;
       const int before = effective_stall(arch_, control(*index));
       const int more = std::min(missing, Control::max_stall - before);
-      set_stall(arch_, line(*index), before + more);
+      change_stall(*index, before + more);
       raises_.add(*index, more);
       missing -= more;
       changed_ = true;
@@ -172,7 +207,8 @@ class ControlAssigner {
     const uint32_t consumer = hazard.consumer;
     const uint8_t bit = scoreboard_bit(hazard.scoreboard);
     if (!is_free(consumer) && editability_[hazard.producer] < Editability::open) return;
-    if ((control(consumer).wait_mask & bit) != 0 || !new_waits_.emplace(consumer, bit).second) return;
+    if (((control(consumer).wait_mask | new_waits_[consumer]) & bit) != 0) return;
+    new_waits_[consumer] |= bit;
     const std::optional<uint32_t> place =
         is_free(consumer)
             ? consumer
@@ -225,7 +261,9 @@ class ControlAssigner {
     }
     std::vector<Editability> editability;
     std::vector<int32_t> former;
-    for (const int32_t index : insert_lines(kernel_, std::exchange(added_, {}))) {
+    const std::vector<int32_t> moved = insert_lines(kernel_, std::exchange(added_, {}));
+    if (memo_ != nullptr) memo_->add_padding(moved);
+    for (const int32_t index : moved) {
       editability.push_back(index < 0 ? Editability::open : editability_[index]);
       former.push_back(index < 0 ? -1 : former_[index]);
     }
@@ -234,79 +272,75 @@ class ControlAssigner {
   }
 
   Kernel& kernel_;
+  KernelMemo* memo_;
   Arch arch_;
   std::vector<Editability> editability_;
   std::vector<int32_t> former_;
-  FlowGraph flow_;
+  std::shared_ptr<const FlowGraph> flow_;
+  std::optional<decltype(stall_rules(kernel_, memo_))> rules_;
   bool adds_waits_ = false;
 
   // Of this round.
   bool changed_ = false;
   Raises raises_;
-  std::set<std::pair<uint32_t, uint8_t>> new_waits_;
+  std::vector<uint8_t> new_waits_;  // by consumer
   NewLines added_;
 };
 
 }  // namespace
 
-std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability, Bounds bounds) {
-  return ControlAssigner(kernel, std::move(editability)).run(bounds);
+std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability, Bounds bounds, KernelMemo* memo) {
+  return ControlAssigner(kernel, std::move(editability), memo).run(bounds);
 }
 
-void start_controls(Kernel& kernel) {
+void start_controls(Kernel& kernel, KernelMemo* memo) {
+  const auto rules = stall_rules(kernel, memo);
   const Arch arch = kernel.arch;
   std::vector<Instruction>& lines = kernel.instructions;
+  const bool pairs = chip(arch).dual_issue;
   auto label = kernel.labels.begin();
   for (size_t index = 0; index < lines.size(); ++index) {
     Instruction& instruction = lines[index];
     if (instruction.control_origin != ControlOrigin::missing) continue;
     instruction.control = {};
-    int stall = settling_stall(arch, instruction);
+    const StallRules own = rules[index];
+    int stall = own.settling;
     while (label != kernel.labels.end() && label->index <= index) ++label;
     if (index + 1 < lines.size()) {
-      const Traits& kind = traits(arch, instruction);
+      const Traits& kind = *own.kind;
       const Instruction& next = lines[index + 1];
       const bool labelled = label != kernel.labels.end() && label->index == index + 1;
       const bool second = index > 0 && lines[index - 1].control.stall == 0;
-      if (stall == 1 && !labelled && !second && can_dual_issue(arch, instruction, next)) stall = 0;
-      if (holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
+      if (stall == 1 && !labelled && !second && pairs && can_dual_issue(arch, instruction, next)) stall = 0;
+      if (kind.issue_interval > stall && holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
         stall = std::clamp<int>(kind.issue_interval, stall, Control::max_stall);
       }
     }
-    set_stall(arch, instruction, stall);
+    own.set_stall(arch, instruction.control, stall);
   }
 }
 
-bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open) {
+bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags, KernelMemo* memo) {
+  const auto rules = stall_rules(kernel, memo);
   const Chip& rule = chip(kernel.arch);
   bool changed = false;
   int since = 0;
   for (size_t index = 0; index < open.size() && rule.yield_period != 0; ++index) {
-    Instruction& instruction = kernel.instructions[index];
-    Control& control = instruction.control;
+    Control& control = kernel.instructions[index].control;
     since += control.stall;
     if (open[index] && !control.yield && since >= rule.yield_period && control.stall >= rule.yield_cycles &&
-        holds_pipe(kernel.arch, traits(kernel.arch, instruction)) &&
-        traits(kernel.arch, instruction).effect == Effect::none &&
-        traits(kernel.arch, instruction).pipe != Pipe::tensor &&
-        std::ranges::none_of(instruction.operands, &Operand::reuse))
-      changed = control.yield = true;
+        flags[index].set == 0) {
+      const Traits& kind = *rules[index].kind;
+      control.yield = holds_pipe(kernel.arch, kind) && kind.effect == Effect::none && kind.pipe != Pipe::tensor;
+      changed |= control.yield;
+    }
     if (control.yield) since = 0;
   }
   return changed;
 }
 
 void set_stall(Arch arch, Instruction& instruction, int stall) {
-  // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
-  const int long_gap = chip(arch).yield_from_stall;
-  const bool keeps_sources =
-      chip(arch).yield_voids_reuse && std::ranges::any_of(instruction.operands, &Operand::reuse);
-  // Matrix instructions of one warp run best back to back.
-  const bool pays = stall >= long_gap && !keeps_sources && stall > settling_stall(arch, instruction) &&
-                    traits(arch, instruction).pipe != Pipe::tensor;
-  if (drains(arch, instruction)) stall = 0;
-  instruction.control = with_stall(arch, instruction.control, stall);
-  instruction.control.yield |= pays;
+  StallRules(arch, instruction, true).set_stall(arch, instruction.control, stall);
 }
 
 }  // namespace warpsmith

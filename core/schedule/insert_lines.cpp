@@ -27,6 +27,7 @@ Instruction copy_line(const Kernel& kernel, int to, int from) {
 
 std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines, NewLines before_labels) {
   std::vector<Instruction> merged;
+  merged.reserve(kernel.instructions.size() + 2 * (lines.size() + before_labels.size()));
   std::vector<int32_t> former;
   std::vector<uint32_t> starts;  // for each index, where its labels go
   for (Instruction& instruction : kernel.instructions) {

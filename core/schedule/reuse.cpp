@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/cancellation.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
 
@@ -12,15 +14,32 @@ constexpr int slot_count = 4;
 // In instructions. Another warp will have had the cache before a later read.
 constexpr int max_distance = 32;
 
-// The first instruction of the straight run that each instruction lies in. The cache is trusted only there.
-std::vector<int32_t> run_starts(const Kernel& kernel) {
-  std::vector<int32_t> starts(kernel.instructions.size() + 1);
-  for (const Label& label : kernel.labels) starts[label.index] = static_cast<int32_t>(label.index);
-  for (int32_t index = 1; index < std::ssize(kernel.instructions); ++index) {
-    const Instruction& previous = kernel.instructions[index - 1];
-    const Traits& kind = traits(kernel.arch, previous);
-    const bool breaks = kind.flow != FlowKind::next || kind.effect == Effect::pinned || !previous.form;
-    starts[index] = breaks ? index : std::max(starts[index], starts[index - 1]);
+// The cache is trusted only within a straight run.
+bool ends_run(Arch arch, const Instruction& instruction) {
+  const Traits& kind = traits(arch, instruction);
+  return kind.flow != FlowKind::next || kind.effect == Effect::pinned || !instruction.form;
+}
+
+// Values for a span of the instructions, by their indexes in the kernel.
+template <class T>
+struct SpanValues {
+  int32_t begin = 0;
+  std::vector<T> values;
+
+  int32_t end() const { return begin + std::ssize(values); }
+  T& operator[](int32_t index) { return values[index - begin]; }
+};
+using Plan = SpanValues<BankSources>;
+
+// The first instruction of the run that each instruction lies in.
+SpanValues<int32_t> run_starts(const Kernel& kernel, InstructionSpan span) {
+  const auto begin = static_cast<int32_t>(span.begin);
+  SpanValues<int32_t> starts{begin, std::vector(span.end - span.begin, begin)};
+  for (auto label = std::ranges::lower_bound(kernel.labels, span.begin, {}, &Label::index);
+       label != kernel.labels.end() && label->index < span.end; ++label)
+    starts[label->index] = static_cast<int32_t>(label->index);
+  for (int32_t index = begin + 1; index < starts.end(); ++index) {
+    starts[index] = ends_run(kernel.arch, kernel.instructions[index - 1]) ? index : std::max(starts[index], starts[index - 1]);
   }
   return starts;
 }
@@ -59,7 +78,7 @@ bool share_cache(Arch arch, const Instruction& first, const Instruction& second)
 
 // By reader.
 std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& accesses,
-                                 const std::vector<int32_t>& starts, std::vector<BankSources>& plan) {
+                                 SpanValues<int32_t>& starts, Plan& plan) {
   struct History {
     int32_t written = -1;
     std::array<int32_t, slot_count> read{-1, -1, -1, -1};
@@ -67,7 +86,8 @@ std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& access
   std::vector<History> histories(first_variable_location + kernel.variables.size());
   std::vector<Chance> chances;
 
-  for (int32_t index = 0; index < std::ssize(plan); ++index) {
+  for (int32_t index = plan.begin; index < plan.end(); ++index) {
+    throw_if_cancelled();
     const Instruction& instruction = kernel.instructions[index];
     for (BankSource& source : plan[index]) {
       source.flagged = false;
@@ -96,13 +116,13 @@ std::vector<Chance> find_chances(const Kernel& kernel, const AccessTable& access
 
 // Before sm_70 a slot holds any two registers, so there is a choice. Taking spans by their ends fits in the
 // most.
-void flag_best(Arch arch, const std::vector<Chance>& chances, std::vector<BankSources>& plan) {
+void flag_best(Arch arch, const std::vector<Chance>& chances, Plan& plan) {
   std::array<std::vector<uint8_t>, slot_count> held;
-  for (std::vector<uint8_t>& counts : held) counts.resize(plan.size());
+  for (std::vector<uint8_t>& counts : held) counts.resize(plan.values.size());
   for (const bool saves_cycle : {true, false}) {
     for (const Chance& chance : chances) {
       if (chance.saves_cycle != saves_cycle) continue;
-      const auto span = std::span(held[chance.slot]).subspan(chance.keeper, chance.reader - chance.keeper);
+      const auto span = std::span(held[chance.slot]).subspan(chance.keeper - plan.begin, chance.reader - chance.keeper);
       if (!chip(arch).reuse_by_bank && std::ranges::max(span) == 2) continue;
       for (uint8_t& count : span) ++count;
       in_slot(plan[chance.keeper], chance.slot)->flagged = true;
@@ -110,19 +130,16 @@ void flag_best(Arch arch, const std::vector<Chance>& chances, std::vector<BankSo
   }
 }
 
-}  // namespace
-
-std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic) {
-  std::vector<BankSources> plan;
-  plan.reserve(kernel.instructions.size());
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-    plan.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
-  }
-  const std::vector<int32_t> starts = run_starts(kernel);
+Plan plan_span(const Kernel& kernel, const AccessTable& accesses, bool automatic, InstructionSpan span) {
+  Plan plan{static_cast<int32_t>(span.begin)};
+  plan.values.reserve(span.end - span.begin);
+  for (uint32_t index = span.begin; index < span.end; ++index)
+    plan.values.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
+  SpanValues<int32_t> starts = run_starts(kernel, span);
   if (automatic) flag_best(kernel.arch, find_chances(kernel, accesses, starts, plan), plan);
 
   ReuseCache cache(kernel.arch);
-  for (uint32_t index = 0; index < plan.size(); ++index) {
+  for (uint32_t index = span.begin; index < span.end; ++index) {
     if (std::cmp_equal(starts[index], index)) cache.clear();
     cache.issue(kernel, index, accesses[index], plan[index]);
     if (!automatic) continue;
@@ -134,13 +151,54 @@ std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& acc
   return plan;
 }
 
-void flag_reuse(Kernel& kernel, const AccessTable& accesses) {
-  const std::vector<BankSources> plan = plan_reuse(kernel, accesses, true);
-  for (size_t index = 0; index < plan.size(); ++index) {
-    for (const BankSource& source : plan[index]) {
-      if (source.slot >= 0) kernel.instructions[index].operands[source.operand].reuse = source.flagged;
+}  // namespace
+
+std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic) {
+  return plan_span(kernel, accesses, automatic, {0, static_cast<uint32_t>(kernel.instructions.size())}).values;
+}
+
+std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo) {
+  const std::vector<Instruction>& code = kernel.instructions;
+  std::vector<ReuseFlags> flags(code.size());
+  std::vector<bool> labelled(code.size() + 1);
+  for (const Label& label : kernel.labels) labelled[label.index] = true;
+  const PerInstruction ends(memo, [&](uint32_t index) { return ends_run(kernel.arch, code[index]); });
+  // Where a slot holds any two registers, a choice on one side of a yield bears on the other.
+  const bool yield_parts = chip(kernel.arch).yield_voids_reuse && chip(kernel.arch).reuse_by_bank;
+  const auto describe = [&](uint32_t index) {
+    const bool yields = code[index].control.yield;
+    return StretchDetail{(yields ? 2U : 0U) | (labelled[index] ? 1U : 0U),
+                         (yields && yield_parts) || labelled[index + 1] || ends[index]};
+  };
+  fill_by_stretches(memo, flags, describe, [&](InstructionSpan span) {
+    Plan plan = plan_span(kernel, accesses, true, span);
+    for (uint32_t index = span.begin; index < span.end; ++index) {
+      for (const BankSource& source : plan[index]) {
+        if (source.slot < 0) continue;
+        const unsigned bit = 1U << source.operand;
+        flags[index].chosen_for |= bit;
+        flags[index].set = (flags[index].set & ~bit) | (source.flagged ? bit : 0);
+      }
+    }
+  });
+  return flags;
+}
+
+void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMemo* memo) {
+  ReuseFlags* present = memo == nullptr ? nullptr : values_by_id<ReuseFlags, ReuseFlags>(*memo).data();
+  for (size_t index = 0; index < flags.size(); ++index) {
+    const ReuseFlags own = flags[index];
+    if (memo != nullptr && std::exchange(present[memo->id(index)], own) == own) continue;
+    for (unsigned rest = own.chosen_for; rest != 0; rest &= rest - 1) {
+      const bool wanted = (own.set & rest & -rest) != 0;
+      bool& flag = kernel.instructions[index].operands[std::countr_zero(rest)].reuse;
+      if (std::exchange(flag, wanted) != wanted && memo != nullptr) memo->mark_unencoded(index);
     }
   }
+}
+
+void flag_reuse(Kernel& kernel, const AccessTable& accesses) {
+  set_reuse_flags(kernel, choose_reuse(kernel, accesses, nullptr), nullptr);
 }
 
 }  // namespace warpsmith

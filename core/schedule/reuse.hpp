@@ -11,7 +11,16 @@ namespace warpsmith {
 // what is written. Named registers need no numbers.
 std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic);
 
-// Replaces the flags of every source that is read from a bank. Others, as on a texture fetch, stay.
+// Bit n is for operand n.
+struct ReuseFlags {
+  uint16_t chosen_for = 0;  // the sources that are read from a bank
+  uint16_t set = 0;
+  friend bool operator==(ReuseFlags, ReuseFlags) = default;
+};
+std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo);
+void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMemo* memo);
+
+// Does both. It replaces the flags of every source that is read from a bank. Others, as on a texture fetch, stay.
 void flag_reuse(Kernel& kernel, const AccessTable& accesses);
 
 }  // namespace warpsmith

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cost/cost.hpp"
 #include "core/schedule/allocate.hpp"
@@ -48,7 +49,7 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
 }
 
 // Returns which lines of the result had no control code.
-std::vector<bool> work_out_controls(Kernel& kernel) {
+std::vector<bool> work_out_controls(Kernel& kernel, KernelMemo* memo) {
   std::vector<Editability> editability(kernel.instructions.size(), Editability::kept);
   for (const ScheduleBlock& block : kernel.blocks) {
     std::fill(editability.begin() + block.span.begin, editability.begin() + block.span.end,
@@ -57,7 +58,7 @@ std::vector<bool> work_out_controls(Kernel& kernel) {
   for (size_t index = 0; index < editability.size(); ++index) {
     if (is_missing(kernel.instructions[index])) editability[index] = Editability::open;
   }
-  const std::vector<int32_t> former = assign_controls(kernel, editability);
+  const std::vector<int32_t> former = assign_controls(kernel, editability, Bounds::safe, memo);
   std::vector<bool> open(former.size());
   for (size_t index = 0; index < former.size(); ++index) {
     open[index] = former[index] >= 0 && editability[former[index]] == Editability::open;
@@ -71,11 +72,12 @@ std::vector<bool> work_out_controls(Kernel& kernel) {
 void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diagnostics* reports) {
   const bool reuse = options.automatic_reuse && !kernel.reuse_written;
   order_and_allocate(kernel, options, {.banks = options.bank_aware, .automatic_reuse = reuse}, reports);
-  const std::vector<bool> open = controls ? work_out_controls(kernel) : std::vector<bool>();
+  const std::vector<bool> open = controls ? work_out_controls(kernel, options.memo) : std::vector<bool>();
   if (!reuse) return;
-  const AccessTable accesses(kernel);
-  flag_reuse(kernel, accesses);
-  if (let_other_warps_in(kernel, open)) flag_reuse(kernel, accesses);
+  const AccessTable accesses(kernel, options.memo);
+  std::vector<ReuseFlags> flags = choose_reuse(kernel, accesses, options.memo);
+  if (let_other_warps_in(kernel, open, flags, options.memo)) flags = choose_reuse(kernel, accesses, options.memo);
+  set_reuse_flags(kernel, flags, options.memo);
 }
 
 std::vector<uint32_t> loop_cycles(Kernel& kernel) {
@@ -134,11 +136,11 @@ void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics
   if (kernel.instructions.empty() || (!reuse && !controls && kernel.variables.empty())) return;
 
   Diagnostics encoding;
-  encode_kernel(kernel, encoding);
+  encode_changes(kernel, options.memo, encoding);
   // What an unreadable line does is not known, and so neither is what is live.
   Diagnostics* reports = encoding.has_errors() ? nullptr : &out;
   if (reports) report_fixed_overlaps(kernel, out);
-  if (controls) start_controls(kernel);
+  if (controls) start_controls(kernel, options.memo);
   // Sources for the chips with dual issue come from maxas, whose authors count on its order.
   const bool compares = reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue;
   const std::optional<Kernel> start = compares ? std::optional(kernel) : std::nullopt;

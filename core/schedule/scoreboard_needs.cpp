@@ -1,7 +1,6 @@
 #include "core/schedule/scoreboard_needs.hpp"
 
-#include <map>
-
+#include "core/analysis/hazards/steps.hpp"
 #include "core/machine/timing.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/in_flight.hpp"
@@ -10,13 +9,30 @@
 namespace warpsmith {
 namespace {
 
-// By setter, and whether it is for the results.
-using Needs = std::map<std::pair<uint32_t, bool>, std::vector<uint32_t>>;
+// A setter, one of its fields or scoreboards, and a line that waits for that. They sort in that order.
+struct Need {
+  uint32_t setter = 0;
+  uint8_t which = 0;
+  uint32_t waiter = 0;
+
+  uint64_t use() const { return uint64_t{setter} << 8 | which; }
+};
+
+// Calls `add(setter, which, waiters)` for each use, in order.
+template <class Add>
+void for_each_use(std::vector<Need>& needs, Add add) {
+  std::ranges::stable_sort(needs, {}, &Need::use);
+  for (auto first = needs.begin(), end = first; first != needs.end(); first = end) {
+    std::vector<uint32_t> waiters;
+    for (; end != needs.end() && end->use() == first->use(); ++end) waiters.push_back(end->waiter);
+    add(first->setter, first->which, std::move(waiters));
+  }
+}
 
 class ScoreboardSetter {
  public:
-  ScoreboardSetter(Kernel& kernel, const FlowGraph& flow, std::span<const Editability> editability)
-      : kernel_(kernel), flow_(flow), editability_(editability) {}
+  ScoreboardSetter(Kernel& kernel, const Steps& steps, std::span<const Editability> editability)
+      : kernel_(kernel), steps_(steps), flow_(steps.flow), editability_(editability) {}
 
   void note(const Hazard& hazard) {
     // A line with no control code gets a scoreboard of its own, even where a later one would cover it.
@@ -31,21 +47,26 @@ class ScoreboardSetter {
       return;
     const bool write = hazard.dependence != Dependence::write_after_read;
     if (field(hazard.producer, write) != Control::no_scoreboard) return;
-    needs_[{hazard.producer, write}].push_back(hazard.consumer);
+    needs_.push_back({hazard.producer, write, hazard.consumer});
   }
 
-  bool finish(const AccessTable& accesses) {
-    drop_covered_reads();
-    if (needs_.empty()) return false;
+  bool finish() {
     std::vector<ScoreboardUse> uses;
-    for (auto& [key, waiters] : needs_) uses.push_back({key.first, key.second, std::move(waiters)});
+    for_each_use(needs_, [&](uint32_t setter, uint8_t write, std::vector<uint32_t> waiters) {
+      if (!uses.empty() && uses.back().setter == setter) {
+        drop_covered_reads(uses.back(), waiters);
+        if (uses.back().waiters.empty()) uses.pop_back();
+      }
+      uses.push_back({setter, write != 0, std::move(waiters)});
+    });
+    if (uses.empty()) return false;
     const size_t open = uses.size();
     const std::vector<std::pair<uint32_t, size_t>> early_waits = wait_before_loops(uses);
-    const uint8_t taken = add_given(accesses, uses);
+    const uint8_t taken = add_given(uses);
     // A DEPBAR counts, so nothing else belongs on a scoreboard that one is meant for.
     const auto allowed =
-        static_cast<uint8_t>(all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_)));
-    choose_scoreboards(kernel_, flow_, allowed == 0 ? all_scoreboards : allowed, uses);
+        static_cast<uint8_t>(all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_, steps_.memo)));
+    choose_scoreboards(steps_, allowed == 0 ? all_scoreboards : allowed, uses);
     for (const ScoreboardUse& use : std::span(uses).first(open))
       field(use.setter, use.write) = use.scoreboard;
     for (const auto& [index, use] : early_waits)
@@ -60,21 +81,15 @@ class ScoreboardSetter {
   }
 
   // Where the results are waited for first, that wait also frees the sources.
-  void drop_covered_reads() {
-    for (auto need = needs_.begin(); need != needs_.end();) {
-      const uint32_t setter = need->first.first;
-      const auto results = needs_.find({setter, true});
-      if (!need->first.second && results != needs_.end()) {
-        std::erase_if(need->second, [&](uint32_t overwriter) {
-          return std::ranges::any_of(results->second, [&](uint32_t reader) {
-            const bool follows = setter < reader && flow_.block_of[reader] == flow_.block_of[setter];
-            if (follows) return reader <= overwriter || overwriter <= setter;
-            return reader <= overwriter && flow_.block_of[reader] == flow_.block_of[overwriter];
-          });
-        });
-      }
-      need = need->second.empty() ? needs_.erase(need) : std::next(need);
-    }
+  void drop_covered_reads(ScoreboardUse& sources, const std::vector<uint32_t>& readers) const {
+    const uint32_t setter = sources.setter;
+    std::erase_if(sources.waiters, [&](uint32_t overwriter) {
+      return std::ranges::any_of(readers, [&](uint32_t reader) {
+        const bool follows = setter < reader && flow_.block_of[reader] == flow_.block_of[setter];
+        if (follows) return reader <= overwriter || overwriter <= setter;
+        return reader <= overwriter && flow_.block_of[reader] == flow_.block_of[overwriter];
+      });
+    });
   }
 
   // The line through which the outermost loop that holds `waiter` but not `setter` is entered.
@@ -117,34 +132,33 @@ class ScoreboardSetter {
   }
 
   // Adds the uses of the scoreboards that are set already, and returns those as a mask.
-  uint8_t add_given(const AccessTable& accesses, std::vector<ScoreboardUse>& uses) const {
+  uint8_t add_given(std::vector<ScoreboardUse>& uses) const {
     uint8_t taken = 0;
-    for (const Instruction& instruction : kernel_.instructions) taken |= scoreboards_set(instruction.control);
+    for (size_t index = 0; index < steps_.size(); ++index) taken |= steps_[index].sets();
     if (taken == 0) return 0;
-    std::map<std::pair<uint32_t, uint8_t>, std::vector<uint32_t>> waiters;
-    for (const ScoreboardLink& link : find_hazards(kernel_, accesses, flow_, {.links = true}).links) {
-      waiters[{link.setter, link.scoreboard}].push_back(link.waiter);
-    }
-    for (auto& [key, own] : waiters) {
-      uses.push_back({key.first, field(key.first, true) == key.second, std::move(own), key.second});
-    }
+    std::vector<Need> given;
+    for (const ScoreboardLink& link : find_scoreboard_links(steps_))
+      given.push_back({link.setter, link.scoreboard, link.waiter});
+    for_each_use(given, [&](uint32_t setter, uint8_t scoreboard, std::vector<uint32_t> waiters) {
+      uses.push_back({setter, field(setter, true) == scoreboard, std::move(waiters), scoreboard});
+    });
     return taken;
   }
 
   Kernel& kernel_;
+  const Steps& steps_;
   const FlowGraph& flow_;
   std::span<const Editability> editability_;
-  Needs needs_;
+  std::vector<Need> needs_;
 };
 
 }  // namespace
 
-bool set_scoreboards(Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+bool set_scoreboards(Kernel& kernel, const Steps& steps,
                      std::span<const Editability> editability, std::span<const Hazard> hazards) {
-  ScoreboardSetter setter(kernel, flow, editability);
+  ScoreboardSetter setter(kernel, steps, editability);
   for (const Hazard& hazard : hazards) setter.note(hazard);
-
-  return setter.finish(accesses);
+  return setter.finish();
 }
 
 }  // namespace warpsmith

@@ -3,7 +3,8 @@
 #include <array>
 #include <utility>
 
-#include "core/machine/timing.hpp"
+#include "core/analysis/hazards/steps.hpp"
+#include "core/base/cancellation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -22,19 +23,39 @@ struct Span {
   uint32_t again_last = 0;
   uint32_t first = 0;  // of both parts
   float latency = 0;
+
+  // The rest is what comparing two uses needs, in one place.
+  uint32_t setter = 0;
+  uint32_t set_cycle = 0;
+  uint32_t again_cycle = 0;  // as if it were set in that cycle, for the second part
+  int frequency = 1;
+  struct Wait {
+    uint32_t index = 0;
+    uint32_t cycle = 0;
+    int frequency = 1;
+    float remaining = 0;  // of this use
+  };
+  SmallList<Wait, max_compared_waiters> waits;
+
+  // The cycles that it may still need there. Latencies vary, so this only tends to 0.
+  float remaining(const Wait& at) const {
+    const bool first_part = setter < at.index && at.index <= last;
+    if (!first_part && (at.index < again || again_last < at.index)) return 0;
+    const uint32_t elapsed = at.cycle - (first_part ? set_cycle : again_cycle);
+    const float fraction = latency / (latency + static_cast<float>(elapsed));
+    return latency * fraction * fraction;
+  }
 };
 
 // Goes through the uses in order, giving each the scoreboard where it delays others and itself least. The
 // uses that overlap on one scoreboard are a group, and a group may move to make room.
 class ScoreboardChooser {
  public:
-  ScoreboardChooser(const Kernel& kernel, const FlowGraph& flow, uint8_t allowed,
-                    std::vector<ScoreboardUse>& uses)
-      : kernel_(kernel), flow_(flow), allowed_(allowed), uses_(uses) {
-    cycles_.push_back(0);
-    for (const Instruction& instruction : kernel.instructions) {
-      cycles_.push_back(cycles_.back() + std::max<uint32_t>(instruction.control.stall, 2));
-    }
+  ScoreboardChooser(const Steps& steps, uint8_t allowed, std::vector<ScoreboardUse>& uses)
+      : steps_(steps), flow_(steps.flow), allowed_(allowed), uses_(uses), cycles_(steps.size() + 1) {
+    for (size_t index = 0; index < steps.size(); ++index)
+      cycles_[index + 1] = cycles_[index] + std::max<uint32_t>(steps[index].control.stall, 2);
+    spans_.reserve(uses.size());
     for (const ScoreboardUse& use : uses) spans_.push_back(span_of(use));
   }
 
@@ -49,6 +70,7 @@ class ScoreboardChooser {
     std::ranges::stable_sort(given, {}, first);
     auto next_given = given.begin();
     for (const uint32_t use : open) {
+      throw_if_cancelled();
       for (; next_given != given.end() && first(*next_given) <= spans_[use].last; ++next_given) {
         active_.push_back(*next_given);
       }
@@ -56,7 +78,7 @@ class ScoreboardChooser {
       if (active_.size() > max_compared_uses)
         active_.erase(active_.begin(), active_.end() - max_compared_uses);
       for (Group& group : groups_) {
-        if (group.last < first(use)) group = {};
+        if (group.last < first(use)) group.clear();
       }
       place(use);
       active_.push_back(use);
@@ -68,13 +90,18 @@ class ScoreboardChooser {
     std::vector<uint32_t> uses;
     uint32_t last = 0;
     Costs move_cost{};  // to each scoreboard
+
+    void clear() {
+      uses.clear();
+      last = 0;
+      move_cost = {};
+    }
   };
 
   Span span_of(const ScoreboardUse& use) const {
-    const Instruction& setter = kernel_.instructions[use.setter];
+    const Traits& kind = *steps_[use.setter].traits;
     Span span{.last = use.setter, .again = use.setter + 1};
-    span.latency = static_cast<float>(use.write ? typical_latency(kernel_.arch, setter)
-                                                : traits(kernel_.arch, setter).typical_read_latency + 1);
+    span.latency = static_cast<float>(use.write ? kind.typical_latency : kind.typical_read_latency + 1);
     for (const uint32_t waiter : use.waiters) {
       span.last = std::max(span.last, waiter);
       if (waiter > use.setter) continue;
@@ -89,42 +116,35 @@ class ScoreboardChooser {
       span.again_last = std::max(span.again_last, waiter);
     }
     span.first = std::min(use.setter, span.again);
+    span.setter = use.setter;
+    span.set_cycle = cycles_[use.setter];
+    span.again_cycle = span.set_cycle + cycles_[span.again] - cycles_[span.last + 1];
+    span.frequency = frequency(flow_, use.setter);
+    for (const uint32_t waiter : use.waiters) {
+      if (span.waits.full()) break;
+      Span::Wait& wait = span.waits.push_back({waiter, cycles_[waiter], frequency(flow_, waiter)});
+      wait.remaining = span.remaining(wait);
+    }
     return span;
   }
 
-  // The cycles that `use` may still need when `index` is reached. Latencies vary, so this only tends to 0.
-  float remaining(uint32_t use, uint32_t index) const {
-    const Span& span = spans_[use];
-    const uint32_t setter = uses_[use].setter;
-    uint32_t elapsed = 0;
-    if (setter < index && index <= span.last) {
-      elapsed = cycles_[index] - cycles_[setter];
-    } else if (span.again <= index && index <= span.again_last) {
-      elapsed = cycles_[span.last + 1] - cycles_[setter] + cycles_[index] - cycles_[span.again];
-    } else {
-      return 0;
-    }
-    const float fraction = span.latency / (span.latency + static_cast<float>(elapsed));
-    return span.latency * fraction * fraction;
-  }
-
   bool waits_at(uint32_t use, uint32_t index) const {
-    return std::ranges::binary_search(uses_[use].waiters, index);
+    const auto& waits = spans_[use].waits;
+    if (waits.full()) return std::ranges::binary_search(uses_[use].waiters, index);
+    return std::ranges::find(waits, index, &Span::Wait::index) != waits.end();
   }
 
   // What the waits for `use` lose if `other` has the same scoreboard.
   float delay(uint32_t use, uint32_t other) const {
     float worst = 0;
-    const std::vector<uint32_t>& waiters = uses_[use].waiters;
-    for (size_t turn = 0; turn < std::min(waiters.size(), max_compared_waiters); ++turn) {
-      const uint32_t waiter = waiters[turn];
-      const float theirs = remaining(other, waiter);
-      if (theirs == 0 || waits_at(other, waiter)) continue;
+    for (const Span::Wait& wait : spans_[use].waits) {
+      const float theirs = spans_[other].remaining(wait);
+      if (theirs == 0) continue;
       // From its second iteration on, a loop no longer waits for what was set before it.
-      const int times = std::min(frequency(flow_, waiter), frequency(flow_, uses_[other].setter));
-      const bool set_as_often = frequency(flow_, uses_[use].setter) >= times;
-      const float own = set_as_often ? remaining(use, waiter) : 0;
-      worst = std::max(worst, (theirs - own) * static_cast<float>(times));
+      const int times = std::min(wait.frequency, spans_[other].frequency);
+      const float own = spans_[use].frequency >= times ? wait.remaining : 0;
+      const float lost = (theirs - own) * static_cast<float>(times);
+      if (lost > worst && !waits_at(other, wait.index)) worst = lost;
     }
     return worst;
   }
@@ -142,9 +162,9 @@ class ScoreboardChooser {
       busy |= 1U << scoreboard;
       if (waits_at(other, waiter)) awaited |= 1U << scoreboard;
     }
-    awaited |= kernel_.instructions[waiter].control.wait_mask;
+    awaited |= steps_[waiter].control.wait_mask;
     // A written waiter cannot take another wait, which then needs a place of its own.
-    const bool fixed_waiter = kernel_.instructions[waiter].control_origin == ControlOrigin::written;
+    const bool fixed_waiter = steps_.kernel.instructions[waiter].control_origin == ControlOrigin::written;
     const auto rank = [&](int scoreboard) {
       const bool shares_wait = ((awaited >> scoreboard) & 1) != 0;
       const float fee = shares_wait ? 0 : fixed_waiter ? 4 : ((busy >> scoreboard) & 1) != 0 ? 0.02F : 0.01F;
@@ -171,7 +191,7 @@ class ScoreboardChooser {
     std::array<size_t, scoreboard_count> given{};
     for (const uint32_t other : active_) {
       const ScoreboardUse& use = uses_[other];
-      const Control control = kernel_.instructions[use.setter].control;
+      const Control control = steps_[use.setter].control;
       given[use.scoreboard] +=
           (use.write ? control.write_scoreboard : control.read_scoreboard) == use.scoreboard ? 1 : 0;
     }
@@ -207,7 +227,7 @@ class ScoreboardChooser {
     return from;
   }
 
-  const Kernel& kernel_;
+  const Steps& steps_;
   const FlowGraph& flow_;
   uint8_t allowed_;
   std::vector<ScoreboardUse>& uses_;
@@ -219,10 +239,9 @@ class ScoreboardChooser {
 
 }  // namespace
 
-void choose_scoreboards(const Kernel& kernel, const FlowGraph& flow, uint8_t allowed,
-                        std::vector<ScoreboardUse>& uses) {
+void choose_scoreboards(const Steps& steps, uint8_t allowed, std::vector<ScoreboardUse>& uses) {
   for (ScoreboardUse& use : uses) std::ranges::sort(use.waiters);
-  ScoreboardChooser(kernel, flow, allowed, uses).run();
+  ScoreboardChooser(steps, allowed, uses).run();
 }
 
 }  // namespace warpsmith

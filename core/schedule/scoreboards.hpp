@@ -8,6 +8,8 @@
 
 namespace warpsmith {
 
+class Steps;
+
 // The results or the sources of one instruction, and the first instructions to depend on them.
 struct ScoreboardUse {
   uint32_t setter = 0;
@@ -17,7 +19,7 @@ struct ScoreboardUse {
 };
 
 // Gives each use that has none a scoreboard out of the mask `allowed`, which is not empty.
-void choose_scoreboards(const Kernel& kernel, const FlowGraph& flow, uint8_t allowed,
+void choose_scoreboards(const Steps& steps, uint8_t allowed,
                         std::vector<ScoreboardUse>& uses);
 
 // How often an instruction is taken to run, by the depth of its loop.

@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/syntax/listing.hpp"
+#include "core/program/labels.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
@@ -46,10 +48,10 @@ class PieceParser {
   }
 
   ParsedPiece parse() {
-    // A kernel of the usual size then never moves. The cap is for text that is no code.
-    constexpr size_t most_reserved = 1 << 14;
-    kernel().instructions.reserve(
-        std::min<size_t>(std::ranges::count(slice(text_, kernel().range), ';'), most_reserved));
+    // The instructions then never move. The other bound is for text that is no code.
+    constexpr size_t short_line = 16, spare = 16;
+    const std::string_view own = slice(text_, kernel().range);
+    kernel().instructions.reserve(std::min<size_t>(count_line_ends(own), own.size() / short_line) + spare);
     parse_lines(text_, kernel().range, Macros::expanded, [this](const Lines& lines) {
       for (const Node& node : lines.top()) {
         if (node.range.begin < faulty_until_) continue;
@@ -69,12 +71,20 @@ class PieceParser {
     return std::move(piece_);
   }
 
+  std::optional<ParsedPiece> parse_body() {
+    piece_.has_kernel = piece_.declared = true;
+    ParsedPiece piece = parse();
+    if (has_structure_) return {};
+    return piece;
+  }
+
  private:
   Kernel& kernel() { return piece_.kernel; }
   uint32_t count() const { return static_cast<uint32_t>(piece_.kernel.instructions.size()); }
   std::string_view text_of(const Node& node) const { return slice(text_, node.range); }
 
   void read(const Node& node) {
+    has_structure_ |= node.kind == NodeKind::directive || node.kind == NodeKind::kernel_header;
     switch (node.kind) {
       case NodeKind::instruction:
         // An instruction's offset column tells it from the data or PTX that may come before it.
@@ -403,6 +413,7 @@ class PieceParser {
   ParsedPiece piece_;
   uint32_t line_;
   uint32_t counted_;           // the position that lies in `line_`
+  bool has_structure_ = false;
   bool in_data_ = false;       // in a part of a listing that holds no code
   uint32_t faulty_until_ = 0;  // the rest of a line is not read after a fault
   Range last_line_;
@@ -419,6 +430,31 @@ class PieceParser {
 ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line, const FileContext& context,
                         Diagnostics& out) {
   return PieceParser(text, range, first_line, context, out).parse();
+}
+
+bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece) {
+  const Kernel& kernel = piece.kernel;
+  const std::string_view own = slice(text, kernel.range);
+  const auto is_doubtful = [](const Label& label) {
+    return is_address_label(label.name) || reads_as_value(label.name.view());
+  };
+  const auto has_numeric_address = [&](const Instruction& instruction) {
+    if (instruction.operands.empty()) return false;
+    const Operand& last = instruction.operands.back();
+    return !last.is_address() && last.terms[0].is_number() && takes_code_address(kernel.arch, instruction);
+  };
+  return !piece.dumped && !piece.fragment && piece.listed.empty() && piece.words.empty() &&
+         piece.reuse_fields.empty() && kernel.notation == context.notation && kernel.blocks.empty() &&
+         !may_span_lines(own) && own.find(".arch") == std::string_view::npos &&
+         std::ranges::none_of(kernel.labels, is_doubtful) &&
+         std::ranges::none_of(kernel.instructions, has_numeric_address);
+}
+
+std::optional<ParsedPiece> parse_body(std::string_view text, Range range, uint32_t first_line,
+                                      const FileContext& context, Arch arch, Diagnostics& out) {
+  std::optional<ParsedPiece> piece = PieceParser(text, range, first_line, context, out).parse_body();
+  if (piece) piece->kernel.arch = arch;
+  return piece && has_independent_lines(text, context, *piece) ? piece : std::nullopt;
 }
 
 }  // namespace warpsmith

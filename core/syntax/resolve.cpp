@@ -43,8 +43,10 @@ void resolve_parameter_word(const Kernel& kernel, Operand& operand, Diagnostics&
   make_constant(operand, offset.value_or(*first));
 }
 
+}  // namespace
+
 void resolve_names(Kernel& kernel, Diagnostics& out) {
-  std::unordered_set<Symbol> labels;
+  std::unordered_set<Symbol> labels(kernel.labels.size());
   for (const Label& label : kernel.labels) labels.insert(label.name);
   for (Instruction& instruction : kernel.instructions) {
     if (!instruction.guard_name.empty() && instruction.guard_variable < 0) {
@@ -77,8 +79,6 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
     }
   }
 }
-
-}  // namespace
 
 void resolve_piece(ParsedPiece& piece, Diagnostics& out) {
   place_parameters(piece.kernel, out);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
 #include "core/syntax/line_shapes.hpp"
@@ -157,14 +158,6 @@ TSParser* thread_parser() {
   return parser.get();
 }
 
-// Whether something in the text may reach across a line end.
-bool may_span_lines(std::string_view text) {
-  for (const std::string_view opening : {"<CO", "<REGISTER", "[+"}) {
-    if (text.find(opening) != std::string_view::npos) return true;
-  }
-  return text.find("-]") != std::string_view::npos;
-}
-
 // Hands the lexer its text in pieces, to count how often it goes over the same ones.
 class MeteredText {
  public:
@@ -200,6 +193,13 @@ void move_to(Range part, std::vector<Node>& nodes) {
 
 }  // namespace
 
+bool may_span_lines(std::string_view text) {
+  for (const std::string_view opening : {"<CO", "<REGISTER", "[+"}) {
+    if (text.find(opening) != std::string_view::npos) return true;
+  }
+  return text.find("-]") != std::string_view::npos;
+}
+
 void parse_text(std::string_view text, Lines& out) {
   MeteredText metered(text);
   const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
@@ -216,6 +216,7 @@ void parse_lines(std::string_view text, Range range, Macros macros,
   Lines lines;
   for (Range part{range.begin, range.begin}; part.end < range.end;) {
     part = {part.end, at_once ? range.end : next_line_start(text, part.end + part_size)};
+    throw_if_cancelled();
     // The grammar ends every line with a line end, and its lexer takes a zero byte for the end of the text.
     std::string copy(slice(text, part));
     if (copy.back() != '\n') copy += '\n';

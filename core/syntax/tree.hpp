@@ -122,6 +122,9 @@ struct Lines {
 // unclosed brackets, quotes or comments that looking for their ends would take quadratic time.
 void parse_text(std::string_view text, Lines& out);
 
+// Whether something in the text may reach across a line end.
+bool may_span_lines(std::string_view text);
+
 enum class Macros { expanded, present };
 
 // Parses `range` of the text a few lines at a time, which keeps the trees small, and visits each part in

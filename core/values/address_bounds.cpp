@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/machine/chip.hpp"
 #include "core/program/linkage.hpp"
@@ -56,26 +57,40 @@ Interval special(Symbol name) {
 
 }  // namespace
 
-AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
-    : kernel_(kernel), accesses_(accesses), writers_(accesses.all().size(), none) {
+AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
+    : kernel_(kernel), accesses_(accesses), writers_(accesses.all().size(), none), places_(flow.block_of.size()) {
+  const PerInstruction operations(memo, [&kernel, &accesses](uint32_t index) {
+    return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
+  });
+  operation_at_ = [operations](uint32_t index) { return operations[index]; };
+  const std::vector<uint32_t> unknown = select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; });
+  const std::vector<uint32_t> idle = select(kernel, memo, [](const Instruction& own) { return own.guard.never(); });
+  auto next_unknown = unknown.begin(), next_idle = idle.begin();
   // The last write of each register, and the write that all later blocks see.
   std::vector<uint32_t> last(first_variable_location + kernel.variables.size(), none), lasting(last);
   const bool entry_runs_once = flow.blocks[0].predecessors.empty();
   const bool hidden_writes = is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
-                             std::ranges::count(kernel.instructions, nullptr, &Instruction::form) != 0;
+                             !unknown.empty();
   for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
     const uint32_t block = flow.block_of[index];
-    for (const Access& access : accesses[index]) {
+    // A guard is the first access. Under @!PT there is none.
+    const std::span<const Access> own_accesses = accesses[index];
+    const bool guarded = !own_accesses.empty() && own_accesses[0].operand == Access::guard;
+    const bool runs = next_idle == idle.end() || *next_idle != index;
+    if (!runs) ++next_idle;
+    for (const Access& access : own_accesses) {
       const Location first = location_of(kernel, access);
       if (!access.write && last[first] < several && last[first] >= flow.blocks[block].begin)
         writers_[&access - accesses.all().data()] = last[first];
       for (Location own = first; access.write && own < first + access.count; ++own) {
-        const bool plain = own == first && kernel.instructions[index].guard.always();
+        const bool plain = own == first && !guarded && runs;
         last[own] = plain ? index : several;
         lasting[own] = plain && (lasting[own] == none || (block == 0 && entry_runs_once)) ? index : several;
       }
     }
-    if (kernel.instructions[index].form == nullptr) std::ranges::fill(last, several);
+    if (next_unknown == unknown.end() || *next_unknown != index) continue;
+    ++next_unknown;
+    std::ranges::fill(last, several);
   }
   for (size_t at = flow.blocks.size() > 1 && !hidden_writes
                        ? accesses[flow.blocks[1].begin].data() - accesses.all().data()
@@ -111,10 +126,11 @@ Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
 
 Interval AddressBounds::result(uint32_t index, int depth) {
   // A value that depends on itself is met here again, and is then unknown.
-  if (const auto [found, added] = results_.try_emplace(index); !added) return found->second;
-  const Interval value =
-      compute(index, decode_operation(kernel_.arch, kernel_.instructions[index], accesses_[index]), depth);
-  return results_[index] = value;
+  if (places_[index] != 0) return results_[places_[index] - 1];
+  results_.emplace_back();
+  places_[index] = results_.size();
+  const Interval value = compute(index, operation_at_(index), depth);
+  return results_[places_[index] - 1] = value;
 }
 
 Interval AddressBounds::compute(uint32_t index, const Operation& operation, int depth) {

@@ -2,8 +2,6 @@
 // that are written once, so it is cheap enough for every keystroke.
 #pragma once
 
-#include <unordered_map>
-
 #include "core/values/operation.hpp"
 
 namespace warpsmith {
@@ -23,7 +21,7 @@ struct Interval {
 class AddressBounds {
  public:
   // Named registers need no numbers.
-  AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
+  AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
   // Of the lower word of an address of that instruction.
   Interval of(uint32_t index, const Address& address);
 
@@ -34,8 +32,10 @@ class AddressBounds {
 
   const Kernel& kernel_;
   const AccessTable& accesses_;
+  std::function<Operation(uint32_t)> operation_at_;
   std::vector<uint32_t> writers_;  // by access: the one instruction whose result it can read, if there is one
-  std::unordered_map<uint32_t, Interval> results_;
+  std::vector<uint32_t> places_;  // by instruction: of its result in `results_`, from 1
+  std::vector<Interval> results_;
 };
 
 }  // namespace warpsmith

@@ -1,6 +1,7 @@
 // The scheduler must know no rule that the checker does not, but for the habits and margins that are stated.
 #include <doctest/doctest.h>
 
+#include "core/analysis/kernel_analysis.hpp"
 #include "core/analysis/hazards.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
@@ -32,13 +33,13 @@ struct Tally {
 };
 
 // Whether the field that was taken out belongs to instructions in a queue.
-bool is_queued(const Kernel& kernel, const Hazards& found, size_t index, Control weaker) {
+bool is_queued(const Kernel& kernel, const std::vector<ScoreboardLink>& links, size_t index, Control weaker) {
   const auto queued = [&](size_t at) {
     return traits(kernel.arch, kernel.instructions[at]).queue != Queue::none;
   };
   const Control chosen = kernel.instructions[index].control;
   if (weaker.wait_mask == chosen.wait_mask) return weaker.stall == chosen.stall && queued(index);
-  return std::ranges::any_of(found.links, [&](const ScoreboardLink& link) {
+  return std::ranges::any_of(links, [&](const ScoreboardLink& link) {
     return link.waiter == index && !weaker.waits_for(link.scoreboard) && queued(link.setter);
   });
 }
@@ -50,8 +51,8 @@ void weaken_each_field(const Kernel& kernel, Tally& tally) {
   start_controls(least);
 
   const FlowGraph flow = build_flow(kernel);
-  const Hazards found = find_hazards(kernel, flow, {.safe_latencies = true, .links = true});
-  REQUIRE(found.hazards.empty());
+  REQUIRE(find_hazards(kernel, flow, {.safe_latencies = true}).hazards.empty());
+  const std::vector<ScoreboardLink> links = KernelAnalysis(kernel).scoreboard_links();
   for (size_t index = 0; index < kernel.instructions.size(); ++index) {
     const Instruction& line = kernel.instructions[index];
     if (line.control_origin == ControlOrigin::written) continue;
@@ -63,7 +64,7 @@ void weaken_each_field(const Kernel& kernel, Tally& tally) {
       } else if (!find_hazards(changed, flow, {.safe_latencies = true}).hazards.empty()) {
         ++tally.cautious;
       } else {
-        ++(is_queued(kernel, found, index, weaker) ? tally.queued : tally.spare);
+        ++(is_queued(kernel, links, index, weaker) ? tally.queued : tally.spare);
         // If the scheduler put it back, it would be following a rule of its own.
         assign_controls(changed, std::vector(changed.instructions.size(), Editability::open));
         INFO(kernel.arch.name(), " ", to_string(line), ": ", to_string(line.control), " to ",

@@ -7,7 +7,8 @@
 #include <array>
 
 #include "core/analysis/dataflow.hpp"
-#include "core/analysis/hazards/steps.hpp"
+#include "core/analysis/hazards.hpp"
+#include "core/analysis/hazards/flow_states.hpp"
 #include "core/machine/ports.hpp"
 
 namespace warpsmith {
@@ -25,6 +26,17 @@ struct Touch {
   bool timed = true;  // false if only a scoreboard covers it
   int32_t time = 0;   // from the start of the block at hand: negative if it lies in an earlier one
   uint32_t via = 0;   // if so, the instruction that leads into this block
+
+  template <class Change>
+  void rename(Change change) {
+    change(instruction);
+    change(via);
+  }
+  // With the instruction, these give the rest.
+  Digest summary(const Steps& /*steps*/) const {
+    return uint64_t{static_cast<uint16_t>(time)} << 48 | uint64_t{location} << 32 | uint32_t{port} << 24 |
+           static_cast<uint8_t>(operand) << 16 | guard.code() << 8 | (write ? 2 : 0) | (guessed ? 1 : 0);
+  }
 };
 
 // `Observer` has:
@@ -35,16 +47,50 @@ struct Touch {
 //   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
 //   void boundary(const Touch& first, uint32_t instruction, int age);   the same at a Step::boundary
 // Pairs inside a block are reported up to Control::max_stall beyond the horizon.
-template <class Observer>
+template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
   ClosePairs(const Steps& steps, Observer& observer)
-      : steps_(steps), flow_(steps.flow), observer_(observer), incoming_(flow_.blocks.size()) {}
+      : steps_(steps),
+        flow_(steps.flow),
+        observer_(observer),
+        digests_(steps.memo, [&](uint32_t index) {
+          return steps.context(index) << 8 | steps[index].stall << 4 | steps[index].control.stall;
+        }) {}
 
+  // For steps with no memo.
   void run() {
-    sweep_until_settled(flow_, [&](uint32_t block, auto again) { pass_on(block, again); });
-    for (const uint32_t block : flow_.order) scan(block);
+    run(0, [](InstructionSpan, auto scan) {
+      scan();
+      return true;
+    });
   }
+
+  // Calls `observe(span, scan)` for each part of the code that is not remembered under `key`. Its `scan()`
+  // starts some way before the span. It adds to `events`, and returns as a step of FlowStates does.
+  template <class Observe>
+  void run(Digest key, Observe observe) {
+    sweep_until_settled(flow_, [&](uint32_t block, auto again) { pass_on(block, again); });
+    key = digest(key + 1, observer_.horizon);
+    for (const uint32_t number : flow_.order) {
+      const Block& block = flow_.blocks[number];
+      for (uint32_t lead_in = block.begin, begin = lead_in, end = 0; begin < block.end; begin = end) {
+        const uint32_t next_lead_in = find_part(begin, end, block.end);
+        if (lead_in == block.begin)
+          states_.enter(number);
+        else
+          states_.clear();
+        const bool leaves = end == block.end && !block.successors.empty();
+        const uint64_t shape = uint64_t{begin - lead_in} << 2 | (lead_in == block.begin ? 2 : 0) | (leaves ? 1 : 0);
+        states_.take(digest(key + digests_(lead_in, end), shape), [&](std::vector<Touch>& incoming) {
+          return observe(InstructionSpan{begin, end}, [&] { scan({lead_in, end}, incoming, leaves); });
+        });
+        lead_in = next_lead_in;
+      }
+    }
+  }
+
+  std::vector<Event> events;
 
  private:
   struct Link {
@@ -77,11 +123,50 @@ class ClosePairs {
     }
   }
 
+  // Sets the end of the part that starts at `begin`. Returns the first line whose touches can outlast it.
+  uint32_t find_part(uint32_t begin, uint32_t& end, uint32_t block_end) const {
+    const int reach = observer_.horizon + Control::max_stall;
+    int cycles = 0;
+    for (end = steps_.memo == nullptr ? block_end : begin; end < block_end; cycles += steps_[end++].stall) {
+      if (cycles >= reach && steps_.memo->may_start_part(end)) break;
+    }
+    uint32_t first = end;
+    for (cycles = 0; end < block_end && cycles < reach;) cycles += steps_[--first].stall;
+    return first;
+  }
+
   // Hands the touches that are still in reach at the block's end to its successors.
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
     if (block.successors.empty() || block.calls_outside) return;
+    states_.enter(number);
+    states_.take(digest(digests_(block.begin, block.end), observer_.horizon), [&](std::vector<Touch>& touches) {
+      find_tail(block, touches);
+      touches.swap(tail_);
+      return true;
+    });
+    if (states_.empty()) return;
+    for (const Edge edge : block.successors) {
+      const Condition condition = steps_.condition(block, edge);
+      // A jump takes that long whatever its stall count says.
+      const int delay =
+          edge.kind == EdgeKind::fall ? 0 : std::max(0, quickest_jump - steps_[block.end - 1].stall);
+      const auto send = [&](const std::vector<Touch>& tail, std::vector<Touch>& incoming) {
+        bool changed = false;
+        for (Touch touch : tail) {
+          touch.time -= delay;
+          touch.guessed |= edge.kind == EdgeKind::guessed;
+          if (!touch.guard.excludes(condition)) changed |= merge(incoming, touch);
+        }
+        return changed;
+      };
+      if (states_.send(edge.block, delay << 16 | condition.code() << 8 | static_cast<int>(edge.kind), send))
+        again(edge.block);
+    }
+  }
+
+  void find_tail(const Block& block, const std::vector<Touch>& incoming) {
     ++stamp_;
     tail_.clear();
     uint16_t predicates_written = 0;
@@ -108,20 +193,9 @@ class ClosePairs {
                                                                                             : touch.guard};
       });
     }
-    for (Touch touch : incoming_[number]) {
+    for (Touch touch : incoming) {
       touch.time -= age;
       keep(touch);
-    }
-    for (const Edge edge : block.successors) {
-      const Condition condition = steps_.condition(block, edge);
-      // A jump takes that long whatever its stall count says.
-      const Step& last = steps_[block.end - 1];
-      const int delay = edge.kind == EdgeKind::fall ? 0 : std::max(0, quickest_jump - last.stall);
-      for (Touch touch : tail_) {
-        touch.time -= delay;
-        touch.guessed |= edge.kind == EdgeKind::guessed;
-        if (!touch.guard.excludes(condition) && merge(incoming_[edge.block], touch)) again(edge.block);
-      }
     }
   }
 
@@ -140,15 +214,16 @@ class ClosePairs {
     return true;
   }
 
-  void scan(uint32_t number) {
-    const Block& block = flow_.blocks[number];
+  void scan(InstructionSpan span, std::vector<Touch>& incoming, bool leaves) {
     for (const Link& link : links_) latest_[link.touch.location] = {};
     links_.resize(1);
     rewritten_at_.fill(-1);
-    std::ranges::sort(incoming_[number], {}, &Touch::time);
-    for (const Touch& touch : incoming_[number]) record(touch);
+    std::ranges::sort(incoming, {}, &Touch::time);
+    for (const Touch& touch : incoming) record(touch);
+    incoming.clear();
     int time = 0;
-    for (uint32_t index = block.begin; index < block.end; time += steps_[index++].stall) {
+    for (uint32_t index = span.begin; index < span.end; time += steps_[index++].stall) {
+      if (index % 1024 == 0) throw_if_cancelled();
       observer_.enter(index);
       if (steps_[index].boundary)
         for_each_recent(time, [&](const Touch& touch, int age) { observer_.boundary(touch, index, age); });
@@ -163,8 +238,7 @@ class ClosePairs {
         rewritten_at_[std::countr_zero(rest)] = static_cast<int>(links_.size());
       }
     }
-    if (block.successors.empty()) return;
-    for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
+    if (leaves) for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
   }
 
   template <class Visit>
@@ -212,7 +286,8 @@ class ClosePairs {
   const Steps& steps_;
   const FlowGraph& flow_;
   Observer& observer_;
-  std::vector<std::vector<Touch>> incoming_;
+  SpanDigests digests_;
+  FlowStates<Touch, Event> states_{steps_, events};
   std::vector<Touch> tail_;
   std::array<Overwrite, first_variable_location> overwritten_{};
   uint32_t stamp_ = 0;

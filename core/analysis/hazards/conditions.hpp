@@ -41,6 +41,8 @@ class Conditions {
   explicit Conditions(Condition one) : bits_(one.exists() ? 1U << one.literal() : 0) {}
 
   bool empty() const { return bits_ == 0; }
+  // One for each literal.
+  uint32_t bits() const { return bits_; }
   bool excludes(Conditions other) const {
     constexpr uint32_t plain = 0x55555555;
     return (((bits_ & plain) << 1 | (bits_ >> 1 & plain)) & other.bits_) != 0;

@@ -3,6 +3,7 @@
 // the very address of an unfinished copy, or nothing but unfinished copies can have filled shared memory.
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <utility>
 
 #include "core/analysis/dataflow.hpp"
@@ -115,6 +116,14 @@ class CopyChecker {
 
   // Reports to `out` if there is one.
   void scan(const Block& block, CopyState& state, std::vector<Hazard>* out) const {
+    // Has every register that a copy's address names.
+    std::bitset<first_variable_location> addressing;
+    const auto note_address = [&](const Copy& copy) {
+      for (const Register reg : {copy.bytes.general, copy.bytes.uniform}) {
+        if (!reg.is_constant()) addressing.set(location_of(reg));
+      }
+    };
+    std::ranges::for_each(state.copies, note_address);
     for (uint32_t index = block.begin; index < block.end; ++index) {
       const Step& step = steps_[index];
       if (step.awaited() != 0) {
@@ -125,15 +134,20 @@ class CopyChecker {
       }
       if (step.traits->space != MemorySpace::none && !step.never) access_memory(index, state, out);
       if (state.copies.empty()) continue;
-      for (Copy& copy : state.copies) {
-        if ((copy.awaited_under.predicate_bit() & step.predicates_written) != 0) copy.awaited_under = {};
+      if (step.traits->async == AsyncRole::copy) note_address(state.copies.back());
+      for (size_t at = 0; step.predicates_written != 0 && at < state.copies.size(); ++at) {
+        Condition& awaited_under = state.copies[at].awaited_under;
+        if ((awaited_under.predicate_bit() & step.predicates_written) != 0) awaited_under = {};
       }
       for (const Access& access : steps_.accesses(index)) {
         const auto written = [&](Register reg) {
           return reg.file == access.first.file && reg.number >= access.first.number &&
                  reg.number < access.first.number + access.count;
         };
-        if (!access.write) continue;
+        bool named = false;
+        for (Location part = 0; access.write && part < access.count; ++part)
+          named |= addressing[location_of(access.first) + part];
+        if (!named) continue;
         std::erase_if(state.copies, [&](const Copy& copy) {
           return written(copy.bytes.general) || written(copy.bytes.uniform);
         });

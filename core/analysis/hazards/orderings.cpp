@@ -107,7 +107,7 @@ void find_broken_orderings(const Steps& steps, HazardOptions options, Hazards& o
   OrderingChecker checker(steps, options, out);
   for (const uint32_t number : steps.flow.order) {
     for (uint32_t index = steps.flow.blocks[number].begin; index < steps.flow.blocks[number].end; ++index) {
-      if (steps[index].traits->effect == Effect::none) continue;
+      if (!steps[index].ordered) continue;
       for (const OrderingRule* rule : ordering_rules(steps.kernel.arch, steps.kernel.instructions[index]))
         checker.check(index, *rule);
     }

@@ -16,7 +16,7 @@ void find_broken_orderings(const Steps& steps, HazardOptions options, Hazards& o
 void find_unawaited_copies(const Steps& steps, Hazards& out);
 // Adds warpgroup_not_arrived.
 void find_missing_arrivals(const Steps& steps, Hazards& out);
-// Fills in the busy scoreboards, the needless waits and, if asked, the links.
-void trace_scoreboards(const Steps& steps, HazardOptions options, Hazards& out);
+// Fills in the busy scoreboards and the needless waits.
+void find_busy_scoreboards(const Steps& steps, Hazards& out);
 
 }  // namespace warpsmith

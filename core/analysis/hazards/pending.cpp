@@ -1,46 +1,69 @@
 #include "core/analysis/hazards/pending.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace warpsmith {
 
-bool PendingSet::merge(std::vector<Pending>& added, int producers) {
-  std::ranges::sort(added, {}, &Pending::shape);
-  if (entries_.empty() && added.size() <= static_cast<size_t>(producers)) {
-    entries_ = added;
+bool Pending::absorb(const Pending& other) {
+  const Conditions before = implied;
+  implied.keep_only(other.implied);
+  bool changed = implied != before;
+  for (int counter = 0; counter < counter_count; ++counter) {
+    changed |= other.floor[counter] < floor[counter];
+    floor[counter] = std::min(floor[counter], other.floor[counter]);
+  }
+  return changed;
+}
+
+void thin_out(std::vector<Pending>& entries, int producers) {
+  struct Kept {
+    int count = 0;
+    size_t oldest = 0;
+  };
+  std::unordered_map<uint64_t, Kept> by_shape;
+  size_t first = entries.size();
+  for (size_t at = entries.size(); at-- > 0;) {
+    Kept& kept = by_shape[entries[at].shape()];
+    if (kept.count++ < producers)
+      entries[kept.oldest = --first] = entries[at];
+    else
+      entries[kept.oldest].absorb(entries[at]);
+  }
+  entries.erase(entries.begin(), entries.begin() + first);
+}
+
+bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers) {
+  if (!std::ranges::is_sorted(added, {}, &Pending::shape)) std::ranges::stable_sort(added, {}, &Pending::shape);
+  if (entries.empty() && added.size() <= static_cast<size_t>(producers)) {
+    entries = added;
     return !added.empty();
   }
-  const size_t old_size = entries_.size();
+  const size_t old_size = entries.size();
   bool changed = false;
   size_t run = 0;               // where the old entries of this shape start
   size_t fresh_run = old_size;  // and the new ones
   for (const Pending& entry : added) {
     const uint64_t shape = entry.shape();
-    while (run < old_size && entries_[run].shape() < shape) ++run;
-    while (fresh_run < entries_.size() && entries_[fresh_run].shape() < shape) ++fresh_run;
+    while (run < old_size && entries[run].shape() < shape) ++run;
+    while (fresh_run < entries.size() && entries[fresh_run].shape() < shape) ++fresh_run;
     Pending* same = nullptr;
     int alike = 0;
     const auto look = [&](size_t from, size_t to) {
-      for (size_t i = from; i < to && entries_[i].shape() == shape; ++i, ++alike) {
-        if (same == nullptr || same->producer != entry.producer) same = &entries_[i];
+      for (size_t i = from; i < to && entries[i].shape() == shape; ++i, ++alike) {
+        if (same == nullptr || same->producer != entry.producer) same = &entries[i];
       }
     };
     look(run, old_size);
-    look(fresh_run, entries_.size());
+    look(fresh_run, entries.size());
     if (same == nullptr || (same->producer != entry.producer && alike < producers)) {
-      entries_.push_back(entry);
+      entries.push_back(entry);
       changed = true;
       continue;
     }
-    const Conditions before = same->implied;
-    same->implied.keep_only(entry.implied);
-    changed |= same->implied != before;
-    for (int counter = 0; counter < Pending::counter_count; ++counter) {
-      changed |= entry.floor[counter] < same->floor[counter];
-      same->floor[counter] = std::min(same->floor[counter], entry.floor[counter]);
-    }
+    changed |= same->absorb(entry);
   }
-  std::ranges::inplace_merge(entries_, entries_.begin() + old_size, {}, &Pending::shape);
+  std::ranges::inplace_merge(entries, entries.begin() + old_size, {}, &Pending::shape);
   return changed;
 }
 

@@ -58,17 +58,26 @@ struct Pending {
            guard.code() << 16 | read_cover << 8 | (past_bar ? 32 : 0) | (branched ? 16 : 0) |
            (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
   }
+
+  template <class Change>
+  void rename(Change change) {
+    change(producer);
+  }
+  Digest summary(const Steps& steps) const {
+    const Control control = steps[producer].control;
+    uint64_t counts = static_cast<uint8_t>(operand);
+    for (const uint8_t least : floor) counts = counts << 8 | least;
+    return digest(digest(shape(), counts),
+                  uint64_t{implied.bits()} << 16 | control.write_scoreboard << 8 | control.read_scoreboard);
+  }
+  // Makes this stand for another entry of its shape too. Returns whether it changed.
+  bool absorb(const Pending& other);
 };
 
-// The accesses that may be pending where a block starts. It only ever grows.
-class PendingSet {
- public:
-  const std::vector<Pending>& entries() const { return entries_; }
-  // Keeps at most `producers` entries of one shape. Sorts `added`, and returns whether the set changed.
-  bool merge(std::vector<Pending>& added, int producers);
-
- private:
-  std::vector<Pending> entries_;  // by shape
-};
+// Adds to the accesses that may be pending where a block starts, which are sorted by shape. Keeps at most
+// `producers` entries of one shape. Sorts `added`, and returns whether `entries` changed.
+bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers);
+// Keeps the last `producers` entries of each shape, in their order.
+void thin_out(std::vector<Pending>& entries, int producers);
 
 }  // namespace warpsmith

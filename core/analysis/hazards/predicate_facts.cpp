@@ -109,26 +109,39 @@ bool changes_source(std::span<const Access> writer, std::span<const Access> read
   });
 }
 
-}  // namespace
+// How far back a comparison is related to others.
+uint32_t first_related(const Steps& steps, uint32_t index) {
+  constexpr uint32_t reach = 24;
+  return index - std::min(reach, index - steps.flow.blocks[steps.flow.block_of[index]].begin);
+}
 
-// What each value of the predicates that one instruction writes implies, in terms of the old predicates.
-class PredicateFacts::Results {
+class EffectFinder {
  public:
-  Results(const PredicateFacts& before, const Steps& steps, uint32_t index)
-      : before_(before), steps_(steps), index_(index), instruction_(steps.kernel.instructions[index]) {
-    if (instruction_.form == nullptr || instruction_.operands.size() < 5) return;
+  EffectFinder(const Steps& steps, uint32_t index)
+      : steps_(steps), index_(index), instruction_(steps.kernel.instructions[index]) {}
+
+  PredicateEffect find() {
+    const std::vector<Operand>& operands = instruction_.operands;
+    effect_.clears = operands.size() == 3 && operands[1].is(RegisterFile::general) && is_number(operands[1]) &&
+                     is_number(operands[2]) &&
+                     has_trait(steps_.kernel.arch, instruction_, Trait::unpacks_predicates);
+    if (instruction_.form == nullptr || operands.size() < 5) return effect_;
     read_tables();
     for (int result = 0; result < 2; ++result) {
       if (tables_[result]) follow_table(result);
     }
-    if (const auto comparison = plain_comparison(steps.kernel.arch, instruction_))
+    if (const auto comparison = plain_comparison(steps_.kernel.arch, instruction_))
       relate_to_earlier(*comparison);
+    return effect_;
   }
 
-  std::array<Conditions, 32> implied;
-  std::array<Conditions, 32> among_results;  // in terms of the new values
-
  private:
+  PredicateEffect::Value& value_of(Condition condition) {
+    const auto literal = static_cast<uint8_t>(condition.literal());
+    auto* found = std::ranges::find(effect_.values, literal, &PredicateEffect::Value::literal);
+    return found != effect_.values.end() ? *found : effect_.values.push_back({literal});
+  }
+
   void read_tables() {
     const Arch arch = steps_.kernel.arch;
     const std::vector<Operand>& operands = instruction_.operands;
@@ -155,21 +168,17 @@ class PredicateFacts::Results {
       const auto forced = [rows](Table table, Condition condition) {
         return (rows & ~table) == 0 ? condition : (rows & table) == 0 ? condition.opposite() : Condition();
       };
-      const int literal = (value ? written : written.opposite()).literal();
-      for (int input = 0; input < 3; ++input) {
-        implied[literal].add(
-            before_.following(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
-      }
-      if (tables_[1 - result]) among_results[literal] = Conditions(forced(*tables_[1 - result], twin));
+      PredicateEffect::Value& own = value_of(value ? written : written.opposite());
+      for (int input = 0; input < 3; ++input)
+        own.before.add(Conditions(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
+      if (tables_[1 - result]) own.after = Conditions(forced(*tables_[1 - result], twin));
     }
   }
 
   // `i < 16` implies `i < 32`, and rules out `i >= 16`.
   void relate_to_earlier(const Comparison& own) {
-    constexpr uint32_t reach = 24;
     const Condition written = condition_of(instruction_.operands[0]);
-    const uint32_t first =
-        index_ - std::min(reach, index_ - steps_.flow.blocks[steps_.flow.block_of[index_]].begin);
+    const uint32_t first = first_related(steps_, index_);
     uint16_t rewritten = 0;
     for (uint32_t at = index_; written.exists() && at-- > first; rewritten |= steps_[at].predicates_written) {
       if (steps_[at].predicates_written == 0) continue;
@@ -185,48 +194,66 @@ class PredicateFacts::Results {
         if (changes_source(steps_.accesses(between), steps_.accesses(index_))) return;
       }
       for (const bool value : {true, false}) {
-        Conditions& all = implied[(value ? written : written.opposite()).literal()];
-        if (rules_out(own, value, *other, true)) all.add(before_.following(known.opposite()));
-        if (rules_out(own, value, *other, false)) all.add(before_.following(known));
+        Conditions& all = value_of(value ? written : written.opposite()).before;
+        if (rules_out(own, value, *other, true)) all.add(Conditions(known.opposite()));
+        if (rules_out(own, value, *other, false)) all.add(Conditions(known));
       }
     }
   }
 
-  const PredicateFacts& before_;
   const Steps& steps_;
   uint32_t index_;
   const Instruction& instruction_;
   std::array<std::optional<Table>, 2> tables_;  // of its two results
+  PredicateEffect effect_;
 };
 
-void PredicateFacts::run(const Steps& steps, uint32_t index) {
-  const Step& step = steps[index];
-  const Instruction& instruction = steps.kernel.instructions[index];
-  Results results(*this, steps, index);
-  const bool clears = instruction.operands.size() == 3 && instruction.operands[1].is(RegisterFile::general) &&
-                      is_number(instruction.operands[1]) && is_number(instruction.operands[2]) &&
-                      has_trait(steps.kernel.arch, instruction, Trait::unpacks_predicates);
+}  // namespace
+
+std::vector<PredicateEffect> predicate_effects(const Steps& steps) {
+  std::vector<PredicateEffect> effects;
+  const SpanDigests digests(steps.memo, [&](uint32_t index) { return steps.context(index); });
+  auto* recall = steps.memo == nullptr ? nullptr : &steps.memo->table<Recall<PredicateEffect>>();
+  for (uint32_t index = 0; index < steps.size(); ++index) {
+    if (steps[index].predicates_written == 0 || steps[index].never) continue;
+    const Digest key = recall == nullptr ? 0 : digests(first_related(steps, index), index + 1);
+    const PredicateEffect* known = recall == nullptr ? nullptr : recall->find(key);
+    effects.emplace_back(known != nullptr ? *known : EffectFinder(steps, index).find()).index = index;
+    if (known == nullptr && recall != nullptr) recall->add(key, effects.back());
+  }
+  return effects;
+}
+
+void PredicateFacts::run(const Step& step, const PredicateEffect& effect) {
+  SmallList<PredicateEffect::Value, 4> values = effect.values;
+  for (PredicateEffect::Value& value : values) {
+    for (uint32_t rest = value.before.bits(); rest != 0; rest &= rest - 1)
+      value.before.add(implied_[std::countr_zero(rest)]);
+  }
   const Conditions running = following(step.guard), skipping = following(step.guard.opposite());
   const Conditions others = Conditions::all_but(step.predicates_written);
   for (unsigned rest = step.predicates_written; rest != 0; rest &= rest - 1) {
     for (const int negated : {0, 1}) {
       const int literal = 2 * std::countr_zero(rest) + negated;
-      Conditions& own = results.implied[literal];
+      Conditions own;
+      for (const PredicateEffect::Value& value : values) {
+        if (value.literal == literal) own = value.before;
+      }
       if (step.guard.exists()) {
         // The threads that the guard leaves out keep the old value.
         Conditions kept = implied_[literal];
         kept.add(skipping);
         own.add(running);
         own.keep_only(kept);
-        if (clears && negated == 0) own = kept;
+        if (effect.clears && negated == 0) own = kept;
       }
       implied_[literal] = own;
     }
   }
   for (Conditions& own : implied_) own.keep_only(others);
   holding_.keep_only(others);
-  for (size_t literal = 0; literal < implied_.size() && !step.guard.exists(); ++literal)
-    implied_[literal].add(results.among_results[literal]);
+  if (step.guard.exists()) return;
+  for (const PredicateEffect::Value& value : values) implied_[value.literal].add(value.after);
 }
 
 bool PredicateFacts::keep_only(const PredicateFacts& other) {

@@ -7,7 +7,23 @@
 
 namespace warpsmith {
 
+struct Step;
 class Steps;
+
+// What an instruction makes each value of the predicates that it writes imply.
+struct PredicateEffect {
+  struct Value {
+    uint8_t literal = 0;
+    Conditions before;  // in terms of the old predicates
+    Conditions after;   // in terms of its other result
+  };
+  uint32_t index = 0;
+  SmallList<Value, 4> values;
+  bool clears = false;  // it unpacks a zero
+};
+
+// For each instruction that writes predicates, in order.
+std::vector<PredicateEffect> predicate_effects(const Steps& steps);
 
 class PredicateFacts {
  public:
@@ -19,13 +35,11 @@ class PredicateFacts {
   }
   void assume(Condition condition) { holding_ = given(condition); }
   // Runs an instruction that writes predicates.
-  void run(const Steps& steps, uint32_t index);
+  void run(const Step& step, const PredicateEffect& effect);
   // For where two paths meet. Returns whether a fact was lost.
   bool keep_only(const PredicateFacts& other);
 
  private:
-  class Results;
-
   Conditions following(Condition condition) const {
     Conditions all(condition);
     if (condition.exists()) all.add(implied_[condition.literal()]);

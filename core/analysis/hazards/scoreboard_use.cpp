@@ -1,4 +1,5 @@
 // Which scoreboards may be set where, and by which instructions.
+#include <utility>
 #include <algorithm>
 
 #include "core/analysis/dataflow.hpp"
@@ -11,6 +12,59 @@ namespace {
 bool starts_in_callers_state(const Steps& steps, uint32_t block) {
   return block == 0 ? is_function(steps.kernel) : steps.flow.blocks[block].predecessors.empty();
 }
+
+// Walks back from a waiter, on each path as far as the last wait for the same scoreboard.
+class SetterFinder {
+ public:
+  explicit SetterFinder(const Steps& steps)
+      : steps_(steps), used_in_(steps.flow.blocks.size()), entered_by_(used_in_.size()) {
+    for (uint32_t index = 0; index < steps.size(); ++index) {
+      const uint8_t used = steps[index].sets() | (steps[index].waits.mask & all_scoreboards);
+      used_in_[steps.flow.block_of[index]] |= used;
+      for (unsigned rest = used; rest != 0; rest &= rest - 1) uses_[std::countr_zero(rest)].push_back(index);
+    }
+  }
+
+  const std::vector<uint32_t>& find(uint32_t waiter, int scoreboard) {
+    const FlowGraph& flow = steps_.flow;
+    ++walk_;
+    setters_.clear();
+    due_.clear();
+    look(flow.block_of[waiter], waiter, scoreboard);
+    for (size_t turn = 0; turn < std::min(due_.size(), most_blocks) && setters_.size() < most_setters; ++turn)
+      look(due_[turn], flow.blocks[due_[turn]].end, scoreboard);
+    std::ranges::sort(setters_);
+    setters_.erase(std::ranges::unique(setters_).begin(), setters_.end());
+    return setters_;
+  }
+
+ private:
+  // These keep the work linear where a scoreboard is never drained.
+  static constexpr size_t most_setters = 64, most_blocks = 4096;
+
+  void look(uint32_t number, uint32_t end, int scoreboard) {
+    const Block& block = steps_.flow.blocks[number];
+    if (((used_in_[number] >> scoreboard) & 1) != 0) {
+      const std::vector<uint32_t>& uses = uses_[scoreboard];
+      for (auto use = std::ranges::lower_bound(uses, end); use != uses.begin() && *--use >= block.begin;) {
+        if (((steps_[*use].sets() >> scoreboard) & 1) != 0) setters_.push_back(*use);
+        if (((steps_[*use].waits.mask >> scoreboard) & 1) != 0 || setters_.size() == most_setters) return;
+      }
+    }
+    for (const Edge edge : block.predecessors) {
+      if (std::exchange(entered_by_[edge.block], walk_) != walk_) due_.push_back(edge.block);
+    }
+  }
+
+  const Steps& steps_;
+  std::array<std::vector<uint32_t>, Control::scoreboard_count> uses_;  // the lines that set or drain each
+  std::vector<uint8_t> used_in_;                                       // by block
+  std::vector<uint32_t> entered_by_;                                   // by block: the last walk that did
+  uint32_t walk_ = 0;
+  std::vector<uint32_t> due_, setters_;
+};
+
+}  // namespace
 
 void find_busy_scoreboards(const Steps& steps, Hazards& out) {
   std::vector<uint8_t> before(steps.flow.blocks.size());
@@ -31,48 +85,18 @@ void find_busy_scoreboards(const Steps& steps, Hazards& out) {
   });
 }
 
-void link_scoreboard(const Steps& steps, uint8_t scoreboard, std::vector<ScoreboardLink>& links) {
-  // Keeps the work linear where a scoreboard is set again and again and never drained.
-  constexpr size_t most_setters = 64;
-  const auto scan = [&](const Block& block, std::vector<uint32_t>& setters, bool report) {
-    for (uint32_t index = block.begin; index < block.end; ++index) {
-      const Step& step = steps[index];
-      if (report && ((step.awaited() >> scoreboard) & 1) != 0) {
-        for (const uint32_t setter : setters) links.push_back({setter, index, scoreboard});
-      }
-      if (((step.waits.mask >> scoreboard) & 1) != 0) setters.clear();
-      if (((step.sets() >> scoreboard) & 1) == 0 || std::ranges::find(setters, index) != setters.end())
-        continue;
-      if (setters.size() == most_setters) setters.erase(setters.begin());
-      setters.push_back(index);
+std::vector<ScoreboardLink> find_scoreboard_links(const Steps& steps) {
+  std::vector<ScoreboardLink> links;
+  SetterFinder finder(steps);
+  for (uint32_t waiter = 0; waiter < steps.size(); ++waiter) {
+    for (unsigned rest = steps[waiter].awaited(); rest != 0; rest &= rest - 1) {
+      if (!steps.flow.blocks[steps.flow.block_of[waiter]].reachable) break;
+      throw_if_cancelled();
+      const auto scoreboard = static_cast<uint8_t>(std::countr_zero(rest));
+      for (const uint32_t setter : finder.find(waiter, scoreboard)) links.push_back({setter, waiter, scoreboard});
     }
-  };
-  std::vector<std::vector<uint32_t>> before(steps.flow.blocks.size());
-  std::vector<uint32_t> setters;
-  sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
-    scan(steps.flow.blocks[number], setters = before[number], false);
-    for (const Edge edge : steps.flow.blocks[number].successors) {
-      std::vector<uint32_t>& next = before[edge.block];
-      for (const uint32_t setter : setters) {
-        if (next.size() == most_setters || std::ranges::find(next, setter) != next.end()) continue;
-        next.push_back(setter);
-        again(edge.block);
-      }
-    }
-  });
-  for (const uint32_t number : steps.flow.order) scan(steps.flow.blocks[number], before[number], true);
-}
-
-}  // namespace
-
-void trace_scoreboards(const Steps& steps, HazardOptions options, Hazards& out) {
-  find_busy_scoreboards(steps, out);
-  if (!options.links) return;
-  for (uint8_t scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard)
-    link_scoreboard(steps, scoreboard, out.links);
-  std::ranges::sort(out.links, {}, [](ScoreboardLink link) {
-    return std::tuple(link.waiter, link.scoreboard, link.setter);
-  });
+  }
+  return links;
 }
 
 }  // namespace warpsmith

@@ -6,10 +6,34 @@
 namespace warpsmith {
 namespace {
 
+// A hazard, or that the stall of its consumer can lose no more than `given` cycles.
+struct StallEvent : Hazard {
+  bool limits_slack = false;
+};
+
+int spare_stall(const Step& step) {
+  const int least = std::max<int>(scoreboard_latency, step.traits->issue_interval);
+  return step.stall == step.control.stall ? std::max(step.stall - least, 0) : 0;
+}
+
+// As far as no register shows otherwise.
+void find_spare_stalls(const Steps& steps, Hazards& out) {
+  constexpr uint32_t longest_ordering = 6;
+  uint32_t settled_from = 0;
+  for (const uint32_t number : steps.flow.order) {
+    for (uint32_t index = steps.flow.blocks[number].begin; index < steps.flow.blocks[number].end; ++index) {
+      // The stalls on and just after these may be for state that no register shows.
+      if (steps[index].traits->effect >= Effect::fence) settled_from = index + longest_ordering;
+      if (index >= settled_from || index + longest_ordering < settled_from)
+        out.slack[index].spare_stall = spare_stall(steps[index]);
+    }
+  }
+}
+
 class StallChecker {
  public:
-  StallChecker(const Steps& steps, HazardOptions options, Hazards& out)
-      : steps_(steps), table_(LatencyTable::of(steps.kernel.arch)), options_(options), out_(out) {
+  StallChecker(const Steps& steps, HazardOptions options)
+      : steps_(steps), table_(LatencyTable::of(steps.kernel.arch)), options_(options) {
     // The horizon of this kernel's own instructions: the table's is that of the slowest matrix instruction.
     uint64_t groups = 0;
     for (size_t i = 0; i < steps.size(); ++i) groups |= uint64_t{1} << steps[i].traits->group_id;
@@ -17,21 +41,33 @@ class StallChecker {
       horizon = std::max(horizon, table_.group_reach(std::countr_zero(groups)));
   }
 
+  void run(Hazards& out) {
+    ClosePairs<StallChecker, StallEvent> pairs(steps_, *this);
+    events_ = &pairs.events;
+    pairs.run((options_.safe_latencies ? 2 : 0) | (options_.hazards_only ? 1 : 0),
+              [&](InstructionSpan span, auto scan) {
+                begin_ = span.begin;
+                looked_around_ = false;
+                scan();
+                while (!roomy_.empty()) end_slack(roomy_.size() - 1);
+                return !looked_around_;
+              });
+    if (!options_.hazards_only) find_spare_stalls(steps_, out);
+    for (const StallEvent& event : pairs.events) {
+      uint8_t& spare = out.slack[event.consumer].spare_stall;
+      if (event.limits_slack)
+        spare = std::min(spare, event.given);
+      else
+        out.hazards.push_back(event);
+    }
+  }
+
   int horizon = 1;
   int reach(const Touch& touch) const { return table_.reach(touch.file, touch.port, touch.write); }
 
   void enter(uint32_t index) {
-    const Block& block = steps_.flow.blocks[steps_.flow.block_of[index]];
-    if (index == block.begin) roomy_.clear();
-    block_begin_ = block.begin;
-    const Step& step = steps_[index];
-    const int least = std::max<int>(scoreboard_latency, step.traits->issue_interval);
-    // The stalls on and just after these may be for state that no register shows.
-    if (step.traits->effect >= Effect::fence) settled_from_ = index + longest_ordering;
-    if (index < settled_from_ && index + longest_ordering >= settled_from_) return;
-    if (options_.hazards_only || step.stall <= least || step.stall != step.control.stall) return;
-    out_.slack[index].spare_stall = step.stall - least;
-    roomy_.push_back(index);
+    if (const int spare = options_.hazards_only ? 0 : spare_stall(steps_[index]); spare > 0)
+      roomy_.push_back({index, spare});
   }
 
   void pair(const Touch& first, const Touch& second) {
@@ -39,7 +75,8 @@ class StallChecker {
     const Latency latency = table_.find(first.file, dependence, first.port, second.port);
     const int given = second.time - first.time;
     limit_slack(first, second.instruction, given - latency.safe);
-    if (given >= needed(latency)) return;
+    if (given >= needed(latency) || second.instruction < begin_) return;
+    looked_around_ |= !options_.safe_latencies;
     if (!options_.safe_latencies && is_delayed(steps_, first.instruction, second.instruction, latency.likely))
       return;
     Hazard& hazard = add(first, second.instruction, latency, given);
@@ -54,6 +91,7 @@ class StallChecker {
   void boundary(const Touch& first, uint32_t index, int age) {
     const Step& step = steps_[index];
     limit_slack(first, index, age - reach(first));
+    if (index < begin_) return;
     if (step.traits->flow == FlowKind::next) return check_resize(first, index, age);
     if (!first.write) return;
     Latency latency = table_.find(first.file, Dependence::read_after_write, first.port, plain_reader_);
@@ -80,7 +118,8 @@ class StallChecker {
   int needed(Latency latency) const { return options_.safe_latencies ? latency.safe : latency.likely; }
 
   Hazard& add(const Touch& first, uint32_t consumer, Latency latency, int given) {
-    return out_.hazards.emplace_back(Hazard{.kind = HazardKind::stall_too_short,
+    const bool starts_block = steps_.flow.blocks[steps_.flow.block_of[consumer]].begin == consumer;
+    return events_->emplace_back(StallEvent{{.kind = HazardKind::stall_too_short,
                                             .producer = first.instruction,
                                             .consumer = consumer,
                                             .reg = register_at(first.location),
@@ -88,8 +127,8 @@ class StallChecker {
                                             .consumer_operand = Access::implicit,
                                             .needed = static_cast<uint8_t>(needed(latency)),
                                             .given = static_cast<uint8_t>(given),
-                                            .previous = consumer == block_begin_ ? first.via : consumer - 1,
-                                            .origin = latency.origin});
+                                            .previous = starts_block ? first.via : consumer - 1,
+                                            .origin = latency.origin}});
   }
 
   Certainty certainty(const Touch& first, const Touch& second, Latency latency) const {
@@ -123,30 +162,41 @@ class StallChecker {
     if (room >= Control::max_stall) return;
     const uint32_t begin = first.time < 0 ? 0 : first.instruction;
     for (size_t i = roomy_.size(); i-- > 0;) {
-      if (roomy_[i] < begin) break;
-      if (roomy_[i] >= end) continue;
-      uint8_t& spare = out_.slack[roomy_[i]].spare_stall;
-      spare = std::clamp<int>(room, 0, spare);
-      if (spare == 0) roomy_.erase(roomy_.begin() + i);
+      if (roomy_[i].index < begin) break;
+      if (roomy_[i].index >= end) continue;
+      roomy_[i].spare = std::clamp(room, 0, roomy_[i].spare);
+      if (roomy_[i].spare == 0) end_slack(i);
     }
   }
+
+  void end_slack(size_t at) {
+    const auto [index, spare] = roomy_[at];
+    roomy_.erase(roomy_.begin() + at);
+    if (spare == spare_stall(steps_[index])) return;
+    events_->push_back(
+        {{.producer = index, .consumer = index, .given = static_cast<uint8_t>(spare), .previous = index}, true});
+  }
+
+  struct Roomy {
+    uint32_t index;
+    int spare;
+  };
 
   const Steps& steps_;
   const LatencyTable& table_;
   HazardOptions options_;
-  Hazards& out_;
   Port plain_reader_ = make_port(opcode_traits(steps_.kernel.arch, Symbol("MOV")).group_id, Role::plain);
-  static constexpr uint32_t longest_ordering = 6;
-  uint32_t settled_from_ = 0;
-  uint32_t block_begin_ = 0;
-  std::vector<uint32_t> roomy_;  // the instructions of this block that have stall to spare so far
+  std::vector<StallEvent>* events_ = nullptr;
+  // Of the part at hand.
+  uint32_t begin_ = 0;
+  bool looked_around_ = false;  // at other code than its own
+  std::vector<Roomy> roomy_;    // the instructions that have stall to spare so far
 };
 
 }  // namespace
 
 void find_short_stalls(const Steps& steps, HazardOptions options, Hazards& out) {
-  StallChecker checker(steps, options, out);
-  ClosePairs(steps, checker).run();
+  StallChecker(steps, options).run(out);
 }
 
 }  // namespace warpsmith

@@ -1,40 +1,71 @@
 #include "core/analysis/hazards/steps.hpp"
 
+#include "core/machine/ordering.hpp"
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/predicate_facts.hpp"
 #include "core/machine/opcode_set.hpp"
 
 namespace warpsmith {
 
-Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
-    : kernel(kernel), flow(flow), accesses_(accesses) {
-  steps_.reserve(kernel.instructions.size());
-  for (const Instruction& instruction : kernel.instructions) {
-    Step step{.traits = &traits(kernel.arch, instruction),
-              .control = instruction.control,
-              .stall = static_cast<uint8_t>(effective_stall(kernel.arch, instruction.control)),
-              .guard = Condition(instruction.guard),
-              .never = instruction.guard.never(),
-              .waits = {instruction.control.wait_mask}};
-    if (step.traits->async != AsyncRole::none) {
-      roles_ |= 1U << static_cast<int>(step.traits->async);
-      (step.guard.exists() ? step.guarded_waits : step.waits) = scoreboard_waits(kernel.arch, instruction);
-    } else if (step.traits->effect == Effect::pinned) {
-      step.boundary = has_trait(kernel.arch, instruction, Trait::sets_register_limit);
-    }
-    for (const Access& access : accesses[steps_.size()]) {
-      if (!access.write || access.first.file < RegisterFile::predicate) continue;
-      step.predicates_written |= ((1U << access.count) - 1)
-                                 << (location_of(access.first) - first_predicate_location);
-    }
-    steps_.push_back(step);
+namespace {
+
+// All that does not depend on its control code or on other instructions.
+Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
+  Step step{.traits = &traits(arch, instruction),
+            .guard = Condition(instruction.guard),
+            .never = instruction.guard.never()};
+  if (step.traits->async != AsyncRole::none) {
+    Instruction plain = instruction;
+    plain.control = {};
+    (step.guard.exists() ? step.guarded_waits : step.waits) = scoreboard_waits(arch, plain);
+    step.listed_waits = step.waits.mask | step.guarded_waits.mask;
+  } else if (step.traits->effect == Effect::pinned) {
+    step.boundary = has_trait(arch, instruction, Trait::sets_register_limit);
   }
+  step.ordered = step.traits->effect != Effect::none && !ordering_rules(arch, instruction).empty();
+  for (const Access& access : accesses) {
+    if (!access.write || access.first.file < RegisterFile::predicate) continue;
+    step.predicates_written |= ((1U << access.count) - 1) << (location_of(access.first) - first_predicate_location);
+  }
+  return step;
+}
+
+}  // namespace
+
+Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
+    : kernel(kernel), flow(flow), memo(memo), accesses_(accesses) {
+  const PerInstruction own_steps(
+      memo, [&](uint32_t index) { return step_of(kernel.arch, kernel.instructions[index], accesses[index]); });
+  steps_.reserve(kernel.instructions.size());
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index)
+    roles_ |= 1U << static_cast<int>(steps_.emplace_back(own_steps[index]).traits->async);
+  read_controls();
   for (const Block& block : flow.blocks)
     steps_[block.end - 1].boundary |= block.calls_outside || block.returns_outside;
   for (uint32_t index = 0; index < steps_.size() && has(AsyncRole::warpgroup_arrive); ++index) {
     if (steps_[index].traits->async == AsyncRole::warpgroup_arrive) find_handed_over(index);
   }
   find_implications();
+}
+
+void Steps::read_controls() {
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    Step& step = steps_[index];
+    const Control control = kernel.instructions[index].control;
+    if (step.stall == 0 || control.stall != step.control.stall || control.yield != step.control.yield)
+      step.stall = static_cast<uint8_t>(effective_stall(kernel.arch, control));
+    step.control = control;
+    step.waits.mask = control.wait_mask;
+    if (step.traits->async != AsyncRole::none)
+      (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
+  }
+}
+
+Digest Steps::handed_over_digest(uint32_t arrival) const {
+  Digest all = 0;
+  for (const Access& access : handed_over_.at(arrival))
+    all = digest(all, access.first.number << 9 | access.count << 1 | (access.write ? 1 : 0));
+  return all;
 }
 
 void Steps::find_handed_over(uint32_t arrival) {
@@ -57,15 +88,17 @@ void Steps::find_handed_over(uint32_t arrival) {
 void Steps::find_implications() {
   on_leaving_.resize(flow.blocks.size());
   std::vector<std::optional<PredicateFacts>> before(flow.blocks.size());
+  const std::vector<PredicateEffect> effects = predicate_effects(*this);
   sweep_until_settled(flow, [&](uint32_t number, auto again) {
     const Block& block = flow.blocks[number];
     // Nothing is known where the code starts, even if a loop leads back there.
     if (!before[number]) before[number].emplace();
     PredicateFacts facts = *before[number];
+    auto effect = std::ranges::lower_bound(effects, block.begin, {}, &PredicateEffect::index);
     for (uint32_t index = block.begin; index < block.end; ++index) {
       Step& step = steps_[index];
       step.implied = facts.given(step.guard);
-      if (step.predicates_written != 0 && !step.never) facts.run(*this, index);
+      if (step.predicates_written != 0 && !step.never) facts.run(step, *effect++);
     }
     if (block.calls_outside) facts = {};
     for (const Edge edge : block.successors) {

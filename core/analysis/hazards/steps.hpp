@@ -6,6 +6,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/analysis/hazards/conditions.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -21,6 +22,8 @@ struct Step {
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   bool boundary =
       false;  // every access must be over: it calls or returns to other code, or resizes the registers
+  bool ordered = false;  // a rule of core/machine/ordering.hpp starts at it
+  uint8_t listed_waits = 0;  // those of `waits.mask` that a DEPBAR has in its operands
   ScoreboardWaits waits;
   ScoreboardWaits guarded_waits{};  // of a DEPBAR whose guard may be false
 
@@ -35,7 +38,9 @@ struct Step {
 
 class Steps {
  public:
-  Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
+  Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
+  // Follows a change of the kernel's control codes.
+  void read_controls();
 
   const Step& operator[](size_t index) const { return steps_[index]; }
   size_t size() const { return steps_.size(); }
@@ -54,12 +59,21 @@ class Steps {
     return on_leaving_[block][edge.kind == EdgeKind::fall ? 0 : 1];
   }
 
+  // What a step's id does not tell of its accesses.
+  uint64_t context(uint32_t index) const {
+    const Step& step = steps_[index];
+    return (step.traits->async == AsyncRole::warpgroup_arrive ? handed_over_digest(index) << 1 : 0) |
+           (step.boundary ? 1 : 0);
+  }
+
   const Kernel& kernel;
   const FlowGraph& flow;
+  KernelMemo* const memo;
 
  private:
   void find_implications();
   void find_handed_over(uint32_t arrival);
+  Digest handed_over_digest(uint32_t arrival) const;
 
   const AccessTable& accesses_;
   std::vector<Step> steps_;

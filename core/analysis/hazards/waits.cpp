@@ -1,7 +1,7 @@
 // Follows each variable-latency access until a wait shows that it is over.
 #include <algorithm>
-#include <map>
 
+#include "core/analysis/hazards/flow_states.hpp"
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/implied_delays.hpp"
 #include "core/analysis/hazards/parts.hpp"
@@ -49,31 +49,82 @@ std::vector<uint8_t> waits_in_callees(const Steps& steps) {
   return on_return;
 }
 
+struct WaitEvent : Hazard {
+  enum class Role : uint8_t {
+    plain,
+    branched,
+    outran,   // a wait that came too soon let it through
+    awaited,  // no hazard: some path waits for the producer's result after a branch
+  };
+  Role role = Role::plain;
+};
+
 class WaitChecker {
  public:
   WaitChecker(const Steps& steps, HazardOptions options, Hazards& out)
-      : steps_(steps),
-        flow_(steps.flow),
-        options_(options),
-        out_(out),
-        before_(flow_.blocks.size()),
-        callee_waits_(waits_in_callees(steps)) {}
+      : steps_(steps), flow_(steps.flow), options_(options), out_(out), callee_waits_(waits_in_callees(steps)) {}
 
   void run() {
     find_early_waits();
-    sweep_until_settled(flow_, [&](uint32_t block, auto again) {
-      scan(block);
-      pass_on(block, again);
+    const SpanDigests digests(steps_.memo, [&](uint32_t index) {
+      const Control control = steps_[index].control;
+      return (steps_.context(index) << 12 | control.bits() >> 5) ^ uint64_t{steps_[index].implied.bits()} << 32;
     });
-    // A guarded load that some paths wait for is usually one whose guard is false on the others.
-    for (Hazard hazard : branched_) {
-      if (awaited_somewhere_[hazard.producer]) hazard.certainty = Certainty::doubtful;
-      out_.hazards.push_back(hazard);
+    sweep_until_settled(flow_, [&](uint32_t number, auto again) {
+      const Block& block = flow_.blocks[number];
+      states_.enter(number);
+      for (uint32_t begin = block.begin, end = 0; begin < block.end; begin = end) {
+        end = steps_.memo == nullptr ? block.end : begin + 1;
+        while (end < block.end && !steps_.memo->may_start_part(end)) ++end;
+        states_.take(key_of({begin, end}, digests), [&](std::vector<Pending>& state) { return scan({begin, end}, state); });
+      }
+      pass_on(number, again);
+    });
+    collect();
+  }
+
+ private:
+  static constexpr uint8_t read_mark = 1, write_mark = 2;
+  static constexpr size_t pile = 256;
+
+  Digest key_of(InstructionSpan span, const SpanDigests& digests) const {
+    if (steps_.memo == nullptr) return 0;
+    // A hazard names the line before its consumer.
+    const uint64_t previous = span.begin == 0 ? 0 : steps_.memo->id(span.begin - 1) + 1;
+    Digest key = digest(digests(span.begin, span.end), previous << 1 | (options_.safe_latencies ? 1 : 0));
+    for (const Hazard& early : early_waits_in(span)) {
+      key = digest(key, uint64_t{steps_.memo->id(early.producer)} << 32 | steps_.memo->id(early.consumer));
+      key = digest(key, early.scoreboard);
     }
-    std::ranges::stable_sort(outran_, {}, &Hazard::producer);
-    for (auto [waiter, early] : early_waits_) {
-      const auto harm = std::ranges::lower_bound(outran_, early.producer, {}, &Hazard::producer);
-      if (harm != outran_.end() && harm->producer == early.producer) {
+    return key;
+  }
+
+  // The scheduler mends those, so to it they let nothing through.
+  std::span<const Hazard> early_waits_in(InstructionSpan span) const {
+    if (options_.safe_latencies || early_waits_.empty()) return {};
+    return {std::ranges::lower_bound(early_waits_, span.begin, {}, &Hazard::consumer),
+            std::ranges::lower_bound(early_waits_, span.end, {}, &Hazard::consumer)};
+  }
+
+  void collect() {
+    using enum WaitEvent::Role;
+    std::vector<bool> awaited_somewhere(steps_.size());
+    std::vector<Hazard> let_through;
+    for (const WaitEvent& event : events_) {
+      if (event.role == plain) out_.hazards.push_back(event);
+      if (event.role == outran) let_through.push_back(event);
+      if (event.role == awaited) awaited_somewhere[event.producer] = true;
+    }
+    // A guarded load that some paths wait for is usually one whose guard is false on the others.
+    for (WaitEvent& event : events_) {
+      if (event.role != branched) continue;
+      if (awaited_somewhere[event.producer]) event.certainty = Certainty::doubtful;
+      out_.hazards.push_back(event);
+    }
+    std::ranges::stable_sort(let_through, {}, &Hazard::producer);
+    for (Hazard early : early_waits_) {
+      const auto harm = std::ranges::lower_bound(let_through, early.producer, {}, &Hazard::producer);
+      if (harm != let_through.end() && harm->producer == early.producer) {
         early.certainty = Certainty::certain;
         early.dependence = harm->dependence;
         early.reg = harm->reg;
@@ -81,9 +132,6 @@ class WaitChecker {
       if (early.certain() || early.scoreboard != mma_counter) out_.hazards.push_back(early);
     }
   }
-
- private:
-  static constexpr uint8_t read_mark = 1, write_mark = 2;
 
   void find_early_waits() {
     for (const uint32_t number : flow_.order) {
@@ -96,6 +144,7 @@ class WaitChecker {
           look_for_early_waits(setter, 1U << mma_counter, mma_counter_latency);
       }
     }
+    if (!options_.safe_latencies) std::ranges::stable_sort(early_waits_, {}, &Hazard::consumer);
   }
 
   void look_for_early_waits(uint32_t setter, unsigned counters, int needed) {
@@ -104,7 +153,7 @@ class WaitChecker {
       const unsigned awaited =
           step.control.wait_mask | (step.waits.counted == mma_counter ? 1U << mma_counter : 0);
       for (unsigned rest = counters & awaited; rest != 0; rest &= rest - 1) {
-        early_waits_.emplace(next.index, Hazard{.kind = HazardKind::wait_too_soon,
+        early_waits_.push_back({.kind = HazardKind::wait_too_soon,
                                                 .producer = setter,
                                                 .consumer = next.index,
                                                 .needed = static_cast<uint8_t>(needed),
@@ -126,12 +175,14 @@ class WaitChecker {
       visit_within(steps_, setter, needed, Delays::stalls_only, look);
   }
 
-  void scan(uint32_t number) {
-    const Block& block = flow_.blocks[number];
+  // Returns as a step of FlowStates does.
+  bool scan(InstructionSpan span, std::vector<Pending>& state) {
     pending_.clear();
     guards_ = 0;
-    for (const Pending& entry : before_[number].entries()) add(entry);
-    for (uint32_t index = block.begin; index < block.end; ++index) {
+    judged_ = false;
+    for (const Pending& entry : state) add(entry);
+    for (uint32_t index = span.begin; index < span.end; ++index) {
+      if (index % 256 == 0) throw_if_cancelled();
       const Step& step = steps_[index];
       if (!pending_.empty()) {
         if (step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard) wait(index);
@@ -145,6 +196,8 @@ class WaitChecker {
         issue(index);
       if ((guards_ & step.predicates_written) != 0) forget_guards(step.predicates_written);
     }
+    state.swap(pending_);
+    return !judged_;
   }
 
   void add(const Pending& entry) {
@@ -170,12 +223,11 @@ class WaitChecker {
 
   void wait(uint32_t index) {
     const ScoreboardWaits waits = steps_[index].waits;
-    const auto [first_early, last_early] = early_waits_.equal_range(index);
+    const std::span<const Hazard> early_waits = early_waits_in({index, index + 1});
     size_t kept = 0;
     for (Pending& entry : pending_) {
       unsigned shown_by = entry.shown_over_by(waits);
-      for (auto early = first_early; early != last_early && !options_.safe_latencies; ++early) {
-        const Hazard& hazard = early->second;
+      for (const Hazard& hazard : early_waits) {
         if (hazard.producer != entry.producer || ((shown_by >> hazard.scoreboard) & 1) == 0) continue;
         shown_by &= ~(1U << hazard.scoreboard);
         entry.outran = true;
@@ -183,8 +235,8 @@ class WaitChecker {
       entry.guessed |= (entry.read_cover & waits.mask) != 0;
       if (shown_by == 0)
         pending_[kept++] = entry;
-      else if (entry.branched && entry.write)
-        awaited_somewhere_[entry.producer] = true;
+      else if (entry.branched && entry.write && !options_.safe_latencies)
+        events_.push_back({{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
     }
     pending_.resize(kept);
   }
@@ -312,12 +364,9 @@ class WaitChecker {
         return ((other.cover >> hazard.scoreboard) & 1) != 0;
       });
     }
-    if (entry.outran)
-      outran_.push_back(hazard);
-    else if (entry.branched && !options_.safe_latencies)
-      branched_.push_back(hazard);
-    else
-      out_.hazards.push_back(hazard);
+    using enum WaitEvent::Role;
+    judged_ |= !options_.safe_latencies;
+    events_.push_back({hazard, entry.outran ? outran : entry.branched && !options_.safe_latencies ? branched : plain});
   }
 
   // Counts this instruction's scoreboards in for the earlier work of its queue, then adds its own accesses.
@@ -377,8 +426,12 @@ class WaitChecker {
         drop_outlasted(entry, traits);
       }
       add(entry);
+      // Keeps the time linear where accesses pile up that nothing waits for.
+      if (pending_.size() % pile == 0) thin_out(pending_, producers());
     }
   }
+
+  int producers() const { return options_.safe_latencies ? 32 : 4; }
 
   void drain(uint32_t index) {
     const Step& step = steps_[index];
@@ -412,23 +465,28 @@ class WaitChecker {
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
-    if (pending_.empty()) return;
-    const auto send = [&](uint32_t target, auto adapt) {
-      sent_.clear();
-      for (Pending entry : pending_) {
-        if (adapt(entry)) sent_.push_back(entry);
-      }
-      if (before_[target].merge(sent_, options_.safe_latencies ? 32 : 4)) again(target);
+    if (states_.empty()) return;
+    const auto send = [&](uint32_t target, uint64_t key, auto adapt) {
+      const auto merge = [&](const std::vector<Pending>& state, std::vector<Pending>& before) {
+        sent_.clear();
+        for (Pending entry : state) {
+          if (adapt(entry)) sent_.push_back(entry);
+        }
+        return merge_pending(before, sent_, producers());
+      };
+      if (states_.send(target, key << 8 | producers(), merge)) again(target);
     };
     for (const Edge edge : block.successors) {
       const Conditions conditions = steps_.conditions(number, edge);
-      send(edge.block, [&](Pending& entry) {
+      const bool forks = block.successors.size() > 1;
+      const uint64_t key = uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
+      send(edge.block, key, [&](Pending& entry) {
         if (entry.excludes(conditions) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
         entry.narrow(conditions);
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
         // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
-        if (block.successors.size() > 1 && edge.kind != EdgeKind::ret) {
+        if (forks && edge.kind != EdgeKind::ret) {
           entry.guessed |= entry.past_bar;
           entry.branched |= steps_[entry.producer].guard.exists();
         }
@@ -436,7 +494,7 @@ class WaitChecker {
       });
       // What a caller leaves pending comes back to that caller only.
       if (edge.kind == EdgeKind::call && is_return_site(flow_, number + 1)) {
-        send(number + 1,
+        send(number + 1, callee_waits_[number + 1] << 1 | 1,
              [&](const Pending& entry) { return (entry.cover & callee_waits_[number + 1]) == 0; });
       }
     }
@@ -447,12 +505,11 @@ class WaitChecker {
   const Chip& chip_ = chip(steps_.kernel.arch);
   HazardOptions options_;
   Hazards& out_;
-  std::vector<PendingSet> before_;
   std::vector<uint8_t> callee_waits_;
-  std::multimap<uint32_t, Hazard> early_waits_;  // by waiter
-  std::vector<Hazard> outran_;                   // what those let through
-  std::vector<Hazard> branched_;
-  std::vector<bool> awaited_somewhere_ = std::vector<bool>(steps_.size());  // by producer
+  std::vector<Hazard> early_waits_;
+  std::vector<WaitEvent> events_;
+  FlowStates<Pending, WaitEvent> states_{steps_, events_};
+  bool judged_ = false;  // the scan at hand has weighed a hazard by where its instructions stand
   std::vector<Pending> pending_, sent_;
   // Set wherever an entry may lie, so that most accesses need no search.
   std::array<uint8_t, first_variable_location> marks_{};

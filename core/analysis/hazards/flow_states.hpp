@@ -1,0 +1,131 @@
+// The states of a forward analysis: one at the start of each block, and the one at hand.
+//
+// With a memo a state is known by its digest, and a step that was taken from the same state before is not
+// taken again. The analysis still visits the same blocks in the same order, so its results are the same.
+#pragma once
+
+#include <unordered_map>
+
+#include "core/analysis/hazards/steps.hpp"
+
+namespace warpsmith {
+
+// A state is a list of items, and steps find events. Both have `rename(change)`, which calls `change` on each
+// index of an instruction that they hold. An item has `summary(steps)`, a digest of the rest.
+template <class Item, class Event>
+class FlowStates {
+ public:
+  using State = std::vector<Item>;
+
+  // Steps add their events to `events`.
+  FlowStates(const Steps& steps, std::vector<Event>& events) : steps_(steps), events_(events) {
+    if (memo_ == nullptr) {
+      before_.resize(steps.flow.blocks.size());
+    } else {
+      known_ = &memo_->table<Known>();
+      digests_before_.resize(steps.flow.blocks.size());
+    }
+  }
+
+  void enter(uint32_t block) {
+    if (memo_ == nullptr)
+      current_ = before_[block];
+    else
+      digest_ = digests_before_[block];
+  }
+  void clear() {
+    current_.clear();
+    digest_ = 0;
+  }
+  bool empty() const { return memo_ == nullptr ? current_.empty() : digest_ == 0; }
+
+  // `step(state)` changes the state at hand. It returns false if it looked at more than `key` stands for.
+  template <class Step>
+  void take(Digest key, Step step) {
+    if (memo_ == nullptr) {
+      step(current_);
+      return;
+    }
+    key = digest(key, digest_);
+    if (const Outcome* outcome = known_->find(key)) {
+      digest_ = outcome->state;
+      for (const Event& event : outcome->events) events_.emplace_back(event).rename(to_index());
+      return;
+    }
+    const size_t first = events_.size();
+    const bool repeatable = step(load(digest_, current_));
+    digest_ = store(current_);
+    if (!repeatable) return;
+    Outcome outcome{digest_, {events_.begin() + first, events_.end()}};
+    for (Event& event : outcome.events) event.rename(to_id());
+    known_->add(key, std::move(outcome));
+  }
+
+  // `merge(state, target)` adds the state at hand to that of the block, and returns whether that changed.
+  template <class Merge>
+  bool send(uint32_t block, Digest key, Merge merge) {
+    if (memo_ == nullptr) return merge(std::as_const(current_), before_[block]);
+    Digest& target = digests_before_[block];
+    key = digest(digest(key, digest_), target);
+    const Outcome* outcome = known_->find(key);
+    if (outcome == nullptr) {
+      const bool changed = merge(std::as_const(load(digest_, current_)), load(target, other_));
+      outcome = &known_->add(key, {changed ? store(other_) : target, {}, changed});
+    }
+    target = outcome->state;
+    return outcome->changed;
+  }
+
+ private:
+  struct Outcome {
+    Digest state = 0;  // 0 is the empty one
+    std::vector<Event> events;
+    bool changed = false;
+  };
+  // What is kept names instructions by their ids.
+  struct Known : Recall<Outcome> {
+    std::unordered_map<Digest, State> states;
+
+    void on_cleared() override {
+      std::unordered_map<Digest, State> kept;
+      for (const auto& entry : this->entries()) kept.insert(states.extract(entry.value.state));
+      states = std::move(kept);
+    }
+  };
+
+  auto to_index() const {
+    return [this](uint32_t& id) { id = memo_->index_of(id); };
+  }
+  auto to_id() const {
+    return [this](uint32_t& index) { index = memo_->id(index); };
+  }
+
+  State& load(Digest name, State& state) const {
+    state.clear();
+    if (name != 0) state = known_->states.at(name);
+    for (Item& item : state) item.rename(to_index());
+    return state;
+  }
+  Digest store(State& state) {
+    if (state.empty()) return 0;
+    Digest name = 0;
+    for (Item& item : state) {
+      Digest own = item.summary(steps_);
+      item.rename([&](uint32_t& index) { own = digest(own, index = memo_->id(index)); });
+      name = digest(name, own);
+    }
+    known_->states.try_emplace(name, state);
+    return name;
+  }
+
+  const Steps& steps_;
+  KernelMemo* memo_ = steps_.memo;
+  std::vector<Event>& events_;
+  State current_, other_;
+  std::vector<State> before_;  // without a memo
+  Known* known_ = nullptr;
+  Digest digest_ = 0;
+  std::vector<Digest> digests_before_;
+};
+
+}  // namespace warpsmith

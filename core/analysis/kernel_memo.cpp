@@ -1,0 +1,106 @@
+#include "core/analysis/kernel_memo.hpp"
+
+#include <utility>
+
+#include "core/base/cancellation.hpp"
+#include "core/codec/accesses.hpp"
+#include "core/codec/codec.hpp"
+#include "core/codec/layout.hpp"
+#include "core/isa/form.hpp"
+
+namespace warpsmith {
+namespace {
+
+bool has_label(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+    return std::ranges::count(operand.terms, TermKind::label, &Term::kind) != 0;
+  });
+}
+
+bool depends_on_offset(const Instruction& instruction) {
+  if (instruction.form == nullptr) return false;
+  return has_label(instruction) || std::ranges::any_of(instruction.form->operands, [](const OperandForm& own) {
+           return std::ranges::count(own.terms, ValueType::relative, &TermForm::type) != 0;
+         });
+}
+
+bool compares_label(const Instruction& instruction) {
+  return has_label(instruction) && std::ranges::any_of(accesses(instruction), [](const Access& access) {
+    return access.write && access.first.file >= RegisterFile::predicate;
+  });
+}
+
+}  // namespace
+
+uint32_t KernelMemo::new_id() {
+  facts_.push_back({UINT32_MAX});
+  return facts_.size() - 1;
+}
+
+void KernelMemo::number(size_t first, size_t end) {
+  for (size_t index = first; index < end; ++index) facts_[ids_[index]].index = index;
+}
+
+void KernelMemo::replace(InstructionSpan removed, uint32_t added) {
+  const size_t count = ids_.size();
+  const auto first = ids_.insert(ids_.erase(ids_.begin() + removed.begin, ids_.begin() + removed.end), added, 0);
+  std::generate_n(first, added, [this] { return new_id(); });
+  number(removed.begin, ids_.size() == count ? removed.end : ids_.size());
+}
+
+void KernelMemo::add_padding(std::span<const int32_t> former) {
+  std::vector<uint32_t> ids(former.size());
+  for (size_t index = former.size(); index-- > 0;) {
+    if (former[index] >= 0) {
+      ids[index] = ids_[former[index]];
+      continue;
+    }
+    // An earlier round may have put a NOP before the same line.
+    auto known = padding_.find(ids[index + 1]);
+    const auto is_in_use = [&](uint32_t id) { return index_of(id) < ids_.size() && ids_[index_of(id)] == id; };
+    if (known == padding_.end()) known = padding_.emplace(ids[index + 1], new_id()).first;
+    ids[index] = is_in_use(known->second) ? new_id() : known->second;
+    facts_[ids[index]] = {.index = UINT32_MAX, .padding = true};
+  }
+  ids_ = std::move(ids);
+  number(0, ids_.size());
+}
+
+void KernelMemo::remove_padding() {
+  if (std::erase_if(ids_, [this](uint32_t id) { return facts_[id].padding; }) != 0) number(0, ids_.size());
+}
+
+void KernelMemo::note_encoding(uint32_t index, bool encoded, bool differs) {
+  if (differs && facts_[ids_[index]].tried) replace({index, index + 1}, 1);
+  facts_[ids_[index]].tried = true;
+  facts_[ids_[index]].encoded = encoded;
+}
+
+void KernelMemo::end_version() {
+  for (const auto& [owner, table] : tables_) table->end_version();
+}
+
+void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
+  if (memo == nullptr) return encode_kernel(kernel, out);
+  std::vector<Instruction>& code = kernel.instructions;
+  const PerInstruction moves_with_offset(memo, [&](uint32_t index) { return depends_on_offset(code[index]); });
+  for (uint32_t index = 0; index < code.size(); ++index) {
+    const uint32_t offset = instruction_offset(kernel.arch, index);
+    if (std::exchange(code[index].offset, offset) != offset && memo->is_encoded(index) && moves_with_offset[index])
+      memo->mark_unencoded(index);
+  }
+  const LabelValues labels(kernel, out);
+  for (const uint32_t index : select(kernel, memo, [](const Instruction& own) { return has_label(own); })) {
+    if (labels.give_to(code[index], out)) memo->mark_unencoded(index);
+  }
+  for (uint32_t index = 0; index < code.size(); ++index) {
+    if (memo->is_encoded(index)) continue;
+    throw_if_cancelled();
+    const Form* before = code[index].form;
+    const bool encoded = encode_or_report(kernel.arch, code[index], out);
+    // What is known of an id rests on its form, and for a comparison on the values of its operands.
+    memo->note_encoding(index, encoded, code[index].form != before || compares_label(code[index]));
+  }
+}
+
+}  // namespace warpsmith

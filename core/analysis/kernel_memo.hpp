@@ -1,0 +1,262 @@
+// What the analyses of a kernel remember from one version of it to the next.
+//
+// Each instruction has an id, which it keeps while it stays as it is, apart from its place, control code and
+// reuse flags. A result is filed under the ids and whatever else it depends on, so it is never out of date,
+// and an analysis gives the same with a memo as without. All helpers here take a null memo, and then
+// remember nothing.
+#pragma once
+
+#include <utility>
+#include <bit>
+#include <map>
+#include <memory>
+#include <span>
+#include <typeindex>
+#include <vector>
+
+#include "core/analysis/kernel_analysis.hpp"
+
+namespace warpsmith {
+
+// A hash of 64 bits stands for what it was made from.
+using Digest = uint64_t;
+
+constexpr Digest digest(Digest start, uint64_t value) {
+  uint64_t bits = (start + 1) * 0x9e3779b97f4a7c15 + value;
+  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+  return bits ^ bits >> 32;
+}
+
+// For one thread at a time.
+class KernelMemo {
+ public:
+  struct Table {
+    virtual ~Table() = default;
+    // One version is done. What it did not use may go.
+    virtual void end_version() {}
+  };
+
+  size_t size() const { return ids_.size(); }
+  uint32_t id(size_t index) const { return ids_[index]; }
+  uint32_t index_of(uint32_t id) const { return facts_[id].index; }
+  size_t id_count() const { return facts_.size(); }
+  // Long code is remembered in parts. They start at the same instructions after an edit.
+  bool may_start_part(size_t index) const { return ids_[index] % 64 == 0; }
+
+  // `added` new instructions have taken the place of `removed`.
+  void replace(InstructionSpan removed, uint32_t added);
+  // Takes what insert_lines() returns. Each new line is a NOP.
+  void add_padding(std::span<const int32_t> former);
+  bool is_padding(size_t index) const { return facts_[ids_[index]].padding; }
+  void remove_padding();
+
+  // Whether the instruction's `form` and `word` are those of its text.
+  bool is_encoded(size_t index) const { return facts_[ids_[index]].encoded; }
+  void mark_unencoded(size_t index) { facts_[ids_[index]].encoded = false; }
+  // `differs` says that it came out as another instruction than the last time, if there was one.
+  void note_encoding(uint32_t index, bool encoded, bool differs);
+
+  // There is one for each `Owner`.
+  template <class T, class Owner = T>
+  T& table() {
+    std::unique_ptr<Table>& found = tables_[typeid(std::pair<T*, Owner*>)];
+    if (!found) found = std::make_unique<T>();
+    return static_cast<T&>(*found);
+  }
+  void end_version();
+
+ private:
+  struct Facts {
+    uint32_t index = 0;
+    bool padding = false;
+    bool tried = false;
+    bool encoded = false;
+  };
+
+  uint32_t new_id();
+  void number(size_t first, size_t end);
+
+  std::vector<uint32_t> ids_;
+  std::vector<Facts> facts_;              // by id
+  std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
+  std::map<std::type_index, std::unique_ptr<Table>> tables_;
+};
+
+template <class T>
+struct TableById : KernelMemo::Table {
+  std::vector<T> values;
+};
+
+// A value for each id, which starts as T{}.
+template <class T, class Owner>
+std::vector<T>& values_by_id(KernelMemo& memo) {
+  std::vector<T>& values = memo.table<TableById<T>, Owner>().values;
+  values.resize(memo.id_count());
+  return values;
+}
+
+// `compute(index)`, worked out once for each id. No ids may be added while this lasts.
+template <class Compute>
+class PerInstruction {
+ public:
+  using Value = std::invoke_result_t<Compute, uint32_t>;
+
+  PerInstruction(KernelMemo* memo, Compute compute) : memo_(memo), compute_(compute) {
+    if (memo == nullptr) return;
+    places_ = values_by_id<uint32_t, PerInstruction>(*memo).data();
+    values_ = &memo->table<TableById<Value>, Compute>().values;
+  }
+
+  Value operator[](uint32_t index) const {
+    if (memo_ == nullptr) return compute_(index);
+    uint32_t& place = places_[memo_->id(index)];
+    if (place == 0) {
+      values_->push_back(compute_(index));
+      place = values_->size();
+    }
+    return (*values_)[place - 1];
+  }
+
+ private:
+  KernelMemo* memo_;
+  Compute compute_;
+  uint32_t* places_ = nullptr;  // in `values_`, from 1
+  std::vector<Value>* values_ = nullptr;
+};
+
+// The indexes of the instructions for which `test(instruction)` holds, which is asked once for each id.
+template <class Test>
+std::vector<uint32_t> select(const Kernel& kernel, KernelMemo* memo, Test test) {
+  enum class Verdict : uint8_t { unknown, no, yes };
+  Verdict* verdicts = memo == nullptr ? nullptr : values_by_id<Verdict, Test>(*memo).data();
+  std::vector<uint32_t> chosen;
+  for (uint32_t index = 0, count = kernel.instructions.size(); index < count; ++index) {
+    Verdict fresh = Verdict::unknown;
+    Verdict& verdict = memo == nullptr ? fresh : verdicts[memo->id(index)];
+    if (verdict == Verdict::unknown) verdict = test(kernel.instructions[index]) ? Verdict::yes : Verdict::no;
+    if (verdict == Verdict::yes) chosen.push_back(index);
+  }
+  return chosen;
+}
+
+template <class Test>
+std::vector<uint32_t> select(const KernelAnalysis& analysis, Test test) {
+  return select(analysis.kernel(), analysis.memo(), test);
+}
+
+// Digests of spans of code: of the ids, and of `detail(index)` for each.
+class SpanDigests {
+ public:
+  template <class Detail>
+  SpanDigests(const KernelMemo* memo, Detail detail) {
+    if (memo == nullptr) return;
+    sums_.resize(memo->size() + 1);
+    for (uint32_t index = 0; index + 1 < sums_.size(); ++index)
+      sums_[index + 1] = sums_[index] + digest(memo->id(index), detail(index));
+  }
+  // Instructions never change places and keep their ids, so a sum serves.
+  Digest operator()(uint32_t begin, uint32_t end) const { return sums_.empty() ? 0 : sums_[end] - sums_[begin]; }
+
+ private:
+  std::vector<Digest> sums_;
+};
+
+// Results by the digest of all that they depend on.
+template <class Value>
+class Recall : public KernelMemo::Table {
+ public:
+  // What these two return lasts until the next add().
+  const Value* find(Digest key) {
+    // Results are mostly asked for in the order that they were added.
+    if (next_ >= entries_.size() || entries_[next_].key != key) {
+      const uint32_t place = slot_of(key);
+      if (place == 0) return nullptr;
+      next_ = place - 1;
+    }
+    Entry& entry = entries_[next_++];
+    used_ += entry.version == version_ ? 0 : 1;
+    entry.version = version_;
+    return &entry.value;
+  }
+  const Value& add(Digest key, Value value) {
+    entries_.push_back({key, version_, std::move(value)});
+    ++used_;
+    if (2 * entries_.size() > slots_.size()) fill_slots();
+    slot_of(key) = entries_.size();
+    return entries_.back().value;
+  }
+
+  void end_version() override {
+    if (entries_.size() > 3 * used_ + spare) {
+      std::erase_if(entries_, [this](const Entry& entry) { return entry.version != version_; });
+      fill_slots();
+      on_cleared();
+    }
+    used_ = 0;
+    ++version_;
+  }
+
+ protected:
+  struct Entry {
+    Digest key = 0;
+    uint32_t version = 0;  // that used it last
+    Value value;
+  };
+  const std::vector<Entry>& entries() const { return entries_; }
+  virtual void on_cleared() {}
+
+ private:
+  static constexpr size_t spare = 64;
+
+  uint32_t& slot_of(Digest key) {
+    size_t at = key & (slots_.size() - 1);
+    while (slots_[at] != 0 && entries_[slots_[at] - 1].key != key) at = (at + 1) & (slots_.size() - 1);
+    return slots_[at];
+  }
+  void fill_slots() {
+    slots_.assign(std::bit_ceil(4 * entries_.size() + 1), 0);
+    for (uint32_t at = 0; at < entries_.size(); ++at) slot_of(entries_[at].key) = at + 1;
+  }
+
+  std::vector<Entry> entries_;
+  std::vector<uint32_t> slots_{0};  // places in `entries_`, from 1
+  size_t next_ = 0;
+  size_t used_ = 0;
+  uint32_t version_ = 0;
+};
+
+struct StretchDetail {
+  uint64_t bits = 0;  // all but the id that the values depend on
+  bool ends = false;  // the values up to this instruction and those after it do not depend on each other
+};
+
+// Calls `compute(span)`, which sets those of the values, for each stretch of code that is not remembered.
+template <class T, class Describe, class Compute>
+void fill_by_stretches(KernelMemo* memo, std::vector<T>& values, Describe describe, Compute compute) {
+  const auto count = static_cast<uint32_t>(values.size());
+  if (memo == nullptr) return compute(InstructionSpan{0, count});
+  auto& recall = memo->table<Recall<std::vector<T>>, Compute>();
+  Digest key = 0;
+  bool long_enough = false;
+  for (uint32_t begin = 0, index = 0; index < count; ++index) {
+    const StretchDetail detail = describe(index);
+    key += digest(memo->id(index), detail.bits);
+    long_enough |= memo->may_start_part(index);
+    if (!(long_enough && detail.ends) && index + 1 < count) continue;
+    if (const std::vector<T>* known = recall.find(key)) {
+      std::ranges::copy(*known, values.begin() + begin);
+    } else {
+      compute(InstructionSpan{begin, index + 1});
+      recall.add(key, {values.begin() + begin, values.begin() + index + 1});
+    }
+    begin = index + 1;
+    key = 0;
+    long_enough = false;
+  }
+}
+
+// Does what encode_kernel() does, but with a memo only to the instructions that need it.
+void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out);
+
+}  // namespace warpsmith
