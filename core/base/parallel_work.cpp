@@ -8,13 +8,15 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/cancellation.hpp"
+
 namespace warpsmith {
 namespace {
 
 class OrderedWork {
  public:
-  OrderedWork(size_t count, const Produce& produce, size_t threads)
-      : count_(count), produce_(produce), threads_(threads) {}
+  OrderedWork(size_t count, const Produce& produce, size_t threads, size_t ahead)
+      : count_(count), produce_(produce), threads_(threads), ahead_(ahead) {}
 
   void run() {
     {
@@ -32,14 +34,16 @@ class OrderedWork {
 
  private:
   void work() {
+    const CancellationScope scope(stop_);
     std::unique_lock lock(mutex_);
     while (true) {
-      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + 2 * threads_; });
+      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_; });
       if (failure_ || next_ == count_) return;
       const size_t item = next_++;
       lock.unlock();
       std::function<void()> result;
       try {
+        throw_if_cancelled();
         result = produce_(item);
       } catch (...) {
         result = [failure = std::current_exception()] { std::rethrow_exception(failure); };
@@ -71,6 +75,8 @@ class OrderedWork {
   size_t count_;
   const Produce& produce_;
   size_t threads_;
+  size_t ahead_;
+  std::stop_token stop_ = current_stop_token();
   std::mutex mutex_;
   std::condition_variable room_;
   std::map<size_t, std::function<void()>> ready_;
@@ -81,9 +87,9 @@ class OrderedWork {
 
 }  // namespace
 
-void run_in_order(size_t count, const Produce& produce, size_t most_threads) {
+void run_in_order(size_t count, const Produce& produce, size_t most_threads, size_t ahead) {
   const size_t threads = most_threads <= 1 || count <= 1 ? 1 : std::thread::hardware_concurrency();
-  OrderedWork(count, produce, std::max<size_t>(std::min(threads, most_threads), 1)).run();
+  OrderedWork(count, produce, std::max<size_t>(std::min(threads, most_threads), 1), ahead).run();
 }
 
 }  // namespace warpsmith

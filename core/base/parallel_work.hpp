@@ -10,7 +10,8 @@ namespace warpsmith {
 using Produce = std::function<std::function<void()>(size_t item)>;
 
 // Runs produce(0), produce(1)… on several threads, and what each returns one at a time and in that order.
-// Only a few results wait at a time. The first failure in that order is thrown.
-void run_in_order(size_t count, const Produce& produce, size_t most_threads = SIZE_MAX);
+// At most `ahead` results for each thread wait at a time. The first failure in that order is thrown. What
+// cancels the caller's work cancels this.
+void run_in_order(size_t count, const Produce& produce, size_t most_threads = SIZE_MAX, size_t ahead = 2);
 
 }  // namespace warpsmith

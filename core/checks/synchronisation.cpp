@@ -173,7 +173,7 @@ void offer_fix(Diagnostic& found, const KernelAnalysis& analysis, const Fault& f
 }  // namespace
 
 void check_synchronisation(const KernelAnalysis& analysis, Diagnostics& out) {
-  if (!has_controls(analysis.kernel())) return;
+  if (!has_controls(analysis)) return;
   for (const Fault& fault : sync::find_faults(analysis)) {
     auto [message, note] = describe(analysis, fault);
     Diagnostic& found = add_hazard(out, certainty_of(analysis, fault), code_of(fault),

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/accesses.hpp"
@@ -126,6 +127,7 @@ void bind_names(Kernel& kernel, const Expansion& expansion, Diagnostics& out) {
   kernel.pools = scope.pools;
   const Binder binder(scope, expansion.text(), out);
   for (Instruction& instruction : kernel.instructions) {
+    throw_if_cancelled();
     binder.bind_guard(instruction);
     for (Operand& operand : instruction.operands) binder.bind(operand);
   }
@@ -134,6 +136,7 @@ void bind_names(Kernel& kernel, const Expansion& expansion, Diagnostics& out) {
 void check_vectors(const Kernel& kernel, Diagnostics& out) {
   if (kernel.variables.empty()) return;
   for (const Instruction& instruction : kernel.instructions) {
+    throw_if_cancelled();
     // respell() has reported what stands behind this one.
     if (kernel.arch.sm == 50 && instruction.has_modifier("U128")) continue;
     // maxas does not know that a double is a pair, so its kernels give those any name with a fixed number.

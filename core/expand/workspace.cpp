@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/line_index.hpp"
 
 namespace warpsmith {
@@ -54,6 +55,7 @@ void Workspace::give_up(std::string_view code, FileRange location, std::string m
 }
 
 void Rewriter::append(SourceMap::Run run, std::string_view text) {
+  throw_if_cancelled();
   if (text.empty()) return;
   if (text_.size() + text.size() > map_.files_[0].text.size() + max_growth) {
     const size_t files = map_.files_.size();

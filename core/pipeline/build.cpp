@@ -49,7 +49,7 @@ BuiltKernels build_pieces(const Source& source, const BuildOptions& options, boo
     }
     return [] {};
   };
-  run_in_order(pieces.size(), produce, source.text().size() / text_per_thread);
+  run_in_order(pieces.size(), produce, source.text().size() / text_per_thread, pieces.size());
   return built;
 }
 

@@ -129,7 +129,9 @@ class Formatter {
 std::vector<TextEdit> format_edits(std::string_view text) {
   if (text.empty() || foreign_text(text) || has_fences(text)) return {};
   const FileContext context = file_contexts(cut_pieces(as_shown(text) + '\n'))[0];
-  return context.listing ? std::vector<TextEdit>{} : Formatter(text).run();
+  return context.listing ? std::vector<TextEdit>{} : format_line_edits(text);
 }
+
+std::vector<TextEdit> format_line_edits(std::string_view lines) { return Formatter(lines).run(); }
 
 }  // namespace warpsmith

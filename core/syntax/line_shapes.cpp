@@ -1,5 +1,9 @@
 #include "core/syntax/line_shapes.hpp"
 
+#include <unordered_set>
+#include <mutex>
+#include <memory>
+#include <atomic>
 #include <algorithm>
 #include <deque>
 #include <span>
@@ -23,105 +27,130 @@ void blur_control(char* line, size_t size) {
     std::ranges::copy(blank, line);
 }
 
-// No token tells one digit from another, but for the 0 of `0x`. The line ends with a line end.
-void blur_numbers(char* line) {
-  for (char* at = line; *at != '\n';) {
-    if ((at[0] == '0' && (at[1] | 32) == 'x') || (at[0] == '/' && at[1] == '*')) {
-      at += 2;
-      while (is_hex_digit(*at) && (at[1] | 32) != 'x') *at++ = '1';
-    } else {
-      if (is_digit(*at)) *at = '1';
-      ++at;
+// No token tells one digit from another, but for the 0 of `0x`. The text ends with a line end.
+void blur_numbers(std::string& text) {
+  // This loop has no branch, and the letters of hex numbers are few.
+  char* const letters = text.data();
+  for (size_t at = 0, end = text.size() - 1; at < end; ++at) {
+    const int opens_hex = static_cast<int>(letters[at] == '0') & static_cast<int>((letters[at + 1] | 32) == 'x');
+    letters[at] = static_cast<uint8_t>(letters[at] - '0') < 10 ? static_cast<char>('1' - opens_hex) : letters[at];
+  }
+  for (const std::string_view opening : {"0x", "0X", "/*"}) {
+    for (size_t at = text.find(opening[1], 1); at != std::string::npos; at = text.find(opening[1], at + 1)) {
+      if (letters[at - 1] != opening[0]) continue;
+      while (is_hex_digit(letters[at + 1]) && (letters[at + 2] | 32) != 'x') letters[++at] = '1';
     }
   }
 }
 
 void append_moved(std::vector<Node>& out, std::span<const Node> nodes, uint32_t from, uint32_t to) {
-  for (Node node : nodes) {
-    node.range = {node.range.begin - from + to, node.range.end - from + to};
-    out.push_back(node);
-  }
+  for (auto node = out.insert(out.end(), nodes.begin(), nodes.end()); node != out.end(); ++node)
+    node->range = {node->range.begin - from + to, node->range.end - from + to};
 }
 
+// Thread-safe. What it has learned never changes or moves.
 class ShapeMemory {
  public:
   void parse(std::string_view shapes, Lines& out) {
-    if (bytes_ > most_bytes) *this = {};
-    std::vector<std::pair<uint32_t, Shape*>> lines;
-    std::string fresh;
+    std::vector<Line> lines;
     for (Range line; line.end < shapes.size();) {
       line = {line.end, next_line_start(shapes, line.end)};
-      lines.emplace_back(line.begin, &find(slice(shapes, line)));
-      Shape& shape = *lines.back().second;
-      if (shape.batch != nullptr || shape.wanted_in == round_) continue;
-      shape.wanted_in = round_;
-      shape.start = static_cast<uint32_t>(fresh.size());
-      fresh += shape.text;
+      lines.push_back({slice(shapes, line)});
     }
-    ++round_;
-    const Lines* batch = fresh.empty() ? nullptr : &parse_batch(fresh);
-    for (const auto& [start, shape] : lines) {
-      if (shape->batch == nullptr) settle(*shape, *batch);
+    if (!look_up(lines)) {
+      learn(lines);
+      look_up(lines);
+    }
+    for (const auto& [text, shape] : lines) {
+      const auto start = static_cast<uint32_t>(text.data() - shapes.data());
       append_moved(out.nodes, shape->nodes, shape->start, start);
-      append_moved(out.extras, shape->extras, shape->start, start);
+      if (!shape->extras.empty()) append_moved(out.extras, shape->extras, shape->start, start);
     }
   }
+
+  bool full() const { return bytes_ > most_bytes; }
 
  private:
   static constexpr size_t most_bytes = size_t{32} << 20;
 
   struct Shape {
-    std::string text;
-    size_t wanted_in = 0;
-    const Lines* batch = nullptr;  // the shapes that were parsed together
-    uint32_t start = 0;            // in the batch's text
+    uint32_t start = 0;  // in the text of the shapes that it was parsed with
     std::span<const Node> nodes;
     std::span<const Node> extras;
   };
+  struct Line {
+    std::string_view text;
+    const Shape* shape = nullptr;
+  };
+  struct Batch {
+    std::string text;
+    Lines lines;
+  };
 
-  Shape& find(std::string_view text) {
-    if (const auto found = by_text_.find(text); found != by_text_.end()) return *found->second;
-    Shape& shape = shapes_.emplace_back(Shape{std::string(text)});
-    bytes_ += sizeof(Shape) + text.size();
-    return *(by_text_[shape.text] = &shape);
+  // Returns whether all are known.
+  bool look_up(std::vector<Line>& lines) {
+    const std::lock_guard lock(mutex_);
+    bool all = true;
+    for (Line& line : lines) {
+      if (line.shape != nullptr) continue;
+      const auto found = shapes_.find(line.text);
+      if (found != shapes_.end()) line.shape = &found->second;
+      all &= line.shape != nullptr;
+    }
+    return all;
   }
 
-  const Lines& parse_batch(const std::string& text) {
-    Lines& batch = batches_.emplace_back();
-    parse_text(text, batch);
-    bytes_ += (batch.nodes.capacity() + batch.extras.capacity()) * sizeof(Node);
-    return batch;
-  }
+  void learn(const std::vector<Line>& lines) {
+    Batch fresh;
+    std::unordered_set<std::string_view> seen;
+    for (const Line& line : lines) {
+      if (line.shape == nullptr && seen.insert(line.text).second) fresh.text += line.text;
+    }
+    parse_text(fresh.text, fresh.lines);
 
-  static void settle(Shape& shape, const Lines& batch) {
-    const auto own = [&](const std::vector<Node>& nodes) {
-      const auto from = [&](size_t position) {
-        return std::ranges::lower_bound(nodes, position, {},
-                                        [](const Node& node) { return node.range.begin; });
+    const std::lock_guard lock(mutex_);
+    const Batch& batch = batches_.emplace_back(std::move(fresh));
+    bytes_ += batch.text.size() + seen.size() * 2 * sizeof(Shape) +
+              (batch.lines.nodes.capacity() + batch.lines.extras.capacity()) * sizeof(Node);
+    for (Range line; line.end < batch.text.size();) {
+      line = {line.end, next_line_start(batch.text, line.end)};
+      const auto own = [&](const std::vector<Node>& nodes) {
+        const auto from = [&](uint32_t position) {
+          return std::ranges::lower_bound(nodes, position, {}, [](const Node& node) { return node.range.begin; });
+        };
+        return std::span(from(line.begin), from(line.end));
       };
-      return std::span(from(shape.start), from(shape.start + shape.text.size()));
-    };
-    shape.batch = &batch;
-    shape.nodes = own(batch.nodes);
-    shape.extras = own(batch.extras);
+      shapes_.emplace(slice(batch.text, line), Shape{line.begin, own(batch.lines.nodes), own(batch.lines.extras)});
+    }
   }
 
-  std::deque<Shape> shapes_;
-  std::deque<Lines> batches_;
-  std::unordered_map<std::string_view, Shape*> by_text_;
-  size_t bytes_ = 0;
-  size_t round_ = 1;
+  std::mutex mutex_;
+  std::deque<Batch> batches_;
+  std::unordered_map<std::string_view, Shape> shapes_;
+  std::atomic<size_t> bytes_ = 0;
 };
+
+// A thread that is parsing keeps the old one.
+std::shared_ptr<ShapeMemory> shared_memory(bool anew) {
+  struct Current {
+    std::mutex mutex;
+    std::shared_ptr<ShapeMemory> memory;
+  };
+  static Current& current = *new Current;  // never destroyed: workers may outlive main
+  const std::lock_guard lock(current.mutex);
+  if (anew || !current.memory || current.memory->full()) current.memory = std::make_shared<ShapeMemory>();
+  return current.memory;
+}
 
 }  // namespace
 
 void parse_by_shapes(std::string text, Lines& out) {
-  for (size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
+  for (size_t start = 0; start < text.size(); start = text.find('\n', start) + 1)
     blur_control(&text[start], text.size() - start);
-    blur_numbers(&text[start]);
-  }
-  thread_local ShapeMemory memory;
-  memory.parse(text, out);
+  blur_numbers(text);
+  shared_memory(false)->parse(text, out);
 }
+
+void forget_line_shapes() { shared_memory(true); }
 
 }  // namespace warpsmith

@@ -10,5 +10,7 @@ namespace warpsmith {
 
 // Gives what parse_text() gives, if nothing in the text reaches across a line end.
 void parse_by_shapes(std::string text, Lines& out);
+// Frees what all threads have learned.
+void forget_line_shapes();
 
 }  // namespace warpsmith

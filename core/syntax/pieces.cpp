@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/syntax/control_text.hpp"
@@ -120,12 +121,15 @@ class Cutter {
     if (!text.empty()) pieces_.emplace_back();
     for (Range line; line.end < text.size();) {
       line = {line.end, next_line_start(text, line.end)};
+      throw_if_cancelled();
       read_line(skip_blanks(slice(text, line)), line.begin);
       pieces_.back().range.end = line.end;
       pieces_.back().line_ends += text[line.end - 1] == '\n' ? 1 : 0;
     }
     return std::move(pieces_);
   }
+
+  bool in_code() const { return in_code_; }
 
  private:
   Evidence& evidence() { return pieces_.back().evidence; }
@@ -269,6 +273,18 @@ FileContext whole_file_context(std::span<const Piece> pieces) {
 }  // namespace
 
 std::vector<Piece> cut_pieces(std::string_view text) { return Cutter().cut(text); }
+
+bool cut_alike(std::string_view before, std::string_view after) {
+  // Code, since what follows the first `;` is read another way.
+  const auto evidence_of_code = [](std::string_view lines) -> std::optional<Evidence> {
+    Cutter cutter;
+    const std::vector<Piece> pieces = cutter.cut(lines);
+    if (pieces.size() != 1 || pieces[0].starts_kernel || !cutter.in_code() || pieces[0].evidence.last_arch) return {};
+    return pieces[0].evidence;
+  };
+  const std::optional<Evidence> old = evidence_of_code(before);
+  return old && old == evidence_of_code(after);
+}
 
 std::vector<FileContext> file_contexts(std::span<const Piece> pieces) {
   FileContext file = whole_file_context(pieces);

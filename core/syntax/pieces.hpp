@@ -56,6 +56,8 @@ struct Piece {
 
 // `text` is any run of whole lines. The pieces cover it; an empty text has none.
 std::vector<Piece> cut_pieces(std::string_view text);
+// Whether one run of lines can take the place of the other within a piece, and change only its size.
+bool cut_alike(std::string_view before, std::string_view after);
 
 // All that a piece needs to know of the rest of its file.
 struct FileContext {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "core/syntax/long_constructs.hpp"
 #include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
@@ -173,7 +174,7 @@ class MeteredText {
 
   static const char* read(void* self, uint32_t position, TSPoint /*point*/, uint32_t* size) {
     MeteredText& own = *static_cast<MeteredText*>(self);
-    own.allowance_ -= std::min(own.allowance_, piece_size);
+    own.allowance_ -= current_stop_token().stop_requested() ? own.allowance_ : std::min(own.allowance_, piece_size);
     const std::string_view rest = own.text_.substr(std::min<size_t>(position, own.text_.size()));
     *size = own.exhausted() ? 0 : static_cast<uint32_t>(std::min(rest.size(), piece_size));
     return rest.data();
@@ -197,13 +198,18 @@ bool may_span_lines(std::string_view text) {
   for (const std::string_view opening : {"<CO", "<REGISTER", "[+"}) {
     if (text.find(opening) != std::string_view::npos) return true;
   }
-  return text.find("-]") != std::string_view::npos;
+  // Dashes are far commoner than brackets.
+  for (size_t at = text.find(']', 1); at != std::string_view::npos; at = text.find(']', at + 1)) {
+    if (text[at - 1] == '-') return true;
+  }
+  return false;
 }
 
 void parse_text(std::string_view text, Lines& out) {
   MeteredText metered(text);
   const std::unique_ptr<TSTree, void (*)(TSTree*)> tree(
       ts_parser_parse(thread_parser(), nullptr, metered.input()), ts_tree_delete);
+  throw_if_cancelled();
   if (metered.exhausted())
     throw Error("this text has too many unclosed brackets, quotes or comments to be read");
   Flattener(tree.get(), out).run();
@@ -212,10 +218,16 @@ void parse_text(std::string_view text, Lines& out) {
 void parse_lines(std::string_view text, Range range, Macros macros,
                  const std::function<void(const Lines&)>& visit) {
   text = text.substr(0, range.end);
-  const bool at_once = macros == Macros::present && may_span_lines(slice(text, range));
+  const std::vector<Range> constructs =
+      macros == Macros::present ? find_long_constructs(slice(text, range)) : std::vector<Range>();
   Lines lines;
   for (Range part{range.begin, range.begin}; part.end < range.end;) {
-    part = {part.end, at_once ? range.end : next_line_start(text, part.end + part_size)};
+    part = {part.end, next_line_start(text, part.end + part_size)};
+    // A construct is a part of its own, so that the lines around it are parsed by their shapes.
+    const auto next = std::ranges::upper_bound(constructs, part.begin - range.begin, {}, &Range::end);
+    const bool is_construct = next != constructs.end() && range.begin + next->begin == part.begin;
+    if (next != constructs.end())
+      part.end = is_construct ? range.begin + next->end : std::min(part.end, range.begin + next->begin);
     throw_if_cancelled();
     // The grammar ends every line with a line end, and its lexer takes a zero byte for the end of the text.
     std::string copy(slice(text, part));
@@ -224,7 +236,7 @@ void parse_lines(std::string_view text, Range range, Macros macros,
 
     lines.nodes.clear();
     lines.extras.clear();
-    if (at_once || may_span_lines(copy)) {
+    if (is_construct || may_span_lines(copy)) {
       parse_text(copy, lines);
     } else {
       parse_by_shapes(std::move(copy), lines);

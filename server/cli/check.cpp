@@ -142,15 +142,20 @@ class Checker {
                       binary.path());
     const auto work = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
       Tally tally;
-      for (size_t index = 0; index < cubin.kernels().size(); ++index) {
-        if (!is_meant(cubin.kernels()[index].name)) continue;
-        ++tally.kernels;
+      const auto check_kernel = [&](size_t index) -> std::function<void()> {
+        if (!is_meant(cubin.kernels()[index].name)) return [] {};
         const Kernel kernel = lift_kernel(cubin, index, Lift::analysis);
         Diagnostics found;
         run_checks(KernelAnalysis(kernel), found, least_);
-        for (const Diagnostic& item : found.items) tally.count(item);
-        render_diagnostics(tally.text, binary.path(), binary.image_name(image), kernel, found, style_);
-      }
+        std::string text;
+        render_diagnostics(text, binary.path(), binary.image_name(image), kernel, found, style_);
+        return [&tally, found = std::move(found), text = std::move(text)] {
+          ++tally.kernels;
+          for (const Diagnostic& item : found.items) tally.count(item);
+          tally.text += text;
+        };
+      };
+      run_in_order(cubin.kernels().size(), check_kernel, threads_for(cubin, images.size()), cubin.kernels().size());
       return [this, tally = std::move(tally)] { add(tally); };
     };
     binary.for_each_cubin(images, work, terminal_progress("checking"));

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <future>
+#include <deque>
 #include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
 
+#include "core/base/parallel_work.hpp"
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
@@ -70,6 +73,30 @@ std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
   return indexes;
 }
 
+// A cache for each thread that needs one at the same time.
+class CachePool {
+ public:
+  CachePool(const Cubin& cubin, bool plain) : cubin_(cubin), plain_(plain) {}
+
+  std::shared_ptr<DecodeCache> borrow() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) idle_.push_back(&caches_.emplace_back(cubin_, plain_));
+    DecodeCache* const cache = idle_.back();
+    idle_.pop_back();
+    return {cache, [this](DecodeCache* own) {
+              const std::lock_guard returning(mutex_);
+              idle_.push_back(own);
+            }};
+  }
+
+ private:
+  const Cubin& cubin_;
+  bool plain_;
+  std::mutex mutex_;
+  std::deque<DecodeCache> caches_;
+  std::vector<DecodeCache*> idle_;
+};
+
 class Extraction {
  public:
   Extraction(const BinaryFile& binary, const ExtractOptions& options,
@@ -128,32 +155,78 @@ class Extraction {
     std::erase_if(places, [&](const KernelPlace& place) { return chip_of(place) < newest; });
   }
 
+  // What the kernels of one cubin share.
+  struct Job {
+    size_t image;
+    const Cubin& cubin;
+    bool marks_doubts;
+    bool has_spare_core;
+    uint32_t variables;  // their fingerprint
+    SourceQuoter quoter;
+  };
+
   std::function<void()> extract(size_t image, const Cubin& cubin) {
-    const Arch stored = binary_.images()[image].arch;
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
+    std::vector<size_t> kernels;
+    for (size_t at = 0; at < cubin.kernels().size(); ++at) {
+      if (only_.empty() || cubin.kernels()[at].name == only_) kernels.push_back(at);
+    }
     // A source must build as it was extracted, with the compiler's doubtful hazards. Marks on their lines
     // last through an edit, but finding them takes longer than all the rest. In bulk a fingerprint serves.
     constexpr size_t small_cubin = size_t{256} * 1024;
     const bool marks_doubts = !only_.empty() || (alone && cubin.bytes().size() <= small_cubin);
-    SourceQuoter quoter(cubin, options_);
-    DecodeCache cache(cubin, options_.plain);
+    // Quoting reads files and calls back, in order.
+    const size_t threads = options_.source_lines || options_.describe_line ? 1 : threads_for(cubin, images_.size());
     // The text of one cubin holds its variables, and insert compares those.
-    const uint32_t variables = alone ? 0 : variables_fingerprint(cubin.index());
+    Job job{image, cubin, marks_doubts, threads > 1 && kernels.size() <= 2,
+            alone ? 0 : variables_fingerprint(cubin.index()), {cubin, options_}};
+    CachePool caches(cubin, options_.plain);
     std::string text;
-    for (size_t at = 0; at < cubin.kernels().size(); ++at) {
-      if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
+    const auto produce = [&](size_t item) -> std::function<void()> {
+      std::shared_ptr<std::vector<Directive>> shared_data;
+      std::string own = kernel_text(job, kernels[item], *caches.borrow(), [&](const Kernel& kernel) {
+        // With one cubin nothing else is writing, and there is one set of shared data.
+        if (alone && item == 0)
+          shared_data = std::make_shared<std::vector<Directive>>(lift_directives(cubin, only_.empty() ? nullptr : &kernel));
+      });
+      return [&, shared_data, own = std::move(own)] {
+        if (shared_data) start(arch, *shared_data);
+        if (alone)
+          write_(own);
+        else
+          text += own;
+      };
+    };
+    constexpr size_t ahead = 16;
+    run_in_order(kernels.size(), produce, threads, ahead);
+    if (text.empty()) return {};
+    return [this, arch, text = std::move(text)] {
+      start(arch, {});
+      write_(text);
+    };
+  }
+
+  std::string kernel_text(Job& job, size_t at, DecodeCache& cache, const std::function<void(const Kernel&)>& on_lifted) {
+    constexpr size_t usual_line_size = 56;
+    const Cubin& cubin = job.cubin;
+    const int sm = binary_.images()[job.image].arch.sm;
+    std::future<std::set<uint32_t>> doubts;
+    if (job.marks_doubts) {
+      const auto policy = job.has_spare_core && !options_.names ? std::launch::async | std::launch::deferred : std::launch::deferred;
+      doubts = std::async(policy, doubted_lines, std::cref(cubin), at);
+    }
       Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, cache);
-      const auto count = cubins_of_chip_.find(stored.sm);
+      const auto count = cubins_of_chip_.find(sm);
       const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
-      KernelOrigin origin{.has_namesakes = namesakes_.contains({stored.sm, kernel.name}),
+      KernelOrigin origin{.has_namesakes = namesakes_.contains({sm, kernel.name}),
                           .launch = launch_fingerprint(cubin.index(), at)};
-      if (numbered || !marks_doubts) origin.code = code_fingerprint(cubin.kernels()[at].code);
-      if (variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
-        origin.variables = variables;
+      if (numbered || !job.marks_doubts) origin.code = code_fingerprint(cubin.kernels()[at].code);
+      if (job.variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
+        origin.variables = job.variables;
       describe_origin(origin, kernel);
       if (numbered) {
-        kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(image + 1)}});
+        kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(job.image + 1)}});
       }
       std::string comment = summary(cubin.kernels()[at]);
       const std::optional<NamedKernel> named = options_.names ? try_to_name(kernel, comment) : std::nullopt;
@@ -165,7 +238,7 @@ class Extraction {
       if (!options_.names) style.statements = cache.statements();
       if (options_.source_lines) {
         style.comment_above = [&](const Kernel& own, size_t index) {
-          return quoter.quote(at, own.instructions[index]);
+          return job.quoter.quote(at, own.instructions[index]);
         };
       }
       if (options_.describe_line) {
@@ -173,25 +246,18 @@ class Extraction {
         style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
       }
       const std::set<uint32_t> doubted = named          ? named->doubted
-                                         : marks_doubts ? doubted_lines(cubin, at)
+                                         : doubts.valid() ? doubts.get()
                                                         : std::set<uint32_t>();
       if (!doubted.empty()) {
         style.comment_after = [&](const Kernel&, size_t index) {
           return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
         };
       }
+      std::string text;
+      text.reserve(kernel.instructions.size() * usual_line_size);
       print_kernel(text, named ? named->kernel : kernel, style);
-      if (!alone) continue;
-      // With one cubin nothing else is writing, and there is one set of shared data.
-      if (!written_arch_) start(arch, lift_directives(cubin, only_.empty() ? nullptr : &kernel));
-      write_(text);
-      text.clear();
-    }
-    if (text.empty()) return {};
-    return [this, arch, text = std::move(text)] {
-      start(arch, {});
-      write_(text);
-    };
+    on_lifted(kernel);
+    return text;
   }
 
   // If it cannot be done, the kernel's comment says why.

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <future>
 #include <list>
 #include <memory>
 #include <mutex>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "server/host/process.hpp"
@@ -91,7 +91,9 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
                    .time_limit_ms = limits.time_ms,
                    .output_limit = limits.output_bytes,
                    .memory_limit = limits.memory_bytes,
-                   .environment = std::vector<std::string>{"PERL_HASH_SEED=0"}});
+                   .environment = std::vector<std::string>{"PERL_HASH_SEED=0"},
+ .stop = current_stop_token()});
+  throw_if_cancelled();
   if (process.ending == ProcessResult::Ending::cancelled) throw Error("warpsmith is exiting");
   std::string_view output = process.output;
   std::string_view printed = process.errors;
@@ -121,32 +123,32 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
 }
 
 RunPerl remembering_perl(RunPerl run) {
+  struct Run {
+    PerlRequest request;
+    WorkMutex running;
+    std::optional<PerlReply> reply;  // none after a failure, since Perl may be installed by the next time
+  };
   struct Memory {
     std::mutex mutex;
-    std::list<std::pair<PerlRequest, std::shared_future<PerlReply>>> latest;
+    std::list<std::shared_ptr<Run>> latest;
   };
   if (!run) run = [](const PerlRequest& request) { return run_perl(request); };
   return [run = std::move(run), memory = std::make_shared<Memory>()](const PerlRequest& request) {
     constexpr size_t capacity = 16;
     auto& latest = memory->latest;
-    const auto is_it = [&](const auto& known) { return known.first == request; };
     std::unique_lock lock(memory->mutex);
-    if (const auto found = std::ranges::find_if(latest, is_it); found != latest.end()) {
+    const auto found = std::ranges::find_if(latest, [&](const auto& known) { return known->request == request; });
+    if (found != latest.end()) {
       latest.splice(latest.begin(), latest, found);
     } else {
-      latest.emplace_front(request, std::async(std::launch::deferred, run, request));
+      latest.emplace_front(std::make_shared<Run>())->request = request;
       if (latest.size() > capacity) latest.pop_back();
     }
-    const std::shared_future<PerlReply> reply = latest.front().second;
+    const std::shared_ptr<Run> own = latest.front();
     lock.unlock();
-    try {
-      return reply.get();
-    } catch (const Error&) {
-      // Perl may be installed by the next time.
-      lock.lock();
-      latest.remove_if(is_it);
-      throw;
-    }
+    const std::lock_guard running(own->running);
+    if (!own->reply) own->reply = run(request);
+    return *own->reply;
   };
 }
 

@@ -21,6 +21,9 @@ constexpr std::string_view shell_specials = on_windows ? "$`%!\"" : "$`\\";
 // The first thing that main() does.
 void prepare_process();
 
+// Gives the memory that has been freed back to the system.
+void release_free_memory();
+
 // The path of the running program.
 std::string own_program();
 

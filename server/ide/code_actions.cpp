@@ -37,12 +37,21 @@ bool is_hazard_error(const Finding& finding) {
   return finding.diagnostic.hazard && finding.diagnostic.severity == Severity::error;
 }
 
-std::vector<SiteEdit> repairs(const QueryPiece& piece, const PieceView& view) {
+std::vector<FileEdit> find_repairs(const QueryPiece& piece) {
+  const PieceView view = piece.view();
+  const std::unique_ptr<const Source>& source = view.built().expanded.source;
   if (std::ranges::none_of(view.built().build.findings, is_hazard_error)) return {};
-  if (!piece.plan().whole)
-    return carry_over(view, fix_hazards(view.kernels().at(0)->kernel, view.text()).edits);
-  const Source& source = *view.built().expanded.source;
-  return sites_of(view, fix_source(source, piece.plan().setup.options, FixReach::includes).edits);
+  if (piece.plan().whole) return fix_source(*source, piece.plan().setup.options, FixReach::includes).edits;
+  std::vector<TextEdit> edits = fix_hazards(view.kernels().at(0)->kernel, view.text()).edits;
+  if (source) return carry_fix(*source, edits);
+  std::vector<FileEdit> own;
+  own.reserve(edits.size());
+  for (TextEdit& edit : edits) own.push_back({0, std::move(edit)});
+  return own;
+}
+
+std::vector<SiteEdit> repairs(const QueryPiece& piece, const PieceView& view) {
+  return sites_of(view, *piece.cached(find_repairs));
 }
 
 // The kernel and the index of the instruction that a finding is about. The kernel is null if there is none.
@@ -53,7 +62,8 @@ std::pair<const BuiltKernel*, uint32_t> instruction_of(const PieceView& view, co
   // What Perl made is known by its line alone.
   const Range line = line_around(view.text(), offsets[0]);
   for (const BuiltKernel* built : view.kernels()) {
-    for (uint32_t index = 0; index < built->kernel.instructions.size(); ++index) {
+    const InstructionSpan span = instructions_near(built->kernel, line);
+    for (uint32_t index = span.begin; index < span.end; ++index) {
       const InstructionSource& source = built->kernel.instructions[index].source;
       // An added NOP has the place of the line after it.
       if (source.opcode.empty()) continue;
@@ -77,19 +87,21 @@ std::vector<SiteEdit> allowance(const PieceView& view, const Finding& finding) {
 // Each takes several analyses of its kernel, so they are sought only here, and for the first few conflicts.
 class ConflictFixes {
  public:
-  explicit ConflictFixes(const PieceView& view) : view_(view) {}
+  ConflictFixes(const PieceView& view, const ActionWish& wish) : view_(view), wish_(wish) {}
 
   std::optional<CodeAction> find(const Finding& finding) {
     constexpr int most_searches = 4;
     if (finding.diagnostic.code != "bank-conflict" || ++searches_ > most_searches) return std::nullopt;
     const auto [built, index] = instruction_of(view_, finding);
-    if (built == nullptr) return std::nullopt;
+    const std::string key = fmt::format("conflict {}", searches_);
+    if (built == nullptr || !wish_.wants(key)) return std::nullopt;
+    if (wish_.leaves_out(view_)) return CodeAction{.title = "Look for registers that avoid this conflict", .deferred = key};
     try {
       if (built_ != built) renumbering_.emplace(renumbering_of(view_, *built));
       built_ = built;
       const std::optional<RegisterFix> fix = renumbering_->mend_conflict(index);
       if (!fix) return std::nullopt;
-      return CodeAction{fix->title, place_edits(view_, *built, fix->change)};
+      return CodeAction{.title = fix->title, .edits = place_edits(view_, *built, fix->change)};
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -97,6 +109,7 @@ class ConflictFixes {
 
  private:
   const PieceView& view_;
+  const ActionWish& wish_;
   const BuiltKernel* built_ = nullptr;
   std::optional<Renumbering> renumbering_;
   int searches_ = 0;
@@ -111,7 +124,13 @@ std::string title_of(std::string title, const std::vector<SiteEdit>& edits, cons
 
 }  // namespace
 
-std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
+bool ActionWish::leaves_out(const PieceView& view) const {
+  size_t instructions = 0;
+  for (const BuiltKernel* built : view.kernels()) instructions += built->kernel.instructions.size();
+  return defers && resolves.empty() && instructions > 2 * long_piece_lines;
+}
+
+std::vector<CodeAction> quick_fixes(const Query& query, Range range, const ActionWish& wish) {
   const Range lines{query.document->line_range(range.begin).begin, query.document->line_range(range.end).end};
   std::vector<CodeAction> actions;
   std::vector<CodeAction> last_resorts;
@@ -119,7 +138,7 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
     if (actions.size() + last_resorts.size() >= max_actions) break;
     const PieceView view = piece.view();
     bool on_hazard = false;
-    ConflictFixes conflict_fixes(view);
+    ConflictFixes conflict_fixes(view, wish);
     for (const Finding& finding : view.built().build.findings) {
       const Diagnostic& diagnostic = finding.diagnostic;
       const std::optional<Range> place = shown_range(view, finding);
@@ -130,7 +149,7 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
       const size_t first = actions.size();
       const auto add = [&](std::vector<CodeAction>& out, const std::string& title,
                            std::vector<SiteEdit> edits) {
-        if (edits.empty()) return;
+        if (edits.empty() || !wish.resolves.empty()) return;
         out.push_back({title_of(shift_lines(title, piece.first_line()), edits, query.document),
                        std::move(edits), problem, &out == &actions && actions.size() == first});
       };
@@ -142,17 +161,27 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
         add(actions, fix.title, std::move(edits));
       }
       for (const Fix& fix : finding.indirect_fixes) add(actions, fix.title, carry_over(view, fix.edits));
-      if (std::optional<CodeAction> fix = conflict_fixes.find(finding))
-        add(actions, fix->title, std::move(fix->edits));
+      if (std::optional<CodeAction> fix = conflict_fixes.find(finding)) {
+        if (!wish.resolves.empty()) return {std::move(*fix)};
+        if (fix->deferred.empty())
+          add(actions, fix->title, std::move(fix->edits));
+        else
+          actions.emplace_back(std::move(*fix)).mends = problem;
+      }
       add(last_resorts, fmt::format("Allow {} on this line", diagnostic.code), allowance(view, finding));
       on_hazard |= is_hazard_error(finding);
     }
     const char* const scope = view.kernels().size() > 1 ? "file" : "kernel";
-    if (on_hazard)
-      actions.push_back({fmt::format("Mend all hazards in this {}", scope), repairs(piece, view)});
+    const std::string key = fmt::format("hazards {}", piece.first_line());
+    if (!on_hazard || !wish.wants(key)) continue;
+    CodeAction& action = actions.emplace_back(CodeAction{fmt::format("Mend all hazards in this {}", scope)});
+    if (wish.leaves_out(view))
+      action.deferred = key;
+    else
+      action.edits = repairs(piece, view);
   }
   actions.insert(actions.end(), last_resorts.begin(), last_resorts.end());
-  std::erase_if(actions, [](const CodeAction& action) { return action.edits.empty(); });
+  std::erase_if(actions, [](const CodeAction& action) { return action.edits.empty() && action.deferred.empty(); });
   return actions;
 }
 

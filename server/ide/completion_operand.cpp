@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "server/ide/declarations.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/vocabulary.hpp"
@@ -118,6 +119,18 @@ bool is_offset_in_bank_0(const Operand& operand) {
          operand.terms[0].value == 0;
 }
 
+// Null before the first kernel.
+const Kernel* declared_kernel_at(const QueryPiece& piece, const Declarations& declared, uint32_t offset) {
+  const Document& document = *piece.query().document;
+  if (declared.kernels.size() == 1 && document.stored_pieces()[document.piece_index(offset)].line_ends >= long_piece_lines)
+    return declared.kernels.data();
+  const PieceView view = piece.view();
+  const std::vector<const BuiltKernel*> kernels = view.kernels();
+  const auto found = std::ranges::find(kernels, view.kernel_at(view.built_offset(offset).value_or(0)));
+  const auto index = static_cast<size_t>(found - kernels.begin());
+  return index < declared.kernels.size() && found != kernels.end() ? &declared.kernels[index] : nullptr;
+}
+
 }  // namespace
 
 void add_registers(Items& items, Arch arch, RegisterFile file) {
@@ -135,24 +148,24 @@ Completions complete_operand(const QueryPiece& piece, const Typing& typing, Arch
   Items& items = result.items;
   const Slot slot(arch, typing.written);
   const Takes takes = typing.in_expression ? Takes{.number = true} : what_fits(slot);
-  const PieceView view = piece.view();
-  const BuiltKernel* built = view.kernel_at(view.built_offset(typing.typed.begin).value_or(0));
-  if (built != nullptr && takes.label) add_labels(items, built->kernel);
+  const std::shared_ptr<const Declarations> declared = declarations_of(piece);
+  const Kernel* kernel = declared_kernel_at(piece, *declared, typing.typed.begin);
+  if (kernel != nullptr && takes.label) add_labels(items, *kernel);
   if (typing.kind == TokenKind::label_reference) return result;
 
   items.insert(items.end(), takes.words.begin(), takes.words.end());
-  for (const MappedName& name : view.names()) {
+  for (const MappedName& name : declared->names) {
     if (name.kind != MappedName::Kind::constant && takes.files.contains(name.file))
       items.push_back({name.name, CompletionKind::reg, name.value});
   }
-  for (const MappedName& name : view.names()) {
+  for (const MappedName& name : declared->names) {
     // Its text may be anything, a register too.
     if (name.kind == MappedName::Kind::constant)
       items.push_back({name.name, CompletionKind::constant, name.value});
   }
   if (takes.constant || (takes.number && is_offset_in_bank_0(slot.operand()))) {
-    if (built != nullptr && built->has_kernel && !(takes.constant && piece.context().listing))
-      add_constants(items, built->kernel, takes.constant);
+    if (kernel != nullptr && !(takes.constant && piece.context().listing))
+      add_constants(items, *kernel, takes.constant);
     add_driver_constants(items, arch, takes.constant);
   }
   for (const RegisterFile file : takes.files) add_registers(items, arch, file);

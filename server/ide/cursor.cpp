@@ -139,7 +139,8 @@ Cursor cursor_in_built_text(const PieceView& view, uint32_t offset) {
   if (!cursor.token) return cursor;
 
   const std::vector<Instruction>& instructions = cursor.kernel().instructions;
-  for (uint32_t index = 0; index < instructions.size(); ++index) {
+  const InstructionSpan span = instructions_near(cursor.kernel(), cursor.token->range);
+  for (uint32_t index = span.begin; index < span.end; ++index) {
     const InstructionSource& source = instructions[index].source;
     const Range range = cursor.token->range;
     if (!source.opcode.empty() &&

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "server/ide/declarations.hpp"
 #include "server/ide/query_piece.hpp"
 #include "server/ide/source_findings.hpp"
 
@@ -70,6 +71,8 @@ Problem placed(Problem problem, const QueryPiece& piece) {
 
 Summary summarise(const QueryPiece& piece) {
   const PieceView view = piece.view();
+  // So that they are at hand right after an edit.
+  if (piece.line_ends() >= long_piece_lines && !piece.context().listing) declarations_of(piece);
   Summary summary{.held_back = view.built().expanded.held_back, .paths = view.built().expanded.paths};
   for (const Finding& finding : view.built().build.findings) {
     if (!shown_range(view, finding)) continue;
@@ -174,15 +177,19 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
                          [](const QueryPiece& piece) { return piece.memo().peek(summarise); });
 
   // The kernel that is being edited goes first.
-  const size_t first = plan->whole ? 0 : query.document->piece_index(query.document->last_edit());
+  const std::optional<uint32_t> edit = query.document->last_edit();
+  const size_t first = plan->whole ? 0 : query.document->piece_index(edit.value_or(0));
+  size_t lines_left = 0;
+  for (size_t i = 0; i < pieces.size(); ++i) lines_left += summaries[i] || i == first ? 0 : pieces[i].line_ends();
   size_t lines = 0;
-  size_t batch_end = first_batch_lines;
+  // Its results do not wait for the others'.
+  size_t batch_end = edit && lines_left > long_piece_lines ? 1 : first_batch_lines;
   for (size_t step = 0; step < pieces.size(); ++step) {
     const size_t i = (first + step) % pieces.size();
     if (summaries[i]) continue;
     if (lines >= batch_end) {
       on_progress(gather(pieces, summaries));
-      batch_end = 4 * lines;
+      batch_end = std::max<size_t>(4 * lines, first_batch_lines);
     }
     summaries[i] = pieces[i].cached(summarise);
     lines += pieces[i].line_ends();

@@ -1,8 +1,12 @@
 #include "server/ide/document.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
+#include "core/syntax/tokens.hpp"
+#include "core/syntax/long_constructs.hpp"
+#include "core/pipeline/kernel_history.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/expand.hpp"
@@ -45,10 +49,27 @@ Macros macros_in(std::string_view text) {
   return Macros::kernel;
 }
 
-std::shared_ptr<const PieceContent> piece_content(std::shared_ptr<const std::string> buffer, Range range) {
+// Whether the lines declare nothing.
+bool holds_only_instructions(std::string_view lines) {
+  return std::ranges::none_of(tokenize(lines), [](const Token& token) {
+    return token.kind == TokenKind::label || token.kind == TokenKind::directive || token.kind == TokenKind::tag ||
+           token.kind == TokenKind::kernel_name;
+  });
+}
+
+uint64_t new_version() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+std::shared_ptr<const PieceContent> piece_content(std::shared_ptr<const std::string> buffer, Range range,
+                                                  std::shared_ptr<KernelHistory> history = nullptr) {
   const std::string_view text = slice(*buffer, range);
   PieceContent content{std::move(buffer), text, LineIndex(text), find_surplus_bytes(text), macros_in(text)};
   if (content.macros == Macros::file) content.included_names = find_included_names(text);
+  content.pasted = content.macros == Macros::file && has_pasted_matter(text);
+  if (content.macros == Macros::none && content.lines.line_count() > long_piece_lines)
+    content.history = history ? std::move(history) : std::make_shared<KernelHistory>();
   return std::make_shared<const PieceContent>(std::move(content));
 }
 
@@ -74,18 +95,66 @@ Document Document::edited(int version, Range range, std::string_view replacement
   if (size() - range.size() + replacement.size() > max_source_size) {
     throw Error("the text is past the limit of " + std::to_string(max_source_size) + " bytes");
   }
+  Document result = *this;
+  result.version_ = version;
+  result.last_edit_ = range.begin;
   size_t first = piece_index(range.begin);
+  if (result.edit_within(first, range, replacement)) return result;
   // An edit to a kernel's first line can join that kernel to the one before.
   if (first > 0 && line_of(range.begin) == pieces_[first].first_line) --first;
   const size_t last = piece_index(range.end);
   std::string changed = text({pieces_[first].begin(), range.begin});
   changed.append(replacement).append(text({range.end, pieces_[last].range.end}));
-
-  Document result = *this;
-  result.version_ = version;
-  result.last_edit_ = range.begin;
   result.replace_pieces(first, last + 1, std::move(changed));
   return result;
+}
+
+// Spares a long piece the scans of all its text. False if the edit may change what they find.
+bool Document::edit_within(size_t index, Range range, std::string_view replacement) {
+  constexpr uint32_t context_lines = 8, longest = 4096;
+  StoredPiece& stored = pieces_[index];
+  const PieceContent& old = *stored.content;
+  if (stored.line_ends < long_piece_lines || old.pasted || range.end >= stored.range.end ||
+      range.size() + replacement.size() > longest)
+    return false;
+  const Range own{range.begin - stored.begin(), range.end - stored.begin()};
+  auto buffer = std::make_shared<std::string>();
+  buffer->reserve(old.text.size() + replacement.size());
+  buffer->append(old.text, 0, own.begin).append(replacement).append(old.text, own.end);
+  const uint32_t growth = buffer->size() - old.text.size();  // wraps around
+  const auto around = [&](uint32_t more) {
+    const uint32_t first = old.lines.line_of(own.begin), end = old.lines.line_of(own.end) + 1 + more;
+    const Range lines{old.lines.line_start(first - std::min(first, more)),
+                      end < old.lines.line_count() ? old.lines.line_start(end) : static_cast<uint32_t>(old.text.size())};
+    return std::pair(slice(old.text, lines), slice(*buffer, {lines.begin, lines.end + growth}));
+  };
+  const auto [before, after] = around(0);
+  const auto [code_before, code_after] = around(context_lines);
+  const Macros macros = macros_in(before);
+  if (!cut_alike(code_before, code_after) || may_bound_long_construct(before) || may_bound_long_construct(after) ||
+      macros == Macros::file || macros != macros_in(after) || before.find("<IN") != std::string_view::npos ||
+      after.find("<IN") != std::string_view::npos)
+    return false;
+
+  const Range lines{line_range(range.begin).begin, line_range(range.end).end};
+  const auto holds_edit = [&](Range construct) { return construct.begin <= lines.end && lines.begin < construct.end; };
+  if (std::ranges::any_of(long_constructs_, holds_edit)) return false;
+  for (Range& construct : long_constructs_) {
+    if (construct.begin > lines.end) construct = {construct.begin + growth, construct.end + growth};
+  }
+  if (!holds_only_instructions(before) || !holds_only_instructions(after)) declarations_version_ = new_version();
+  const std::string_view text = *buffer;
+  stored.content = std::make_shared<const PieceContent>(PieceContent{.buffer = std::move(buffer),
+                                                                     .text = text,
+                                                                     .lines = LineIndex(text),
+                                                                     .surplus_bytes = find_surplus_bytes(text),
+                                                                     .macros = old.macros,
+                                                                     .included_names = old.included_names,
+                                                                     .history = old.history});
+  stored.range.end += growth;
+  stored.line_ends = stored.content->lines.line_count() - 1;
+  number_pieces();
+  return true;
 }
 
 void Document::replace_pieces(size_t first, size_t end, std::string text) {
@@ -94,11 +163,19 @@ void Document::replace_pieces(size_t first, size_t end, std::string text) {
   for (const Piece& piece : cut_pieces(*buffer)) {
     const bool unchanged =
         fresh.empty() && first < end && pieces_[first].text() == slice(*buffer, piece.range);
-    fresh.push_back({piece, unchanged ? pieces_[first].content : piece_content(buffer, piece.range)});
+    const size_t old = first + fresh.size();
+    fresh.push_back({piece, unchanged ? pieces_[first].content
+                                      : piece_content(buffer, piece.range, old < end ? pieces_[old].content->history : nullptr)});
   }
   pieces_.insert(pieces_.erase(pieces_.begin() + first, pieces_.begin() + end), fresh.begin(), fresh.end());
   if (pieces_.empty()) pieces_.push_back({{}, piece_content(buffer, {})});
+  number_pieces();
+  declarations_version_ = new_version();
+  const auto has_macros = [](const StoredPiece& stored) { return stored.content->macros != Macros::none; };
+  long_constructs_ = std::ranges::any_of(pieces_, has_macros) ? find_long_constructs(this->text()) : std::vector<Range>();
+}
 
+void Document::number_pieces() {
   uint32_t offset = 0;
   uint32_t line = 0;
   for (StoredPiece& stored : pieces_) {
@@ -144,6 +221,10 @@ std::string Document::text(Range range) const {
     result += pieces_[i].text().substr(begin - pieces_[i].begin(), range.end - begin);
   }
   return result;
+}
+
+Range Document::parsable_lines(Range range) const {
+  return with_whole_constructs({line_range(range.begin).begin, offset({line_of(range.end) + 1, 0})}, long_constructs_);
 }
 
 Range Document::line_range(uint32_t offset) const {

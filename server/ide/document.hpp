@@ -30,6 +30,9 @@ std::vector<std::string> find_included_names(std::string_view text);
 // blocks do not.
 enum class Macros { none, kernel, file };
 
+// From this many lines on, it pays to keep what an edit of a piece leaves alone.
+constexpr uint32_t long_piece_lines = 1000;
+
 struct PieceContent {
   std::shared_ptr<const std::string> buffer;  // keeps `text` alive
   std::string_view text;
@@ -37,8 +40,11 @@ struct PieceContent {
   // Where UTF-16 falls a unit behind UTF-8: once in a character of two bytes, twice in a longer one.
   std::vector<uint32_t> surplus_bytes;
   Macros macros = Macros::none;
+  bool pasted = false;  // it has Markdown, colours or odd spaces
   std::vector<std::string> included_names;
   std::unique_ptr<PieceMemo> memo = std::make_unique<PieceMemo>();
+  std::unique_ptr<Memo> text_memo = std::make_unique<Memo>();  // for what depends on nothing else
+  std::shared_ptr<KernelHistory> history;                      // of a long piece; all its versions share it
 };
 
 // Its range lies in the document.
@@ -64,7 +70,9 @@ class Document {
   uint32_t size() const { return pieces_.back().range.end; }
   uint32_t line_count() const { return pieces_.back().first_line + pieces_.back().line_ends + 1; }
   // Where the latest edit began.
-  uint32_t last_edit() const { return last_edit_; }
+  std::optional<uint32_t> last_edit() const { return last_edit_; }
+  // It stays the same through an edit of nothing but instructions and comments in a long piece.
+  uint64_t declarations_version() const { return declarations_version_; }
 
   // Never empty.
   const std::vector<StoredPiece>& stored_pieces() const { return pieces_; }
@@ -76,6 +84,8 @@ class Document {
 
   std::string text(Range range) const;
   std::string text() const { return text({0, size()}); }
+  // The lines that `range` touches, and more where they cut Perl, a comment block or a mapping.
+  Range parsable_lines(Range range) const;
   // The line that holds `offset`, without its line end.
   Range line_range(uint32_t offset) const;
   uint32_t line_of(uint32_t offset) const;
@@ -86,11 +96,15 @@ class Document {
 
  private:
   void replace_pieces(size_t first, size_t end, std::string text);
+  bool edit_within(size_t index, Range range, std::string_view replacement);
+  void number_pieces();
 
   std::string uri_;
   std::string path_;
   int version_;
-  uint32_t last_edit_ = 0;
+  std::optional<uint32_t> last_edit_;
+  uint64_t declarations_version_ = 0;
+  std::vector<Range> long_constructs_;
   std::vector<StoredPiece> pieces_;
 };
 

@@ -98,7 +98,9 @@ std::optional<Hover> hidden_control_hover(const Query& query, uint32_t offset) {
   const BuiltKernel* built = at ? view.kernel_at(*at) : nullptr;
   if (built == nullptr) return std::nullopt;
   const Range rest{*at, line_around(view.text(), *at).end};
-  for (const Instruction& instruction : built->kernel.instructions) {
+  const InstructionSpan span = instructions_near(built->kernel, rest);
+  for (uint32_t index = span.begin; index < span.end; ++index) {
+    const Instruction& instruction = built->kernel.instructions[index];
     const InstructionSource& source = instruction.source;
     if (source.opcode.empty() || !rest.contains(source.opcode.begin)) continue;
     if (source.hex.empty() && instruction.control_origin != ControlOrigin::worked_out) break;

@@ -11,23 +11,50 @@ namespace {
 
 using Hints = std::vector<InlayHint>;
 
-// Calls `visit` with each instruction that the author wrote, and where its guard or else its opcode begins.
-template <class Visit>
-void for_each_written(const PieceView& view, Visit visit) {
+// An instruction that the author wrote.
+struct Written {
+  uint32_t offset = 0;  // in the piece: where its guard or else its opcode begins
+  const BuiltKernel* built = nullptr;
+  const Instruction* instruction = nullptr;
+};
+
+// In the order of the piece's text. `range` lies in the built text.
+std::vector<Written> written_near(const PieceView& view, Range range) {
+  std::vector<Written> found;
   for (const BuiltKernel* built : view.kernels()) {
-    for (const Instruction& instruction : built->kernel.instructions) {
+    const InstructionSpan span = instructions_near(built->kernel, range);
+    for (uint32_t index = span.begin; index < span.end; ++index) {
+      throw_if_cancelled();
+      const Instruction& instruction = built->kernel.instructions[index];
       const InstructionSource& source = instruction.source;
       if (source.opcode.empty()) continue;
       const uint32_t begin = source.guard.empty() ? source.opcode.begin : source.guard.begin;
-      if (const auto first = view.own_range({begin, begin + 1})) visit(*built, instruction, first->begin);
+      if (const auto first = view.own_range({begin, begin + 1})) found.push_back({first->begin, built, &instruction});
     }
+  }
+  std::ranges::stable_sort(found, {}, &Written::offset);
+  return found;
+}
+
+std::vector<Written> all_written(const PieceView& view) { return written_near(view, {0, UINT32_MAX}); }
+
+// Calls `visit` for those in some lines of the piece.
+template <class Visit>
+void for_each_written(const PieceView& view, Range lines, Visit visit) {
+  const auto found = view.expansion() != nullptr
+                         ? view.built().memo->get(all_written, view)
+                         : std::make_shared<const std::vector<Written>>(written_near(view, lines));
+  for (auto own = std::ranges::lower_bound(*found, lines.begin, {}, &Written::offset);
+       own != found->end() && own->offset < lines.end; ++own) {
+    throw_if_cancelled();
+    visit(*own->built, *own->instruction, own->offset);
   }
 }
 
-Hints control_code_hints(const QueryPiece& piece) {
+Hints control_code_hints(const QueryPiece& piece, Range lines) {
   const PieceView view = piece.view();
   Hints hints;
-  for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t offset) {
+  for_each_written(view, lines, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t offset) {
     const Notation notation = built.kernel.notation;
     const bool decoded =
         notation == Notation::listing && instruction.control_origin == ControlOrigin::written;
@@ -40,11 +67,11 @@ Hints control_code_hints(const QueryPiece& piece) {
   return hints;
 }
 
-Hints register_hints(const QueryPiece& piece) {
+Hints register_hints(const QueryPiece& piece, Range lines) {
   if (!piece.has_macros()) return {};
   const PieceView view = piece.view();
   Hints hints;
-  for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
+  for_each_written(view, lines, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
     for (const Operand& operand : instruction.operands) {
       for (const Term& term : operand.terms) {
         if (term.kind != TermKind::reg || term.variable < 0 || !built.kernel.variables[term.variable].number)
@@ -60,10 +87,10 @@ Hints register_hints(const QueryPiece& piece) {
   return hints;
 }
 
-Hints cycle_hints(const QueryPiece& piece) {
+Hints cycle_hints(const QueryPiece& piece, Range lines) {
   const PieceView view = piece.view();
   Hints hints;
-  for_each_written(view, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
+  for_each_written(view, lines, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t) {
     const uint32_t end = instruction.source.whole.end;
     const std::optional<Range> last = view.own_range({end - 1, end});
     if (!last || instruction.control_origin == ControlOrigin::unknown) return;
@@ -75,6 +102,25 @@ Hints cycle_hints(const QueryPiece& piece) {
   return hints;
 }
 
+template <Hints (*make)(const QueryPiece&, Range)>
+Hints of_whole(const QueryPiece& piece) {
+  return make(piece, {0, piece.range().size()});
+}
+
+// Those of a whole piece are kept, so that it need not be built again for them.
+template <Hints (*make)(const QueryPiece&, Range)>
+void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
+  const Range own = piece.range();
+  const Document& document = *piece.query().document;
+  const Range lines{std::max(document.line_range(range.begin).begin, own.begin) - own.begin,
+                    std::min(document.line_range(range.end).end + 1, own.end) - own.begin};
+  const auto made = lines.size() == own.size() ? piece.cached(of_whole<make>) : std::make_shared<const Hints>(make(piece, lines));
+  for (const InlayHint& hint : *made) {
+    const uint32_t offset = own.begin + hint.offset;
+    if (range.begin <= offset && offset <= range.end) hints.push_back({offset, hint.label, hint.before_text});
+  }
+}
+
 }  // namespace
 
 std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
@@ -82,17 +128,9 @@ std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
   range = first_lines(*query.document, range, max_hinted_lines);
   Hints hints;
   for (const QueryPiece& piece : pieces_in(query, range)) {
-    const auto add = [&](Hints (*make)(const QueryPiece&)) {
-      const std::shared_ptr<const Hints> made = piece.cached(make);
-      for (const InlayHint& hint : *made) {
-        const uint32_t offset = piece.range().begin + hint.offset;
-        if (range.begin <= offset && offset <= range.end)
-          hints.push_back({offset, hint.label, hint.before_text});
-      }
-    };
-    if (settings.control_code_hints) add(control_code_hints);
-    if (settings.register_hints) add(register_hints);
-    if (settings.cycle_hints) add(cycle_hints);
+    if (settings.control_code_hints) add_hints<control_code_hints>(piece, range, hints);
+    if (settings.register_hints) add_hints<register_hints>(piece, range, hints);
+    if (settings.cycle_hints) add_hints<cycle_hints>(piece, range, hints);
   }
   // One line may become several instructions.
   std::ranges::stable_sort(hints, {}, &InlayHint::offset);

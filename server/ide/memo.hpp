@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/base/cancellation.hpp"
 #include "core/expand/perl.hpp"
 #include "core/pipeline/build_kernel.hpp"
 
@@ -52,7 +53,7 @@ class Memo {
 
  private:
   struct Cell {
-    std::mutex making;
+    WorkMutex making;
     std::shared_ptr<const void> value;
     bool was_made = false;
   };
@@ -65,6 +66,19 @@ class Memo {
 
   std::mutex mutex_;
   std::map<void (*)(), Cell> cells_;
+};
+
+// A memo for each number.
+class Memos {
+ public:
+  Memo& at(size_t number) {
+    const std::lock_guard lock(mutex_);
+    return memos_[number];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<size_t, Memo> memos_;
 };
 
 // A piece's results last as long as its text, and as what it takes from the rest of the file and the

@@ -124,9 +124,26 @@ class StructureReader {
   std::vector<uint32_t> open_tags_;  // their lines
 };
 
-Structure structure_of(const QueryPiece& piece) {
+Structure structure_of(const PieceContent& content) { return StructureReader(content.text).read(); }
+
+Structure whole_structure_of(const QueryPiece& piece) {
   const std::string text = piece.text();
   return StructureReader(text).read();
+}
+
+// Calls `visit(structure, offset, line)` for each part of the document, with where it starts.
+template <class Visit>
+void for_each_structure(const Query& query, Visit visit) {
+  const std::shared_ptr<const Plan> plan = plan_for(query);
+  if (plan->foreign) return;
+  const Document& document = *query.document;
+  const auto is_entangled = [&](const StoredPiece& stored) {
+    return stored.content->pasted || document.parsable_lines({stored.begin(), stored.begin()}).begin < stored.begin();
+  };
+  if (plan->whole && std::ranges::any_of(document.stored_pieces(), is_entangled))
+    return visit(*QueryPiece(query, plan, 0).cached(whole_structure_of), 0, 0);
+  for (const StoredPiece& stored : document.stored_pieces())
+    visit(*stored.content->text_memo->get(structure_of, *stored.content), stored.begin(), stored.first_line);
 }
 
 void shift(std::vector<OutlineItem>& items, uint32_t offset) {
@@ -179,11 +196,11 @@ std::vector<OutlineItem> outline_of_file(const Snapshot& snapshot, const std::st
 
 std::vector<OutlineItem> outline(const Query& query) {
   std::vector<OutlineItem> items;
-  for (const QueryPiece& piece : all_pieces(query)) {
-    std::vector<OutlineItem> own = piece.cached(structure_of)->items;
-    shift(own, piece.range().begin);
+  for_each_structure(query, [&](const Structure& structure, uint32_t offset, uint32_t /*line*/) {
+    std::vector<OutlineItem> own = structure.items;
+    shift(own, offset);
     std::ranges::move(own, std::back_inserter(items));
-  }
+  });
   return items;
 }
 
@@ -219,13 +236,9 @@ std::vector<WorkspaceSymbol> workspace_symbols(const Query& query, std::string_v
 
 std::vector<Fold> folds(const Query& query) {
   std::vector<Fold> found;
-  for (const QueryPiece& piece : all_pieces(query)) {
-    const auto structure = piece.cached(structure_of);
-    for (const Fold& fold : structure->folds) {
-      found.push_back(
-          {piece.first_line() + fold.first_line, piece.first_line() + fold.last_line, fold.comment});
-    }
-  }
+  for_each_structure(query, [&](const Structure& structure, uint32_t /*offset*/, uint32_t line) {
+    for (const Fold& fold : structure.folds) found.push_back({line + fold.first_line, line + fold.last_line, fold.comment});
+  });
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/pipeline/kernel_history.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/ide/compilation.hpp"
 #include "server/ide/memory.hpp"
@@ -38,9 +39,9 @@ Plan make_plan(const Query& query) {
 }
 
 BuiltPiece build_lines(std::shared_ptr<const std::string> buffer, std::string_view text,
-                       const FileContext& context, const BuildOptions& options) {
+                       const FileContext& context, const BuildOptions& options, KernelHistory* history = nullptr) {
   BuiltPiece result{.buffer = std::move(buffer), .text = text};
-  auto built = build_kernel({text, {0, static_cast<uint32_t>(text.size())}, 1, context}, options);
+  auto built = build_kernel({text, {0, static_cast<uint32_t>(text.size())}, 1, context}, options, history);
   for (Diagnostic& diagnostic : std::exchange(built->diagnostics.items, {})) {
     std::vector<uint32_t> note_files(diagnostic.notes.size());
     result.build.findings.push_back({std::move(diagnostic), 0, std::move(note_files)});
@@ -168,13 +169,36 @@ uint32_t QueryPiece::line_ends() const {
 BuiltPiece QueryPiece::build(const QueryPiece& piece) {
   const BuildOptions& options = piece.plan().setup.options;
   if (piece.has_macros()) return build_expanded(piece, expand_piece(piece, true), options);
-  return build_lines(piece.stored().content->buffer, piece.stored().text(), piece.context(), options);
+  const PieceContent& content = *piece.stored().content;
+  return build_lines(content.buffer, content.text, piece.context(), options, content.history.get());
 }
 
 PieceView QueryPiece::view() const {
   PieceView view(cached(build), query_->document, range().begin);
-  if (!plan_->whole) hold();
+  hold(view.built());
   return view;
+}
+
+Memo& QueryPiece::lasting_memo() const {
+  return query_->snapshot.documents.at(query_->document->uri()).lasting_memos->at(index_);
+}
+
+InstructionSpan instructions_near(const Kernel& kernel, Range range) {
+  // A listing's control word may stand some lines from its instruction.
+  constexpr uint32_t margin = 8;
+  const std::vector<Instruction>& code = kernel.instructions;
+  // Only the instructions of a block are out of order, and the search ends in or beside that block.
+  const auto index_at = [&](uint32_t position) -> uint32_t {
+    return std::ranges::partition_point(code, [&](const Instruction& own) { return own.source.whole.begin < position; }) -
+           code.begin();
+  };
+  const uint32_t first = index_at(range.begin);
+  InstructionSpan span{first - std::min(first, margin), std::min<uint32_t>(index_at(range.end) + margin, code.size())};
+  for (const ScheduleBlock& block : kernel.blocks) {
+    if (block.span.begin < span.begin && span.begin < block.span.end) span.begin = block.span.begin;
+    if (block.span.begin < span.end && span.end < block.span.end) span.end = block.span.end;
+  }
+  return span;
 }
 
 PieceView QueryPiece::view_of_all() const {
@@ -188,23 +212,30 @@ PieceView view_of_source(const Snapshot& snapshot, const DocumentPtr& root) {
       root, 0};
 }
 
-void QueryPiece::hold() const {
+void QueryPiece::hold(const BuiltPiece& built) const {
   Memory& memory = *query_->snapshot.memory;
-  std::vector<std::shared_ptr<Memo>> released;
+  size_t instructions = 0;
+  for (const auto& own : built.build.kernels) instructions += own->kernel.instructions.size();
+  const std::shared_ptr<KernelHistory> history = plan_->whole ? nullptr : stored().content->history;
+  std::vector<Memory::Held> released;
   {
     const std::lock_guard lock(memory.held_mutex);
     std::erase_if(memory.held, [&](const Memory::Held& held) {
-      return held.memo.expired() || held.memo.lock() == plan_->memos[index_];
+      const bool is_own = held.memo.lock() == plan_->memos[index_] || (history && held.history.lock() == history);
+      return is_own || (held.memo.expired() && held.history.expired());
     });
-    memory.held.push_back({plan_->memos[index_], std::max(line_ends(), interactive_lines)});
+    memory.held.push_back({plan_->memos[index_], history, std::max<uint32_t>(instructions, interactive_lines)});
     uint32_t lines = 0;
     for (const Memory::Held& held : memory.held) lines += held.lines;
     for (; lines > max_held_lines && memory.held.size() > 2; memory.held.pop_front()) {
       lines -= memory.held.front().lines;
-      if (auto memo = memory.held.front().memo.lock()) released.push_back(std::move(memo));
+      released.push_back(memory.held.front());
     }
   }
-  for (const auto& memo : released) memo->drop(build);
+  for (const Memory::Held& held : released) {
+    if (const auto old = held.history.lock()) old->forget();
+    if (const auto memo = held.memo.lock()) memo->drop(build);
+  }
 }
 
 PieceView QueryPiece::interactive_view(uint32_t offset) const {

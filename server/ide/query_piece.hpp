@@ -1,6 +1,6 @@
 // A document as pieces, each of which is analysed, and remembered, by itself.
 //
-// As a rule each piece is a piece, so an edit costs as much as its kernel and no more. A source whose macros
+// As a rule each kernel is a piece, so an edit costs at most as much as its kernel. A source whose macros
 // reach across kernels, or a fragment that one includes, is a single piece.
 #pragma once
 
@@ -95,6 +95,8 @@ class QueryPiece {
     return memo().get(make, *this);
   }
   Memo& memo() const { return *plan_->memos[index_]; }
+  // It outlasts the edits that keep Document::declarations_version().
+  Memo& lasting_memo() const;
 
   // Builds the piece, unless it is among the few that are held in memory.
   PieceView view() const;
@@ -106,12 +108,15 @@ class QueryPiece {
  private:
   static BuiltPiece build(const QueryPiece& piece);
   const StoredPiece& stored() const { return query_->document->stored_pieces()[index_]; }
-  void hold() const;
+  void hold(const BuiltPiece& built) const;
 
   const Query* query_;
   std::shared_ptr<const Plan> plan_;
   size_t index_;
 };
+
+// A span that has every instruction whose text touches that range of the built text, and few others.
+InstructionSpan instructions_near(const Kernel& kernel, Range range);
 
 // A top-level document as one built piece, which is not remembered. It need not be open.
 PieceView view_of_source(const Snapshot& snapshot, const DocumentPtr& root);

@@ -93,16 +93,18 @@ std::vector<SiteEdit> place_edits(const PieceView& view, const BuiltKernel& buil
   return edits;
 }
 
-std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for) {
+std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for, const ActionWish& wish) {
   const std::string line = query.document->text(query.document->line_range(range.begin));
   const bool on_header = trim(line).starts_with(".kernel");
   // Editors ask at each move of the cursor, and naming takes as long as several builds.
   const bool selects =
       !on_header && query.document->line_of(range.begin) != query.document->line_of(range.end);
-  if (!on_header && !selects && !asked_for) return std::nullopt;
+  if ((!on_header && !selects && !asked_for) || !wish.wants("names")) return std::nullopt;
   const std::optional<QueryPiece> piece = piece_at(query, range.begin);
   if (!piece || piece->context().listing) return std::nullopt;
   const PieceView view = piece->view();
+  const char* const title = selects ? "Name the values in these lines" : "Name the values of this kernel";
+  if (wish.leaves_out(view)) return CodeAction{.title = title, .deferred = "names"};
   const Range lines{query.document->line_range(range.begin).begin, range.end};
   for (const BuiltKernel* built : view.kernels()) {
     NamingOptions options{.taken = mapped_names(view)};
@@ -123,7 +125,7 @@ std::optional<CodeAction> naming_action(const Query& query, Range range, bool as
     try {
       const RegisterEdits change = naming_edits(*built->analysis, name_values(*built->analysis, options));
       if (change.mapping.empty()) return std::nullopt;
-      CodeAction action{selects ? "Name the values in these lines" : "Name the values of this kernel",
+      CodeAction action{title,
                         place_edits(view, *built, change)};
       if (builds_as_well(*piece, view, action.edits)) return action;
       throw Error("the source would have new errors");

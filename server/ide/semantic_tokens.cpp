@@ -1,28 +1,12 @@
 #include "server/ide/semantic_tokens.hpp"
 
-#include "core/program/parameters.hpp"
 #include "core/syntax/tokens.hpp"
-#include "server/ide/query_piece.hpp"
+#include "server/ide/declarations.hpp"
 
 namespace warpsmith::ide {
 namespace {
 
-using Meanings = std::map<std::string, Meaning, std::less<>>;
-
-Meanings meanings_of_names(const PieceView& view) {
-  Meanings meanings;
-  for (const MappedName& name : view.names()) {
-    const Meaning meaning = name.kind == MappedName::Kind::constant ? Meaning::constant : Meaning::reg;
-    meanings.emplace(name.name.substr(0, name.name.find('[')), meaning);
-  }
-  for (const BuiltKernel* built : view.kernels()) {
-    for (const Label& label : built->kernel.labels) meanings.emplace(label.name.view(), Meaning::label);
-    for (const std::string& name : constant_names(built->kernel)) meanings.emplace(name, Meaning::parameter);
-  }
-  return meanings;
-}
-
-std::optional<Meaning> meaning_of(TokenKind kind, std::string_view word, const Meanings& names) {
+std::optional<Meaning> meaning_of(TokenKind kind, std::string_view word, const auto& look_up) {
   switch (kind) {
     case TokenKind::mnemonic:
       return Meaning::mnemonic;
@@ -47,36 +31,51 @@ std::optional<Meaning> meaning_of(TokenKind kind, std::string_view word, const M
       return Meaning::control;
     case TokenKind::name:
     case TokenKind::argument:
-      if (const auto found = names.find(word); found != names.end()) return found->second;
+      if (const std::optional<Meaning> found = look_up(word)) return found;
       return word.starts_with("SR_") ? std::optional(Meaning::constant) : std::nullopt;
     default:
       return std::nullopt;
   }
 }
 
-std::vector<SemanticToken> tokens_of(const QueryPiece& piece) {
-  const Meanings names = piece.context().listing ? Meanings() : meanings_of_names(piece.view());
-  const std::string text = piece.text();
+// Of whole lines of the piece. The ranges count from their start.
+std::vector<SemanticToken> tokens_in(const QueryPiece& piece, Range lines) {
+  std::shared_ptr<const Declarations> declared;
+  const auto look_up = [&](std::string_view word) -> std::optional<Meaning> {
+    if (piece.context().listing) return {};
+    if (!declared) declared = declarations_of(piece);
+    const auto found = declared->meanings.find(word);
+    return found == declared->meanings.end() ? std::nullopt : std::optional(found->second);
+  };
+  const std::string text = piece.query().document->text(lines);
   std::vector<SemanticToken> tokens;
   for (const Token& token : tokenize(text)) {
-    if (const auto meaning = meaning_of(token.kind, slice(text, token.range), names))
+    if (const auto meaning = meaning_of(token.kind, slice(text, token.range), look_up))
       tokens.push_back({token.range, *meaning});
   }
   return tokens;
 }
 
+std::vector<SemanticToken> tokens_of(const QueryPiece& piece) { return tokens_in(piece, piece.range()); }
+
 }  // namespace
 
 std::vector<SemanticToken> semantic_tokens(const Query& query, Range range) {
   range = first_lines(*query.document, range, max_coloured_lines);
+  const Range lines = query.document->parsable_lines(range);
   std::vector<SemanticToken> tokens;
   for (const QueryPiece& piece : pieces_in(query, range)) {
-    const uint32_t begin = piece.range().begin;
-    const auto made = piece.cached(tokens_of);
-    for (const SemanticToken& token : *made) {
-      const Range place{begin + token.range.begin, begin + token.range.end};
-      if (place.end > range.begin && place.begin < range.end) tokens.push_back({place, token.meaning});
-    }
+    const Range own{std::max(lines.begin, piece.range().begin), std::min(lines.end, piece.range().end)};
+    const auto add = [&](const std::vector<SemanticToken>& made) {
+      for (const SemanticToken& token : made) {
+        const Range place{own.begin + token.range.begin, own.begin + token.range.end};
+        if (place.end > range.begin && place.begin < range.end) tokens.push_back({place, token.meaning});
+      }
+    };
+    if (own == piece.range())
+      add(*piece.cached(tokens_of));
+    else
+      add(tokens_in(piece, own));
   }
   return tokens;
 }

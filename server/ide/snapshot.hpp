@@ -1,7 +1,6 @@
 // All that an editor feature may look at. A feature is a plain function of a Query, and runs on any thread.
 #pragma once
 
-#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
@@ -35,6 +34,8 @@ struct OpenDocument {
   // For what depends on more than one piece's text. Whoever keeps the snapshot must put a new one here when
   // the document, the settings or a file that it depends on changes.
   std::shared_ptr<Memo> memo = std::make_shared<Memo>();
+  // The same, by piece, for what does not depend on the document's instructions.
+  std::shared_ptr<Memos> lasting_memos = std::make_shared<Memos>();
   bool lost_change = false;  // so the text is not what the editor shows
   bool is_amd = false;
 };
@@ -53,8 +54,6 @@ struct Snapshot {
   std::optional<Arch> answered_arch;  // what the user chose when nothing named a chip
   std::shared_ptr<const LoadedProfile> profile;
 };
-
-struct Cancelled : std::exception {};
 
 struct Query {
   const Snapshot& snapshot;

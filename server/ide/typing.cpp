@@ -108,7 +108,11 @@ OpenBlock open_block_at(const QueryPiece& piece, uint32_t offset) {
                                                     {"<REGISTER_MAPPING>", "</REGISTER_MAPPING>", mapping},
                                                     {"<CONSTANT_MAPPING>", "</CONSTANT_MAPPING>", mapping},
                                                     {"<SCHEDULE_BLOCK>", "</SCHEDULE_BLOCK>", schedule}});
-  const std::string text = piece.query().document->text({piece.range().begin, offset});
+  // Only a schedule block can be open further back than its long construct, and little depends on that.
+  constexpr uint32_t reach = 1 << 15;
+  const Document& document = *piece.query().document;
+  const uint32_t begin = document.parsable_lines({offset - std::min(offset, reach), offset}).begin;
+  const std::string text = document.text({std::max(begin, piece.range().begin), offset});
   for (const auto& [opening, closing, block] : kinds) {
     const size_t at = text.rfind(opening);
     if (at == std::string::npos || text.find(closing, at + opening.size()) != std::string::npos) continue;

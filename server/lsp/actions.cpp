@@ -52,6 +52,13 @@ class ActionList {
     }
     Json& added =
         items.emplace_back(object({{"title", action.title}, {"kind", kind}, {"edit", std::move(edit)}}));
+    if (!action.deferred.empty()) {
+      added.erase("edit");
+      added["data"] = object({{"uri", document(request_).uri()},
+                              {"version", document(request_).version()},
+                              {"range", to_json(document(request_), selection(request_), client.encoding)},
+                              {"key", action.deferred}});
+    }
     if (client.preferred_actions) added["isPreferred"] = action.preferred;
     if (action.mends) added["diagnostics"].push_back(to_json(document(request_), *action.mends, client));
   }
@@ -139,14 +146,15 @@ Json code_actions(const Request& request) {
     if (is_compiler_input(uri)) actions.add_command("Find what makes the kernels slow", "compile");
     return std::move(actions.items);
   }
+  const ide::ActionWish wish{.defers = request.client.action_literals && request.client.resolves_edits};
   const ide::Language& language = ide::language_of(request.query);
   const bool is_amd = ide::is_amd(request.query);
   if (actions.asks_for_any() || actions.asks_for("quickfix")) {
-    for (const ide::CodeAction& action : language.quick_fixes(query(request), selection(request)))
+    for (const ide::CodeAction& action : language.quick_fixes(query(request), selection(request), wish))
       actions.add_edit(action, "quickfix");
   }
   if (const bool asked = actions.asks_for("refactor.rewrite"); !is_amd && (asked || actions.asks_for_any())) {
-    if (const auto action = ide::naming_action(query(request), selection(request), asked))
+    if (const auto action = ide::naming_action(query(request), selection(request), asked, wish))
       actions.add_edit(*action, "refactor.rewrite");
   }
   // It reads every kernel, which is too much for each move of the cursor.
@@ -169,6 +177,22 @@ Json code_actions(const Request& request) {
     actions.add_command("Assemble into a new cubin", "assemble");
   }
   return std::move(actions.items);
+}
+
+Json resolve_action(const Request& request) {
+  Json action = request.params;
+  const Json& data = lookup(request.params, "/data");
+  if (data.is_null()) return action;
+  if (data.at("version") != document(request).version()) throw Error("the text has changed since; ask for the action again");
+  const Range range = read_range(document(request), data.at("range"), request.client.encoding);
+  const ide::ActionWish wish{.resolves = data.at("key").get<std::string>()};
+  std::optional<ide::CodeAction> found = ide::naming_action(query(request), range, true, wish);
+  if (std::vector<ide::CodeAction> fixes = ide::quick_fixes(query(request), range, wish); !fixes.empty())
+    found = std::move(fixes[0]);
+  if (!found) throw Error("there is no such change that is safe");
+  if (!found->disabled.empty()) throw Error(found->disabled);
+  action["edit"] = to_json(found->edits, request.client);
+  return action;
 }
 
 Json execute_command(const Request& request) {

@@ -6,6 +6,7 @@
 namespace warpsmith::lsp {
 
 Json code_actions(const Request& request);
+Json resolve_action(const Request& request);
 Json execute_command(const Request& request);
 Json command_names();
 

@@ -26,6 +26,7 @@ struct Client {
   bool related_information = false;
   bool code_links = false;
   bool resolves_lenses = false;
+  bool resolves_edits = false;
   bool snippets = false;
   bool resolves_tooltips = false;
   bool registers_watchers = false;
@@ -65,7 +66,10 @@ Json object(std::initializer_list<Member> members);
 template <class Items, class Convert>
 Json array_of(const Items& items, Convert convert) {
   Json array = Json::array();
-  for (const auto& item : items) array.push_back(convert(item));
+  for (const auto& item : items) {
+    throw_if_cancelled();
+    array.push_back(convert(item));
+  }
   return array;
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
-#include "core/syntax/format.hpp"
+#include "server/ide/formatting.hpp"
 #include "server/ide/binaries.hpp"
 #include "server/ide/code_lenses.hpp"
 #include "server/ide/completion.hpp"
@@ -306,14 +306,9 @@ Json semantic_tokens(const Request& request) {
 }
 
 Json formatting(const Request& request) {
-  const Range wanted = selection(request);
-  Json edits = Json::array();
-  for (const TextEdit& edit : format_edits(document(request).text())) {
-    if (edit.range.begin < document(request).line_range(wanted.begin).begin || edit.range.begin > wanted.end)
-      continue;
-    edits.push_back(object({{"range", range_json(request, edit.range)}, {"newText", edit.text}}));
-  }
-  return edits;
+  return array_of(ide::formatting_edits(document(request), selection(request)), [&](const TextEdit& edit) {
+    return object({{"range", range_json(request, edit.range)}, {"newText", edit.text}});
+  });
 }
 
 Json kernels(const Request& request) {
@@ -399,32 +394,33 @@ Json architectures(const Request& request) {
 
 constexpr std::array handlers{
     Handler{"textDocument/hover", Lane::interactive, hover},
-    Handler{"textDocument/documentHighlight", Lane::request, highlights},
+    Handler{"textDocument/documentHighlight", Lane::request, highlights, expires},
     Handler{"textDocument/completion", Lane::request, completion},
     Handler{"textDocument/signatureHelp", Lane::interactive, signature_help},
     Handler{"textDocument/definition", Lane::request, definition},
     Handler{"textDocument/references", Lane::request, references},
     Handler{"textDocument/prepareRename", Lane::request, prepare_rename},
     Handler{"textDocument/rename", Lane::request, rename},
-    Handler{"textDocument/codeAction", Lane::request, code_actions, true},
+    Handler{"textDocument/codeAction", Lane::request, code_actions, takes_sources | expires},
+    Handler{"codeAction/resolve", Lane::request, resolve_action},
     Handler{"textDocument/formatting", Lane::request, formatting},
     Handler{"textDocument/rangeFormatting", Lane::request, formatting},
-    Handler{"textDocument/inlayHint", Lane::request, inlay_hints, true},
+    Handler{"textDocument/inlayHint", Lane::request, inlay_hints, takes_sources | expires},
     Handler{"inlayHint/resolve", Lane::interactive, resolve_hint},
-    Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens},
-    Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens},
-    Handler{"textDocument/codeLens", Lane::background, code_lenses, true},
-    Handler{"codeLens/resolve", Lane::background, resolve_lens},
-    Handler{"textDocument/documentSymbol", Lane::background, document_symbols},
-    Handler{"textDocument/foldingRange", Lane::background, folding_ranges},
+    Handler{"textDocument/semanticTokens/range", Lane::request, semantic_tokens, expires},
+    Handler{"textDocument/semanticTokens/full", Lane::background, semantic_tokens, expires},
+    Handler{"textDocument/codeLens", Lane::background, code_lenses, takes_sources | expires},
+    Handler{"codeLens/resolve", Lane::background, resolve_lens, expires},
+    Handler{"textDocument/documentSymbol", Lane::background, document_symbols, expires},
+    Handler{"textDocument/foldingRange", Lane::background, folding_ranges, expires},
     Handler{"workspace/symbol", Lane::background, workspace_symbols},
-    Handler{"workspace/executeCommand", Lane::command, execute_command, true},
+    Handler{"workspace/executeCommand", Lane::command, execute_command, takes_sources},
     Handler{"warpsmith/kernels", Lane::command, kernels},
     Handler{"warpsmith/extract", Lane::command, extract},
     Handler{"warpsmith/sourceLine", Lane::request, source_line},
-    Handler{"warpsmith/instructionLines", Lane::request, instruction_lines, true},
+    Handler{"warpsmith/instructionLines", Lane::request, instruction_lines, takes_sources},
     Handler{"warpsmith/preview", Lane::background, preview},
-    Handler{"warpsmith/picture", Lane::background, picture, true},
+    Handler{"warpsmith/picture", Lane::background, picture, takes_sources},
     Handler{"warpsmith/architectures", Lane::interactive, architectures},
 };
 
@@ -467,6 +463,7 @@ const Handler* find_handler(std::string_view method) {
 std::string document_uri(const Json& params) {
   const Json& arguments = lookup(params, "/arguments");
   if (arguments.is_array() && !arguments.empty()) return text_at(arguments[0], "/uri");
+  if (lookup(params, "/data").is_object()) return text_at(params, "/data/uri");
   return text_at(params, params.contains("data") ? "/data" : "/textDocument/uri");
 }
 
@@ -499,6 +496,7 @@ Json server_capabilities(const Client& client) {
     capabilities["codeActionProvider"] =
         object({{"codeActionKinds", Json::array({"quickfix", "refactor.rewrite", "source.fixAll",
                                                  "source.insert", "source.assemble", "source.compile"})}});
+    if (client.resolves_edits) capabilities["codeActionProvider"]["resolveProvider"] = true;
   }
   return capabilities;
 }

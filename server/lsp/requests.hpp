@@ -26,12 +26,17 @@ Range selection(const Request& request);
 // A path, which the client may give as a URI.
 std::string path_at(const Json& json, const char* member);
 
+enum HandlerTrait : unsigned {
+  takes_sources = 1,  // without this, the answer about a document of CUDA C++ or PTX is null
+  expires = 2,        // editors ask again after a change, so a change drops it
+};
+
 struct Handler {
   std::string_view method;
   Lane lane;
   // Runs on that lane. An Error is a refusal that the user should see.
   Json (*answer)(const Request& request);
-  bool takes_sources = false;  // without this, the answer about a document of CUDA C++ or PTX is null
+  unsigned traits = 0;
 };
 
 constexpr std::string_view not_for_amd = "this is for NVIDIA SASS, and does not apply to AMD GPU assembly";

@@ -104,11 +104,12 @@ class StdioTransport final : public lsp::WorkQueue {
   lsp::Server server_;
   asio::thread_pool reading_{1};
   asio::thread_pool writing_{1};
-  asio::thread_pool interactive_{1};
-  asio::thread_pool requests_{3};
-  asio::thread_pool background_{2};
-  asio::thread_pool analyses_{2};
-  asio::thread_pool commands_{2};
+  // Each has more threads than two documents can take.
+  asio::thread_pool interactive_{5};
+  asio::thread_pool requests_{7};
+  asio::thread_pool background_{5};
+  asio::thread_pool analyses_{3};
+  asio::thread_pool commands_{5};
   asio::thread_pool compilers_{2};
 };
 

@@ -2,6 +2,9 @@
 
 #include <cstdio>
 
+#include "server/lsp/request_queue.hpp"
+#include "server/host/system.hpp"
+#include "core/syntax/line_shapes.hpp"
 #include "core/base/error.hpp"
 #include "server/host/perl.hpp"
 #include "server/ide/language.hpp"
@@ -21,6 +24,7 @@ enum class ErrorCode {
   internal_error = -32603,
   not_initialized = -32002,
   cancelled = -32800,
+  content_modified = -32801,
   request_failed = -32803,
 };
 
@@ -38,8 +42,9 @@ std::string error_reply(const Json& id, ErrorCode code, const std::string& messa
 // The one reply to a request, whatever becomes of it.
 std::string reply_from(const Json& id, const std::stop_token& stop, const std::function<Json()>& answer) {
   try {
+    const CancellationScope scope(stop);
     return reply(id, answer());
-  } catch (const ide::Cancelled&) {
+  } catch (const Cancelled&) {
     return error_reply(id, ErrorCode::cancelled, "cancelled");
   } catch (const Error& error) {
     return error_reply(id, stop.stop_requested() ? ErrorCode::cancelled : ErrorCode::request_failed,
@@ -136,6 +141,7 @@ class Server::Session {
 
   void poll_files() {
     if (phase_ != Phase::serving || exit_status) return;
+    tidy_up();
     followed_.poll_files();
     const std::set<std::string> changed = stamps_.take_changes(dependencies());
     if (changed.empty()) return;
@@ -148,7 +154,7 @@ class Server::Session {
 
   std::optional<int> exit_status;
   std::optional<int> client_process;
-  std::multimap<std::string, std::stop_source> open_requests;  // by id
+  bool has_open_requests() const { return !requests_.empty(); }
 
  private:
   enum class Phase { starting, serving, shut_down };
@@ -158,6 +164,7 @@ class Server::Session {
     std::stop_source stop;
     bool running = false;
     std::vector<std::string> paths;  // that the last result depends on
+    std::set<std::string> edited;    // the paths of the documents that have changed while it ran
     FileStamps::Time started;
   };
 
@@ -184,10 +191,14 @@ class Server::Session {
     if (handler == nullptr)
       return send_(error_reply(id, ErrorCode::method_not_found, "unknown method '" + method + "'"));
 
-    const auto open = open_requests.emplace(serialise(id), std::stop_source());
-    queue_.post(handler->lane, [this, id, handler, open, stop = open->second.get_token(),
-                                snapshot = snapshot(), params = std::move(params)] {
-      std::string body = reply_from(id, stop, [&] {
+    std::string uri;
+    try {
+      uri = document_uri(params);
+    } catch (const Json::exception& error) {
+      return send_(error_reply(id, ErrorCode::invalid_params, error.what()));
+    }
+    auto answer = [this, id, handler, snapshot = snapshot(), params = std::move(params)](const std::stop_token& stop) {
+      return reply_from(id, stop, [&] {
         const auto found = snapshot->documents.find(document_uri(params));
         const Request request{
             {*snapshot, found == snapshot->documents.end() ? nullptr : found->second.document, stop},
@@ -200,7 +211,7 @@ class Server::Session {
               queue_.post(Lane::owner, [this, result] { keep(result); });
             }};
         request.query.throw_if_cancelled();
-        if (!handler->takes_sources && snapshot->sources.contains(document_uri(params))) return Json();
+        if ((handler->traits & takes_sources) == 0 && snapshot->sources.contains(document_uri(params))) return Json();
         if (!applies(*handler, request.query)) return Json();
         Json result = handler->answer(request);
         if (handler->method == "workspace/executeCommand" && !client_.shows_results && !result.is_null()) {
@@ -210,11 +221,9 @@ class Server::Session {
         }
         return result;
       });
-      queue_.post(Lane::owner, [this, open, body = std::move(body)] {
-        open_requests.erase(open);
-        send_(body);
-      });
-    });
+    };
+    requests_.add({serialise(id), uri, handler->lane, (handler->traits & expires) != 0, std::move(answer),
+                   error_reply(id, ErrorCode::content_modified, "the document has changed")});
   }
 
   void keep(const ide::CommandResult& result) {
@@ -245,11 +254,7 @@ class Server::Session {
   void on_notification(const std::string& method, Json& params) {
     if (method == "exit") return disconnect();
     if (phase_ == Phase::starting) return;
-    if (method == "$/cancelRequest") {
-      const auto [first, end] = open_requests.equal_range(serialise(params.at("id")));
-      for (auto open = first; open != end; ++open) open->second.request_stop();
-      return;
-    }
+    if (method == "$/cancelRequest") return requests_.cancel(serialise(params.at("id")));
     if (phase_ == Phase::shut_down) return;
     if (method == "initialized") return register_watchers();
     if (method == "textDocument/didOpen") return open_document(params.at("textDocument"));
@@ -346,6 +351,7 @@ class Server::Session {
     }
     if (state_.documents.contains(uri)) state_.documents[uri].lost_change = false;
     state_.documents[uri].is_amd = ide::is_amd_document(*document, text_at(item, "/languageId"));
+    has_garbage_ = true;
     replace_document(uri, document);
   }
 
@@ -387,20 +393,37 @@ class Server::Session {
       return followed_.publish_problems();
     }
     if (!state_.documents.contains(uri)) return;
-    const ide::DocumentPtr closed = state_.documents.at(uri).document;
+    ide::DocumentPtr closed = state_.documents.at(uri).document;
     replace_document(uri, nullptr);
     send_(no_diagnostics_message(uri));
-    followed_.on_close(*closed);
+    followed_.on_close(*std::exchange(closed, nullptr));
+    has_garbage_ = true;
+    tidy_up();
+  }
+
+  // Waits until no work holds what has been closed.
+  void tidy_up() {
+    const auto is_running = [](const auto& entry) { return entry.second.running; };
+    if (!has_garbage_ || !requests_.empty() || std::ranges::any_of(checks_, is_running)) return;
+    has_garbage_ = false;
+    queue_.post(Lane::background, [is_last = state_.documents.empty()] {
+      if (is_last) forget_line_shapes();
+      release_free_memory();
+    });
   }
 
   // Null closes it.
   void replace_document(const std::string& uri, const ide::DocumentPtr& document) {
-    const ide::DocumentPtr old = std::exchange(state_.documents[uri].document, document);
+    ide::DocumentPtr old = std::exchange(state_.documents[uri].document, document);
     const auto has_includes = [](const ide::DocumentPtr& version) {
       return version && !version->included_names().empty();
     };
     const bool may_be_parent = has_includes(old) || has_includes(document);
     const std::string path = ide::path_of_uri(uri);
+    const bool declares_alike = old && document && old->declarations_version() == document->declarations_version();
+    // The next build takes over the old one's instructions if nothing holds those any more.
+    old = nullptr;
+    requests_.expire(uri);
     Check& own = checks_[uri];
     own.stop.request_stop();
     if (!document) {
@@ -408,21 +431,24 @@ class Server::Session {
       if (!own.running) checks_.erase(uri);
     }
     bool others_change = false;
-    recheck([&](const std::string& other, const Check& check) {
+    const auto choose = [&](const std::string& other, const Check& check) {
       if (other == uri) return true;
       const bool depends = std::ranges::count(check.paths, path) != 0;
       others_change |= depends;
-      return depends || may_be_parent || check.running;
-    });
+      if (check.running && !path.empty()) checks_[other].edited.insert(path);
+      return depends || may_be_parent || (check.running && has_includes(state_.documents.at(other).document));
+    };
+    recheck(choose, declares_alike ? uri : "");
     if (others_change) ask_to_refresh();
   }
 
   // Publishes the state as a new snapshot, in which the chosen documents have forgotten their results.
-  void recheck(const std::function<bool(const std::string& uri, const Check&)>& choose) {
+  void recheck(const std::function<bool(const std::string& uri, const Check&)>& choose, const std::string& keeps_declarations = {}) {
     std::vector<std::string> chosen;
     for (auto& [uri, open] : state_.documents) {
       if (!choose(uri, checks_[uri])) continue;
       open.memo = std::make_shared<ide::Memo>();
+      if (uri != keeps_declarations) open.lasting_memos = std::make_shared<ide::Memos>();
       chosen.push_back(uri);
     }
     snapshot_ = nullptr;
@@ -440,8 +466,8 @@ class Server::Session {
   void start_check(const std::string& uri) {
     Check& check =
         checks_[uri] = {.running = true, .paths = checks_[uri].paths, .started = FileStamps::now()};
-    queue_.post(Lane::analysis, [this, uri, snapshot = snapshot(), stop = check.stop.get_token()] {
-      const ide::Query query{*snapshot, snapshot->documents.at(uri).document, stop};
+    queue_.post(Lane::analysis, [this, uri, snapshot = snapshot(), stop = check.stop.get_token()]() mutable {
+      ide::Query query{*snapshot, snapshot->documents.at(uri).document, stop};
       const auto publish = [&](const std::vector<ide::Problem>& problems) {
         queue_.post(Lane::owner,
                     [this, stop, body = diagnostics_message(*query.document, problems, client_)] {
@@ -450,6 +476,7 @@ class Server::Session {
       };
       ide::CheckResult result;
       try {
+        const CancellationScope scope(stop);
         result = ide::language_of(query).check(query, publish);
       } catch (const std::exception& error) {
         result.problems = {
@@ -457,6 +484,8 @@ class Server::Session {
       }
       if (!stop.stop_requested()) publish(std::exchange(result.problems, {}));
       const auto status = status_message(query, result);
+      query.document = nullptr;
+      snapshot = nullptr;
       queue_.post(Lane::owner,
                   [this, uri, status, result = std::move(result)] { finish_check(uri, result, status); });
     });
@@ -469,6 +498,9 @@ class Server::Session {
       checks_.erase(uri);
     } else if (check.stop.stop_requested()) {
       start_check(uri);
+    } else if (std::ranges::any_of(result.paths, [&](const std::string& path) { return check.edited.contains(path); })) {
+      recheck([&](const std::string& other, const Check&) { return other == uri; });
+      ask_to_refresh();
     } else {
       check.paths = result.paths;
       stamps_.add(check.paths, check.started);
@@ -506,9 +538,11 @@ class Server::Session {
   ide::Snapshot state_;
   std::shared_ptr<const ide::Snapshot> snapshot_;  // a copy of the state, made when first needed
   std::map<std::string, Check> checks_;            // by URI
+  RequestQueue requests_{queue_, send_};
   FileStamps stamps_;
   FollowedSources followed_{{queue_, state_, client_, send_, [this] { on_new_compilations(); }}};
   bool asked_for_trust_ = false;
+  bool has_garbage_ = false;  // a document has been opened or closed since memory was last released
   int64_t sent_requests_ = 0;
 };
 
@@ -520,7 +554,7 @@ void Server::receive(Frame frame) { session_->receive(std::move(frame)); }
 void Server::poll_files() { session_->poll_files(); }
 void Server::disconnect() { session_->disconnect(); }
 std::optional<int> Server::exit_status() const { return session_->exit_status; }
-bool Server::has_open_requests() const { return !session_->open_requests.empty(); }
+bool Server::has_open_requests() const { return session_->has_open_requests(); }
 std::optional<int> Server::client_process() const { return session_->client_process; }
 
 }  // namespace warpsmith::lsp

@@ -1,13 +1,15 @@
 #!/usr/bin/env python3
-"""CPU time of extract against nvdisasm, of insert against CuAssembler, and of start-up; and memory on a library."""
+"""extract and check against nvdisasm by the clock; insert against CuAssembler, start-up and a library by CPU time."""
 
 import os
+import random
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from measuring import PROGRAM, measure
+from measuring import PROGRAM, clock, measure, print_heading, print_row
+from real_kernels import SEED
 
 CUASSEMBLE = """
 import sys
@@ -38,6 +40,21 @@ def compare(what: str, cubin: Path, ours: float, peer: str, theirs: float) -> No
     print(f"{what} {cubin.name}: {ours * 1000:.1f} ms, {peer} {theirs * 1000:.0f} ms: {ratio}", flush=True)
 
 
+def compare_with_nvdisasm(corpus: Path) -> None:
+    """On cubins of any library, which WARPSMITH_SEED chooses."""
+    chance = random.Random(SEED)
+    print_heading("Cubin", "KB", "nvdisasm, ms", "`extract`, ms", "Times as fast", "`check`, ms", "Times as fast")
+    for size in 25_000, 250_000, 2_000_000:
+        for chip in 50, 80, 90, 120:
+            paths = sorted(corpus.glob(f"*/*.sm_{chip}.cubin"))
+            cubin = chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size])
+            theirs = clock("nvdisasm", "-c", cubin, runs=3)
+            ours = [clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check")]
+            figures = [cell for own in ours for cell in (f"{own * 1000:.1f}", f"{theirs / own:.0f}")]
+            print_row(cubin.name, cubin.stat().st_size // 1000, f"{theirs * 1000:.0f}", *figures)
+    print()
+
+
 def compare_insert(candidates: list[Path], peer: list[str], folder: Path) -> None:
     """On the first cubin that CuAssembler reassembles."""
     for cubin in candidates:
@@ -60,10 +77,7 @@ def main() -> None:
         print("skipped: the comparisons need WARPSMITH_CORPUS and nvdisasm")
         return
     corpus = Path(os.environ["WARPSMITH_CORPUS"])
-    for chip in (50, 80, 90, 120):
-        for cubin in cubins(corpus, chip, 2_000_000)[:1]:
-            ours = cost(PROGRAM, "extract", cubin, runs=5)
-            compare("extract", cubin, ours, "nvdisasm", cost("nvdisasm", "-c", cubin, runs=2))
+    compare_with_nvdisasm(corpus)
     if "CUASSEMBLER" not in os.environ:
         print("skipped: CUASSEMBLER is not set")
         return

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""growth.py [NAME]: CPU time and memory on inputs of many shapes, at two sizes, to show that both grow linearly."""
+"""growth.py [NAME]: CPU time and memory on inputs of many shapes, to show that both grow linearly."""
 
 import subprocess
 import sys
@@ -7,11 +7,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from measuring import PROGRAM, measure
+from measuring import PROGRAM, Cost, measure, print_heading, print_row
 
 LISTING = Path("tests/syntax/data/divide.sm_90.cuobjdump.sass")
 FIXTURE = "tests/fixtures/moves.sm_90.cubin"
-SIZES = (10_000, 100_000)
+SIZES = (3_000, 30_000), (10_000, 100_000)
 
 
 def repeated(text: str, marker: str, lines: int) -> str:
@@ -43,12 +43,50 @@ def named(i: int) -> str:
     return f"FADD v{i % 150}, v{(i + 1) % 150}, v{(i + 7) % 150};\n"
 
 
+def skipped_load(i: int) -> str:
+    return f"@P0 BRA skip{i};\nLDG.E R{4 + i % 200}, desc[UR4][R2.64];\nskip{i}:\n"
+
+
+def skipped_use(i: int) -> str:
+    return f"@P0 BRA skip{i};\nLDS R{4 + i % 100}, [R2];\nFADD R3, R3, R{4 + i % 100};\nskip{i}:\n"
+
+
+def guarded_store(i: int) -> str:
+    return f"ISETP.LT.AND P{i % 6}, PT, R0, {i:#x}, PT;\n@P{i % 6} STS [R2+{4 * i:#x}], R{4 + i % 8};\n"
+
+
+def fresh_names(lines: int, piece: Callable[[int], str], before: str = "", after: str = "") -> str:
+    names = "".join(f"auto : t{i}\n" for i in range(lines // piece(0).count("\n")))
+    return kernel(lines, piece, f"<REGISTER_MAPPING>\n{names}</REGISTER_MAPPING>\n{before}", after)
+
+
+def fresh_load(i: int) -> str:
+    return f"LDS t{i}, [R2+{4 * i:#x}];\nFADD R3, R3, t{i};\n"
+
+
+def skipped_name(i: int) -> str:
+    return f"@P0 BRA skip{i};\n{fresh_load(i)}skip{i}:\n"
+
+
+def small_block(i: int) -> str:
+    return f"<SCHEDULE_BLOCK>\n{fresh_load(i)}</SCHEDULE_BLOCK>\n"
+
+
+def guarded_write(i: int) -> str:
+    return f"@P{i % 6} FADD R{4 + i % 8}, R2, R3;\n@P{i % 6} STS [R2], R{4 + i % 8};\n"
+
+
+def call(i: int) -> str:
+    return f"LDS R{8 + i % 100}, [R2];\nMOV R4, back{i};\nCALL.REL.NOINC helper;\nback{i}:\n"
+
+
 def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
     """For each, a subcommand and its input of about that many lines."""
     source = subprocess.check_output([PROGRAM, "extract", FIXTURE, "-k", "divide"], text=True)
     block = {"before": "<SCHEDULE_BLOCK>\n", "after": "</SCHEDULE_BLOCK>\n"}
     names = "<REGISTER_MAPPING>\n0-199 ~ v<0-149>\n</REGISTER_MAPPING>\n"
     perl = '<CODE>\njoin "", map {{ "--:-:-:-:4 MOV R0, $_;\\n" }} 1 .. {}\n</CODE>\n'
+    helper = "EXIT;\nhelper:\nFADD R6, R6, R8;\nRET.REL.NODEC R4 kernel_start;\n"
     return {
         "many kernels": ("assemble", lambda n: repeated(source, ".kernel divide", n)),
         "one kernel": ("assemble", lambda n: kernel(n, add)),
@@ -57,6 +95,17 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "loops with no control codes": ("assemble", lambda n: kernel(n, loop)),
         "one schedule block": ("assemble", lambda n: kernel(n, load_and_use, block["before"], block["after"], 50)),
         "named registers": ("assemble", lambda n: kernel(n, named, names)),
+        "a branch around each load": ("assemble", lambda n: kernel(n, skipped_load)),
+        "a branch around each load and its use": ("assemble", lambda n: kernel(n, skipped_use)),
+        "guarded stores": ("assemble", lambda n: kernel(n, guarded_store)),
+        "guarded stores under one predicate": ("assemble", lambda n: kernel(n, lambda i: f"@P0 STS [R2], R{i % 8};\n")),
+        "guarded stores in a block": ("assemble", lambda n: kernel(n, guarded_store, block["before"], block["after"])),
+        "guarded writes in a block": ("assemble", lambda n: kernel(n, guarded_write, block["before"], block["after"])),
+        "a name for each load": ("assemble", lambda n: fresh_names(n, fresh_load)),
+        "a name for each load in a block": ("assemble", lambda n: fresh_names(n, fresh_load, *block.values())),
+        "a name for each skipped load": ("assemble", lambda n: fresh_names(n, skipped_name)),
+        "a name for each of many blocks": ("assemble", lambda n: fresh_names(n, small_block)),
+        "calls of one routine": ("assemble", lambda n: kernel(n, call, "kernel_start:\n", helper)),
         "made by Perl": ("assemble", lambda n: kernel(0, add, perl.format(n))),
         "a hazard on each line": ("fix", lambda n: kernel(n, lambda _: "--:-:-:-:1 FADD R0, R0, R0;\n")),
         "a typo on each line": ("check", lambda n: kernel(n, lambda i: f"FDAD R0, R{i % 200}, nowhere{i};\n")),
@@ -67,23 +116,24 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
     }
 
 
+def cost_of(command: str, text: str, folder: Path) -> Cost:
+    (folder / "input.sass").write_text(text)
+    output = [] if command == "check" else ["-o", folder / "output"]
+    cost = measure(PROGRAM, command, folder / "input.sass", *output)
+    if cost.status not in (0, 1) or (cost.status == 1 and command == "assemble"):
+        sys.exit(cost.message or "it ran for too long")
+    return measure(PROGRAM, command, folder / "input.sass", *output, runs=3) if cost.seconds < 1 else cost
+
+
 def main() -> None:
-    print("| Input | Command | CPU seconds | Times as much | MB | Times as much |\n" + "|---" * 6 + "|")
+    print_heading("Input", "Command", "Lines", "CPU seconds", "Times as much", "MB", "Times as much")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "input.sass")
         for name, (command, make) in shapes().items():
-            if len(sys.argv) > 1 and sys.argv[1] not in name:
-                continue
-            runs = []
-            for lines in SIZES:
-                path.write_text(make(lines))
-                output = [] if command == "check" else ["-o", Path(folder, "output")]
-                runs.append(measure(PROGRAM, command, path, *output))
-            small, large = runs
-            if large.status not in (0, 1):
-                sys.exit(f"{name}: {large.message}")
-            time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
-            print(f"| {name} | `{command}` | {large.seconds:.2f} | {time:.1f} | {large.megabytes} | {memory:.1f} |")
+            for sizes in SIZES if len(sys.argv) == 1 or sys.argv[1] in name else ():
+                small, large = (cost_of(command, make(lines), Path(folder)) for lines in sizes)
+                time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+                figures = f"{large.seconds:.2f}", f"{time:.1f}", large.megabytes, f"{memory:.1f}"
+                print_row(name, f"`{command}`", f"{sizes[1]:,}", *figures)
 
 
 if __name__ == "__main__":

@@ -1,176 +1,230 @@
 #!/usr/bin/env python3
-"""Keystroke to diagnostics, hover during an analysis, and opening a dump of a million lines.
+"""language_server.py [PART...]: typing, bursts of work, cancellation, memory and a dump of a million lines.
 
-Talks to `warpsmith lsp` as an editor does. The code is cuBLAS's for sm_90. Each time is given by the clock, and
-as the server's CPU time, which a busy machine does not inflate. An argument names a folder to keep the inputs in.
+The kernels come from the corpus, and WARPSMITH_SEED chooses them. Times are by the clock.
 """
 
-import json
-import os
+import itertools
+import random
 import re
 import shutil
-import subprocess
+import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
-KEYSTROKES = 100
-DUMP_LINES = 1_000_000
+import real_kernels as real
+from lsp_client import Server, about, lines_from, now, position
+from measuring import output_of, percentile, print_heading, print_row
 
-Message = dict[str, Any]
-Times = tuple[float, float]  # milliseconds by the clock, and of CPU
+Keystroke = tuple[int, int, int, str]  # a line, a column, how much goes, and what comes
 
 
-class Server:
-    def __init__(self, path: Path) -> None:
-        self.process = subprocess.Popen([PROGRAM, "lsp"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self.document = {"uri": path.as_uri(), "version": 1}
-        self.text = path.read_text()
-        self.send("initialize", {}, 0)
-        self.wait(lambda message: message.get("id") == 0)
-
-    def send(self, method: str, params: Message, number: int | None = None) -> None:
-        message: Message = {"jsonrpc": "2.0", "method": method, "params": params}
-        if number is not None:
-            message["id"] = number
-        body = json.dumps(message).encode()
-        self.start = self.now()
-        assert self.process.stdin
-        self.process.stdin.write(b"Content-Length: %d\r\n\r\n" % len(body))
-        self.process.stdin.write(body)
-        self.process.stdin.flush()
-
-    def now(self) -> Times:
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return time.perf_counter() * 1e3, sum(int(path.read_text().split()[0]) for path in threads) / 1e6
-
-    def wait(self, wanted: Callable[[Message], bool]) -> Times:
-        """The time from the last message sent until the wanted one has arrived."""
-        assert self.process.stdout
-        while True:
-            length = int(self.process.stdout.readline().split(b":")[1])
-            body = self.process.stdout.read(2 + length)
-            clock, cpu = self.now()
-            if wanted(json.loads(body)):
-                return clock - self.start[0], cpu - self.start[1]
-
-    def wait_for(self, method: str) -> Times:
-        return self.wait(lambda message: message.get("method") == method)
-
-    def open(self) -> None:
-        self.send("textDocument/didOpen", {"textDocument": {**self.document, "text": self.text}})
-
-    def type(self, line: int, column: int, removed: int, text: str) -> Times:
-        self.document["version"] = int(str(self.document["version"])) + 1
-        ends = {"start": {"line": line, "character": column}, "end": {"line": line, "character": column + removed}}
-        change = {"range": ends, "text": text}
-        self.send("textDocument/didChange", {"textDocument": self.document, "contentChanges": [change]})
-        times = self.wait_for("textDocument/publishDiagnostics")
-        self.wait_for("warpsmith/status")
-        return times
-
-    def peak_megabytes(self) -> int:
-        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) // 1024
-
-    def close(self) -> None:
-        self.process.communicate()
+def register_places(text: str) -> list[tuple[int, int]]:
+    """The ends of some registers, or of names."""
+    found = (re.search(r" (R\d|[a-z]\w*)(?=,.*;)", line) for line in text.split("\n"))
+    return [(number, match.end()) for number, match in enumerate(found) if match]
 
 
-def output_of(*command: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def keystrokes(text: str, changes: int = 25, new_lines: int = 2) -> Iterator[Keystroke]:
+    """Changes registers all over the text and takes that back, and types new lines letter by letter."""
+    places = random.Random(real.SEED).sample(register_places(text), changes + new_lines)
+    for line, column in places[:changes]:
+        yield line, column, 0, "2"
+        yield line, column, 1, ""
+    new_line = ("--:-:-:-:6 " if real.CONTROL.search(text) else "") + "FADD R4, R5, R6;"
+    for line, _ in places[changes:]:
+        yield line, 0, 0, "\n"
+        yield from ((line, column, 0, letter) for column, letter in enumerate(new_line))
 
 
-def kernel_of_2000(cubins: list[Path]) -> tuple[str, str]:
-    for cubin in cubins:
-        for kernel in json.loads(output_of(PROGRAM, "list", "--json", str(cubin))):
-            if 2000 <= kernel["instructions"] <= 2100:
-                return str(cubin), kernel["name"]
-    raise SystemExit("no kernel has about 2,000 instructions")
+def time_to_open(path: Path) -> float:
+    with Server() as server:
+        server.open(path)
+        return server.settled(path)
 
 
-def make_inputs(folder: Path, cubins: list[Path]) -> None:
-    cubin, name = kernel_of_2000(cubins)
-    source = output_of(PROGRAM, "extract", cubin, "-k", name)
-    (folder / "kernel.sass").write_text(source)
-    (folder / "listing.sass").write_text(output_of("cuobjdump", "-sass", "-fun", name, cubin))
+def type_into(path: Path, keys: Iterator[Keystroke]) -> list[float]:
+    with Server() as server:
+        server.open(path)
+        server.settled(path)
+        samples = []
+        for key in keys:
+            server.type(path, *key)
+            samples.append(server.settled(path))
+        return samples
+
+
+def print_typing(path: Path, *titles: str, changes: int = 25, new_lines: int = 2) -> None:
+    opening = statistics.median(time_to_open(path) for _ in range(3))
+    samples = type_into(path, keystrokes(path.read_text(), changes, new_lines))
+    middle, slow = percentile(samples, 0.5), percentile(samples, 0.95)
+    times = (f"{value:.1f}" for value in (opening, middle, slow, opening / middle, opening / slow))
+    print_row(*titles, *times)
+
+
+def large_kernels(count: int) -> list[real.RealKernel]:
+    return list(itertools.islice(real.kernels(22_000, 30_000), count))
+
+
+def typing(folder: Path) -> None:
+    path = folder / "typed.sass"
+    print_heading("Kernel", "Form", "Opening, ms", "Keystroke, median", "95th percentile", "Ratio", "At the 95th")
+    for kernel in large_kernels(6):
+        source = kernel.source()
+        for form, text in ("extracted", source), ("stripped", real.stripped(source)):
+            path.write_text(text)
+            print_typing(path, kernel.title, form)
+    kernel, source = real.usual_source()
+    for copies in 1, 10:
+        for form, make in real.forms(folder).items():
+            path.write_text(make(real.longer(source, copies)))
+            print_typing(path, f"{copies} × {kernel.title}", form, changes=10, new_lines=1)
+    for form, make in real.forms(folder).items():
+        path.write_text(make(real.many(source, 44)))
+        print_typing(path, "44 such kernels", form, changes=5, new_lines=0)
+
+
+def first_edits(folder: Path) -> None:
+    path = folder / "opened.sass"
+    path.write_text(text := real.many(real.usual_source()[1], 44))
+    samples = []
+    for seed in range(5):
+        with Server() as server:
+            server.open(path)
+            server.diagnosed(path)
+            for line, column in random.Random(seed).sample(register_places(text), 4):
+                server.type(path, line, column, 0, "2")
+                samples.append(server.diagnosed(path))
+    middle, slow = percentile(samples, 0.5), percentile(samples, 0.95)
+    print(f"\nthe first edits after opening {text.count(chr(10)):,} lines: median {middle:.1f} ms, p95 {slow:.1f} ms")
+
+
+def burst(folder: Path) -> None:
+    path = folder / "burst.sass"
+    path.write_text(text := real.stripped(large_kernels(1)[0].source()))
+    places = register_places(text)
+    line, column = places[len(places) // 2]
+    with Server() as server:
+        server.open(path)
+        server.settled(path)
+        before = server.megabytes()
+        for count in range(20):
+            server.type(path, line, column, count % 2, "" if count % 2 else "2")
+            server.begin("textDocument/inlayHint", about(path, range=lines_from(line - 30, 60)))
+        server.request("textDocument/completion", about(path, position=position(line, column)))
+        print(f"\n20 keystrokes with inlay requests: completion after {server.elapsed:.1f} ms,", end=" ")
+        time.sleep(1)
+        print(f"peak memory from {before} to {server.megabytes()} MB")
+
+
+def cancelling(folder: Path) -> None:
+    """Each request is cancelled at several points of its work, in a kernel of 100,000 instructions."""
+    source = real.usual_source()[1]
+    small, path = folder / "small.sass", folder / "long.sass"
+    small.write_text(source)
+    everything = lines_from(0, 50_000)
+    requests = {
+        "textDocument/inlayHint": about(path, range=everything),
+        "textDocument/codeLens": about(path),
+        "textDocument/semanticTokens/full": about(path),
+        "textDocument/formatting": about(path),
+        "textDocument/codeAction": about(path, range=everything, context={"only": ["source.fixAll"]}),
+        "warpsmith/preview": about(path),
+        "warpsmith/picture": about(path),
+        "workspace/executeCommand": {"command": "warpsmith.assemble", "arguments": [{"uri": path.as_uri()}]},
+    }
+    print_heading("Form", "Cancelled", "Slowest stop, ms", "In", "Slowest stop after a close", "Another file's request")
+    for form, make in real.forms(folder).items():
+        path.write_text(make(real.longer(source, 40)))
+        stops, closes, hovers = [], [], []
+        with Server() as server:
+            server.open(small)
+            server.open(path)
+            whole = server.settled(path) / 1000
+            for (method, params), delay in itertools.product(requests.items(), (0.01, whole / 3, whole)):
+                number = server.begin(method, params)
+                time.sleep(delay)
+                server.send("$/cancelRequest", {"id": number})
+                if server.reply(number).get("error", {}).get("code") == -32800:
+                    stops.append((server.elapsed, method))
+            for share in 0.1, 0.3, 0.5, 0.7, 0.9:
+                server.close(path)
+                server.open(path)
+                for _ in range(20):
+                    server.begin("textDocument/inlayHint", about(path, range=everything))
+                time.sleep(whole * share)
+                server.request("textDocument/documentHighlight", about(small, position=position(100, 24)))
+                hovers.append(server.elapsed)
+                server.close(path)
+                closes.append(time_until_idle(server))
+        slowest, method = max(stops)
+        print_row(form, len(stops), f"{slowest:.0f}", f"`{method}`", f"{max(closes):.0f}", f"{max(hovers):.1f}")
+
+
+def time_until_idle(server: Server) -> float:
+    start = busy = now()
+    while now() < busy + 40:
+        before = server.cpu()
+        time.sleep(0.004)
+        if server.cpu() > before + 0.5:
+            busy = now()
+    return busy - start
+
+
+def memory(folder: Path) -> None:
+    paths = []
+    for number, kernel in enumerate(large_kernels(6)):
+        paths.append(folder / f"{number}.sass")
+        paths[-1].write_text((real.stripped, real.with_perl, str)[number % 3](kernel.source()))
+
+    def resident(server: Server) -> int:
+        time.sleep(1.2)
+        return server.megabytes("VmRSS")
+
+    with Server() as server:
+        opened, closed = [], []
+        start = resident(server)
+        for _ in range(3):
+            for path in paths:
+                server.open(path)
+                server.settled(path)
+            opened.append(resident(server))
+            for path in paths:
+                server.close(path)
+            closed.append(resident(server))
+    print(f"\nMB at the start: {start}; with {len(paths)} large kernels open: {opened}; after closing them: {closed}")
+
+
+def dump(folder: Path) -> None:
+    lines = 1_000_000
     # cuobjdump is slow, so a tenth of the dump is repeated.
     tenth = ""
-    for path in cubins:
-        if tenth.count("\n") < DUMP_LINES // 10:
-            tenth += output_of("cuobjdump", "-sass", str(path))
-    lines = (tenth * 10).splitlines(keepends=True)[:DUMP_LINES]
-    (folder / "dump.sass").write_text("".join(lines))
-    header, kernel = source.split("\n.kernel ", 1)
-    for size in (11_000, 110_000):
-        copies = "".join(f"\n.kernel k{i}{kernel}" for i in range(round(size / kernel.count("\n"))))
-        (folder / f"{size}.sass").write_text(header + copies)
+    for cubin in sorted(real.CORPUS.glob("cublas/*.sm_90.cubin")):
+        if tenth.count("\n") < lines // 10 and cubin.stat().st_size < 1 << 20:
+            tenth += output_of("cuobjdump", "-sass", cubin)
+    path = folder / "dump.sass"
+    path.write_text(text := "".join((tenth * 10).splitlines(keepends=True)[:lines]))
+    with Server() as server:
+        server.open(path)
+        start, first = server.sent, server.diagnosed(path)
+        server.request("textDocument/hover", about(path, position=position(text.count("\n", 0, text.rindex(";")), 36)))
+        hover = server.elapsed
+        server.settled(path)
+        print(f"\na dump of {len(text) >> 20} MB: first results {first:.0f} ms, all {server.arrived - start:.0f} ms,")
+        print(f"a hover on its last kernel meanwhile {hover:.1f} ms, peak memory {server.megabytes()} MB")
 
 
-def percentile(samples: list[Times], share: float) -> Times:
-    clock, cpu = (sorted(column)[int(share * (len(samples) - 1))] for column in zip(*samples))
-    return clock, cpu
-
-
-def show(times: Times) -> str:
-    return f"{times[0]:.1f} ms ({times[1]:.1f} CPU)"
-
-
-def keystrokes(path: Path) -> tuple[Times, Times]:
-    """Types and deletes a digit of a register, all over the file. Returns the p95, and the time of a fresh open."""
-    server = Server(path)
-    server.open()
-    fresh = server.wait_for("warpsmith/status")
-    lines = server.text.split("\n")
-    places = [(number, found.end()) for number, line in enumerate(lines) if (found := re.search(r" R\d(?=,)", line))]
-    samples = []
-    for line, column in places[:: len(places) // (KEYSTROKES // 2)][: KEYSTROKES // 2]:
-        samples += [server.type(line, column, 0, "2"), server.type(line, column, 1, "")]
-    server.close()
-    p95 = percentile(samples, 0.95)
-    print(f"{path.name}, {len(lines)} lines: p50 {show(percentile(samples, 0.5))}, p95 {show(p95)}, open {show(fresh)}")
-    return p95, fresh
-
-
-def open_dump(path: Path) -> None:
-    server = Server(path)
-    server.open()
-    start = server.start
-    first = server.wait_for("textDocument/publishDiagnostics")
-    line = server.text.count("\n", 0, server.text.rindex(";"))
-    server.send("textDocument/hover", {"textDocument": server.document, "position": {"line": line, "character": 36}}, 1)
-    hover = server.wait(lambda message: message.get("id") == 1)
-    server.start = start
-    whole = server.wait_for("warpsmith/status")
-    print(f"{path.name}, {len(server.text) >> 20} MB: first results {show(first)}, all {show(whole)}")
-    print(f"  hover on its last kernel meanwhile {hover[0]:.1f} ms; peak memory {server.peak_megabytes()} MB")
-    for method in ("documentSymbol", "codeLens", "inlayHint", "semanticTokens/full"):
-        server.send(f"textDocument/{method}", {"textDocument": server.document}, 2)
-        print(f"  {method} {show(server.wait(lambda message: message.get('id') == 2))}", end=";")
-    print(f" peak memory {server.peak_megabytes()} MB")
-    server.close()
-
-
-def measure(folder: Path) -> None:
-    if not (folder / "dump.sass").exists():
-        cubins = sorted(Path(os.environ.get("WARPSMITH_CORPUS", "/nonexistent")).glob("*cublas/*.sm_90.cubin"))
-        cubins = [path for path in cubins if path.stat().st_size < 1 << 20]
-        if not cubins or not shutil.which("cuobjdump"):
-            print("skipped: needs cuobjdump, and cuBLAS's cubins in WARPSMITH_CORPUS")
-            return
-        make_inputs(folder, cubins)
-    keystrokes(folder / "kernel.sass")
-    keystrokes(folder / "listing.sass")
-    small, _ = keystrokes(folder / "11000.sass")
-    large, fresh = keystrokes(folder / "110000.sass")
-    print(f"  p95 over that of the smaller file: {large[0] / small[0]:.2f} ({large[1] / small[1]:.2f} CPU)")
-    print(f"  a fresh open over p95: {fresh[0] / large[0]:.0f} ({fresh[1] / large[1]:.0f} CPU)")
-    open_dump(folder / "dump.sass")
+def main() -> None:
+    if not real.CORPUS.is_dir() or not shutil.which("cuobjdump"):
+        return print("skipped: needs cuobjdump and WARPSMITH_CORPUS")
+    with tempfile.TemporaryDirectory() as folder:
+        for part in typing, first_edits, burst, cancelling, memory, dump:
+            if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+                part(Path(folder))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(Path(sys.argv[1] if len(sys.argv) > 1 else scratch).resolve())
+    main()

@@ -10,12 +10,12 @@ import csv
 import json
 import os
 import re
-import resource
 import shutil
 import struct
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,13 +57,12 @@ class Instruction:
 
 
 def timed(command: list[str]) -> tuple[subprocess.CompletedProcess[str], float]:
-    """The result, and the CPU seconds of the process and its children in the quickest of three runs."""
+    """The result, and the seconds by the clock in the quickest of three runs."""
     times = []
     for _ in range(3):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        start = time.perf_counter()
         result = subprocess.run(command, capture_output=True, text=True, check=False)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+        times.append(time.perf_counter() - start)
     return result, min(times)
 
 
@@ -181,9 +180,9 @@ def compare_time(times: list[tuple[Run, float, float]]) -> None:
         pairs = [(their, our) for run, their, our in times if run.has_perl() == perl]
         if pairs:
             theirs, ours = (sum(column) / len(pairs) * 1000 for column in zip(*pairs))
-            least = min(their / our for their, our in pairs)
-            print(f"CPU time {title} ({len(pairs)} files): maxas {theirs:.0f} ms, warpsmith {ours:.1f} ms, "
-                  f"{theirs / ours:.1f} times faster, at least {least:.1f}")  # fmt: skip
+            least, name = min((their / our, run.name) for run, their, our in times if run.has_perl() == perl)
+            print(f"time {title} ({len(pairs)} files): maxas {theirs:.0f} ms, warpsmith {ours:.1f} ms, "
+                  f"{theirs / ours:.1f} times faster, at least {least:.1f} ({name})")  # fmt: skip
 
 
 def parse_options(scratch: Path) -> argparse.Namespace:

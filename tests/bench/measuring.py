@@ -4,9 +4,11 @@ import os
 import resource
 import subprocess
 import tempfile
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-PROGRAM = os.environ.get("WARPSMITH", "build/warpsmith")
+PROGRAM = os.path.abspath(os.environ.get("WARPSMITH", "build/warpsmith"))
 
 
 @dataclass
@@ -22,12 +24,45 @@ def measure(*command: object, runs: int = 1, cap_megabytes: int = 0) -> Cost:
     cap = ["prlimit", f"--as={cap_megabytes << 20}"] if cap_megabytes else []
     costs = []
     for _ in range(runs):
-        with tempfile.TemporaryFile() as errors:
-            child = subprocess.Popen([*cap, *map(str, command)], stdout=subprocess.DEVNULL, stderr=errors)
+        with tempfile.TemporaryFile() as errors, tempfile.NamedTemporaryFile("r") as peak:
+            # A child of ours would count our memory as its own.
+            words = ["time", "-f", "%M", "-o", peak.name, *cap, *map(str, command)]
+            child = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=errors)
             resource.prlimit(child.pid, resource.RLIMIT_CPU, (60, 60))
             _, status, usage = os.wait4(child.pid, 0)
             errors.seek(0)
             message = errors.readline().decode(errors="replace").strip()
-        seconds = usage.ru_utime + usage.ru_stime
-        costs.append(Cost(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss // 1024, message))
+            megabytes = round(int(peak.read().split()[-1]) / 1024)
+        costs.append(Cost(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, megabytes, message))
     return min(costs, key=lambda cost: cost.seconds)
+
+
+def clock(*command: object, runs: int = 1) -> float:
+    """The seconds from a process's start to its end, in the quickest of some runs. It may exit with 1."""
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        result = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        times.append(time.perf_counter() - start)
+        if result.returncode not in (0, 1):
+            result.check_returncode()
+    return min(times)
+
+
+def output_of(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+def percentile(samples: Iterable[float], share: float) -> float:
+    ordered = sorted(samples)
+    return ordered[round(share * (len(ordered) - 1))]
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")

@@ -35,6 +35,8 @@ void prepare_process() {
   });
 }
 
+void release_free_memory() { HeapCompact(GetProcessHeap(), 0); }
+
 std::string own_program() { return path_of(nullptr); }
 
 void* load_library(const char* name) {
