@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
@@ -133,7 +133,8 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
   return cost;
 }
 
-std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo) {
+std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                                   KernelMemo* memo) {
   std::vector<BankUse> uses(kernel.instructions.size());
   const auto mark_used = [&](int32_t keeper, int slot, bool stale) {
     for (const Access& access : accesses[keeper]) {
@@ -144,15 +145,17 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
   };
   std::vector<bool> joins(uses.size());
   for (const Block& block : flow.blocks) joins[block.begin] = block.predecessors.size() != 1;
-  const PerInstruction transfers(
-      memo, [&](uint32_t index) { return is_transfer(traits(kernel.arch, kernel.instructions[index]).flow); });
+  const PerInstruction transfers(memo, [&](uint32_t index) {
+    return is_transfer(traits(kernel.arch, kernel.instructions[index]).flow);
+  });
   bool may_hold = false;
   const auto describe = [&, yield_empties = chip(kernel.arch).yield_voids_reuse](uint32_t index) {
     const Instruction& instruction = kernel.instructions[index];
     const uint64_t flags = low_half(instruction.word >> reuse_shift) & 15;
     const bool empties = (yield_empties && instruction.control.yield) || transfers[index];
     may_hold = (may_hold || flags != 0) && !empties;
-    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | (joins[index] ? 1 : 0), !may_hold};
+    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | (joins[index] ? 1 : 0),
+                         !may_hold};
   };
   fill_by_stretches(memo, uses, describe, [&](InstructionSpan span) {
     ReuseCache cache(kernel.arch);

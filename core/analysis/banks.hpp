@@ -100,6 +100,6 @@ struct BankUse {
   uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
 };
 std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
- KernelMemo* memo = nullptr);
+                                   KernelMemo* memo = nullptr);
 
 }  // namespace warpsmith

@@ -451,7 +451,8 @@ std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* m
   for (const uint32_t index : candidates) key += digest(memo->id(index), index);
   for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
   Last& last = memo->table<Last>();
-  if (!last.flow || last.key != key) last.flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));
+  if (!last.flow || last.key != key)
+    last.flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));
   last.key = key;
   return last.flow;
 }

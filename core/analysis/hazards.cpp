@@ -19,7 +19,8 @@ std::vector<Hazard> in_order(const std::vector<Hazard>& found, size_t instructio
   for (const Hazard& hazard : found) sorted[ends[hazard.consumer]++] = hazard;
 
   const auto pair = [](const Hazard& hazard) {
-    return std::tuple(hazard.consumer, hazard.producer, hazard.kind, hazard.subject == HazardSubject::own_stall);
+    return std::tuple(hazard.consumer, hazard.producer, hazard.kind,
+                      hazard.subject == HazardSubject::own_stall);
   };
   const auto rank = [&](const Hazard& hazard) {
     return std::tuple(pair(hazard), hazard.certainty, hazard.given - hazard.needed, hazard.dependence);
@@ -60,7 +61,8 @@ Hazards find_hazards(const Kernel& kernel, const FlowGraph& flow, HazardOptions 
   return find_hazards(kernel, AccessTable(kernel), flow, options);
 }
 
-Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, HazardOptions options) {
+Hazards find_hazards(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                     HazardOptions options) {
   return find_hazards(Steps(kernel, accesses, flow), options);
 }
 

@@ -84,13 +84,13 @@ struct Slack {
 struct HazardOptions {
   bool safe_latencies =
       false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
-  bool hazards_only = false;  // leave `slack` and `busy_scoreboards` at zero, which is faster
+  bool hazards_only = false;   // leave `slack` and `busy_scoreboards` at zero, which is faster
   bool controls_only = false;  // leave out what no control code mends
 };
 
 struct Hazards {
-  std::vector<Hazard> hazards;        // by consumer; one for each producer, consumer and kind
-  std::vector<Slack> slack;           // for each instruction
+  std::vector<Hazard> hazards;  // by consumer; one for each producer, consumer and kind
+  std::vector<Slack> slack;     // for each instruction
   // For each instruction, the scoreboards that may be set and not yet waited for when it is reached.
   std::vector<uint8_t> busy_scoreboards;
 };

@@ -3,13 +3,13 @@
 #include <map>
 #include <mutex>
 
-#include "core/base/cancellation.hpp"
-#include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/banks.hpp"
 #include "core/analysis/definitions.hpp"
 #include "core/analysis/flow.hpp"
 #include "core/analysis/hazards.hpp"
+#include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/liveness.hpp"
+#include "core/base/cancellation.hpp"
 
 namespace warpsmith {
 namespace {

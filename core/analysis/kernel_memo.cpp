@@ -19,15 +19,16 @@ bool has_label(const Instruction& instruction) {
 
 bool depends_on_offset(const Instruction& instruction) {
   if (instruction.form == nullptr) return false;
-  return has_label(instruction) || std::ranges::any_of(instruction.form->operands, [](const OperandForm& own) {
+  return has_label(instruction) ||
+         std::ranges::any_of(instruction.form->operands, [](const OperandForm& own) {
            return std::ranges::count(own.terms, ValueType::relative, &TermForm::type) != 0;
          });
 }
 
 bool compares_label(const Instruction& instruction) {
   return has_label(instruction) && std::ranges::any_of(accesses(instruction), [](const Access& access) {
-    return access.write && access.first.file >= RegisterFile::predicate;
-  });
+           return access.write && access.first.file >= RegisterFile::predicate;
+         });
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ void KernelMemo::number(size_t first, size_t end) {
 
 void KernelMemo::replace(InstructionSpan removed, uint32_t added) {
   const size_t count = ids_.size();
-  const auto first = ids_.insert(ids_.erase(ids_.begin() + removed.begin, ids_.begin() + removed.end), added, 0);
+  const auto first =
+      ids_.insert(ids_.erase(ids_.begin() + removed.begin, ids_.begin() + removed.end), added, 0);
   std::generate_n(first, added, [this] { return new_id(); });
   number(removed.begin, ids_.size() == count ? removed.end : ids_.size());
 }
@@ -57,7 +59,9 @@ void KernelMemo::add_padding(std::span<const int32_t> former) {
     }
     // An earlier round may have put a NOP before the same line.
     auto known = padding_.find(ids[index + 1]);
-    const auto is_in_use = [&](uint32_t id) { return index_of(id) < ids_.size() && ids_[index_of(id)] == id; };
+    const auto is_in_use = [&](uint32_t id) {
+      return index_of(id) < ids_.size() && ids_[index_of(id)] == id;
+    };
     if (known == padding_.end()) known = padding_.emplace(ids[index + 1], new_id()).first;
     ids[index] = is_in_use(known->second) ? new_id() : known->second;
     facts_[ids[index]] = {.index = UINT32_MAX, .padding = true};
@@ -83,10 +87,12 @@ void KernelMemo::end_version() {
 void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
   if (memo == nullptr) return encode_kernel(kernel, out);
   std::vector<Instruction>& code = kernel.instructions;
-  const PerInstruction moves_with_offset(memo, [&](uint32_t index) { return depends_on_offset(code[index]); });
+  const PerInstruction moves_with_offset(memo,
+                                         [&](uint32_t index) { return depends_on_offset(code[index]); });
   for (uint32_t index = 0; index < code.size(); ++index) {
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    if (std::exchange(code[index].offset, offset) != offset && memo->is_encoded(index) && moves_with_offset[index])
+    if (std::exchange(code[index].offset, offset) != offset && memo->is_encoded(index) &&
+        moves_with_offset[index])
       memo->mark_unencoded(index);
   }
   const LabelValues labels(kernel, out);

@@ -6,12 +6,12 @@
 // remember nothing.
 #pragma once
 
-#include <utility>
 #include <bit>
 #include <map>
 #include <memory>
 #include <span>
 #include <typeindex>
+#include <utility>
 #include <vector>
 
 #include "core/analysis/kernel_analysis.hpp"
@@ -156,7 +156,9 @@ class SpanDigests {
       sums_[index + 1] = sums_[index] + digest(memo->id(index), detail(index));
   }
   // Instructions never change places and keep their ids, so a sum serves.
-  Digest operator()(uint32_t begin, uint32_t end) const { return sums_.empty() ? 0 : sums_[end] - sums_[begin]; }
+  Digest operator()(uint32_t begin, uint32_t end) const {
+    return sums_.empty() ? 0 : sums_[end] - sums_[begin];
+  }
 
  private:
   std::vector<Digest> sums_;

@@ -61,7 +61,9 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   });
   // Neighbours mostly lie side by side there too, and are copied together.
   Range run;
-  const auto copy_run = [&] { items_.insert(items_.end(), known.begin() + run.begin, known.begin() + run.end); };
+  const auto copy_run = [&] {
+    items_.insert(items_.end(), known.begin() + run.begin, known.begin() + run.end);
+  };
   for (uint32_t index = 0; index < count; ++index) {
     const Range own = places[index];
     if (own.begin != run.end) {

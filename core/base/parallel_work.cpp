@@ -37,7 +37,8 @@ class OrderedWork {
     const CancellationScope scope(stop_);
     std::unique_lock lock(mutex_);
     while (true) {
-      room_.wait(lock, [this] { return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_; });
+      room_.wait(lock,
+                 [this] { return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_; });
       if (failure_ || next_ == count_) return;
       const size_t item = next_++;
       lock.unlock();

@@ -37,7 +37,8 @@ bool is_annotation(std::string_view text, const Instruction& instruction) {
 // The rest of its line.
 std::string_view tail_of(std::string_view text, const Instruction& instruction) {
   const uint32_t end = instruction.source.whole.end;
-  const uint32_t begin = instruction.annotations.empty() ? end : std::max(end, instruction.annotations.back().range.end);
+  const uint32_t begin =
+      instruction.annotations.empty() ? end : std::max(end, instruction.annotations.back().range.end);
   return text.substr(begin, text.find('\n', begin) - begin);
 }
 

@@ -11,11 +11,12 @@ namespace warpsmith {
 void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out) {
   const AccessTable& accesses = analysis.accesses();
   const auto has_odd_start = [&](const Instruction& own) {
-    return std::ranges::any_of(accesses[&own - analysis.kernel().instructions.data()], [&](const Access& access) {
-      if (access.count < 2 || access.operand < 0) return false;
-      const int number = own.operands[access.operand].terms[access.term].reg.number;
-      return number % (access.count == 2 && number == access.first.number ? 2 : 4) != 0;
-    });
+    return std::ranges::any_of(
+        accesses[&own - analysis.kernel().instructions.data()], [&](const Access& access) {
+          if (access.count < 2 || access.operand < 0) return false;
+          const int number = own.operands[access.operand].terms[access.term].reg.number;
+          return number % (access.count == 2 && number == access.first.number ? 2 : 4) != 0;
+        });
   };
   for (const uint32_t index : select(analysis, has_odd_start)) {
     uint32_t reported = 0;  // an operand that is read and written has two accesses

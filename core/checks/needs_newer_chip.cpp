@@ -11,9 +11,9 @@ void check_needs_newer_chip(const KernelAnalysis& analysis, Diagnostics& out) {
       analysis, [&](const Instruction& own) { return needs_sm_52(kernel.arch, own) && own.form != nullptr; });
   if (needy.empty()) return;
   const Instruction& instruction = analysis[needy[0]];
-    out.warning("needs-newer-chip", instruction.place(instruction.source.opcode),
-                "F16x2 needs sm_52 or sm_53, so this kernel must not run on an sm_50 GPU, which reads the "
-                "same bits as .U128");
+  out.warning("needs-newer-chip", instruction.place(instruction.source.opcode),
+              "F16x2 needs sm_52 or sm_53, so this kernel must not run on an sm_50 GPU, which reads the "
+              "same bits as .U128");
 }
 
 }  // namespace warpsmith

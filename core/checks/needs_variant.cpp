@@ -13,7 +13,9 @@ void check_needs_variant(const KernelAnalysis& analysis, Diagnostics& out) {
   VariantNeed most{arch.variant};
   const Instruction* culprit = nullptr;
   if (variant_covers(arch.variant, 'a')) return;
-  const auto may_need = [&](const Instruction& own) { return may_need_variant(arch, own.mnemonic) && own.form != nullptr; };
+  const auto may_need = [&](const Instruction& own) {
+    return may_need_variant(arch, own.mnemonic) && own.form != nullptr;
+  };
   for (const uint32_t index : select(analysis, may_need)) {
     const Instruction& instruction = analysis[index];
     VariantNeed need = variant_need(arch, instruction.mnemonic, instruction.modifiers);

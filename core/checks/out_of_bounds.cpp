@@ -1,8 +1,8 @@
 // An access that faults, or overwrites what is not the kernel's, whenever it runs.
 #include <fmt/format.h>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/origin.hpp"
 #include "core/cubin/resources.hpp"

@@ -1,8 +1,8 @@
 // What a kernel asks for must be something that a launch can give it.
 #include <fmt/format.h>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/code_addresses.hpp"
 
@@ -23,10 +23,10 @@ void check_return_address(const KernelAnalysis& analysis, Diagnostics& out) {
   static const Symbol ret("RET");
   const Kernel& kernel = analysis.kernel();
   std::set<uint8_t> links;  // the registers that a return adds to the kernel's start
-  for (const uint32_t index : select(analysis, [](const Instruction& own) { return is_relative(own, ret); })) {
+  for (const uint32_t index :
+       select(analysis, [](const Instruction& own) { return is_relative(own, ret); })) {
     const Instruction& instruction = analysis[index];
-    if (instruction.operands[0].is(RegisterFile::general) &&
-        base_address(kernel.arch, instruction) == 0)
+    if (instruction.operands[0].is(RegisterFile::general) && base_address(kernel.arch, instruction) == 0)
       links.insert(instruction.operands[0].terms[0].reg.number);
   }
   if (links.empty()) return;
@@ -41,7 +41,8 @@ void check_return_address(const KernelAnalysis& analysis, Diagnostics& out) {
   for (const uint32_t index : select(analysis, moves_value)) {
     for (const Operand& operand : analysis[index].operands) {
       const auto value = static_cast<uint64_t>(operand.terms[0].value);
-      if (is_value(operand) && value % kernel.arch.word_bytes() == 0 && value / kernel.arch.word_bytes() < loaded.size())
+      if (is_value(operand) && value % kernel.arch.word_bytes() == 0 &&
+          value / kernel.arch.word_bytes() < loaded.size())
         loaded[value / kernel.arch.word_bytes()] = true;
     }
   }

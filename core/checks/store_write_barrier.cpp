@@ -12,12 +12,13 @@ namespace warpsmith {
 
 void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  const auto has_no_result = [&](const Instruction& own) { return !traits(kernel.arch, own).allows_write_scoreboard; };
+  const auto has_no_result = [&](const Instruction& own) {
+    return !traits(kernel.arch, own).allows_write_scoreboard;
+  };
   for (const uint32_t index : select(analysis, has_no_result)) {
     const Instruction& store = analysis[index];
     Control control = store.control;
-    if (control.write_scoreboard == Control::no_scoreboard)
-      continue;
+    if (control.write_scoreboard == Control::no_scoreboard) continue;
     Diagnostic& found = add_hazard(
         out, Certainty::certain, "store-write-barrier", control_place(store),
         fmt::format(

@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
 #include "core/cost/occupancy.hpp"
@@ -37,7 +37,8 @@ Limit limit_set_by(const KernelAnalysis& analysis, uint32_t index) {
 
 // The limit at the start of each block. Where paths meet the higher one holds, so that a path which no thread
 // takes raises no error.
-std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, const std::vector<uint32_t>& resizes, Limit at_launch) {
+std::vector<Limit> limits_by_block(const KernelAnalysis& analysis, const std::vector<uint32_t>& resizes,
+                                   Limit at_launch) {
   const FlowGraph& flow = analysis.flow();
   std::vector<Limit> limits(flow.blocks.size());
   if (limits.empty()) return limits;
@@ -81,7 +82,8 @@ int registers_for_block(Arch arch, uint64_t threads) {
 }
 
 // Each thread gets the kernel's count at launch, so one error says it all.
-void check_launch(const KernelAnalysis& analysis, const Resources& resources, bool resizes, Diagnostics& out) {
+void check_launch(const KernelAnalysis& analysis, const Resources& resources, bool resizes,
+                  Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   const Stated threads = resources.block_threads;
   const int by_block = threads.value == 0 ? most_registers : registers_for_block(kernel.arch, threads.value);
@@ -160,8 +162,8 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   const FlowGraph& flow = analysis.flow();
   const int reserved = chip(kernel.arch).reserved_registers;
   const std::vector<uint32_t> resizes = resizes_of(analysis);
-  const std::vector<Limit> limits =
-      limits_by_block(analysis, resizes, {std::min(kernel.registers.value_or(most_registers), most_registers)});
+  const std::vector<Limit> limits = limits_by_block(
+      analysis, resizes, {std::min(kernel.registers.value_or(most_registers), most_registers)});
   const Resources resources = stated_resources(kernel);
   if (!is_function(kernel)) check_launch(analysis, resources, !resizes.empty(), out);
   auto resize = resizes.begin();
@@ -170,7 +172,8 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
     Limit limit = limits[number].registers > 0 ? limits[number] : Limit{most_registers};
     for (uint32_t index = flow.blocks[number].begin; index < flow.blocks[number].end; ++index) {
       if (resize != resizes.end() && *resize == index) {
-        if (limits[number].registers > 0) check_resize(analysis, index, limit, resources.block_threads.value, out);
+        if (limits[number].registers > 0)
+          check_resize(analysis, index, limit, resources.block_threads.value, out);
         limit = limit_set_by(analysis, *resize++);
       }
       for (const Access& access : accesses[index]) {

@@ -55,7 +55,8 @@ bool LabelValues::give_to(Instruction& instruction, Diagnostics& out) const {
       const auto found = offsets_.find(term.name);
       const int64_t value = found == offsets_.end() ? instruction.offset : found->second;
       changed |= std::exchange(term.value, value) != value;
-      if (found == offsets_.end()) report_undefined(kernel_, instruction.place(operand.range), term.name, out);
+      if (found == offsets_.end())
+        report_undefined(kernel_, instruction.place(operand.range), term.name, out);
     }
   }
   return changed;

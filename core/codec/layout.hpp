@@ -11,7 +11,8 @@ class LabelValues {
  public:
   // Reports duplicate-label.
   LabelValues(const Kernel& kernel, Diagnostics& out);
-  // Sets the values of the instruction's label terms, and returns whether any changed. Reports undefined-label.
+  // Sets the values of the instruction's label terms, and returns whether any changed. Reports
+  // undefined-label.
   bool give_to(Instruction& instruction, Diagnostics& out) const;
 
  private:

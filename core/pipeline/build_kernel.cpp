@@ -6,7 +6,6 @@
 #include <array>
 #include <set>
 
-#include "core/pipeline/kernel_history.hpp"
 #include "core/base/line_index.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
@@ -18,6 +17,7 @@
 #include "core/isa/variants.hpp"
 #include "core/pipeline/allowances.hpp"
 #include "core/pipeline/infer_arch.hpp"
+#include "core/pipeline/kernel_history.hpp"
 #include "core/schedule/schedule.hpp"
 #include "core/syntax/parse.hpp"
 
@@ -38,7 +38,8 @@ bool same_family(Arch a, Arch b) {
 
 class KernelBuilder {
  public:
-  KernelBuilder(const PieceText& text, const BuildOptions& options, KernelHistory* history, BuiltKernel& built)
+  KernelBuilder(const PieceText& text, const BuildOptions& options, KernelHistory* history,
+                BuiltKernel& built)
       : text_(text), options_(options), history_(history), built_(built), out_(built.diagnostics) {}
 
   void build() {
@@ -72,7 +73,8 @@ class KernelBuilder {
  private:
   // These two return whether there is a kernel that can be built.
   bool reread() {
-    std::optional<ParsedPiece> piece = history_ == nullptr ? std::nullopt : history_->reread(text_, options_, out_);
+    std::optional<ParsedPiece> piece =
+        history_ == nullptr ? std::nullopt : history_->reread(text_, options_, out_);
     if (piece) piece_ = std::move(*piece);
     return piece && choose_arch();
   }
@@ -206,9 +208,10 @@ class KernelBuilder {
 
   void encode() {
     Kernel& kernel = built_.kernel;
-    schedule_kernel(kernel,
-                    {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr, memo_},
-                    out_);
+    schedule_kernel(
+        kernel,
+        {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr, memo_},
+        out_);
     encode_changes(kernel, memo_, out_);
     check_vectors(kernel, out_);
     if (text_.context.listing) {
@@ -247,7 +250,8 @@ class KernelBuilder {
   bool is_as_extracted() const {
     const std::optional<uint32_t> code = origin_of(built_.kernel).code;
     if (!code || out_.has_errors()) return false;
-    const bool padded = std::ranges::count(built_.kernel.directives, Symbol("padding"), &Directive::name) == 0;
+    const bool padded =
+        std::ranges::count(built_.kernel.directives, Symbol("padding"), &Directive::name) == 0;
     return code_fingerprint(code_bytes(built_.kernel, padded)) == code;
   }
 
@@ -266,7 +270,8 @@ class KernelBuilder {
   // What only follows from a line that cannot be read, or from text that is not there.
   void drop_follow_ups(size_t first) {
     std::set<uint32_t> unreadable;
-    for (const uint32_t index : select(built_.kernel, memo_, [](const Instruction& own) { return is_unreadable(own); }))
+    for (const uint32_t index :
+         select(built_.kernel, memo_, [](const Instruction& own) { return is_unreadable(own); }))
       unreadable.insert(built_.kernel.instructions[index].offset);
     const bool incomplete = text_.expansion != nullptr && !text_.expansion->complete;
     const bool hides_bits = options_.purpose != Purpose::assemble &&
@@ -322,7 +327,8 @@ class KernelBuilder {
 
 }  // namespace
 
-std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options, KernelHistory* history) {
+std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options,
+                                          KernelHistory* history) {
   const auto turn = history == nullptr ? std::unique_lock<WorkMutex>() : std::unique_lock(history->building);
   auto built = std::make_unique<BuiltKernel>();
   KernelBuilder(piece, options, history, *built).build();

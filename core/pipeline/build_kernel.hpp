@@ -42,7 +42,7 @@ enum class ArchOrigin { option, file, target, setting, inferred };
 // It stays where it is, because the analysis refers to the kernel, and to the text that it was built from.
 struct BuiltKernel {
   Kernel kernel;
-  std::shared_ptr<void> loan;  // gives the kernel back to its history
+  std::shared_ptr<void> loan;         // gives the kernel back to its history
   bool has_kernel = false;            // false for a piece that holds only a header
   std::vector<Directive> directives;  // for Program::directives
   ArchOrigin arch_origin = ArchOrigin::file;
@@ -63,6 +63,7 @@ struct PieceText {
 };
 
 // Faults in the text become diagnostics, and the rest of the kernel is still built.
-std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options, KernelHistory* history = nullptr);
+std::unique_ptr<BuiltKernel> build_kernel(const PieceText& piece, const BuildOptions& options,
+                                          KernelHistory* history = nullptr);
 
 }  // namespace warpsmith

@@ -26,15 +26,16 @@ LineChange changed_lines(std::string_view before, std::string_view after) {
 
   size_t tail = 0;
   const auto ends_alike = [&](size_t count) {
-    return head + tail + count <= shorter &&
-           before.substr(before.size() - tail - count, count) == after.substr(after.size() - tail - count, count);
+    return head + tail + count <= shorter && before.substr(before.size() - tail - count, count) ==
+                                                 after.substr(after.size() - tail - count, count);
   };
   while (ends_alike(stride)) tail += stride;
   while (ends_alike(1)) ++tail;
   const auto starts_line = [&](std::string_view text) {
     return text.size() - tail == head || text[text.size() - tail - 1] == '\n';
   };
-  if (!starts_line(before) || !starts_line(after)) tail = after.size() - next_line_start(after, after.size() - tail);
+  if (!starts_line(before) || !starts_line(after))
+    tail = after.size() - next_line_start(after, after.size() - tail);
   const auto lines = [&](std::string_view text) {
     return Range{static_cast<uint32_t>(head), static_cast<uint32_t>(text.size() - tail)};
   };
@@ -95,7 +96,8 @@ void replace_items(std::vector<T>& items, size_t first, size_t removed, std::vec
 // Puts changed lines into the kernel of the old text.
 class KernelHistory::Splicer {
  public:
-  Splicer(State& state, Kernel& kernel, std::string_view text) : state_(state), kernel_(kernel), text_(text) {}
+  Splicer(State& state, Kernel& kernel, std::string_view text)
+      : state_(state), kernel_(kernel), text_(text) {}
 
   // If it fails, the kernel is of no more use.
   bool run(LineChange change) {
@@ -122,7 +124,8 @@ class KernelHistory::Splicer {
  private:
   static constexpr size_t most_reread = 64;
 
-  std::optional<ParsedPiece> parse(std::string_view text, Range lines, uint32_t first_line, Diagnostics& out) const {
+  std::optional<ParsedPiece> parse(std::string_view text, Range lines, uint32_t first_line,
+                                   Diagnostics& out) const {
     return parse_body(text, lines, first_line, state_.context, kernel_.arch, out);
   }
 
@@ -155,12 +158,14 @@ class KernelHistory::Splicer {
   bool splice(LineChange change, uint32_t added_lines, std::vector<Symbol>& names) {
     std::vector<Instruction>& code = kernel_.instructions;
     const auto index_at = [&](uint32_t position) -> uint32_t {
-      return std::ranges::lower_bound(code, position, {}, [](const Instruction& own) { return own.source.whole.begin; }) -
+      return std::ranges::lower_bound(code, position, {},
+                                      [](const Instruction& own) { return own.source.whole.begin; }) -
              code.begin();
     };
     const InstructionSpan removed{index_at(change.before.begin), index_at(change.before.end)};
     Diagnostics faults;
-    std::optional<ParsedPiece> fresh = parse(text_, change.after, line_at(change.after.begin, removed.begin), faults);
+    std::optional<ParsedPiece> fresh =
+        parse(text_, change.after, line_at(change.after.begin, removed.begin), faults);
     if (!fresh) return false;
     std::vector<Instruction>& lines = fresh->kernel.instructions;
     const auto count = static_cast<uint32_t>(lines.size());
@@ -179,10 +184,11 @@ class KernelHistory::Splicer {
       label.index += removed.begin;
       names.push_back(label.name);
     }
-    splice_items(kernel_.labels, change.before, std::move(fresh->kernel.labels), &Label::range, [&](Label& label) {
-      shift(label.range);
-      label.index += count - (removed.end - removed.begin);
-    });
+    splice_items(kernel_.labels, change.before, std::move(fresh->kernel.labels), &Label::range,
+                 [&](Label& label) {
+                   shift(label.range);
+                   label.index += count - (removed.end - removed.begin);
+                 });
     splice_items(state_.allowances, change.before, std::move(fresh->allowances), &Allowance::line,
                  [&](Allowance& allowance) { shift(allowance.line); });
 
@@ -191,7 +197,8 @@ class KernelHistory::Splicer {
     respell(kernel_, faults);
     resolve_names(kernel_, faults);
     code.swap(lines);
-    std::erase_if(state_.faults.items, [&](const Diagnostic& item) { return change.before.contains(item.place.range.begin); });
+    std::erase_if(state_.faults.items,
+                  [&](const Diagnostic& item) { return change.before.contains(item.place.range.begin); });
     std::ranges::for_each(state_.faults.items, shift);
     std::ranges::move(faults.items, std::back_inserter(state_.faults.items));
 
@@ -202,7 +209,8 @@ class KernelHistory::Splicer {
 
   // The items are in the order of the text.
   template <class T, class Move>
-  static void splice_items(std::vector<T>& items, Range removed, std::vector<T> added, Range T::* place, Move move) {
+  static void splice_items(std::vector<T>& items, Range removed, std::vector<T> added, Range T::* place,
+                           Move move) {
     const auto begin = [place](const T& item) { return (item.*place).begin; };
     const auto first = std::ranges::lower_bound(items, removed.begin, {}, begin);
     const auto end = std::ranges::lower_bound(items, removed.end, {}, begin);
@@ -215,7 +223,8 @@ class KernelHistory::Splicer {
   std::string_view text_;
 };
 
-std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const BuildOptions& options, Diagnostics& out) {
+std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const BuildOptions& options,
+                                                 Diagnostics& out) {
   // Whatever fails or is cancelled from here on leaves nothing behind.
   std::unique_ptr<State> state = std::move(state_);
   std::optional<Kernel> kernel = take_kernel();
@@ -229,7 +238,8 @@ std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const Bu
       state->memo.id_count() > 2 * state->memo.size() + spare)
     return {};
   // A short edit is not worth losing the history for.
-  const CancellationScope scope(change.after.size() + change.before.size() > 64 * spare ? current_stop_token() : std::stop_token());
+  const CancellationScope scope(change.after.size() + change.before.size() > 64 * spare ? current_stop_token()
+                                                                                        : std::stop_token());
   unschedule(*kernel, state->memo);
   kernel->shared_bytes = state->shared_bytes;
   if (kernel->parameters && kernel->parameters->empty()) kernel->parameters.reset();
@@ -237,7 +247,8 @@ std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const Bu
   state->text.replace(change.before.begin, change.before.size(), slice(text.text, change.after));
   out = state->faults;
   state_ = std::move(state);
-  return ParsedPiece{.kernel = std::move(*kernel), .has_kernel = true, .allowances = state_->allowances, .declared = true};
+  return ParsedPiece{
+      .kernel = std::move(*kernel), .has_kernel = true, .allowances = state_->allowances, .declared = true};
 }
 
 void KernelHistory::start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece,

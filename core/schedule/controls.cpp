@@ -39,8 +39,8 @@ struct StallRules {
   void set_stall(Arch arch, Control& control, int stall) const {
     // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
     // Matrix instructions of one warp run best back to back.
-    const bool pays =
-        stall > settling && !keeps_sources && kind->pipe != Pipe::tensor && stall >= chip(arch).yield_from_stall;
+    const bool pays = stall > settling && !keeps_sources && kind->pipe != Pipe::tensor &&
+                      stall >= chip(arch).yield_from_stall;
     control = with_stall(arch, control, drains ? 0 : stall);
     control.yield |= pays;
   }
@@ -74,7 +74,7 @@ class ControlAssigner {
  public:
   ControlAssigner(Kernel& kernel, std::vector<Editability> editability, KernelMemo* memo)
       : kernel_(kernel),
- memo_(memo),
+        memo_(memo),
         arch_(kernel.arch),
         editability_(std::move(editability)),
         former_(editability_.size()) {
@@ -95,7 +95,8 @@ class ControlAssigner {
         rules_.emplace(stall_rules(kernel_, memo_));
       }
       const std::vector<Hazard> hazards =
-          find_hazards(*steps, {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_})
+          find_hazards(*steps,
+                       {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_})
               .hazards;
       raises_ = Raises(editability_.size());
       new_waits_.assign(editability_.size(), 0);
@@ -289,7 +290,8 @@ class ControlAssigner {
 
 }  // namespace
 
-std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability, Bounds bounds, KernelMemo* memo) {
+std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability, Bounds bounds,
+                                     KernelMemo* memo) {
   return ControlAssigner(kernel, std::move(editability), memo).run(bounds);
 }
 
@@ -320,7 +322,8 @@ void start_controls(Kernel& kernel, KernelMemo* memo) {
   }
 }
 
-bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags, KernelMemo* memo) {
+bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags,
+                        KernelMemo* memo) {
   const auto rules = stall_rules(kernel, memo);
   const Chip& rule = chip(kernel.arch);
   bool changed = false;
@@ -331,7 +334,8 @@ bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std
     if (open[index] && !control.yield && since >= rule.yield_period && control.stall >= rule.yield_cycles &&
         flags[index].set == 0) {
       const Traits& kind = *rules[index].kind;
-      control.yield = holds_pipe(kernel.arch, kind) && kind.effect == Effect::none && kind.pipe != Pipe::tensor;
+      control.yield =
+          holds_pipe(kernel.arch, kind) && kind.effect == Effect::none && kind.pipe != Pipe::tensor;
       changed |= control.yield;
     }
     if (control.yield) since = 0;

@@ -25,8 +25,8 @@ enum class Bounds : uint8_t {
   checked,  // those of the checks, so that no more changes than they ask for. Adds DEPBAR and its kin too.
 };
 
-// `editability` has an entry for each instruction. Returns, for each instruction of the result, the index that it
-// had before, or -1 for one that was added. Added lines go after labels.
+// `editability` has an entry for each instruction. Returns, for each instruction of the result, the index
+// that it had before, or -1 for one that was added. Added lines go after labels.
 std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability,
                                      Bounds bounds = Bounds::safe, KernelMemo* memo = nullptr);
 
@@ -36,8 +36,8 @@ void start_controls(Kernel& kernel, KernelMemo* memo = nullptr);
 // A warp that never yields keeps its scheduler from the others, whose instructions could fill its gaps. Sets
 // the flag now and then on the lines that are `open`, where it costs no cycle and no reuse. Returns whether
 // it set any.
-bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open,
- const std::vector<ReuseFlags>& flags, KernelMemo* memo);
+bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags,
+                        KernelMemo* memo);
 
 // Sets the stall, and the yield flag where it is needed or likely to pay. A written flag stays.
 void set_stall(Arch arch, Instruction& instruction, int stall);

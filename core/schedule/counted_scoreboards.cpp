@@ -7,7 +7,9 @@
 namespace warpsmith {
 
 uint8_t counted_scoreboards(const Kernel& kernel, KernelMemo* memo) {
-  const auto counts = [&](const Instruction& own) { return traits(kernel.arch, own).async == AsyncRole::count_wait; };
+  const auto counts = [&](const Instruction& own) {
+    return traits(kernel.arch, own).async == AsyncRole::count_wait;
+  };
   uint8_t mask = 0;
   for (const uint32_t index : select(kernel, memo, counts))
     mask |= scoreboard_bit(depbar_operands(kernel.instructions[index]).counted);
@@ -22,7 +24,8 @@ uint8_t commit_scoreboard(const Kernel& kernel, KernelMemo* memo) {
 void set_commit_scoreboards(Kernel& kernel, KernelMemo* memo) {
   std::optional<uint8_t> commit;
   const auto closes_group = [&](const Instruction& own) {
-    return std::ranges::count(ordering_rules(kernel.arch, own), OrderingRule::Kind::count, &OrderingRule::kind) != 0;
+    return std::ranges::count(ordering_rules(kernel.arch, own), OrderingRule::Kind::count,
+                              &OrderingRule::kind) != 0;
   };
   for (const uint32_t index : select(kernel, memo, closes_group)) {
     Instruction& instruction = kernel.instructions[index];

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/base/cancellation.hpp"
 #include "core/analysis/kernel_memo.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
 
@@ -39,7 +39,9 @@ SpanValues<int32_t> run_starts(const Kernel& kernel, InstructionSpan span) {
        label != kernel.labels.end() && label->index < span.end; ++label)
     starts[label->index] = static_cast<int32_t>(label->index);
   for (int32_t index = begin + 1; index < starts.end(); ++index) {
-    starts[index] = ends_run(kernel.arch, kernel.instructions[index - 1]) ? index : std::max(starts[index], starts[index - 1]);
+    starts[index] = ends_run(kernel.arch, kernel.instructions[index - 1])
+                        ? index
+                        : std::max(starts[index], starts[index - 1]);
   }
   return starts;
 }
@@ -122,7 +124,8 @@ void flag_best(Arch arch, const std::vector<Chance>& chances, Plan& plan) {
   for (const bool saves_cycle : {true, false}) {
     for (const Chance& chance : chances) {
       if (chance.saves_cycle != saves_cycle) continue;
-      const auto span = std::span(held[chance.slot]).subspan(chance.keeper - plan.begin, chance.reader - chance.keeper);
+      const auto span =
+          std::span(held[chance.slot]).subspan(chance.keeper - plan.begin, chance.reader - chance.keeper);
       if (!chip(arch).reuse_by_bank && std::ranges::max(span) == 2) continue;
       for (uint8_t& count : span) ++count;
       in_slot(plan[chance.keeper], chance.slot)->flagged = true;
@@ -154,7 +157,8 @@ Plan plan_span(const Kernel& kernel, const AccessTable& accesses, bool automatic
 }  // namespace
 
 std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& accesses, bool automatic) {
-  return plan_span(kernel, accesses, automatic, {0, static_cast<uint32_t>(kernel.instructions.size())}).values;
+  return plan_span(kernel, accesses, automatic, {0, static_cast<uint32_t>(kernel.instructions.size())})
+      .values;
 }
 
 std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo) {

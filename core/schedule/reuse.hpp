@@ -20,7 +20,8 @@ struct ReuseFlags {
 std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo);
 void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMemo* memo);
 
-// Does both. It replaces the flags of every source that is read from a bank. Others, as on a texture fetch, stay.
+// Does both. It replaces the flags of every source that is read from a bank. Others, as on a texture fetch,
+// stay.
 void flag_reuse(Kernel& kernel, const AccessTable& accesses);
 
 }  // namespace warpsmith

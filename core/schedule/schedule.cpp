@@ -76,7 +76,8 @@ void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diag
   if (!reuse) return;
   const AccessTable accesses(kernel, options.memo);
   std::vector<ReuseFlags> flags = choose_reuse(kernel, accesses, options.memo);
-  if (let_other_warps_in(kernel, open, flags, options.memo)) flags = choose_reuse(kernel, accesses, options.memo);
+  if (let_other_warps_in(kernel, open, flags, options.memo))
+    flags = choose_reuse(kernel, accesses, options.memo);
   set_reuse_flags(kernel, flags, options.memo);
 }
 

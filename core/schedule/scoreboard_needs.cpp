@@ -64,8 +64,8 @@ class ScoreboardSetter {
     const std::vector<std::pair<uint32_t, size_t>> early_waits = wait_before_loops(uses);
     const uint8_t taken = add_given(uses);
     // A DEPBAR counts, so nothing else belongs on a scoreboard that one is meant for.
-    const auto allowed =
-        static_cast<uint8_t>(all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_, steps_.memo)));
+    const auto allowed = static_cast<uint8_t>(
+        all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_, steps_.memo)));
     choose_scoreboards(steps_, allowed == 0 ? all_scoreboards : allowed, uses);
     for (const ScoreboardUse& use : std::span(uses).first(open))
       field(use.setter, use.write) = use.scoreboard;
@@ -154,8 +154,8 @@ class ScoreboardSetter {
 
 }  // namespace
 
-bool set_scoreboards(Kernel& kernel, const Steps& steps,
-                     std::span<const Editability> editability, std::span<const Hazard> hazards) {
+bool set_scoreboards(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
+                     std::span<const Hazard> hazards) {
   ScoreboardSetter setter(kernel, steps, editability);
   for (const Hazard& hazard : hazards) setter.note(hazard);
   return setter.finish();

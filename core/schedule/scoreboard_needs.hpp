@@ -10,7 +10,7 @@ namespace warpsmith {
 
 // Sets a scoreboard on each line that lacks one in `hazards` and may get one. Returns whether anything
 // changed. `steps` are the kernel's.
-bool set_scoreboards(Kernel& kernel, const Steps& steps,
-                     std::span<const Editability> editability, std::span<const Hazard> hazards);
+bool set_scoreboards(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
+                     std::span<const Hazard> hazards);
 
 }  // namespace warpsmith

@@ -19,8 +19,7 @@ struct ScoreboardUse {
 };
 
 // Gives each use that has none a scoreboard out of the mask `allowed`, which is not empty.
-void choose_scoreboards(const Steps& steps, uint8_t allowed,
-                        std::vector<ScoreboardUse>& uses);
+void choose_scoreboards(const Steps& steps, uint8_t allowed, std::vector<ScoreboardUse>& uses);
 
 // How often an instruction is taken to run, by the depth of its loop.
 inline int frequency(const FlowGraph& flow, uint32_t index) {

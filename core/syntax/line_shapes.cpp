@@ -1,13 +1,13 @@
 #include "core/syntax/line_shapes.hpp"
 
-#include <unordered_set>
-#include <mutex>
-#include <memory>
-#include <atomic>
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/base/line_index.hpp"
 
@@ -32,8 +32,10 @@ void blur_numbers(std::string& text) {
   // This loop has no branch, and the letters of hex numbers are few.
   char* const letters = text.data();
   for (size_t at = 0, end = text.size() - 1; at < end; ++at) {
-    const int opens_hex = static_cast<int>(letters[at] == '0') & static_cast<int>((letters[at + 1] | 32) == 'x');
-    letters[at] = static_cast<uint8_t>(letters[at] - '0') < 10 ? static_cast<char>('1' - opens_hex) : letters[at];
+    const int opens_hex =
+        static_cast<int>(letters[at] == '0') & static_cast<int>((letters[at + 1] | 32) == 'x');
+    letters[at] =
+        static_cast<uint8_t>(letters[at] - '0') < 10 ? static_cast<char>('1' - opens_hex) : letters[at];
   }
   for (const std::string_view opening : {"0x", "0X", "/*"}) {
     for (size_t at = text.find(opening[1], 1); at != std::string::npos; at = text.find(opening[1], at + 1)) {
@@ -116,11 +118,13 @@ class ShapeMemory {
       line = {line.end, next_line_start(batch.text, line.end)};
       const auto own = [&](const std::vector<Node>& nodes) {
         const auto from = [&](uint32_t position) {
-          return std::ranges::lower_bound(nodes, position, {}, [](const Node& node) { return node.range.begin; });
+          return std::ranges::lower_bound(nodes, position, {},
+                                          [](const Node& node) { return node.range.begin; });
         };
         return std::span(from(line.begin), from(line.end));
       };
-      shapes_.emplace(slice(batch.text, line), Shape{line.begin, own(batch.lines.nodes), own(batch.lines.extras)});
+      shapes_.emplace(slice(batch.text, line),
+                      Shape{line.begin, own(batch.lines.nodes), own(batch.lines.extras)});
     }
   }
 

@@ -1,7 +1,7 @@
 #include "core/syntax/long_constructs.hpp"
 
-#include <string>
 #include <algorithm>
+#include <string>
 
 #include "core/base/line_index.hpp"
 
@@ -66,16 +66,20 @@ std::vector<Range> find_long_constructs(std::string_view text) {
     });
   }
   // A numbered block of Perl ends at any numbered tag.
-  const auto ends_block = [&](size_t at, bool numbered) { return (text.substr(at + 6, 1) != ">") == numbered; };
+  const auto ends_block = [&](size_t at, bool numbered) {
+    return (text.substr(at + 6, 1) != ">") == numbered;
+  };
   for (const bool numbered : {false, true}) {
     auto closing = next_of([&](size_t from) {
       size_t at = find_line_with(text, "</CODE", from);
       while (at != npos && !ends_block(at, numbered)) at = find_line_with(text, "</CODE", at + 1);
       return std::min(at, text.size());
     });
-    add_each(text, "<CODE", found, [&](size_t at) { return ends_block(at - 1, numbered) ? closing(at + 1) : npos; });
+    add_each(text, "<CODE", found,
+             [&](size_t at) { return ends_block(at - 1, numbered) ? closing(at + 1) : npos; });
   }
-  auto comment_end = next_of([&](size_t from) { return std::min(find_line_with(text, "</COMMENT>", from), text.size()); });
+  auto comment_end =
+      next_of([&](size_t from) { return std::min(find_line_with(text, "</COMMENT>", from), text.size()); });
   add_each(text, "<COMMENT>", found, [&](size_t at) { return comment_end(at + 1); });
   merge(found);
 
@@ -98,7 +102,8 @@ std::vector<Range> find_long_constructs(std::string_view text) {
 Range with_whole_constructs(Range lines, std::span<const Range> constructs) {
   for (uint32_t* bound : {&lines.begin, &lines.end}) {
     const auto around = std::ranges::upper_bound(constructs, *bound, {}, &Range::end);
-    if (around != constructs.end() && around->begin < *bound) *bound = bound == &lines.begin ? around->begin : around->end;
+    if (around != constructs.end() && around->begin < *bound)
+      *bound = bound == &lines.begin ? around->begin : around->end;
   }
   return lines;
 }

@@ -7,15 +7,15 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/syntax/listing.hpp"
-#include "core/program/labels.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
+#include "core/program/labels.hpp"
 #include "core/program/parameters.hpp"
 #include "core/syntax/allow_comment.hpp"
 #include "core/syntax/characters.hpp"
 #include "core/syntax/control_text.hpp"
 #include "core/syntax/instruction_reader.hpp"
+#include "core/syntax/listing.hpp"
 #include "core/syntax/operand_reader.hpp"
 #include "core/syntax/remarks.hpp"
 
@@ -412,7 +412,7 @@ class PieceParser {
   Diagnostics& out_;
   ParsedPiece piece_;
   uint32_t line_;
-  uint32_t counted_;           // the position that lies in `line_`
+  uint32_t counted_;  // the position that lies in `line_`
   bool has_structure_ = false;
   bool in_data_ = false;       // in a part of a listing that holds no code
   uint32_t faulty_until_ = 0;  // the rest of a line is not read after a fault

@@ -71,8 +71,8 @@ void resolve_piece(ParsedPiece& piece, Diagnostics& out);
 // The one of those steps that lines of parse_body() need.
 void resolve_names(Kernel& kernel, Diagnostics& out);
 
-// Whether each line of a piece that is parsed and resolved means what it does whatever instructions and comments
-// the others hold.
+// Whether each line of a piece that is parsed and resolved means what it does whatever instructions and
+// comments the others hold.
 bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece);
 // Parses some lines after a `.kernel` line. Nothing, unless they are independent and hold no directive.
 std::optional<ParsedPiece> parse_body(std::string_view text, Range range, uint32_t first_line,

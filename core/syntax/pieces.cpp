@@ -279,7 +279,8 @@ bool cut_alike(std::string_view before, std::string_view after) {
   const auto evidence_of_code = [](std::string_view lines) -> std::optional<Evidence> {
     Cutter cutter;
     const std::vector<Piece> pieces = cutter.cut(lines);
-    if (pieces.size() != 1 || pieces[0].starts_kernel || !cutter.in_code() || pieces[0].evidence.last_arch) return {};
+    if (pieces.size() != 1 || pieces[0].starts_kernel || !cutter.in_code() || pieces[0].evidence.last_arch)
+      return {};
     return pieces[0].evidence;
   };
   const std::optional<Evidence> old = evidence_of_code(before);

@@ -6,11 +6,11 @@
 #include <memory>
 #include <string>
 
-#include "core/syntax/long_constructs.hpp"
 #include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
 #include "core/syntax/line_shapes.hpp"
+#include "core/syntax/long_constructs.hpp"
 
 extern "C" const TSLanguage* tree_sitter_nvsass();
 
@@ -174,7 +174,8 @@ class MeteredText {
 
   static const char* read(void* self, uint32_t position, TSPoint /*point*/, uint32_t* size) {
     MeteredText& own = *static_cast<MeteredText*>(self);
-    own.allowance_ -= current_stop_token().stop_requested() ? own.allowance_ : std::min(own.allowance_, piece_size);
+    own.allowance_ -=
+        current_stop_token().stop_requested() ? own.allowance_ : std::min(own.allowance_, piece_size);
     const std::string_view rest = own.text_.substr(std::min<size_t>(position, own.text_.size()));
     *size = own.exhausted() ? 0 : static_cast<uint32_t>(std::min(rest.size(), piece_size));
     return rest.data();

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/machine/chip.hpp"
 #include "core/program/linkage.hpp"
 #include "core/values/semantics.hpp"
@@ -57,20 +57,26 @@ Interval special(Symbol name) {
 
 }  // namespace
 
-AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
-    : kernel_(kernel), accesses_(accesses), writers_(accesses.all().size(), none), places_(flow.block_of.size()) {
+AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                             KernelMemo* memo)
+    : kernel_(kernel),
+      accesses_(accesses),
+      writers_(accesses.all().size(), none),
+      places_(flow.block_of.size()) {
   const PerInstruction operations(memo, [&kernel, &accesses](uint32_t index) {
     return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   operation_at_ = [operations](uint32_t index) { return operations[index]; };
-  const std::vector<uint32_t> unknown = select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; });
-  const std::vector<uint32_t> idle = select(kernel, memo, [](const Instruction& own) { return own.guard.never(); });
+  const std::vector<uint32_t> unknown =
+      select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; });
+  const std::vector<uint32_t> idle =
+      select(kernel, memo, [](const Instruction& own) { return own.guard.never(); });
   auto next_unknown = unknown.begin(), next_idle = idle.begin();
   // The last write of each register, and the write that all later blocks see.
   std::vector<uint32_t> last(first_variable_location + kernel.variables.size(), none), lasting(last);
   const bool entry_runs_once = flow.blocks[0].predecessors.empty();
-  const bool hidden_writes = is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
-                             !unknown.empty();
+  const bool hidden_writes =
+      is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) || !unknown.empty();
   for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
     const uint32_t block = flow.block_of[index];
     // A guard is the first access. Under @!PT there is none.

@@ -21,7 +21,8 @@ struct Interval {
 class AddressBounds {
  public:
   // Named registers need no numbers.
-  AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
+  AddressBounds(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                KernelMemo* memo = nullptr);
   // Of the lower word of an address of that instruction.
   Interval of(uint32_t index, const Address& address);
 
@@ -34,7 +35,7 @@ class AddressBounds {
   const AccessTable& accesses_;
   std::function<Operation(uint32_t)> operation_at_;
   std::vector<uint32_t> writers_;  // by access: the one instruction whose result it can read, if there is one
-  std::vector<uint32_t> places_;  // by instruction: of its result in `results_`, from 1
+  std::vector<uint32_t> places_;   // by instruction: of its result in `results_`, from 1
   std::vector<Interval> results_;
 };
 

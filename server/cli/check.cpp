@@ -155,7 +155,8 @@ class Checker {
           tally.text += text;
         };
       };
-      run_in_order(cubin.kernels().size(), check_kernel, threads_for(cubin, images.size()), cubin.kernels().size());
+      run_in_order(cubin.kernels().size(), check_kernel, threads_for(cubin, images.size()),
+                   cubin.kernels().size());
       return [this, tally = std::move(tally)] { add(tally); };
     };
     binary.for_each_cubin(images, work, terminal_progress("checking"));

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <future>
-#include <deque>
 #include <algorithm>
+#include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <set>
 
-#include "core/base/parallel_work.hpp"
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
+#include "core/base/parallel_work.hpp"
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/doubts.hpp"
@@ -177,10 +177,15 @@ class Extraction {
     constexpr size_t small_cubin = size_t{256} * 1024;
     const bool marks_doubts = !only_.empty() || (alone && cubin.bytes().size() <= small_cubin);
     // Quoting reads files and calls back, in order.
-    const size_t threads = options_.source_lines || options_.describe_line ? 1 : threads_for(cubin, images_.size());
+    const size_t threads =
+        options_.source_lines || options_.describe_line ? 1 : threads_for(cubin, images_.size());
     // The text of one cubin holds its variables, and insert compares those.
-    Job job{image, cubin, marks_doubts, threads > 1 && kernels.size() <= 2,
-            alone ? 0 : variables_fingerprint(cubin.index()), {cubin, options_}};
+    Job job{image,
+            cubin,
+            marks_doubts,
+            threads > 1 && kernels.size() <= 2,
+            alone ? 0 : variables_fingerprint(cubin.index()),
+            {cubin, options_}};
     CachePool caches(cubin, options_.plain);
     std::string text;
     const auto produce = [&](size_t item) -> std::function<void()> {
@@ -188,7 +193,8 @@ class Extraction {
       std::string own = kernel_text(job, kernels[item], *caches.borrow(), [&](const Kernel& kernel) {
         // With one cubin nothing else is writing, and there is one set of shared data.
         if (alone && item == 0)
-          shared_data = std::make_shared<std::vector<Directive>>(lift_directives(cubin, only_.empty() ? nullptr : &kernel));
+          shared_data = std::make_shared<std::vector<Directive>>(
+              lift_directives(cubin, only_.empty() ? nullptr : &kernel));
       });
       return [&, shared_data, own = std::move(own)] {
         if (shared_data) start(arch, *shared_data);
@@ -207,55 +213,57 @@ class Extraction {
     };
   }
 
-  std::string kernel_text(Job& job, size_t at, DecodeCache& cache, const std::function<void(const Kernel&)>& on_lifted) {
+  std::string kernel_text(Job& job, size_t at, DecodeCache& cache,
+                          const std::function<void(const Kernel&)>& on_lifted) {
     constexpr size_t usual_line_size = 56;
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
     std::future<std::set<uint32_t>> doubts;
     if (job.marks_doubts) {
-      const auto policy = job.has_spare_core && !options_.names ? std::launch::async | std::launch::deferred : std::launch::deferred;
+      const auto policy = job.has_spare_core && !options_.names ? std::launch::async | std::launch::deferred
+                                                                : std::launch::deferred;
       doubts = std::async(policy, doubted_lines, std::cref(cubin), at);
     }
-      Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, cache);
-      const auto count = cubins_of_chip_.find(sm);
-      const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
-      KernelOrigin origin{.has_namesakes = namesakes_.contains({sm, kernel.name}),
-                          .launch = launch_fingerprint(cubin.index(), at)};
-      if (numbered || !job.marks_doubts) origin.code = code_fingerprint(cubin.kernels()[at].code);
-      if (job.variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
-        origin.variables = job.variables;
-      describe_origin(origin, kernel);
-      if (numbered) {
-        kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(job.image + 1)}});
-      }
-      std::string comment = summary(cubin.kernels()[at]);
-      const std::optional<NamedKernel> named = options_.names ? try_to_name(kernel, comment) : std::nullopt;
-      const std::string preamble = named ? ".reuse_flags automatic\n" + mapping_block(named->mapping) : "";
-      SourceOptions style{.plain = options_.plain,
-                          .register_names = named.has_value(),
-                          .kernel_comment = [&](const Kernel&) { return comment; },
-                          .preamble = preamble};
-      if (!options_.names) style.statements = cache.statements();
-      if (options_.source_lines) {
-        style.comment_above = [&](const Kernel& own, size_t index) {
-          return job.quoter.quote(at, own.instructions[index]);
-        };
-      }
-      if (options_.describe_line) {
-        drop_source_lines(kernel);
-        style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
-      }
-      const std::set<uint32_t> doubted = named          ? named->doubted
-                                         : doubts.valid() ? doubts.get()
+    Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, cache);
+    const auto count = cubins_of_chip_.find(sm);
+    const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
+    KernelOrigin origin{.has_namesakes = namesakes_.contains({sm, kernel.name}),
+                        .launch = launch_fingerprint(cubin.index(), at)};
+    if (numbered || !job.marks_doubts) origin.code = code_fingerprint(cubin.kernels()[at].code);
+    if (job.variables != 0 && std::ranges::any_of(kernel.instructions, reads_shared_bank))
+      origin.variables = job.variables;
+    describe_origin(origin, kernel);
+    if (numbered) {
+      kernel.directives.insert(kernel.directives.begin(), {Symbol("image"), {std::to_string(job.image + 1)}});
+    }
+    std::string comment = summary(cubin.kernels()[at]);
+    const std::optional<NamedKernel> named = options_.names ? try_to_name(kernel, comment) : std::nullopt;
+    const std::string preamble = named ? ".reuse_flags automatic\n" + mapping_block(named->mapping) : "";
+    SourceOptions style{.plain = options_.plain,
+                        .register_names = named.has_value(),
+                        .kernel_comment = [&](const Kernel&) { return comment; },
+                        .preamble = preamble};
+    if (!options_.names) style.statements = cache.statements();
+    if (options_.source_lines) {
+      style.comment_above = [&](const Kernel& own, size_t index) {
+        return job.quoter.quote(at, own.instructions[index]);
+      };
+    }
+    if (options_.describe_line) {
+      drop_source_lines(kernel);
+      style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
+    }
+    const std::set<uint32_t> doubted = named            ? named->doubted
+                                       : doubts.valid() ? doubts.get()
                                                         : std::set<uint32_t>();
-      if (!doubted.empty()) {
-        style.comment_after = [&](const Kernel&, size_t index) {
-          return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
-        };
-      }
-      std::string text;
-      text.reserve(kernel.instructions.size() * usual_line_size);
-      print_kernel(text, named ? named->kernel : kernel, style);
+    if (!doubted.empty()) {
+      style.comment_after = [&](const Kernel&, size_t index) {
+        return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
+      };
+    }
+    std::string text;
+    text.reserve(kernel.instructions.size() * usual_line_size);
+    print_kernel(text, named ? named->kernel : kernel, style);
     on_lifted(kernel);
     return text;
   }

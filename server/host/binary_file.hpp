@@ -42,7 +42,8 @@ struct KernelPlace {
   bool entry = true;  // not a device function
 };
 
-// How many threads are worth starting for the kernels of a cubin, if it is one of so many in for_each_cubin().
+// How many threads are worth starting for the kernels of a cubin, if it is one of so many in
+// for_each_cubin().
 size_t threads_for(const Cubin& cubin, size_t cubins);
 
 std::vector<std::string> kernel_names(const std::vector<KernelPlace>& places);

@@ -92,7 +92,7 @@ PerlReply run_perl(const PerlRequest& request, const PerlLimits& limits) {
                    .output_limit = limits.output_bytes,
                    .memory_limit = limits.memory_bytes,
                    .environment = std::vector<std::string>{"PERL_HASH_SEED=0"},
- .stop = current_stop_token()});
+                   .stop = current_stop_token()});
   throw_if_cancelled();
   if (process.ending == ProcessResult::Ending::cancelled) throw Error("warpsmith is exiting");
   std::string_view output = process.output;
@@ -137,7 +137,8 @@ RunPerl remembering_perl(RunPerl run) {
     constexpr size_t capacity = 16;
     auto& latest = memory->latest;
     std::unique_lock lock(memory->mutex);
-    const auto found = std::ranges::find_if(latest, [&](const auto& known) { return known->request == request; });
+    const auto found =
+        std::ranges::find_if(latest, [&](const auto& known) { return known->request == request; });
     if (found != latest.end()) {
       latest.splice(latest.begin(), latest, found);
     } else {

@@ -95,7 +95,8 @@ class ConflictFixes {
     const auto [built, index] = instruction_of(view_, finding);
     const std::string key = fmt::format("conflict {}", searches_);
     if (built == nullptr || !wish_.wants(key)) return std::nullopt;
-    if (wish_.leaves_out(view_)) return CodeAction{.title = "Look for registers that avoid this conflict", .deferred = key};
+    if (wish_.leaves_out(view_))
+      return CodeAction{.title = "Look for registers that avoid this conflict", .deferred = key};
     try {
       if (built_ != built) renumbering_.emplace(renumbering_of(view_, *built));
       built_ = built;
@@ -181,7 +182,8 @@ std::vector<CodeAction> quick_fixes(const Query& query, Range range, const Actio
       action.edits = repairs(piece, view);
   }
   actions.insert(actions.end(), last_resorts.begin(), last_resorts.end());
-  std::erase_if(actions, [](const CodeAction& action) { return action.edits.empty() && action.deferred.empty(); });
+  std::erase_if(actions,
+                [](const CodeAction& action) { return action.edits.empty() && action.deferred.empty(); });
   return actions;
 }
 

@@ -15,7 +15,8 @@ struct CodeAction {
   std::string deferred;  // if not empty, its edits are left for ActionWish::resolves
 };
 
-// Some edits take several analyses of their kernel, which in a long one is too much for each move of the cursor.
+// Some edits take several analyses of their kernel, which in a long one is too much for each move of the
+// cursor.
 struct ActionWish {
   bool defers = false;   // the editor asks for an action's edits once it is chosen
   std::string resolves;  // then, what that action has as `deferred`

@@ -3,7 +3,6 @@
 
 #include <set>
 
-#include "server/ide/declarations.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/catalog.hpp"
 #include "core/codec/vocabulary.hpp"
@@ -11,6 +10,7 @@
 #include "core/program/parameters.hpp"
 #include "server/ide/completion_items.hpp"
 #include "server/ide/cursor.hpp"
+#include "server/ide/declarations.hpp"
 #include "server/ide/hover_text.hpp"
 
 namespace warpsmith::ide {
@@ -122,7 +122,8 @@ bool is_offset_in_bank_0(const Operand& operand) {
 // Null before the first kernel.
 const Kernel* declared_kernel_at(const QueryPiece& piece, const Declarations& declared, uint32_t offset) {
   const Document& document = *piece.query().document;
-  if (declared.kernels.size() == 1 && document.stored_pieces()[document.piece_index(offset)].line_ends >= long_piece_lines)
+  if (declared.kernels.size() == 1 &&
+      document.stored_pieces()[document.piece_index(offset)].line_ends >= long_piece_lines)
     return declared.kernels.data();
   const PieceView view = piece.view();
   const std::vector<const BuiltKernel*> kernels = view.kernels();

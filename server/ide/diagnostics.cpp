@@ -180,7 +180,8 @@ CheckResult check_document(const Query& query, const std::function<void(std::vec
   const std::optional<uint32_t> edit = query.document->last_edit();
   const size_t first = plan->whole ? 0 : query.document->piece_index(edit.value_or(0));
   size_t lines_left = 0;
-  for (size_t i = 0; i < pieces.size(); ++i) lines_left += summaries[i] || i == first ? 0 : pieces[i].line_ends();
+  for (size_t i = 0; i < pieces.size(); ++i)
+    lines_left += summaries[i] || i == first ? 0 : pieces[i].line_ends();
   size_t lines = 0;
   // Its results do not wait for the others'.
   size_t batch_end = edit && lines_left > long_piece_lines ? 1 : first_batch_lines;

@@ -4,13 +4,13 @@
 #include <atomic>
 #include <cstring>
 
-#include "core/syntax/tokens.hpp"
-#include "core/syntax/long_constructs.hpp"
-#include "core/pipeline/kernel_history.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/expand.hpp"
+#include "core/pipeline/kernel_history.hpp"
 #include "core/syntax/foreign.hpp"
+#include "core/syntax/long_constructs.hpp"
+#include "core/syntax/tokens.hpp"
 #include "server/ide/uri.hpp"
 
 namespace warpsmith::ide {
@@ -52,8 +52,8 @@ Macros macros_in(std::string_view text) {
 // Whether the lines declare nothing.
 bool holds_only_instructions(std::string_view lines) {
   return std::ranges::none_of(tokenize(lines), [](const Token& token) {
-    return token.kind == TokenKind::label || token.kind == TokenKind::directive || token.kind == TokenKind::tag ||
-           token.kind == TokenKind::kernel_name;
+    return token.kind == TokenKind::label || token.kind == TokenKind::directive ||
+           token.kind == TokenKind::tag || token.kind == TokenKind::kernel_name;
   });
 }
 
@@ -124,33 +124,38 @@ bool Document::edit_within(size_t index, Range range, std::string_view replaceme
   const uint32_t growth = buffer->size() - old.text.size();  // wraps around
   const auto around = [&](uint32_t more) {
     const uint32_t first = old.lines.line_of(own.begin), end = old.lines.line_of(own.end) + 1 + more;
-    const Range lines{old.lines.line_start(first - std::min(first, more)),
-                      end < old.lines.line_count() ? old.lines.line_start(end) : static_cast<uint32_t>(old.text.size())};
+    const Range lines{
+        old.lines.line_start(first - std::min(first, more)),
+        end < old.lines.line_count() ? old.lines.line_start(end) : static_cast<uint32_t>(old.text.size())};
     return std::pair(slice(old.text, lines), slice(*buffer, {lines.begin, lines.end + growth}));
   };
   const auto [before, after] = around(0);
   const auto [code_before, code_after] = around(context_lines);
   const Macros macros = macros_in(before);
-  if (!cut_alike(code_before, code_after) || may_bound_long_construct(before) || may_bound_long_construct(after) ||
-      macros == Macros::file || macros != macros_in(after) || before.find("<IN") != std::string_view::npos ||
-      after.find("<IN") != std::string_view::npos)
+  if (!cut_alike(code_before, code_after) || may_bound_long_construct(before) ||
+      may_bound_long_construct(after) || macros == Macros::file || macros != macros_in(after) ||
+      before.find("<IN") != std::string_view::npos || after.find("<IN") != std::string_view::npos)
     return false;
 
   const Range lines{line_range(range.begin).begin, line_range(range.end).end};
-  const auto holds_edit = [&](Range construct) { return construct.begin <= lines.end && lines.begin < construct.end; };
+  const auto holds_edit = [&](Range construct) {
+    return construct.begin <= lines.end && lines.begin < construct.end;
+  };
   if (std::ranges::any_of(long_constructs_, holds_edit)) return false;
   for (Range& construct : long_constructs_) {
     if (construct.begin > lines.end) construct = {construct.begin + growth, construct.end + growth};
   }
-  if (!holds_only_instructions(before) || !holds_only_instructions(after)) declarations_version_ = new_version();
+  if (!holds_only_instructions(before) || !holds_only_instructions(after))
+    declarations_version_ = new_version();
   const std::string_view text = *buffer;
-  stored.content = std::make_shared<const PieceContent>(PieceContent{.buffer = std::move(buffer),
-                                                                     .text = text,
-                                                                     .lines = LineIndex(text),
-                                                                     .surplus_bytes = find_surplus_bytes(text),
-                                                                     .macros = old.macros,
-                                                                     .included_names = old.included_names,
-                                                                     .history = old.history});
+  stored.content =
+      std::make_shared<const PieceContent>(PieceContent{.buffer = std::move(buffer),
+                                                        .text = text,
+                                                        .lines = LineIndex(text),
+                                                        .surplus_bytes = find_surplus_bytes(text),
+                                                        .macros = old.macros,
+                                                        .included_names = old.included_names,
+                                                        .history = old.history});
   stored.range.end += growth;
   stored.line_ends = stored.content->lines.line_count() - 1;
   number_pieces();
@@ -165,14 +170,16 @@ void Document::replace_pieces(size_t first, size_t end, std::string text) {
         fresh.empty() && first < end && pieces_[first].text() == slice(*buffer, piece.range);
     const size_t old = first + fresh.size();
     fresh.push_back({piece, unchanged ? pieces_[first].content
-                                      : piece_content(buffer, piece.range, old < end ? pieces_[old].content->history : nullptr)});
+                                      : piece_content(buffer, piece.range,
+                                                      old < end ? pieces_[old].content->history : nullptr)});
   }
   pieces_.insert(pieces_.erase(pieces_.begin() + first, pieces_.begin() + end), fresh.begin(), fresh.end());
   if (pieces_.empty()) pieces_.push_back({{}, piece_content(buffer, {})});
   number_pieces();
   declarations_version_ = new_version();
   const auto has_macros = [](const StoredPiece& stored) { return stored.content->macros != Macros::none; };
-  long_constructs_ = std::ranges::any_of(pieces_, has_macros) ? find_long_constructs(this->text()) : std::vector<Range>();
+  long_constructs_ =
+      std::ranges::any_of(pieces_, has_macros) ? find_long_constructs(this->text()) : std::vector<Range>();
 }
 
 void Document::number_pieces() {
@@ -224,7 +231,8 @@ std::string Document::text(Range range) const {
 }
 
 Range Document::parsable_lines(Range range) const {
-  return with_whole_constructs({line_range(range.begin).begin, offset({line_of(range.end) + 1, 0})}, long_constructs_);
+  return with_whole_constructs({line_range(range.begin).begin, offset({line_of(range.end) + 1, 0})},
+                               long_constructs_);
 }
 
 Range Document::line_range(uint32_t offset) const {

@@ -29,7 +29,8 @@ std::vector<Written> written_near(const PieceView& view, Range range) {
       const InstructionSource& source = instruction.source;
       if (source.opcode.empty()) continue;
       const uint32_t begin = source.guard.empty() ? source.opcode.begin : source.guard.begin;
-      if (const auto first = view.own_range({begin, begin + 1})) found.push_back({first->begin, built, &instruction});
+      if (const auto first = view.own_range({begin, begin + 1}))
+        found.push_back({first->begin, built, &instruction});
     }
   }
   std::ranges::stable_sort(found, {}, &Written::offset);
@@ -54,16 +55,17 @@ void for_each_written(const PieceView& view, Range lines, Visit visit) {
 Hints control_code_hints(const QueryPiece& piece, Range lines) {
   const PieceView view = piece.view();
   Hints hints;
-  for_each_written(view, lines, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t offset) {
-    const Notation notation = built.kernel.notation;
-    const bool decoded =
-        notation == Notation::listing && instruction.control_origin == ControlOrigin::written;
-    if (!decoded && instruction.control_origin != ControlOrigin::worked_out) return;
-    std::string code = to_string(instruction.control, notation);
-    const std::string_view written = slice(view.text(), instruction.source.control);
-    if (code == written) return;
-    hints.push_back({offset, decoded || written.empty() ? std::move(code) : "→ " + code, true});
-  });
+  for_each_written(
+      view, lines, [&](const BuiltKernel& built, const Instruction& instruction, uint32_t offset) {
+        const Notation notation = built.kernel.notation;
+        const bool decoded =
+            notation == Notation::listing && instruction.control_origin == ControlOrigin::written;
+        if (!decoded && instruction.control_origin != ControlOrigin::worked_out) return;
+        std::string code = to_string(instruction.control, notation);
+        const std::string_view written = slice(view.text(), instruction.source.control);
+        if (code == written) return;
+        hints.push_back({offset, decoded || written.empty() ? std::move(code) : "→ " + code, true});
+      });
   return hints;
 }
 
@@ -114,7 +116,8 @@ void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
   const Document& document = *piece.query().document;
   const Range lines{std::max(document.line_range(range.begin).begin, own.begin) - own.begin,
                     std::min(document.line_range(range.end).end + 1, own.end) - own.begin};
-  const auto made = lines.size() == own.size() ? piece.cached(of_whole<make>) : std::make_shared<const Hints>(make(piece, lines));
+  const auto made = lines.size() == own.size() ? piece.cached(of_whole<make>)
+                                               : std::make_shared<const Hints>(make(piece, lines));
   for (const InlayHint& hint : *made) {
     const uint32_t offset = own.begin + hint.offset;
     if (range.begin <= offset && offset <= range.end) hints.push_back({offset, hint.label, hint.before_text});

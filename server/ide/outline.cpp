@@ -138,7 +138,8 @@ void for_each_structure(const Query& query, Visit visit) {
   if (plan->foreign) return;
   const Document& document = *query.document;
   const auto is_entangled = [&](const StoredPiece& stored) {
-    return stored.content->pasted || document.parsable_lines({stored.begin(), stored.begin()}).begin < stored.begin();
+    return stored.content->pasted ||
+           document.parsable_lines({stored.begin(), stored.begin()}).begin < stored.begin();
   };
   if (plan->whole && std::ranges::any_of(document.stored_pieces(), is_entangled))
     return visit(*QueryPiece(query, plan, 0).cached(whole_structure_of), 0, 0);
@@ -237,7 +238,8 @@ std::vector<WorkspaceSymbol> workspace_symbols(const Query& query, std::string_v
 std::vector<Fold> folds(const Query& query) {
   std::vector<Fold> found;
   for_each_structure(query, [&](const Structure& structure, uint32_t /*offset*/, uint32_t line) {
-    for (const Fold& fold : structure.folds) found.push_back({line + fold.first_line, line + fold.last_line, fold.comment});
+    for (const Fold& fold : structure.folds)
+      found.push_back({line + fold.first_line, line + fold.last_line, fold.comment});
   });
   return found;
 }

@@ -39,7 +39,8 @@ Plan make_plan(const Query& query) {
 }
 
 BuiltPiece build_lines(std::shared_ptr<const std::string> buffer, std::string_view text,
-                       const FileContext& context, const BuildOptions& options, KernelHistory* history = nullptr) {
+                       const FileContext& context, const BuildOptions& options,
+                       KernelHistory* history = nullptr) {
   BuiltPiece result{.buffer = std::move(buffer), .text = text};
   auto built = build_kernel({text, {0, static_cast<uint32_t>(text.size())}, 1, context}, options, history);
   for (Diagnostic& diagnostic : std::exchange(built->diagnostics.items, {})) {
@@ -189,11 +190,13 @@ InstructionSpan instructions_near(const Kernel& kernel, Range range) {
   const std::vector<Instruction>& code = kernel.instructions;
   // Only the instructions of a block are out of order, and the search ends in or beside that block.
   const auto index_at = [&](uint32_t position) -> uint32_t {
-    return std::ranges::partition_point(code, [&](const Instruction& own) { return own.source.whole.begin < position; }) -
+    return std::ranges::partition_point(
+               code, [&](const Instruction& own) { return own.source.whole.begin < position; }) -
            code.begin();
   };
   const uint32_t first = index_at(range.begin);
-  InstructionSpan span{first - std::min(first, margin), std::min<uint32_t>(index_at(range.end) + margin, code.size())};
+  InstructionSpan span{first - std::min(first, margin),
+                       std::min<uint32_t>(index_at(range.end) + margin, code.size())};
   for (const ScheduleBlock& block : kernel.blocks) {
     if (block.span.begin < span.begin && span.begin < block.span.end) span.begin = block.span.begin;
     if (block.span.begin < span.end && span.end < block.span.end) span.end = block.span.end;
@@ -221,10 +224,12 @@ void QueryPiece::hold(const BuiltPiece& built) const {
   {
     const std::lock_guard lock(memory.held_mutex);
     std::erase_if(memory.held, [&](const Memory::Held& held) {
-      const bool is_own = held.memo.lock() == plan_->memos[index_] || (history && held.history.lock() == history);
+      const bool is_own =
+          held.memo.lock() == plan_->memos[index_] || (history && held.history.lock() == history);
       return is_own || (held.memo.expired() && held.history.expired());
     });
-    memory.held.push_back({plan_->memos[index_], history, std::max<uint32_t>(instructions, interactive_lines)});
+    memory.held.push_back(
+        {plan_->memos[index_], history, std::max<uint32_t>(instructions, interactive_lines)});
     uint32_t lines = 0;
     for (const Memory::Held& held : memory.held) lines += held.lines;
     for (; lines > max_held_lines && memory.held.size() > 2; memory.held.pop_front()) {

@@ -93,7 +93,8 @@ std::vector<SiteEdit> place_edits(const PieceView& view, const BuiltKernel& buil
   return edits;
 }
 
-std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for, const ActionWish& wish) {
+std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for,
+                                        const ActionWish& wish) {
   const std::string line = query.document->text(query.document->line_range(range.begin));
   const bool on_header = trim(line).starts_with(".kernel");
   // Editors ask at each move of the cursor, and naming takes as long as several builds.
@@ -125,8 +126,7 @@ std::optional<CodeAction> naming_action(const Query& query, Range range, bool as
     try {
       const RegisterEdits change = naming_edits(*built->analysis, name_values(*built->analysis, options));
       if (change.mapping.empty()) return std::nullopt;
-      CodeAction action{title,
-                        place_edits(view, *built, change)};
+      CodeAction action{title, place_edits(view, *built, change)};
       if (builds_as_well(*piece, view, action.edits)) return action;
       throw Error("the source would have new errors");
     } catch (const Error& reason) {

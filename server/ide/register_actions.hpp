@@ -17,6 +17,7 @@ std::vector<SiteEdit> place_edits(const PieceView& view, const BuiltKernel& buil
 
 // "Name the values": of the kernel whose `.kernel` line is in the range, or else of the selected lines. If
 // `asked_for`, a cursor anywhere in a kernel means all of it.
-std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for, const ActionWish& wish);
+std::optional<CodeAction> naming_action(const Query& query, Range range, bool asked_for,
+                                        const ActionWish& wish);
 
 }  // namespace warpsmith::ide

@@ -281,7 +281,8 @@ std::string identity(const Document& document) {
 
 Snapshot with_documents(Snapshot snapshot, const std::vector<DocumentPtr>& documents) {
   for (const DocumentPtr& document : documents) snapshot.documents[document->uri()].document = document;
-  for (auto& [uri, open] : snapshot.documents) open = {.document = open.document, .lost_change = open.lost_change, .is_amd = open.is_amd};
+  for (auto& [uri, open] : snapshot.documents)
+    open = {.document = open.document, .lost_change = open.lost_change, .is_amd = open.is_amd};
   return snapshot;
 }
 

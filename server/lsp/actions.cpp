@@ -183,7 +183,8 @@ Json resolve_action(const Request& request) {
   Json action = request.params;
   const Json& data = lookup(request.params, "/data");
   if (data.is_null()) return action;
-  if (data.at("version") != document(request).version()) throw Error("the text has changed since; ask for the action again");
+  if (data.at("version") != document(request).version())
+    throw Error("the text has changed since; ask for the action again");
   const Range range = read_range(document(request), data.at("range"), request.client.encoding);
   const ide::ActionWish wish{.resolves = data.at("key").get<std::string>()};
   std::optional<ide::CodeAction> found = ide::naming_action(query(request), range, true, wish);

@@ -138,7 +138,7 @@ Client read_client(const Json& capabilities) {
       .code_links = flag_at(capabilities, "/textDocument/publishDiagnostics/codeDescriptionSupport"),
       .resolves_lenses = lists("/textDocument/codeLens/resolveSupport/properties", "command"),
       .resolves_edits = lists("/textDocument/codeAction/resolveSupport/properties", "edit") &&
- flag_at(capabilities, "/textDocument/codeAction/dataSupport"),
+                        flag_at(capabilities, "/textDocument/codeAction/dataSupport"),
       .snippets = flag_at(capabilities, "/textDocument/completion/completionItem/snippetSupport"),
       .resolves_tooltips = lists("/textDocument/inlayHint/resolveSupport/properties", "tooltip"),
       .registers_watchers = flag_at(capabilities, "/workspace/didChangeWatchedFiles/dynamicRegistration"),

@@ -2,10 +2,10 @@
 
 #include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
-#include "server/ide/formatting.hpp"
 #include "server/ide/binaries.hpp"
 #include "server/ide/code_lenses.hpp"
 #include "server/ide/completion.hpp"
+#include "server/ide/formatting.hpp"
 #include "server/ide/hover.hpp"
 #include "server/ide/inlay_hints.hpp"
 #include "server/ide/kernel_labels.hpp"

@@ -2,15 +2,15 @@
 
 #include <cstdio>
 
-#include "server/lsp/request_queue.hpp"
-#include "server/host/system.hpp"
-#include "core/syntax/line_shapes.hpp"
 #include "core/base/error.hpp"
+#include "core/syntax/line_shapes.hpp"
 #include "server/host/perl.hpp"
+#include "server/host/system.hpp"
 #include "server/ide/language.hpp"
 #include "server/ide/uri.hpp"
 #include "server/lsp/file_stamps.hpp"
 #include "server/lsp/followed_sources.hpp"
+#include "server/lsp/request_queue.hpp"
 #include "server/lsp/requests.hpp"
 
 namespace warpsmith::lsp {
@@ -197,7 +197,8 @@ class Server::Session {
     } catch (const Json::exception& error) {
       return send_(error_reply(id, ErrorCode::invalid_params, error.what()));
     }
-    auto answer = [this, id, handler, snapshot = snapshot(), params = std::move(params)](const std::stop_token& stop) {
+    auto answer = [this, id, handler, snapshot = snapshot(),
+                   params = std::move(params)](const std::stop_token& stop) {
       return reply_from(id, stop, [&] {
         const auto found = snapshot->documents.find(document_uri(params));
         const Request request{
@@ -211,7 +212,8 @@ class Server::Session {
               queue_.post(Lane::owner, [this, result] { keep(result); });
             }};
         request.query.throw_if_cancelled();
-        if ((handler->traits & takes_sources) == 0 && snapshot->sources.contains(document_uri(params))) return Json();
+        if ((handler->traits & takes_sources) == 0 && snapshot->sources.contains(document_uri(params)))
+          return Json();
         if (!applies(*handler, request.query)) return Json();
         Json result = handler->answer(request);
         if (handler->method == "workspace/executeCommand" && !client_.shows_results && !result.is_null()) {
@@ -420,7 +422,8 @@ class Server::Session {
     };
     const bool may_be_parent = has_includes(old) || has_includes(document);
     const std::string path = ide::path_of_uri(uri);
-    const bool declares_alike = old && document && old->declarations_version() == document->declarations_version();
+    const bool declares_alike =
+        old && document && old->declarations_version() == document->declarations_version();
     // The next build takes over the old one's instructions if nothing holds those any more.
     old = nullptr;
     requests_.expire(uri);
@@ -443,7 +446,8 @@ class Server::Session {
   }
 
   // Publishes the state as a new snapshot, in which the chosen documents have forgotten their results.
-  void recheck(const std::function<bool(const std::string& uri, const Check&)>& choose, const std::string& keeps_declarations = {}) {
+  void recheck(const std::function<bool(const std::string& uri, const Check&)>& choose,
+               const std::string& keeps_declarations = {}) {
     std::vector<std::string> chosen;
     for (auto& [uri, open] : state_.documents) {
       if (!choose(uri, checks_[uri])) continue;
@@ -498,7 +502,8 @@ class Server::Session {
       checks_.erase(uri);
     } else if (check.stop.stop_requested()) {
       start_check(uri);
-    } else if (std::ranges::any_of(result.paths, [&](const std::string& path) { return check.edited.contains(path); })) {
+    } else if (std::ranges::any_of(result.paths,
+                                   [&](const std::string& path) { return check.edited.contains(path); })) {
       recheck([&](const std::string& other, const Check&) { return other == uri; });
       ask_to_refresh();
     } else {

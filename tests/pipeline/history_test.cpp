@@ -26,11 +26,13 @@ std::vector<std::string> results_of(const BuiltKernel& built) {
   const Hazards& hazards = built.analysis->hazards();
   for (size_t index = 0; const Instruction& own : built.kernel.instructions) {
     const BankUse bank = built.analysis->banks()[index];
-    std::string& line = lines.emplace_back(fmt::format(
-        "{} {} {} {} line {} at {}, slack {} {} {}, banks {} {} {} {}", to_string(own.control),
-        static_cast<int>(own.control_origin), to_string(own), own.form == nullptr ? "" : to_hex(final_word(own)),
-        own.source.line, own.offset, hazards.slack[index].spare_stall, hazards.slack[index].needless_waits,
-        hazards.busy_scoreboards[index], bank.cost.cycles, bank.cached_operands, bank.stale_flags, bank.unused_flags));
+    std::string& line = lines.emplace_back(
+        fmt::format("{} {} {} {} line {} at {}, slack {} {} {}, banks {} {} {} {}", to_string(own.control),
+                    static_cast<int>(own.control_origin), to_string(own),
+                    own.form == nullptr ? "" : to_hex(final_word(own)), own.source.line, own.offset,
+                    hazards.slack[index].spare_stall, hazards.slack[index].needless_waits,
+                    hazards.busy_scoreboards[index], bank.cost.cycles, bank.cached_operands, bank.stale_flags,
+                    bank.unused_flags));
     for (const Range range : {own.source.whole, own.source.control, own.source.guard, own.source.opcode})
       line += text_of(range);
     for (const Operand& operand : own.operands) line += text_of(operand.range);
@@ -40,12 +42,12 @@ std::vector<std::string> results_of(const BuiltKernel& built) {
   for (const Label& label : built.kernel.labels)
     lines.push_back(fmt::format("{}: {}{}", label.name.view(), label.index, text_of(label.range)));
   for (const Hazard& own : hazards.hazards) {
-    lines.push_back(fmt::format("hazard {} from {} by {} to {}", static_cast<int>(own.kind), own.producer, own.previous,
-                                own.consumer));
+    lines.push_back(fmt::format("hazard {} from {} by {} to {}", static_cast<int>(own.kind), own.producer,
+                                own.previous, own.consumer));
   }
   for (const Diagnostic& item : built.diagnostics.items) {
-    std::string& line = lines.emplace_back(
-        fmt::format("{} {}{} {}", static_cast<int>(item.severity), item.code, text_of(item.place.range), item.message));
+    std::string& line = lines.emplace_back(fmt::format("{} {}{} {}", static_cast<int>(item.severity),
+                                                       item.code, text_of(item.place.range), item.message));
     for (const Note& note : item.notes) line += text_of(note.place.range) + note.message;
     for (const Fix& fix : item.fixes) {
       for (const TextEdit& edit : fix.edits) line += fix.title + text_of(edit.range) + edit.text;
@@ -93,9 +95,26 @@ class Session {
 };
 
 void edit(std::string& text, std::mt19937& random) {
-  static const std::vector<std::string> scraps = {"", " ", ";", "1", "R", ".", "@P0 ", "\n", "\r\n", ".reuse", "-", "é",
-                                                  "// allow(missing-wait) ", ":", "[", "extra:\n", "BRA extra;\n",
-                                                  "--:-:-:-:1 FADD R2, R2, R2;\n", "EXIT;\n", ".shared 4\n"};
+  static const std::vector<std::string> scraps = {"",
+                                                  " ",
+                                                  ";",
+                                                  "1",
+                                                  "R",
+                                                  ".",
+                                                  "@P0 ",
+                                                  "\n",
+                                                  "\r\n",
+                                                  ".reuse",
+                                                  "-",
+                                                  "é",
+                                                  "// allow(missing-wait) ",
+                                                  ":",
+                                                  "[",
+                                                  "extra:\n",
+                                                  "BRA extra;\n",
+                                                  "--:-:-:-:1 FADD R2, R2, R2;\n",
+                                                  "EXIT;\n",
+                                                  ".shared 4\n"};
   const auto code = static_cast<uint32_t>(text.find("\n\n") + 2);
   const auto any_line = [&] {
     const uint32_t position = code + random() % (text.size() - code);
@@ -125,7 +144,8 @@ std::string stripped(const std::string& text, unsigned quarters, std::mt19937& r
   for (Range line; line.end < text.size();) {
     line = {line.end, next_line_start(text, line.end)};
     const std::string_view own = slice(text, line);
-    result += own.size() > 10 && own[2] == ':' && own[4] == ':' && random() % 4 < quarters ? own.substr(10) : own;
+    result +=
+        own.size() > 10 && own[2] == ':' && own[4] == ':' && random() % 4 < quarters ? own.substr(10) : own;
   }
   return result;
 }
@@ -135,21 +155,24 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
   const char* seeds = std::getenv("WARPSMITH_SEEDS");
   const char* given = std::getenv("WARPSMITH_CUBIN");
   std::vector<std::string> paths;
-  for (const char* name : {"moves.sm_50", "moves.sm_75", "records.sm_80", "softmax.triton.sm_90", "moves.sm_120"})
+  for (const char* name :
+       {"moves.sm_50", "moves.sm_75", "records.sm_80", "softmax.triton.sm_90", "moves.sm_120"})
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
   int builds = 0, served = 0;
   for (const std::string& path : paths) {
     const std::string bytes = read_file(path);
     const Cubin cubin(bytes);
-    const auto longest = std::ranges::max_element(cubin.kernels(), {}, [](const KernelInfo& own) { return own.code.size(); });
+    const auto longest =
+        std::ranges::max_element(cubin.kernels(), {}, [](const KernelInfo& own) { return own.code.size(); });
     std::string source;
     print_kernel(source, lift_kernel(cubin, longest - cubin.kernels().begin(), Lift::source), {});
     for (unsigned seed = 0; seed < (seeds == nullptr ? 3 : std::stoul(seeds)); ++seed) {
       INFO(path, ", seed ", seed);
       std::mt19937 random(seed);
       const unsigned quarters = std::array{0, 4, 2}[seed % 3];
-      Session session(stripped(source.substr(1), quarters, random), cubin.arch(), quarters == 0 || seed % 4 == 3);
+      Session session(stripped(source.substr(1), quarters, random), cubin.arch(),
+                      quarters == 0 || seed % 4 == 3);
       for (int round = 0; round < 30; ++round) {
         const std::string before = session.text();
         if (round > 0) edit(session.text(), random);

@@ -1,8 +1,8 @@
 // The scheduler must know no rule that the checker does not, but for the habits and margins that are stated.
 #include <doctest/doctest.h>
 
-#include "core/analysis/kernel_analysis.hpp"
 #include "core/analysis/hazards.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 #include "core/schedule/controls.hpp"

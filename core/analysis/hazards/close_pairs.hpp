@@ -51,10 +51,7 @@ template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
   ClosePairs(const Steps& steps, Observer& observer)
-      : steps_(steps),
-        flow_(steps.flow),
-        observer_(observer),
-        digests_(steps.memo, [&](uint32_t index) {
+      : steps_(steps), flow_(steps.flow), observer_(observer), digests_(steps.memo, [&](uint32_t index) {
           return steps.context(index) << 8 | steps[index].stall << 4 | steps[index].control.stall;
         }) {}
 
@@ -81,7 +78,8 @@ class ClosePairs {
         else
           states_.clear();
         const bool leaves = end == block.end && !block.successors.empty();
-        const uint64_t shape = uint64_t{begin - lead_in} << 2 | (lead_in == block.begin ? 2 : 0) | (leaves ? 1 : 0);
+        const uint64_t shape =
+            uint64_t{begin - lead_in} << 2 | (lead_in == block.begin ? 2 : 0) | (leaves ? 1 : 0);
         states_.take(digest(key + digests_(lead_in, end), shape), [&](std::vector<Touch>& incoming) {
           return observe(InstructionSpan{begin, end}, [&] { scan({lead_in, end}, incoming, leaves); });
         });
@@ -141,11 +139,12 @@ class ClosePairs {
     const Block& block = flow_.blocks[number];
     if (block.successors.empty() || block.calls_outside) return;
     states_.enter(number);
-    states_.take(digest(digests_(block.begin, block.end), observer_.horizon), [&](std::vector<Touch>& touches) {
-      find_tail(block, touches);
-      touches.swap(tail_);
-      return true;
-    });
+    states_.take(digest(digests_(block.begin, block.end), observer_.horizon),
+                 [&](std::vector<Touch>& touches) {
+                   find_tail(block, touches);
+                   touches.swap(tail_);
+                   return true;
+                 });
     if (states_.empty()) return;
     for (const Edge edge : block.successors) {
       const Condition condition = steps_.condition(block, edge);

@@ -34,7 +34,8 @@ void thin_out(std::vector<Pending>& entries, int producers) {
 }
 
 bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers) {
-  if (!std::ranges::is_sorted(added, {}, &Pending::shape)) std::ranges::stable_sort(added, {}, &Pending::shape);
+  if (!std::ranges::is_sorted(added, {}, &Pending::shape))
+    std::ranges::stable_sort(added, {}, &Pending::shape);
   if (entries.empty() && added.size() <= static_cast<size_t>(producers)) {
     entries = added;
     return !added.empty();

@@ -122,8 +122,8 @@ class EffectFinder {
 
   PredicateEffect find() {
     const std::vector<Operand>& operands = instruction_.operands;
-    effect_.clears = operands.size() == 3 && operands[1].is(RegisterFile::general) && is_number(operands[1]) &&
-                     is_number(operands[2]) &&
+    effect_.clears = operands.size() == 3 && operands[1].is(RegisterFile::general) &&
+                     is_number(operands[1]) && is_number(operands[2]) &&
                      has_trait(steps_.kernel.arch, instruction_, Trait::unpacks_predicates);
     if (instruction_.form == nullptr || operands.size() < 5) return effect_;
     read_tables();
@@ -170,7 +170,8 @@ class EffectFinder {
       };
       PredicateEffect::Value& own = value_of(value ? written : written.opposite());
       for (int input = 0; input < 3; ++input)
-        own.before.add(Conditions(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
+        own.before.add(
+            Conditions(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
       if (tables_[1 - result]) own.after = Conditions(forced(*tables_[1 - result], twin));
     }
   }

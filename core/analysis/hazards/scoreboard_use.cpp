@@ -1,6 +1,6 @@
 // Which scoreboards may be set where, and by which instructions.
-#include <utility>
 #include <algorithm>
+#include <utility>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/parts.hpp"
@@ -93,7 +93,8 @@ std::vector<ScoreboardLink> find_scoreboard_links(const Steps& steps) {
       if (!steps.flow.blocks[steps.flow.block_of[waiter]].reachable) break;
       throw_if_cancelled();
       const auto scoreboard = static_cast<uint8_t>(std::countr_zero(rest));
-      for (const uint32_t setter : finder.find(waiter, scoreboard)) links.push_back({setter, waiter, scoreboard});
+      for (const uint32_t setter : finder.find(waiter, scoreboard))
+        links.push_back({setter, waiter, scoreboard});
     }
   }
   return links;

@@ -120,15 +120,15 @@ class StallChecker {
   Hazard& add(const Touch& first, uint32_t consumer, Latency latency, int given) {
     const bool starts_block = steps_.flow.blocks[steps_.flow.block_of[consumer]].begin == consumer;
     return events_->emplace_back(StallEvent{{.kind = HazardKind::stall_too_short,
-                                            .producer = first.instruction,
-                                            .consumer = consumer,
-                                            .reg = register_at(first.location),
-                                            .producer_operand = first.operand,
-                                            .consumer_operand = Access::implicit,
-                                            .needed = static_cast<uint8_t>(needed(latency)),
-                                            .given = static_cast<uint8_t>(given),
-                                            .previous = starts_block ? first.via : consumer - 1,
-                                            .origin = latency.origin}});
+                                             .producer = first.instruction,
+                                             .consumer = consumer,
+                                             .reg = register_at(first.location),
+                                             .producer_operand = first.operand,
+                                             .consumer_operand = Access::implicit,
+                                             .needed = static_cast<uint8_t>(needed(latency)),
+                                             .given = static_cast<uint8_t>(given),
+                                             .previous = starts_block ? first.via : consumer - 1,
+                                             .origin = latency.origin}});
   }
 
   Certainty certainty(const Touch& first, const Touch& second, Latency latency) const {
@@ -174,7 +174,8 @@ class StallChecker {
     roomy_.erase(roomy_.begin() + at);
     if (spare == spare_stall(steps_[index])) return;
     events_->push_back(
-        {{.producer = index, .consumer = index, .given = static_cast<uint8_t>(spare), .previous = index}, true});
+        {{.producer = index, .consumer = index, .given = static_cast<uint8_t>(spare), .previous = index},
+         true});
   }
 
   struct Roomy {

@@ -1,9 +1,9 @@
 #include "core/analysis/hazards/steps.hpp"
 
-#include "core/machine/ordering.hpp"
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/predicate_facts.hpp"
 #include "core/machine/opcode_set.hpp"
+#include "core/machine/ordering.hpp"
 
 namespace warpsmith {
 
@@ -25,7 +25,8 @@ Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> 
   step.ordered = step.traits->effect != Effect::none && !ordering_rules(arch, instruction).empty();
   for (const Access& access : accesses) {
     if (!access.write || access.first.file < RegisterFile::predicate) continue;
-    step.predicates_written |= ((1U << access.count) - 1) << (location_of(access.first) - first_predicate_location);
+    step.predicates_written |= ((1U << access.count) - 1)
+                               << (location_of(access.first) - first_predicate_location);
   }
   return step;
 }
@@ -34,8 +35,9 @@ Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> 
 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
     : kernel(kernel), flow(flow), memo(memo), accesses_(accesses) {
-  const PerInstruction own_steps(
-      memo, [&](uint32_t index) { return step_of(kernel.arch, kernel.instructions[index], accesses[index]); });
+  const PerInstruction own_steps(memo, [&](uint32_t index) {
+    return step_of(kernel.arch, kernel.instructions[index], accesses[index]);
+  });
   steps_.reserve(kernel.instructions.size());
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index)
     roles_ |= 1U << static_cast<int>(steps_.emplace_back(own_steps[index]).traits->async);

@@ -22,7 +22,7 @@ struct Step {
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   bool boundary =
       false;  // every access must be over: it calls or returns to other code, or resizes the registers
-  bool ordered = false;  // a rule of core/machine/ordering.hpp starts at it
+  bool ordered = false;      // a rule of core/machine/ordering.hpp starts at it
   uint8_t listed_waits = 0;  // those of `waits.mask` that a DEPBAR has in its operands
   ScoreboardWaits waits;
   ScoreboardWaits guarded_waits{};  // of a DEPBAR whose guard may be false

@@ -1,8 +1,8 @@
 // Follows each variable-latency access until a wait shows that it is over.
 #include <algorithm>
 
-#include "core/analysis/hazards/flow_states.hpp"
 #include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/flow_states.hpp"
 #include "core/analysis/hazards/implied_delays.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
@@ -62,13 +62,18 @@ struct WaitEvent : Hazard {
 class WaitChecker {
  public:
   WaitChecker(const Steps& steps, HazardOptions options, Hazards& out)
-      : steps_(steps), flow_(steps.flow), options_(options), out_(out), callee_waits_(waits_in_callees(steps)) {}
+      : steps_(steps),
+        flow_(steps.flow),
+        options_(options),
+        out_(out),
+        callee_waits_(waits_in_callees(steps)) {}
 
   void run() {
     find_early_waits();
     const SpanDigests digests(steps_.memo, [&](uint32_t index) {
       const Control control = steps_[index].control;
-      return (steps_.context(index) << 12 | control.bits() >> 5) ^ uint64_t{steps_[index].implied.bits()} << 32;
+      return (steps_.context(index) << 12 | control.bits() >> 5) ^ uint64_t { steps_[index].implied.bits() }
+                                                                       << 32;
     });
     sweep_until_settled(flow_, [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
@@ -76,7 +81,8 @@ class WaitChecker {
       for (uint32_t begin = block.begin, end = 0; begin < block.end; begin = end) {
         end = steps_.memo == nullptr ? block.end : begin + 1;
         while (end < block.end && !steps_.memo->may_start_part(end)) ++end;
-        states_.take(key_of({begin, end}, digests), [&](std::vector<Pending>& state) { return scan({begin, end}, state); });
+        states_.take(key_of({begin, end}, digests),
+                     [&](std::vector<Pending>& state) { return scan({begin, end}, state); });
       }
       pass_on(number, again);
     });
@@ -153,16 +159,16 @@ class WaitChecker {
       const unsigned awaited =
           step.control.wait_mask | (step.waits.counted == mma_counter ? 1U << mma_counter : 0);
       for (unsigned rest = counters & awaited; rest != 0; rest &= rest - 1) {
-        early_waits_.push_back({.kind = HazardKind::wait_too_soon,
-                                                .producer = setter,
-                                                .consumer = next.index,
-                                                .needed = static_cast<uint8_t>(needed),
-                                                .given = static_cast<uint8_t>(next.stalls),
-                                                .scoreboard = static_cast<uint8_t>(std::countr_zero(rest)),
-                                                .previous = next.previous,
-                                                .certainty = options_.safe_latencies ? Certainty::certain
-                                                                                     : Certainty::unconfirmed,
-                                                .origin = Origin::published});
+        early_waits_.push_back(
+            {.kind = HazardKind::wait_too_soon,
+             .producer = setter,
+             .consumer = next.index,
+             .needed = static_cast<uint8_t>(needed),
+             .given = static_cast<uint8_t>(next.stalls),
+             .scoreboard = static_cast<uint8_t>(std::countr_zero(rest)),
+             .previous = next.previous,
+             .certainty = options_.safe_latencies ? Certainty::certain : Certainty::unconfirmed,
+             .origin = Origin::published});
       }
       return true;
     };
@@ -236,7 +242,8 @@ class WaitChecker {
       if (shown_by == 0)
         pending_[kept++] = entry;
       else if (entry.branched && entry.write && !options_.safe_latencies)
-        events_.push_back({{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
+        events_.push_back(
+            {{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
     }
     pending_.resize(kept);
   }
@@ -366,7 +373,9 @@ class WaitChecker {
     }
     using enum WaitEvent::Role;
     judged_ |= !options_.safe_latencies;
-    events_.push_back({hazard, entry.outran ? outran : entry.branched && !options_.safe_latencies ? branched : plain});
+    events_.push_back({hazard, entry.outran                                 ? outran
+                               : entry.branched && !options_.safe_latencies ? branched
+                                                                            : plain});
   }
 
   // Counts this instruction's scoreboards in for the earlier work of its queue, then adds its own accesses.
@@ -479,7 +488,8 @@ class WaitChecker {
     for (const Edge edge : block.successors) {
       const Conditions conditions = steps_.conditions(number, edge);
       const bool forks = block.successors.size() > 1;
-      const uint64_t key = uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
+      const uint64_t key =
+          uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
       send(edge.block, key, [&](Pending& entry) {
         if (entry.excludes(conditions) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
         entry.narrow(conditions);
