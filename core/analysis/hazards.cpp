@@ -45,7 +45,7 @@ Hazards find_hazards(const Steps& steps, HazardOptions options) {
   out.slack.resize(steps.size());
   out.busy_scoreboards.resize(steps.size());
   if (steps.size() == 0) return out;
-  find_short_stalls(steps, options, out);
+  if (!options.skips_short_stalls) find_short_stalls(steps, options, out);
   find_unawaited_accesses(steps, options, out);
   find_broken_orderings(steps, options, out);
   if (!options.controls_only) {

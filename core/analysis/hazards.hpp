@@ -86,6 +86,9 @@ struct HazardOptions {
       false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
   bool hazards_only = false;   // leave `slack` and `busy_scoreboards` at zero, which is faster
   bool controls_only = false;  // leave out what no control code mends
+  // For a caller who knows that no register has such a hazard.
+  bool skips_short_stalls = false;
+  bool skips_missing_waits = false;  // and missing scoreboards
 };
 
 struct Hazards {

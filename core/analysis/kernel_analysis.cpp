@@ -27,6 +27,10 @@ class Lazy {
     }
     return *value_;
   }
+  const T* peek() {
+    const std::lock_guard lock(mutex_);
+    return value_ ? &*value_ : nullptr;
+  }
 
  private:
   std::mutex mutex_;
@@ -39,6 +43,7 @@ struct KernelAnalysis::Results {
   Lazy<AccessTable> accesses;
   Lazy<std::shared_ptr<const FlowGraph>> flow;
   Lazy<Hazards> hazards;
+  Lazy<std::vector<Hazard>> hazard_list;
   Lazy<std::vector<ScoreboardLink>> links;
   Lazy<std::vector<BankUse>> banks;
   Lazy<Liveness> liveness;
@@ -61,6 +66,13 @@ const FlowGraph& KernelAnalysis::flow() const {
 
 const Hazards& KernelAnalysis::hazards() const {
   return results_->hazards.get([&] { return find_hazards(Steps(kernel_, accesses(), flow(), memo_)); });
+}
+
+const std::vector<Hazard>& KernelAnalysis::hazard_list() const {
+  if (const Hazards* all = results_->hazards.peek()) return all->hazards;
+  return results_->hazard_list.get([&] {
+    return find_hazards(Steps(kernel_, accesses(), flow(), memo_), {.hazards_only = true}).hazards;
+  });
 }
 
 const std::vector<ScoreboardLink>& KernelAnalysis::scoreboard_links() const {

@@ -19,6 +19,7 @@ struct FlowGraph;
 class Liveness;
 struct BankUse;
 struct ScoreboardLink;
+struct Hazard;
 struct Hazards;
 class KernelMemo;
 
@@ -41,6 +42,8 @@ class KernelAnalysis {
   const AccessTable& accesses() const;
   const FlowGraph& flow() const;
   const Hazards& hazards() const;
+  // The same as hazards().hazards, and quicker unless that is there already.
+  const std::vector<Hazard>& hazard_list() const;
   const std::vector<ScoreboardLink>& scoreboard_links() const;
   const std::vector<BankUse>& banks() const;
   const Liveness& liveness() const;

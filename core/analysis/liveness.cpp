@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/overwrite.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/program/linkage.hpp"
@@ -24,8 +26,8 @@ void for_each_location(const Kernel& kernel, const AccessTable& accesses, uint32
 }
 
 // What code outside the kernel may read or write.
-LocationSet numbered_registers(const Kernel& kernel) {
-  LocationSet all(kernel);
+LocationSet numbered_registers() {
+  LocationSet all;
   for (Location location = 0; location < first_variable_location; ++location) all.insert(location);
   return all;
 }
@@ -33,7 +35,7 @@ LocationSet numbered_registers(const Kernel& kernel) {
 // What other code may read once this kernel calls it, or returns to it. Code that names a register by its
 // number may have a convention of its own, so those count too.
 LocationSet read_outside(const Kernel& kernel, const AccessTable& accesses, bool returns) {
-  LocationSet read(kernel);
+  LocationSet read;
   for (Location number = 0; number < first_uniform_location; ++number) {
     const CallRole role = call_role(kernel.arch, static_cast<int>(number));
     if (role != CallRole::scratch && (role != CallRole::kept || returns)) read.insert(number);
@@ -46,11 +48,30 @@ LocationSet read_outside(const Kernel& kernel, const AccessTable& accesses, bool
   return read;
 }
 
-// For each block, what some path to it may have written.
+// For each variable, whether it is used in one block only, which starts by overwriting it.
+std::vector<bool> local_variables(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
+  std::vector<bool> local(kernel.variables.size());
+  std::vector<const Block*> homes(local.size());
+  for (uint32_t index = 0; index < kernel.instructions.size() && !local.empty(); ++index) {
+    const Block* block = &flow.blocks[flow.block_of[index]];
+    for (const bool write : {false, true}) {
+      for_each_location(kernel, accesses, index, write, [&](Location location, const Access&) {
+        const size_t variable = location - first_variable_location;
+        if (!is_variable(location) || homes[variable] == block) return;
+        local[variable] = std::exchange(homes[variable], block) == nullptr && write &&
+                          overwrites(kernel, accesses, index, block->end, location);
+      });
+    }
+  }
+  return local;
+}
+
+// For each block, what some path to it may have written, apart from local variables.
 std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable& accesses,
                                         const FlowGraph& flow) {
-  const LocationSet outside = numbered_registers(kernel);
-  std::vector<LocationSet> before(flow.blocks.size(), LocationSet(kernel));
+  const LocationSet outside = numbered_registers();
+  const std::vector<bool> local = local_variables(kernel, accesses, flow);
+  std::vector<LocationSet> before(flow.blocks.size());
   LocationSet after;
   sweep_until_settled(flow, [&](uint32_t number, auto revisit) {
     const Block& block = flow.blocks[number];
@@ -59,8 +80,9 @@ std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable&
     }
     after = before[number];
     for (uint32_t index = block.begin; index < block.end; ++index) {
-      for_each_location(kernel, accesses, index, true,
-                        [&](Location location, const Access&) { after.insert(location); });
+      for_each_location(kernel, accesses, index, true, [&](Location location, const Access&) {
+        if (!is_variable(location) || !local[location - first_variable_location]) after.insert(location);
+      });
     }
     if (block.calls_outside) after.insert_all(outside);
     for (const Edge& edge : block.successors) {
@@ -134,13 +156,14 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
       accesses_(accesses),
       flow_(flow),
       written_before_(written_before(kernel, accesses, flow)),
-      live_after_(flow.blocks.size(), LocationSet(kernel)) {
+      live_after_(flow.blocks.size()) {
   std::array<std::optional<LocationSet>, 2> outside;  // at a call, and at a return
   BackwardWalk back(kernel, accesses);
   std::set<uint32_t> due(flow.order.begin(), flow.order.end());
   while (!due.empty()) {
     const uint32_t number = due.extract(std::prev(due.end())).value();
     const Block& block = flow.blocks[number];
+    throw_if_cancelled();
     if (block.calls_outside || block.returns_outside) {
       std::optional<LocationSet>& read = outside[block.returns_outside ? 1 : 0];
       if (!read) read = read_outside(kernel, accesses, block.returns_outside);
@@ -170,6 +193,7 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
     }
     back.start(block, live_after_[number]);
     for (uint32_t index = block.end; index-- > block.begin;) {
+      if (index % 256 == 0) throw_if_cancelled();
       back.live.keep_only(written);
       visit(index, back.live);
       back.step(index);
@@ -182,7 +206,7 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
 
 std::vector<uint16_t> Liveness::pressure() const {
   // Outside code is taken to touch every register, but only those that the kernel names are its own.
-  LocationSet named(kernel_);
+  LocationSet named;
   for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
     for (const bool write : {false, true}) {
       for_each_location(kernel_, accesses_, index, write,

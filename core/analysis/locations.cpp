@@ -17,24 +17,57 @@ std::string location_name(const Kernel& kernel, Location location) {
   return std::string(kernel.variables[location - first_variable_location].name.view());
 }
 
+size_t LocationSet::place_of(uint32_t number) const {
+  return std::ranges::lower_bound(named_, number, {}, [](NamedWord word) { return word.number; }) -
+         named_.begin();
+}
+
+uint64_t LocationSet::named_bits(uint32_t number) const {
+  const size_t at = place_of(number);
+  return at < named_.size() && named_[at].number == number ? named_[at].bits : 0;
+}
+
+void LocationSet::insert_named(Location location) {
+  auto word = named_.begin() + place_of(location / 64);
+  if (word == named_.end() || word->number != location / 64) word = named_.insert(word, {location / 64});
+  word->bits |= mask(location);
+}
+
+void LocationSet::erase_named(Location location) {
+  const auto word = named_.begin() + place_of(location / 64);
+  if (word == named_.end() || word->number != location / 64) return;
+  word->bits &= ~mask(location);
+  if (word->bits == 0) named_.erase(word);
+}
+
 bool LocationSet::insert_all(const LocationSet& other) {
   uint64_t added = 0;
-  for (size_t word = 0; word < words_.size(); ++word) {
-    added |= other.words_[word] & ~words_[word];
-    words_[word] |= other.words_[word];
+  const auto add = [&](uint64_t& bits, uint64_t more) {
+    added |= more & ~bits;
+    bits |= more;
+  };
+  for (size_t word = 0; word < numbered_.size(); ++word) add(numbered_[word], other.numbered_[word]);
+  const size_t known = named_.size();
+  size_t at = 0;
+  for (const NamedWord word : other.named_) {
+    while (at < known && named_[at].number < word.number) ++at;
+    const bool is_known = at < known && named_[at].number == word.number;
+    add((is_known ? named_[at] : named_.emplace_back(NamedWord{word.number})).bits, word.bits);
   }
+  std::ranges::inplace_merge(named_, named_.begin() + known, {}, &NamedWord::number);
   return added != 0;
 }
 
 void LocationSet::keep_only(const LocationSet& other) {
-  for (size_t word = 0; word < words_.size(); ++word) words_[word] &= other.words_[word];
+  for (size_t word = 0; word < numbered_.size(); ++word) numbered_[word] &= other.numbered_[word];
+  for (NamedWord& word : named_) word.bits &= other.named_bits(word.number);
+  std::erase_if(named_, [](NamedWord word) { return word.bits == 0; });
 }
 
 int LocationSet::count_general() const {
   int count = 0;
-  for (size_t word = 0; word < words_.size(); ++word) {
-    if (is_general(static_cast<Location>(word * 64))) count += std::popcount(words_[word]);
-  }
+  for (size_t word = 0; word < first_uniform_location / 64; ++word) count += std::popcount(numbered_[word]);
+  for (const NamedWord word : named_) count += std::popcount(word.bits);
   return count;
 }
 
@@ -42,13 +75,9 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   const size_t count = kernel.instructions.size();
   items_.reserve(4 * count);
   starts_.resize(count + 1);
-  const auto add = [&](std::vector<Access>& items, uint32_t index) {
-    const Accesses own = accesses(kernel.instructions[index]);
-    items.insert(items.end(), own.begin(), own.end());
-  };
   if (memo == nullptr) {
     for (uint32_t index = 0; index < count; ++index) {
-      add(items_, index);
+      append_accesses(kernel.instructions[index], items_);
       starts_[index + 1] = items_.size();
     }
     return;
@@ -56,7 +85,7 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   std::vector<Access>& known = memo->table<TableById<Access>, AccessTable>().values;
   const PerInstruction places(memo, [&](uint32_t index) {
     const auto begin = static_cast<uint32_t>(known.size());
-    add(known, index);
+    append_accesses(kernel.instructions[index], known);
     return Range{begin, static_cast<uint32_t>(known.size())};
   });
   // Neighbours mostly lie side by side there too, and are copied together.

@@ -1,6 +1,7 @@
 // One dense numbering of everything that holds a value, and each instruction's accesses, computed once.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <span>
 #include <string>
@@ -53,16 +54,21 @@ inline Location guard_location(const Kernel& kernel, const Instruction& instruct
 // "R4", or a variable's name.
 std::string location_name(const Kernel& kernel, Location location);
 
+// A kernel may have a name for each line, so those take room only while they are in the set.
 class LocationSet {
  public:
-  LocationSet() = default;
-  // Empty, with room for every location of the kernel.
-  explicit LocationSet(const Kernel& kernel)
-      : words_((first_variable_location + kernel.variables.size() + 63) / 64) {}
-
-  bool contains(Location location) const { return (words_[location / 64] & mask(location)) != 0; }
-  void insert(Location location) { words_[location / 64] |= mask(location); }
-  void erase(Location location) { words_[location / 64] &= ~mask(location); }
+  bool contains(Location location) const {
+    return ((is_variable(location) ? named_bits(location / 64) : numbered_[location / 64]) &
+            mask(location)) != 0;
+  }
+  void insert(Location location) {
+    if (is_variable(location)) return insert_named(location);
+    numbered_[location / 64] |= mask(location);
+  }
+  void erase(Location location) {
+    if (is_variable(location)) return erase_named(location);
+    numbered_[location / 64] &= ~mask(location);
+  }
   // Returns whether the set grew.
   bool insert_all(const LocationSet& other);
   void keep_only(const LocationSet& other);
@@ -70,16 +76,28 @@ class LocationSet {
 
   template <class Visit>
   void for_each(Visit visit) const {
-    for (size_t word = 0; word < words_.size(); ++word) {
-      for (uint64_t rest = words_[word]; rest != 0; rest &= rest - 1) {
-        visit(static_cast<Location>(word * 64 + std::countr_zero(rest)));
-      }
-    }
+    const auto visit_word = [&](NamedWord word) {
+      for (uint64_t rest = word.bits; rest != 0; rest &= rest - 1)
+        visit(static_cast<Location>(word.number * 64 + std::countr_zero(rest)));
+    };
+    for (uint32_t number = 0; number < numbered_.size(); ++number) visit_word({number, numbered_[number]});
+    for (const NamedWord word : named_) visit_word(word);
   }
 
  private:
+  struct NamedWord {
+    uint32_t number = 0;
+    uint64_t bits = 0;  // not 0
+  };
+
   static uint64_t mask(Location location) { return uint64_t{1} << (location % 64); }
-  std::vector<uint64_t> words_;
+  size_t place_of(uint32_t number) const;
+  uint64_t named_bits(uint32_t number) const;
+  void insert_named(Location location);
+  void erase_named(Location location);
+
+  std::array<uint64_t, first_variable_location / 64> numbered_{};
+  std::vector<NamedWord> named_;  // in order
 };
 
 // accesses() of every instruction of a kernel. A named register counts only if its term holds some register

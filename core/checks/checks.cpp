@@ -2,14 +2,22 @@
 
 #include <algorithm>
 
+#include "core/base/cancellation.hpp"
 #include "core/checks/doubts.hpp"
+#include "core/checks/hazard_text.hpp"
 
 namespace warpsmith {
 
 void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least, Author author) {
+  // The hints need more than the list of hazards, and one analysis gives both.
+  if (author != Author::compiler && least == Severity::hint && has_controls(analysis)) analysis.hazards();
   Diagnostics found;
+  const auto run = [&](auto check) {
+    throw_if_cancelled();
+    check(analysis, found);
+  };
 #define CHECK_ENTRY(name, severity) \
-  if (Severity::severity <= least) check_##name(analysis, found);
+  if (Severity::severity <= least) run(check_##name);
 #define SOURCE_CHECK(name, severity) \
   if (author != Author::compiler) CHECK_ENTRY(name, severity)
 #define COMPILED_CHECK(name, severity) \

@@ -23,7 +23,7 @@ bool has_controls(const KernelAnalysis& analysis) {
 
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {
   if (!has_controls(analysis)) return {};
-  return analysis.hazards().hazards;
+  return analysis.hazard_list();
 }
 
 Diagnostic& add_hazard(Diagnostics& out, Certainty certainty, std::string_view code, Place place,

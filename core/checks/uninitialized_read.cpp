@@ -12,7 +12,7 @@ void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) 
   const Kernel& kernel = analysis.kernel();
   // Lines cut out of a listing have their writes elsewhere.
   if (kernel.notation == Notation::listing && kernel.name.empty()) return;
-  LocationSet reported(kernel);
+  LocationSet reported;
   for (const UnwrittenRead& read : unwritten_reads(kernel, analysis.accesses(), analysis.flow())) {
     const Instruction& instruction = analysis[read.instruction];
     if (reported.contains(read.location) || instruction.guard.never()) continue;

@@ -23,5 +23,7 @@ using Accesses = SmallList<Access, 20>;
 // Reads first, then writes; an operand that is both appears twice. RZ, URZ, PT and UPT are left out, and
 // so is everything if the instruction has no form.
 Accesses accesses(const Instruction& instruction);
+// The same, and quicker for many.
+void append_accesses(const Instruction& instruction, std::vector<Access>& out);
 
 }  // namespace warpsmith

@@ -95,7 +95,8 @@ class Chooser {
       const Tokens& tokens = alternative.tokens;
       if (modifier ? !use_modifiers(tokens, left) : written != (tokens.empty() ? Symbol() : tokens[0]))
         continue;
-      if (partial.assign(choice.mask(), choice.place(alternative.value)) && choose(index + 1, partial, left))
+      if (partial.assign(choice.own_mask, choice.place(alternative.value)) &&
+          choose(index + 1, partial, left))
         return true;
       partial = before;
     }
@@ -125,7 +126,7 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
       const TermForm& term = form.operands[i].terms[t];
       if (!term.field) continue;
       const std::optional<Word> bits = term_bits(arch, instruction, operand, operand.terms[t], term);
-      if (!bits || !partial.assign(term.field->mask(), *bits)) return {};
+      if (!bits || !partial.assign(term.field_mask, *bits)) return {};
     }
   }
   if (!Chooser(form.choices, instruction, order).choose(partial)) return {};

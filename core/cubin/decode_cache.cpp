@@ -1,5 +1,7 @@
 #include "core/cubin/decode_cache.hpp"
 
+#include <deque>
+
 #include <fmt/format.h>
 
 #include "core/codec/code_addresses.hpp"
@@ -29,84 +31,125 @@ bool must_stay_whole(const Instruction& instruction) {
 }
 
 int index_bits_for(const Cubin& cubin) {
-  constexpr size_t bytes_per_entry = 64;
+  constexpr size_t bytes_per_entry = 32;
   size_t bytes = 0;
   for (const KernelInfo& kernel : cubin.kernels()) bytes += kernel.code.size();
-  return std::clamp<int>(std::bit_width(bytes / bytes_per_entry), 8, 16);
+  return std::clamp<int>(std::bit_width(bytes / bytes_per_entry), 8, 17);
 }
 
 }  // namespace
 
+struct DecodeCache::Entry {
+  Word word = 0;          // without its control code
+  std::string_view text;  // empty if the instruction must stay whole
+  Symbol mnemonic;
+  uint32_t layout = 0;  // of the parameters that the text names; 0 if it can name none
+  Guard guard;
+  uint8_t registers = 0;  // its highest general register, plus 1
+  bool hides_bits = false;
+};
+
+// Makes and holds the new entries of one kernel.
+class DecodeCache::Learner {
+ public:
+  const Entry& learn(const Instruction& instruction, const PrintOptions& options, uint32_t layout) {
+    accesses_.clear();
+    append_accesses(instruction, accesses_);
+    Entry& entry =
+        entries_.emplace_back(Entry{.word = instruction.word & ~control_mask,
+                                    .mnemonic = instruction.mnemonic,
+                                    .guard = instruction.guard,
+                                    .registers = static_cast<uint8_t>(registers_reached(accesses_)),
+                                    .hides_bits = instruction.hidden_bits || instruction.form == nullptr});
+    if (must_stay_whole(instruction)) return entry;
+    line_.clear();
+    print_statement(line_, instruction, options);
+    entry.text = keep(line_);
+    if (std::ranges::any_of(instruction.operands, reads_constant)) entry.layout = layout;
+    return entry;
+  }
+  size_t bytes() const { return entries_.size() * sizeof(Entry) + texts_.size() * text_block; }
+
+ private:
+  static constexpr size_t text_block = 2048;
+
+  std::string_view keep(std::string_view text) {
+    if (texts_.empty() || texts_.back().size() + text.size() > texts_.back().capacity())
+      texts_.emplace_back().reserve(std::max(text_block, text.size()));
+    const size_t begin = texts_.back().size();
+    return std::string_view(texts_.back() += text).substr(begin);
+  }
+
+  std::deque<Entry> entries_;
+  std::deque<std::string> texts_;
+  std::string line_;
+  std::vector<Access> accesses_;
+};
+
 DecodeCache::DecodeCache(const Cubin& cubin, bool plain)
     : plain_(plain), index_bits_(index_bits_for(cubin)), entries_(size_t{1} << index_bits_) {}
 
-void DecodeCache::decode(Kernel& kernel, std::string_view code) {
-  constexpr size_t most_text = size_t{8} << 20;
-  if (texts_.size() > most_text || layouts_.size() == UINT16_MAX) {
-    std::ranges::fill(entries_, Entry());
-    texts_.clear();
-    layouts_.clear();
+Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
+  constexpr size_t most_bytes = size_t{16} << 20;
+  const auto learner = std::make_shared<Learner>();
+  const bool has_room = kept_bytes_ < most_bytes;
+  if (has_room) {
+    const std::lock_guard lock(mutex_);
+    kept_.push_back(learner);
   }
-  const uint16_t layout = layout_of(kernel);
+  const uint32_t layout = plain_ ? 0 : layout_of(kernel);
   const PrintOptions options = print_options(kernel, {.plain = plain_});
   const std::vector<Word> words = unpack_words(kernel.arch, code);
-  const auto entry_of = [&](size_t index) {
+  const auto slot_of = [&](size_t index) {
     return &entries_[hash_word(words[index] & ~control_mask, index_bits_)];
   };
-  std::vector<Range> ranges(words.size());
+  Statements statements{std::vector<std::string_view>(words.size()), learner};
   kernel.instructions.reserve(words.size());
   int registers = 0;
   for (size_t index = 0; index < words.size(); ++index) {
     constexpr size_t ahead = 8;
-    if (index + ahead < words.size()) __builtin_prefetch(entry_of(index + ahead));
+    if (index + 2 * ahead < words.size()) {
+      __builtin_prefetch(slot_of(index + 2 * ahead));
+      __builtin_prefetch(slot_of(index + ahead)->load(std::memory_order_relaxed));
+    }
     const Word word = words[index];
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    Entry& entry = *entry_of(index);
-    const bool known = entry.word == (word & ~control_mask) && (entry.layout == 0 || entry.layout == layout);
+    const Entry* entry = slot_of(index)->load(std::memory_order_acquire);
+    const bool known = entry != nullptr && entry->word == (word & ~control_mask) &&
+                       (entry->layout == 0 || entry->layout == layout);
     // Those that raise the count of registers stay whole, so that it comes out the same.
-    const auto stays_whole = [&] { return entry.size == 0 || entry.registers > registers; };
+    const auto stays_whole = [&] { return entry->text.empty() || entry->registers > registers; };
     if (!known || stays_whole()) {
       Instruction whole = warpsmith::decode(kernel.arch, word, offset);
-      if (!known || entry.hides_bits) keep_hidden_bits(kernel.arch, whole);
-      if (!known) entry = learn(whole, options, layout);
+      if (!known || entry->hides_bits) keep_hidden_bits(kernel.arch, whole);
+      if (!known) entry = &learner->learn(whole, options, layout);
+      if (!known && has_room) slot_of(index)->store(entry, std::memory_order_release);
       if (stays_whole()) {
-        registers = std::max<int>(registers, entry.registers);
+        registers = std::max<int>(registers, entry->registers);
         kernel.instructions.push_back(std::move(whole));
         continue;
       }
     }
     Instruction& stand_in = kernel.instructions.emplace_back();
-    stand_in.mnemonic = entry.mnemonic;
-    stand_in.guard = entry.guard;
+    stand_in.mnemonic = entry->mnemonic;
+    stand_in.guard = entry->guard;
     stand_in.control = Control::from_bits(static_cast<uint32_t>(word >> control_shift));
     stand_in.offset = offset;
     stand_in.word = word;
-    ranges[index] = {entry.text, entry.text + entry.size};
+    statements.texts[index] = entry->text;
   }
-  statements_.clear();
-  for (const Range range : ranges) statements_.emplace_back(texts_.data() + range.begin, range.size());
+  kept_bytes_ += learner->bytes();
+  return statements;
 }
 
-uint16_t DecodeCache::layout_of(const Kernel& kernel) {
+uint32_t DecodeCache::layout_of(const Kernel& kernel) {
   std::string key = std::to_string(parameter_base(kernel));
   if (kernel.parameters) {
     for (const Parameter& one : *kernel.parameters)
       key += fmt::format(" {} {} {}", one.name, one.offset, one.size);
   }
+  const std::lock_guard lock(mutex_);
   return layouts_.try_emplace(std::move(key), layouts_.size() + 1).first->second;
-}
-
-DecodeCache::Entry DecodeCache::learn(const Instruction& instruction, const PrintOptions& options,
-                                      uint16_t layout) {
-  Entry entry{instruction.word & ~control_mask, instruction.mnemonic, instruction.guard,
-              static_cast<uint8_t>(registers_reached(accesses(instruction)))};
-  entry.hides_bits = instruction.hidden_bits || instruction.form == nullptr;
-  if (must_stay_whole(instruction)) return entry;
-  entry.text = texts_.size();
-  print_statement(texts_, instruction, options);
-  entry.size = texts_.size() - entry.text;
-  if (!plain_ && std::ranges::any_of(instruction.operands, reads_constant)) entry.layout = layout;
-  return entry;
 }
 
 }  // namespace warpsmith

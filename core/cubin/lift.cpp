@@ -44,10 +44,13 @@ class Lifter {
     }
   }
 
-  Kernel lift(DecodeCache* cache = nullptr) {
+  Kernel lift(DecodeCache* cache = nullptr, Statements* statements = nullptr) {
     if (!info_.entry) add("function");
     if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
-    decode_instructions(cache);
+    if (cache != nullptr)
+      *statements = cache->decode(kernel_, info_.code);
+    else
+      decode_instructions();
     if (full_) {
       kernel_.shared_bytes = record_.shared_bytes;
     } else {
@@ -71,8 +74,7 @@ class Lifter {
   }
 
  private:
-  void decode_instructions(DecodeCache* cache) {
-    if (cache != nullptr) return cache->decode(kernel_, info_.code);
+  void decode_instructions() {
     kernel_.instructions = decode_code(kernel_.arch, info_.code);
     if (!full_) return;
     for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
@@ -360,8 +362,8 @@ Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
   return Lifter(cubin.index(), kernel, depth).lift();
 }
 
-Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache) {
-  return Lifter(cubin.index(), kernel, Lift::source).lift(&cache);
+Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements) {
+  return Lifter(cubin.index(), kernel, Lift::source).lift(&cache, &statements);
 }
 
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {

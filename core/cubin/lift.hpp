@@ -12,6 +12,7 @@
 namespace warpsmith {
 
 class DecodeCache;
+struct Statements;
 
 enum class Lift {
   analysis,  // labels, `.targets` and the kernel's sizes: enough for checks and hover
@@ -22,9 +23,9 @@ enum class Lift {
 // `kernel` indexes Cubin::kernels(). Padding after the closing self-branch is left out; the writers restore
 // it.
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth);
-// As Lift::source and several times as fast, but good only for print_kernel() with the decode cache's
-// statements.
-Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache);
+// As Lift::source and several times as fast, but good only for print_kernel() with the statements that it
+// sets.
+Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements);
 // Program::directives: the data and declarations that the kernels share. For a source with `only` one kernel,
 // they are left out if it uses none.
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only = nullptr);

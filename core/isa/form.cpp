@@ -41,10 +41,11 @@ Alternatives::Alternatives(std::vector<Alternative> alternatives, size_t bit_cou
 void Form::finish() {
   shown_mask = fixed_mask | (guard_file ? bit_span(guard_bit, 4) : 0);
   ShapeHash hash;
-  for (const OperandForm& operand : operands) {
+  for (OperandForm& operand : operands) {
     hash.operand(operand.space);
-    for (const TermForm& term : operand.terms) {
-      if (term.field) shown_mask |= term.field->mask();
+    for (TermForm& term : operand.terms) {
+      term.field_mask = term.field ? term.field->mask() : 0;
+      shown_mask |= term.field_mask;
       if (term.type == ValueType::reg) {
         hash.reg(term.bracket, term.file);
       } else if (term.type == ValueType::name) {
@@ -57,8 +58,9 @@ void Form::finish() {
   shape = hash.value();
   sites = choice_mask = 0;
   reuse_slots.fill(-1);
-  for (const Choice& choice : choices) {
-    choice_mask |= choice.mask();
+  for (Choice& choice : choices) {
+    choice.own_mask = choice.mask();
+    choice_mask |= choice.own_mask;
     if (choice.site.part != Site::Part::modifiers) sites |= choice.site.flag();
     if (choice.site.part == Site::Part::reuse) reuse_slots.at(choice.site.operand) = reuse_slot(choice);
   }

@@ -102,6 +102,7 @@ struct Choice {
   Site site;
   SmallList<uint8_t, max_bits> bits;  // least significant first
   std::shared_ptr<const Alternatives> alternatives;
+  Word own_mask = 0;  // mask(), set by Form::finish()
 
   uint16_t value(Word word) const;
   Word place(uint16_t value) const;
@@ -118,7 +119,8 @@ inline uint16_t Choice::value(Word word) const {
 
 inline Word Choice::place(uint16_t value) const {
   Word word = 0;
-  for (size_t i = 0; i < bits.size(); ++i) word |= Word{(value >> i) & 1U} << bits[i];
+  for (unsigned rest = value & ((1U << bits.size()) - 1); rest != 0; rest &= rest - 1)
+    word |= bit(bits[std::countr_zero(rest)]);
   return word;
 }
 
@@ -133,6 +135,7 @@ struct TermForm {
   uint8_t bracket = 0;
   uint8_t constant = 0;        // the number that encodes RZ, URZ, PT or UPT
   std::optional<Field> field;  // otherwise a choice gives the term's text
+  Word field_mask = 0;         // set by Form::finish()
 };
 
 struct OperandForm {

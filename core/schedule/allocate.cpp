@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/analysis/banks.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/register_count.hpp"
@@ -319,6 +320,7 @@ class Allocator {
 
   // Of a unit that is not placed. Among equals the first in its pool wins.
   int cheapest(const Unit& unit, bool evicts = false) const {
+    throw_if_cancelled();
     const std::vector<uint8_t>& members = unit.pool < 0 ? any_register_ : kernel_.pools[unit.pool];
     const int end = unit.pool < 0 ? std::min<int>(members.size(), unit.end) : register_total;
     int best = 0;

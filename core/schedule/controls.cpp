@@ -86,23 +86,25 @@ class ControlAssigner {
     set_commit_scoreboards(kernel_, memo_);
     std::optional<AccessTable> accesses;
     std::optional<Steps> steps;
+    HazardOptions options;
     for (int round = 0; round < max_rounds; ++round) {
-      if (steps) {
-        steps->read_controls();
-      } else {
+      if (!steps) {
         flow_ = shared_flow(kernel_, memo_);
         steps.emplace(kernel_, accesses.emplace(kernel_, memo_), *flow_, memo_);
         rules_.emplace(stall_rules(kernel_, memo_));
+        options = {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_};
       }
-      const std::vector<Hazard> hazards =
-          find_hazards(*steps,
-                       {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_})
-              .hazards;
+      const std::vector<Hazard> hazards = find_hazards(*steps, options).hazards;
+      // Stalls only grow, and the scheduler's waits do not depend on them. So what is mended stays so.
+      const auto has = [&](HazardKind kind) { return std::ranges::count(hazards, kind, &Hazard::kind) != 0; };
+      options.skips_short_stalls |= !adds_waits_ && !has(HazardKind::stall_too_short);
+      options.skips_missing_waits =
+          !adds_waits_ && !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
       raises_ = Raises(editability_.size());
       new_waits_.assign(editability_.size(), 0);
-      changed_ = set_scoreboards(kernel_, *steps, editability_, hazards);
+      changed_ = set_scoreboards(kernel_, *steps, editability_, hazards, thrift_in(round));
       // Which waits are needed is known only once every scoreboard is set.
-      const bool settled = !changed_;
+      const bool settled = changed_.empty();
       // What is added within blocks often serves the hazards between them too.
       for (const bool straight : {true, false}) {
         for (const Hazard& hazard : hazards) {
@@ -112,9 +114,10 @@ class ControlAssigner {
       if (!added_.empty()) {
         add_lines();
         steps.reset();
-      } else if (!changed_) {
-        break;
+        continue;
       }
+      if (changed_.empty()) break;
+      for (const uint32_t index : changed_) steps->read_control(index);
     }
     return std::move(former_);
   }
@@ -124,7 +127,17 @@ class ControlAssigner {
   Control& control(uint32_t index) const { return line(index).control; }
   bool is_free(uint32_t index) const { return editability_[index] != Editability::kept; }
   const Block& block_at(uint32_t index) const { return flow_->blocks[flow_->block_of[index]]; }
-  void change_stall(uint32_t index, int stall) { (*rules_)[index].set_stall(arch_, control(index), stall); }
+  void change_stall(uint32_t index, int stall) {
+    (*rules_)[index].set_stall(arch_, control(index), stall);
+    changed_.push_back(index);
+  }
+  // Each round takes a pass over the kernel, and most kernels have all their scoreboards after the first.
+  Thrift thrift_in(int round) const {
+    constexpr size_t long_kernel = 4096;
+    const int careful_rounds = editability_.size() > long_kernel ? 1 : 8;
+    if (round < careful_rounds) return Thrift::none;
+    return round < careful_rounds + 4 ? Thrift::some : Thrift::most;
+  }
   bool is_straight(const Hazard& hazard) const {
     return hazard.producer < hazard.consumer && block_at(hazard.consumer).begin <= hazard.producer;
   }
@@ -174,7 +187,6 @@ class ControlAssigner {
     if (hazard.subject == HazardSubject::own_stall) {
       if (!is_free(hazard.consumer)) return;
       change_stall(hazard.consumer, hazard.needed);
-      changed_ = true;
       return;
     }
     int missing = hazard.needed - hazard.given - raised_on_path(hazard);
@@ -195,7 +207,6 @@ class ControlAssigner {
       change_stall(*index, before + more);
       raises_.add(*index, more);
       missing -= more;
-      changed_ = true;
     }
     if (missing <= 0 || !(is_free(hazard.producer) || is_free(hazard.consumer))) return;
     if (added_.contains(hazard.consumer)) return;
@@ -217,7 +228,7 @@ class ControlAssigner {
     // If an earlier line has the wait already, the scoreboard is set after that line.
     if (place && (control(*place).wait_mask & bit) == 0) {
       control(*place).wait_mask |= bit;
-      changed_ = true;
+      changed_.push_back(*place);
       return;
     }
     std::vector<Instruction>& lines = added_[consumer];
@@ -282,7 +293,7 @@ class ControlAssigner {
   bool adds_waits_ = false;
 
   // Of this round.
-  bool changed_ = false;
+  std::vector<uint32_t> changed_;  // lines
   Raises raises_;
   std::vector<uint8_t> new_waits_;  // by consumer
   NewLines added_;

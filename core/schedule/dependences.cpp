@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <unordered_map>
 #include <utility>
 
 #include "core/machine/chip.hpp"
@@ -71,8 +72,7 @@ class GraphBuilder {
         accesses_(accesses),
         block_(block),
         may_overlap_(std::move(may_overlap)),
-        nodes_(block.span.end - block.span.begin),
-        history_of_(first_variable_location + kernel.variables.size(), -1) {}
+        nodes_(block.span.end - block.span.begin) {}
 
   // `cycles` is the distance from its issue to the block's start, or from the block's end to its issue.
   void add_context(uint32_t index, int cycles) {
@@ -137,13 +137,7 @@ class GraphBuilder {
     return kernel_.instructions[entries_[position].index];
   }
 
-  History& history(Location location) {
-    if (history_of_[location] < 0) {
-      history_of_[location] = static_cast<int32_t>(histories_.size());
-      histories_.emplace_back();
-    }
-    return histories_[history_of_[location]];
-  }
+  History& history(Location location) { return histories_[location]; }
 
   void connect(uint32_t from, const Dependent& edge) {
     std::vector<Dependent>& edges = nodes_[from].dependents;
@@ -315,8 +309,7 @@ class GraphBuilder {
   std::function<bool(uint32_t, uint32_t)> may_overlap_;
   std::vector<BlockLine> nodes_;
   std::vector<Entry> entries_;
-  std::vector<int32_t> history_of_;  // by location
-  std::vector<History> histories_;
+  std::unordered_map<Location, History> histories_;
   Sequence pins_;
   std::array<Sequence, space_count> memory_;
   std::array<Sequence, queue_count> queues_;

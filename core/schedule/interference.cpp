@@ -5,6 +5,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/liveness.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/machine/timing.hpp"
 #include "core/schedule/divergence.hpp"
@@ -25,7 +26,6 @@ class InterferenceBuilder {
         flow_(flow),
         file_(file),
         graph_(kernel.variables.size()),
-        seen_(kernel),
         weights_(first_variable_location + graph_.size()) {
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
@@ -47,7 +47,7 @@ class InterferenceBuilder {
       for (const Access& access : accesses_[index]) {
         if (!access.write) continue;
         for_each_own(access, [&](Location written) {
-          if (!edges[written]) edges[written].emplace(kernel_);
+          if (!edges[written]) edges[written].emplace();
           edges[written]->insert_all(live);
           add_own_operands(index, access, *edges[written]);
         });
@@ -55,6 +55,7 @@ class InterferenceBuilder {
     });
     for (Location location = 0; location < edges.size(); ++location) {
       if (!edges[location]) continue;
+      throw_if_cancelled();
       edges[location]->for_each([&](Location other) {
         const bool seen = other < location && edges[other] && edges[other]->contains(location);
         if (!seen && file_of(kernel_, other) == file_)
@@ -111,6 +112,7 @@ class InterferenceBuilder {
       const Traits& kind = traits(kernel_.arch, instruction);
       if (kind.async == AsyncRole::warpgroup_mma) oppose_during_mma(index);
       if (!kind.variable_latency) continue;
+      throw_if_cancelled();
       // Results are nearly always read, which keeps them live for long enough.
       const auto is_late_source = [&](const Access& access) {
         return !access.write && needs_scoreboard(kernel_.arch, instruction, access);

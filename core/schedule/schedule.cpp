@@ -1,5 +1,6 @@
 #include "core/schedule/schedule.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "core/analysis/kernel_memo.hpp"
@@ -16,6 +17,31 @@ namespace {
 
 bool is_missing(const Instruction& instruction) {
   return instruction.control_origin == ControlOrigin::missing;
+}
+
+// Whether some block has more general names live at once than any chip has registers. Finding that out by
+// allocating them would take quadratic time.
+bool is_overcrowded(const Kernel& kernel) {
+  if (kernel.variables.size() <= Register::constant) return false;
+  const AccessTable accesses(kernel);
+  std::vector<int> changes(kernel.instructions.size());
+  std::vector<int64_t> counted_to(kernel.variables.size(), -1);
+  for (const ScheduleBlock& block : kernel.blocks) {
+    for (uint32_t index = block.span.begin; index < block.span.end; ++index) {
+      for (const Access& access : accesses[index]) {
+        const Location location = location_of(kernel, access);
+        if (!is_variable(location) || access.first.file != RegisterFile::general) continue;
+        int64_t& from = counted_to[location - first_variable_location];
+        if (!access.write && from >= block.span.begin) {
+          ++changes[from];
+          --changes[index];
+        }
+        if (access.write || from >= block.span.begin) from = index;
+      }
+    }
+  }
+  std::partial_sum(changes.begin(), changes.end(), changes.begin());
+  return std::ranges::max(changes) > Register::constant;
 }
 
 // Names are scheduled before they get numbers, so that sharing a register holds nothing back. If the new
@@ -35,8 +61,9 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
   }
   const Reordering reordering = order();
   if (needs_numbers(kernel, RegisterFile::general)) {
-    Allocation allocation = allocate_registers(kernel, allocating);
-    const bool again = !allocation.overlaps.empty() && !kernel.blocks.empty();
+    const bool overcrowded = is_overcrowded(kernel);
+    Allocation allocation = overcrowded ? Allocation() : allocate_registers(kernel, allocating);
+    const bool again = overcrowded || (!allocation.overlaps.empty() && !kernel.blocks.empty());
     if (again) {
       undo(kernel, reordering);
       allocation = allocate_registers(kernel, allocating);

@@ -1,5 +1,7 @@
 #include "core/schedule/scoreboard_needs.hpp"
 
+#include <map>
+
 #include "core/analysis/hazards/steps.hpp"
 #include "core/machine/timing.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
@@ -21,7 +23,7 @@ struct Need {
 // Calls `add(setter, which, waiters)` for each use, in order.
 template <class Add>
 void for_each_use(std::vector<Need>& needs, Add add) {
-  std::ranges::stable_sort(needs, {}, &Need::use);
+  std::ranges::stable_sort(needs, {}, [](const Need& need) { return need.use(); });
   for (auto first = needs.begin(), end = first; first != needs.end(); first = end) {
     std::vector<uint32_t> waiters;
     for (; end != needs.end() && end->use() == first->use(); ++end) waiters.push_back(end->waiter);
@@ -31,13 +33,13 @@ void for_each_use(std::vector<Need>& needs, Add add) {
 
 class ScoreboardSetter {
  public:
-  ScoreboardSetter(Kernel& kernel, const Steps& steps, std::span<const Editability> editability)
-      : kernel_(kernel), steps_(steps), flow_(steps.flow), editability_(editability) {}
+  ScoreboardSetter(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
+                   Thrift thrift)
+      : kernel_(kernel), steps_(steps), flow_(steps.flow), editability_(editability), thrift_(thrift) {}
 
   void note(const Hazard& hazard) {
-    // A line with no control code gets a scoreboard of its own, even where a later one would cover it.
-    const bool covered =
-        hazard.kind == HazardKind::missing_wait && editability_[hazard.producer] == Editability::open;
+    const bool covered = thrift_ == Thrift::none && hazard.kind == HazardKind::missing_wait &&
+                         editability_[hazard.producer] == Editability::open;
     if ((hazard.kind != HazardKind::missing_scoreboard && !covered) ||
         editability_[hazard.producer] == Editability::kept)
       return;
@@ -50,7 +52,7 @@ class ScoreboardSetter {
     needs_.push_back({hazard.producer, write, hazard.consumer});
   }
 
-  bool finish() {
+  std::vector<uint32_t> finish() {
     std::vector<ScoreboardUse> uses;
     for_each_use(needs_, [&](uint32_t setter, uint8_t write, std::vector<uint32_t> waiters) {
       if (!uses.empty() && uses.back().setter == setter) {
@@ -59,7 +61,7 @@ class ScoreboardSetter {
       }
       uses.push_back({setter, write != 0, std::move(waiters)});
     });
-    if (uses.empty()) return false;
+    if (uses.empty()) return {};
     const size_t open = uses.size();
     const std::vector<std::pair<uint32_t, size_t>> early_waits = wait_before_loops(uses);
     const uint8_t taken = add_given(uses);
@@ -67,14 +69,30 @@ class ScoreboardSetter {
     const auto allowed = static_cast<uint8_t>(
         all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_, steps_.memo)));
     choose_scoreboards(steps_, allowed == 0 ? all_scoreboards : allowed, uses);
-    for (const ScoreboardUse& use : std::span(uses).first(open))
-      field(use.setter, use.write) = use.scoreboard;
+    uses.resize(open);
+    std::vector<uint32_t> changed;
+    for (const ScoreboardUse& use : uses) field(changed.emplace_back(use.setter), use.write) = use.scoreboard;
     for (const auto& [index, use] : early_waits)
-      kernel_.instructions[index].control.wait_mask |= 1U << uses[use].scoreboard;
-    return true;
+      kernel_.instructions[changed.emplace_back(index)].control.wait_mask |= 1U << uses[use].scoreboard;
+    if (thrift_ == Thrift::most) spread(uses, changed);
+    return changed;
   }
 
  private:
+  void spread(const std::vector<ScoreboardUse>& uses, std::vector<uint32_t>& changed) const {
+    std::map<std::pair<const Form*, bool>, uint8_t> chosen;
+    for (const ScoreboardUse& use : uses)
+      chosen.try_emplace({kernel_.instructions[use.setter].form, use.write}, use.scoreboard);
+    for (uint32_t index = 0; index < editability_.size(); ++index) {
+      for (const bool write : {false, true}) {
+        const auto alike = chosen.find({kernel_.instructions[index].form, write});
+        if (alike != chosen.end() && editability_[index] == Editability::open &&
+            field(index, write) == Control::no_scoreboard)
+          field(changed.emplace_back(index), write) = alike->second;
+      }
+    }
+  }
+
   uint8_t& field(uint32_t index, bool write) const {
     Control& control = kernel_.instructions[index].control;
     return write ? control.write_scoreboard : control.read_scoreboard;
@@ -149,14 +167,16 @@ class ScoreboardSetter {
   const Steps& steps_;
   const FlowGraph& flow_;
   std::span<const Editability> editability_;
+  Thrift thrift_;
   std::vector<Need> needs_;
 };
 
 }  // namespace
 
-bool set_scoreboards(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
-                     std::span<const Hazard> hazards) {
-  ScoreboardSetter setter(kernel, steps, editability);
+std::vector<uint32_t> set_scoreboards(Kernel& kernel, const Steps& steps,
+                                      std::span<const Editability> editability,
+                                      std::span<const Hazard> hazards, Thrift thrift) {
+  ScoreboardSetter setter(kernel, steps, editability, thrift);
   for (const Hazard& hazard : hazards) setter.note(hazard);
   return setter.finish();
 }

@@ -8,9 +8,17 @@
 
 namespace warpsmith {
 
-// Sets a scoreboard on each line that lacks one in `hazards` and may get one. Returns whether anything
-// changed. `steps` are the kernel's.
-bool set_scoreboards(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
-                     std::span<const Hazard> hazards);
+// How far the number of rounds counts for more than the best scoreboards.
+enum class Thrift : uint8_t {
+  none,  // a line with no control code gets a scoreboard of its own, even where a later one would cover it
+  some,
+  most,  // a line's scoreboard goes to all like it that have none: in a pile, the analysis names only a few
+};
+
+// Sets a scoreboard on each line that lacks one in `hazards` and may get one. Returns the lines that changed.
+// `steps` are the kernel's.
+std::vector<uint32_t> set_scoreboards(Kernel& kernel, const Steps& steps,
+                                      std::span<const Editability> editability,
+                                      std::span<const Hazard> hazards, Thrift thrift);
 
 }  // namespace warpsmith

@@ -1,6 +1,7 @@
 #include "core/values/warp_tracer.hpp"
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -29,6 +30,7 @@ WarpTracer::WarpTracer(const KernelAnalysis& analysis, const Environment& enviro
 
 void WarpTracer::run(const Dimensions& block_index, uint32_t warp_index, double weight, uint64_t work_limit) {
   std::ranges::fill(counts_, 0);
+  throw_if_cancelled();
   work_ += warp_work + counts_.size() / 8;
   warp_weight_ = weight;
   memory_.start_warp();

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <deque>
 #include <future>
 #include <map>
 #include <mutex>
@@ -73,30 +72,6 @@ std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
   return indexes;
 }
 
-// A cache for each thread that needs one at the same time.
-class CachePool {
- public:
-  CachePool(const Cubin& cubin, bool plain) : cubin_(cubin), plain_(plain) {}
-
-  std::shared_ptr<DecodeCache> borrow() {
-    const std::lock_guard lock(mutex_);
-    if (idle_.empty()) idle_.push_back(&caches_.emplace_back(cubin_, plain_));
-    DecodeCache* const cache = idle_.back();
-    idle_.pop_back();
-    return {cache, [this](DecodeCache* own) {
-              const std::lock_guard returning(mutex_);
-              idle_.push_back(own);
-            }};
-  }
-
- private:
-  const Cubin& cubin_;
-  bool plain_;
-  std::mutex mutex_;
-  std::deque<DecodeCache> caches_;
-  std::vector<DecodeCache*> idle_;
-};
-
 class Extraction {
  public:
   Extraction(const BinaryFile& binary, const ExtractOptions& options,
@@ -163,6 +138,7 @@ class Extraction {
     bool has_spare_core;
     uint32_t variables;  // their fingerprint
     SourceQuoter quoter;
+    DecodeCache cache;
   };
 
   std::function<void()> extract(size_t image, const Cubin& cubin) {
@@ -185,12 +161,12 @@ class Extraction {
             marks_doubts,
             threads > 1 && kernels.size() <= 2,
             alone ? 0 : variables_fingerprint(cubin.index()),
-            {cubin, options_}};
-    CachePool caches(cubin, options_.plain);
+            {cubin, options_},
+            {cubin, options_.plain}};
     std::string text;
     const auto produce = [&](size_t item) -> std::function<void()> {
       std::shared_ptr<std::vector<Directive>> shared_data;
-      std::string own = kernel_text(job, kernels[item], *caches.borrow(), [&](const Kernel& kernel) {
+      std::string own = kernel_text(job, kernels[item], [&](const Kernel& kernel) {
         // With one cubin nothing else is writing, and there is one set of shared data.
         if (alone && item == 0)
           shared_data = std::make_shared<std::vector<Directive>>(
@@ -213,8 +189,7 @@ class Extraction {
     };
   }
 
-  std::string kernel_text(Job& job, size_t at, DecodeCache& cache,
-                          const std::function<void(const Kernel&)>& on_lifted) {
+  std::string kernel_text(Job& job, size_t at, const std::function<void(const Kernel&)>& on_lifted) {
     constexpr size_t usual_line_size = 56;
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
@@ -224,7 +199,9 @@ class Extraction {
                                                                 : std::launch::deferred;
       doubts = std::async(policy, doubted_lines, std::cref(cubin), at);
     }
-    Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, cache);
+    Statements statements;
+    Kernel kernel =
+        options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, job.cache, statements);
     const auto count = cubins_of_chip_.find(sm);
     const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
     KernelOrigin origin{.has_namesakes = namesakes_.contains({sm, kernel.name}),
@@ -243,7 +220,7 @@ class Extraction {
                         .register_names = named.has_value(),
                         .kernel_comment = [&](const Kernel&) { return comment; },
                         .preamble = preamble};
-    if (!options_.names) style.statements = cache.statements();
+    style.statements = statements.texts;
     if (options_.source_lines) {
       style.comment_above = [&](const Kernel& own, size_t index) {
         return job.quoter.quote(at, own.instructions[index]);

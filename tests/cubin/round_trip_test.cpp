@@ -142,8 +142,9 @@ TEST_CASE("kernels from the decode cache print as whole ones do") {
       for (size_t at = 0; at < cubin.kernels().size(); ++at) {
         std::string whole, cached;
         print_kernel(whole, lift_kernel(cubin, at, Lift::source), {.plain = plain});
-        const Kernel kernel = lift_cached(cubin, at, cache);
-        print_kernel(cached, kernel, {.plain = plain, .statements = cache.statements()});
+        Statements statements;
+        const Kernel kernel = lift_cached(cubin, at, cache, statements);
+        print_kernel(cached, kernel, {.plain = plain, .statements = statements.texts});
         CHECK(cached == whole);
       }
     }

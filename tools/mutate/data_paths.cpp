@@ -18,8 +18,8 @@ bool steers(const Kernel& kernel, const Instruction& instruction, const Access& 
 
 Kernel skeleton(const Kernel& kernel, const FlowGraph& flow) {
   const AccessTable accesses(kernel);
-  std::vector<LocationSet> after(flow.blocks.size(), LocationSet(kernel));
-  LocationSet ever(kernel);
+  std::vector<LocationSet> after(flow.blocks.size());
+  LocationSet ever;
   std::vector<bool> all_reads_steer(kernel.instructions.size());
   for (bool grew = true; std::exchange(grew, false);) {
     for (size_t number = flow.blocks.size(); number-- > 0;) {

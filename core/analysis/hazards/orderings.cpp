@@ -105,11 +105,13 @@ class OrderingChecker {
 
 void find_broken_orderings(const Steps& steps, HazardOptions options, Hazards& out) {
   OrderingChecker checker(steps, options, out);
+  const PerInstruction rules(steps.memo, [&](uint32_t index) {
+    return ordering_rules(steps.kernel.arch, steps.kernel.instructions[index]);
+  });
   for (const uint32_t number : steps.flow.order) {
     for (uint32_t index = steps.flow.blocks[number].begin; index < steps.flow.blocks[number].end; ++index) {
       if (!steps[index].ordered) continue;
-      for (const OrderingRule* rule : ordering_rules(steps.kernel.arch, steps.kernel.instructions[index]))
-        checker.check(index, *rule);
+      for (const OrderingRule* rule : rules[index]) checker.check(index, *rule);
     }
   }
 }

@@ -51,16 +51,18 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
 }
 
 void Steps::read_controls() {
-  for (size_t index = 0; index < steps_.size(); ++index) {
-    Step& step = steps_[index];
-    const Control control = kernel.instructions[index].control;
-    if (step.stall == 0 || control.stall != step.control.stall || control.yield != step.control.yield)
-      step.stall = static_cast<uint8_t>(effective_stall(kernel.arch, control));
-    step.control = control;
-    step.waits.mask = control.wait_mask;
-    if (step.traits->async != AsyncRole::none)
-      (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
-  }
+  for (size_t index = 0; index < steps_.size(); ++index) read_control(index);
+}
+
+void Steps::read_control(size_t index) {
+  Step& step = steps_[index];
+  const Control control = kernel.instructions[index].control;
+  if (step.stall == 0 || control.stall != step.control.stall || control.yield != step.control.yield)
+    step.stall = static_cast<uint8_t>(effective_stall(kernel.arch, control));
+  step.control = control;
+  step.waits.mask = control.wait_mask;
+  if (step.traits->async != AsyncRole::none)
+    (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
 }
 
 Digest Steps::handed_over_digest(uint32_t arrival) const {

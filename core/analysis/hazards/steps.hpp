@@ -39,8 +39,9 @@ struct Step {
 class Steps {
  public:
   Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
-  // Follows a change of the kernel's control codes.
+  // These two follow a change of the kernel's control codes.
   void read_controls();
+  void read_control(size_t index);
 
   const Step& operator[](size_t index) const { return steps_[index]; }
   size_t size() const { return steps_.size(); }

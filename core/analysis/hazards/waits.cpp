@@ -70,6 +70,7 @@ class WaitChecker {
 
   void run() {
     find_early_waits();
+    if (options_.skips_missing_waits) return collect();
     const SpanDigests digests(steps_.memo, [&](uint32_t index) {
       const Control control = steps_[index].control;
       return (steps_.context(index) << 12 | control.bits() >> 5) ^ uint64_t { steps_[index].implied.bits() }

@@ -178,7 +178,7 @@ class Search {
 std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) { return Search(analysis).warps(); }
 
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
-  if (is_function(analysis.kernel()) || !works_asynchronously(analysis.kernel())) return {};
+  if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
   return Search(analysis).find_faults();
 }
 

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/isa/chip_range.hpp"
 #include "core/isa/per_chip.hpp"
 #include "core/machine/data_files.hpp"
@@ -172,13 +173,14 @@ Role role_of(Arch arch, const Instruction& instruction) {
   return Role::none;
 }
 
-bool works_asynchronously(const Kernel& kernel) {
-  return !per_chip<RoleTable>(kernel.arch).rows.empty() &&
-         std::ranges::any_of(kernel.instructions, [&](const Instruction& instruction) {
-           const Role role = role_of(kernel.arch, instruction);
-           return role != Role::none && role != Role::proxy_fence &&
-                  (role < Role::block_arrive || role > Role::cluster_wait);
-         });
+bool works_asynchronously(const KernelAnalysis& analysis) {
+  const Arch arch = analysis.kernel().arch;
+  const auto starts_work = [arch](const Instruction& instruction) {
+    const Role role = role_of(arch, instruction);
+    return role != Role::none && role != Role::proxy_fence &&
+           (role < Role::block_arrive || role > Role::cluster_wait);
+  };
+  return !per_chip<RoleTable>(arch).rows.empty() && !select(analysis, starts_work).empty();
 }
 
 SyncOperation decode_sync_operation(const KernelAnalysis& analysis, uint32_t index) {

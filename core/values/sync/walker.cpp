@@ -1,6 +1,7 @@
 #include "core/values/sync/walker.hpp"
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/isa/form.hpp"
 #include "core/machine/chip.hpp"
 #include "core/values/warp_memory.hpp"
@@ -36,6 +37,7 @@ Walk Walker::walk(uint32_t warp_index, uint32_t seed, Length length) {
   failed_waits_.clear();
   role_address_.reset();
   counting_ = 0;
+  throw_if_cancelled();
   work_limit_ = work_ + longest_walk;
   guesser_.start(seed, length);
   running_ = warp_.start({}, warp_index);
