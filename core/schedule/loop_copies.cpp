@@ -59,8 +59,7 @@ class Copier {
   explicit Copier(const Kernel& kernel)
       : analysis_(kernel), named_(with_variables(kernel)), accesses_(named_) {
     for (const Loop& loop : flow_.loops) {
-      for (const uint32_t index : {loop.span.begin - 1, loop.span.end})
-        live_after_.try_emplace(index, named_);
+      for (const uint32_t index : {loop.span.begin - 1, loop.span.end}) live_after_.try_emplace(index);
     }
     Liveness(named_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
       if (const auto own = live_after_.find(index); own != live_after_.end()) own->second = live;

@@ -1,5 +1,7 @@
 // Whatever the edits and whatever the order of the work, the results are those of a fresh open.
 #include <doctest/doctest.h>
+#include <algorithm>
+#include <utility>
 
 #include "tests/server/client.hpp"
 #include "tests/server/samples.hpp"
@@ -123,6 +125,88 @@ TEST_CASE("seeded random edits of a source with several kernels") {
   const std::string text = plain_source + replaced(kernel, "scale", "second // ñ😀") +
                            replaced(replaced(kernel, "scale", "third"), "04:", "--:");
   for (unsigned seed = 0; seed < seed_count(); ++seed) run_session(seed, text);
+}
+
+// Long enough to be analysed anew only around an edit.
+std::string long_kernel(std::string_view control, int loops) {
+  std::string text = ".arch sm_90\n.kernel long\n.shared 64\n";
+  for (int loop = 0; loop < loops; ++loop) {
+    const std::string label = "loop" + std::to_string(loop);
+    text += label + ":\n";
+    for (const std::string& line :
+         std::vector<std::string>{"LDS R4, [RZ]", "FADD R5, R4, R4", "FMUL R6, R5, R5", "STS [RZ], R6",
+                                  "ISETP.LT.AND P0, PT, R5, RZ, PT", "@P0 BRA " + label})
+      text += std::string(control) + line + ";\n";
+  }
+  return text + std::string(control) + "EXIT;\n";
+}
+
+TEST_CASE("seeded random edits of a long kernel") {
+  for (unsigned seed = 0; seed < seed_count(); seed += 2)
+    run_session(seed, long_kernel(seed % 4 == 0 ? "" : "01:-:0:Y:d ", 160));
+}
+
+TEST_CASE("seeded: the tokens and formatting of some lines are those of the whole text") {
+  for (unsigned seed = 0; seed < seed_count(); ++seed) {
+    std::mt19937 random(seed);
+    Client client;
+    client.open("a.sass", macro_source);
+    for (int round = 0; round < 10; ++round) {
+      edit(client, "a.sass", random);
+      const std::string& text = client.text("a.sass");
+      INFO(text);
+      std::string edits;
+      size_t numbers = 0;
+      const auto add_edits = [&](const Value& list) {
+        for (const Value& one : list.items()) edits += one.json();
+      };
+      for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+        end = std::min(text.find('\n', begin), text.size());
+        const std::string range = R"(, "range": )" + client.range("a.sass", begin, place_at(text, end));
+        add_edits(client.about("textDocument/rangeFormatting", "a.sass", range));
+        numbers += client.about("textDocument/semanticTokens/range", "a.sass", range)["data"].items().size();
+      }
+      const std::string by_lines = std::exchange(edits, {});
+      add_edits(client.about("textDocument/formatting", "a.sass"));
+      CHECK(by_lines == edits);
+      CHECK(numbers == client.about("textDocument/semanticTokens/full", "a.sass")["data"].items().size());
+    }
+  }
+}
+
+TEST_CASE("a change drops the requests that an editor repeats, and no others") {
+  Client client;
+  client.open("a.sass", plain_source);
+  client.open("b.sass", plain_source);
+  const auto begin = [&](const std::string& method, const std::string& name) {
+    return std::to_string(client.begin_request("textDocument/" + method, client.document_params(name)));
+  };
+  const std::string dropped = begin("inlayHint", "a.sass"), kept = begin("formatting", "a.sass");
+  const std::string elsewhere = begin("inlayHint", "b.sass");
+  client.change("a.sass", 0, 0, "\n");
+  client.settle();
+  CHECK(client.replies(dropped).at(0)["error"]["code"].number() == -32801);
+  CHECK(client.replies(kept).at(0)["error"].is_null());
+  CHECK(client.replies(elsewhere).at(0)["error"].is_null());
+}
+
+TEST_CASE("the repair of a long kernel is worked out when it is chosen") {
+  Client client({.capabilities = R"({"textDocument": {"codeAction": {
+      "codeActionLiteralSupport": {}, "dataSupport": true, "resolveSupport": {"properties": ["edit"]}}}})"});
+  client.open("a.sass", long_kernel("01:-:-:Y:d ", 340));
+  const size_t place = client.offset("a.sass", "|FADD");
+  const std::vector<Value> actions =
+      client
+          .about("textDocument/codeAction", "a.sass", R"(, "range": )" + client.range("a.sass", place, place))
+          .items();
+  const auto repair =
+      std::ranges::find(actions, "hazards", [](const Value& own) { return own["data"]["key"].text(); });
+  REQUIRE(repair != actions.end());
+  CHECK((*repair)["edit"].is_null());
+  client.apply(client.request("codeAction/resolve", repair->json())["edit"]);
+  CHECK(client.errors("a.sass").empty());
+  CHECK(
+      contains(client.reply("codeAction/resolve", repair->json())["error"]["message"].text(), "has changed"));
 }
 
 TEST_CASE("seeded random edits of a listing") {
