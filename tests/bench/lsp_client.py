@@ -43,7 +43,7 @@ class Server:
         self.sent = self.arrived = now()
         self.request("initialize", {"capabilities": CAPABILITIES})
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> "Server":  # noqa: PYI034 (Self needs Python 3.11)
         return self
 
     def __exit__(self, *_: object) -> None:

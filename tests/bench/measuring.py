@@ -39,10 +39,10 @@ def measure(*command: object, runs: int = 1, cap_megabytes: int = 0) -> Cost:
 
 def clock(*command: object, runs: int = 1) -> float:
     """The seconds from a process's start to its end, in the quickest of some runs. It may exit with 1."""
-    times = []
+    words, times = list(map(str, command)), []
     for _ in range(runs):
         start = time.perf_counter()
-        result = subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        result = subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=False)
         times.append(time.perf_counter() - start)
         if result.returncode not in (0, 1):
             result.check_returncode()

@@ -191,7 +191,8 @@ TEST_CASE("a change drops the requests that an editor repeats, and no others") {
 }
 
 TEST_CASE("the repair of a long kernel is worked out when it is chosen") {
-  Client client({.capabilities = R"({"textDocument": {"codeAction": {
+  Client client({.capabilities = R"({"workspace": {"workspaceEdit": {"documentChanges": true}},
+      "textDocument": {"codeAction": {
       "codeActionLiteralSupport": {}, "dataSupport": true, "resolveSupport": {"properties": ["edit"]}}}})"});
   client.open("a.sass", long_kernel("01:-:-:Y:d ", 340));
   const size_t place = client.offset("a.sass", "|FADD");
@@ -199,8 +200,8 @@ TEST_CASE("the repair of a long kernel is worked out when it is chosen") {
       client
           .about("textDocument/codeAction", "a.sass", R"(, "range": )" + client.range("a.sass", place, place))
           .items();
-  const auto repair =
-      std::ranges::find(actions, "hazards", [](const Value& own) { return own["data"]["key"].text(); });
+  const auto repair = std::ranges::find_if(
+      actions, [](const Value& own) { return contains(own["title"].text(), "Mend all"); });
   REQUIRE(repair != actions.end());
   CHECK((*repair)["edit"].is_null());
   client.apply(client.request("codeAction/resolve", repair->json())["edit"]);

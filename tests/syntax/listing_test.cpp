@@ -175,7 +175,7 @@ TEST_CASE("new lines keep their side of labels, and the file's line ends") {
   const std::string text = "a: --:-:-:-:1  MOV R0, R1;\r\nb:\r\n--:-:-:-:5  EXIT;";
   const Kernel kernel = parse_kernel({90}, text);
   const Instruction& move = kernel.instructions[0];
-  CHECK(contains(apply_edits(text, insert_before(text, kernel, move, {}, "NOP;")),
+  CHECK(contains(apply_edits(text, insert_before(text, kernel, move, Control{}, "NOP;")),
                  "a: --:-:-:-:1  NOP;\r\n--:-:-:-:1  MOV"));
   CHECK(contains(apply_edits(text, insert_after(text, kernel, move, {}, "NOP;")),
                  "R1;\r\n--:-:-:-:1  NOP;\r\nb:"));
