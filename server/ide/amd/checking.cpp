@@ -68,7 +68,7 @@ CheckResult check_document(const Query& query,
   return result;
 }
 
-std::vector<CodeAction> quick_fixes(const Query& query, Range range) {
+std::vector<CodeAction> quick_fixes(const Query& query, Range range, const ActionWish& /*wish*/) {
   constexpr size_t max_actions = 100;
   const std::shared_ptr<const Analysis> analysis = analysis_of(query);
   const Document& document = *query.document;

@@ -6,7 +6,7 @@
 namespace warpsmith::ide::amd {
 
 CheckResult check_document(const Query& query, const std::function<void(std::vector<Problem>)>& on_progress);
-std::vector<CodeAction> quick_fixes(const Query& query, Range range);
+std::vector<CodeAction> quick_fixes(const Query& query, Range range, const ActionWish& wish);
 std::optional<CodeAction> fix_all(const Query& query);
 CommandResult assemble_document(const Query& query, const CommandArguments& arguments);
 // A saved .cl or .hip file. An empty `target` means that of its project.
