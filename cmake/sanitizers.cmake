@@ -13,6 +13,7 @@ function(add_fuzzers)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
   target_link_libraries(fuzz_profile PRIVATE warpsmith_views)
+  target_link_libraries(fuzz_amd PRIVATE warpsmith_amd)
   # The rest of the server would take minutes to compile.
   target_sources(fuzz_framing PRIVATE server/lsp/framing.cpp)
   target_sources(fuzz_compiler_messages PRIVATE server/host/compiler_messages.cpp)

@@ -114,6 +114,9 @@ class Checker {
 
   void check_text() {
     std::ranges::move(findings_of(module_.assembler_errors()), std::back_inserter(verdict_.findings));
+    for (const Range target : module_.written().foreign)
+      add(Severity::warning, "partly-checked", target,
+          fmt::format("this part is not for {}, so it is not checked", chip_.name));
     if (!module_.is_expanded()) {
       for (const Range line : code_.unreadable)
         add(Severity::error, "syntax", line, "this is no instruction, label or directive");
@@ -163,12 +166,13 @@ class Checker {
 
   void check_branches() {
     if (!module_.is_expanded() && !code_.unexpanded.empty()) return;
+    std::set<std::string_view> defined;
+    for (const Definition& own : code_.definitions) defined.insert(own.name);
     for (const uint32_t index : module_.flow().lost_branches) {
       const std::string_view label = code_.instructions[index].target;
       // An excerpt branches to what it does not show.
       if (label.empty() || code_.function_of(index).descriptor == nullptr) continue;
-      const auto is_symbol = [&](const Definition& own) { return own.name == label; };
-      if (std::ranges::none_of(code_.definitions, is_symbol))
+      if (!defined.contains(label))
         add_at(Severity::error, "undefined-label", index, {}, fmt::format("there is no label '{}'", label));
     }
   }
@@ -214,10 +218,13 @@ class Checker {
 
   void check_wait_states() {
     const std::string& target = module_.target();
-    const bool is_on = target.find("xnack+") != nowhere;
-    // A file that names its chip and not XNACK claims to run with it too.
+    const bool is_on = target.find("xnack+") != nowhere || target.find("+xnack") != nowhere;
+    // A file that names its chip and not XNACK claims to run with it too. Old compilers, which reserve no
+    // mask, meant without.
+    const bool is_old = code_.is_compiled && !code_.descriptors.empty() &&
+                        !code_.descriptors.begin()->second.contains("reserve_xnack_mask");
     const bool may_be_on =
-        is_on || (module_.chip_origin() == ChipOrigin::file && target.find("xnack-") == nowhere);
+        is_on || (module_.chip_origin() == ChipOrigin::file && target.find("xnack-") == nowhere && !is_old);
     const std::vector<Shortfall> found = find_shortfalls(code_, module_.flow(), chip_, may_be_on);
     // What is only likely to matter gets one warning for each rule in a function, whose fix mends them all.
     const auto group_of = [&](const Shortfall& own) {
@@ -241,8 +248,7 @@ class Checker {
       } else {
         last_ = first;
       }
-      const int lacking = own.needed - own.present;
-      need(own.index, {{}, own.counts_valu ? 0 : lacking, own.counts_valu ? lacking : 0});
+      need(own.index, {{}, own.cure.empty() ? own.needed - own.present : 0, own.cure});
     }
   }
 
@@ -250,7 +256,7 @@ class Checker {
     Finding* finding = add_at(
         severity, "missing-wait-states", own.index, own.access == nullptr ? Range{} : own.access->range,
         fmt::format("{}{}: that needs {} after {}, and has {}{}", own.is_replay ? "with XNACK, " : "",
-                    own.what, plural(own.needed, own.counts_valu ? "VALU instruction" : "wait state"),
+                    own.what, plural(own.needed, !own.cure.empty() ? "VALU instruction" : "wait state"),
                     module_.line_name(own.first), own.present, remark));
     if (finding != nullptr)
       add_note(*finding, module_.origin(own.first).statement, "the wait states count from here");
@@ -265,7 +271,7 @@ class Checker {
                        : file == File::accumulator && chip_.agprs == AgprFile::none ? 0
                                                                                     : 256;
       const std::optional<Allowance> allowed =
-          allowance(code_, function, file, chip_, is_wave64(code_, &function, chip_));
+          allowance(code_, function, file, chip_, module_.is_wave64(function));
       if (!is_sure || (used <= most && (!allowed || used <= allowed->declared))) continue;
       const int limit = used > most                 ? most
                         : used > allowed->allocated ? allowed->allocated
@@ -346,6 +352,8 @@ class Checker {
     if (has_computed_jumps || !module_.flow().lost_branches.empty() ||
         (!module_.is_expanded() && !code_.unexpanded.empty()))
       return;
+    if (module_.counters().needless().empty()) return;
+    const std::vector<bool> is_wait_state = needed_as_wait_states();
     // A line that is repeated must be needless each time.
     std::map<uint32_t, int> needed_copies;
     for (uint32_t index = 0; index < code_.instructions.size(); ++index) {
@@ -354,21 +362,26 @@ class Checker {
     for (const uint32_t index : module_.counters().needless()) {
       const Origin origin = module_.origin(index);
       if (--needed_copies[origin.shown.begin] > 0 || origin.statement != FileRange{0, origin.shown}) continue;
-      if (may_be_wait_state(index)) continue;
+      if (is_wait_state[index]) continue;
       if (Finding* finding = add_at(Severity::hint, "needless-waitcnt", index, {},
                                     "nothing that this waits for can be pending here"))
         finding->diagnostic.fix("Remove the wait", repairs_.removal(origin.shown));
     }
   }
 
-  // Removing it could bring two instructions too close.
-  bool may_be_wait_state(uint32_t index) {
-    if (!needed_states_)
-      needed_states_ = find_shortfalls(code_, module_.flow(), chip_, false, module_.counters().needless());
-    return std::ranges::any_of(*needed_states_, [&](const Shortfall& own) {
-      return own.first < own.index ? own.first < index && index < own.index
-                                   : own.first < index || index < own.index;
-    });
+  // By instruction: whether it lies between two that would be too close without the needless waits.
+  std::vector<bool> needed_as_wait_states() const {
+    constexpr uint32_t reach = 20;
+    std::vector<bool> needed(code_.instructions.size() + reach);
+    for (const Shortfall& own :
+         find_shortfalls(code_, module_.flow(), chip_, false, module_.counters().needless())) {
+      const bool is_straight = own.first < own.index && own.index - own.first <= reach;
+      std::fill(needed.begin() + own.first, needed.begin() + (is_straight ? own.index : own.first + reach),
+                true);
+      if (!is_straight)
+        std::fill(needed.begin() + own.index - std::min(own.index, reach), needed.begin() + own.index, true);
+    }
+    return needed;
   }
 
   // The copies of a macro share their edit, which must serve them all.
@@ -411,7 +424,6 @@ class Checker {
   std::map<std::tuple<std::string_view, Severity, uint32_t>, size_t> seen_;  // the findings, by code and line
   std::optional<size_t> last_;  // the finding that add_at() made or repeated
   std::vector<Need> needs_;
-  std::optional<std::vector<Shortfall>> needed_states_;
 };
 
 }  // namespace

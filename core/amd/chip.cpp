@@ -36,6 +36,8 @@ int width(const Chip& chip, bool wave64) { return chip.is_rdna() && wave64 ? 2 :
 }  // namespace
 
 bool Chip::is_in(std::string_view families) const {
+  if (const size_t slash = families.find('/'); slash != std::string_view::npos)
+    return families[slash + 1] == instruction_set;
   const Family first = family_of(take_until(families, '-'));
   return first <= family && family <= (families.empty() ? first : family_of(families));
 }
@@ -59,7 +61,11 @@ const std::vector<Chip>& all_chips() {
 }
 
 const Chip* find_chip(std::string_view name) {
-  const auto found = std::ranges::find(all_chips(), take_until(name, ':'), &Chip::name);
+  name = name.substr(0, name.find_first_of(":+"));
+  // Code object 2 names Vega's chips with XNACK by the next odd number.
+  if (matches_any("gfx901 gfx903 gfx905 gfx907", name))
+    return find_chip("gfx90" + std::string(1, name[5] - 1));
+  const auto found = std::ranges::find(all_chips(), name, &Chip::name);
   return found == all_chips().end() ? nullptr : &*found;
 }
 

@@ -30,7 +30,7 @@ struct Chip {
 
   bool is_rdna() const { return family >= Family::rdna1; }
   int sgprs() const { return is_rdna() ? 106 : 102; }
-  // `families` is one name, or two with a `-` between.
+  // `families` is one name, two with a `-` between, or one with the letter of an instruction set after a `/`.
   bool is_in(std::string_view families) const;
   std::string_view counter_name(Counter counter) const;
   // The highest value that the counter can take.
@@ -38,7 +38,7 @@ struct Chip {
 };
 
 const std::vector<Chip>& all_chips();
-// Null if there is none. Features, as in gfx90a:xnack-, are ignored.
+// Null if there is none. Features, as in gfx90a:xnack- or the older gfx906+xnack, are ignored.
 const Chip* find_chip(std::string_view name);
 // The same, but throws Error.
 const Chip& chip_named(std::string_view name);

@@ -1,6 +1,7 @@
 #include "core/amd/flow.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/analysis/loops.hpp"
 
@@ -13,21 +14,21 @@ constexpr uint32_t nowhere = UINT32_MAX;
 std::vector<uint32_t> find_targets(const Listing& listing, std::vector<uint32_t>& lost) {
   const std::vector<Instruction>& code = listing.instructions;
   const Labels labels(listing);
+  std::set<std::pair<uint64_t, uint32_t>> addresses;
+  for (uint32_t i = 0; i < code.size(); ++i) {
+    if (code[i].address) addresses.emplace_hint(addresses.end(), *code[i].address, i);
+  }
   std::vector<uint32_t> targets(code.size(), nowhere);
   for (uint32_t i = 0; i < code.size(); ++i) {
     const Instruction& own = code[i];
     if (!own.is(Trait::jump, Trait::branch) && !(own.is(Trait::indirect) && !own.target.empty())) continue;
     if (own.distance && own.address) {
-      // The addresses of several objects in one listing repeat, so only the words that the distance spans are
-      // searched.
+      // The addresses of several objects in one listing repeat, so the nearest in the branch's direction
+      // counts.
       const uint64_t wanted = *own.address + 4 + 4 * int64_t{*own.distance};
-      const int step = *own.distance < 0 ? -1 : 1;
-      for (int64_t at = i; at >= 0 && at < std::ssize(code); at += step) {
-        if (!code[at].address || (step > 0 ? *code[at].address < wanted : *code[at].address > wanted))
-          continue;
-        if (*code[at].address == wanted) targets[i] = at;
-        break;
-      }
+      auto found = addresses.upper_bound({wanted, i});
+      if (*own.distance < 0) found = found == addresses.begin() ? addresses.end() : std::prev(found);
+      if (found != addresses.end() && found->first == wanted) targets[i] = found->second;
     } else if (const Definition* label = labels.find(own.target, own.range.begin)) {
       targets[i] = label->index;
     }

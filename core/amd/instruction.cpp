@@ -68,6 +68,12 @@ class OperandReader {
       instruction_.wait_states = 1 + static_cast<int>(value_of(operands_, 15) & 15);
       return;
     }
+    if (instruction_.opcode.name == "s_waitcnt_depctr") {
+      const bool is_named = operands_.find("depctr_") != nowhere;
+      if (is_named ? operands_.find("va_vdst(0)") != nowhere : (value_of(operands_, 0) & 0xf000) == 0)
+        traits_.add(Trait::valu_wait);
+      return;
+    }
     scan();
     if (traits_.has(Trait::jump, Trait::branch) || instruction_.opcode.name.starts_with("s_call"))
       read_target();

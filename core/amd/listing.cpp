@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
+#include <utility>
 
 #include "core/amd/table.hpp"
 #include "core/base/error.hpp"
@@ -91,11 +92,18 @@ class Reader {
   }
 
   void read_line(std::string_view line) {
-    if (line.empty()) return;
+    if (line.find("__CLANG_OFFLOAD_BUNDLE____START__") != nowhere)
+      is_foreign_ = line.find("amdgcn") == nowhere;
+    if (line.empty() || is_foreign_ || line.starts_with("```")) return;
     if (!block_end_.empty()) return read_in_block(line);
     if (line[0] == '#') return read_preprocessor_line(line);
     if (read_heading(line)) return;
     take_labels(line);
+    // Compiler Explorer shows a function's name demangled.
+    if (line.ends_with("):") && !in_macro()) {
+      function_names_.insert(define(Definition::Kind::label, line.substr(0, line.size() - 1)).name);
+      return;
+    }
     if (line.empty()) return;
     listing_.statements.push_back(range_of(line));
     std::string_view rest = line;
@@ -151,6 +159,7 @@ class Reader {
       if (name.empty() || !take_token(rest, ":")) return;
       if (in_text_ && !in_macro()) define(Definition::Kind::label, name);
       after_label_ = true;
+      if (!name.ends_with("$local")) last_label_ = name;
       skip_blanks(rest);
     }
   }
@@ -186,7 +195,10 @@ class Reader {
                                 ".amdgpu_pal_metadata", ".amd_amdgpu_hsa_metadata"})) {
       listing_.blocks.push_back(range_of(line));
       block_end_ = ".end_" + std::string(word.substr(1));
-      descriptor_ = word == ".amdhsa_kernel" && !in_macro() ? &listing_.descriptors[unquoted(rest)] : nullptr;
+      const bool is_old = word == ".amd_kernel_code_t" && !last_label_.empty();
+      descriptor_ = (is_old || word == ".amdhsa_kernel") && !in_macro()
+                        ? &listing_.descriptors[is_old ? last_label_ : unquoted(rest)]
+                        : nullptr;
     } else if (word == ".include") {
       define(Definition::Kind::include, unquoted(rest));
       listing_.has_includes = true;
@@ -238,7 +250,7 @@ class Reader {
       address_ += padding;
     } else if (word == ".type" || word == ".amdgpu_hsa_kernel") {
       if (word != ".type" || rest.ends_with("function")) function_names_.insert(unquoted(rest));
-    } else if (word == ".amdgcn_target") {
+    } else if (word == ".amdgcn_target" || word == ".amd_amdgpu_isa") {
       if (open_conditions_ == 0) set_target(unquoted(rest));
     } else if (word == ".ident") {
       read_ident(rest);
@@ -261,10 +273,16 @@ class Reader {
   }
 
   void set_target(std::string_view triple) {
-    if (!listing_.target.empty() || triple.find("gfx") == nowhere) return;
-    listing_.target = triple.substr(triple.find("gfx"));
-    listing_.target = listing_.target.substr(0, listing_.target.find_first_of("'\""));
-    listing_.target_range = range_of(listing_.target);
+    if (triple.find("gfx") == nowhere) return;
+    std::string_view target = triple.substr(triple.find("gfx"));
+    target = target.substr(0, target.find_first_of("'\""));
+    if (!listing_.target.empty()) {
+      is_foreign_ = block_end_.empty() && find_chip(target) != find_chip(listing_.target);
+      if (is_foreign_) listing_.foreign.push_back(range_of(target));
+      return;
+    }
+    listing_.target = target;
+    listing_.target_range = range_of(target);
     if (const Chip* named = find_chip(listing_.target)) chip_ = named;
     opcodes_.clear();
   }
@@ -277,6 +295,13 @@ class Reader {
     skip_blanks(line);
     if (descriptor_ != nullptr && word.starts_with(".amdhsa_")) {
       (*descriptor_)[word.substr(8)] = {range_of(line), evaluate(line, symbols_)};
+    } else if (descriptor_ != nullptr && take_token(line, "=")) {
+      skip_blanks(line);
+      // The settings of code object 2, under today's names.
+      const std::string_view name = word == "workitem_vgpr_count"                 ? "next_free_vgpr"
+                                    : word == "workgroup_group_segment_byte_size" ? "group_segment_fixed_size"
+                                                                                  : word;
+      (*descriptor_)[name] = {range_of(line), evaluate(line, symbols_)};
     } else if (!in_macro() && take_token(line, ":")) {
       read_metadata(word, trim(line), starts_item);
     }
@@ -451,6 +476,8 @@ class Reader {
   std::string_view metadata_kernel_;
   std::optional<Setting> group_size_;
   uint64_t address_ = 0;
+  std::string_view last_label_;
+  bool is_foreign_ = false;  // in the part of a bundle for the host or another chip
   bool in_text_ = true;
   bool falls_through_ = true;
   bool after_label_ = false;

@@ -62,6 +62,7 @@ struct Listing {
   std::vector<Mark> marks;
   std::vector<Range> unreadable;  // lines that are no statement
   std::vector<Range> unexpanded;  // what needs the assembler
+  std::vector<Range> foreign;     // the targets of parts for other chips, which are not read
   std::vector<Range> raw;         // data that runs as code
   std::vector<std::string_view> macro_mnemonics;
   std::string_view target;  // as in gfx90a:xnack-

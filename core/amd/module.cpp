@@ -37,6 +37,18 @@ bool has_foreign_operands(const Instruction& own, const Chip& chip) {
          mask.registers.first() == mask.registers.last();
 }
 
+bool shows_wave64(const Listing& listing) {
+  for (const Function& own : listing.functions) {
+    if (const std::optional<int> narrow = own.declared("wavefront_size32")) return *narrow == 0;
+  }
+  // A lane mask in a pair of registers shows it.
+  return std::ranges::any_of(listing.instructions, [](const Instruction& own) {
+    return own.is(Trait::compare) && !own.accesses.empty() && own.accesses[0].writes &&
+           own.accesses[0].registers.file == File::scalar &&
+           own.accesses[0].registers.last() > own.accesses[0].registers.first();
+  });
+}
+
 // The first chip against which the fewest lines speak.
 const Chip& infer_chip(const std::vector<Listing>& listings) {
   const std::string_view name = listings[0].object_name;
@@ -79,6 +91,7 @@ Module::Module(SourceFile file, const ModuleOptions& options)
   if (options.read_include) read_includes(options);
   for (const SourceFile& own : files_) lines_.emplace_back(own.text);
   choose_chip(options);
+  is_wave64_ = !chip_->is_rdna() || std::ranges::any_of(listings_, shows_wave64);
   if (!written().unexpanded.empty() && options.expand && find_chip(target_) != nullptr) expand(options);
   flow_ = flow_of(code());
   counters_.emplace(code(), flow_, *chip_);
@@ -156,9 +169,7 @@ void Module::expand(const ModuleOptions& options) {
 AssemblerInput Module::assembler_input(bool with_marks) const {
   AssemblerInput input{
       .folder = std::string(folder_part(files_[0].path)), .target = target_, .defines = defines_};
-  input.wave64 = !chip_->is_rdna() || std::ranges::any_of(listings_, [&](const Listing& own) {
-    return is_wave64(own, nullptr, *chip_);
-  });
+  input.wave64 = is_wave64_;
   for (uint32_t file = 0; file < files_.size(); ++file) {
     const std::string_view own = files_[file].text;
     const std::vector<Range>& statements = listings_[file].statements;
@@ -284,18 +295,9 @@ std::string contents(const Module& module) {
   return names[0].empty() ? "the code" : demangle(names[0]);
 }
 
-bool is_wave64(const Listing& listing, const Function* function, const Chip& chip) {
-  if (!chip.is_rdna()) return true;
-  for (const Function& own : listing.functions) {
-    const std::optional<int> narrow = own.declared("wavefront_size32");
-    if (narrow && (function == nullptr || function == &own)) return *narrow == 0;
-  }
-  // A lane mask in a pair of registers shows it.
-  return std::ranges::any_of(listing.instructions, [](const Instruction& own) {
-    return own.is(Trait::compare) && !own.accesses.empty() && own.accesses[0].writes &&
-           own.accesses[0].registers.file == File::scalar &&
-           own.accesses[0].registers.last() > own.accesses[0].registers.first();
-  });
+bool Module::is_wave64(const Function& function) const {
+  const std::optional<int> narrow = function.declared("wavefront_size32");
+  return narrow ? *narrow == 0 : is_wave64_;
 }
 
 }  // namespace warpsmith::amd

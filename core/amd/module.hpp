@@ -74,6 +74,8 @@ class Module {
   const Chip& chip() const { return *chip_; }
   ChipOrigin chip_origin() const { return chip_origin_; }
   const std::string& target() const { return target_; }
+  // Whether it runs in waves of 64 lanes, as far as the text shows.
+  bool is_wave64(const Function& function) const;
   const Flow& flow() const { return flow_; }
   const CounterAnalysis& counters() const { return *counters_; }
 
@@ -107,6 +109,7 @@ class Module {
   const Chip* chip_ = nullptr;
   ChipOrigin chip_origin_ = ChipOrigin::file;
   std::string target_;
+  bool is_wave64_ = true;  // unless a kernel says otherwise
   std::string obstacle_;
   std::vector<AssemblerError> assembler_errors_;
   Flow flow_;
@@ -117,8 +120,5 @@ class Module {
 std::vector<std::string> kernel_names(const Module& module);
 // The one kernel's name, or their count.
 std::string contents(const Module& module);
-
-// Whether the code is for waves of 64 lanes, as far as the listing shows it.
-bool is_wave64(const Listing& listing, const Function* function, const Chip& chip);
 
 }  // namespace warpsmith::amd

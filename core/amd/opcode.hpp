@@ -17,6 +17,7 @@ namespace warpsmith::amd {
 //   uncounted    no counter tells when it is done
 //   part_write   it writes less than a whole VGPR
 //   packed       its first source gives the high half of a packed operation
+//   valu_wait    it waits until every VALU instruction has written its VGPRs
 //   opaque       nothing is known of it: a raw word, a macro that was not expanded, a gap in an excerpt
 // clang-format off
 #define WARPSMITH_AMD_TRAITS(X) \
@@ -25,12 +26,13 @@ namespace warpsmith::amd {
   X(carry_out) X(carry_in) X(swaps) X(compare) X(cmpx) X(writes_exec) X(select) X(reads_vcc) X(jump) X(branch) X(call) \
   X(indirect) X(end) X(wait) X(nop) X(div_fmas) X(read_lane) X(write_lane) X(permlane) X(setreg) X(getreg) \
   X(needs_m0) X(trans) X(dot) X(fma64) X(acc_read) X(acc_write) X(wmma) X(mfma) X(xdl) X(sgemm) X(dgemm) \
-  X(dpp) X(packed) X(gds) X(wide_store) X(part_write) X(dealloc) X(opaque)
+  X(dpp) X(packed) X(gds) X(wide_store) X(part_write) X(dealloc) X(valu_wait) X(opaque)
 // clang-format on
 
 #define WARPSMITH_ENUMERATOR(name) name,
 enum class Trait : uint8_t { WARPSMITH_AMD_TRAITS(WARPSMITH_ENUMERATOR) };
 #undef WARPSMITH_ENUMERATOR
+static_assert(static_cast<int>(Trait::opaque) < 64);
 
 struct Traits {
   uint64_t bits = 0;

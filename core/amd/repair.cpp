@@ -12,14 +12,14 @@ namespace warpsmith::amd {
 void Repair::include(const Repair& other) {
   waits.include(other.waits);
   wait_states = std::max(wait_states, other.wait_states);
-  valu_states = std::max(valu_states, other.valu_states);
+  if (cure.empty()) cure = other.cure;
 }
 
 std::vector<std::string> Repair::instructions(const Chip& chip) const {
   // Older chips read only three bits of the count.
   constexpr int longest_nop = 8;
   std::vector<std::string> lines = wait_instructions(chip, waits);
-  lines.insert(lines.end(), valu_states, "v_nop");
+  if (!cure.empty()) lines.emplace_back(cure);
   for (int left = wait_states; left > 0; left -= longest_nop)
     lines.push_back(fmt::format("s_nop {}", std::min(left, longest_nop) - 1));
   return lines;
@@ -37,6 +37,7 @@ Repairs::Repairs(const Module& module)
                          std::any_of(code_.instructions.begin() + function.begin,
                                      code_.instructions.begin() + function.end,
                                      [](const Instruction& own) { return own.distance.has_value(); }));
+    has_pinned_ |= is_pinned_.back();
   }
 }
 
@@ -68,12 +69,13 @@ bool Repairs::is_plain_neighbour(uint32_t before, uint32_t index) const {
 
 std::optional<uint32_t> Repairs::clause_of(uint32_t index) const {
   constexpr uint32_t longest_clause = 64;
-  for (uint32_t before = index; before-- > 0 && index - before <= longest_clause;) {
+  for (uint32_t back = 1; back <= std::min(index, longest_clause); ++back) {
+    const uint32_t before = index - back;
     const Instruction& own = code_.instructions[before];
     if (own.opcode.name != "s_clause") continue;
     const int64_t length = (evaluate(code_.text({own.mnemonic.end, own.range.end}), {}).value_or(0) & 63) + 1;
     const Origin origin = module_.origin(before);
-    return index - before <= length && origin.statement.file == 0 ? std::optional(before) : std::nullopt;
+    return back <= length && origin.statement.file == 0 ? std::optional(before) : std::nullopt;
   }
   return std::nullopt;
 }
@@ -122,7 +124,7 @@ std::vector<TextEdit> Repairs::edits(uint32_t index, Repair repair) const {
 }
 
 std::vector<TextEdit> Repairs::removal(Range statement) const {
-  if (std::ranges::count(is_pinned_, true) > 0) return {};
+  if (has_pinned_) return {};
   const std::string_view text = module_.text();
   const Range line = line_around(text, statement.begin);
   const bool is_alone = trim(slice(text, line)).size() == statement.size();

@@ -8,7 +8,7 @@ namespace warpsmith::amd {
 struct Repair {
   Waits waits;
   int wait_states = 0;
-  int valu_states = 0;
+  std::string_view cure;  // an instruction of another kind
 
   void include(const Repair& other);
   std::vector<std::string> instructions(const Chip& chip) const;
@@ -35,6 +35,7 @@ class Repairs {
   const Listing& code_;
   std::vector<bool> has_label_;  // by instruction
   std::vector<bool> is_pinned_;  // by function: its instructions must keep their distances
+  bool has_pinned_ = false;
 };
 
 }  // namespace warpsmith::amd

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "core/amd/table.hpp"
 #include "core/base/strings.hpp"
@@ -56,8 +57,9 @@ struct Rule {
   Side first, second;
   std::string_view what;
   std::array<int, 17> states{};  // by the first's passes
-  bool counts_valu = false;
   bool is_disputed = false;
+  std::string_view cure;
+  std::optional<Kinds> until;
 };
 
 std::vector<Rule> rules_for(const Chip& chip) {
@@ -67,11 +69,11 @@ std::vector<Rule> rules_for(const Chip& chip) {
     if (!chip.is_in(row[0])) continue;
     Rule& rule = rules.emplace_back(Rule{Side(row[1]), Side(row[2]), row[5]});
     rule.is_disputed = row[4] == "disputed";
+    if (row.size() > 6) rule.cure = row[6];
+    if (row.size() > 7) rule.until.emplace(row[7]);
     for (std::string_view word : words_of(row[3])) {
       const int number = number_in(take_until(word, ':'));
-      if (number == 0) {
-        rule.counts_valu = true;
-      } else if (word.empty()) {
+      if (word.empty()) {
         rule.states.fill(number);
       } else {
         rule.states.at(number) = number_in(word);
@@ -89,7 +91,8 @@ class Search {
         graph_(flow.graph),
         chip_(chip),
         rules_(rules_for(chip)),
-        added_(code_.size()) {
+        added_(code_.size()),
+        cured_(code_.size()) {
     for (const uint32_t index : removed) added_[index] = -code_[index].wait_states;
     std::unordered_map<uint64_t, Roles> known;
     for (const Instruction& own : code_) {
@@ -97,6 +100,8 @@ class Search {
       for (size_t rule = 0; is_new && rule < rules_.size(); ++rule) {
         found->second.first |= uint64_t{rules_[rule].first.holds(own)} << rule;
         found->second.second |= uint64_t{rules_[rule].second.holds(own)} << rule;
+        found->second.ends |= uint64_t{rules_[rule].until && rules_[rule].until->hold(own.opcode.traits)}
+                              << rule;
       }
       roles_.push_back(found->second);
       used_rules_ |= found->second.first;
@@ -110,7 +115,9 @@ class Search {
       search_back(index);
       if (with_xnack && worst_.needed == 0) check_clause(index);
       if (worst_.needed == 0) continue;
-      if (!worst_.is_disputed) added_[index] += worst_.needed - worst_.present;
+      for (size_t rule = 0; !worst_.cure.empty() && rule < rules_.size(); ++rule)
+        cured_[index] |= uint64_t{rules_[rule].cure == worst_.cure} << rule;
+      if (!worst_.is_disputed && worst_.cure.empty()) added_[index] += worst_.needed - worst_.present;
       found.push_back(worst_);
     }
     return found;
@@ -119,7 +126,7 @@ class Search {
  private:
   // A bit for each rule.
   struct Roles {
-    uint64_t first = 0, second = 0;
+    uint64_t first = 0, second = 0, ends = 0;
   };
   // The instructions before `end` are still to be looked at.
   struct Path {
@@ -129,9 +136,13 @@ class Search {
     uint64_t hidden = 0;  // the accesses that a later MFMA has written
 
     bool exec_is_hidden = false;  // a later scalar instruction has written it
-    size_t parent = 0;            // the path that it continues
+    uint64_t ended = 0;           // the rules that a later instruction has satisfied
+    bool has_trans = false;
+    size_t parent = 0;  // the path that it continues
 
-    auto key() const { return std::tuple(end, distance, valu_distance, hidden, exec_is_hidden); }
+    auto key() const {
+      return std::tuple(end, distance, valu_distance, hidden, exec_is_hidden, ended, has_trans);
+    }
   };
 
   void search_back(uint32_t index) {
@@ -141,7 +152,7 @@ class Search {
     for (uint64_t left = rules; left != 0; left &= left - 1) {
       const Rule& rule = rules_[std::countr_zero(left)];
       reach = std::max({reach, rule.states[4], rule.states[16], rule.states[2]});
-      counts_valu |= rule.counts_valu;
+      counts_valu |= !rule.cure.empty();
     }
     if (reach == 0) return;
     walk_back(index, rules, reach, counts_valu);
@@ -183,7 +194,8 @@ class Search {
       path.parent = next;
       const Block& block = graph_.blocks[graph_.block_of[next == 0 ? index : path.end - 1]];
       const auto is_near = [&] {
-        return counts_valu ? path.valu_distance < reach && path.distance < most_scalar_instructions
+        return counts_valu ? path.valu_distance < reach && path.distance < most_scalar_instructions &&
+                                 (rules & ~path.ended) != 0
                            : path.distance < reach;
       };
       while (path.end > block.begin && is_near()) pass(--path.end, rules, path);
@@ -203,13 +215,16 @@ class Search {
       path.distance = path.valu_distance = INT16_MAX;
       return;
     }
-    for (uint64_t left = rules & roles_[earlier].first; left != 0; left &= left - 1)
+    for (uint64_t left = rules & roles_[earlier].first & ~path.ended; left != 0; left &= left - 1)
       apply(rules_[std::countr_zero(left)], earlier, path);
     // The matrix unit finishes in order, so only the last MFMA that writes a register counts.
     const std::vector<Access>& accesses = code_[worst_.index].accesses;
     for (size_t i = 0; first.is(Trait::mfma) && i < accesses.size(); ++i)
       path.hidden |= uint64_t{accesses[i].registers.overlaps(first.result())} << i;
     path.exec_is_hidden |= first.is(Trait::salu) && first.result().holds(exec);
+    // It takes two transcendental instructions to push a third out of their unit.
+    if (!first.is(Trait::trans) || std::exchange(path.has_trans, true)) path.ended |= roles_[earlier].ends;
+    path.ended |= cured_[earlier];
     path.distance += first.wait_states + added_[earlier];
     path.valu_distance += static_cast<int>(first.is(Trait::valu));
   }
@@ -217,14 +232,14 @@ class Search {
   void apply(const Rule& rule, uint32_t earlier, const Path& path) {
     const Instruction& first = code_[earlier];
     const int needed = rule.states[first.opcode.passes];
-    const int present = rule.counts_valu ? path.valu_distance : path.distance;
+    const int present = rule.cure.empty() ? path.distance : path.valu_distance;
     if (needed <= present || (rule.first.is_exec() && path.exec_is_hidden)) return;
     const bool is_disputed = rule.is_disputed && !listing_.is_compiled;
     if (worst_.needed != 0 && std::pair(!is_disputed, needed - present) <=
                                   std::pair(!worst_.is_disputed, worst_.needed - worst_.present))
       return;
     const auto note = [&](const Access* access) {
-      worst_ = {worst_.index, earlier, needed,    present, rule.counts_valu,
+      worst_ = {worst_.index, earlier, needed,    present, rule.cure,
                 false,        false,   rule.what, access,  is_disputed};
       worst_path_ = path.parent;
     };
@@ -256,7 +271,7 @@ class Search {
     if (std::none_of(code_.begin() + begin, code_.begin() + index, has_result)) return;
     constexpr uint32_t llvm_window = 5;
     const auto note = [&](uint32_t first, std::string_view what) {
-      worst_ = {index, first, 1, 0, false, true, index - first > llvm_window, what};
+      worst_ = {index, first, 1, 0, {}, true, index - first > llvm_window, what};
     };
     if (own.is(Trait::store, Trait::atomic) && !own.accesses.empty())
       return note(index - 1, "a store may be replayed together with the load before it");
@@ -281,7 +296,8 @@ class Search {
   std::vector<Rule> rules_;
   std::vector<Roles> roles_;
   uint64_t used_rules_ = 0;
-  std::vector<int> added_;  // the wait states that a fix puts before each instruction
+  std::vector<int> added_;       // the wait states that a fix puts before each instruction
+  std::vector<uint64_t> cured_;  // likewise, the rules whose cure it puts there
   std::vector<Path> paths_;
   Shortfall worst_;
   size_t worst_path_ = 0;

@@ -10,7 +10,8 @@ struct Shortfall {
   uint32_t first = 0;  // the instruction that it follows
   int needed = 0;
   int present = 0;
-  bool counts_valu = false;  // only VALU instructions are wait states here
+  std::string_view
+      cure;  // if there is one, it is what a fix adds, and only VALU instructions are wait states
   bool is_replay = false;    // it matters only with XNACK
   bool is_doubtful = false;  // LLVM's own search can overlook it, so compiled code has it too
   std::string_view what;

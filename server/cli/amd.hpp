@@ -6,6 +6,10 @@
 
 namespace warpsmith {
 
+// Whether it is an ELF file for the machine EM_AMDGPU.
+inline bool is_amd_binary(std::string_view bytes) {
+  return bytes.starts_with("\177ELF") && bytes.size() > 19 && bytes[18] == '\xe0' && bytes[19] == 0;
+}
 // By its content, or by --arch if that says nothing.
 bool is_amd_source(std::string_view text, const SourceArguments& arguments);
 

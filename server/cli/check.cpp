@@ -83,8 +83,8 @@ class Checker {
     // A pipe cannot be read twice. A file is opened again, which keeps less of it in memory.
     const bool reopens = path != "-" && file_exists(path);
     if (is_binary(file->bytes())) {
-      if (amd::is_chip_like(arguments.arch))
-        throw Error(path + " is a binary; check what `llvm-objdump -d` prints of it");
+      if (is_amd_binary(file->bytes()) || amd::is_chip_like(arguments.arch))
+        throw Error(path + ": for AMD's chips, no binary is read; check what `llvm-objdump -d` prints of it");
       return check_binary(reopens ? BinaryFile(path)
                                   : BinaryFile(path == "-" ? "<stdin>" : path, file->bytes()));
     }

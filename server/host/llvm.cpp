@@ -61,7 +61,7 @@ std::vector<std::string> features_of(const amd::AssemblerInput& input) {
 
 // clang's own assembler takes the options of llvm-mc, but for two.
 std::vector<std::string> assembler_command(const amd::AssemblerInput& input) {
-  const std::string chip = input.target.substr(0, input.target.find(':'));
+  const std::string chip(amd::chip_named(input.target).name);
   std::vector<std::string> command{find_llvm_tool({"llvm-mc", "clang"})};
   const bool mc = name_part(command[0]).starts_with("llvm-mc");
   if (!mc) command.emplace_back("-cc1as");

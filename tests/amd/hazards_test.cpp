@@ -22,6 +22,7 @@ void needs(const std::string& chip, std::string_view marked) {
   CHECK(mended(chip, broken) == whole);
 }
 
+const std::string compiled = ".ident \"clang version 19\";";
 const std::string two_loads = "global_load_dword v0, v9, s[0:1]; global_load_dword v1, v9, s[0:1];";
 
 TEST_CASE("a register waits for its load, with the weakest count") {
@@ -129,6 +130,11 @@ TEST_CASE("pairs of instructions need their wait states") {
   needs("gfx900", "s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s0; +s_nop 1; s_getreg_b32 s1, hwreg(1)");
   needs("gfx900", "global_store_dwordx4 v[0:1], v[2:5], off; +s_nop 0; v_mov_b32 v3, 0");
   needs("gfx900", "buffer_store_dwordx4 v[2:5], v0, s[0:3], s4 offen; v_mov_b32 v3, 0");
+  needs("gfx1100",
+        compiled +
+            "v_rcp_f32 v0, v1; s_nop 7; +s_waitcnt_depctr 0xfff; v_add_f32 v2, v0, v0; v_mov_b32 v3, v0");
+  needs("gfx1100", compiled + "v_rcp_f32 v0, v1; v_rcp_f32 v3, v1; v_rcp_f32 v4, v1; v_add_f32 v2, v0, v0");
+  needs("gfx1150", compiled + "v_rcp_f32 v0, v1; v_add_f32 v2, v0, v0");
   needs("gfx942", "v_rcp_f32 v0, v1; +s_nop 0; v_add_f32 v2, v0, v0");
   needs("gfx1030", "v_readfirstlane_b32 s0, v0; global_load_dword v1, v0, s[0:1]");
   needs("gfx1100",

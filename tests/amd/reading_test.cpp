@@ -67,6 +67,23 @@ TEST_CASE("a disassembly's branches are followed by its addresses") {
   CHECK(found("gfx900", replace_all_copy(listing, "execz 1 ", "execz 2 ")) == "");
 }
 
+TEST_CASE("older compilers' output, bundles and Compiler Explorer's text are read") {
+  const std::string clause =
+      "; %bb.0:\nglobal_load_dword v4, v[2:3], off\nglobal_load_dword v2, v[0:1], off\n";
+  const std::string old = "k:\n.amd_kernel_code_t\nworkitem_vgpr_count = 3\n.end_amd_kernel_code_t\n" +
+                          clause + ".amd_amdgpu_isa \"amdgcn-amd-amdhsa--gfx900";
+  CHECK(found("", old + "\"") == "6:undeclared-register");
+  CHECK(found("", old + "+xnack\"") == "6:undeclared-register 7:missing-wait-states");
+  const std::string start = "# __CLANG_OFFLOAD_BUNDLE____START__ ",
+                    device = start + "hip-amdgcn-amd-amdhsa--gfx900\n";
+  const std::string bundle = start + "host-x86_64\nret\n" + device + broken_example() + device +
+                             replace_all_copy(example(), "gfx900", "gfx90a");
+  CHECK(found("", bundle) == "19:missing-waitcnt");
+  CHECK(contains(found("", bundle, Severity::warning), "partly-checked"));
+  CHECK(
+      verdict_on("gfx900", "```\nadd(float*, int):  ; @add(float*, int)\ns_endpgm\n```\n").findings.empty());
+}
+
 TEST_CASE("an excerpt is not blamed for what it does not show") {
   CHECK(verdict_on("gfx900",
                    "s_waitcnt vmcnt(2)\nds_read_b32 v0, v1\n...\nv_mov_b32 v2, v0\ns_branch .LBB0_9\n")
@@ -175,6 +192,7 @@ TEST_CASE("LLVM assembles a code object, and compiles OpenCL and HIP" * doctest:
   write_file(folder.path("k.s"), "\xef\xbb\xbf" + example());
   for (int time = 0; time < 2; ++time) CHECK(run_warpsmith({"assemble", folder.path("k.s")}).succeeded());
   CHECK(contains(read_file(folder.path("k.hsaco")), "vector_add.kd"));
+  CHECK(contains(run_warpsmith({"check", folder.path("k.hsaco")}).errors, "llvm-objdump"));
   write_file(folder.path("k.hsaco"), "precious");
   CHECK(contains(run_warpsmith({"assemble", folder.path("k.s")}).errors, "not replaced"));
   write_file(folder.path("k.hip"), "__attribute__((global)) void twice(float* p) { *p *= 2; }\n");

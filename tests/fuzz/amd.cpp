@@ -32,7 +32,7 @@ void fuzz(std::string_view input) {
   }
   const amd::Listing& code = module.code();
   for (const amd::Function& function : code.functions) {
-    amd::usage_text(code, function, module.chip(), amd::is_wave64(code, &function, module.chip()));
+    amd::usage_text(code, function, module.chip(), module.is_wave64(function));
     for (const amd::Access& access : code.instructions[function.end - 1].accesses)
       amd::find_writers(code, module.flow(), function.end - 1, access.registers);
   }

@@ -175,7 +175,7 @@ std::vector<CodeLens> code_lenses(const Query& query, bool /*with_verdicts*/) {
     const Range first = module.origin(function.begin).shown;
     const Definition* label = labels.find(function.name, first.begin);
     lenses.push_back({label != nullptr ? label->range : first,
-                      usage_text(code, function, module.chip(), is_wave64(code, &function, module.chip()))});
+                      usage_text(code, function, module.chip(), module.is_wave64(function))});
   }
   return lenses;
 }
