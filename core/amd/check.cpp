@@ -27,6 +27,14 @@ std::string plural(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string_view closest_mnemonic(std::string_view word, const Chip& chip) {
+  std::vector<std::string_view> names = mnemonics(chip);
+  std::erase_if(names, [&](std::string_view name) {
+    return name[0] != word[0] || std::abs(std::ssize(name) - std::ssize(word)) > 3;
+  });
+  return closest_word(word, names);
+}
+
 class Checker {
  public:
   explicit Checker(const Module& module)
@@ -154,7 +162,7 @@ class Checker {
       if (own.mnemonic.empty() || own.opcode.is_on(chip_) || (!is_sure && !own.opcode.name.empty())) continue;
       const std::string_view word = code_.text(own.mnemonic);
       const std::string_view likely =
-          own.opcode.name.empty() && ++guesses <= most_guesses ? closest_word(word, mnemonics(chip_)) : "";
+          own.opcode.name.empty() && ++guesses <= most_guesses ? closest_mnemonic(word, chip_) : "";
       Finding* finding =
           add_at(severity, "unknown-instruction", index, own.mnemonic,
                  fmt::format("{} has no instruction '{}'{}", chip_.name, word.substr(0, 80),

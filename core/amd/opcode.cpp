@@ -1,6 +1,7 @@
 #include "core/amd/opcode.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cctype>
 #include <stdexcept>
 
@@ -87,7 +88,11 @@ Opcode find_opcode(const Chip& chip, std::string_view mnemonic) {
   const auto found = std::ranges::lower_bound(known_opcodes(), std::string_view(lower), {}, &Opcode::name);
   if (found == known_opcodes().end() || found->name != lower) return {.traits = {Traits::bit(Trait::opaque)}};
   Opcode opcode = *found;
-  opcode.traits = traits_of(opcode.name);
+  // Matching the patterns takes long, so it is done once for each mnemonic that is met.
+  static std::vector<std::atomic<uint64_t>> remembered(known_opcodes().size());
+  std::atomic<uint64_t>& bits = remembered[found - known_opcodes().begin()];
+  if (bits == 0) bits = traits_of(opcode.name).bits;
+  opcode.traits = {bits};
   if (opcode.traits.has(Trait::mfma)) opcode.passes = passes_of(chip, opcode.name);
   return opcode;
 }
