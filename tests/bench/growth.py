@@ -56,8 +56,10 @@ def guarded_store(i: int) -> str:
 
 
 def fresh_names(lines: int, piece: Callable[[int], str], before: str = "", after: str = "") -> str:
-    names = "".join(f"auto : t{i}\n" for i in range(lines // piece(0).count("\n")))
-    return kernel(lines, piece, f"<REGISTER_MAPPING>\n{names}</REGISTER_MAPPING>\n{before}", after)
+    """A kernel may have 16,384 names, so each gets eight lines."""
+    filler = "FADD R3, R3, R2;\n" * (8 - piece(0).count("\n"))
+    names = "".join(f"auto : t{i}\n" for i in range(lines // 8))
+    return kernel(lines, lambda i: piece(i) + filler, f"<REGISTER_MAPPING>\n{names}</REGISTER_MAPPING>\n{before}", after)
 
 
 def fresh_load(i: int) -> str:
@@ -78,6 +80,19 @@ def guarded_write(i: int) -> str:
 
 def call(i: int) -> str:
     return f"LDS R{8 + i % 100}, [R2];\nMOV R4, back{i};\nCALL.REL.NOINC helper;\nback{i}:\n"
+
+
+def amd(lines: int, piece: Callable[[int], str]) -> str:
+    body = "".join(map(piece, range(lines // piece(0).count("\n"))))
+    return f'.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"\n.text\nlong:\n{body}s_endpgm\n'
+
+
+def amd_load(i: int) -> str:
+    return f"global_load_dword v{4 + i % 100}, v[0:1], off\nv_add_f32 v3, v3, v{4 + i % 100}\n"
+
+
+def amd_skipped_load(i: int) -> str:
+    return f"s_cbranch_scc0 .L{i}\nglobal_load_dword v{4 + i % 100}, v[0:1], off\n.L{i}:\n"
 
 
 def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
@@ -111,18 +126,21 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "a typo on each line": ("check", lambda n: kernel(n, lambda i: f"FDAD R0, R{i % 200}, nowhere{i};\n")),
         "undefined labels": ("check", lambda n: kernel(n, lambda i: f"here{i}:\n@P0 BRA there{i};\n")),
         "one long line": ("check", lambda n: kernel(0, add, "MOV R0" + ", -[R1" * n + ";\n")),
+        "AMD, a wait missing for each load": ("fix", lambda n: amd(n, amd_load)),
+        "AMD, a branch around each load": ("check", lambda n: amd(n, amd_skipped_load)),
         "formatting": ("fmt", lambda n: kernel(n, add)),
         "a report": ("report", lambda n: kernel(n, add)),
     }
 
 
 def cost_of(command: str, text: str, folder: Path) -> Cost:
-    (folder / "input.sass").write_text(text)
+    source = folder / ("input.s" if text.startswith(".amdgcn") else "input.sass")
+    source.write_text(text)
     output = [] if command == "check" else ["-o", folder / "output"]
-    cost = measure(PROGRAM, command, folder / "input.sass", *output)
+    cost = measure(PROGRAM, command, source, *output)
     if cost.status not in (0, 1) or (cost.status == 1 and command == "assemble"):
         sys.exit(cost.message or "it ran for too long")
-    return measure(PROGRAM, command, folder / "input.sass", *output, runs=3) if cost.seconds < 1 else cost
+    return measure(PROGRAM, command, source, *output, runs=3) if cost.seconds < 1 else cost
 
 
 def main() -> None:

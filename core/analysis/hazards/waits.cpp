@@ -93,6 +93,7 @@ class WaitChecker {
  private:
   static constexpr uint8_t read_mark = 1, write_mark = 2;
   static constexpr size_t pile = 256;
+  static constexpr int few_producers = 4;
 
   Digest key_of(InstructionSpan span, const SpanDigests& digests) const {
     if (steps_.memo == nullptr) return 0;
@@ -441,7 +442,7 @@ class WaitChecker {
     }
   }
 
-  int producers() const { return options_.safe_latencies ? 32 : 4; }
+  int producers() const { return options_.safe_latencies ? 32 : few_producers; }
 
   void drain(uint32_t index) {
     const Step& step = steps_[index];
@@ -482,7 +483,8 @@ class WaitChecker {
         for (Pending entry : state) {
           if (adapt(entry)) sent_.push_back(entry);
         }
-        return merge_pending(before, sent_, producers());
+        const bool is_crowded = before.size() + sent_.size() > 2 * pile;
+        return merge_pending(before, sent_, is_crowded ? few_producers : producers());
       };
       if (states_.send(target, key << 8 | producers(), merge)) again(target);
     };
