@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/base/cancellation.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/ordering.hpp"
 #include "core/machine/ports.hpp"
@@ -81,6 +82,7 @@ class GraphBuilder {
   }
 
   void add(uint32_t node, std::span<const DependenceFinder::Awaited> awaited) {
+    throw_if_cancelled();
     const uint32_t position = enter(block_.span.begin + node, static_cast<int32_t>(node), 0);
     const Instruction& instruction = instruction_at(position);
     const Traits& kind = traits(kernel_.arch, instruction);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/analysis/banks.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cost/units.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
@@ -111,6 +112,7 @@ Order list_schedule(const Problem& problem, const Order& ranking) {
   Order order;
   order.reserve(nodes.size());
   while (!ready.empty()) {
+    throw_if_cancelled();
     size_t best = 0;
     int best_key = INT32_MAX;
     const size_t oldest = ready.size() - std::min<size_t>(ready.size(), max_candidates);
@@ -338,6 +340,7 @@ Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
   for (size_t number = 0; number < kernel.blocks.size(); ++number) {
     const ScheduleBlock& block = kernel.blocks[number];
     const auto [begin, end] = block.span;
+    throw_if_cancelled();
     if (begin == end || has_label(kernel, begin + 1, end - 1)) continue;
     const uint32_t limit = number + 1 < kernel.blocks.size() ? kernel.blocks[number + 1].span.begin
                                                              : static_cast<uint32_t>(result.order.size());

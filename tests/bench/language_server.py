@@ -79,11 +79,11 @@ def typing(folder: Path) -> None:
             print_typing(path, kernel.title, form)
     kernel, source = real.usual_source()
     for copies in 1, 10:
-        for form, make in real.forms(folder).items():
-            path.write_text(make(real.longer(source, copies)))
+        for form, text in real.forms(source, real.longer, copies, folder).items():
+            path.write_text(text)
             print_typing(path, f"{copies} × {kernel.title}", form, changes=10, new_lines=1)
-    for form, make in real.forms(folder).items():
-        path.write_text(make(real.many(source, 44)))
+    for form, text in real.forms(source, real.many, 44, folder).items():
+        path.write_text(text)
         print_typing(path, "44 such kernels", form, changes=5, new_lines=0)
 
 
@@ -137,8 +137,8 @@ def cancelling(folder: Path) -> None:
         "workspace/executeCommand": {"command": "warpsmith.assemble", "arguments": [{"uri": path.as_uri()}]},
     }
     print_heading("Form", "Cancelled", "Slowest stop, ms", "In", "Slowest stop after a close", "Another file's request")
-    for form, make in real.forms(folder).items():
-        path.write_text(make(real.longer(source, 40)))
+    for form, text in real.forms(source, real.longer, 40, folder).items():
+        path.write_text(text)
         stops, closes, hovers = [], [], []
         with Server() as server:
             server.open(small)

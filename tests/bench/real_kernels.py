@@ -72,7 +72,7 @@ def longer(source: str, copies: int) -> str:
     for copy in range(copies):
         part = labels.sub(rf"\1_{copy}", code)
         if copy + 1 < copies:
-            part = re.sub(r"(?m)^\S+ +EXIT;", f"3f:-:-:Y:f       BRA copy_{copy};", part) + f"copy_{copy}:\n"
+            part = re.sub(r"(?m)^\S* +EXIT;", f"3f:-:-:Y:f       BRA copy_{copy};", part) + f"copy_{copy}:\n"
         parts.append(part)
     return f"{header}\n.kernel k0\n{directives}\n\n{''.join(parts)}"
 
@@ -106,13 +106,18 @@ def with_perl(source: str) -> str:
     return source.replace("\n.kernel ", f"\n{script}.kernel ", 1)
 
 
-def forms(folder: Path) -> dict[str, Callable[[str], str]]:
+Scale = Callable[[str, int], str]
+
+
+def forms(source: str, scale: Scale, copies: int, folder: Path) -> dict[str, str]:
+    """The copies share their names, since a kernel may not have a name for each value of ten."""
+    scaled = scale(source, copies)
     return {
-        "extracted": lambda source: source,
-        "stripped": stripped,
-        "named": lambda source: named(source, folder),
-        "in blocks": in_blocks,
-        "with Perl": with_perl,
+        "extracted": scaled,
+        "stripped": stripped(scaled),
+        "named": stripped(scale(named(longer(source, 1), folder), copies)),
+        "in blocks": in_blocks(scaled),
+        "with Perl": with_perl(scaled),
     }
 
 

@@ -63,11 +63,12 @@ def profile_of(source: str) -> str:
 class Inputs:
     """The files of one size."""
 
-    def __init__(self, folder: Path, source: str, copies: int) -> None:
+    def __init__(self, folder: Path, source: str, scale: real.Scale, copies: int) -> None:
         folder.mkdir()
-        self.sources = {form: folder / f"{form}.sass" for form in real.forms(folder)}
-        for form, make in real.forms(folder).items():
-            self.sources[form].write_text(make(source))
+        self.sources = {}
+        for form, text in real.forms(source, scale, copies, folder).items():
+            self.sources[form] = folder / f"{form}.sass"
+            self.sources[form].write_text(text)
         self.cubin, self.other, self.output = folder / "in.cubin", folder / "other.cubin", folder / "output"
         output_of(PROGRAM, "assemble", self.sources["extracted"], "-o", self.cubin, "--force")
         output_of(PROGRAM, "assemble", self.sources["in blocks"], "-o", self.other, "--force")
@@ -255,9 +256,9 @@ def main() -> None:
     columns = "Work", "Input", "Usual, ms", "Ten times, ms", "Times as much", "MB", "Times as much"
     rows = []
     with tempfile.TemporaryDirectory() as folder:
-        usual = Inputs(Path(folder, "usual"), real.longer(source, 1), 1)
-        long = Inputs(Path(folder, "long"), real.longer(source, 10), 10)
-        many = Inputs(Path(folder, "many"), real.many(source, 10), 10)
+        usual = Inputs(Path(folder, "usual"), source, real.longer, 1)
+        long = Inputs(Path(folder, "long"), source, real.longer, 10)
+        many = Inputs(Path(folder, "many"), source, real.many, 10)
         print_heading(*columns)
         parts = subcommands(usual, {"longer": long, "more": many}), python_functions(usual, long), requests(usual, long)
         for part in parts:
