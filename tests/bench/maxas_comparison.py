@@ -56,10 +56,11 @@ class Instruction:
     control: int
 
 
-def timed(command: list[str]) -> tuple[subprocess.CompletedProcess[str], float]:
-    """The result, and the seconds by the clock in the quickest of three runs."""
+def timed(command: list[str], output: Path) -> tuple[subprocess.CompletedProcess[str], float]:
+    """The result, and the seconds by the clock in the quickest of five runs."""
     times = []
-    for _ in range(3):
+    for _ in range(5):
+        output.unlink(missing_ok=True)  # to replace a file, warpsmith waits for the disk
         start = time.perf_counter()
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         times.append(time.perf_counter() - start)
@@ -136,8 +137,9 @@ def run_maxas(run: Run, options: argparse.Namespace) -> float:
     record = options.work / "maxas" / f"{run.name}.json"
     if options.time or not record.exists():
         home = options.maxas
-        arguments = run.arguments(options.work / "stub.cubin", record.with_suffix(".cubin"))
-        result, seconds = timed(["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments])
+        output = record.with_suffix(".cubin")
+        arguments = run.arguments(options.work / "stub.cubin", output)
+        result, seconds = timed(["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments], output)
         result.check_returncode()
         record.write_text(json.dumps(seconds))
     return float(json.loads(record.read_text()))
@@ -147,11 +149,11 @@ def run_warpsmith(run: Run, options: argparse.Namespace) -> tuple[str, float]:
     """Whether it was accepted, forced or refused, and the time. Messages go to a file beside the cubin."""
     output = options.output / f"{run.name}.cubin"
     command = [str(options.warpsmith), *run.arguments(options.work / "stub.cubin", output)]
-    result, seconds = timed(command)
+    result, seconds = timed(command, output)
     output.with_suffix(".txt").write_text(result.stderr)
     if result.returncode == 0:
         return "accepted", seconds
-    result, seconds = timed([*command, "--force"])
+    result, seconds = timed([*command, "--force"], output)
     return ("forced" if result.returncode == 0 else "refused"), seconds
 
 
@@ -181,8 +183,9 @@ def compare_time(times: list[tuple[Run, float, float]]) -> None:
         if pairs:
             theirs, ours = (sum(column) / len(pairs) * 1000 for column in zip(*pairs))
             least, name = min((their / our, run.name) for run, their, our in times if run.has_perl() == perl)
+            below = sum(their < 5 * our for their, our in pairs)
             print(f"time {title} ({len(pairs)} files): maxas {theirs:.0f} ms, warpsmith {ours:.1f} ms, "
-                  f"{theirs / ours:.1f} times faster, at least {least:.1f} ({name})")  # fmt: skip
+                  f"{theirs / ours:.1f} times faster, at least {least:.1f} ({name}), {below} below 5")  # fmt: skip
 
 
 def parse_options(scratch: Path) -> argparse.Namespace:

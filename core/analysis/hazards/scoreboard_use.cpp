@@ -46,7 +46,8 @@ class SetterFinder {
     const Block& block = steps_.flow.blocks[number];
     if (((used_in_[number] >> scoreboard) & 1) != 0) {
       const std::vector<uint32_t>& uses = uses_[scoreboard];
-      for (auto use = std::ranges::lower_bound(uses, end); use != uses.begin() && *--use >= block.begin;) {
+      for (auto use = std::ranges::lower_bound(uses, end); use != uses.begin() && use[-1] >= block.begin;) {
+        --use;
         if (((steps_[*use].sets() >> scoreboard) & 1) != 0) setters_.push_back(*use);
         if (((steps_[*use].waits.mask >> scoreboard) & 1) != 0 || setters_.size() == most_setters) return;
       }

@@ -11,7 +11,20 @@ use strict;
 # It comes first, so that it sees no variable of ours. maxas's snippets can see these.
 sub evaluate {
     my ($file, $include, $debug, $regMap, $constMap, $code);
-    use warnings qw(uninitialized numeric);
+    # As `use warnings qw(uninitialized numeric)`. Compiling that module takes as long as most scripts.
+    BEGIN {
+        my ($path) = grep { -f } map { "$_/warnings.pm" } @INC;
+        open my $module, '<', $path or die "it lacks the module warnings\n";
+        read $module, my $text, -s $path;
+        my ($usual) = $text =~ /\nour \$DEFAULT\s*=\s*"((?:\\x\w\w)+)"/;
+        my @places = map { $text =~ /'$_'\s*=> (\d+),/ } qw(uninitialized numeric);
+        if ($usual && @places == 2) {
+            my $bits = pack 'H*', $usual =~ s/\\x//gr;
+            vec($bits, $_, 1) = 1 for @places;
+            ${^WARNING_BITS} = $bits;
+        }
+        else { require warnings; warnings->import(qw(uninitialized numeric)) }
+    }
     return eval shift;
 }
 
