@@ -7,6 +7,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/cost/launch_time.hpp"
+#include "core/cubin/resources.hpp"
 
 namespace warpsmith {
 namespace {
@@ -17,6 +18,29 @@ constexpr size_t instructions_to_pass = 120'000, fewest_suspects = 8;
 std::string gain_text(double speedup) {
   if (speedup < 1.5) return fmt::format("To be about {:.0f}% faster", 100 * (speedup - 1));
   return fmt::format("To be about {:.{}f} times as fast", speedup, speedup < 10 ? 1 : 0);
+}
+
+struct Remedy {
+  std::string_view code, text;
+};
+
+// Triton's authors choose tiles and options, not threads. Other remedies suit them as they are.
+constexpr Remedy triton_remedies[] = {
+    {"uncoalesced-access", "let the block's last axis run along the dimension whose stride is 1"},
+    {"narrow-access",
+     "let Triton see that pointers, strides and the mask's bound are multiples of 16, as with "
+     "tl.multiple_of, and give each warp at least 512 bytes"},
+    {"shared-bank-conflict",
+     "try another shape of tile or another num_warps, or avoid the transpose or change of layout"},
+    {"register-spill", "use smaller tiles, or raise num_warps"},
+    {"double-precision", "convert to tl.float32, unless the precision is needed"}};
+
+std::string_view remedy_for(const Suspect& suspect, const TracedLaunch& evidence) {
+  const auto own = std::ranges::find(triton_remedies, suspect.code, &Remedy::code);
+  // Numba has Python lines too, but leaves the block's size to the launch.
+  const bool is_triton = evidence.lines[suspect.instruction].file.ends_with(".py") &&
+                         stated_resources(evidence.analysis.kernel()).required_block;
+  return is_triton && own != std::end(triton_remedies) ? own->text : suspect.remedy;
 }
 
 }  // namespace
@@ -65,8 +89,9 @@ std::vector<CostFinding> rank_findings(const TracedLaunch& evidence, double cycl
     suspect->cure(cured);
     const double speedup = cycles / estimate_time(cured).cycles;
     if (speedup < suspect->least_gain) continue;
-    findings.push_back({suspect->code, suspect->instruction, evidence.lines[suspect->instruction], speedup,
-                        fmt::format("{}. {}, {}.", suspect->problem, gain_text(speedup), suspect->remedy)});
+    findings.push_back(
+        {suspect->code, suspect->instruction, evidence.lines[suspect->instruction], speedup,
+         fmt::format("{}. {}, {}.", suspect->problem, gain_text(speedup), remedy_for(*suspect, evidence))});
   }
   std::ranges::stable_sort(findings, std::greater(), &CostFinding::speedup);
   std::set<std::pair<std::string_view, SourceLine>> said;

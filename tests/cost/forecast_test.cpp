@@ -63,6 +63,13 @@ TEST_CASE("without a launch, each cause of slow.cu is found at its line, and no 
         std::string::npos);
 }
 
+TEST_CASE("advice on a line of Triton is about tiles, not threads") {
+  const Compiled triton("twins/fit/scale_lines.slow.cubin", "scale_lines"),
+      cuda("twins/fit/slow.cubin", "transpose_naive");
+  CHECK(forecast(triton.analysis).findings.at(0).message.find("the block's last axis") != std::string::npos);
+  CHECK(forecast(cuda.analysis).findings.at(0).message.find("threadIdx.x") != std::string::npos);
+}
+
 // No GPU has run the older and newer instruction sets, but the same source must reach the same addresses.
 TEST_CASE("index arithmetic gives the same accesses on every architecture") {
   std::optional<std::vector<double>> on_hopper;
