@@ -47,6 +47,16 @@ class Remover {
            (scoreboard_bit(depbar_operands(analysis_[index]).counted) & bulk_scoreboards_) != 0;
   }
 
+  // LDGSTS copies may share their scoreboard with the bulk stores.
+  bool awaits_plain_copies(uint32_t depbar) const {
+    const FlowGraph& flow = analysis_.flow();
+    for (uint32_t at = depbar; at-- > flow.blocks[flow.block_of[depbar]].begin;) {
+      if (role(at) == Role::bulk_commit) break;
+      if (analysis_[at].mnemonic == "LDGDEPBAR") return true;
+    }
+    return false;
+  }
+
   // Whether some path leads from `start` to an instruction that is `wanted`, and passes none that `stops` it.
   template <class Wanted, class Stops>
   bool reaches(uint32_t start, int direction, Wanted wanted, Stops stops) const {
@@ -113,11 +123,19 @@ class Remover {
         return role(other) == Role::tile_store || role(other) == Role::warpgroup_mma ||
                role(other) == Role::tensor_mma;
       };
-      return {"proxy fence", reaches(
-                                 index, -1, [&](uint32_t other) { return stores(other); }, same_role) &&
-                                 reaches(index, 1, reads, same_role)};
+      // One between a load and the arrival that hands its buffer back publishes no store.
+      const auto waits_or_fences = [&](uint32_t other) {
+        return same_role(other) || role(other) == Role::wait;
+      };
+      const auto store = [&](uint32_t other) { return stores(other); };
+      const bool hands_back =
+          !reaches(index, -1, store, waits_or_fences) && !reaches(index, 1, reads, [&](uint32_t other) {
+            return same_role(other) || role(other) == Role::arrive;
+          });
+      return {"proxy fence",
+              !hands_back && reaches(index, -1, store, same_role) && reaches(index, 1, reads, same_role)};
     }
-    if (!is_bulk_wait(index)) return {};
+    if (!is_bulk_wait(index) || awaits_plain_copies(index)) return {};
     const auto as_strict = [&](uint32_t other) {
       return is_bulk_wait(other) &&
              depbar_operands(analysis_[other]).remaining <= depbar_operands(analysis_[index]).remaining;

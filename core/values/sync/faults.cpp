@@ -42,6 +42,7 @@ class Search {
         if (!warps_[warp].leads) survey(warp);
       }
     }
+    seek_stores();
   }
 
   const std::vector<WarpWalks>& warps() const { return warps_; }
@@ -130,6 +131,29 @@ class Search {
       tried = block_of[step.instruction];
       walker_.aim_at(step.instruction);
       go_on(2);
+    }
+    walker_.aim_at(no_instruction);
+  }
+
+  // A kernel may have several endings, of which a parameter picks one. Each is tried with short walks of the
+  // role that gets nearest before it.
+  void seek_stores() {
+    uint32_t nearest = 0;
+    std::vector<uint32_t> roles(reached_.size());
+    for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
+      for (const Walk& own : warps_[warp].walks) {
+        for (const Event& event : own.events) {
+          if (warps_[warp].leads && roles[event.instruction] == 0) roles[event.instruction] = warp + 1;
+        }
+      }
+    }
+    for (const Step& step : slice_.steps) {
+      if (roles[step.instruction] != 0) nearest = roles[step.instruction];
+      if (step.operation.role != Role::tile_store || nearest == 0) continue;
+      walker_.aim_at(step.instruction);
+      for (int tries = 0; tries < 4 && !reached_[step.instruction] && walker_.work() < 2 * survey_work;
+           ++tries)
+        add(nearest - 1, walker_.walk(nearest - 1, ++seed_, Length::probe));
     }
     walker_.aim_at(no_instruction);
   }

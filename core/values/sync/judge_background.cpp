@@ -76,7 +76,7 @@ class BackgroundJudge {
 
   template <class Concerns>
   void judge(FaultKind kind, const Event& event, Concerns concerns) {
-    // At the end each access counts alone: a walk that skips the last one says nothing about it.
+    // At the end each access counts alone, and only a walk on which it is the last can vouch for it.
     const bool each = kind == FaultKind::exited || kind == FaultKind::released;
     bool any = false;
     for (const Access& own : running_) {
@@ -84,7 +84,8 @@ class BackgroundJudge {
       any = true;
       const uint32_t detail = each ? own.event->instruction : event.occasion;
       if (own.time < ended(own.event->background)) {
-        if (each) verdicts_.sound(kind, event, detail);
+        if (each && own.time == latest_[static_cast<size_t>(own.event->background)])
+          verdicts_.sound(kind, event, detail);
         continue;
       }
       // The other warps get past the last BAR, so the wait must come before that.
@@ -120,6 +121,7 @@ class BackgroundJudge {
     });
     if (event.background > Background::copy) {
       remember(running_, event);
+      latest_[static_cast<size_t>(event.background)] = time_;
       if (!writes && !span.in_tensor_memory()) judge_fence(event);
     } else if (event.action == Action::write && event.background == Background::none) {
       remember(stores_, event);
@@ -184,7 +186,8 @@ class BackgroundJudge {
   Verdicts& verdicts_;
   std::vector<Access> running_, stores_;  // the last at each place
   std::map<Channel, std::vector<Group>> groups_;
-  std::array<size_t, 7> ended_{};  // by Background: all that began before this time have ended
+  std::array<size_t, 7> ended_{};   // by Background: all that began before this time have ended
+  std::array<size_t, 7> latest_{};  // by Background: when the last one began
   size_t time_ = 0, fenced_ = 0, handed_over_ = 0;
   Meeting meeting_;
 };
