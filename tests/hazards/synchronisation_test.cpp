@@ -263,6 +263,16 @@ TEST_CASE("Triton's products pass, need their fences, and keep their order when 
   }
 }
 
+TEST_CASE("Triton's kernels for Blackwell have no hazard but a doubtful one") {
+  for (const std::string name : {"one_stage", "attention", "attention.roles"}) {
+    const std::string bytes = read_source("tests/fixtures/tma/" + name + ".sm_100.cubin");
+    const Kernel kernel = lift_kernel(Cubin(bytes), 0, Lift::analysis);
+    Diagnostics found;
+    run_checks(KernelAnalysis(kernel), found, Severity::error, Author::compiler);
+    CHECK_MESSAGE(!found.has_errors(), name);
+  }
+}
+
 TEST_CASE("compiled CUDA passes, and each step that is left out is missed") {
   // For each -DBUG of styles.cu: the kernels that get an error on sm_90a. On sm_100a `tensor` replaces
   // `product`.

@@ -76,7 +76,8 @@ class BackgroundJudge {
 
   template <class Concerns>
   void judge(FaultKind kind, const Event& event, Concerns concerns) {
-    // At the end each access counts alone, and only a walk on which it is the last can vouch for it.
+    // At the end each access counts alone, and a bulk store is vouched for only by walks on which it is the
+    // last.
     const bool each = kind == FaultKind::exited || kind == FaultKind::released;
     bool any = false;
     for (const Access& own : running_) {
@@ -84,7 +85,8 @@ class BackgroundJudge {
       any = true;
       const uint32_t detail = each ? own.event->instruction : event.occasion;
       if (own.time < ended(own.event->background)) {
-        if (each && own.time == latest_[static_cast<size_t>(own.event->background)])
+        const bool is_last = own.time == latest_[static_cast<size_t>(own.event->background)];
+        if (each && (is_last || own.event->background != Background::bulk_store))
           verdicts_.sound(kind, event, detail);
         continue;
       }
