@@ -155,7 +155,7 @@ class Checker {
     // The assembler has judged an expansion, and may be newer than our table.
     const Severity severity = module_.is_expanded() ? Severity::warning : Severity::error;
     const bool is_sure = module_.is_expanded() || code_.unexpanded.empty();
-    constexpr int most_guesses = 20;
+    constexpr int most_guesses = 5;
     int guesses = 0;
     for (uint32_t index = 0; index < code_.instructions.size(); ++index) {
       const Instruction& own = code_.instructions[index];
@@ -227,12 +227,14 @@ class Checker {
   void check_wait_states() {
     const std::string& target = module_.target();
     const bool is_on = target.find("xnack+") != nowhere || target.find("+xnack") != nowhere;
-    // A file that names its chip and not XNACK claims to run with it too. Old compilers, which reserve no
-    // mask, meant without.
-    const bool is_old = code_.is_compiled && !code_.descriptors.empty() &&
-                        !code_.descriptors.begin()->second.contains("reserve_xnack_mask");
-    const bool may_be_on =
-        is_on || (module_.chip_origin() == ChipOrigin::file && target.find("xnack-") == nowhere && !is_old);
+    // A file that names its chip and not XNACK claims to run with it too. Compilers from before the
+    // descriptor had kernarg_size meant without.
+    const bool is_off =
+        target.find("xnack-") != nowhere || std::ranges::any_of(code_.functions, [&](const Function& own) {
+          return own.declared("reserve_xnack_mask") == 0 || (code_.is_compiled && own.descriptor != nullptr &&
+                                                             !own.descriptor->contains("kernarg_size"));
+        });
+    const bool may_be_on = is_on || (module_.chip_origin() == ChipOrigin::file && !is_off);
     const std::vector<Shortfall> found = find_shortfalls(code_, module_.flow(), chip_, may_be_on);
     // What is only likely to matter gets one warning for each rule in a function, whose fix mends them all.
     const auto group_of = [&](const Shortfall& own) {

@@ -61,6 +61,7 @@ const std::vector<Chip>& all_chips() {
 }
 
 const Chip* find_chip(std::string_view name) {
+  if (!is_chip_like(name)) return nullptr;
   name = name.substr(0, name.find_first_of(":+"));
   // Code object 2 names Vega's chips with XNACK by the next odd number.
   if (matches_any("gfx901 gfx903 gfx905 gfx907", name))

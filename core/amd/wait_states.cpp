@@ -268,7 +268,8 @@ class Search {
            code_[begin - 1].is(own.is(Trait::smem) ? Trait::smem : Trait::vmem))
       --begin;
     const auto has_result = [](const Instruction& member) { return member.is(Trait::result); };
-    if (std::none_of(code_.begin() + begin, code_.begin() + index, has_result)) return;
+    const auto first_load = std::find_if(code_.begin() + begin, code_.begin() + index, has_result);
+    if (first_load == code_.begin() + index) return;
     constexpr uint32_t llvm_window = 5;
     const auto note = [&](uint32_t first, std::string_view what) {
       worst_ = {index, first, 1, 0, {}, true, index - first > llvm_window, what};
@@ -280,12 +281,12 @@ class Search {
         return access.reads && access.registers.overlaps(writer.result());
       });
     };
-    // Pairs of the earlier members were looked at before, but for the first with itself.
+    // Pairs of the earlier members were looked at before, but for those of the first load.
     for (uint32_t member = index + 1; member-- > begin;) {
       if (overwrites(own, code_[member]) || overwrites(code_[member], own) ||
-          overwrites(code_[member], code_[member]))
+          overwrites(*first_load, code_[member]))
         return note(std::min(member, index - 1),
-                    "a load overwrites an address that a replay of these accesses would need");
+                    "a load overwrites a register that a replay of these accesses would need");
     }
   }
 

@@ -160,6 +160,11 @@ TEST_CASE("a replay matters as far as XNACK may be on") {
   CHECK(found("gfx900:xnack+", clause) == "2:missing-wait-states");
   CHECK(found("", header + "; %bb.0:\n" + clause) == "4:missing-wait-states");
   CHECK(found("", header + clause, Severity::warning) == "3:missing-wait-states");
+  needs("gfx900:xnack+",
+        "global_store_dword v9, v0, s[0:1]; global_load_dword v0, v9, s[0:1]; +s_nop 0; global_load_dword "
+        "v1, v9, s[0:1]");
+  const std::string descriptor = ".amdhsa_kernel k\n.amdhsa_kernarg_size 8\n.end_amdhsa_kernel\n";
+  CHECK(found("", header + "k: ; %bb.0:\n" + clause + descriptor) == "4:missing-wait-states");
   CHECK(verdict_on("gfx900", clause).findings.empty());
 }
 
