@@ -135,6 +135,8 @@ TEST_CASE("pairs of instructions need their wait states") {
             "v_rcp_f32 v0, v1; s_nop 7; +s_waitcnt_depctr 0xfff; v_add_f32 v2, v0, v0; v_mov_b32 v3, v0");
   needs("gfx1100", compiled + "v_rcp_f32 v0, v1; v_rcp_f32 v3, v1; v_rcp_f32 v4, v1; v_add_f32 v2, v0, v0");
   needs("gfx1150", compiled + "v_rcp_f32 v0, v1; v_add_f32 v2, v0, v0");
+  needs("gfx942", compiled + "v_pk_mul_f32 v[0:1], v[2:3], v[2:3]; +s_nop 0; v_mov_b32 v4, v1");
+  needs("gfx942", compiled + "v_pk_mul_f32 v[0:1], v[2:3], v[2:3]; v_mov_b32 v1, 0");
   needs("gfx942", "v_rcp_f32 v0, v1; +s_nop 0; v_add_f32 v2, v0, v0");
   needs("gfx1030", "v_readfirstlane_b32 s0, v0; global_load_dword v1, v0, s[0:1]");
   needs("gfx1100",
