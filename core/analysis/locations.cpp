@@ -18,26 +18,26 @@ std::string location_name(const Kernel& kernel, Location location) {
 }
 
 size_t LocationSet::place_of(uint32_t number) const {
-  return std::ranges::lower_bound(named_, number, {}, [](NamedWord word) { return word.number; }) -
-         named_.begin();
+  return std::ranges::lower_bound(sparse_, number, {}, [](SparseWord word) { return word.number; }) -
+         sparse_.begin();
 }
 
-uint64_t LocationSet::named_bits(uint32_t number) const {
+uint64_t LocationSet::sparse_bits(uint32_t number) const {
   const size_t at = place_of(number);
-  return at < named_.size() && named_[at].number == number ? named_[at].bits : 0;
+  return at < sparse_.size() && sparse_[at].number == number ? sparse_[at].bits : 0;
 }
 
-void LocationSet::insert_named(Location location) {
-  auto word = named_.begin() + place_of(location / 64);
-  if (word == named_.end() || word->number != location / 64) word = named_.insert(word, {location / 64});
+void LocationSet::insert_sparse(Location location) {
+  auto word = sparse_.begin() + place_of(location / 64);
+  if (word == sparse_.end() || word->number != location / 64) word = sparse_.insert(word, {location / 64});
   word->bits |= mask(location);
 }
 
-void LocationSet::erase_named(Location location) {
-  const auto word = named_.begin() + place_of(location / 64);
-  if (word == named_.end() || word->number != location / 64) return;
+void LocationSet::erase_sparse(Location location) {
+  const auto word = sparse_.begin() + place_of(location / 64);
+  if (word == sparse_.end() || word->number != location / 64) return;
   word->bits &= ~mask(location);
-  if (word->bits == 0) named_.erase(word);
+  if (word->bits == 0) sparse_.erase(word);
 }
 
 bool LocationSet::insert_all(const LocationSet& other) {
@@ -46,28 +46,30 @@ bool LocationSet::insert_all(const LocationSet& other) {
     added |= more & ~bits;
     bits |= more;
   };
-  for (size_t word = 0; word < numbered_.size(); ++word) add(numbered_[word], other.numbered_[word]);
-  const size_t known = named_.size();
+  for (size_t word = 0; word < dense_.size(); ++word) add(dense_[word], other.dense_[word]);
+  if (other.sparse_.empty()) return added != 0;
+  const size_t known = sparse_.size();
   size_t at = 0;
-  for (const NamedWord word : other.named_) {
-    while (at < known && named_[at].number < word.number) ++at;
-    const bool is_known = at < known && named_[at].number == word.number;
-    add((is_known ? named_[at] : named_.emplace_back(NamedWord{word.number})).bits, word.bits);
+  for (const SparseWord word : other.sparse_) {
+    while (at < known && sparse_[at].number < word.number) ++at;
+    const bool is_known = at < known && sparse_[at].number == word.number;
+    add((is_known ? sparse_[at] : sparse_.emplace_back(SparseWord{word.number})).bits, word.bits);
   }
-  std::ranges::inplace_merge(named_, named_.begin() + known, {}, &NamedWord::number);
+  std::ranges::inplace_merge(sparse_, sparse_.begin() + known, {}, &SparseWord::number);
   return added != 0;
 }
 
 void LocationSet::keep_only(const LocationSet& other) {
-  for (size_t word = 0; word < numbered_.size(); ++word) numbered_[word] &= other.numbered_[word];
-  for (NamedWord& word : named_) word.bits &= other.named_bits(word.number);
-  std::erase_if(named_, [](NamedWord word) { return word.bits == 0; });
+  for (size_t word = 0; word < dense_.size(); ++word) dense_[word] &= other.dense_[word];
+  for (SparseWord& word : sparse_) word.bits &= other.sparse_bits(word.number);
+  std::erase_if(sparse_, [](SparseWord word) { return word.bits == 0; });
 }
 
 int LocationSet::count_general() const {
   int count = 0;
-  for (size_t word = 0; word < first_uniform_location / 64; ++word) count += std::popcount(numbered_[word]);
-  for (const NamedWord word : named_) count += std::popcount(word.bits);
+  for (Location word = 0; word < dense_.size(); ++word)
+    count += is_general(word * 64) ? std::popcount(dense_[word]) : 0;
+  for (const SparseWord word : sparse_) count += std::popcount(word.bits);
   return count;
 }
 

@@ -54,20 +54,21 @@ inline Location guard_location(const Kernel& kernel, const Instruction& instruct
 // "R4", or a variable's name.
 std::string location_name(const Kernel& kernel, Location location);
 
-// A kernel may have a name for each line, so those take room only while they are in the set.
+// A kernel may have a name for each line, so all but the first names take room only while they are in the
+// set.
 class LocationSet {
  public:
   bool contains(Location location) const {
-    return ((is_variable(location) ? named_bits(location / 64) : numbered_[location / 64]) &
+    return ((location >= dense_locations ? sparse_bits(location / 64) : dense_[location / 64]) &
             mask(location)) != 0;
   }
   void insert(Location location) {
-    if (is_variable(location)) return insert_named(location);
-    numbered_[location / 64] |= mask(location);
+    if (location >= dense_locations) return insert_sparse(location);
+    dense_[location / 64] |= mask(location);
   }
   void erase(Location location) {
-    if (is_variable(location)) return erase_named(location);
-    numbered_[location / 64] &= ~mask(location);
+    if (location >= dense_locations) return erase_sparse(location);
+    dense_[location / 64] &= ~mask(location);
   }
   // Returns whether the set grew.
   bool insert_all(const LocationSet& other);
@@ -76,28 +77,29 @@ class LocationSet {
 
   template <class Visit>
   void for_each(Visit visit) const {
-    const auto visit_word = [&](NamedWord word) {
+    const auto visit_word = [&](SparseWord word) {
       for (uint64_t rest = word.bits; rest != 0; rest &= rest - 1)
         visit(static_cast<Location>(word.number * 64 + std::countr_zero(rest)));
     };
-    for (uint32_t number = 0; number < numbered_.size(); ++number) visit_word({number, numbered_[number]});
-    for (const NamedWord word : named_) visit_word(word);
+    for (uint32_t number = 0; number < dense_.size(); ++number) visit_word({number, dense_[number]});
+    for (const SparseWord word : sparse_) visit_word(word);
   }
 
  private:
-  struct NamedWord {
+  static constexpr Location dense_locations = first_variable_location + 320;
+  struct SparseWord {
     uint32_t number = 0;
     uint64_t bits = 0;  // not 0
   };
 
   static uint64_t mask(Location location) { return uint64_t{1} << (location % 64); }
   size_t place_of(uint32_t number) const;
-  uint64_t named_bits(uint32_t number) const;
-  void insert_named(Location location);
-  void erase_named(Location location);
+  uint64_t sparse_bits(uint32_t number) const;
+  void insert_sparse(Location location);
+  void erase_sparse(Location location);
 
-  std::array<uint64_t, first_variable_location / 64> numbered_{};
-  std::vector<NamedWord> named_;  // in order
+  std::array<uint64_t, dense_locations / 64> dense_{};
+  std::vector<SparseWord> sparse_;  // in order
 };
 
 // accesses() of every instruction of a kernel. A named register counts only if its term holds some register
