@@ -78,7 +78,7 @@ def longer(source: str, copies: int) -> str:
 
 
 def stripped(source: str) -> str:
-    return CONTROL.sub(" " * 10, source).replace(".reuse_flags written\n", "").replace(".reuse", "")
+    return re.sub(r"\.reuse_flags \w+\n|\.reuse\b", "", CONTROL.sub(" " * 10, source))
 
 
 def named(source: str, folder: Path) -> str:
