@@ -52,7 +52,8 @@ for platform; do
   echo "== $platform"
   build_for "$platform" all
   if [[ $platform == windows-* ]]; then
-    need_packages wine wine64
+    # Without its preloader, Wine now and then finds its addresses taken, and cannot start a program.
+    need_packages wine wine64 wine64-preloader
     wineboot --init
   fi
   # shellcheck disable=SC2016

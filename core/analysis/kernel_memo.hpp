@@ -10,7 +10,6 @@
 #include <map>
 #include <memory>
 #include <span>
-#include <typeindex>
 #include <utility>
 #include <vector>
 
@@ -60,13 +59,17 @@ class KernelMemo {
   // There is one for each `Owner`.
   template <class T, class Owner = T>
   T& table() {
-    std::unique_ptr<Table>& found = tables_[typeid(std::pair<T*, Owner*>)];
+    std::unique_ptr<Table>& found = tables_[&table_key<T, Owner>];
     if (!found) found = std::make_unique<T>();
     return static_cast<T&>(*found);
   }
   void end_version();
 
  private:
+  // Only its address counts. mingw's typeid gives the types of lambdas no consistent order.
+  template <class T, class Owner>
+  static inline char table_key = 0;
+
   struct Facts {
     uint32_t index = 0;
     bool padding = false;
@@ -80,7 +83,7 @@ class KernelMemo {
   std::vector<uint32_t> ids_;
   std::vector<Facts> facts_;              // by id
   std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
-  std::map<std::type_index, std::unique_ptr<Table>> tables_;
+  std::map<const void*, std::unique_ptr<Table>> tables_;
 };
 
 template <class T>

@@ -14,7 +14,7 @@ cp "$checkout"/docs/examples/* "$checkout"/tests/fixtures/{*.cubin,add.*fatbin,k
 
 # The scheduler, the allocator and the encoder.
 for source in in/*.sass; do
-  warpsmith assemble "$source" -o "${source#in/}.cubin" >>messages
+  warpsmith assemble "$source" -o "${source#in/}.cubin" >>output
 done
 # The decoder and the writer, by way of the standard streams.
 for cubin in in/{add,moves,indices,data}.sm_*.cubin; do
@@ -26,11 +26,11 @@ done
 for binary in add.lz4.fatbin add.zstd.fatbin kernels.a linked.dll; do
   cp "in/$binary" .
   warpsmith extract "$binary" --arch sm_90 | sed s/FADD/FMUL/ >in/edited.sass
-  warpsmith insert in/edited.sass "$binary" >>messages
+  warpsmith insert in/edited.sass "$binary" >>output
 done
 # What depends on floating point.
 for cubin in smooth.cubin softmax.triton.sm_90.cubin moves.sm_90.cubin; do
   warpsmith report --json "in/$cubin" >"$cubin.json"
   warpsmith extract --names "in/$cubin" >"$cubin.named.sass"
 done
-warpsmith optimize in/smooth.cubin -o optimized.cubin >>messages
+warpsmith optimize in/smooth.cubin -o optimized.cubin >>output
