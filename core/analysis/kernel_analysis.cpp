@@ -1,7 +1,7 @@
 #include "core/analysis/kernel_analysis.hpp"
 
-#include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/definitions.hpp"
@@ -48,7 +48,7 @@ struct KernelAnalysis::Results {
   Lazy<std::vector<BankUse>> banks;
   Lazy<Liveness> liveness;
   std::mutex derived_mutex;
-  std::map<std::type_index, Lazy<std::shared_ptr<void>>> derived;
+  std::unordered_map<std::type_index, Lazy<std::shared_ptr<void>>> derived;
 };
 
 KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text, KernelMemo* memo)
