@@ -149,7 +149,7 @@ class Search {
     }
     for (const Step& step : slice_.steps) {
       if (roles[step.instruction] != 0) nearest = roles[step.instruction];
-      if (step.operation.role != Role::tile_store || nearest == 0) continue;
+      if (step.operation.role != Role::tile_store || nearest == 0 || reached_[step.instruction]) continue;
       walker_.aim_at(step.instruction);
       for (int tries = 0; tries < 4 && !reached_[step.instruction] && walker_.work() < 2 * survey_work;
            ++tries)

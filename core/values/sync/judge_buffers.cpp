@@ -17,15 +17,15 @@ class BufferJudge {
       holds_.push_back(buffer.writer != warp && is_mbarrier(buffer.channel) ? Hold::due : Hold::unknown);
   }
 
-  void step(const Event& event, size_t time) {
-    time_ = time;
-    apply(event, time);
+  void step(const Event& event) {
+    apply(event);
     if (event.action == Action::wait || event.action == Action::arrive) came_from_ = event.instruction;
+    ++time_;
   }
 
  private:
-  void apply(const Event& event, size_t time) {
-    for (const Rounds::Start& start : rounds_.step(event, time)) {
+  void apply(const Event& event) {
+    for (const Rounds::Start& start : rounds_.step(event, time_)) {
       const Buffer& buffer = buffers_[start.buffer];
       const bool in_turn =
           std::ranges::count_if(buffer.gates, [&](Channel gate) { return is_in_turn(gate, buffer); }) != 0;
@@ -37,7 +37,7 @@ class BufferJudge {
     switch (event.action) {
       case Action::wait:
         if (is_mbarrier(event.channel)) turn(event.channel).waited = true;
-        return acquire(event.channel, awaited_.insert_or_assign(event.channel, time).second);
+        return acquire(event.channel, awaited_.insert_or_assign(event.channel, time_).second);
       case Action::arrive:
         return hand_back(event.channel);
       case Action::fill:
@@ -307,7 +307,7 @@ class BufferJudge {
 
 void judge_buffers(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts) {
   BufferJudge judge(protocol, warp, verdicts);
-  for (size_t time = 0; time < walk.events.size(); ++time) judge.step(walk.events[time], time);
+  for (const Event& event : walk.events) judge.step(event);
 }
 
 }  // namespace warpsmith::sync
