@@ -6,20 +6,29 @@
 # it must stay unconfined, then V (value) or E (error) for each snippet, then N (name=value) for each variable
 # that holds a number, or with the value `true` for any other that is true.
 # On standard error, a zero byte ends what each snippet printed.
-use strict;
+#
+# Most scripts take less time than loading strict, warnings and Opcode would, so this does without them.
+BEGIN { $^H |= 0x6e2 }    # use strict
+
+sub module_text {
+    for (@INC) {
+        open my $module, '<', "$_/$_[0].pm" or next;
+        read $module, my $text, -s $module;
+        return $text, "$_/$_[0].pm";
+    }
+    die "it lacks the module $_[0]\n";
+}
 
 # It comes first, so that it sees no variable of ours. maxas's snippets can see these.
 sub evaluate {
     my ($file, $include, $debug, $regMap, $constMap, $code);
-    # As `use warnings qw(uninitialized numeric)`. Compiling that module takes as long as most scripts.
+    # As `use warnings qw(uninitialized numeric)`.
     BEGIN {
-        my ($path) = grep { -f } map { "$_/warnings.pm" } @INC;
-        open my $module, '<', $path or die "it lacks the module warnings\n";
-        read $module, my $text, -s $path;
-        my ($usual) = $text =~ /\nour \$DEFAULT\s*=\s*"((?:\\x\w\w)+)"/;
-        my @places = map { $text =~ /'$_'\s*=> (\d+),/ } qw(uninitialized numeric);
+        my ($text) = module_text 'warnings';
+        my ($usual) = $text =~ /\nour \$DEFAULT\s*=\s*"([\\0-9a-fx]+)"/;
+        my @places = ($text =~ /'uninitialized'\s*=> (\d+),/, $text =~ /'numeric'\s*=> (\d+),/);
         if ($usual && @places == 2) {
-            my $bits = pack 'H*', $usual =~ s/\\x//gr;
+            my $bits = pack 'H*', $usual =~ tr/\\x//dr;
             vec($bits, $_, 1) = 1 for @places;
             ${^WARNING_BITS} = $bits;
         }
@@ -28,23 +37,25 @@ sub evaluate {
     return eval shift;
 }
 
-# Only the compiled half of Opcode is loaded: the rest takes longer than most scripts. XSLoader looks for it
-# beside the file that calls.
-require XSLoader;
-my ($opcode) = grep { -f } map { "$_/Opcode.pm" } @INC or die "it lacks the module Opcode\n";
+# Only the compiled half of Opcode is loaded. XSLoader looks for it beside the file that calls.
+my ($manual, $opcode) = module_text 'Opcode';
+{
+    local $INC{'strict.pm'} = 1;
+    local *strict::import = local *strict::unimport = sub { };
+    require XSLoader;
+}
 eval qq{package Opcode;\n#line 1 "$opcode"\nXSLoader::load(); 1} or die $@;
 
 # New versions of Perl bring new opcodes for old syntax, so those that only compute are read from the sets in
 # Opcode's own manual. Left out is the part of :base_orig that reaches outside.
-my %allowed = map { $_ => 1 } qw(sort pack unpack caller runcv prtf print say require entereval);
-{
-    open my $manual, '<', $opcode or die "cannot read $opcode: $!\n";
-    local $/;
-    for my $set (<$manual> =~ /^=item :base_(?:core|mem|loop|math|orig)\n(.*?)(?=^=)/gms) {
-        $allowed{$_} = 1 for map { split ' ' } $set =~ /^[ \t]+([^\n]*?)(?:--.*)?$/gm;
-    }
-    $allowed{entersub} or die "its module Opcode lists no opcodes\n";
+my %allowed;
+for my $set (qw(core mem loop math orig)) {
+    my $begin = index $manual, "\n=item :base_$set\n";
+    $begin >= 0 or die "its module Opcode lists no opcodes\n";
+    my $text = substr $manual, $begin, index($manual, "\n=", $begin + 1) - $begin;
+    @allowed{ split ' ', $text =~ s/\n\S.*|\t.*|--.*//gr } = ();
 }
+@allowed{qw(sort pack unpack caller runcv prtf print say require entereval)} = ();
 delete @allowed{qw(
   crypt tie untie dbmopen dbmclose sselect select pipe_op sockpair getppid getpgrp setpgrp getpriority
   setpriority localtime gmtime custom
@@ -69,11 +80,13 @@ sub reply {
 
 # `use` works for the few modules that only compute, which are loaded while that is still possible. It needs
 # the opcode `require`, so this stands in for the mask there.
-my %modules = map { s{::}{/}r . '.pm' => 1 } 'strict',
-  "@snippets" =~ /\b(?:use|no)\s+(warnings|integer|constant|feature|vars|List::Util)\b/g;
+my $scripts = "@snippets";
+my %modules = map { s{::}{/}r . '.pm' => 1 }
+  grep { index($scripts, $_) >= 0 && $scripts =~ /\b(?:use|no)\s+$_\b/ }
+  qw(strict warnings integer constant feature vars List::Util);
 require $_ for keys %modules;
 # Older versions load this when they first meet `$+{name}`, which would be too late.
-require Tie::Hash::NamedCapture if $] < 5.032 && "@snippets" =~ /[\$\@][-+]\{|%[-+]/;
+require Tie::Hash::NamedCapture if $] < 5.032 && $scripts =~ /[\$\@][-+]\{|%[-+]/;
 @INC = ();
 *CORE::GLOBAL::require = sub {
     return 1 if $modules{$_[0]} || $_[0] !~ /[a-z]/;
@@ -82,7 +95,7 @@ require Tie::Hash::NamedCapture if $] < 5.032 && "@snippets" =~ /[\$\@][-+]\{|%[
 };
 
 my $package = do {
-    no strict 'refs';
+    BEGIN { $^H &= ~2 }    # no strict 'refs'
     ${"MaxAs::MaxAs::CODE::$_"} = $defines{$_} for keys %defines;
     \%{'MaxAs::MaxAs::CODE::'};
 };
@@ -90,7 +103,7 @@ my $package = do {
 # Perl counts a setting that is missing or no number as 0, and the code that it stands for would vanish. One
 # that is only tested or compared for equality is a switch, and may be left out.
 my %given = reverse %defines;
-my $wants_warnings = $input =~ /\buse\s+warnings\b/;
+my $wants_warnings = $modules{'warnings.pm'} && $scripts =~ /\buse\s+warnings\b/;
 $SIG{__WARN__} = sub {
     my ($warning) = @_;
     my ($place) = $warning =~ /( at snippet .*)/s;
@@ -108,7 +121,7 @@ my $confined = $call
   && syscall($call, $no_new_privileges, 1, 0, 0, 0) == 0
   && syscall($call, $set_seccomp, $filter_mode, $program, 0, 0) == 0;
 if (!$confined && !$trusted) { reply U => ''; exit }
-Opcode::opmask_add(Opcode::opset(grep { !$allowed{$_} } Opcode::opset_to_ops(Opcode::full_opset())));
+Opcode::opmask_add(Opcode::invert_opset(Opcode::opset(keys %allowed)));
 reply R => '';
 
 my $count = 0;
