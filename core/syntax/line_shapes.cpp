@@ -17,14 +17,19 @@ namespace {
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_hex_digit(char letter) { return is_digit(letter) || ((letter | 32) >= 'a' && (letter | 32) <= 'f'); }
 
+bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
+bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
+bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }
+
+constexpr std::string_view blank_control = "--:-:-:-:-";
+
 // A control code as `extract` writes it, which is one token whatever it says.
-void blur_control(char* line, size_t size) {
-  constexpr std::string_view blank = "--:-:-:-:- ";
+bool starts_with_control(std::string_view text) {
   const auto fits = [](char wanted, char letter) {
     return letter == wanted || (wanted == '-' && (is_hex_digit(letter) || letter == 'Y'));
   };
-  if (size >= blank.size() && std::equal(blank.begin(), blank.end(), line, fits))
-    std::ranges::copy(blank, line);
+  return text.size() > blank_control.size() && is_blank(text[blank_control.size()]) &&
+         std::equal(blank_control.begin(), blank_control.end(), text.begin(), fits);
 }
 
 // No token tells one digit from another, but for the 0 of `0x`. The text ends with a line end.
@@ -45,9 +50,116 @@ void blur_numbers(std::string& text) {
   }
 }
 
+// A shape with each name, number, gap and comment cut to the least that is still the same token. Where
+// registers have names, few lines share a shape, but most share this.
+class Skeleton {
+ public:
+  // The shape is one line, with its line end.
+  explicit Skeleton(std::string_view shape) : rest_(shape) {
+    text_.reserve(shape.size());
+    places_.reserve(shape.size() + 1);
+    shorten_blanks();
+    shorten_comment();
+    if (is_plain_statement()) {
+      shorten_statement();
+      shorten_comment();
+    }
+    keep(rest_.size());
+    places_.push_back(place_);
+  }
+
+  const std::string& text() const { return text_; }
+  // In the shape.
+  Range place_of(Range range) const { return {places_[range.begin], places_[range.end]}; }
+
+ private:
+  static bool is_in_word(char letter) {
+    return is_digit(letter) || is_upper(letter) || is_lower(letter) || letter == '_' || letter == '.';
+  }
+  size_t count(auto fits) const { return std::ranges::find_if_not(rest_, fits) - rest_.begin(); }
+
+  void replace(size_t size, char letter) {
+    if (size == 0) return;
+    text_ += letter;
+    places_.push_back(place_);
+    place_ += size;
+    rest_.remove_prefix(size);
+  }
+  void keep(size_t size) {
+    while (size-- > 0) replace(1, rest_[0]);
+  }
+  void shorten_blanks() { replace(count(is_blank), ' '); }
+
+  // Whether words and signs lead up to a `;`, so that no token looks at the spelling of a name. Passes what
+  // stands before the opcode.
+  bool is_plain_statement() {
+    const bool has_control = starts_with_control(rest_);
+    if (has_control) {
+      keep(blank_control.size());
+      shorten_blanks();
+    }
+    if (rest_[0] == '@') {
+      keep(rest_[1] == '!' ? 2 : 1);
+      keep(count(is_in_word));
+      if (!is_in_word(text_.back()) || !is_blank(rest_[0])) return false;
+    } else if (!has_control && (!is_upper(rest_[0]) || is_lower(rest_[1]))) {
+      return false;
+    }
+    constexpr std::string_view signs = ",+-|!~[]";
+    return rest_[count([&](char letter) {
+             return is_in_word(letter) || is_blank(letter) || std::ranges::count(signs, letter) != 0;
+           })] == ';';
+  }
+
+  void shorten_statement() {
+    while (rest_[0] != ';') {
+      const std::string_view word = rest_.substr(0, count(is_in_word));
+      if (word.empty()) {
+        keep(is_blank(rest_[0]) ? 0 : 1);
+      } else if (is_name(word)) {
+        replace(word.size(), 'A');
+      } else {
+        for (const uint32_t end = place_ + word.size(); place_ < end;)
+          replace(rest_[0] == '1' ? count([](char letter) { return letter == '1'; }) : 1, rest_[0]);
+      }
+      shorten_blanks();
+    }
+    keep(1);
+    shorten_blanks();
+  }
+
+  // And neither a register, a predicate nor the `c` of a constant, whatever its suffixes.
+  static bool is_name(std::string_view word) {
+    if (!is_upper(word[0]) && !is_lower(word[0])) return false;
+    word = word.substr(0, word.find('.'));
+    if (word == "c") return false;
+    if ((word[0] | 32) == 'u') word.remove_prefix(1);
+    if (word.size() < 2) return true;
+    const int file = word[0] | 32, last = word.size() == 2 ? word[1] | 32 : 0;
+    if (file == 'p') return last != 't' && last != '1';
+    return file != 'r' || (last != 'z' && word.find_first_not_of('1', 1) != std::string_view::npos);
+  }
+
+  // After a fault the comment is part of that, and a fault pauses at these characters.
+  void shorten_comment() {
+    if (!rest_.starts_with('#') && !rest_.starts_with("//")) return;
+    keep(rest_[0] == '#' ? 1 : 2);
+    replace(count([](char letter) { return letter != '[' && letter != '\r' && letter != '\n'; }), 'A');
+  }
+
+  std::string_view rest_;
+  uint32_t place_ = 0;  // of `rest_` in the shape
+  std::string text_;
+  std::vector<uint32_t> places_;  // for each character of the text, and its end
+};
+
+Range moved(Range range, uint32_t from, uint32_t to) {
+  return {range.begin - from + to, range.end - from + to};
+}
+
 void append_moved(std::vector<Node>& out, std::span<const Node> nodes, uint32_t from, uint32_t to) {
   for (auto node = out.insert(out.end(), nodes.begin(), nodes.end()); node != out.end(); ++node)
-    node->range = {node->range.begin - from + to, node->range.end - from + to};
+    node->range = moved(node->range, from, to);
 }
 
 // Thread-safe. What it has learned never changes or moves.
@@ -102,29 +214,65 @@ class ShapeMemory {
     return all;
   }
 
+  // Parses the skeletons that are new, and stretches their nodes.
   void learn(const std::vector<Line>& lines) {
-    Batch fresh;
     std::unordered_set<std::string_view> seen;
+    std::vector<std::string_view> shapes;
+    std::vector<Skeleton> skeletons;
     for (const Line& line : lines) {
-      if (line.shape == nullptr && seen.insert(line.text).second) fresh.text += line.text;
+      if (line.shape != nullptr || !seen.insert(line.text).second) continue;
+      shapes.push_back(line.text);
+      skeletons.emplace_back(line.text);
     }
-    parse_text(fresh.text, fresh.lines);
+    std::vector<Line> short_lines;
+    short_lines.reserve(skeletons.size());
+    for (const Skeleton& skeleton : skeletons) short_lines.push_back({skeleton.text()});
+    if (!look_up(short_lines)) {
+      Batch parsed;
+      seen.clear();
+      for (const Line& line : short_lines) {
+        if (line.shape == nullptr && seen.insert(line.text).second) parsed.text += line.text;
+      }
+      parse_text(parsed.text, parsed.lines);
+      remember(std::move(parsed));
+      look_up(short_lines);
+    }
+    Batch stretched;
+    for (size_t index = 0; index < shapes.size(); ++index) {
+      if (shapes[index] == short_lines[index].text) continue;
+      const Shape& shape = *short_lines[index].shape;
+      const auto start = static_cast<uint32_t>(stretched.text.size());
+      const auto stretch = [&](std::span<const Node> nodes, std::vector<Node>& out) {
+        for (Node node : nodes) {
+          const Range own = skeletons[index].place_of(moved(node.range, shape.start, 0));
+          node.range = moved(own, 0, start);
+          out.push_back(node);
+        }
+      };
+      stretch(shape.nodes, stretched.lines.nodes);
+      stretch(shape.extras, stretched.lines.extras);
+      stretched.text += shapes[index];
+    }
+    remember(std::move(stretched));
+  }
 
+  void remember(Batch fresh) {
     const std::lock_guard lock(mutex_);
     const Batch& batch = batches_.emplace_back(std::move(fresh));
-    bytes_ += batch.text.size() + seen.size() * 2 * sizeof(Shape) +
+    bytes_ += sizeof(Batch) + batch.text.capacity() +
               (batch.lines.nodes.capacity() + batch.lines.extras.capacity()) * sizeof(Node);
+    std::span<const Node> nodes = batch.lines.nodes, extras = batch.lines.extras;
     for (Range line; line.end < batch.text.size();) {
       line = {line.end, next_line_start(batch.text, line.end)};
-      const auto own = [&](const std::vector<Node>& nodes) {
-        const auto from = [&](uint32_t position) {
-          return std::ranges::lower_bound(nodes, position, {},
-                                          [](const Node& node) { return node.range.begin; });
-        };
-        return std::span(from(line.begin), from(line.end));
+      const auto take = [&](std::span<const Node>& rest) {
+        const std::span own(rest.begin(), std::ranges::find_if(rest, [&](const Node& node) {
+                              return node.range.begin >= line.end;
+                            }));
+        rest = rest.subspan(own.size());
+        return own;
       };
-      shapes_.emplace(slice(batch.text, line),
-                      Shape{line.begin, own(batch.lines.nodes), own(batch.lines.extras)});
+      shapes_.emplace(slice(batch.text, line), Shape{line.begin, take(nodes), take(extras)});
+      bytes_ += 2 * sizeof(Shape);
     }
   }
 
@@ -149,8 +297,10 @@ std::shared_ptr<ShapeMemory> shared_memory(bool anew) {
 }  // namespace
 
 void parse_by_shapes(std::string text, Lines& out) {
-  for (size_t start = 0; start < text.size(); start = text.find('\n', start) + 1)
-    blur_control(&text[start], text.size() - start);
+  for (size_t start = 0; start < text.size(); start = text.find('\n', start) + 1) {
+    if (starts_with_control(std::string_view(text).substr(start)))
+      std::ranges::copy(blank_control, &text[start]);
+  }
   blur_numbers(text);
   shared_memory(false)->parse(text, out);
 }

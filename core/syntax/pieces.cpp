@@ -55,7 +55,7 @@ size_t telling_size(std::string_view line) {
   const auto starts_with_one = [](std::string_view text, const auto& starts) {
     return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
   };
-  if (line[0] == '#') return directive_reach;
+  if (line[0] == '#') return line.find("Kernel") != npos || line.find("Arch") != npos ? directive_reach : 0;
   if (line[0] >= '"' && starts_with_one(line, openings)) return header_reach;
   for (size_t dot = line.find('.'); dot != npos; dot = line.find('.', dot + 1)) {
     const std::string_view rest = line.substr(dot);

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/program/print.hpp"
 #include "core/syntax/foreign.hpp"
 #include "core/syntax/format.hpp"
@@ -154,6 +155,27 @@ TEST_CASE("seeded random lines never disturb the next, and their tokens are in o
   }
 }
 
+namespace {
+
+void require_same_nodes(const std::string& text) {
+  const auto facts = [](const std::vector<Node>& nodes) {
+    std::vector<std::tuple<NodeKind, uint32_t, uint32_t, uint32_t>> all;
+    all.reserve(nodes.size());
+    for (const Node& node : nodes)
+      all.emplace_back(node.kind, node.range.begin, node.range.end, node.descendants);
+    return all;
+  };
+  if (may_span_lines(text)) return;
+  CAPTURE(text);
+  Lines direct, by_shapes;
+  parse_text(text, direct);
+  parse_by_shapes(text, by_shapes);
+  REQUIRE(facts(by_shapes.nodes) == facts(direct.nodes));
+  REQUIRE(facts(by_shapes.extras) == facts(direct.extras));
+}
+
+}  // namespace
+
 TEST_CASE("seeded random lines have the same nodes as their shapes") {
   const std::vector<std::string> words = {"MOV",
                                           "R0",
@@ -206,25 +228,33 @@ TEST_CASE("seeded random lines have the same nodes as their shapes") {
                                           "\n",
                                           "\n",
                                           "\n"};
-  const auto facts = [](const std::vector<Node>& nodes) {
-    std::vector<std::tuple<NodeKind, uint32_t, uint32_t, uint32_t>> all;
-    all.reserve(nodes.size());
-    for (const Node& node : nodes)
-      all.emplace_back(node.kind, node.range.begin, node.range.end, node.descendants);
-    return all;
-  };
   std::mt19937 random(2);
   for (int round = 0; round < 20000; ++round) {
     std::string text;
     for (size_t count = 1 + random() % 24; count > 0; --count) text += words[random() % words.size()];
     text += '\n';
-    if (contains(text, "-]")) continue;
-    CAPTURE(text);
-    Lines direct, by_shapes;
-    parse_text(text, direct);
-    parse_by_shapes(text, by_shapes);
-    REQUIRE(facts(by_shapes.nodes) == facts(direct.nodes));
-    REQUIRE(facts(by_shapes.extras) == facts(direct.extras));
+    require_same_nodes(text);
+  }
+}
+
+TEST_CASE("seeded random statements have the same nodes as their skeletons") {
+  const auto starts =
+      split("|| \t|--:-:-:-:1 |01:-:2:Y:d\t|  --:-:1:-:1  |@P0 |@!p.x |--:-:-:-:0  @!ok  |@ |@", '|');
+  const auto words = split(
+      "MOV XMAD.PSL R0 R25 r12.reuse RZ rz.x R1x R R. UR4 UP1 P7 P12 pt PT.a PTx u ur c c.x cx "
+      "c[0x10][0x1f8] tid a_b _x "
+      "A 0 129 0x1f0 0X 1.5e-30 1e e5 . .H1 .kernel Address Source Function PS REG Kernel Name In , , , + - "
+      "| ! ~ [ ] [ ] "
+      "@ : $ < 4x< ( \" {",
+      ' ');
+  const auto gaps = split("|| | |  \t|\t", '|');
+  const auto ends = split(";|;|;  |; // a b|;# a: $ > |;\t// x[1] y\r|;\r|; .bits 12|; / x|| // a;", '|');
+  std::mt19937 random(3);
+  const auto any = [&](const std::vector<std::string_view>& all) { return all[random() % all.size()]; };
+  for (int round = 0; round < 20000; ++round) {
+    std::string text(any(starts));
+    for (size_t count = random() % 7; count > 0; --count) text.append(any(words)).append(any(gaps));
+    require_same_nodes(text.append(any(ends)) + '\n');
   }
 }
 
