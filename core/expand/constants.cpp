@@ -1,6 +1,7 @@
 // CONSTANT_MAPPING and `Nx<…>`, which go together because each may hold the other.
 #include <fmt/format.h>
 
+#include <bitset>
 #include <cmath>
 #include <map>
 #include <unordered_map>
@@ -18,6 +19,7 @@ constexpr size_t npos = std::string_view::npos;
 constexpr int max_nesting = 16;
 constexpr size_t max_expression_size = 4096;
 constexpr size_t max_suggestions = 20;  // each takes a pass over all constants
+constexpr size_t sketch_side = 64;
 
 struct BadExpression {
   std::string message;
@@ -82,10 +84,17 @@ class Substituter {
       return;
     }
     scopes_[kernels_.at(range.begin)][name] = constants().size();
+    may_be_constant_.set(sketch(name));
     constants().push_back({std::string(name), std::string(value), range_of(text_, name)});
   }
 
+  // Tells most words of the code from the constants, for far less than a hash.
+  static size_t sketch(std::string_view name) {
+    return (static_cast<uint8_t>(name[0]) % sketch_side) * sketch_side + name.size() % sketch_side;
+  }
+
   std::optional<size_t> find_constant(std::string_view name) const {
+    if (!may_be_constant_[sketch(name)]) return std::nullopt;
     for (const size_t scope : {kernel_, size_t{0}}) {
       if (const auto found = scopes_[scope].find(name); found != scopes_[scope].end()) return found->second;
     }
@@ -247,7 +256,8 @@ class Substituter {
   KernelFinder kernels_;
   std::vector<TaggedBlock> blocks_;
   std::vector<std::unordered_map<std::string_view, size_t>> scopes_;  // one for each kernel
-  std::map<std::string, std::optional<std::string>> answers_;         // Perl's, by expression
+  std::bitset<sketch_side * sketch_side> may_be_constant_;
+  std::map<std::string, std::optional<std::string>> answers_;  // Perl's, by expression
   std::vector<Scripts::Expression> unanswered_;
 
   // The token at hand: its kernel, its range, and the work that its value has taken.

@@ -12,31 +12,12 @@ namespace {
 
 constexpr size_t npos = std::string_view::npos;
 
-std::string_view take_while(std::string_view& text, auto wanted) {
-  const std::string_view taken = text.substr(0, std::ranges::find_if_not(text, wanted) - text.begin());
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
 size_t before_blanks(std::string_view text, size_t position) {
   while (position > 0 && (text[position - 1] == ' ' || text[position - 1] == '\t')) --position;
   return position;
 }
 
 }  // namespace
-
-std::string_view take_digits(std::string_view& text) {
-  return take_while(text, [](char c) { return is_digit(c); });
-}
-
-std::string_view take_word(std::string_view& text) {
-  return take_while(text, [](char c) { return is_word_character(c); });
-}
-
-std::string_view take_next_word(std::string_view& text) {
-  take_while(text, [](char c) { return !is_word_character(c); });
-  return take_word(text);
-}
 
 std::string_view with_index(std::string_view word, std::string_view rest) {
   if (!rest.starts_with('[')) return word;

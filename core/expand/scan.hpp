@@ -1,6 +1,7 @@
 // Finding words, tags and blocks in text that is not yet fit for the parser.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -20,10 +21,22 @@ inline Range range_of(std::string_view text, std::string_view part) {
 }
 
 // These remove what they return from the front of `text`.
-std::string_view take_digits(std::string_view& text);
-std::string_view take_word(std::string_view& text);
+std::string_view take_while(std::string_view& text, auto wanted) {
+  const std::string_view taken(text.begin(), std::ranges::find_if_not(text, wanted));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+inline std::string_view take_digits(std::string_view& text) {
+  return take_while(text, [](char c) { return is_digit(c); });
+}
+inline std::string_view take_word(std::string_view& text) {
+  return take_while(text, [](char c) { return is_word_character(c); });
+}
 // Passes over other characters first. Empty at the end.
-std::string_view take_next_word(std::string_view& text);
+inline std::string_view take_next_word(std::string_view& text) {
+  take_while(text, [](char c) { return !is_word_character(c); });
+  return take_word(text);
+}
 // `word`, with the `[digits]` that may follow it in `rest`: the shape of a constant's name.
 std::string_view with_index(std::string_view word, std::string_view rest);
 // Up to `#` or `//`.

@@ -139,10 +139,10 @@ std::vector<Scripts::Snippet> Scripts::find_inline_forms(bool report) {
 std::string Scripts::code_of(const Snippet& snippet) const {
   // maxas lets an inline form see this variable of its own.
   std::string code = snippet.sign != 0 ? fmt::format("my $type = '{}'; (); ", snippet.sign) : "";
-  const std::string_view body = slice(workspace_.text(), snippet.body);
-  for (size_t at = 0; at < body.size(); ++at) {
-    if (!body.substr(at).starts_with("\r\n")) code += body[at];
-  }
+  std::string_view body = slice(workspace_.text(), snippet.body);
+  for (size_t at = 0; (at = body.find("\r\n")) != npos; body.remove_prefix(at + 1))
+    code += body.substr(0, at);
+  code += body;
   return code;
 }
 
