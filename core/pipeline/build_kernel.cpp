@@ -208,10 +208,10 @@ class KernelBuilder {
 
   void encode() {
     Kernel& kernel = built_.kernel;
-    schedule_kernel(
-        kernel,
-        {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr, memo_},
-        out_);
+    schedule_kernel(kernel,
+                    {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr,
+                     memo_, options_.least},
+                    out_);
     encode_changes(kernel, memo_, out_);
     check_vectors(kernel, out_);
     if (text_.context.listing) {

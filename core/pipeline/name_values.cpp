@@ -122,8 +122,8 @@ class Naming {
     files.push_back(RegisterFile::general);
     for (const RegisterFile file : files) {
       if (!needs_numbers(kernel, file)) continue;
-      Allocation allocation =
-          allocate_registers(kernel, {.automatic_reuse = !kernel.reuse_written, .file = file});
+      Allocation allocation = allocate_registers(KernelAnalysis(kernel),
+                                                 {.automatic_reuse = !kernel.reuse_written, .file = file});
       if (!allocation.overlaps.empty()) return allocation;
       apply(allocation, kernel);
     }

@@ -111,8 +111,8 @@ void Renumbering::build_graph(RegisterFile file) {
     first_variable_[web] = add_variables(kernel, webs_[web], false);
     web_of_.resize(kernel.variables.size(), web);
   }
-  graph_ = interference_graph(kernel, AccessTable(kernel), analysis_.flow(),
-                              {.automatic_reuse = !kernel.reuse_written, .file = file});
+  graph_ =
+      interference_graph(KernelAnalysis(kernel), {.automatic_reuse = !kernel.reuse_written, .file = file});
   end_ = resized_budgets(original, analysis_.flow()).empty()
              ? count_at_same_occupancy(original, register_count(original, analysis_.accesses())) -
                    chip(original.arch).reserved_registers

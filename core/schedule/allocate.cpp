@@ -94,6 +94,9 @@ class Allocator {
         holders_(kernel.pools.size()),
         any_register_(limit) {
     std::iota(any_register_.begin(), any_register_.end(), 0);
+    size_t members = 0;
+    for (const Unit& unit : units_) members += unit.size;
+    table_.reserve(members);
     for (auto& holders : holders_) holders.fill(0);
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
@@ -526,12 +529,12 @@ std::vector<InterferenceNode> without_wishes(std::vector<InterferenceNode> graph
 
 }  // namespace
 
-Allocation allocate_registers(const Kernel& kernel, AllocationOptions options) {
-  const AccessTable accesses(kernel);
-  const FlowGraph flow = build_flow(kernel);
-  const std::vector<InterferenceNode> wishes = interference_graph(kernel, accesses, flow, options);
+Allocation allocate_registers(const KernelAnalysis& analysis, AllocationOptions options) {
+  const Kernel& kernel = analysis.kernel();
+  const AccessTable& accesses = analysis.accesses();
+  const std::vector<InterferenceNode> wishes = interference_graph(analysis, options);
   const Numbers former = former_numbers(kernel, wishes);
-  const Allocation limits = limits_of(kernel, accesses, flow, options.file, !former.empty());
+  const Allocation limits = limits_of(kernel, accesses, analysis.flow(), options.file, !former.empty());
   const auto allocate = [&](const std::vector<InterferenceNode>& graph, const Numbers& start) {
     Allocator allocator(kernel, accesses, graph, options.file, limits.limit);
     if (!start.empty()) {

@@ -22,7 +22,7 @@ struct Allocation {
 // The kernel is encoded, with any register standing in for each name that has no number. It numbers the
 // variables of one file, within the launch bounds. If they have `former` numbers, it costs no more than those
 // do, and keeps their occupancy.
-Allocation allocate_registers(const Kernel& kernel, AllocationOptions options);
+Allocation allocate_registers(const KernelAnalysis& analysis, AllocationOptions options);
 
 // The files that get their numbers before anything else happens, so that no other pass meets such a variable.
 inline constexpr std::array small_files{RegisterFile::predicate, RegisterFile::uniform_predicate,

@@ -19,49 +19,41 @@ namespace {
 
 class InterferenceBuilder {
  public:
-  InterferenceBuilder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                      RegisterFile file)
-      : kernel_(kernel),
-        accesses_(accesses),
-        flow_(flow),
+  InterferenceBuilder(const KernelAnalysis& analysis, RegisterFile file)
+      : kernel_(analysis.kernel()),
+        accesses_(analysis.accesses()),
+        flow_(analysis.flow()),
         file_(file),
-        graph_(kernel.variables.size()),
-        weights_(first_variable_location + graph_.size()) {
-    for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-      for (const Access& access : accesses[index]) {
+        graph_(kernel_.variables.size()),
+        weights_(first_variable_location + graph_.size()),
+        overlapping_(weights_.size()),
+        unawaited_(weights_.size()) {
+    for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
+      for (const Access& access : accesses_[index]) {
         for_each_own(access, [&](Location location) {
           if (is_variable(location)) node(location).used = true;
+          if (access.write) results_.push_back(location);
         });
       }
+      first_results_.push_back(static_cast<uint32_t>(results_.size()));
     }
   }
 
   // What an instruction writes must differ from all that is live after it.
-  void add_overlaps() {
-    std::vector<std::optional<LocationSet>> edges(first_variable_location + graph_.size());
+  void add_overlaps(const Liveness& liveness) {
     const std::vector<int> budgets =
         file_ == RegisterFile::general ? resized_budgets(kernel_, flow_) : std::vector<int>();
-    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+    liveness.walk([&](uint32_t index, const LocationSet& live) {
       if (is_outside_call(flow_, index)) keep_across_call(live);
       if (!budgets.empty()) keep_within(budgets[index], index, live);
       for (const Access& access : accesses_[index]) {
         if (!access.write) continue;
         for_each_own(access, [&](Location written) {
-          if (!edges[written]) edges[written].emplace();
-          edges[written]->insert_all(live);
-          add_own_operands(index, access, *edges[written]);
+          overlapping_[written].insert_all(live);
+          add_own_operands(index, access, overlapping_[written]);
         });
       }
     });
-    for (Location location = 0; location < edges.size(); ++location) {
-      if (!edges[location]) continue;
-      throw_if_cancelled();
-      edges[location]->for_each([&](Location other) {
-        const bool seen = other < location && edges[other] && edges[other]->contains(location);
-        if (!seen && file_of(kernel_, other) == file_)
-          oppose(&InterferenceNode::registers, location, other, weight::overlap);
-      });
-    }
   }
 
   // Even code that never names the stack pointer must leave it to the functions that it calls.
@@ -75,16 +67,16 @@ class InterferenceBuilder {
     const std::vector<ShuffleRegion> regions = shuffle_regions(kernel_, accesses_, flow_);
     if (regions.empty()) return;
     constexpr uint32_t nowhere = UINT32_MAX, several = nowhere - 1;
-    std::vector<uint32_t> written_in(weights_.size(), nowhere);
+    std::vector<uint32_t> home(weights_.size(), nowhere);
     for (const uint32_t block : flow_.order) {
       for (const Location location : accessed_in({&block, 1}, true))
-        written_in[location] = written_in[location] == nowhere ? block : several;
+        home[location] = home[location] == nowhere ? block : several;
     }
     std::set<Location> numbered;
     for (const ShuffleRegion& region : regions) {
       std::set<Location> named;
       for (const auto [index, source] : region.reads) {
-        if (!is_variable(source) || written_in[source] != flow_.block_of[index])
+        if (!is_variable(source) || home[source] != flow_.block_of[index])
           (is_variable(source) ? named : numbered).insert(source);
       }
       oppose_each(named, accessed_in(region.blocks, true));
@@ -107,6 +99,7 @@ class InterferenceBuilder {
 
   // A load or store uses its registers after liveness has given them up.
   void add_flights() {
+    std::vector<Location> sources;
     for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
       const Instruction& instruction = kernel_.instructions[index];
       const Traits& kind = traits(kernel_.arch, instruction);
@@ -117,19 +110,14 @@ class InterferenceBuilder {
       const auto is_late_source = [&](const Access& access) {
         return !access.write && needs_scoreboard(kernel_.arch, instruction, access);
       };
-      std::vector<Location> sources;
+      sources.clear();
       for (const Access& access : accesses_[index]) {
         if (is_late_source(access)) for_each_own(access, [&](Location own) { sources.push_back(own); });
       }
-      if (!sources.empty()) oppose_writes(index, sources, false);
-      std::vector<Location> results;
-      for (const Access& access : accesses_[index]) {
-        if (access.write) for_each_own(access, [&](Location own) { results.push_back(own); });
-      }
-      if (!results.empty() && instruction.control_origin != ControlOrigin::missing)
-        oppose_writes(index, results, true);
+      oppose_writes(index, sources, false);
+      if (instruction.control_origin != ControlOrigin::missing)
+        oppose_writes(index, written_in({index, index + 1}), true);
     }
-    for (InterferenceNode& own : graph_) merge(own.registers, false);
   }
 
   void add_banks(bool automatic_reuse) {
@@ -152,13 +140,56 @@ class InterferenceBuilder {
           oppose(&InterferenceNode::banks, fresh[first], fresh[second], cost);
       }
     }
-    for (InterferenceNode& own : graph_) merge(own.banks, true);
+    for (InterferenceNode& own : graph_) add_up(own.banks);
   }
 
-  std::vector<InterferenceNode> finish() { return std::move(graph_); }
+  std::vector<InterferenceNode> finish() {
+    mirror(overlapping_);
+    mirror(unawaited_);
+    std::vector<InterferenceEdge> edges;
+    for (Location own = first_variable_location; own < weights_.size(); ++own) {
+      if (!node(own).used) continue;
+      throw_if_cancelled();
+      LocationSet all = overlapping_[own];
+      all.insert_all(unawaited_[own]);
+      for (const InterferenceEdge& edge : node(own).registers) {
+        weights_[edge.other] = std::max(weights_[edge.other], edge.weight);
+        all.insert(edge.other);
+      }
+      unawaited_[own].for_each(
+          [&](Location other) { weights_[other] = std::max(weights_[other], weight::unawaited); });
+      overlapping_[own].for_each(
+          [&](Location other) { weights_[other] = std::max(weights_[other], weight::overlap); });
+      edges.clear();
+      all.for_each([&](Location other) {
+        const int64_t weight = std::exchange(weights_[other], 0);
+        if (other != own && is_own(other)) edges.push_back({other, weight});
+      });
+      node(own).registers = edges;
+    }
+    return std::move(graph_);
+  }
 
  private:
   InterferenceNode& node(Location location) { return graph_[location - first_variable_location]; }
+
+  bool is_own(Location location) const {
+    const bool is_numbered_general = location < first_uniform_location;
+    return (is_numbered_general ? RegisterFile::general : file_of(kernel_, location)) == file_;
+  }
+  std::span<const Location> written_in(InstructionSpan span) const {
+    return {results_.begin() + first_results_[span.begin], results_.begin() + first_results_[span.end]};
+  }
+
+  // Gives each variable those that have it.
+  static void mirror(std::vector<LocationSet>& sets) {
+    for (Location location = 0; location < sets.size(); ++location) {
+      throw_if_cancelled();
+      sets[location].for_each([&](Location other) {
+        if (is_variable(other) && other != location) sets[other].insert(location);
+      });
+    }
+  }
 
   // What the cache can keep depends on the banks, and most of those stay as they were.
   void cache_as_formerly(std::vector<BankSources>& plan, bool automatic_reuse) const {
@@ -208,11 +239,10 @@ class InterferenceBuilder {
   }
 
   // Joins the entries for one neighbour, and sorts them.
-  void merge(std::vector<InterferenceEdge>& edges, bool add_up) {
+  void add_up(std::vector<InterferenceEdge>& edges) {
     if (edges.empty()) return;
     for (const InterferenceEdge& edge : edges) {
-      int64_t& weight = weights_[edge.other];
-      weight = add_up ? weight + edge.weight : std::max(weight, edge.weight);
+      weights_[edge.other] += edge.weight;
       seen_.insert(edge.other);
     }
     edges.clear();
@@ -288,23 +318,21 @@ class InterferenceBuilder {
     }
   }
 
-  void oppose_writes(uint32_t producer, const std::vector<Location>& busy, bool results) {
-    const auto is_open = [&](uint32_t index) {
-      return kernel_.instructions[index].control_origin == ControlOrigin::missing;
-    };
-    const bool named = std::ranges::any_of(busy, is_variable);
-    for (const InstructionSpan& span : follow_flight(kernel_, flow_, producer, results).busy) {
-      for (uint32_t index = span.begin; index < span.end; ++index) {
-        for (const Access& access : accesses_[index]) {
-          if (!access.write) continue;
-          for_each_own(access, [&](Location written) {
-            if (!named && !is_variable(written)) return;
-            const int64_t cost =
-                is_open(producer) ? weight::added_wait * frequency(flow_, index) : weight::unawaited;
-            for (const Location location : busy)
-              oppose(&InterferenceNode::registers, location, written, cost);
-          });
-        }
+  void oppose_writes(uint32_t producer, std::span<const Location> busy, bool results) {
+    if (busy.empty()) return;
+    const Flight flight = follow_flight(kernel_, flow_, producer, results);
+    if (kernel_.instructions[producer].control_origin != ControlOrigin::missing) {
+      LocationSet all;
+      for (const InstructionSpan span : flight.busy) {
+        for (const Location written : written_in(span)) all.insert(written);
+      }
+      for (const Location location : busy) unawaited_[location].insert_all(all);
+      return;
+    }
+    for (const InstructionSpan span : flight.busy) {
+      for (const Location written : written_in(span)) {
+        const int64_t cost = weight::added_wait * frequency(flow_, span.begin);
+        for (const Location location : busy) oppose(&InterferenceNode::registers, location, written, cost);
       }
     }
   }
@@ -317,14 +345,17 @@ class InterferenceBuilder {
   std::set<Location> across_calls_;
   LocationSet seen_;              // empty between merges
   std::vector<int64_t> weights_;  // by location; 0 between merges
+  // By location, those that it must differ from. There are many, and each is found many times.
+  std::vector<LocationSet> overlapping_, unawaited_;
+  std::vector<Location> results_;           // in this file, in the order of the code
+  std::vector<uint32_t> first_results_{0};  // by instruction
 };
 
 }  // namespace
 
-std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const AccessTable& accesses,
-                                                 const FlowGraph& flow, AllocationOptions options) {
-  InterferenceBuilder finder(kernel, accesses, flow, options.file);
-  finder.add_overlaps();
+std::vector<InterferenceNode> interference_graph(const KernelAnalysis& analysis, AllocationOptions options) {
+  InterferenceBuilder finder(analysis, options.file);
+  finder.add_overlaps(analysis.liveness());
   if (options.file == RegisterFile::general) {
     finder.add_stack_pointer();
     finder.add_shuffles();

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 #include "core/analysis/locations.hpp"
 
 namespace warpsmith {
@@ -45,7 +46,6 @@ struct AllocationOptions {
   RegisterFile file = RegisterFile::general;
 };
 
-std::vector<InterferenceNode> interference_graph(const Kernel& kernel, const AccessTable& accesses,
-                                                 const FlowGraph& flow, AllocationOptions options);
+std::vector<InterferenceNode> interference_graph(const KernelAnalysis& analysis, AllocationOptions options);
 
 }  // namespace warpsmith

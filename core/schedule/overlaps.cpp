@@ -33,8 +33,12 @@ struct Overlap {
 class OverlapFinder {
  public:
   // `numbers` has the numbers of the variables that have none in the kernel.
-  OverlapFinder(const Kernel& kernel, const Numbers& numbers)
-      : kernel_(kernel), numbers_(numbers), accesses_(kernel), flow_(build_flow(kernel)) {}
+  OverlapFinder(const KernelAnalysis& analysis, const Numbers& numbers)
+      : kernel_(analysis.kernel()),
+        numbers_(numbers),
+        accesses_(analysis.accesses()),
+        flow_(analysis.flow()),
+        liveness_(analysis.liveness()) {}
 
   // The first for each pair, in order.
   std::vector<Overlap> find() const {
@@ -46,7 +50,7 @@ class OverlapFinder {
       sharing[location_of(register_of(location))].push_back(location);
     }
     std::map<std::pair<Location, Location>, Overlap> found;
-    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+    liveness_.walk([&](uint32_t index, const LocationSet& live) {
       const Instruction& instruction = kernel_.instructions[index];
       for (const Access& access : accesses_[index]) {
         if (!access.write || access.first.file == RegisterFile::carry) continue;
@@ -122,8 +126,9 @@ class OverlapFinder {
   // Names that are needed after a call, in a register that the call does not keep. Returns whether there are
   // any.
   bool report_lost_in_calls(RegisterFile file, Diagnostics& out) const {
+    if (std::ranges::none_of(flow_.blocks, &Block::calls_outside)) return false;
     std::map<Location, uint32_t> lost;
-    Liveness(kernel_, accesses_, flow_).walk([&](uint32_t index, const LocationSet& live) {
+    liveness_.walk([&](uint32_t index, const LocationSet& live) {
       if (!is_outside_call(flow_, index)) return;
       live.for_each([&](Location location) {
         if (is_variable(location) && file_of(kernel_, location) == file &&
@@ -162,8 +167,9 @@ class OverlapFinder {
 
   const Kernel& kernel_;
   const Numbers& numbers_;
-  AccessTable accesses_;
-  FlowGraph flow_;
+  const AccessTable& accesses_;
+  const FlowGraph& flow_;
+  const Liveness& liveness_;
 };
 
 bool shares_fixed_numbers(const Kernel& kernel) {
@@ -175,9 +181,11 @@ bool shares_fixed_numbers(const Kernel& kernel) {
 
 }  // namespace
 
-void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out) {
+void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation& allocation,
+                               Diagnostics& out) {
   if (allocation.overlaps.empty()) return;
-  const OverlapFinder finder(kernel, allocation.numbers);
+  const Kernel& kernel = analysis.kernel();
+  const OverlapFinder finder(analysis, allocation.numbers);
   if (finder.report_lost_in_calls(allocation.file, out)) return;
   const auto is_unpooled = [&](Location location) {
     return is_variable(location) && kernel.variables[location - first_variable_location].pool < 0;
@@ -216,7 +224,8 @@ void report_fixed_overlaps(Kernel& kernel, Diagnostics& out) {
   // Without its number, each name has a life of its own.
   Numbers numbers;
   for (Variable& variable : kernel.variables) numbers.push_back(std::exchange(variable.number, std::nullopt));
-  const OverlapFinder finder(kernel, numbers);
+  const KernelAnalysis analysis(kernel);
+  const OverlapFinder finder(analysis, numbers);
   size_t reports = 0;
   for (const Overlap& overlap : finder.find()) {
     // To write under one name and read only under another is a way to alias on purpose.

@@ -7,9 +7,10 @@
 namespace warpsmith {
 
 // Those that the allocator could not keep apart. Call it before apply().
-void report_allocated_overlaps(const Kernel& kernel, const Allocation& allocation, Diagnostics& out);
+void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation& allocation,
+                               Diagnostics& out);
 
-// Those whose numbers the author fixed. The kernel is as before when it returns.
+// Those whose numbers the author fixed, as warnings. The kernel is as before when it returns.
 void report_fixed_overlaps(Kernel& kernel, Diagnostics& out);
 
 }  // namespace warpsmith

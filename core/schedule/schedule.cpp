@@ -53,24 +53,24 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
     trace.clear();
     return kernel.blocks.empty() ? Reordering{} : schedule_blocks(kernel, options.trace ? &trace : nullptr);
   };
-  for (const RegisterFile file : small_files) {
-    if (!needs_numbers(kernel, file)) continue;
-    const Allocation allocation = allocate_registers(kernel, {.file = file});
-    if (out) report_allocated_overlaps(kernel, allocation, *out);
+  // Unless it `must`, it leaves the kernel alone if names would overlap.
+  const auto allocate = [&](AllocationOptions how, bool must) {
+    const KernelAnalysis analysis(kernel);
+    const Allocation allocation = allocate_registers(analysis, how);
+    if (!must && !allocation.overlaps.empty()) return false;
+    if (out) report_allocated_overlaps(analysis, allocation, *out);
     apply(allocation, kernel);
+    return true;
+  };
+  for (const RegisterFile file : small_files) {
+    if (needs_numbers(kernel, file)) allocate({.file = file}, true);
   }
   const Reordering reordering = order();
-  if (needs_numbers(kernel, RegisterFile::general)) {
-    const bool overcrowded = is_overcrowded(kernel);
-    Allocation allocation = overcrowded ? Allocation() : allocate_registers(kernel, allocating);
-    const bool again = overcrowded || (!allocation.overlaps.empty() && !kernel.blocks.empty());
-    if (again) {
-      undo(kernel, reordering);
-      allocation = allocate_registers(kernel, allocating);
-    }
-    if (out) report_allocated_overlaps(kernel, allocation, *out);
-    apply(allocation, kernel);
-    if (again) order();
+  if (needs_numbers(kernel, RegisterFile::general) &&
+      (is_overcrowded(kernel) || !allocate(allocating, kernel.blocks.empty()))) {
+    undo(kernel, reordering);
+    allocate(allocating, true);
+    order();
   }
   if (options.trace) *options.trace += trace;
 }
@@ -167,7 +167,7 @@ void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics
   encode_changes(kernel, options.memo, encoding);
   // What an unreadable line does is not known, and so neither is what is live.
   Diagnostics* reports = encoding.has_errors() ? nullptr : &out;
-  if (reports) report_fixed_overlaps(kernel, out);
+  if (reports && options.least != Severity::error) report_fixed_overlaps(kernel, out);
   if (controls) start_controls(kernel, options.memo);
   // Sources for the chips with dual issue come from maxas, whose authors count on its order.
   const bool compares = reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue;

@@ -92,7 +92,7 @@ TEST_CASE("the variables of a compiled kernel always find registers, at its occu
       const Kernel old = lift_kernel(cubin, at, Lift::source);
       INFO(name, " ", old.name);
       Kernel kernel = with_variables(old);
-      const Allocation allocation = allocate_registers(kernel, {});
+      const Allocation allocation = allocate_registers(KernelAnalysis(kernel), {});
       CHECK(allocation.overlaps.empty());
       apply(allocation, kernel);
       CHECK(dataflow_difference(old, kernel) == "");
