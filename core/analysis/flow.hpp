@@ -47,6 +47,8 @@ struct Loop {
   InstructionSpan span;          // from its first instruction to its last, inner loops included
   int parent = -1;
   int depth = 1;
+  // In a walk of the loops' tree, it and those inside it have the ranks [rank, rank + size).
+  uint32_t rank = 0, size = 1;
 };
 
 struct FlowGraph {
@@ -68,9 +70,8 @@ inline bool is_outside_call(const FlowGraph& flow, uint32_t index) {
 }
 // Whether the block is in that loop, or in one inside it.
 inline bool loop_holds(const FlowGraph& flow, int loop, uint32_t block) {
-  int inner = flow.blocks[block].loop;
-  while (inner > loop) inner = flow.loops[inner].parent;
-  return inner == loop;
+  const int inner = flow.blocks[block].loop;
+  return loop < 0 || (inner >= 0 && flow.loops[inner].rank - flow.loops[loop].rank < flow.loops[loop].size);
 }
 // Calls visit(index) in program order for the instructions of a loop and of those inside it. Other code may
 // lie between them.

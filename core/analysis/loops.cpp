@@ -83,6 +83,19 @@ Nest find_nest(const FlowGraph& flow, const Search& search) {
   return nest;
 }
 
+void rank_loops(std::vector<Loop>& loops) {
+  for (size_t i = loops.size(); i-- > 0;) {
+    if (loops[i].parent >= 0) loops[loops[i].parent].size += loops[i].size;
+  }
+  std::vector<uint32_t> next(loops.size() + 1);  // the rank of the next child, by parent plus 1
+  for (size_t i = 0; i < loops.size(); ++i) {
+    uint32_t& free = next[loops[i].parent + 1];
+    loops[i].rank = free;
+    free += loops[i].size;
+    next[i + 1] = loops[i].rank + 1;
+  }
+}
+
 }  // namespace
 
 void order_and_find_loops(FlowGraph& flow, const std::vector<uint32_t>& roots) {
@@ -110,6 +123,7 @@ void order_and_find_loops(FlowGraph& flow, const std::vector<uint32_t>& roots) {
     loop.parent = flow.blocks[nest.header_of[loop.header]].loop;
     loop.depth = flow.loops[loop.parent].depth + 1;
   }
+  rank_loops(flow.loops);
   for (uint32_t i = 0; i < flow.blocks.size(); ++i) {
     Block& block = flow.blocks[i];
     if (!nest.is_header[i] && nest.header_of[i] != unvisited)

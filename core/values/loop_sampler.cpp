@@ -28,10 +28,18 @@ uint64_t samples_for(uint64_t work) { return work < 400 ? 8 : work < 2000 ? 4 : 
 LoopSampler::LoopSampler(const KernelAnalysis& analysis)
     : runs_(analysis.flow().loops.size()), test_of_(analysis.kernel().instructions.size(), -1) {
   for (int loop = 0; loop < std::ssize(runs_); ++loop) {
-    if (analysis.flow().loops[loop].depth > deepest_loop) continue;
+    const Loop& own = analysis.flow().loops[loop];
+    runs_[loop].outer = own.depth > deepest_loop + 1 ? runs_[own.parent].outer : own.parent;
+    if (own.depth > deepest_loop) continue;
     find_counters(analysis, loop);
     find_tests(analysis, loop);
   }
+}
+
+double LoopSampler::outer_weight(int loop) const {
+  double product = 1;
+  while ((loop = runs_[loop].outer) >= 0) product *= runs_[loop].weight;
+  return product;
 }
 
 // Compilers reuse a counter's register for other values within an iteration, so the last write decides.

@@ -12,6 +12,8 @@ class LoopSampler {
 
   // How many iterations the present one stands for.
   double weight(int loop) const { return runs_[loop].weight; }
+  // The same for the loops around it, together.
+  double outer_weight(int loop) const;
   // Those that were really run since the loop was entered.
   uint32_t iterations(int loop) const { return runs_[loop].iterations; }
   void enter(int loop, LaneMask path);
@@ -39,6 +41,7 @@ class LoopSampler {
     LaneWords value{}, step{};
   };
   struct Run {
+    int outer = -1;  // the nearest loop around it that can be sampled
     std::vector<Counter> counters;
     std::vector<uint32_t> tests;
     Location stack_end = Warp::first_stack_slot;  // of the slots that are among the counters

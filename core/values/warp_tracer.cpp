@@ -63,9 +63,7 @@ void WarpTracer::follow(Path& path, uint64_t work_limit) {
 double WarpTracer::enter(const Path& path, const Stretch& stretch) {
   const Block& block = flow_.blocks[stretch.block];
   if (block.loop < 0) return path.weight;
-  double outer = path.weight;
-  for (int loop = flow_.loops[block.loop].parent; loop >= 0; loop = flow_.loops[loop].parent)
-    outer *= loops_.weight(loop);
+  const double outer = path.weight * loops_.outer_weight(block.loop);
   const bool inside = path.from != no_instruction && loop_holds(flow_, block.loop, path.from);
   if (!inside) {
     loops_.enter(block.loop, path.lanes);
