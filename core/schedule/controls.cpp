@@ -248,7 +248,8 @@ class ControlAssigner {
 
   void await_copies(const Hazard& hazard) {
     const uint32_t place = hazard.previous;
-    const uint8_t scoreboard = commit_scoreboard(kernel_);
+    if (!commit_scoreboard_) commit_scoreboard_ = commit_scoreboard(kernel_);
+    const uint8_t scoreboard = *commit_scoreboard_;
     const Instruction wait = make_line(arch_, "DEPBAR.LE", "SB" + std::to_string(scoreboard));
     if (!takes_wait_line(place, wait.mnemonic)) return;
     // The nearest of the copies and commits above tells whether all is committed.
@@ -291,6 +292,7 @@ class ControlAssigner {
   std::shared_ptr<const FlowGraph> flow_;
   std::optional<decltype(stall_rules(kernel_, memo_))> rules_;
   bool adds_waits_ = false;
+  std::optional<uint8_t> commit_scoreboard_;
 
   // Of this round.
   std::vector<uint32_t> changed_;  // lines

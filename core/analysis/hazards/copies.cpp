@@ -204,13 +204,26 @@ class CopyChecker {
     const uint32_t first = skipped       ? steps_.flow.blocks[steps_.flow.block_of[load]].begin
                            : copy < load ? copy
                                          : 0;
-    uint32_t place = load;
-    for (uint32_t index = load; index-- > first;) {
-      if (has_trait(steps_.kernel.arch, steps_.kernel.instructions[index], Trait::barrier)) return index;
-      const bool multiplies = steps_[place].traits->async == AsyncRole::warpgroup_mma;
-      if (multiplies && steps_[index].always(AsyncRole::warpgroup_arrive)) place = index;
+    if (!places_) places_ = find_places();
+    const auto last_of = [&](const std::vector<uint32_t>& lines, uint32_t otherwise) {
+      const auto after = std::ranges::lower_bound(lines, load);
+      return after != lines.begin() && after[-1] >= first ? after[-1] : otherwise;
+    };
+    const bool multiplies = steps_[load].traits->async == AsyncRole::warpgroup_mma;
+    return last_of(places_->barriers, multiplies ? last_of(places_->arrivals, load) : load);
+  }
+
+  struct Places {
+    std::vector<uint32_t> barriers, arrivals;
+  };
+  Places find_places() const {
+    Places places;
+    for (uint32_t index = 0; index < steps_.size(); ++index) {
+      if (has_trait(steps_.kernel.arch, steps_.kernel.instructions[index], Trait::barrier))
+        places.barriers.push_back(index);
+      if (steps_[index].always(AsyncRole::warpgroup_arrive)) places.arrivals.push_back(index);
     }
-    return place;
+    return places;
   }
 
   void check_load(uint32_t index, CopyState& state, std::vector<Hazard>& out) const {
@@ -242,6 +255,7 @@ class CopyChecker {
   }
 
   const Steps& steps_;
+  mutable std::optional<Places> places_;  // from the first hazard on
 };
 
 }  // namespace
