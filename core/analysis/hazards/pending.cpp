@@ -34,12 +34,16 @@ void thin_out(std::vector<Pending>& entries, int producers) {
 }
 
 bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers) {
-  if (!std::ranges::is_sorted(added, {}, &Pending::shape))
-    std::ranges::stable_sort(added, {}, &Pending::shape);
+  // Most of them were pending before their block, and are still in order.
+  const auto shape_of = [](const Pending& entry) { return entry.shape(); };
+  const auto newer = std::ranges::is_sorted_until(added, {}, shape_of);
+  std::ranges::stable_sort(newer, added.end(), {}, shape_of);
+  std::ranges::inplace_merge(added, newer, {}, shape_of);
   if (entries.empty() && added.size() <= static_cast<size_t>(producers)) {
     entries = added;
     return !added.empty();
   }
+  if (entries.empty()) entries.reserve(added.size());
   const size_t old_size = entries.size();
   bool changed = false;
   size_t run = 0;               // where the old entries of this shape start
@@ -64,7 +68,7 @@ bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, i
     }
     changed |= same->absorb(entry);
   }
-  std::ranges::inplace_merge(entries, entries.begin() + old_size, {}, &Pending::shape);
+  std::ranges::inplace_merge(entries, entries.begin() + old_size, {}, shape_of);
   return changed;
 }
 

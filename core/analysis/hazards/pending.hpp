@@ -2,6 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <cstddef>
+#include <cstring>
 #include <vector>
 
 #include "core/analysis/hazards/steps.hpp"
@@ -13,19 +16,21 @@ struct Pending {
   // The six scoreboards, then the counter of warpgroup MMA groups.
   static constexpr int counter_count = Control::scoreboard_count + 1;
 
-  uint16_t location = 0;
-  uint8_t count = 1;
-  bool write = false;
-  uint8_t kind = 0;   // the producer's timing group, which gives its queue
-  uint8_t cover = 0;  // the counters that stay above 0 while this is pending
-  uint8_t read_cover =
-      0;            // of a result with no other cover: the read scoreboards that show it is nearly there
-  Condition guard;  // the producer's, as long as the predicate keeps its value
-  bool inherited : 1 = false;  // from the caller of the routine at hand
+  // These make up the shape. They lie as they do in that, so that it takes one load.
+  bool outran : 1 = false;     // its scoreboard was waited for too soon
   bool guessed : 1 = false;    // came by a guessed edge, or is over unless a branch went against the odds
-  bool past_bar : 1 = false;   // a memory access or DMMA that a BAR has followed
+  bool inherited : 1 = false;  // from the caller of the routine at hand
+  bool write : 1 = false;
   bool branched : 1 = false;  // guarded, and came by a branch that may go this way only if the guard is false
-  bool outran : 1 = false;    // its scoreboard was waited for too soon
+  bool past_bar : 1 = false;  // a memory access or DMMA that a BAR has followed
+  uint8_t unused : 2 = 0;
+  // Of a result with no other cover: the read scoreboards that show it is nearly there.
+  uint8_t read_cover = 0;
+  Condition guard;    // the producer's, as long as the predicate keeps its value
+  uint8_t cover = 0;  // the counters that stay above 0 while this is pending
+  uint8_t kind = 0;   // the producer's timing group, which gives its queue
+  uint8_t count = 1;
+  uint16_t location = 0;
 
   uint32_t producer = 0;
   Conditions implied;  // in the threads that made it, as far as the predicates keep their values
@@ -54,9 +59,11 @@ struct Pending {
   }
   // Entries of one shape lead to the same hazards.
   uint64_t shape() const {
-    return uint64_t{location} << 48 | uint64_t{count} << 40 | uint64_t{kind} << 32 | uint64_t{cover} << 24 |
-           guard.code() << 16 | read_cover << 8 | (past_bar ? 32 : 0) | (branched ? 16 : 0) |
-           (write ? 8 : 0) | (inherited ? 4 : 0) | (guessed ? 2 : 0) | (outran ? 1 : 0);
+    static_assert(std::endian::native == std::endian::little &&
+                  offsetof(Pending, producer) == sizeof(uint64_t));
+    uint64_t bits = 0;
+    std::memcpy(&bits, this, sizeof bits);
+    return bits;
   }
 
   template <class Change>

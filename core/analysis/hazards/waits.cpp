@@ -416,11 +416,11 @@ class WaitChecker {
     if (traits.async == AsyncRole::warpgroup_arrive) return;
     for (const Access& access : steps_.accesses(index)) {
       if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
-      Pending entry{.location = static_cast<uint16_t>(location_of(access.first)),
-                    .count = access.count,
-                    .write = access.write,
-                    .kind = traits.group_id,
+      Pending entry{.write = access.write,
                     .guard = step.guard,
+                    .kind = traits.group_id,
+                    .count = access.count,
+                    .location = static_cast<uint16_t>(location_of(access.first)),
                     .producer = index,
                     .implied = step.implied,
                     .operand = access.operand};
