@@ -62,6 +62,8 @@ Build collect(const Source& source, BuiltKernels pieces) {
   Diagnostics all;
   std::set<std::string> said;
   for (std::unique_ptr<BuiltKernel>& piece : pieces) {
+    if (piece->has_kernel)
+      build.has_hazard.push_back(std::ranges::any_of(piece->diagnostics.items, &Diagnostic::hazard));
     for (Diagnostic& item : std::exchange(piece->diagnostics.items, {})) {
       // These are true of the file, and every kernel of it repeats them.
       const bool of_file = item.code == "inferred-arch" || item.code == "no-arch" ||

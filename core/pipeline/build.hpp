@@ -12,6 +12,7 @@ namespace warpsmith {
 // It refers to its Source, which must outlive it.
 struct Build {
   std::vector<std::unique_ptr<BuiltKernel>> kernels;  // their diagnostics have moved to `findings`
+  std::vector<bool> has_hazard;  // by kernel, since a finding may stand for its repeats in several
   std::vector<Directive> directives;
   std::vector<Finding> findings;  // Source::findings() included
 

@@ -129,9 +129,11 @@ std::unique_ptr<const Source> edited_source(const Source& source, const std::vec
   for (size_t file = 0; file < files.size(); ++file)
     files[file].text = apply_edits(files[file].text, std::move(by_file[file]));
   ExpandOptions options = source.expand_options();
+  std::map<std::string_view, const SourceFile*> by_path;
+  for (const SourceFile& file : files) by_path.emplace(file.path, &file);
   options.read_file = [&](const std::string& path) {
-    const auto found = std::ranges::find(files, path, &SourceFile::path);
-    return found == files.end() ? std::nullopt : std::optional(found->text);
+    const auto found = by_path.find(path);
+    return found == by_path.end() ? std::nullopt : std::optional(found->second->text);
   };
   return std::make_unique<const Source>(files[0], options);
 }

@@ -22,27 +22,14 @@ struct Round {
   bool certain = true;  // each edit has exactly the wanted effect
 };
 
-bool has_hazard(const Source& source, const Build& build, const Kernel& kernel) {
-  // A finding stands for its repeats, which may lie in any kernel.
-  return std::ranges::any_of(build.findings, [&](const Finding& finding) {
-    const Diagnostic& item = finding.diagnostic;
-    if (!item.hazard) return false;
-    if (source.expansion() == nullptr) return kernel.range.contains(item.place.range.begin);
-    if (item.kernel == kernel.name) return true;
-    const auto uses = source.expansion()->map.expanded_offsets(finding.file, item.place.range.begin);
-    return finding.repeats != 0 &&
-           std::ranges::any_of(uses, [&](uint32_t at) { return kernel.range.contains(at); });
-  });
-}
-
 Round plan_round(const Source& source, const Build& build, FixReach reach, bool guess) {
   Round round;
   std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> first_wanted_at;
   const auto in_reach = [&](uint32_t file) { return file == 0 || reach == FixReach::includes; };
-  for (const auto& built : build.kernels) {
+  for (size_t index = 0; index < build.kernels.size(); ++index) {
     // A kernel whose hazards are all allowed by comments is as its author wants it.
-    if (!has_hazard(source, build, built->kernel)) continue;
-    const KernelFix fix = fix_hazards(built->kernel, source.text());
+    if (!build.has_hazard[index]) continue;
+    const KernelFix fix = fix_hazards(build.kernels[index]->kernel, source.text());
     std::set<uint32_t> edited_lines;
     for (const TextEdit& edit : fix.edits) {
       const bool direct = source.origin(edit.range).editable;
@@ -121,20 +108,29 @@ void add_line_edits(uint32_t file, std::string_view before, std::string_view aft
   }
 }
 
-// The start of the line of `before` that became the line of `after` with this position.
-Range original_line(std::string_view before, std::string_view after, uint32_t position) {
-  std::vector<FileEdit> back;
-  add_line_edits(0, after, before, back);
-  uint32_t start = line_around(after, position).begin;
-  int64_t shift = 0;
-  for (const auto& [file, edit] : back) {
-    if (edit.range.end <= start) {
-      shift += static_cast<int64_t>(edit.text.size()) - edit.range.size();
-    } else {
-      start = std::min(start, edit.range.begin);
+// Moves each change to the start of the line of `before` that became its line of `after`.
+void trace_back(const Source& before, const Source& after, std::vector<Finding>& changes) {
+  struct Edited {
+    Range now;
+    uint32_t former_begin = 0, former_end = 0;
+  };
+  std::map<uint32_t, std::vector<Edited>> by_file;
+  for (Finding& change : changes) {
+    const std::string_view text = after.files()[change.file].text;
+    const auto [entry, is_new] = by_file.try_emplace(change.file, 1);
+    std::vector<Edited>& runs = entry->second;
+    std::vector<FileEdit> back;
+    if (is_new) add_line_edits(0, text, before.files()[change.file].text, back);
+    for (const auto& [file, edit] : back) {
+      const uint32_t begin = runs.back().former_end + edit.range.begin - runs.back().now.end;
+      runs.push_back({edit.range, begin, static_cast<uint32_t>(begin + edit.text.size())});
     }
+    Range& range = change.diagnostic.place.range;
+    const uint32_t start = line_around(text, range.begin).begin;
+    const Edited& run =
+        std::ranges::upper_bound(runs, start, {}, [](const Edited& own) { return own.now.begin; })[-1];
+    range.begin = range.end = start < run.now.end ? run.former_begin : run.former_end + start - run.now.end;
   }
-  return {static_cast<uint32_t>(start + shift), static_cast<uint32_t>(start + shift)};
 }
 
 // Applies rounds, starting with this one, and keeps as many as leave the fewest hazards.
@@ -147,13 +143,9 @@ std::optional<SourceFix> fix_by_trial(const Source& source, const Build& build, 
   std::unique_ptr<const Source> edited;
   for (int count = 0; count < max_rounds && fewest != 0 && !round.edits.empty(); ++count) {
     const Source& current = edited ? *edited : source;
-    for (Finding& change : current.locate(std::move(round.changes))) {
-      Range& range = change.diagnostic.place.range;
-      if (edited)
-        range =
-            original_line(source.files()[change.file].text, current.files()[change.file].text, range.begin);
-      changes.push_back(std::move(change));
-    }
+    std::vector<Finding> added = current.locate(std::move(round.changes));
+    if (edited) trace_back(source, current, added);
+    std::ranges::move(added, std::back_inserter(changes));
     edited = edited_source(current, round.edits);
     const Build rebuilt = build_source(*edited, options);
     const Outcome outcome = outcome_of(rebuilt);
