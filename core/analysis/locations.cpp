@@ -61,7 +61,13 @@ bool LocationSet::insert_all(const LocationSet& other) {
 
 void LocationSet::keep_only(const LocationSet& other) {
   for (size_t word = 0; word < dense_.size(); ++word) dense_[word] &= other.dense_[word];
-  for (SparseWord& word : sparse_) word.bits &= other.sparse_bits(word.number);
+  if (sparse_.empty()) return;
+  auto match = other.sparse_.begin();
+  for (SparseWord& word : sparse_) {
+    if (match != other.sparse_.end() && match->number < word.number)
+      match = other.sparse_.begin() + other.place_of(word.number);
+    word.bits &= match != other.sparse_.end() && match->number == word.number ? match++->bits : 0;
+  }
   std::erase_if(sparse_, [](SparseWord word) { return word.bits == 0; });
 }
 

@@ -527,9 +527,32 @@ std::vector<InterferenceNode> without_wishes(std::vector<InterferenceNode> graph
   return graph;
 }
 
+// Every name keeps its stand-in. The first value that is one too many takes the blame.
+Allocation give_up(const KernelAnalysis& analysis, RegisterFile file, LocationSet values) {
+  const Kernel& kernel = analysis.kernel();
+  Allocation result = limits_of(kernel, analysis.accesses(), analysis.flow(), file, false);
+  for (int index = 0; const Variable& own : kernel.variables) {
+    result.numbers.push_back(own.number);
+    if (!own.number && own.file == file) result.numbers.back() = own.vector < 0 ? 0 : index - own.vector;
+    ++index;
+  }
+  int room = result.limit;
+  for (uint32_t index = 0; index < kernel.instructions.size() && room >= 0; ++index) {
+    for (const Access& access : analysis.accesses()[index]) {
+      const Location location = location_of(kernel, access);
+      if (!access.write || !values.contains(location)) continue;
+      values.erase(location);
+      room -= access.count;
+      result.hopeless_at = index;
+      result.overlaps.assign(1, {location - first_variable_location, location});
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
-Allocation allocate_registers(const KernelAnalysis& analysis, AllocationOptions options) {
+Allocation allocate_registers(const KernelAnalysis& analysis, AllocationOptions options) try {
   const Kernel& kernel = analysis.kernel();
   const AccessTable& accesses = analysis.accesses();
   const std::vector<InterferenceNode> wishes = interference_graph(analysis, options);
@@ -561,6 +584,8 @@ Allocation allocate_registers(const KernelAnalysis& analysis, AllocationOptions 
   Allocation packed = allocate(without_wishes(wishes), {}).first;
   if (packed.overlaps.empty()) return allocate(wishes, packed.numbers).first;
   return packed.overlaps.size() < result.overlaps.size() ? packed : result;
+} catch (const TooManyValues& refusal) {
+  return give_up(analysis, options.file, refusal.values);
 }
 
 bool needs_numbers(const Kernel& kernel, RegisterFile file) {

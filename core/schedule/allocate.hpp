@@ -17,6 +17,8 @@ struct Allocation {
   int limit = 0;            // names outside any pool lie below this
   std::string limit_cause;  // as in RegisterBudget
   RegisterFile file = RegisterFile::general;
+  // Set if there are so many values that nothing was tried: the instruction that writes one too many.
+  std::optional<uint32_t> hopeless_at;
 };
 
 // The kernel is encoded, with any register standing in for each name that has no number. It numbers the

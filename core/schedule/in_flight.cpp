@@ -1,5 +1,7 @@
 #include "core/schedule/in_flight.hpp"
 
+#include <span>
+
 #include "core/machine/timing.hpp"
 
 namespace warpsmith {
@@ -45,11 +47,13 @@ Flight follow_flight(const Kernel& kernel, const FlowGraph& flow, uint32_t index
       if (more != 0 && in_order && traits(kernel.arch, instruction).queue == kind.queue) cover |= more;
     }
     flight.busy.push_back({begin, next});
-    if (next < end) continue;
+    if (next < end || budget == 0) continue;
+    // A return or a jump table may have thousands of successors. Only a branch to the next line repeats one.
+    const size_t known = paths.size() + 1;
     for (const Edge& edge : flow.blocks[block].successors) {
-      const bool seen =
-          std::ranges::find(paths.begin() + 1, paths.end(), edge.block, &Path::block) != paths.end();
-      if (!seen && paths.size() < max_followed)
+      if (paths.size() == max_followed) break;
+      const auto earlier = std::span(paths).subspan(1, std::min(known, paths.size()) - 1);
+      if (std::ranges::find(earlier, edge.block, &Path::block) == earlier.end())
         paths.push_back({edge.block, flow.blocks[edge.block].begin, cover});
     }
   }

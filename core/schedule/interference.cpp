@@ -1,5 +1,6 @@
 #include "core/schedule/interference.hpp"
 
+#include <deque>
 #include <set>
 #include <utility>
 
@@ -16,6 +17,33 @@
 
 namespace warpsmith {
 namespace {
+
+constexpr int most_live_values = 2 * Register::constant;
+
+// For some of the locations, a set of others.
+class Relation {
+ public:
+  explicit Relation(size_t locations) : sets_(locations) {}
+
+  LocationSet& operator[](Location location) {
+    if (!sets_[location]) sets_[location] = &storage_.emplace_back();
+    return *sets_[location];
+  }
+  // Gives each variable those that have it.
+  void mirror() {
+    for (Location location = 0; location < sets_.size(); ++location) {
+      if (!sets_[location]) continue;
+      throw_if_cancelled();
+      sets_[location]->for_each([&](Location other) {
+        if (is_variable(other) && other != location) (*this)[other].insert(location);
+      });
+    }
+  }
+
+ private:
+  std::vector<LocationSet*> sets_;
+  std::deque<LocationSet> storage_;
+};
 
 class InterferenceBuilder {
  public:
@@ -44,6 +72,7 @@ class InterferenceBuilder {
     const std::vector<int> budgets =
         file_ == RegisterFile::general ? resized_budgets(kernel_, flow_) : std::vector<int>();
     liveness.walk([&](uint32_t index, const LocationSet& live) {
+      if (index % 64 == 0) refuse_too_many(live);
       if (is_outside_call(flow_, index)) keep_across_call(live);
       if (!budgets.empty()) keep_within(budgets[index], index, live);
       for (const Access& access : accesses_[index]) {
@@ -69,19 +98,20 @@ class InterferenceBuilder {
     constexpr uint32_t nowhere = UINT32_MAX, several = nowhere - 1;
     std::vector<uint32_t> home(weights_.size(), nowhere);
     for (const uint32_t block : flow_.order) {
-      for (const Location location : accessed_in({&block, 1}, true))
-        home[location] = home[location] == nowhere ? block : several;
+      accessed_in({&block, 1}, true).for_each([&](Location own) {
+        home[own] = home[own] == nowhere ? block : several;
+      });
     }
-    std::set<Location> numbered;
+    LocationSet numbered;
     for (const ShuffleRegion& region : regions) {
-      std::set<Location> named;
+      LocationSet named;
       for (const auto [index, source] : region.reads) {
         if (!is_variable(source) || home[source] != flow_.block_of[index])
           (is_variable(source) ? named : numbered).insert(source);
       }
       oppose_each(named, accessed_in(region.blocks, true));
     }
-    for (const Location source : numbered) oppose_all(source, weight::overlap);
+    numbered.for_each([&](Location source) { oppose_all(source, weight::overlap); });
   }
 
   // Once the warp may be divided, its parts may run in any order on the same uniform registers.
@@ -90,11 +120,13 @@ class InterferenceBuilder {
     std::vector<uint32_t> blocks;
     std::ranges::copy_if(flow_.order, std::back_inserter(blocks),
                          [&](uint32_t block) { return after_split[block]; });
-    oppose_each(accessed_in(blocks, true), accessed_in(blocks, false));
+    const LocationSet written = accessed_in(blocks, true);
+    refuse_too_many(written);
+    oppose_each(written, accessed_in(blocks, false));
     // Unused ones are plenty, and take no risk with operands whose full extent the tables may not know.
-    for (const Location location : accessed_in(flow_.order, false)) {
+    accessed_in(flow_.order, false).for_each([&](Location location) {
       if (!is_variable(location)) oppose_all(location, weight::conflict);
-    }
+    });
   }
 
   // A load or store uses its registers after liveness has given them up.
@@ -144,8 +176,8 @@ class InterferenceBuilder {
   }
 
   std::vector<InterferenceNode> finish() {
-    mirror(overlapping_);
-    mirror(unawaited_);
+    overlapping_.mirror();
+    unawaited_.mirror();
     std::vector<InterferenceEdge> edges;
     for (Location own = first_variable_location; own < weights_.size(); ++own) {
       if (!node(own).used) continue;
@@ -181,14 +213,14 @@ class InterferenceBuilder {
     return {results_.begin() + first_results_[span.begin], results_.begin() + first_results_[span.end]};
   }
 
-  // Gives each variable those that have it.
-  static void mirror(std::vector<LocationSet>& sets) {
-    for (Location location = 0; location < sets.size(); ++location) {
-      throw_if_cancelled();
-      sets[location].for_each([&](Location other) {
-        if (is_variable(other) && other != location) sets[other].insert(location);
-      });
-    }
+  void refuse_too_many(const LocationSet& together) const {
+    if (together.count_general() <= most_live_values) return;
+    TooManyValues refusal;
+    together.for_each([&](Location own) {
+      if (is_variable(own) && is_own(own) && kernel_.variables[own - first_variable_location].pool < 0)
+        refusal.values.insert(own);
+    });
+    if (refusal.values.count_general() > most_live_values) throw TooManyValues(std::move(refusal));
   }
 
   // What the cache can keep depends on the banks, and most of those stay as they were.
@@ -205,8 +237,8 @@ class InterferenceBuilder {
     }
   }
 
-  std::set<Location> accessed_in(std::span<const uint32_t> blocks, bool only_written) const {
-    std::set<Location> found;
+  LocationSet accessed_in(std::span<const uint32_t> blocks, bool only_written) const {
+    LocationSet found;
     for (const uint32_t block : blocks) {
       for (uint32_t index = flow_.blocks[block].begin; index < flow_.blocks[block].end; ++index) {
         for (const Access& access : accesses_[index]) {
@@ -217,10 +249,8 @@ class InterferenceBuilder {
     return found;
   }
 
-  void oppose_each(const std::set<Location>& some, const std::set<Location>& others) {
-    for (const Location one : some) {
-      for (const Location other : others) oppose(&InterferenceNode::registers, one, other, weight::overlap);
-    }
+  void oppose_each(const LocationSet& some, const LocationSet& others) {
+    some.for_each([&](Location one) { overlapping_[one].insert_all(others); });
   }
 
   void oppose_all(Location numbered, int64_t weight) {
@@ -295,10 +325,7 @@ class InterferenceBuilder {
     const auto role_at = [&](uint32_t index) {
       return traits(kernel_.arch, kernel_.instructions[index]).async;
     };
-    std::vector<Location> own;
-    for (const Access& access : accesses_[mma])
-      for_each_own(access, [&](Location one) { own.push_back(one); });
-    std::set<Location> others;
+    LocationSet others;
     const auto note = [&](uint32_t index, bool reads_too) {
       for (const Access& access : accesses_[index]) {
         if (access.write || reads_too) for_each_own(access, [&](Location one) { others.insert(one); });
@@ -312,10 +339,8 @@ class InterferenceBuilder {
       return role_at(index) != AsyncRole::warpgroup_wait ||
              depbar_operands(kernel_.instructions[index]).remaining > 0;
     });
-    for (const Location location : std::set(own.begin(), own.end())) {
-      for (const Location other : others)
-        oppose(&InterferenceNode::registers, location, other, weight::unawaited);
-    }
+    for (const Access& access : accesses_[mma])
+      for_each_own(access, [&](Location own) { unawaited_[own].insert_all(others); });
   }
 
   void oppose_writes(uint32_t producer, std::span<const Location> busy, bool results) {
@@ -346,7 +371,7 @@ class InterferenceBuilder {
   LocationSet seen_;              // empty between merges
   std::vector<int64_t> weights_;  // by location; 0 between merges
   // By location, those that it must differ from. There are many, and each is found many times.
-  std::vector<LocationSet> overlapping_, unawaited_;
+  Relation overlapping_, unawaited_;
   std::vector<Location> results_;           // in this file, in the order of the code
   std::vector<uint32_t> first_results_{0};  // by instruction
 };

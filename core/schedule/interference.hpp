@@ -46,6 +46,12 @@ struct AllocationOptions {
   RegisterFile file = RegisterFile::general;
 };
 
+// Variables outside any pool that are live together, and far more than there are registers.
+struct TooManyValues {
+  LocationSet values;
+};
+
+// Throws TooManyValues, since their graph would grow with the square of their number.
 std::vector<InterferenceNode> interference_graph(const KernelAnalysis& analysis, AllocationOptions options);
 
 }  // namespace warpsmith

@@ -42,14 +42,15 @@ class OverlapFinder {
 
   // The first for each pair, in order.
   std::vector<Overlap> find() const {
-    std::vector<std::vector<Location>> sharing(first_variable_location);
-    for (Location number = 0; number < sharing.size(); ++number) sharing[number].push_back(number);
+    std::vector<LocationSet> sharing(first_variable_location);
+    for (Location number = 0; number < sharing.size(); ++number) sharing[number].insert(number);
     for (Location variable = 0; variable < numbers_.size(); ++variable) {
       if (!numbers_[variable] || kernel_.variables[variable].number) continue;
       const Location location = first_variable_location + variable;
-      sharing[location_of(register_of(location))].push_back(location);
+      sharing[location_of(register_of(location))].insert(location);
     }
     std::map<std::pair<Location, Location>, Overlap> found;
+    LocationSet rivals;
     liveness_.walk([&](uint32_t index, const LocationSet& live) {
       const Instruction& instruction = kernel_.instructions[index];
       for (const Access& access : accesses_[index]) {
@@ -57,12 +58,14 @@ class OverlapFinder {
         const Location first = location_of(kernel_, access);
         for (Location written = first; written < first + access.count; ++written) {
           if (is_variable(written) && !numbers_[written - first_variable_location]) continue;
-          for (const Location other : sharing[location_of(register_of(written))]) {
-            if (other == written || !live.contains(other)) continue;
+          rivals = live;
+          rivals.keep_only(sharing[location_of(register_of(written))]);
+          rivals.erase(written);
+          rivals.for_each([&](Location other) {
             found[std::minmax(written, other)] = {
                 index, access.operand < 0 ? Range() : instruction.operands[access.operand].range, written,
                 other, live.contains(written)};
-          }
+          });
         }
       }
     });
@@ -186,7 +189,6 @@ void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation&
   if (allocation.overlaps.empty()) return;
   const Kernel& kernel = analysis.kernel();
   const OverlapFinder finder(analysis, allocation.numbers);
-  if (finder.report_lost_in_calls(allocation.file, out)) return;
   const auto is_unpooled = [&](Location location) {
     return is_variable(location) && kernel.variables[location - first_variable_location].pool < 0;
   };
@@ -200,6 +202,11 @@ void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation&
                         ? "; after a branch that may divide the warp, each needs its own"
                         : ""));
   };
+  if (allocation.hopeless_at) {
+    return report_shortage(finder.place({*allocation.hopeless_at}),
+                           first_variable_location + allocation.overlaps[0].first);
+  }
+  if (finder.report_lost_in_calls(allocation.file, out)) return;
   const std::vector<Overlap> overlaps = finder.find();
   for (const Overlap& overlap : overlaps) {
     if (is_unpooled(overlap.written) || is_unpooled(overlap.live)) {
