@@ -9,6 +9,7 @@
 #include "core/codec/match.hpp"
 #include "core/codec/vocabulary.hpp"
 #include "core/isa/instruction_set.hpp"
+#include "core/isa/per_chip.hpp"
 
 namespace warpsmith {
 namespace {
@@ -73,9 +74,12 @@ EncodedPart part_of(std::string what, Word mask, Word word) {
 }  // namespace
 
 std::vector<std::string_view> mnemonics(Arch arch) {
-  std::vector<std::string_view> names;
-  for (const Symbol name : InstructionSet::of(arch).mnemonics()) names.push_back(name.view());
-  return names;
+  struct Names : std::vector<std::string_view> {
+    explicit Names(Arch arch) {
+      for (const Symbol name : InstructionSet::of(arch).mnemonics()) push_back(name.view());
+    }
+  };
+  return per_chip<Names>(arch);
 }
 
 std::vector<Arch> archs_with(std::string_view mnemonic) {
