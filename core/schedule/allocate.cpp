@@ -80,6 +80,14 @@ std::vector<Unit> find_units(const Kernel& kernel, const AccessTable& accesses,
   return units;
 }
 
+// Above every number that a variable can get.
+int numbers_in_reach(const Kernel& kernel, RegisterFile file, int limit) {
+  for (const Variable& own : kernel.variables) {
+    if (own.file == file && !own.number) limit = std::max(limit, own.former.value_or(0) + 1);
+  }
+  return kernel.pools.empty() ? limit : register_total;
+}
+
 // Places the units one by one where each costs least, then moves and exchanges them while that pays.
 class Allocator {
  public:
@@ -92,11 +100,13 @@ class Allocator {
         banks_(chip(kernel.arch).bank_count),
         rows_(graph.size(), -1),
         holders_(kernel.pools.size()),
-        any_register_(limit) {
+        any_register_(limit),
+        beyond_(numbers_in_reach(kernel, file, limit)) {
     std::iota(any_register_.begin(), any_register_.end(), 0);
     size_t members = 0;
     for (const Unit& unit : units_) members += unit.size;
     table_.reserve(members);
+    costs_.resize(members * (beyond_ + 1));
     for (auto& holders : holders_) holders.fill(0);
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
@@ -146,6 +156,7 @@ class Allocator {
       if (units_[unit].pool < 0 && overlaps(units_[unit])) due.push_back(unit);
     }
     if (due.empty()) return;
+    tries_.assign(costs_.size(), 0);
     const std::vector<Unit> before = units_;
     const int top = top_;
     int64_t budget = least_eviction_work;
@@ -157,7 +168,7 @@ class Allocator {
       announce(unit, -1);
       place(unit, cheapest(unit, true));
       if (!overlaps(unit)) continue;
-      ++table_[rows_[unit.first]].tries[unit.number];
+      ++tries_[cell_of(unit, unit.number)];
       const size_t waiting = due.size();
       add_evicted(unit, due);
       if (due.size() == waiting) due.push_back(due.front());
@@ -231,20 +242,21 @@ class Allocator {
  private:
   // What one variable would pay for each number, given where the others are now.
   struct Row {
-    std::array<int64_t, register_total + 1> by_number{};
+    int64_t* by_number = nullptr;           // in costs_
     std::array<int64_t, 4> by_bank{};       // the number modulo 4
     std::bitset<register_total + 1> taken;  // by a numbered register, which will not make way
-    std::array<uint16_t, register_total + 1> tries{};
     uint32_t unit = 0;
   };
 
   void add_row(uint32_t unit, uint32_t variable) {
     rows_[variable] = static_cast<int32_t>(table_.size());
     Row& row = table_.emplace_back();
+    row.by_number = &costs_[(table_.size() - 1) * (beyond_ + 1)];
     row.unit = unit;
     for (const InterferenceEdge& edge : graph_[variable].registers) {
       if (is_variable(edge.other)) continue;
       const uint8_t number = register_at(edge.other).number;
+      if (number >= beyond_) continue;
       row.by_number[number] += edge.weight;
       if (edge.weight >= weight::overlap) row.taken.set(number);
     }
@@ -259,12 +271,15 @@ class Allocator {
   void charge_bank(Row& row, int number, int64_t weight) const {
     for (int bank = number % banks_; bank < 4; bank += banks_) row.by_bank[bank] += weight;
   }
+  size_t cell_of(const Unit& unit, int number) const {
+    return static_cast<size_t>(rows_[unit.first]) * (beyond_ + 1) + number;
+  }
   Row& row_of(Location variable) { return table_[rows_[variable - first_variable_location]]; }
 
   // Tells the neighbours of a unit that it has come (1) or gone (-1).
   void announce(const Unit& unit, int sign) {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
-      const int number = std::min<int>(unit.number + offset, register_total);
+      const int number = std::min<int>(unit.number + offset, beyond_);
       const InterferenceNode& node = graph_[unit.first + offset];
       for (const InterferenceEdge& edge : node.registers) {
         if (is_variable(edge.other)) row_of(edge.other).by_number[number] += sign * edge.weight;
@@ -285,8 +300,7 @@ class Allocator {
     int64_t sum = 0;
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       const Row& row = table_[rows_[unit.first + offset]];
-      sum +=
-          row.by_number[std::min<int>(number + offset, register_total)] + row.by_bank[(number + offset) % 4];
+      sum += row.by_number[std::min<int>(number + offset, beyond_)] + row.by_bank[(number + offset) % 4];
     }
     return sum;
   }
@@ -318,7 +332,7 @@ class Allocator {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       if (table_[rows_[unit.first + offset]].taken[number + offset]) return weight::same_pool;
     }
-    return table_[rows_[unit.first]].tries[number] * (weight::overlap / 2);
+    return tries_[cell_of(unit, number)] * (weight::overlap / 2);
   }
 
   // Of a unit that is not placed. Among equals the first in its pool wins.
@@ -486,7 +500,10 @@ class Allocator {
   std::vector<Row> table_;
   std::vector<std::array<int, register_total + 1>> holders_;  // by pool and number
   std::vector<uint8_t> any_register_;
-  int top_ = 0;  // above every register in use
+  int beyond_;                   // the last column, which stands for all higher numbers
+  std::vector<int64_t> costs_;   // by row and number
+  std::vector<uint16_t> tries_;  // likewise
+  int top_ = 0;                  // above every register in use
 };
 
 // Empty unless every variable that needs a number had one.
