@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,16 +65,49 @@ def many(source: str, copies: int) -> str:
     return header + "".join(f"\n.kernel k{copy}\n{directives}\n\n{code}" for copy in range(copies))
 
 
+def partly_written(directives: str, code: str) -> list[tuple[str, str, list[str]]]:
+    """The `auto` names that some thread may read unwritten: each with its line's start, and the words that mean it."""
+    blocks: dict[str, set[int]] = defaultdict(set)
+    guarded: dict[str, bool] = {}
+    for block, text in enumerate(LABEL.split(code)):
+        for line in text.split("\n"):
+            block += bool(TRANSFER.search(line)) << 20
+            for word in re.findall(r"\b[a-z]\w*", line):
+                guarded.setdefault(word, "@" in line)
+                blocks[word].add(block)
+    found = []
+    for start, items in re.findall(r"(?m)^ *(\w* ?auto : )(.*)", directives):
+        for item in items.split(", "):
+            stem, _, last = item.rstrip(">").partition("<0-")
+            words = [stem, *(f"{stem}{member}" for member in range(int(last or -1) + 1))]
+            if any(guarded.get(word) or len(blocks[word]) > 1 for word in words):
+                found.append((start, item, words))
+    return found
+
+
+def prefixed(code: str, words: set[str], prefix: str) -> str:
+    return re.sub(r"(?<![\w.$])[\w$]+", lambda word: prefix * (word[0] in words) + word[0], code)
+
+
 def longer(source: str, copies: int) -> str:
-    """One kernel, in which each copy of the code goes on to the next where it would exit."""
+    """One kernel, in which each copy of the code goes on to the next where it would exit.
+
+    The copies share most names, since a kernel may not have one for each value of ten. But a name that is not always
+    written before it is read would carry its value from copy to copy, so each has its own of those if they fit.
+    """
     header, directives, code = split(source)
-    labels = re.compile(r"(?<![\w.$])(" + "|".join(map(re.escape, LABEL.findall(code))) + r")(?![\w.$])")
-    parts = []
+    names = partly_written(directives, code) if copies > 1 else []
+    if copies * sum(len(words) for _, _, words in names) > 13_000:
+        names = []
+    own = {*LABEL.findall(code), *(word for _, _, words in names for word in words)}
+    parts, mapping = [], ""
     for copy in range(copies):
-        part = labels.sub(rf"\1_{copy}", code)
+        part = prefixed(code, own, f"c{copy}_")
+        mapping += "".join(f"{start}c{copy}_{item}\n" for start, item, _ in names)
         if copy + 1 < copies:
-            part = re.sub(r"(?m)^\S* +EXIT;", f"3f:-:-:Y:f       BRA copy_{copy};", part) + f"copy_{copy}:\n"
+            part = re.sub(r"(?m)^\S* +EXIT;", f"3f:-:-:Y:f       BRA after_copy_{copy};", part) + f"after_copy_{copy}:\n"
         parts.append(part)
+    directives = directives.replace("</REGISTER_MAPPING>", mapping + "</REGISTER_MAPPING>")
     return f"{header}\n.kernel k0\n{directives}\n\n{''.join(parts)}"
 
 
@@ -82,9 +116,12 @@ def stripped(source: str) -> str:
 
 
 def named(source: str, folder: Path) -> str:
+    """With eight registers to spare, since a name that copies share must fit in all of them."""
     (folder / "unnamed.sass").write_text(source)
     output_of(PROGRAM, "assemble", folder / "unnamed.sass", "--force")
-    return output_of(PROGRAM, "extract", folder / "unnamed.cubin", "--names")
+    text = output_of(PROGRAM, "extract", folder / "unnamed.cubin", "--names")
+    text = re.sub(r"(?m)^\.attribute (max_threads|maxreg_count).*\n", "", text)
+    return re.sub(r"(?m)(?<=^\.registers )\d+", lambda count: str(min(int(count[0]) + 8, 255)), text)
 
 
 def in_blocks(source: str) -> str:
@@ -110,7 +147,6 @@ Scale = Callable[[str, int], str]
 
 
 def forms(source: str, scale: Scale, copies: int, folder: Path) -> dict[str, str]:
-    """The copies share their names, since a kernel may not have a name for each value of ten."""
     scaled = scale(source, copies)
     return {
         "extracted": scaled,
