@@ -30,13 +30,10 @@ void make_legal(Arch arch, Instruction& instruction, std::string_view fault) {
 
 class Fixer {
  public:
-  Fixer(const Kernel& kernel, std::string_view text) : original_(kernel), fixed_(kernel), text_(text) {}
+  explicit Fixer(const KernelAnalysis& analysis)
+      : original_(analysis.kernel()), fixed_(original_), text_(analysis.text()) {}
 
-  KernelFix run() {
-    const KernelAnalysis before(original_, text_);
-    Diagnostics faults = hazard_errors(before);
-    if (faults.items.empty()) return {};
-
+  KernelFix run(const Diagnostics& faults) {
     std::vector<Editability> editability;
     for (const Instruction& instruction : fixed_.instructions) {
       const bool written = instruction.control_origin == ControlOrigin::written;
@@ -49,21 +46,10 @@ class Fixer {
     }
     drop_stale_reuse();
     write_edits(assign_controls(fixed_, std::move(editability), Bounds::checked));
-
-    Diagnostics ignored;
-    lay_out(fixed_, ignored);
-    result_.remaining = hazard_errors(KernelAnalysis(fixed_));
     return std::move(result_);
   }
 
  private:
-  static Diagnostics hazard_errors(const KernelAnalysis& analysis) {
-    Diagnostics found;
-    run_checks(analysis, found, Severity::warning, Author::person);
-    std::erase_if(found.items, [](const Diagnostic& item) { return !item.hazard; });
-    return found;
-  }
-
   void add(const TextEdits& edits, const Instruction& instruction, std::string what) {
     if (edits.empty()) return;
     result_.edits.insert(result_.edits.end(), edits.begin(), edits.end());
@@ -125,6 +111,11 @@ class Fixer {
 
 }  // namespace
 
-KernelFix fix_hazards(const Kernel& kernel, std::string_view text) { return Fixer(kernel, text).run(); }
+KernelFix fix_hazards(const KernelAnalysis& analysis) {
+  Diagnostics faults;
+  run_checks(analysis, faults, Severity::warning, Author::person);
+  std::erase_if(faults.items, [](const Diagnostic& item) { return !item.hazard; });
+  return faults.items.empty() ? KernelFix() : Fixer(analysis).run(faults);
+}
 
 }  // namespace warpsmith

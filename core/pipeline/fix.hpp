@@ -2,21 +2,19 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "core/program/kernel.hpp"
+#include "core/analysis/kernel_analysis.hpp"
 
 namespace warpsmith {
 
 struct KernelFix {
   std::vector<TextEdit> edits;  // ordered and disjoint
   std::vector<Note> changes;    // what they do, in words
-  Diagnostics remaining;        // the hazards that the edits leave
 };
 
-// `kernel` is scheduled and encoded, and `text` is what its ranges lie in: the expanded text, if the source
-// has macros. Only written control codes change, and no instruction moves.
-KernelFix fix_hazards(const Kernel& kernel, std::string_view text);
+// The kernel is scheduled and encoded, and the analysis has the text that its ranges lie in. Only written
+// control codes change, and no instruction moves.
+KernelFix fix_hazards(const KernelAnalysis& analysis);
 
 }  // namespace warpsmith

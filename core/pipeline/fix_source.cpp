@@ -29,7 +29,7 @@ Round plan_round(const Source& source, const Build& build, FixReach reach, bool 
   for (size_t index = 0; index < build.kernels.size(); ++index) {
     // A kernel whose hazards are all allowed by comments is as its author wants it.
     if (!build.has_hazard[index]) continue;
-    const KernelFix fix = fix_hazards(build.kernels[index]->kernel, source.text());
+    const KernelFix fix = fix_hazards(*build.kernels[index]->analysis);
     std::set<uint32_t> edited_lines;
     for (const TextEdit& edit : fix.edits) {
       const bool direct = source.origin(edit.range).editable;
@@ -166,8 +166,7 @@ std::optional<SourceFix> fix_by_trial(const Source& source, const Build& build, 
 
 }  // namespace
 
-SourceFix fix_source(const Source& source, const BuildOptions& options, FixReach reach) {
-  const Build build = build_source(source, options);
+SourceFix fix_source(const Source& source, const Build& build, const BuildOptions& options, FixReach reach) {
   Round round = plan_round(source, build, reach, true);
   if (!round.certain) {
     if (auto fixed = fix_by_trial(source, build, std::move(round), options, reach)) return std::move(*fixed);

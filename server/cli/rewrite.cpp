@@ -31,6 +31,17 @@ void require_sass(const std::string& path, std::string_view text, bool would_cha
     throw Error(fmt::format("{}: this does not read as a SASS source, so it is left alone", path));
 }
 
+// Empty if the source has other errors than hazards.
+std::optional<SourceFix> fix_or_report(const Source& source, const BuildOptions& options) {
+  const Build build = build_source(source, options);
+  std::vector<Finding> faults;
+  std::ranges::copy_if(build.findings, std::back_inserter(faults), [](const Finding& finding) {
+    return !finding.diagnostic.hazard && finding.diagnostic.severity == Severity::error;
+  });
+  if (print_findings(source, faults)) return {};
+  return fix_source(source, build, options, FixReach::top_file);
+}
+
 // False if the file is only checked, and would change.
 bool format_file(const std::string& path, const FormatOptions& options) {
   const std::string text = read_file(path, max_source_size);
@@ -53,13 +64,9 @@ int run_fix(const FixOptions& options) {
   loaded.options.least = Severity::warning;
   const Source& source = *loaded.source;
   refuse_to_replace(source, options.output, true);
-  std::vector<Finding> faults = check_source(source, loaded.options).findings;
-  std::erase_if(faults, [](const Finding& finding) {
-    return finding.diagnostic.hazard || finding.diagnostic.severity != Severity::error;
-  });
-  if (print_findings(source, faults)) return 1;
-
-  const SourceFix fixed = fix_source(source, loaded.options, FixReach::top_file);
+  const std::optional<SourceFix> plan = fix_or_report(source, loaded.options);
+  if (!plan) return 1;
+  const SourceFix& fixed = *plan;
   std::vector<TextEdit> edits(fixed.edits.size());
   std::ranges::transform(fixed.edits, edits.begin(), &FileEdit::edit);
   const std::string text = apply_edits(source.files()[0].text, edits);

@@ -41,8 +41,10 @@ std::vector<FileEdit> find_repairs(const QueryPiece& piece) {
   const PieceView view = piece.view();
   const std::unique_ptr<const Source>& source = view.built().expanded.source;
   if (std::ranges::none_of(view.built().build.findings, is_hazard_error)) return {};
-  if (piece.plan().whole) return fix_source(*source, piece.plan().setup.options, FixReach::includes).edits;
-  std::vector<TextEdit> edits = fix_hazards(view.kernels().at(0)->kernel, view.text()).edits;
+  const BuildOptions& options = piece.plan().setup.options;
+  if (piece.plan().whole)
+    return fix_source(*source, build_source(*source, options), options, FixReach::includes).edits;
+  std::vector<TextEdit> edits = fix_hazards(KernelAnalysis(view.kernels().at(0)->kernel, view.text())).edits;
   if (source) return carry_fix(*source, edits);
   std::vector<FileEdit> own;
   own.reserve(edits.size());

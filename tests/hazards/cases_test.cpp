@@ -42,7 +42,8 @@ TEST_CASE("a wrong kernel does not assemble, and fix mends it") {
     INFO(path);
     const std::string text = read_source(path);
     CHECK_THROWS(assemble_text(text));
-    const std::string mended = apply_edits(text, fix_hazards(build_text(text).kernel(), text).edits);
+    const std::string mended =
+        apply_edits(text, fix_hazards(KernelAnalysis(build_text(text).kernel(), text)).edits);
     CHECK(build_text(mended).codes(Severity::warning).empty());
   }
 }
