@@ -133,7 +133,6 @@ class ControlAssigner {
   }
   // Each round takes a pass over the kernel, and most kernels have all their scoreboards after the first.
   Thrift thrift_in(int round) const {
-    constexpr size_t long_kernel = 4096;
     const int careful_rounds = editability_.size() > long_kernel ? 1 : 8;
     if (round < careful_rounds) return Thrift::none;
     return round < careful_rounds + 4 ? Thrift::some : Thrift::most;

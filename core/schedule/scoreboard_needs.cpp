@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/analysis/hazards/pending.hpp"
 #include "core/analysis/hazards/steps.hpp"
 #include "core/machine/timing.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
@@ -74,18 +75,35 @@ class ScoreboardSetter {
     for (const ScoreboardUse& use : uses) field(changed.emplace_back(use.setter), use.write) = use.scoreboard;
     for (const auto& [index, use] : early_waits)
       kernel_.instructions[changed.emplace_back(index)].control.wait_mask |= 1U << uses[use].scoreboard;
-    if (thrift_ == Thrift::most) spread(uses, changed);
+    if (thrift_ == Thrift::most) spread(uses, changed, false);
+    if (thrift_ != Thrift::most && editability_.size() > long_kernel) spread(in_piles(uses), changed, true);
     return changed;
   }
 
  private:
-  void spread(const std::vector<ScoreboardUse>& uses, std::vector<uint32_t>& changed) const {
-    std::map<std::pair<const Form*, bool>, uint8_t> chosen;
-    for (const ScoreboardUse& use : uses)
-      chosen.try_emplace({kernel_.instructions[use.setter].form, use.write}, use.scoreboard);
-    for (uint32_t index = 0; index < editability_.size(); ++index) {
+  // The uses with a waiter for which the analysis has named as many setters as it can. There may be any
+  // number more, and a round for each batch of them would be slow.
+  std::vector<ScoreboardUse> in_piles(const std::vector<ScoreboardUse>& uses) const {
+    std::vector<int> setters(editability_.size());
+    for (const ScoreboardUse& use : uses) ++setters[use.waiters.front()];
+    std::vector<ScoreboardUse> piled;
+    std::ranges::copy_if(uses, std::back_inserter(piled), [&](const ScoreboardUse& use) {
+      return use.write && setters[use.waiters.front()] >= most_safe_producers;
+    });
+    return piled;
+  }
+
+  void spread(const std::vector<ScoreboardUse>& uses, std::vector<uint32_t>& changed, bool by_result) const {
+    const auto kind_of = [&](uint32_t index, bool write) {
+      const std::span<const Access> accesses = steps_.accesses(index);
+      const Location result = by_result && !accesses.empty() ? location_of(accesses.back().first) : 0;
+      return std::tuple(kernel_.instructions[index].form, write, result);
+    };
+    std::map<std::tuple<const Form*, bool, Location>, uint8_t> chosen;
+    for (const ScoreboardUse& use : uses) chosen.try_emplace(kind_of(use.setter, use.write), use.scoreboard);
+    for (uint32_t index = 0; index < editability_.size() && !chosen.empty(); ++index) {
       for (const bool write : {false, true}) {
-        const auto alike = chosen.find({kernel_.instructions[index].form, write});
+        const auto alike = chosen.find(kind_of(index, write));
         if (alike != chosen.end() && editability_[index] == Editability::open &&
             field(index, write) == Control::no_scoreboard)
           field(changed.emplace_back(index), write) = alike->second;

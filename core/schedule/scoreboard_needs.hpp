@@ -8,6 +8,9 @@
 
 namespace warpsmith {
 
+// From this many instructions on, rounds are worth saving.
+constexpr size_t long_kernel = 4096;
+
 // How far the number of rounds counts for more than the best scoreboards.
 enum class Thrift : uint8_t {
   none,  // a line with no control code gets a scoreboard of its own, even where a later one would cover it

@@ -12,6 +12,9 @@
 
 namespace warpsmith {
 
+// For the scheduler, the analysis names at most so many producers that are pending alike.
+constexpr int most_safe_producers = 32;
+
 struct Pending {
   // The six scoreboards, then the counter of warpgroup MMA groups.
   static constexpr int counter_count = Control::scoreboard_count + 1;

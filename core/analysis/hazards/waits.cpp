@@ -1,5 +1,6 @@
 // Follows each variable-latency access until a wait shows that it is over.
 #include <algorithm>
+#include <bitset>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/flow_states.hpp"
@@ -47,6 +48,30 @@ std::vector<uint8_t> waits_in_callees(const Steps& steps) {
     }
   });
   return on_return;
+}
+
+using Registers = std::bitset<first_variable_location>;
+
+// What a caller leaves pending matters to the kernel's subroutines only if it is one of these.
+Registers used_in_callees(const Steps& steps) {
+  std::vector<uint32_t> starts;
+  for (const Block& block : steps.flow.blocks) {
+    for (const Edge edge : block.successors) {
+      if (edge.kind == EdgeKind::call) starts.push_back(edge.block);
+    }
+  }
+  Registers used;
+  const std::vector<bool> called = blocks_from(steps.flow, std::move(starts), true);
+  for (size_t number = 0; number < called.size(); ++number) {
+    const Block& block = steps.flow.blocks[number];
+    for (uint32_t index = block.begin; called[number] && index < block.end; ++index) {
+      if (steps[index].boundary) return used.set();
+      for (const Access& access : steps.accesses(index)) {
+        for (int part = 0; part < access.count; ++part) used.set(location_of(access.first) + part);
+      }
+    }
+  }
+  return used;
 }
 
 struct WaitEvent : Hazard {
@@ -442,7 +467,7 @@ class WaitChecker {
     }
   }
 
-  int producers() const { return options_.safe_latencies ? 32 : few_producers; }
+  int producers() const { return options_.safe_latencies ? most_safe_producers : few_producers; }
 
   void drain(uint32_t index) {
     const Step& step = steps_[index];
@@ -473,6 +498,13 @@ class WaitChecker {
     });
   }
 
+  // A wait for a guarded access bears on how its hazards elsewhere are judged.
+  bool matters_to_callees(const Pending& entry) const {
+    bool used = !options_.safe_latencies && steps_[entry.producer].guard.exists();
+    for (int part = 0; part < entry.count; ++part) used |= (*used_in_callees_)[entry.location + part];
+    return used;
+  }
+
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
@@ -491,10 +523,14 @@ class WaitChecker {
     for (const Edge edge : block.successors) {
       const Conditions conditions = steps_.conditions(number, edge);
       const bool forks = block.successors.size() > 1;
-      const uint64_t key =
-          uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
+      uint64_t key = uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
+      if (edge.kind == EdgeKind::call) {
+        if (!used_in_callees_) used_in_callees_ = used_in_callees(steps_);
+        key = digest(key, std::hash<Registers>()(*used_in_callees_));
+      }
       send(edge.block, key, [&](Pending& entry) {
         if (entry.excludes(conditions) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
+        if (edge.kind == EdgeKind::call && !matters_to_callees(entry)) return false;
         entry.narrow(conditions);
         entry.inherited |= edge.kind == EdgeKind::call;
         entry.guessed |= edge.kind == EdgeKind::guessed;
@@ -519,6 +555,7 @@ class WaitChecker {
   HazardOptions options_;
   Hazards& out_;
   std::vector<uint8_t> callee_waits_;
+  std::optional<Registers> used_in_callees_;
   std::vector<Hazard> early_waits_;
   std::vector<WaitEvent> events_;
   FlowStates<Pending, WaitEvent> states_{steps_, events_};
