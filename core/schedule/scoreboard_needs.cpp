@@ -18,17 +18,19 @@ struct Need {
   uint8_t which = 0;
   uint32_t waiter = 0;
 
-  uint64_t use() const { return uint64_t{setter} << 8 | which; }
+  uint64_t rank() const { return (uint64_t{setter} << 3 | which) << 29 | waiter; }
 };
 
-// Calls `add(setter, which, waiters)` for each use, in order.
+// Calls `add(setter, which, waiters)` for each use, in order. The waiters lie in `store`.
 template <class Add>
-void for_each_use(std::vector<Need>& needs, Add add) {
-  std::ranges::stable_sort(needs, {}, [](const Need& need) { return need.use(); });
-  for (auto first = needs.begin(), end = first; first != needs.end(); first = end) {
-    std::vector<uint32_t> waiters;
-    for (; end != needs.end() && end->use() == first->use(); ++end) waiters.push_back(end->waiter);
-    add(first->setter, first->which, std::move(waiters));
+void for_each_use(std::vector<Need>& needs, std::vector<uint32_t>& store, Add add) {
+  std::ranges::sort(needs, {}, [](const Need& need) { return need.rank(); });
+  store.resize(needs.size());
+  for (size_t first = 0, end = 0; first < needs.size(); first = end) {
+    const Need use = needs[first];
+    for (; end < needs.size() && needs[end].setter == use.setter && needs[end].which == use.which; ++end)
+      store[end] = needs[end].waiter;
+    add(use.setter, use.which, std::span(store).subspan(first, end - first));
   }
 }
 
@@ -55,12 +57,13 @@ class ScoreboardSetter {
 
   std::vector<uint32_t> finish() {
     std::vector<ScoreboardUse> uses;
-    for_each_use(needs_, [&](uint32_t setter, uint8_t write, std::vector<uint32_t> waiters) {
+    uses.reserve(needs_.size());
+    for_each_use(needs_, waiters_, [&](uint32_t setter, uint8_t write, std::span<uint32_t> waiters) {
       if (!uses.empty() && uses.back().setter == setter) {
         drop_covered_reads(uses.back(), waiters);
         if (uses.back().waiters.empty()) uses.pop_back();
       }
-      uses.push_back({setter, write != 0, std::move(waiters)});
+      uses.push_back({setter, write != 0, waiters});
     });
     if (uses.empty()) return {};
     const size_t open = uses.size();
@@ -117,15 +120,16 @@ class ScoreboardSetter {
   }
 
   // Where the results are waited for first, that wait also frees the sources.
-  void drop_covered_reads(ScoreboardUse& sources, const std::vector<uint32_t>& readers) const {
+  void drop_covered_reads(ScoreboardUse& sources, std::span<const uint32_t> readers) const {
     const uint32_t setter = sources.setter;
-    std::erase_if(sources.waiters, [&](uint32_t overwriter) {
+    const auto covered = std::ranges::remove_if(sources.waiters, [&](uint32_t overwriter) {
       return std::ranges::any_of(readers, [&](uint32_t reader) {
         const bool follows = setter < reader && flow_.block_of[reader] == flow_.block_of[setter];
         if (follows) return reader <= overwriter || overwriter <= setter;
         return reader <= overwriter && flow_.block_of[reader] == flow_.block_of[overwriter];
       });
     });
+    sources.waiters = sources.waiters.first(sources.waiters.size() - covered.size());
   }
 
   // The line through which the outermost loop that holds `waiter` but not `setter` is entered.
@@ -168,16 +172,17 @@ class ScoreboardSetter {
   }
 
   // Adds the uses of the scoreboards that are set already, and returns those as a mask.
-  uint8_t add_given(std::vector<ScoreboardUse>& uses) const {
+  uint8_t add_given(std::vector<ScoreboardUse>& uses) {
     uint8_t taken = 0;
     for (size_t index = 0; index < steps_.size(); ++index) taken |= steps_[index].sets();
     if (taken == 0) return 0;
     std::vector<Need> given;
     for (const ScoreboardLink& link : find_scoreboard_links(steps_))
       given.push_back({link.setter, link.scoreboard, link.waiter});
-    for_each_use(given, [&](uint32_t setter, uint8_t scoreboard, std::vector<uint32_t> waiters) {
-      uses.push_back({setter, field(setter, true) == scoreboard, std::move(waiters), scoreboard});
-    });
+    for_each_use(given, given_waiters_,
+                 [&](uint32_t setter, uint8_t scoreboard, std::span<uint32_t> waiters) {
+                   uses.push_back({setter, field(setter, true) == scoreboard, waiters, scoreboard});
+                 });
     return taken;
   }
 
@@ -187,6 +192,7 @@ class ScoreboardSetter {
   std::span<const Editability> editability_;
   Thrift thrift_;
   std::vector<Need> needs_;
+  std::vector<uint32_t> waiters_, given_waiters_;
 };
 
 }  // namespace

@@ -36,6 +36,7 @@ struct Span {
     float remaining = 0;  // of this use
   };
   SmallList<Wait, max_compared_waiters> waits;
+  Digest shape = 0;  // with a memo: of its setter's id, and of all the rest by its distance from that
 
   // The cycles that it may still need there. Latencies vary, so this only tends to 0.
   float remaining(const Wait& at) const {
@@ -45,6 +46,31 @@ struct Span {
     const float fraction = latency / (latency + static_cast<float>(elapsed));
     return latency * fraction * fraction;
   }
+};
+
+// What a use meets on each scoreboard.
+struct Rivalry {
+  Costs costs{};
+  uint8_t busy = 0;
+  uint8_t awaited = 0;  // the scoreboards that its first waiter waits for anyway
+};
+
+// Stands for a set of spans with their scoreboards, as seen from any instruction. Only distances count, so it
+// stays the same when lines are added above or below them all.
+class SpanSetDigest {
+ public:
+  void change(const Span& span, uint8_t scoreboard, int by) {
+    const uint64_t weight = (digest(span.shape, scoreboard) | 1) * by;
+    weights_ += weight;
+    moments_ += weight * place_of(span);
+  }
+  Digest seen_from(const Span& span) const {
+    return digest(digest(span.shape, weights_), moments_ - weights_ * place_of(span));
+  }
+
+ private:
+  static uint64_t place_of(const Span& span) { return span.setter * 0x9e3779b97f4a7c15 + span.set_cycle; }
+  uint64_t weights_ = 0, moments_ = 0;
 };
 
 // Goes through the uses in order, giving each the scoreboard where it delays others and itself least. The
@@ -60,32 +86,34 @@ class ScoreboardChooser {
   }
 
   void run() {
-    std::vector<uint32_t> open;
-    std::vector<uint32_t> given;
+    std::vector<uint64_t> open, given;  // where each starts, then its number
     for (uint32_t use = 0; use < uses_.size(); ++use) {
-      (uses_[use].scoreboard == Control::no_scoreboard ? open : given).push_back(use);
+      (uses_[use].scoreboard == Control::no_scoreboard ? open : given)
+          .push_back(uint64_t{spans_[use].first} << 32 | use);
     }
-    const auto first = [&](uint32_t use) { return spans_[use].first; };
-    std::ranges::stable_sort(open, {}, first);
-    std::ranges::stable_sort(given, {}, first);
+    std::ranges::sort(open);
+    std::ranges::sort(given);
     auto next_given = given.begin();
-    for (const uint32_t use : open) {
+    for (const uint64_t key : open) {
       throw_if_cancelled();
-      for (; next_given != given.end() && first(*next_given) <= spans_[use].last; ++next_given) {
-        active_.push_back(*next_given);
-      }
-      std::erase_if(active_, [&](uint32_t other) { return spans_[other].last < first(use); });
-      if (active_.size() > max_compared_uses)
-        active_.erase(active_.begin(), active_.end() - max_compared_uses);
+      const auto use = static_cast<uint32_t>(key);
+      const Span& span = spans_[use];
+      for (; next_given != given.end() && *next_given >> 32 <= span.last; ++next_given)
+        activate(static_cast<uint32_t>(*next_given));
+      retire_before(span.first);
       for (Group& group : groups_) {
-        if (group.last < first(use)) group.clear();
+        if (group.last < span.first) group.clear();
       }
       place(use);
-      active_.push_back(use);
+      activate(use);
     }
   }
 
  private:
+  struct Active {
+    uint32_t use = 0;
+    uint32_t last = 0;
+  };
   struct Group {
     std::vector<uint32_t> uses;
     uint32_t last = 0;
@@ -125,7 +153,52 @@ class ScoreboardChooser {
       Span::Wait& wait = span.waits.push_back({waiter, cycles_[waiter], frequency(flow_, waiter)});
       wait.remaining = span.remaining(wait);
     }
+    if (known_ != nullptr) span.shape = shape_of(use, span);
     return span;
+  }
+
+  Digest shape_of(const ScoreboardUse& use, const Span& span) const {
+    const auto pair = [](uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; };
+    Digest shape = digest(pair(steps_.memo->id(use.setter), span.frequency << 1 | (use.write ? 1 : 0)),
+                          pair(span.last - use.setter, span.again - use.setter));
+    if (span.again <= use.setter)
+      shape = digest(shape, pair(span.again_last - use.setter, span.again_cycle - span.set_cycle));
+    for (const uint32_t waiter : use.waiters)
+      shape = digest(shape + frequency(flow_, waiter),
+                     pair(waiter - use.setter, cycles_[waiter] - span.set_cycle));
+    return shape;
+  }
+
+  void count(uint32_t use, int by) {
+    const ScoreboardUse& own = uses_[use];
+    is_active_[use] = by > 0;
+    if (known_ != nullptr) active_digest_.change(spans_[use], own.scoreboard, by);
+    const Control control = steps_[own.setter].control;
+    if ((own.write ? control.write_scoreboard : control.read_scoreboard) == own.scoreboard)
+      given_[own.scoreboard] += by;
+  }
+
+  void activate(uint32_t use) {
+    active_.push_back({use, spans_[use].last});
+    earliest_end_ = std::min(earliest_end_, spans_[use].last);
+    count(use, 1);
+  }
+
+  void retire_before(uint32_t index) {
+    if (earliest_end_ < index) {
+      earliest_end_ = UINT32_MAX;
+      std::erase_if(active_, [&](Active own) {
+        if (own.last < index)
+          count(own.use, -1);
+        else
+          earliest_end_ = std::min(earliest_end_, own.last);
+        return own.last < index;
+      });
+    }
+    if (active_.size() <= max_compared_uses) return;
+    const auto kept = active_.end() - max_compared_uses;
+    std::for_each(active_.begin(), kept, [&](Active own) { count(own.use, -1); });
+    active_.erase(active_.begin(), kept);
   }
 
   bool waits_at(uint32_t use, uint32_t index) const {
@@ -151,18 +224,30 @@ class ScoreboardChooser {
 
   bool is_allowed(int scoreboard) const { return ((allowed_ >> scoreboard) & 1) != 0; }
 
-  void place(uint32_t use) {
-    Costs costs{};
-    uint8_t awaited = 0;  // the scoreboards that its first waiter waits for anyway
-    uint8_t busy = 0;
-    const uint32_t waiter = uses_[use].waiters.front();
-    for (const uint32_t other : active_) {
-      const uint8_t scoreboard = uses_[other].scoreboard;
-      costs[scoreboard] = std::max(costs[scoreboard], delay(use, other) + delay(other, use));
-      busy |= 1U << scoreboard;
-      if (waits_at(other, waiter)) awaited |= 1U << scoreboard;
+  Rivalry compare_with_active(uint32_t use) const {
+    Rivalry rivalry;
+    for (const Active own : active_) {
+      const uint8_t scoreboard = uses_[own.use].scoreboard;
+      float& cost = rivalry.costs[scoreboard];
+      cost = std::max(cost, delay(use, own.use) + delay(own.use, use));
+      rivalry.busy |= 1U << scoreboard;
+      if (waits_at(own.use, uses_[use].waiters.front())) rivalry.awaited |= 1U << scoreboard;
     }
-    awaited |= steps_[waiter].control.wait_mask;
+    return rivalry;
+  }
+
+  Rivalry rivalry_of(uint32_t use) {
+    if (known_ == nullptr) return compare_with_active(use);
+    const Digest key = active_digest_.seen_from(spans_[use]);
+    const Rivalry* known = known_->find(key);
+    return known != nullptr ? *known : known_->add(key, compare_with_active(use));
+  }
+
+  void place(uint32_t use) {
+    Rivalry rivalry = rivalry_of(use);
+    Costs& costs = rivalry.costs;
+    const uint32_t waiter = uses_[use].waiters.front();
+    const uint8_t awaited = rivalry.awaited | steps_[waiter].control.wait_mask, busy = rivalry.busy;
     // A written waiter cannot take another wait, which then needs a place of its own.
     const bool fixed_waiter = steps_.kernel.instructions[waiter].control_origin == ControlOrigin::written;
     const auto rank = [&](int scoreboard) {
@@ -188,18 +273,11 @@ class ScoreboardChooser {
 
   // Merges two groups if that costs less than the scoreboard `best` does. Returns the scoreboard to take.
   int make_room(int best, Costs& costs) {
-    std::array<size_t, scoreboard_count> given{};
-    for (const uint32_t other : active_) {
-      const ScoreboardUse& use = uses_[other];
-      const Control control = steps_[use.setter].control;
-      given[use.scoreboard] +=
-          (use.write ? control.write_scoreboard : control.read_scoreboard) == use.scoreboard ? 1 : 0;
-    }
     int from = -1;
     int to = -1;
     float least = costs[best];
     for (int source = 0; source < scoreboard_count; ++source) {
-      if (groups_[source].uses.empty() || given[source] > 0 ||
+      if (groups_[source].uses.empty() || given_[source] > 0 ||
           groups_[source].uses.size() > max_compared_uses)
         continue;
       for (int target = 0; target < scoreboard_count; ++target) {
@@ -213,7 +291,10 @@ class ScoreboardChooser {
 
     const Group moved = std::exchange(groups_[from], {});
     for (const uint32_t use : moved.uses) {
+      const bool active = is_active_[use];
+      if (active) count(use, -1);
       uses_[use].scoreboard = static_cast<uint8_t>(to);
+      if (active) count(use, 1);
       groups_[to].uses.push_back(use);
     }
     groups_[to].last = std::max(groups_[to].last, moved.last);
@@ -233,7 +314,12 @@ class ScoreboardChooser {
   std::vector<ScoreboardUse>& uses_;
   std::vector<Span> spans_;
   std::vector<uint32_t> cycles_;  // at which each instruction issues, roughly
-  std::vector<uint32_t> active_;  // uses with a scoreboard that may overlap those to come
+  std::vector<Active> active_;    // uses with a scoreboard that may overlap those to come
+  std::vector<bool> is_active_ = std::vector<bool>(uses_.size());
+  uint32_t earliest_end_ = UINT32_MAX;         // no active one ends before it
+  std::array<int, scoreboard_count> given_{};  // the active ones that cannot move
+  SpanSetDigest active_digest_;
+  Recall<Rivalry>* known_ = steps_.memo == nullptr ? nullptr : &steps_.memo->table<Recall<Rivalry>>();
   std::array<Group, scoreboard_count> groups_;
 };
 

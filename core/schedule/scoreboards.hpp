@@ -2,6 +2,7 @@
 // must.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/analysis/flow.hpp"
@@ -14,7 +15,7 @@ class Steps;
 struct ScoreboardUse {
   uint32_t setter = 0;
   bool write = true;
-  std::vector<uint32_t> waiters;
+  std::span<uint32_t> waiters;
   uint8_t scoreboard = Control::no_scoreboard;  // if given, it stays
 };
 
