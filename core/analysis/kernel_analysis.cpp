@@ -40,7 +40,7 @@ class Lazy {
 }  // namespace
 
 struct KernelAnalysis::Results {
-  Lazy<AccessTable> accesses;
+  Lazy<std::shared_ptr<const AccessTable>> accesses;
   Lazy<std::shared_ptr<const FlowGraph>> flow;
   Lazy<Hazards> hazards;
   Lazy<std::vector<Hazard>> hazard_list;
@@ -56,23 +56,25 @@ KernelAnalysis::KernelAnalysis(const Kernel& kernel, std::string_view text, Kern
 
 KernelAnalysis::~KernelAnalysis() = default;
 
-const AccessTable& KernelAnalysis::accesses() const {
-  return results_->accesses.get([&] { return AccessTable(kernel_, memo_); });
+const std::shared_ptr<const AccessTable>& KernelAnalysis::held_accesses() const {
+  return results_->accesses.get([&] { return shared_accesses(kernel_, memo_); });
 }
 
-const FlowGraph& KernelAnalysis::flow() const {
-  return *results_->flow.get([&] { return shared_flow(kernel_, memo_); });
+const std::shared_ptr<const FlowGraph>& KernelAnalysis::held_flow() const {
+  return results_->flow.get([&] { return shared_flow(kernel_, memo_); });
+}
+
+std::shared_ptr<const Steps> KernelAnalysis::steps() const {
+  return shared_steps(kernel_, held_accesses(), held_flow(), memo_);
 }
 
 const Hazards& KernelAnalysis::hazards() const {
-  return results_->hazards.get([&] { return find_hazards(Steps(kernel_, accesses(), flow(), memo_)); });
+  return results_->hazards.get([&] { return find_hazards(*steps()); });
 }
 
 const std::vector<Hazard>& KernelAnalysis::hazard_list() const {
   if (const Hazards* all = results_->hazards.peek()) return all->hazards;
-  return results_->hazard_list.get([&] {
-    return find_hazards(Steps(kernel_, accesses(), flow(), memo_), {.hazards_only = true}).hazards;
-  });
+  return results_->hazard_list.get([&] { return find_hazards(*steps(), {.hazards_only = true}).hazards; });
 }
 
 const std::vector<ScoreboardLink>& KernelAnalysis::scoreboard_links() const {

@@ -22,6 +22,7 @@ struct ScoreboardLink;
 struct Hazard;
 struct Hazards;
 class KernelMemo;
+class Steps;
 
 class KernelAnalysis {
  public:
@@ -39,8 +40,8 @@ class KernelAnalysis {
   void drop_memo() { memo_ = nullptr; }
   const Instruction& operator[](size_t index) const { return kernel_.instructions[index]; }
 
-  const AccessTable& accesses() const;
-  const FlowGraph& flow() const;
+  const AccessTable& accesses() const { return *held_accesses(); }
+  const FlowGraph& flow() const { return *held_flow(); }
   const Hazards& hazards() const;
   // The same as hazards().hazards, and quicker unless that is there already.
   const std::vector<Hazard>& hazard_list() const;
@@ -56,6 +57,9 @@ class KernelAnalysis {
   }
 
  private:
+  const std::shared_ptr<const AccessTable>& held_accesses() const;
+  const std::shared_ptr<const FlowGraph>& held_flow() const;
+  std::shared_ptr<const Steps> steps() const;
   const void* derived_slot(std::type_index type, const std::function<std::shared_ptr<void>()>& compute) const;
 
   struct Results;

@@ -4,6 +4,7 @@
 
 #include "core/base/cancellation.hpp"
 #include "core/codec/accesses.hpp"
+#include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/layout.hpp"
 #include "core/isa/form.hpp"
@@ -39,6 +40,8 @@ uint32_t KernelMemo::new_id() {
 }
 
 void KernelMemo::number(size_t first, size_t end) {
+  ++revision_;
+  moved_ = {std::min<uint32_t>(moved_.begin, first), std::max<uint32_t>(moved_.end, end)};
   for (size_t index = first; index < end; ++index) facts_[ids_[index]].index = index;
 }
 
@@ -67,21 +70,38 @@ void KernelMemo::add_padding(std::span<const int32_t> former) {
     facts_[ids[index]] = {.index = UINT32_MAX, .padding = true};
   }
   ids_ = std::move(ids);
+  padded_ = true;
   number(0, ids_.size());
 }
 
 void KernelMemo::remove_padding() {
-  if (std::erase_if(ids_, [this](uint32_t id) { return facts_[id].padding; }) != 0) number(0, ids_.size());
+  std::erase_if(ids_, [this](uint32_t id) { return facts_[id].padding; });
+  padded_ = false;
+  number(0, ids_.size());
 }
 
 void KernelMemo::note_encoding(uint32_t index, bool encoded, bool differs) {
   if (differs && facts_[ids_[index]].tried) replace({index, index + 1}, 1);
+  revision_ += differs ? 1 : 0;
   facts_[ids_[index]].tried = true;
   facts_[ids_[index]].encoded = encoded;
 }
 
 void KernelMemo::end_version() {
+  ++revision_;
   for (const auto& [owner, table] : tables_) table->end_version();
+}
+
+Digest layout_digest(const Kernel& kernel, KernelMemo& memo) {
+  return *once_per_revision<Digest>(&memo, [&] {
+    const auto counts = [](const Instruction& own) {
+      return has_label(own) || adds_register_to_base(own) || !own.annotations.empty();
+    };
+    Digest key = digest(0, memo.size());
+    for (const uint32_t index : select(kernel, &memo, counts)) key += digest(memo.id(index), index);
+    for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
+    return std::make_shared<Digest>(key);
+  });
 }
 
 void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
@@ -89,16 +109,21 @@ void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
   std::vector<Instruction>& code = kernel.instructions;
   const PerInstruction moves_with_offset(memo,
                                          [&](uint32_t index) { return depends_on_offset(code[index]); });
-  for (uint32_t index = 0; index < code.size(); ++index) {
+  const InstructionSpan moved = memo->take_moved();
+  for (uint32_t index = moved.begin; index < std::min<size_t>(moved.end, code.size()); ++index) {
     const uint32_t offset = instruction_offset(kernel.arch, index);
     if (std::exchange(code[index].offset, offset) != offset && memo->is_encoded(index) &&
         moves_with_offset[index])
       memo->mark_unencoded(index);
   }
-  const LabelValues labels(kernel, out);
-  for (const uint32_t index : select(kernel, memo, [](const Instruction& own) { return has_label(own); })) {
-    if (labels.give_to(code[index], out)) memo->mark_unencoded(index);
-  }
+  check_once_per_layout(kernel, memo, [&] {
+    const size_t faults = out.items.size();
+    const LabelValues labels(kernel, out);
+    for (const uint32_t index : select(kernel, memo, [](const Instruction& own) { return has_label(own); })) {
+      if (labels.give_to(code[index], out)) memo->mark_unencoded(index);
+    }
+    return out.items.size() == faults;
+  });
   for (uint32_t index = 0; index < code.size(); ++index) {
     if (memo->is_encoded(index)) continue;
     throw_if_cancelled();

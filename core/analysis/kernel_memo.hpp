@@ -40,6 +40,10 @@ class KernelMemo {
   uint32_t id(size_t index) const { return ids_[index]; }
   uint32_t index_of(uint32_t id) const { return facts_[id].index; }
   size_t id_count() const { return facts_.size(); }
+  // Changes whenever an id comes, goes or moves, and with each version.
+  uint64_t revision() const { return revision_; }
+  // The instructions that have come or moved since this was last asked, and some between them.
+  InstructionSpan take_moved() { return std::exchange(moved_, {UINT32_MAX, 0}); }
   // Long code is remembered in parts. They start at the same instructions after an edit.
   bool may_start_part(size_t index) const { return ids_[index] % 64 == 0; }
 
@@ -48,6 +52,7 @@ class KernelMemo {
   // Takes what insert_lines() returns. Each new line is a NOP.
   void add_padding(std::span<const int32_t> former);
   bool is_padding(size_t index) const { return facts_[ids_[index]].padding; }
+  bool has_padding() const { return padded_; }
   void remove_padding();
 
   // Whether the instruction's `form` and `word` are those of its text.
@@ -80,7 +85,10 @@ class KernelMemo {
   uint32_t new_id();
   void number(size_t first, size_t end);
 
+  uint64_t revision_ = 1;
+  InstructionSpan moved_{UINT32_MAX, 0};
   std::vector<uint32_t> ids_;
+  bool padded_ = false;
   std::vector<Facts> facts_;              // by id
   std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
   std::map<const void*, std::unique_ptr<Table>> tables_;
@@ -259,6 +267,40 @@ void fill_by_stretches(KernelMemo* memo, std::vector<T>& values, Describe descri
     key = 0;
     long_enough = false;
   }
+}
+
+// What `make()` returns, shared among those who ask before the memo's next revision.
+template <class T, class Make>
+std::shared_ptr<T> once_per_revision(KernelMemo* memo, Make make) {
+  struct Last : KernelMemo::Table {
+    uint64_t revision = 0;
+    std::shared_ptr<T> value;
+    void end_version() override { value.reset(); }
+  };
+  if (memo == nullptr) return make();
+  Last& last = memo->table<Last>();
+  if (last.revision != memo->revision()) last.value = make();
+  last.revision = memo->revision();
+  return last.value;
+}
+
+// Of the labels, and of the instructions that name a place in the code or carry annotations, with their
+// places.
+Digest layout_digest(const Kernel& kernel, KernelMemo& memo);
+
+// Calls `passes()`, unless that returned true the last time and the layout is still the same.
+template <class Passes>
+void check_once_per_layout(const Kernel& kernel, KernelMemo* memo, Passes passes) {
+  struct Passed : KernelMemo::Table {
+    std::optional<Digest> layout;
+  };
+  if (memo == nullptr) {
+    passes();
+    return;
+  }
+  std::optional<Digest>& passed = memo->table<Passed>().layout;
+  const Digest layout = layout_digest(kernel, *memo);
+  if (std::exchange(passed, {}) == layout || passes()) passed = layout;
 }
 
 // Does what encode_kernel() does, but with a memo only to the instructions that need it.

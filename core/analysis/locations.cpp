@@ -113,4 +113,9 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   copy_run();
 }
 
+std::shared_ptr<const AccessTable> shared_accesses(const Kernel& kernel, KernelMemo* memo) {
+  return once_per_revision<const AccessTable>(memo,
+                                              [&] { return std::make_shared<AccessTable>(kernel, memo); });
+}
+
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -116,5 +117,8 @@ class AccessTable {
   std::vector<Access> items_;
   std::vector<uint32_t> starts_;
 };
+
+// With a memo, the scheduler and the checks get the same.
+std::shared_ptr<const AccessTable> shared_accesses(const Kernel& kernel, KernelMemo* memo);
 
 }  // namespace warpsmith

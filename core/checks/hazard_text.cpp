@@ -1,5 +1,7 @@
 #include "core/checks/hazard_text.hpp"
 
+#include "core/analysis/kernel_memo.hpp"
+
 #include <fmt/format.h>
 
 #include "core/machine/timing.hpp"
@@ -11,14 +13,14 @@ bool has_controls(const KernelAnalysis& analysis) {
   struct HasControls {
     bool all;
   };
-  const auto is_known = [](const Instruction& own) {
-    return own.control_origin != ControlOrigin::unknown && own.control_origin != ControlOrigin::missing;
+  const auto lacks_one = [](const Instruction& own) {
+    return own.control_origin == ControlOrigin::unknown || own.control_origin == ControlOrigin::missing;
   };
   const std::vector<Instruction>& code = analysis.kernel().instructions;
   if (code.empty()) return true;
   // Only a source mixes origins, and a binary is spared the walk.
   if (code[0].source.line == 0) return code[0].control_origin != ControlOrigin::unknown;
-  return analysis.derived([&] { return HasControls{std::ranges::all_of(code, is_known)}; }).all;
+  return analysis.derived([&] { return HasControls{select(analysis, lacks_one).empty()}; }).all;
 }
 
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {

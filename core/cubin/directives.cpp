@@ -76,7 +76,8 @@ class KernelReader {
       }
     }
     check_bases();
-    if (out_.items.size() == faults) follow_registers(kernel_, tracked_, record_.marks, out_);
+    if (out_.items.size() == faults)
+      source_.rests_on_code = follow_registers(kernel_, tracked_, record_.marks, out_);
     finish_blocks(record_.data, out_);
     record_.shared_bytes = kernel_.shared_bytes;
     std::ranges::sort(record_.marks);
@@ -300,7 +301,10 @@ std::optional<size_t> image_number(const Kernel& kernel) {
   return Arguments(*found, "", {}, {}, ignored).number(1, UINT32_MAX);
 }
 
-void check_kernel_directives(const Kernel& kernel, Diagnostics& out) { read_kernel_directives(kernel, out); }
+bool check_kernel_directives(const Kernel& kernel, Diagnostics& out) {
+  const size_t faults = out.items.size();
+  return !read_kernel_directives(kernel, out).rests_on_code && out.items.size() == faults;
+}
 
 void check_program_directives(const std::vector<Directive>& directives, Diagnostics& out) {
   read_program_directives(directives, out);

@@ -17,6 +17,7 @@ struct KernelSource {
   std::map<uint32_t, uint32_t> parameter_flags;  // by the parameter's number
   // It has neither annotations nor symbols, as a listing or a handwritten kernel.
   bool bare = true;
+  bool rests_on_code = false;  // it names a register that had to be looked for among the instructions
 };
 
 // The instructions must have their offsets.

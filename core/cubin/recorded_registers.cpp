@@ -188,9 +188,10 @@ std::optional<Tracked> read_tie(const Instruction& owner, Arguments& arguments) 
   return tracked;
 }
 
-void follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, std::vector<Mark>& marks,
+bool follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, std::vector<Mark>& marks,
                       Diagnostics& out) {
   std::map<std::pair<RegisterFile, uint8_t>, uint8_t> numbers;
+  bool searched = false;
   for (const size_t at : in_code_order(marks, kernel.arch)) {
     Mark& mark = marks[at];
     for (; !tracked.empty() && tracked[0].offset <= mark.offset; tracked = tracked.subspan(1))
@@ -202,7 +203,9 @@ void follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, st
     }
     for (const Field& field : register_fields(kernel.arch, mark)) {
       const Register reg = field.in(mark);
-      if (!numbers.contains({reg.file, reg.number}) && !uses_register(kernel, reg)) {
+      const bool untracked = !numbers.contains({reg.file, reg.number});
+      searched |= untracked;
+      if (untracked && !uses_register(kernel, reg)) {
         out.error(
             "lost-record", owner.place(),
             fmt::format(
@@ -212,6 +215,7 @@ void follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, st
       field.set(mark, numbers.try_emplace({reg.file, reg.number}, reg.number).first->second);
     }
   }
+  return searched;
 }
 
 }  // namespace warpsmith

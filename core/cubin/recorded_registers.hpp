@@ -36,8 +36,8 @@ std::vector<RegisterTie> find_ties(Arch arch, const std::vector<Instruction>& in
 std::optional<Tracked> read_tie(const Instruction& owner, Arguments& arguments);
 
 // Gives the marks the registers that the kernel has now, and reports those that it no longer has at all.
-// `tracked` is in the order of the code.
-void follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, std::vector<Mark>& marks,
+// `tracked` is in the order of the code. Returns whether it had to search the code for some register.
+bool follow_registers(const Kernel& kernel, std::span<const Tracked> tracked, std::vector<Mark>& marks,
                       Diagnostics& out);
 
 }  // namespace warpsmith

@@ -10,8 +10,10 @@
 namespace warpsmith {
 
 // Both report directives and annotations that are unknown or malformed, or name a label that does not exist.
-// The kernel need only have been through encode_kernel(), errors or not.
-void check_kernel_directives(const Kernel& kernel, Diagnostics& out);
+// The kernel need only have been through encode_kernel(), errors or not. The first returns whether there
+// is no fault, and can be none while the labels and the instructions that have to do with them or have
+// annotations stay.
+bool check_kernel_directives(const Kernel& kernel, Diagnostics& out);
 void check_program_directives(const std::vector<Directive>& directives, Diagnostics& out);
 
 // A complete cubin from the program alone. Its kernels must have names and share one architecture.

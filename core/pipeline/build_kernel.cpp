@@ -217,7 +217,7 @@ class KernelBuilder {
     if (text_.context.listing) {
       adopt_family_variant();
     } else {
-      check_kernel_directives(kernel, out_);
+      check_once_per_layout(kernel, memo_, [&] { return check_kernel_directives(kernel, out_); });
     }
   }
 

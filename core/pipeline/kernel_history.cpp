@@ -42,19 +42,16 @@ LineChange changed_lines(std::string_view before, std::string_view after) {
   return {lines(before), lines(after)};
 }
 
-// Takes out what the scheduler has put in, but for the reuse flags, which it never reads.
-void unschedule(Kernel& kernel, KernelMemo& memo) {
+// Takes out the lines that the scheduler has put in. The rest of its work it replaces by itself.
+void remove_padding(Kernel& kernel, KernelMemo& memo) {
   std::vector<Instruction>& code = kernel.instructions;
   auto label = kernel.labels.begin();
   uint32_t kept = 0;
   for (uint32_t index = 0; index <= code.size(); ++index) {
     for (; label != kernel.labels.end() && label->index == index; ++label) label->index = kept;
     if (index == code.size() || memo.is_padding(index)) continue;
-    Instruction& instruction = code[kept];
-    if (kept++ != index) instruction = std::move(code[index]);
-    if (instruction.control_origin == ControlOrigin::written) continue;
-    instruction.control_origin = ControlOrigin::missing;
-    instruction.control = {};
+    if (kept != index) code[kept] = std::move(code[index]);
+    ++kept;
   }
   code.resize(kept);
   memo.remove_padding();
@@ -240,7 +237,7 @@ std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const Bu
   // A short edit is not worth losing the history for.
   const CancellationScope scope(change.after.size() + change.before.size() > 64 * spare ? current_stop_token()
                                                                                         : std::stop_token());
-  unschedule(*kernel, state->memo);
+  if (state->memo.has_padding()) remove_padding(*kernel, state->memo);
   kernel->shared_bytes = state->shared_bytes;
   if (kernel->parameters && kernel->parameters->empty()) kernel->parameters.reset();
   if (!Splicer(*state, *kernel, text.text).run(change)) return {};

@@ -24,25 +24,30 @@ constexpr int max_rounds = 256;
 
 // What an instruction asks of its own stall.
 struct StallRules {
-  const Traits* kind = nullptr;
   uint8_t settling = 1;
+  uint8_t yields_from = UINT8_MAX;
+  uint8_t pipe_cycles = 0;  // for which it holds its unit
+  Pipe pipe = Pipe::none;
   bool drains = false;
-  bool keeps_sources = false;
+  bool may_yield_freely = false;
 
   StallRules(Arch arch, const Instruction& instruction, bool flags_stay)
-      : kind(&traits(arch, instruction)),
-        settling(settling_stall(arch, instruction)),
-        drains(warpsmith::drains(arch, instruction)),
-        keeps_sources(flags_stay && chip(arch).yield_voids_reuse &&
-                      std::ranges::any_of(instruction.operands, &Operand::reuse)) {}
-
-  void set_stall(Arch arch, Control& control, int stall) const {
+      : settling(settling_stall(arch, instruction)), drains(warpsmith::drains(arch, instruction)) {
+    const Traits& kind = traits(arch, instruction);
+    pipe = kind.pipe;
+    if (holds_pipe(arch, kind)) pipe_cycles = std::min<int>(kind.issue_interval, Control::max_stall);
+    may_yield_freely = holds_pipe(arch, kind) && kind.effect == Effect::none && pipe != Pipe::tensor;
     // As NVIDIA's compiler does: let another warp in during a real gap. From sm_70 the flag voids reuse.
     // Matrix instructions of one warp run best back to back.
-    const bool pays = stall > settling && !keeps_sources && kind->pipe != Pipe::tensor &&
-                      stall >= chip(arch).yield_from_stall;
+    const bool keeps_sources = flags_stay && chip(arch).yield_voids_reuse &&
+                               std::ranges::any_of(instruction.operands, &Operand::reuse);
+    if (!keeps_sources && pipe != Pipe::tensor)
+      yields_from = std::max<int>(settling + 1, chip(arch).yield_from_stall);
+  }
+
+  void set_stall(Arch arch, Control& control, int stall) const {
     control = with_stall(arch, control, drains ? 0 : stall);
-    control.yield |= pays;
+    control.yield |= stall >= yields_from;
   }
 };
 
@@ -84,13 +89,12 @@ class ControlAssigner {
   std::vector<int32_t> run(Bounds bounds) {
     adds_waits_ = bounds == Bounds::checked;
     set_commit_scoreboards(kernel_, memo_);
-    std::optional<AccessTable> accesses;
-    std::optional<Steps> steps;
+    std::shared_ptr<Steps> steps;
     HazardOptions options;
     for (int round = 0; round < max_rounds; ++round) {
       if (!steps) {
         flow_ = shared_flow(kernel_, memo_);
-        steps.emplace(kernel_, accesses.emplace(kernel_, memo_), *flow_, memo_);
+        steps = shared_steps(kernel_, shared_accesses(kernel_, memo_), flow_, memo_);
         rules_.emplace(stall_rules(kernel_, memo_));
         options = {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_};
       }
@@ -307,50 +311,51 @@ std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> ed
   return ControlAssigner(kernel, std::move(editability), memo).run(bounds);
 }
 
+std::vector<uint32_t> open_lines(const Kernel& kernel, KernelMemo* memo) {
+  return select(kernel, memo, [memo](const Instruction& own) {
+    return own.control_origin == ControlOrigin::missing ||
+           (memo != nullptr && own.control_origin == ControlOrigin::worked_out);
+  });
+}
+
 void start_controls(Kernel& kernel, KernelMemo* memo) {
   const auto rules = stall_rules(kernel, memo);
   const Arch arch = kernel.arch;
   std::vector<Instruction>& lines = kernel.instructions;
   const bool pairs = chip(arch).dual_issue;
   auto label = kernel.labels.begin();
-  for (size_t index = 0; index < lines.size(); ++index) {
-    Instruction& instruction = lines[index];
-    if (instruction.control_origin != ControlOrigin::missing) continue;
-    instruction.control = {};
+  for (const uint32_t index : open_lines(kernel, memo)) {
     const StallRules own = rules[index];
     int stall = own.settling;
-    while (label != kernel.labels.end() && label->index <= index) ++label;
-    if (index + 1 < lines.size()) {
-      const Traits& kind = *own.kind;
-      const Instruction& next = lines[index + 1];
+    if (pairs && stall == 1 && index + 1 < lines.size()) {
+      while (label != kernel.labels.end() && label->index <= index) ++label;
       const bool labelled = label != kernel.labels.end() && label->index == index + 1;
       const bool second = index > 0 && lines[index - 1].control.stall == 0;
-      if (stall == 1 && !labelled && !second && pairs && can_dual_issue(arch, instruction, next)) stall = 0;
-      if (kind.issue_interval > stall && holds_pipe(arch, kind) && traits(arch, next).pipe == kind.pipe) {
-        stall = std::clamp<int>(kind.issue_interval, stall, Control::max_stall);
-      }
+      if (!labelled && !second && can_dual_issue(arch, lines[index], lines[index + 1])) stall = 0;
     }
-    own.set_stall(arch, instruction.control, stall);
+    if (own.pipe_cycles > stall && index + 1 < lines.size() && rules[index + 1].pipe == own.pipe)
+      stall = own.pipe_cycles;
+    Control control;
+    own.set_stall(arch, control, stall);
+    lines[index].control = control;
+    lines[index].control_origin = ControlOrigin::missing;
   }
 }
 
-bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags,
-                        KernelMemo* memo) {
+bool let_other_warps_in(Kernel& kernel, std::span<Control> controls, const std::vector<bool>& open,
+                        const std::vector<ReuseFlags>& flags, KernelMemo* memo) {
   const auto rules = stall_rules(kernel, memo);
   const Chip& rule = chip(kernel.arch);
   bool changed = false;
   int since = 0;
   for (size_t index = 0; index < open.size() && rule.yield_period != 0; ++index) {
-    Control& control = kernel.instructions[index].control;
-    since += control.stall;
-    if (open[index] && !control.yield && since >= rule.yield_period && control.stall >= rule.yield_cycles &&
-        flags[index].set == 0) {
-      const Traits& kind = *rules[index].kind;
-      control.yield =
-          holds_pipe(kernel.arch, kind) && kind.effect == Effect::none && kind.pipe != Pipe::tensor;
-      changed |= control.yield;
-    }
-    if (control.yield) since = 0;
+    Control& control = controls[index];
+    since = control.yield ? 0 : since + control.stall;
+    if (since < rule.yield_period || control.stall < rule.yield_cycles || !open[index] ||
+        flags[index].set != 0 || !rules[index].may_yield_freely)
+      continue;
+    changed = control.yield = kernel.instructions[index].control.yield = true;
+    since = 0;
   }
   return changed;
 }

@@ -2,6 +2,7 @@
 // may, and asks again until nothing is left that it can mend.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "core/machine/chip.hpp"
@@ -30,14 +31,17 @@ enum class Bounds : uint8_t {
 std::vector<int32_t> assign_controls(Kernel& kernel, std::vector<Editability> editability,
                                      Bounds bounds = Bounds::safe, KernelMemo* memo = nullptr);
 
-// Gives each line with no control code its least stall, or 0 where it can issue with the next.
+// The lines that have no control code. With a memo, also those that had none in an earlier version.
+std::vector<uint32_t> open_lines(const Kernel& kernel, KernelMemo* memo);
+
+// Gives each of those lines its least stall, or 0 where it can issue with the next.
 void start_controls(Kernel& kernel, KernelMemo* memo = nullptr);
 
 // A warp that never yields keeps its scheduler from the others, whose instructions could fill its gaps. Sets
 // the flag now and then on the lines that are `open`, where it costs no cycle and no reuse. Returns whether
-// it set any.
-bool let_other_warps_in(Kernel& kernel, const std::vector<bool>& open, const std::vector<ReuseFlags>& flags,
-                        KernelMemo* memo);
+// it set any. `controls` are the kernel's, and change with them.
+bool let_other_warps_in(Kernel& kernel, std::span<Control> controls, const std::vector<bool>& open,
+                        const std::vector<ReuseFlags>& flags, KernelMemo* memo);
 
 // Sets the stall, and the yield flag where it is needed or likely to pay. A written flag stays.
 void set_stall(Arch arch, Instruction& instruction, int stall);

@@ -161,7 +161,8 @@ std::vector<BankSources> plan_reuse(const Kernel& kernel, const AccessTable& acc
       .values;
 }
 
-std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo) {
+std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses,
+                                     std::span<const Control> controls, KernelMemo* memo) {
   const std::vector<Instruction>& code = kernel.instructions;
   std::vector<ReuseFlags> flags(code.size());
   std::vector<bool> labelled(code.size() + 1);
@@ -170,7 +171,7 @@ std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& ac
   // Where a slot holds any two registers, a choice on one side of a yield bears on the other.
   const bool yield_parts = chip(kernel.arch).yield_voids_reuse && chip(kernel.arch).reuse_by_bank;
   const auto describe = [&](uint32_t index) {
-    const bool yields = code[index].control.yield;
+    const bool yields = controls[index].yield;
     return StretchDetail{(yields ? 2U : 0U) | (labelled[index] ? 1U : 0U),
                          (yields && yield_parts) || labelled[index + 1] || ends[index]};
   };
@@ -202,7 +203,7 @@ void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMe
 }
 
 void flag_reuse(Kernel& kernel, const AccessTable& accesses) {
-  set_reuse_flags(kernel, choose_reuse(kernel, accesses, nullptr), nullptr);
+  set_reuse_flags(kernel, choose_reuse(kernel, accesses, {}, nullptr), nullptr);
 }
 
 }  // namespace warpsmith

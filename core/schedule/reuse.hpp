@@ -17,7 +17,9 @@ struct ReuseFlags {
   uint16_t set = 0;
   friend bool operator==(ReuseFlags, ReuseFlags) = default;
 };
-std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses, KernelMemo* memo);
+// `controls` are the kernel's, side by side. They are read only with a memo.
+std::vector<ReuseFlags> choose_reuse(const Kernel& kernel, const AccessTable& accesses,
+                                     std::span<const Control> controls, KernelMemo* memo);
 void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMemo* memo);
 
 // Does both. It replaces the flags of every source that is read from a bank. Others, as on a texture fetch,

@@ -15,10 +15,6 @@
 namespace warpsmith {
 namespace {
 
-bool is_missing(const Instruction& instruction) {
-  return instruction.control_origin == ControlOrigin::missing;
-}
-
 // Whether some block has more general names live at once than any chip has registers. Finding that out by
 // allocating them would take quadratic time.
 bool is_overcrowded(const Kernel& kernel) {
@@ -75,36 +71,45 @@ void order_and_allocate(Kernel& kernel, const ScheduleOptions& options, Allocati
   if (options.trace) *options.trace += trace;
 }
 
-// Returns which lines of the result had no control code.
-std::vector<bool> work_out_controls(Kernel& kernel, KernelMemo* memo) {
+struct WorkedOut {
+  std::vector<Control> controls;
+  std::vector<bool> open;  // the lines that had no control code
+};
+
+WorkedOut work_out_controls(Kernel& kernel, KernelMemo* memo) {
   std::vector<Editability> editability(kernel.instructions.size(), Editability::kept);
   for (const ScheduleBlock& block : kernel.blocks) {
     std::fill(editability.begin() + block.span.begin, editability.begin() + block.span.end,
               Editability::extended);
   }
-  for (size_t index = 0; index < editability.size(); ++index) {
-    if (is_missing(kernel.instructions[index])) editability[index] = Editability::open;
-  }
+  for (const uint32_t index : open_lines(kernel, memo)) editability[index] = Editability::open;
   const std::vector<int32_t> former = assign_controls(kernel, editability, Bounds::safe, memo);
-  std::vector<bool> open(former.size());
+  WorkedOut result{std::vector<Control>(former.size()), std::vector<bool>(former.size())};
   for (size_t index = 0; index < former.size(); ++index) {
-    open[index] = former[index] >= 0 && editability[former[index]] == Editability::open;
-    if (former[index] >= 0 && editability[former[index]] != Editability::kept) {
-      kernel.instructions[index].control_origin = ControlOrigin::worked_out;
-    }
+    Instruction& instruction = kernel.instructions[index];
+    const Editability own = former[index] < 0 ? Editability::kept : editability[former[index]];
+    if (own != Editability::kept) instruction.control_origin = ControlOrigin::worked_out;
+    result.controls[index] = instruction.control;
+    result.open[index] = own == Editability::open;
   }
-  return open;
+  return result;
+}
+
+WorkedOut written_controls(const Kernel& kernel) {
+  WorkedOut result{std::vector<Control>(kernel.instructions.size())};
+  std::ranges::transform(kernel.instructions, result.controls.begin(), &Instruction::control);
+  return result;
 }
 
 void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diagnostics* reports) {
   const bool reuse = options.automatic_reuse && !kernel.reuse_written;
   order_and_allocate(kernel, options, {.banks = options.bank_aware, .automatic_reuse = reuse}, reports);
-  const std::vector<bool> open = controls ? work_out_controls(kernel, options.memo) : std::vector<bool>();
+  WorkedOut own = controls ? work_out_controls(kernel, options.memo) : written_controls(kernel);
   if (!reuse) return;
-  const AccessTable accesses(kernel, options.memo);
-  std::vector<ReuseFlags> flags = choose_reuse(kernel, accesses, options.memo);
-  if (let_other_warps_in(kernel, open, flags, options.memo))
-    flags = choose_reuse(kernel, accesses, options.memo);
+  const std::shared_ptr<const AccessTable> accesses = shared_accesses(kernel, options.memo);
+  std::vector<ReuseFlags> flags = choose_reuse(kernel, *accesses, own.controls, options.memo);
+  if (let_other_warps_in(kernel, own.controls, own.open, flags, options.memo))
+    flags = choose_reuse(kernel, *accesses, own.controls, options.memo);
   set_reuse_flags(kernel, flags, options.memo);
 }
 
@@ -160,7 +165,7 @@ void keep_loops_fast(Kernel& scheduled, const Kernel& start, ScheduleOptions opt
 
 void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
   const bool reuse = options.automatic_reuse && !kernel.reuse_written;
-  const bool controls = !kernel.blocks.empty() || std::ranges::any_of(kernel.instructions, is_missing);
+  const bool controls = !kernel.blocks.empty() || !open_lines(kernel, options.memo).empty();
   if (kernel.instructions.empty() || (!reuse && !controls && kernel.variables.empty())) return;
 
   Diagnostics encoding;

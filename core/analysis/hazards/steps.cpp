@@ -38,6 +38,9 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
   const PerInstruction own_steps(memo, [&](uint32_t index) {
     return step_of(kernel.arch, kernel.instructions[index], accesses[index]);
   });
+  for (uint8_t code = 0; code < effective_stalls_.size(); ++code) {
+    effective_stalls_[code] = effective_stall(kernel.arch, {static_cast<uint8_t>(code & 15), code >= 16});
+  }
   steps_.reserve(kernel.instructions.size());
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index)
     roles_ |= 1U << static_cast<int>(steps_.emplace_back(own_steps[index]).traits->async);
@@ -52,17 +55,6 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
 
 void Steps::read_controls() {
   for (size_t index = 0; index < steps_.size(); ++index) read_control(index);
-}
-
-void Steps::read_control(size_t index) {
-  Step& step = steps_[index];
-  const Control control = kernel.instructions[index].control;
-  if (step.stall == 0 || control.stall != step.control.stall || control.yield != step.control.yield)
-    step.stall = static_cast<uint8_t>(effective_stall(kernel.arch, control));
-  step.control = control;
-  step.waits.mask = control.wait_mask;
-  if (step.traits->async != AsyncRole::none)
-    (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
 }
 
 Digest Steps::handed_over_digest(uint32_t arrival) const {
@@ -128,6 +120,24 @@ Condition Steps::condition(const Block& block, Edge edge) const {
   const Instruction& branch = kernel.instructions[block.end - 1];
   const bool plain = branch.modifiers.empty() && branch.operands.size() == (kind == FlowKind::branch ? 1 : 0);
   return plain ? last.guard.opposite() : Condition();
+}
+
+std::shared_ptr<Steps> shared_steps(const Kernel& kernel, std::shared_ptr<const AccessTable> accesses,
+                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo) {
+  struct Held {
+    std::shared_ptr<const AccessTable> accesses;
+    std::shared_ptr<const FlowGraph> flow;
+    std::optional<Steps> steps;
+  };
+  const std::shared_ptr<Held> held = once_per_revision<Held>(memo, [] { return std::make_shared<Held>(); });
+  if (held->steps && held->accesses == accesses && held->flow == flow) {
+    held->steps->read_controls();
+  } else {
+    held->accesses = std::move(accesses);
+    held->flow = std::move(flow);
+    held->steps.emplace(kernel, *held->accesses, *held->flow, memo);
+  }
+  return {held, &*held->steps};
 }
 
 }  // namespace warpsmith

@@ -41,7 +41,14 @@ class Steps {
   Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
   // These two follow a change of the kernel's control codes.
   void read_controls();
-  void read_control(size_t index);
+  void read_control(size_t index) {
+    Step& step = steps_[index];
+    const Control control = step.control = kernel.instructions[index].control;
+    step.stall = effective_stalls_[(control.stall & 15) | (control.yield ? 16 : 0)];
+    step.waits.mask = control.wait_mask;
+    if (step.traits->async != AsyncRole::none)
+      (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
+  }
 
   const Step& operator[](size_t index) const { return steps_[index]; }
   size_t size() const { return steps_.size(); }
@@ -81,6 +88,11 @@ class Steps {
   std::vector<std::array<Conditions, 2>> on_leaving_;  // by block: falling through, and jumping
   std::map<size_t, std::vector<Access>> handed_over_;
   uint32_t roles_ = 0;
+  std::array<uint8_t, 32> effective_stalls_{};  // by the stall, plus 16 with the yield flag
 };
+
+// With the kernel's control codes as they are now. With a memo, the scheduler and the checks get the same.
+std::shared_ptr<Steps> shared_steps(const Kernel& kernel, std::shared_ptr<const AccessTable> accesses,
+                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo);
 
 }  // namespace warpsmith
