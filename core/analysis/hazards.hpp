@@ -86,9 +86,9 @@ struct HazardOptions {
       false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
   bool hazards_only = false;   // leave `slack` and `busy_scoreboards` at zero, which is faster
   bool controls_only = false;  // leave out what no control code mends
-  // For a caller who knows that no register has such a hazard.
+  // For a caller who knows that there is no such hazard.
   bool skips_short_stalls = false;
-  bool skips_missing_waits = false;  // and missing scoreboards
+  bool skips_missing_waits = false;  // for registers, and missing scoreboards too
 };
 
 struct Hazards {

@@ -120,16 +120,18 @@ class PerInstruction {
   }
 
   Value operator[](uint32_t index) const {
-    if (memo_ == nullptr) return compute_(index);
-    uint32_t& place = places_[memo_->id(index)];
-    if (place == 0) {
-      values_->push_back(compute_(index));
-      place = values_->size();
-    }
-    return (*values_)[place - 1];
+    const uint32_t place = memo_ == nullptr ? 0 : places_[memo_->id(index)];
+    return place != 0 ? (*values_)[place - 1] : work_out(index);
   }
 
  private:
+  [[gnu::noinline]] Value work_out(uint32_t index) const {
+    if (memo_ == nullptr) return compute_(index);
+    values_->push_back(compute_(index));
+    places_[memo_->id(index)] = values_->size();
+    return values_->back();
+  }
+
   KernelMemo* memo_;
   Compute compute_;
   uint32_t* places_ = nullptr;  // in `values_`, from 1
@@ -155,25 +157,6 @@ template <class Test>
 std::vector<uint32_t> select(const KernelAnalysis& analysis, Test test) {
   return select(analysis.kernel(), analysis.memo(), test);
 }
-
-// Digests of spans of code: of the ids, and of `detail(index)` for each.
-class SpanDigests {
- public:
-  template <class Detail>
-  SpanDigests(const KernelMemo* memo, Detail detail) {
-    if (memo == nullptr) return;
-    sums_.resize(memo->size() + 1);
-    for (uint32_t index = 0; index + 1 < sums_.size(); ++index)
-      sums_[index + 1] = sums_[index] + digest(memo->id(index), detail(index));
-  }
-  // Instructions never change places and keep their ids, so a sum serves.
-  Digest operator()(uint32_t begin, uint32_t end) const {
-    return sums_.empty() ? 0 : sums_[end] - sums_[begin];
-  }
-
- private:
-  std::vector<Digest> sums_;
-};
 
 // Results by the digest of all that they depend on.
 template <class Value>

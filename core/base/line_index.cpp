@@ -10,6 +10,16 @@ LineIndex::LineIndex(std::string_view text) : starts_{0} {
   }
 }
 
+LineIndex::LineIndex(const LineIndex& old, Range removed, std::string_view added) : starts_(old.starts_) {
+  const auto rest =
+      starts_.erase(starts_.begin() + line_of(removed.begin) + 1, starts_.begin() + line_of(removed.end) + 1);
+  const uint32_t growth = added.size() - removed.size();  // wraps around
+  std::for_each(rest, starts_.end(), [growth](uint32_t& start) { start += growth; });
+  std::vector<uint32_t> within = LineIndex(added).starts_;
+  for (uint32_t& start : within) start += removed.begin;
+  starts_.insert(rest, within.begin() + 1, within.end());
+}
+
 uint32_t LineIndex::line_of(uint32_t position) const {
   return static_cast<uint32_t>(std::ranges::upper_bound(starts_, position) - starts_.begin() - 1);
 }

@@ -11,6 +11,8 @@ namespace warpsmith {
 class LineIndex {
  public:
   explicit LineIndex(std::string_view text);
+  // Of the old one's text with that edit.
+  LineIndex(const LineIndex& old, Range removed, std::string_view added);
 
   // Lines count from 0. A text has one more line than it has line ends.
   uint32_t line_count() const { return static_cast<uint32_t>(starts_.size()); }

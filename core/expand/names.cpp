@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
@@ -58,21 +59,36 @@ class Indexer {
  public:
   explicit Indexer(const Expansion& expansion) : expansion_(expansion), map_(expansion.map) {}
 
+  // Keeps to the names that this line of the expanded text defines or uses, and to their uses there.
+  void keep_to(Range line) {
+    used_in_ = line;
+    words_.emplace();
+    for_each_name(slice(map_.text(), line), [&](std::string_view word, bool) { words_->emplace_back(word); });
+    for (std::string_view rest = slice(map_.text(), line); !rest.empty();)
+      words_->emplace_back(take_next_word(rest));
+  }
+  void skip_uses() { used_in_ = {}; }
+
   std::vector<MappedName> run() && {
     const Mappings& mappings = expansion_.mappings;
     for (const Constant& constant : mappings.constants) {
+      const auto counts = [&](Range use) { return used_in_.contains(use.begin); };
+      if (!is_wanted({}, constant.range) && std::ranges::none_of(constant.uses, counts)) continue;
       const size_t name = define(Kind::constant, constant.name, constant.value, constant.range);
-      for (const Range use : constant.uses) note_use(name, use);
+      for (const Range use : constant.uses) {
+        if (counts(use)) note_use(name, use);
+      }
     }
     const Scope shared = define_registers(mappings.shared, {});
     uint32_t done = 0;
     for (const RegisterScope& scope : mappings.scopes) {
+      if (words_ && !scope.kernel.contains(used_in_.begin)) continue;
       find_register_uses({done, scope.kernel.begin}, shared);
       find_register_uses(scope.kernel, define_registers(scope, shared));
       done = scope.kernel.end;
     }
     find_register_uses({done, static_cast<uint32_t>(map_.text().size())}, shared);
-    find_idle_uses();
+    if (used_in_.end == UINT32_MAX) find_idle_uses();
     for (MappedName& name : names_) {
       std::ranges::sort(name.uses, {}, order_of);
       name.uses.erase(std::ranges::unique(name.uses).begin(), name.uses.end());
@@ -82,6 +98,11 @@ class Indexer {
 
  private:
   using Scope = std::unordered_map<std::string_view, size_t>;
+
+  bool is_wanted(Symbol name, Range definition) const {
+    return !words_ || used_in_.contains(definition.begin) ||
+           (!name.empty() && std::ranges::count(*words_, name) != 0);
+  }
 
   size_t define(Kind kind, std::string_view name, std::string value, Range range) {
     const SourceOrigin origin = map_.origin(range);
@@ -101,13 +122,14 @@ class Indexer {
 
   Scope define_registers(const RegisterScope& scope, Scope names) {
     for (const Variable& variable : scope.variables) {
+      if (!is_wanted(variable.name, variable.range)) continue;
       const std::string_view name = variable.name.view();
       if (variable.file >= RegisterFile::predicate) predicates_.insert(name);
       if (!names.contains(name)) names[name] = define_register(Kind::reg, name, variable, 1);
     }
     for (const VectorAlias& alias : scope.aliases) {
-      if (names.contains(alias.name.view())) continue;
       const Variable& first = scope.variables[alias.variable];
+      if (!is_wanted(alias.name, first.range) || names.contains(alias.name.view())) continue;
       int count = 1;
       while (alias.variable + count < first.vector + first.vector_size &&
              scope.variables[alias.variable + count].range == first.range) {
@@ -119,10 +141,12 @@ class Indexer {
   }
 
   void find_register_uses(Range range, const Scope& scope) {
-    if (scope.empty()) return;
+    range = {std::max(range.begin, used_in_.begin), std::min(range.end, used_in_.end)};
+    if (scope.empty() || range.begin >= range.end) return;
     for (std::string_view rest = slice(map_.text(), range); !rest.empty();) {
       std::string_view line = without_comment(take_until(rest, '\n'));
       if (line.find(';') == npos) continue;
+      throw_if_cancelled();
       const auto note = [&](std::string_view word, bool is_syntax) {
         const auto found = is_syntax ? scope.end() : scope.find(word);
         if (found != scope.end()) note_use(found->second, range_of(map_.text(), word));
@@ -185,7 +209,9 @@ class Indexer {
 
   const Expansion& expansion_;
   const SourceMap& map_;
-  std::set<std::string_view> predicates_;  // the names that can be guards
+  Range used_in_{0, UINT32_MAX};
+  std::optional<std::vector<Symbol>> words_;  // of the one line that it keeps to
+  std::set<std::string_view> predicates_;     // the names that can be guards
   std::vector<MappedName> names_;
   std::set<std::tuple<uint32_t, uint32_t>> claimed_;
 };
@@ -244,6 +270,34 @@ void refuse_idle_definitions(const Expansion& expansion, Affixes affixes,
 }  // namespace
 
 std::vector<MappedName> index_names(const Expansion& expansion) { return Indexer(expansion).run(); }
+
+std::vector<MappedName> defined_names(const Expansion& expansion) {
+  Indexer indexer(expansion);
+  indexer.skip_uses();
+  return std::move(indexer).run();
+}
+
+std::optional<MappedName> look_up_name(const Expansion& expansion, uint32_t file, uint32_t offset) {
+  const auto find = [&](Indexer indexer) -> std::optional<MappedName> {
+    const std::vector<MappedName> names = std::move(indexer).run();
+    const MappedName* found = name_at(names, file, offset);
+    if (found == nullptr) return {};
+    return MappedName{
+        found->kind, found->name, found->value, found->definition, {}, false, found->computed_definition,
+        found->file};
+  };
+  // A place just past a word counts as in it, and may be the start of something else.
+  std::vector<uint32_t> places = expansion.map.expanded_offsets(file, offset);
+  if (places.empty() && offset > 0) places = expansion.map.expanded_offsets(file, offset - 1);
+  if (!places.empty()) {
+    Indexer indexer(expansion);
+    indexer.keep_to(line_around(expansion.text(), places[0]));
+    if (std::optional<MappedName> found = find(std::move(indexer))) return found;
+  }
+  // A line of Perl may make any text, or none.
+  const auto holds = [&](FileRange script) { return script.file == file && script.range.contains(offset); };
+  return std::ranges::any_of(expansion.scripts, holds) ? find(Indexer(expansion)) : std::nullopt;
+}
 
 const MappedName* name_at(const std::vector<MappedName>& names, uint32_t file, uint32_t offset) {
   const auto holds = [&](FileRange place) {

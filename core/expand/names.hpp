@@ -1,6 +1,7 @@
 // Where the author's files define and use constants and register names. For editors; built on request.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,10 @@ struct MappedName {
 };
 
 std::vector<MappedName> index_names(const Expansion& expansion);
+// The same without their uses.
+std::vector<MappedName> defined_names(const Expansion& expansion);
+// What name_at() would find in the index, but without its uses. It reads only the lines that come from there.
+std::optional<MappedName> look_up_name(const Expansion& expansion, uint32_t file, uint32_t offset);
 
 // The name that is used or defined at this place, or null. In `acc<0-7>`, the first of the family.
 const MappedName* name_at(const std::vector<MappedName>& names, uint32_t file, uint32_t offset);

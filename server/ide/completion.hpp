@@ -21,6 +21,7 @@ struct Completions {
   Range replaced;
   std::vector<Completion> items;  // likeliest first; the client filters them
   LinePlace place = LinePlace::none;
+  bool incomplete = false;  // the client has to ask again when the typed word changes
 };
 
 Completions complete(const Query& query, uint32_t offset);

@@ -83,10 +83,32 @@ Takes what_fits(const Slot& slot) {
   return takes;
 }
 
-void add_labels(Items& items, const Kernel& kernel) {
-  for (const Label& label : kernel.labels) {
-    if (!label.range.empty())
-      items.push_back({std::string(label.name.view()), CompletionKind::label, "label"});
+// Whether the word has those letters in that order, as editors filter.
+bool may_mean(std::string_view typed, std::string_view word) {
+  for (const char letter : word) {
+    if (!typed.empty() && equal_ignoring_case(typed.substr(0, 1), {&letter, 1})) typed.remove_prefix(1);
+  }
+  return typed.empty();
+}
+
+// Offers the names and labels of the source. Of very many, it offers only some that fit what is typed, and
+// first those that start with it.
+void add_declared(Completions& result, std::string_view typed, const auto& for_each_name) {
+  constexpr size_t most = 500;
+  size_t count = 0;
+  for_each_name([&](std::string_view, CompletionKind, std::string_view) { return ++count <= most; });
+  const bool many = count > most;
+  result.incomplete |= many;
+  size_t room = most;
+  for (const bool starts : {true, false}) {
+    for_each_name([&](std::string_view name, CompletionKind kind, std::string_view detail) {
+      const bool first = !many || name.starts_with(typed);
+      if (room > 0 && first == starts && (first || may_mean(typed, name))) {
+        result.items.push_back({std::string(name), kind, std::string(detail)});
+        --room;
+      }
+      return room > 0;
+    });
   }
 }
 
@@ -151,18 +173,27 @@ Completions complete_operand(const QueryPiece& piece, const Typing& typing, Arch
   const Takes takes = typing.in_expression ? Takes{.number = true} : what_fits(slot);
   const std::shared_ptr<const Declarations> declared = declarations_of(piece);
   const Kernel* kernel = declared_kernel_at(piece, *declared, typing.typed.begin);
-  if (kernel != nullptr && takes.label) add_labels(items, *kernel);
+  const std::string typed = piece.query().document->text(typing.typed);
+  if (kernel != nullptr && takes.label) {
+    add_declared(result, typed, [&](auto offer) {
+      for (const Label& label : kernel->labels) {
+        if (!label.range.empty() && !offer(label.name.view(), CompletionKind::label, "label")) return;
+      }
+    });
+  }
   if (typing.kind == TokenKind::label_reference) return result;
 
   items.insert(items.end(), takes.words.begin(), takes.words.end());
-  for (const MappedName& name : declared->names) {
-    if (name.kind != MappedName::Kind::constant && takes.files.contains(name.file))
-      items.push_back({name.name, CompletionKind::reg, name.value});
-  }
-  for (const MappedName& name : declared->names) {
-    // Its text may be anything, a register too.
-    if (name.kind == MappedName::Kind::constant)
-      items.push_back({name.name, CompletionKind::constant, name.value});
+  // A constant's text may be anything, a register too.
+  for (const CompletionKind kind : {CompletionKind::reg, CompletionKind::constant}) {
+    add_declared(result, typed, [&](auto offer) {
+      for (const MappedName& name : declared->names) {
+        const bool fits = name.kind == MappedName::Kind::constant
+                              ? kind == CompletionKind::constant
+                              : kind == CompletionKind::reg && takes.files.contains(name.file);
+        if (fits && !offer(name.name, kind, name.value)) return;
+      }
+    });
   }
   if (takes.constant || (takes.number && is_offset_in_bank_0(slot.operand()))) {
     if (kernel != nullptr && !(takes.constant && piece.context().listing))

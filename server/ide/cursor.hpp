@@ -14,7 +14,7 @@ enum class ControlField { wait, read, write, yield, stall, all };
 // Its pointers and ranges lie in the view's unit.
 struct Cursor {
   PieceView view;
-  const MappedName* name = nullptr;  // from a mapping block
+  std::optional<MappedName> name;  // from a mapping block; without its uses
   const BuiltKernel* built = nullptr;
   uint32_t offset = 0;
   std::optional<Token> token;  // never punctuation or a comment

@@ -8,8 +8,8 @@ namespace {
 Declarations find_declarations(const QueryPiece& piece) {
   const PieceView view = piece.view();
   Declarations found;
-  for (const MappedName& name : view.names()) {
-    found.names.push_back({.kind = name.kind, .name = name.name, .value = name.value, .file = name.file});
+  if (view.expansion() != nullptr) found.names = defined_names(*view.expansion());
+  for (const MappedName& name : found.names) {
     const Meaning meaning = name.kind == MappedName::Kind::constant ? Meaning::constant : Meaning::reg;
     found.meanings.emplace(name.name.substr(0, name.name.find('[')), meaning);
   }

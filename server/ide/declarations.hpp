@@ -8,7 +8,7 @@
 namespace warpsmith::ide {
 
 struct Declarations {
-  std::vector<MappedName> names;  // without their uses
+  std::vector<MappedName> names;  // without their uses; their places may be out of date
   std::vector<Kernel> kernels;    // without instructions; their ranges may be out of date
   std::map<std::string, Meaning, std::less<>> meanings;
 };

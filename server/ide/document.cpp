@@ -148,14 +148,15 @@ bool Document::edit_within(size_t index, Range range, std::string_view replaceme
   if (!holds_only_instructions(before) || !holds_only_instructions(after))
     declarations_version_ = new_version();
   const std::string_view text = *buffer;
-  stored.content =
-      std::make_shared<const PieceContent>(PieceContent{.buffer = std::move(buffer),
-                                                        .text = text,
-                                                        .lines = LineIndex(text),
-                                                        .surplus_bytes = find_surplus_bytes(text),
-                                                        .macros = old.macros,
-                                                        .included_names = old.included_names,
-                                                        .history = old.history});
+  const bool is_ascii = old.surplus_bytes.empty() && find_surplus_bytes(after).empty();
+  stored.content = std::make_shared<const PieceContent>(
+      PieceContent{.buffer = std::move(buffer),
+                   .text = text,
+                   .lines = LineIndex(old.lines, own, replacement),
+                   .surplus_bytes = is_ascii ? old.surplus_bytes : find_surplus_bytes(text),
+                   .macros = old.macros,
+                   .included_names = old.included_names,
+                   .history = old.history});
   stored.range.end += growth;
   stored.line_ends = stored.content->lines.line_count() - 1;
   number_pieces();

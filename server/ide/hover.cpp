@@ -116,10 +116,10 @@ std::optional<Hover> hover(const Query& query, uint32_t offset) {
   if (!piece) return std::nullopt;
   const Cursor cursor = cursor_in(piece->interactive_view(offset), offset);
   std::optional<Hover> expression = expression_hover(query, cursor.view, offset);
-  if (expression && cursor.name == nullptr) return expression;
+  if (expression && !cursor.name) return expression;
 
   Hover result{cursor.token && !expression ? token_text(cursor, piece->context()) : ""};
-  if (cursor.name != nullptr) {
+  if (cursor.name) {
     if (expression) result.markdown = expression->markdown;
     result.markdown = mapped_name_text(*cursor.name, cursor.term != nullptr) +
                       (result.markdown.empty() ? "" : "\n\n") + result.markdown;

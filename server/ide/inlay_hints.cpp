@@ -126,6 +126,10 @@ void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
 
 }  // namespace
 
+void prepare_inlay_hints(const PieceView& view) {
+  if (view.expansion() != nullptr) view.built().memo->get(all_written, view);
+}
+
 std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
   const Settings& settings = query.snapshot.settings;
   range = first_lines(*query.document, range, max_hinted_lines);

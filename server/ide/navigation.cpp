@@ -95,7 +95,8 @@ std::vector<SiteUse> uses_of(const PieceView& view, const MappedName& name) {
 
 std::vector<SiteUse> uses_at(const Cursor& cursor, bool by_name) {
   const bool on_register = !cursor.register_accesses().empty();
-  if (cursor.name != nullptr && (by_name || !on_register)) return uses_of(cursor.view, *cursor.name);
+  if (cursor.name && (by_name || !on_register))
+    return uses_of(cursor.view, cursor.view.with_uses(*cursor.name));
   if (on_register) return in_source(cursor.view, value_occurrences(cursor, false));
   if (const auto field = cursor.control_field())
     return in_source(cursor.view, scoreboard_occurrences(cursor, *field, false));
@@ -131,7 +132,7 @@ std::vector<Site> definitions(const Query& query, uint32_t offset) {
     }
   }
   const Cursor cursor = cursor_in(view, offset);
-  if (cursor.name != nullptr) return {view.site(cursor.name->definition)};
+  if (cursor.name) return {view.site(cursor.name->definition)};
   if (const auto field = cursor.control_field())
     return sites_of(in_source(view, scoreboard_occurrences(cursor, *field, true)));
   if (cursor.on(TokenKind::mnemonic)) return compiled_from(query, offset);

@@ -1,6 +1,7 @@
 #include "server/ide/place_runs.hpp"
 
 #include <charconv>
+#include <span>
 
 #include "core/base/path_text.hpp"
 #include "server/host/compiler.hpp"
@@ -15,11 +16,9 @@ uint32_t line_number(std::string_view text) {
   return line;
 }
 
-}  // namespace
-
-std::vector<PlaceRun> place_runs(const Kernel& kernel) {
+std::vector<PlaceRun> runs_of(std::span<const Instruction> instructions) {
   std::vector<PlaceRun> runs(1);
-  for (const Instruction& instruction : kernel.instructions) {
+  for (const Instruction& instruction : instructions) {
     for (const auto& [name, arguments, range] : instruction.annotations) {
       const bool is_place = (name == "loc" || name == "inlined_at") && arguments.size() >= 2;
       if (!is_place && (name != "ptx_line" || arguments.empty())) continue;
@@ -32,6 +31,21 @@ std::vector<PlaceRun> place_runs(const Kernel& kernel) {
     ++runs.back().end;
   }
   return runs;
+}
+
+}  // namespace
+
+std::vector<PlaceRun> place_runs(const Kernel& kernel) { return runs_of(kernel.instructions); }
+
+PlaceRun place_run_at(const Kernel& kernel, uint32_t index, bool has_locs, bool has_ptx_lines) {
+  uint32_t first = index + 1;
+  while (first > 0 && (has_locs || has_ptx_lines)) {
+    for (const Directive& annotation : kernel.instructions[--first].annotations) {
+      has_locs &= annotation.name != "loc" || annotation.arguments.size() < 2;
+      has_ptx_lines &= annotation.name != "ptx_line" || annotation.arguments.empty();
+    }
+  }
+  return runs_of(std::span(kernel.instructions).subspan(first, index + 1 - first)).back();
 }
 
 std::vector<FileLine> PlaceResolver::places(const PlaceRun& run) {

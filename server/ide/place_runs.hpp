@@ -27,6 +27,8 @@ struct PlaceRun {
 
 // They cover the kernel. Files have the names that `.loc` gives them.
 std::vector<PlaceRun> place_runs(const Kernel& kernel);
+// The places of one instruction, from the nearest of those annotations that the kernel is said to have.
+PlaceRun place_run_at(const Kernel& kernel, uint32_t index, bool has_locs, bool has_ptx_lines);
 
 // Turns those names into paths.
 class PlaceResolver {

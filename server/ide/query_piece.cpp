@@ -119,8 +119,15 @@ const std::vector<MappedName>& PieceView::names() const {
   return *built_->memo->get(index, *this);
 }
 
-const MappedName* PieceView::name_at(uint32_t offset) const {
-  return warpsmith::name_at(names(), own_file_, offset - begin_);
+std::optional<MappedName> PieceView::name_at(uint32_t offset) const {
+  return expansion() == nullptr ? std::nullopt : look_up_name(*expansion(), own_file_, offset - begin_);
+}
+
+const MappedName& PieceView::with_uses(const MappedName& name) const {
+  const auto found = std::ranges::find_if(names(), [&](const MappedName& own) {
+    return own.definition == name.definition && own.name == name.name;
+  });
+  return found == names().end() ? name : *found;
 }
 
 std::vector<const BuiltKernel*> PieceView::kernels() const {

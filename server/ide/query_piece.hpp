@@ -48,8 +48,10 @@ class PieceView {
   uint32_t own_file() const { return own_file_; }
   // What its mapping blocks define.
   const std::vector<MappedName>& names() const;
-  // The one at this offset of the document, or null.
-  const MappedName* name_at(uint32_t offset) const;
+  // The one at this offset of the document, without its uses.
+  std::optional<MappedName> name_at(uint32_t offset) const;
+  // That one among names().
+  const MappedName& with_uses(const MappedName& name) const;
   // Without pieces that hold only a header.
   std::vector<const BuiltKernel*> kernels() const;
 

@@ -78,8 +78,8 @@ class Renaming {
   }
 
   std::vector<SiteEdit> run(const Cursor& cursor, std::string_view new_name) {
-    if (cursor.name != nullptr) {
-      rename_mapped(sources_[0], *cursor.name, new_name);
+    if (cursor.name) {
+      rename_mapped(sources_[0], cursor.view.with_uses(*cursor.name), new_name);
     } else {
       rename_in_kernel(cursor, new_name);
     }
@@ -265,7 +265,7 @@ class Renaming {
 
 // The access of a register that the text gives by its number.
 std::optional<Access> numbered_register(const Cursor& cursor) {
-  if (cursor.name != nullptr || cursor.indexes.empty() || !parse_register(cursor.word())) return std::nullopt;
+  if (cursor.name || cursor.indexes.empty() || !parse_register(cursor.word())) return std::nullopt;
   const std::vector<Access> accesses = cursor.register_accesses();
   return accesses.empty() ? std::nullopt : std::optional(accesses[0]);
 }
@@ -296,7 +296,7 @@ std::optional<Range> rename_range(const Query& query, uint32_t offset) {
   const std::optional<QueryPiece> piece = piece_at(query, offset);
   if (!piece) return std::nullopt;
   const Cursor cursor = cursor_in(piece->view(), offset);
-  if (cursor.name != nullptr || numbered_register(cursor)) return word_around(*query.document, offset);
+  if (cursor.name || numbered_register(cursor)) return word_around(*query.document, offset);
   if (cursor.on(TokenKind::number) || name_occurrences(cursor).empty()) return std::nullopt;
   for (const Range range :
        {cursor.view.site(cursor.token->range).range, word_around(*query.document, offset)}) {
@@ -315,7 +315,7 @@ std::vector<SiteEdit> rename(const Query& query, uint32_t offset, std::string_vi
   const PieceView view =
       query.document->line_count() > max_rebuilt_lines ? piece.view() : piece.view_of_all();
   const Cursor cursor = cursor_in(view, offset);
-  if (new_name == (cursor.name != nullptr ? std::string_view(cursor.name->name) : cursor.word())) return {};
+  if (new_name == (cursor.name ? std::string_view(cursor.name->name) : cursor.word())) return {};
   try {
     return Renaming(query, view, PerlReach::instructions).run(cursor, new_name);
   } catch (const Error&) {

@@ -13,10 +13,46 @@ struct WrittenRun {
   std::vector<Range> instructions;  // relative to the piece
 };
 
+// The annotations that a piece may have.
+struct Mentions {
+  bool locs = false;
+  bool ptx_lines = false;
+};
+
+Mentions mentions_in(const QueryPiece& piece) {
+  const std::string text = piece.text();
+  return {text.find(".loc") != std::string::npos, text.find(".ptx_line") != std::string::npos};
+}
+
+PlaceResolver resolver_for(const Document& document) {
+  const Provenance origin = provenance(document);
+  return {origin.compiled,
+          [&document, origin](const std::string& name) { return full_path(document, origin, name); }};
+}
+
+std::vector<FileLine> places_of_line(const QueryPiece& piece, Range line) {
+  const Mentions mentions = *piece.lasting_memo().get(mentions_in, piece);
+  if (!mentions.locs && !mentions.ptx_lines) return {};
+  const PieceView view = piece.view();
+  const Document& document = *piece.query().document;
+  const std::string text = document.text(line);
+  const std::optional<uint32_t> at =
+      view.built_offset(line.begin + std::min(text.find_first_not_of(" \t"), text.size()));
+  const BuiltKernel* built = at ? view.kernel_at(*at) : nullptr;
+  if (built == nullptr) return {};
+  const InstructionSpan span = instructions_near(built->kernel, line_around(view.text(), *at));
+  for (uint32_t index = span.begin; index < span.end; ++index) {
+    const Site site = view.site(built->kernel.instructions[index].source.whole);
+    if (site.document.get() == &document && line.contains(site.range.begin))
+      return resolver_for(document).places(
+          place_run_at(built->kernel, index, mentions.locs, mentions.ptx_lines));
+  }
+  return {};
+}
+
 std::vector<WrittenRun> runs_of(const QueryPiece& piece) {
   std::vector<WrittenRun> runs;
-  const std::string text = piece.text();
-  if (text.find(".loc") == std::string::npos && text.find(".ptx_line") == std::string::npos) return runs;
+  if (const Mentions mentions = mentions_in(piece); !mentions.locs && !mentions.ptx_lines) return runs;
   const PieceView view = piece.view();
   for (const BuiltKernel* built : view.kernels()) {
     for (PlaceRun& run : place_runs(built->kernel)) {
@@ -35,9 +71,7 @@ template <class Visit>
 void for_each_instruction(const std::vector<QueryPiece>& pieces, Visit visit) {
   if (pieces.empty()) return;
   const DocumentPtr& document = pieces[0].query().document;
-  const Provenance origin = provenance(*document);
-  PlaceResolver resolver(origin.compiled,
-                         [&](const std::string& name) { return full_path(*document, origin, name); });
+  PlaceResolver resolver = resolver_for(*document);
   for (const QueryPiece& piece : pieces) {
     const auto runs = piece.cached(runs_of);
     for (const auto& [run, instructions] : *runs) {
@@ -107,11 +141,8 @@ std::vector<SourceLine> source_lines_at(const Query& query, uint32_t offset) {
   std::vector<FileLine> found;
   if (const Compilation* viewed = viewed_compilation(query.snapshot, *query.document)) {
     found = places_in_view(query, *viewed->code, line);
-  } else {
-    for_each_instruction(pieces_in(query, {offset, offset}),
-                         [&](const Site& site, const std::vector<FileLine>& places) {
-                           if (found.empty() && site.line() == line) found = places;
-                         });
+  } else if (const std::optional<QueryPiece> piece = piece_at(query, offset)) {
+    found = places_of_line(*piece, query.document->line_range(offset));
   }
   // The toolkit's headers count only where there is nothing else.
   while (found.size() > 1 && is_system_header(found.back().path)) found.pop_back();

@@ -124,6 +124,7 @@ Json completion(const Request& request) {
     if (!item.documentation.empty()) result["documentation"] = item.documentation;
     return result;
   });
+  if (found.incomplete) return object({{"isIncomplete", true}, {"items", std::move(items)}});
   if (found.place == ide::LinePlace::none || !request.client.snippets) return items;
   // VS Code's "Insert Snippet" reads the same file.
   static const Json snippets = Json::parse(lsp_data::embedded_file("snippets.json"));

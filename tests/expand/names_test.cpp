@@ -5,7 +5,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
+#include "server/host/files.hpp"
 #include "tests/expand/expansion.hpp"
+#include "tests/support/paths.hpp"
 #include "tests/support/program.hpp"
 
 using namespace warpsmith;
@@ -130,4 +132,33 @@ TEST_CASE("a rename that cannot be complete is refused") {
   CHECK_THROWS_AS(renamed(text, "b\n", "1 x"), Error);
   CHECK(contains(renamed(text, "b\n", "x"), "}, x;"));
   CHECK_THROWS_AS(renamed(registers("[+ 1 ? q{\n 0 = t\n} : q{\n 1 = t\n} +]"), "t\n}", "u"), Error);
+}
+
+TEST_CASE("looking up one place finds what the index has there") {
+  const std::string source =
+      "<CONSTANT_MAPPING>\n  base : 0x10\n  next : 4x<base + 1>\n  tmp2 : acc1\n</CONSTANT_MAPPING>\n" +
+      registers("0-3 : acc<0-3>\nauto : dst[0], dst[1], tid\nP auto : more") +
+      ".kernel one\n@more LDS.128 acc, [tid + 4x<base>]; // acc0\nMOV dst[0], tmp2;MOV dst[1], next;\n"
+      "<CODE>\nmy $idle = 'FADD acc2, acc3, tid;';\njoin '', map \"FMUL acc$_, acc0, tid;\\n\", "
+      "1..2;\n</CODE>\n"
+      ".kernel two\n" +
+      registers("8 : own") + "MOV own, [+ 'tid' +];\nIADD3 own, own, base, acc3;";
+  for (const std::string& text :
+       {source, read_file(source_path("docs/examples/sgemm.sass")).substr(0, 6000)}) {
+    const Expansion expansion = expand_text(text);
+    const std::vector<MappedName> names = index_names(expansion);
+    CHECK(defined_names(expansion).size() == names.size());
+    int places = 0;
+    for (uint32_t offset = 0; offset <= text.size(); ++offset) {
+      const MappedName* indexed = name_at(names, 0, offset);
+      const std::optional<MappedName> found = look_up_name(expansion, 0, offset);
+      INFO(text.substr(0, offset));
+      REQUIRE((found ? found->name + '=' + found->value : "") ==
+              (indexed ? indexed->name + '=' + indexed->value : ""));
+      if (!found) continue;
+      CHECK(found->definition == indexed->definition);
+      ++places;
+    }
+    CHECK(places > 50);
+  }
 }

@@ -146,6 +146,33 @@ TEST_CASE("seeded random edits of a long kernel") {
     run_session(seed, long_kernel(seed % 4 == 0 ? "" : "01:-:0:Y:d ", 160));
 }
 
+TEST_CASE("positions in a long kernel follow edits of several lines and of wide characters") {
+  Client client({.utf8 = false});
+  client.open("a.sass", long_kernel("", 160));
+  const auto marked = [&] { return client.spots("a.sass", client.diagnostics("a.sass")); };
+  client.replace("a.sass", "loop150:\nLDS R4", "loop150:\nLDX R4");
+  CHECK(marked().ends_with("1055:LDX"));
+  client.replace("a.sass", "loop9:\n", "loop9:\nNOP;\n\nNOP;\n");
+  CHECK(marked().ends_with("1058:LDX"));
+  client.replace("a.sass", "NOP;\n\nNOP;", "NOP;");
+  CHECK(marked().ends_with("1056:LDX"));
+  client.replace("a.sass", "LDX", "/* 😀 */ LDX");
+  CHECK(marked().ends_with("1056:LDX"));
+}
+
+TEST_CASE("of very many names, completion offers those that fit, and asks to be asked again") {
+  Client client;
+  client.open("a.sass",
+              ".arch sm_90\n<REGISTER_MAPPING>\nauto ~ low<0-299>, high<0-299>, wide\n</REGISTER_MAPPING>\n"
+              ".kernel k\nFADD R0, R1, wi;\nFADD R0, R1, Hg29;\nEXIT;\n");
+  const Value list = client.at("textDocument/completion", "a.sass", "wi|;");
+  CHECK(list["isIncomplete"].text() == "true");
+  CHECK(list["items"].column("label").starts_with("cx,wide,"));
+  CHECK(list["items"].column("label").find("low") == std::string::npos);
+  CHECK(client.at("textDocument/completion", "a.sass", "Hg29|")["items"].column("label").starts_with(
+      "cx,high29,high129,"));
+}
+
 TEST_CASE("seeded: the tokens and formatting of some lines are those of the whole text") {
   for (unsigned seed = 0; seed < seed_count(); ++seed) {
     std::mt19937 random(seed);

@@ -51,9 +51,10 @@ template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
   ClosePairs(const Steps& steps, Observer& observer)
-      : steps_(steps), flow_(steps.flow), observer_(observer), digests_(steps.memo, [&](uint32_t index) {
-          return steps.context(index) << 8 | steps[index].stall << 4 | steps[index].control.stall;
-        }) {}
+      : steps_(steps),
+        flow_(steps.flow),
+        observer_(observer),
+        digests_(steps.digests(Steps::Controls::stalls)) {}
 
   // For steps with no memo.
   void run() {
@@ -125,11 +126,11 @@ class ClosePairs {
   uint32_t find_part(uint32_t begin, uint32_t& end, uint32_t block_end) const {
     const int reach = observer_.horizon + Control::max_stall;
     int cycles = 0;
-    for (end = steps_.memo == nullptr ? block_end : begin; end < block_end; cycles += steps_[end++].stall) {
+    for (end = steps_.memo == nullptr ? block_end : begin; end < block_end; cycles += steps_.stall(end++)) {
       if (cycles >= reach && steps_.memo->may_start_part(end)) break;
     }
     uint32_t first = end;
-    for (cycles = 0; end < block_end && cycles < reach;) cycles += steps_[--first].stall;
+    for (cycles = 0; end < block_end && cycles < reach;) cycles += steps_.stall(--first);
     return first;
   }
 

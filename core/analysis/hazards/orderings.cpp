@@ -14,10 +14,11 @@ class OrderingChecker {
 
   void check(uint32_t first, const OrderingRule& rule) {
     if (rule.strength == Strength::habit && !options_.safe_latencies) return;
-    if (rule.kind == OrderingRule::Kind::stall && rule.strength == Strength::required)
+    const bool stalls = !options_.skips_short_stalls;
+    if (stalls && rule.kind == OrderingRule::Kind::stall && rule.strength == Strength::required)
       check_stall(first, rule);
     if (steps_[first].never) return;
-    if (rule.kind == OrderingRule::Kind::distance) check_distance(first, rule);
+    if (stalls && rule.kind == OrderingRule::Kind::distance) check_distance(first, rule);
     if (rule.kind == OrderingRule::Kind::await) check_await(first, rule);
   }
 
@@ -38,6 +39,26 @@ class OrderingChecker {
                .certainty = rule.origin == Origin::mined && !options_.safe_latencies ? Certainty::doubtful
                                                                                      : Certainty::certain,
                .origin = rule.origin});
+  }
+
+  // With a memo, each instruction is compared with each set once.
+  auto members_of(const OpcodeSet& set) const {
+    enum class Member : uint8_t { unknown, no, yes };
+    struct Members : KernelMemo::Table {
+      std::map<const OpcodeSet*, std::vector<Member>> by_id;
+    };
+    Member* known = nullptr;
+    if (steps_.memo != nullptr) {
+      std::vector<Member>& all = steps_.memo->table<Members>().by_id[&set];
+      all.resize(steps_.memo->id_count());
+      known = all.data();
+    }
+    return [this, &set, known](uint32_t index) {
+      Member fresh = Member::unknown;
+      Member& member = known == nullptr ? fresh : known[steps_.memo->id(index)];
+      if (member == Member::unknown) member = is_in(set, index) ? Member::yes : Member::no;
+      return member == Member::yes;
+    };
   }
 
   bool is_in(const OpcodeSet& set, uint32_t index) const {
@@ -70,12 +91,13 @@ class OrderingChecker {
     if (control.stall == 0 && !rule.write) return;
     // A write scoreboard also shows that the sources have been read.
     const uint8_t covering = rule.write ? scoreboard_bit(control.write_scoreboard) : scoreboards_set(control);
+    const auto is_second = members_of(rule.second), ends_rule = members_of(rule.until);
     const auto goes_on = [&](uint32_t index) {
       if ((steps_[index].waits.mask & covering) != 0) {
         const bool too_soon = index == first + 1 && steps_[first].stall < scoreboard_latency;
         if (!too_soon) return false;
       }
-      if (!is_in(rule.second, index)) return !is_in(rule.until, index);
+      if (!is_second(index)) return !ends_rule(index);
       report_unawaited(first, index, rule, covering);
       return false;
     };
@@ -108,11 +130,9 @@ void find_broken_orderings(const Steps& steps, HazardOptions options, Hazards& o
   const PerInstruction rules(steps.memo, [&](uint32_t index) {
     return ordering_rules(steps.kernel.arch, steps.kernel.instructions[index]);
   });
-  for (const uint32_t number : steps.flow.order) {
-    for (uint32_t index = steps.flow.blocks[number].begin; index < steps.flow.blocks[number].end; ++index) {
-      if (!steps[index].ordered) continue;
-      for (const OrderingRule* rule : rules[index]) checker.check(index, *rule);
-    }
+  for (const uint32_t index : steps.ordered()) {
+    if (!steps.flow.blocks[steps.flow.block_of[index]].reachable) continue;
+    for (const OrderingRule* rule : rules[index]) checker.check(index, *rule);
   }
 }
 

@@ -213,7 +213,7 @@ class EffectFinder {
 
 std::vector<PredicateEffect> predicate_effects(const Steps& steps) {
   std::vector<PredicateEffect> effects;
-  const SpanDigests digests(steps.memo, [&](uint32_t index) { return steps.context(index); });
+  const SpanDigests digests = steps.digests(Steps::Controls::none);
   auto* recall = steps.memo == nullptr ? nullptr : &steps.memo->table<Recall<PredicateEffect>>();
   for (uint32_t index = 0; index < steps.size(); ++index) {
     if (steps[index].predicates_written == 0 || steps[index].never) continue;

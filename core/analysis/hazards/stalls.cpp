@@ -35,9 +35,7 @@ class StallChecker {
   StallChecker(const Steps& steps, HazardOptions options)
       : steps_(steps), table_(LatencyTable::of(steps.kernel.arch)), options_(options) {
     // The horizon of this kernel's own instructions: the table's is that of the slowest matrix instruction.
-    uint64_t groups = 0;
-    for (size_t i = 0; i < steps.size(); ++i) groups |= uint64_t{1} << steps[i].traits->group_id;
-    for (; groups != 0; groups &= groups - 1)
+    for (uint64_t groups = steps.groups(); groups != 0; groups &= groups - 1)
       horizon = std::max(horizon, table_.group_reach(std::countr_zero(groups)));
   }
 
@@ -53,6 +51,7 @@ class StallChecker {
                 return !looked_around_;
               });
     if (!options_.hazards_only) find_spare_stalls(steps_, out);
+    if (options_.hazards_only) out.hazards.reserve(pairs.events.size());
     for (const StallEvent& event : pairs.events) {
       uint8_t& spare = out.slack[event.consumer].spare_stall;
       if (event.limits_slack)

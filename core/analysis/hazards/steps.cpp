@@ -42,26 +42,54 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
     effective_stalls_[code] = effective_stall(kernel.arch, {static_cast<uint8_t>(code & 15), code >= 16});
   }
   steps_.reserve(kernel.instructions.size());
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index)
-    roles_ |= 1U << static_cast<int>(steps_.emplace_back(own_steps[index]).traits->async);
-  read_controls();
+  codes_.resize(kernel.instructions.size());
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    const Step& step = steps_.emplace_back(own_steps[index]);
+    roles_ |= 1U << static_cast<int>(step.traits->async);
+    groups_ |= uint64_t{1} << step.traits->group_id;
+    if (step.ordered) ordered_.push_back(index);
+    read_control(index);
+  }
   for (const Block& block : flow.blocks)
     steps_[block.end - 1].boundary |= block.calls_outside || block.returns_outside;
   for (uint32_t index = 0; index < steps_.size() && has(AsyncRole::warpgroup_arrive); ++index) {
     if (steps_[index].traits->async == AsyncRole::warpgroup_arrive) find_handed_over(index);
   }
+  if (memo != nullptr) weigh();
   find_implications();
+  for (uint32_t index = 0; index < weights_.size(); ++index) {
+    const uint32_t implied = steps_[index].implied.bits();
+    weights_[index] ^= implied == 0 ? 0 : digest(0, implied) << 1;
+  }
+}
+
+void Steps::weigh() {
+  weights_.resize(steps_.size());
+  for (uint32_t index = 0; index < weights_.size(); ++index)
+    weights_[index] = digest(memo->id(index), steps_[index].boundary ? 1 : 0) | 1;
+  for (const auto& [index, accesses] : handed_over_) {
+    for (const Access& access : accesses) {
+      weights_[index] =
+          digest(weights_[index], access.first.number << 9 | access.count << 1 | (access.write ? 1 : 0)) | 1;
+    }
+  }
+}
+
+SpanDigests Steps::digests(Controls part) const {
+  constexpr std::array<Code, 3> masks{{{}, {UINT8_MAX, UINT8_MAX}, {0, 0, UINT8_MAX, UINT8_MAX}}};
+  const auto mask = std::bit_cast<uint32_t>(masks[static_cast<size_t>(part)]);
+  const int shift = mask == 0 ? 0 : std::countr_zero(mask);
+  std::vector<Digest> sums(memo == nullptr ? 0 : weights_.size() + 1);
+  Digest sum = 0;
+  for (size_t index = 0; index < weights_.size(); ++index) {
+    sum += weights_[index] * (((std::bit_cast<uint32_t>(codes_[index]) & mask) >> shift) + 1);
+    sums[index + 1] = sum;
+  }
+  return SpanDigests(std::move(sums));
 }
 
 void Steps::read_controls() {
   for (size_t index = 0; index < steps_.size(); ++index) read_control(index);
-}
-
-Digest Steps::handed_over_digest(uint32_t arrival) const {
-  Digest all = 0;
-  for (const Access& access : handed_over_.at(arrival))
-    all = digest(all, access.first.number << 9 | access.count << 1 | (access.write ? 1 : 0));
-  return all;
 }
 
 void Steps::find_handed_over(uint32_t arrival) {

@@ -22,7 +22,7 @@ struct Step {
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   bool boundary =
       false;  // every access must be over: it calls or returns to other code, or resizes the registers
-  bool ordered = false;      // a rule of core/machine/ordering.hpp starts at it
+  bool ordered = false;      // it is among Steps::ordered()
   uint8_t listed_waits = 0;  // those of `waits.mask` that a DEPBAR has in its operands
   ScoreboardWaits waits;
   ScoreboardWaits guarded_waits{};  // of a DEPBAR whose guard may be false
@@ -36,6 +36,18 @@ struct Step {
   }
 };
 
+// Digests of spans of code. Instructions never change places and keep their ids, so a sum serves.
+class SpanDigests {
+ public:
+  explicit SpanDigests(std::vector<Digest> sums) : sums_(std::move(sums)) {}
+  Digest operator()(uint32_t begin, uint32_t end) const {
+    return sums_.empty() ? 0 : sums_[end] - sums_[begin];
+  }
+
+ private:
+  std::vector<Digest> sums_;  // up to each instruction
+};
+
 class Steps {
  public:
   Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
@@ -45,6 +57,8 @@ class Steps {
     Step& step = steps_[index];
     const Control control = step.control = kernel.instructions[index].control;
     step.stall = effective_stalls_[(control.stall & 15) | (control.yield ? 16 : 0)];
+    codes_[index] = {step.stall, control.stall, control.wait_mask,
+                     static_cast<uint8_t>(control.write_scoreboard << 4 | control.read_scoreboard)};
     step.waits.mask = control.wait_mask;
     if (step.traits->async != AsyncRole::none)
       (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
@@ -52,6 +66,13 @@ class Steps {
 
   const Step& operator[](size_t index) const { return steps_[index]; }
   size_t size() const { return steps_.size(); }
+  // These two are quicker than a walk over the steps.
+  int stall(size_t index) const { return codes_[index].effective_stall; }
+  bool sets_any(size_t index) const { return codes_[index].scoreboards != Control::no_scoreboard * 0x11; }
+  // A bit for the timing group of each.
+  uint64_t groups() const { return groups_; }
+  // Those at which a rule of core/machine/ordering.hpp starts.
+  const std::vector<uint32_t>& ordered() const { return ordered_; }
   bool has(AsyncRole role) const { return ((roles_ >> static_cast<int>(role)) & 1) != 0; }
   // A WARPGROUP.ARRIVE has the registers of the MMAs that follow it: the first warp to reach an MMA starts it
   // for all four.
@@ -67,24 +88,30 @@ class Steps {
     return on_leaving_[block][edge.kind == EdgeKind::fall ? 0 : 1];
   }
 
-  // What a step's id does not tell of its accesses.
-  uint64_t context(uint32_t index) const {
-    const Step& step = steps_[index];
-    return (step.traits->async == AsyncRole::warpgroup_arrive ? handed_over_digest(index) << 1 : 0) |
-           (step.boundary ? 1 : 0);
-  }
+  // Of the steps, with only that part of their control codes. All are 0 without a memo.
+  enum class Controls : uint8_t { none, stalls, scoreboards };
+  SpanDigests digests(Controls part) const;
 
   const Kernel& kernel;
   const FlowGraph& flow;
   KernelMemo* const memo;
 
  private:
+  struct Code {
+    uint8_t effective_stall = 0, stall = 0;
+    uint8_t wait_mask = 0, scoreboards = 0;
+  };
+
+  void weigh();
   void find_implications();
   void find_handed_over(uint32_t arrival);
-  Digest handed_over_digest(uint32_t arrival) const;
 
   const AccessTable& accesses_;
   std::vector<Step> steps_;
+  std::vector<Code> codes_;
+  std::vector<Digest> weights_;  // with a memo: odd digests of all but the control codes
+  std::vector<uint32_t> ordered_;
+  uint64_t groups_ = 0;
   std::vector<std::array<Conditions, 2>> on_leaving_;  // by block: falling through, and jumping
   std::map<size_t, std::vector<Access>> handed_over_;
   uint32_t roles_ = 0;

@@ -96,11 +96,7 @@ class WaitChecker {
   void run() {
     find_early_waits();
     if (options_.skips_missing_waits) return collect();
-    const SpanDigests digests(steps_.memo, [&](uint32_t index) {
-      const Control control = steps_[index].control;
-      return (steps_.context(index) << 12 | control.bits() >> 5) ^ uint64_t { steps_[index].implied.bits() }
-                                                                       << 32;
-    });
+    const SpanDigests digests = steps_.digests(Steps::Controls::scoreboards);
     sweep_until_settled(flow_, [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
       states_.enter(number);
@@ -167,8 +163,11 @@ class WaitChecker {
   }
 
   void find_early_waits() {
+    const bool has_mma = steps_.has(AsyncRole::warpgroup_mma);
     for (const uint32_t number : flow_.order) {
-      for (uint32_t setter = flow_.blocks[number].begin; setter < flow_.blocks[number].end; ++setter) {
+      for (uint32_t setter = flow_.blocks[number].begin, end = flow_.blocks[number].end; setter < end;
+           ++setter) {
+        if (!has_mma && (!steps_.sets_any(setter) || steps_.stall(setter) >= scoreboard_latency)) continue;
         const Step& step = steps_[setter];
         if (step.sets() != 0 && step.stall < scoreboard_latency)
           look_for_early_waits(setter, step.sets(), scoreboard_latency);
