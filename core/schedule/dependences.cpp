@@ -25,6 +25,9 @@ constexpr int max_urgency = 12;
 // Keeps the time linear: how many earlier accesses to memory an address is compared with.
 constexpr size_t max_compared_accesses = 24;
 
+// Likewise: how many setters of a scoreboard each of its waits follows directly, and the other way round.
+constexpr size_t max_direct_uses = 64;
+
 constexpr int space_count = 7;
 constexpr int queue_count = 9;
 
@@ -247,7 +250,9 @@ class GraphBuilder {
                  traits(kernel_.arch, instruction_at(setter)).typical_latency);
         }
         // Waits with no setter between them may change places.
-        if (uses.shared.empty()) {
+        if (uses.shared.empty() && last_setters_[scoreboard].size() > max_direct_uses) {
+          depend(uses.exclusive.front(), Reason::scoreboard);
+        } else if (uses.shared.empty()) {
           for (const uint32_t setter : last_setters_[scoreboard])
             depend(setter, Reason::scoreboard, scoreboard_latency);
         } else {
@@ -256,8 +261,9 @@ class GraphBuilder {
         }
         uses.exclusive.push_back(position);
       }
-      if (((scoreboards_set(instruction.control) >> scoreboard) & 1) != 0)
-        follow(uses, false, Reason::scoreboard);
+      if (((scoreboards_set(instruction.control) >> scoreboard) & 1) == 0) continue;
+      follow(uses, false, Reason::scoreboard);
+      if (uses.exclusive.size() > max_direct_uses) uses.exclusive.assign(1, position);
     }
     if (instruction.control.wait_mask != 0) waits_.push_back(position);
   }

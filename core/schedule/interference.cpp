@@ -216,11 +216,15 @@ class InterferenceBuilder {
   void refuse_too_many(const LocationSet& together) const {
     if (together.count_general() <= most_live_values) return;
     TooManyValues refusal;
+    int pooled = 0;
     together.for_each([&](Location own) {
-      if (is_variable(own) && is_own(own) && kernel_.variables[own - first_variable_location].pool < 0)
-        refusal.values.insert(own);
+      if (!is_variable(own) || !is_own(own)) return;
+      refusal.values.insert(own);
+      pooled += kernel_.variables[own - first_variable_location].pool >= 0 ? 1 : 0;
     });
-    if (refusal.values.count_general() > most_live_values) throw TooManyValues(std::move(refusal));
+    // Names in pools may share a register if they only seem to be live, so they count for less.
+    if (refusal.values.count_general() - pooled * 3 / 4 > most_live_values)
+      throw TooManyValues(std::move(refusal));
   }
 
   // What the cache can keep depends on the banks, and most of those stay as they were.

@@ -46,7 +46,7 @@ struct AllocationOptions {
   RegisterFile file = RegisterFile::general;
 };
 
-// Variables outside any pool that are live together, and far more than there are registers.
+// Variables that are live together, and far more than there are registers.
 struct TooManyValues {
   LocationSet values;
 };
