@@ -55,10 +55,10 @@ def guarded_store(i: int) -> str:
     return f"ISETP.LT.AND P{i % 6}, PT, R0, {i:#x}, PT;\n@P{i % 6} STS [R2+{4 * i:#x}], R{4 + i % 8};\n"
 
 
-def fresh_names(lines: int, piece: Callable[[int], str], before: str = "", after: str = "") -> str:
+def fresh_names(lines: int, piece: Callable[[int], str], before: str = "", after: str = "", numbers: str = "auto :") -> str:
     """A kernel may have 16,384 names, so each gets eight lines."""
     filler = "FADD R3, R3, R2;\n" * (8 - piece(0).count("\n"))
-    names = "".join(f"auto : t{i}\n" for i in range(lines // 8))
+    names = "".join(f"{numbers} t{i}\n" for i in range(lines // 8))
     return kernel(lines, lambda i: piece(i) + filler, f"<REGISTER_MAPPING>\n{names}</REGISTER_MAPPING>\n{before}", after)
 
 
@@ -80,6 +80,37 @@ def guarded_write(i: int) -> str:
 
 def call(i: int) -> str:
     return f"LDS R{8 + i % 100}, [R2];\nMOV R4, back{i};\nCALL.REL.NOINC helper;\nback{i}:\n"
+
+
+def nest(lines: int) -> str:
+    ends = "".join(f"LDS R{60 + i % 50}, [R0];\n@P0 BRA loop{i};\n" for i in reversed(range(lines // 4)))
+    return kernel(lines // 2, lambda i: f"loop{i}:\nFADD R{4 + i % 50}, R0, R0;\n", after=ends)
+
+
+def all_live(lines: int) -> str:
+    stores = "".join(f"STS [R2], t{i};\n" for i in range(lines // 8))
+    return fresh_names(lines, lambda i: f"MOV t{i}, {i};\n", after=stores)
+
+
+def uniform_copy(i: int) -> str:
+    return f"UMOV t{i}, {i};\nMOV R4, t{i};\n"
+
+
+def loads_then_waits(lines: int) -> str:
+    waits = "".join(f"01:-:-:-:1 FADD R{100 + i % 100}, R{i % 100}, RZ;\n" for i in range(lines // 2))
+    load = "--:-:1:-:1 LDS R{}, [RZ];\n"
+    return kernel(lines // 2, lambda i: load.format(i % 100), "<SCHEDULE_BLOCK>\n", f"{waits}</SCHEDULE_BLOCK>\n", 50)
+
+
+def skipped_copy_use(i: int) -> str:
+    place = f"[R0+{i % 64 * 4}]"
+    return f"LDGSTS.E {place}, desc[UR4][R2.64];\n@P0 BRA skip{i};\nLDS R5, {place};\nskip{i}:\n"
+
+
+def hazardous_kernels(lines: int) -> str:
+    mapping = "<REGISTER_MAPPING>\nauto ~ v\n</REGISTER_MAPPING>\n"
+    code = "--:-:-:-:1 MOV v, 1;\n--:-:-:-:1 STS [RZ], v;\nEXIT;\n"
+    return repeated(f".arch sm_90\n.kernel k\n{mapping}{code}", ".kernel k", lines)
 
 
 def amd(lines: int, piece: Callable[[int], str]) -> str:
@@ -121,8 +152,15 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "a name for each skipped load": ("assemble", lambda n: fresh_names(n, skipped_name)),
         "a name for each of many blocks": ("assemble", lambda n: fresh_names(n, small_block)),
         "calls of one routine": ("assemble", lambda n: kernel(n, call, "kernel_start:\n", helper)),
+        "calls and a name": ("assemble", lambda n: kernel(n, call, f"{names}kernel_start:\nMOV v0, 1;\n", helper)),
+        "many names for one register": ("assemble", lambda n: fresh_names(n, fresh_load, numbers="7 =")),
+        "more live names than registers": ("check", all_live),
+        "uniform names after a branch": ("check", lambda n: fresh_names(n, uniform_copy, skipped_load(0), "", "UR auto :")),
+        "many waits in a block": ("assemble", loads_then_waits),
         "made by Perl": ("assemble", lambda n: kernel(0, add, perl.format(n))),
         "a hazard on each line": ("fix", lambda n: kernel(n, lambda _: "--:-:-:-:1 FADD R0, R0, R0;\n")),
+        "a hazard in each of many kernels": ("fix", hazardous_kernels),
+        "a wait missing for each copy": ("fix", lambda n: kernel(n, skipped_copy_use)),
         "a typo on each line": ("check", lambda n: kernel(n, lambda i: f"FDAD R0, R{i % 200}, nowhere{i};\n")),
         "undefined labels": ("check", lambda n: kernel(n, lambda i: f"here{i}:\n@P0 BRA there{i};\n")),
         "one long line": ("check", lambda n: kernel(0, add, "MOV R0" + ", -[R1" * n + ";\n")),
@@ -130,6 +168,7 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "AMD, a branch around each load": ("check", lambda n: amd(n, amd_skipped_load)),
         "formatting": ("fmt", lambda n: kernel(n, add)),
         "a report": ("report", lambda n: kernel(n, add)),
+        "a nest of loops": ("report", nest),
     }
 
 
