@@ -72,6 +72,10 @@ add_executable(warpsmith server/main.cpp)
 target_link_libraries(warpsmith PRIVATE warpsmith_cli)
 # Loading libstdc++ at run time would double the start-up time.
 target_link_options(warpsmith PRIVATE -static-libstdc++ -static-libgcc)
+# The sanitizers must see each allocation, and mingw's thread-local variables are slower than its malloc.
+if(NOT WIN32 AND NOT WARPSMITH_SANITIZERS)
+  target_compile_definitions(warpsmith PRIVATE WARPSMITH_REPLACES_NEW)
+endif()
 
 option(WARPSMITH_TESTS "Build the tests and the maintainers' tools" ON)
 if(WARPSMITH_TESTS)

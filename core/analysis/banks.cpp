@@ -17,7 +17,8 @@ uint8_t operand_bit(int operand) { return operand <= max_marked_operand ? 1U << 
 
 bool is_transfer(FlowKind flow) { return flow != FlowKind::next && flow != FlowKind::push; }
 
-int divide_up(int value, int by) { return (value + by - 1) / by; }
+// `by` is a power of two.
+int divide_up(int value, unsigned by) { return (value + static_cast<int>(by) - 1) >> std::countr_zero(by); }
 
 }  // namespace
 
@@ -80,6 +81,10 @@ void ReuseCache::read(Slot& slot, uint32_t index, BankSource& source, bool keep)
   }
 }
 
+void ReuseCache::clear() {
+  for (; filled_ != 0; filled_ &= filled_ - 1) entries_[std::countr_zero(filled_)] = {};
+}
+
 void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses,
                        BankSources& sources) {
   const Instruction& instruction = kernel.instructions[index];
@@ -87,10 +92,15 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
   const int first_slot = sources.empty() ? 0 : 4 * reuse_cache_of(arch_, instruction);
   for (BankSource& source : sources) {
     source.cached_by = source.stale_by = -1;
-    if (source.slot >= 0) read(entries_[first_slot + source.slot], index, source, source.flagged && can_keep);
+    if (source.slot < 0) continue;
+    const unsigned flag = 1U << (first_slot + source.slot);
+    const bool keep = source.flagged && can_keep;
+    if (!keep && (filled_ & flag) == 0) continue;
+    Slot& slot = entries_[first_slot + source.slot];
+    read(slot, index, source, keep);
+    filled_ = slot[0].kept_by >= 0 || slot[1].kept_by >= 0 ? filled_ | flag : filled_ & ~flag;
   }
-  const auto holds_any = [](const Slot& slot) { return slot[0].kept_by >= 0 || slot[1].kept_by >= 0; };
-  if (std::ranges::none_of(entries_, holds_any)) return;
+  if (filled_ == 0) return;
   // Measured on Hopper: yielding empties the cache, and so does a branch, taken or not.
   if (!can_keep || is_transfer(traits(arch_, instruction).flow)) {
     clear();
@@ -99,8 +109,8 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
   for (const Access& access : accesses) {
     if (!access.write || access.first.file != RegisterFile::general) continue;
     const Location first = location_of(kernel, access);
-    for (Slot& slot : entries_) {
-      for (Entry& entry : slot) {
+    for (unsigned rest = filled_; rest != 0; rest &= rest - 1) {
+      for (Entry& entry : entries_[std::countr_zero(rest)]) {
         entry.stale |= entry.location < first + access.count && first < entry.location + entry.count;
       }
     }
@@ -112,13 +122,13 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
   BankCost cost;
   int total = 0;
   for (const BankSource& source : sources) {
-    if (is_variable(source.first)) continue;
+    if (is_variable(source.first) || source.cached()) continue;
     for (Location location = source.first; location < source.first + source.count; ++location) {
       // A register that two operands name is read once, for the first of them that is not cached.
-      const auto* reader = std::ranges::find_if(sources, [&](const BankSource& other) {
-        return !other.cached() && other.first <= location && location < other.first + other.count;
-      });
-      if (reader != &source) continue;
+      const auto reads_it = [&](const BankSource& other) {
+        return !other.cached() && location - other.first < other.count;
+      };
+      if (std::ranges::any_of(sources.begin(), &source, reads_it)) continue;
       ++cost.reads[location & (rule.bank_count - 1)];
       ++total;
     }
@@ -128,7 +138,7 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
   cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
   cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.bank_ports));
   const int spread = divide_up(total, rule.bank_count * rule.bank_ports);
-  const int free_cycles = !chip(arch).dual_issue ? issue_interval / rule.bank_ports : 1;
+  const int free_cycles = !rule.dual_issue ? issue_interval / rule.bank_ports : 1;
   cost.least = static_cast<uint8_t>(std::min<int>(cost.cycles, std::max(spread, free_cycles)));
   return cost;
 }

@@ -54,7 +54,7 @@ class ReuseCache {
   // Runs the instruction number `index`: sets `cached_by` in its sources, keeps the flagged ones, and spoils
   // what the instruction writes. Call it for every instruction of a block, and clear() between blocks.
   void issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses, BankSources& sources);
-  void clear() { entries_ = {}; }
+  void clear();
 
  private:
   struct Entry {
@@ -68,6 +68,7 @@ class ReuseCache {
 
   Arch arch_;
   std::array<Slot, 8> entries_{};  // four for each of the two caches
+  unsigned filled_ = 0;            // a bit for each of those that holds anything
 };
 
 // What reading one instruction's sources costs.

@@ -202,23 +202,22 @@ class FlowBuilder {
   }
 
   void cut_blocks() {
-    std::vector<bool> starts(code_.size() + 1);
-    starts[0] = true;
-    for (const Label& label : kernel_.labels) starts[std::min<size_t>(label.index, code_.size())] = true;
+    const auto count = static_cast<uint32_t>(code_.size());
+    std::vector<uint8_t> starts(count + 1);
+    starts[count] = 1;
+    for (const Label& label : kernel_.labels) starts[std::min(label.index, count)] = 1;
     for (const Transfer& transfer : transfers_) {
-      if (transfer.kind != FlowKind::push) starts[transfer.index + 1] = true;
-      for (const uint32_t target : transfer.targets) starts[std::min<size_t>(target, code_.size())] = true;
+      if (transfer.kind != FlowKind::push) starts[transfer.index + 1] = 1;
+      for (const uint32_t target : transfer.targets) starts[std::min(target, count)] = 1;
     }
-    flow_.block_of.resize(code_.size());
+    flow_.block_of.reserve(count);
     uint32_t transfer = 0;
-    for (uint32_t i = 0; i < code_.size(); ++i) {
-      if (starts[i]) {
-        flow_.blocks.push_back({.begin = i});
-        first_transfer_.push_back(transfer);
-      }
-      if (transfer < transfers_.size() && transfers_[transfer].index == i) ++transfer;
-      flow_.blocks.back().end = i + 1;
-      flow_.block_of[i] = flow_.blocks.size() - 1;
+    for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
+      end = std::find(starts.begin() + begin + 1, starts.end(), 1) - starts.begin();
+      flow_.block_of.resize(end, flow_.blocks.size());
+      flow_.blocks.push_back({.begin = begin, .end = end});
+      first_transfer_.push_back(transfer);
+      while (transfer < transfers_.size() && transfers_[transfer].index < end) ++transfer;
     }
     first_transfer_.push_back(transfer);
   }

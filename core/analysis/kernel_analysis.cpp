@@ -1,5 +1,6 @@
 #include "core/analysis/kernel_analysis.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <unordered_map>
 
@@ -20,10 +21,12 @@ class Lazy {
  public:
   template <class Compute>
   const T& get(const Compute& compute) {
+    if (ready_.load(std::memory_order_acquire)) return *value_;
     const std::lock_guard lock(mutex_);
     if (!value_) {
       throw_if_cancelled();
       value_.emplace(compute());
+      ready_.store(true, std::memory_order_release);
     }
     return *value_;
   }
@@ -33,6 +36,7 @@ class Lazy {
   }
 
  private:
+  std::atomic<bool> ready_ = false;
   std::mutex mutex_;
   std::optional<T> value_;
 };

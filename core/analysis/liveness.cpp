@@ -25,10 +25,13 @@ void for_each_location(const Kernel& kernel, const AccessTable& accesses, uint32
   }
 }
 
+// A product, since a branch on this would often be mispredicted.
+uint32_t written_count(const Access& access) { return access.count * static_cast<uint32_t>(access.write); }
+
 // What code outside the kernel may read or write.
 LocationSet numbered_registers() {
   LocationSet all;
-  for (Location location = 0; location < first_variable_location; ++location) all.insert(location);
+  for (Location first = 0; first < first_variable_location; first += 32) all.insert_run(first, 32);
   return all;
 }
 
@@ -79,10 +82,13 @@ std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable&
       before[number].insert_all(outside);
     }
     after = before[number];
-    for (uint32_t index = block.begin; index < block.end; ++index) {
-      for_each_location(kernel, accesses, index, true, [&](Location location, const Access&) {
-        if (!is_variable(location) || !local[location - first_variable_location]) after.insert(location);
-      });
+    for (const Access& access : accesses.between(block.begin, block.end)) {
+      const Location first = location_of(kernel, access);
+      if (!is_variable(first)) after.insert_run(first, written_count(access));
+      for (Location location = first; is_variable(first) && location < first + written_count(access);
+           ++location) {
+        if (!local[location - first_variable_location]) after.insert(location);
+      }
     }
     if (block.calls_outside) after.insert_all(outside);
     for (const Edge& edge : block.successors) {
@@ -235,12 +241,15 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
   for (size_t number = 0; number < flow.blocks.size(); ++number) {
     const Block& block = flow.blocks[number];
     if (!block.reachable) continue;
-    for (uint32_t index = block.begin; index < block.end; ++index) {
-      for_each_location(kernel, accesses, index, false, [&](Location location, const Access& access) {
+    uint32_t index = block.begin;
+    for (const Access& access : accesses.between(block.begin, block.end)) {
+      const Location first = location_of(kernel, access);
+      written[number].insert_run(first, written_count(access));
+      if (written[number].contains_run(first, access.count)) continue;
+      while (&access >= accesses[index].data() + accesses[index].size()) ++index;
+      for (Location location = first; location < first + access.count; ++location) {
         if (!written[number].contains(location)) reads.push_back({index, access, location});
-      });
-      for_each_location(kernel, accesses, index, true,
-                        [&](Location location, const Access&) { written[number].insert(location); });
+      }
     }
   }
   return reads;

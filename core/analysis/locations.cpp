@@ -81,19 +81,24 @@ int LocationSet::count_general() const {
 
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   const size_t count = kernel.instructions.size();
-  items_.reserve(4 * count);
   starts_.resize(count + 1);
+  AccessRoom room;
   if (memo == nullptr) {
     for (uint32_t index = 0; index < count; ++index) {
-      append_accesses(kernel.instructions[index], items_);
-      starts_[index + 1] = items_.size();
+      const size_t start = starts_[index];
+      if (items_.size() < start + room.size()) items_.resize(start + room.size() + 4 * (count - index));
+      const auto own = put_accesses(kernel.instructions[index],
+                                    std::span(items_).subspan(start).first<most_accesses + 1>());
+      starts_[index + 1] = start + own.size();
     }
+    items_.resize(starts_.back());
     return;
   }
+  items_.reserve(4 * count);
   std::vector<Access>& known = memo->table<TableById<Access>, AccessTable>().values;
   const PerInstruction places(memo, [&](uint32_t index) {
     const auto begin = static_cast<uint32_t>(known.size());
-    append_accesses(kernel.instructions[index], known);
+    std::ranges::copy(put_accesses(kernel.instructions[index], room), std::back_inserter(known));
     return Range{begin, static_cast<uint32_t>(known.size())};
   });
   // Neighbours mostly lie side by side there too, and are copied together.

@@ -23,9 +23,13 @@ constexpr Location first_uniform_location = 256;
 constexpr Location first_predicate_location = 512;  // then 8 each: predicates, uniform predicates, the carry
 constexpr Location first_variable_location = 576;   // plus the index in Kernel::variables
 
+// By RegisterFile.
+inline constexpr std::array<Location, 5> first_locations{0, first_uniform_location, first_predicate_location,
+                                                         first_predicate_location + 8,
+                                                         first_predicate_location + 16};
+
 constexpr Location location_of(Register reg) {
-  const auto file = static_cast<Location>(reg.file);
-  return reg.number + (file < 2 ? file * first_uniform_location : first_predicate_location + (file - 2) * 8);
+  return first_locations[static_cast<size_t>(reg.file)] + reg.number;
 }
 constexpr bool is_variable(Location location) { return location >= first_variable_location; }
 // Whether it takes up a general register. Names of the other files get their numbers first of all, so only
@@ -71,6 +75,19 @@ class LocationSet {
     if (location >= dense_locations) return erase_sparse(location);
     dense_[location / 64] &= ~mask(location);
   }
+  // These two take `count` consecutive locations, which may be none.
+  bool contains_run(Location first, uint32_t count) const {
+    if (fits_word(first, count)) return (run_mask(first, count) & ~dense_[first / 64]) == 0;
+    while (count > 0 && contains(first + count - 1)) --count;
+    return count == 0;
+  }
+  void insert_run(Location first, uint32_t count) {
+    if (fits_word(first, count)) {
+      dense_[first / 64] |= run_mask(first, count);
+      return;
+    }
+    while (count > 0) insert(first + --count);
+  }
   // Returns whether the set grew.
   bool insert_all(const LocationSet& other);
   void keep_only(const LocationSet& other);
@@ -94,6 +111,12 @@ class LocationSet {
   };
 
   static uint64_t mask(Location location) { return uint64_t{1} << (location % 64); }
+  static bool fits_word(Location first, uint32_t count) {
+    return first < dense_locations && count < 64 && first % 64 + count <= 64;
+  }
+  static uint64_t run_mask(Location first, uint32_t count) {
+    return ((uint64_t{1} << count) - 1) << first % 64;
+  }
   size_t place_of(uint32_t number) const;
   uint64_t sparse_bits(uint32_t number) const;
   void insert_sparse(Location location);
@@ -110,6 +133,10 @@ class AccessTable {
   explicit AccessTable(const Kernel& kernel, KernelMemo* memo = nullptr);
   std::span<const Access> operator[](size_t index) const {
     return {items_.data() + starts_[index], items_.data() + starts_[index + 1]};
+  }
+  // Those of the instructions from `begin` up to `end`.
+  std::span<const Access> between(size_t begin, size_t end) const {
+    return {items_.data() + starts_[begin], items_.data() + starts_[end]};
   }
   std::span<const Access> all() const { return items_; }
 

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -12,6 +13,14 @@
 
 namespace warpsmith {
 namespace {
+
+// A failure is kept for its turn.
+std::function<void()> result_of(const Produce& produce, size_t item) try {
+  throw_if_cancelled();
+  return produce(item);
+} catch (...) {
+  return [failure = std::current_exception()] { std::rethrow_exception(failure); };
+}
 
 class OrderedWork {
  public:
@@ -42,13 +51,7 @@ class OrderedWork {
       if (failure_ || next_ == count_) return;
       const size_t item = next_++;
       lock.unlock();
-      std::function<void()> result;
-      try {
-        throw_if_cancelled();
-        result = produce_(item);
-      } catch (...) {
-        result = [failure = std::current_exception()] { std::rethrow_exception(failure); };
-      }
+      std::function<void()> result = result_of(produce_, item);
       lock.lock();
       ready_.emplace(item, std::move(result));
       deliver(lock);
@@ -91,6 +94,19 @@ class OrderedWork {
 void run_in_order(size_t count, const Produce& produce, size_t most_threads, size_t ahead) {
   const size_t threads = most_threads <= 1 || count <= 1 ? 1 : std::thread::hardware_concurrency();
   OrderedWork(count, produce, std::max<size_t>(std::min(threads, most_threads), 1), ahead).run();
+}
+
+void run_largest_first(std::span<const size_t> sizes, const Produce& produce, size_t most_threads) {
+  std::vector<size_t> items(sizes.size());
+  std::iota(items.begin(), items.end(), 0);
+  std::ranges::stable_sort(items, std::greater{}, [&](size_t item) { return sizes[item]; });
+  std::vector<std::function<void()>> results(items.size());
+  const auto keep = [&](size_t at) -> std::function<void()> {
+    results[items[at]] = result_of(produce, items[at]);
+    return [] {};
+  };
+  run_in_order(items.size(), keep, most_threads, items.size());
+  for (const std::function<void()>& result : results) result();
 }
 
 }  // namespace warpsmith

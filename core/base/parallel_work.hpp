@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 
 namespace warpsmith {
 
@@ -13,5 +14,8 @@ using Produce = std::function<std::function<void()>(size_t item)>;
 // At most `ahead` results for each thread wait at a time. The first failure in that order is thrown. What
 // cancels the caller's work cancels this.
 void run_in_order(size_t count, const Produce& produce, size_t most_threads = SIZE_MAX, size_t ahead = 2);
+// The same for a few items whose results may all wait. The largest start first, so that no thread is left
+// alone with one at the end.
+void run_largest_first(std::span<const size_t> sizes, const Produce& produce, size_t most_threads);
 
 }  // namespace warpsmith

@@ -9,9 +9,11 @@ namespace warpsmith {
 namespace {
 
 struct Pool {
+  static constexpr size_t usual_names = 2048;
+
   std::mutex mutex;
   std::deque<std::string> texts;
-  std::unordered_map<std::string_view, uint32_t> ids;
+  std::unordered_map<std::string_view, uint32_t> ids{usual_names};
 };
 
 }  // namespace

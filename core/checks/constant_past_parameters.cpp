@@ -5,6 +5,7 @@
 #include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/resources.hpp"
+#include "core/isa/form.hpp"
 #include "core/program/linkage.hpp"
 #include "core/program/parameters.hpp"
 
@@ -37,6 +38,7 @@ void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics&
   const int64_t defined = std::max<int64_t>(end, stated_resources(kernel).bank_bytes);
   const PerInstruction highest(analysis.memo(), [&](uint32_t index) {
     int64_t offset = -1;
+    if (analysis[index].form == nullptr || !analysis[index].form->has_constant) return offset;
     for (const Operand& operand : analysis[index].operands)
       offset = std::max(offset, fixed_offset_in_bank_0(operand).value_or(-1));
     return offset;
@@ -46,7 +48,7 @@ void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics&
     const Instruction& instruction = analysis[index];
     for (const Operand& operand : instruction.operands) {
       const std::optional<int64_t> offset = fixed_offset_in_bank_0(operand);
-      if (!offset || *offset < defined || instruction.form == nullptr) continue;
+      if (!offset || *offset < defined) continue;
       const std::string extent = end == base
                                      ? "the kernel declares no parameter"
                                      : fmt::format("the parameters lie from {:#x} up to {:#x}", base, end);

@@ -6,6 +6,7 @@
 #include "core/checks/checks.hpp"
 #include "core/cubin/origin.hpp"
 #include "core/cubin/resources.hpp"
+#include "core/isa/form.hpp"
 #include "core/machine/chip.hpp"
 #include "core/program/linkage.hpp"
 #include "core/values/address_bounds.hpp"
@@ -32,11 +33,10 @@ struct BoundedAccess {
 std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
   std::vector<BoundedAccess> found;
   std::optional<AddressBounds> bounds;
-  const auto is_address = [](const Operand& operand) { return operand.is_address() && operand.space != "c"; };
   const FlowGraph& flow = analysis.flow();
   const AccessTable& accesses = analysis.accesses();
   const auto may_access = [&](const Instruction& own) {
-    return own.form != nullptr && std::ranges::any_of(own.operands, is_address) && !own.guard.never() &&
+    return own.form != nullptr && own.form->has_address && !own.guard.never() &&
            own.annotation("reloc") == nullptr;
   };
   const PerInstruction memory_of(analysis.memo(), [&](uint32_t index) {

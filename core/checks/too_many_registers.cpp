@@ -10,6 +10,7 @@
 #include "core/cost/occupancy.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/machine/chip.hpp"
+#include "core/machine/register_count.hpp"
 #include "core/program/linkage.hpp"
 
 namespace warpsmith {
@@ -82,7 +83,7 @@ int registers_for_block(Arch arch, uint64_t threads) {
 }
 
 // Each thread gets the kernel's count at launch, so one error says it all.
-void check_launch(const KernelAnalysis& analysis, const Resources& resources, bool resizes,
+void check_launch(const KernelAnalysis& analysis, const Resources& resources, bool resizes, int most_needed,
                   Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   const Stated threads = resources.block_threads;
@@ -98,7 +99,7 @@ void check_launch(const KernelAnalysis& analysis, const Resources& resources, bo
   int highest = most;
   const int reserved = chip(kernel.arch).reserved_registers;
   const AccessTable& accesses = analysis.accesses();
-  for (uint32_t index = 0; !resizes && index < kernel.instructions.size(); ++index) {
+  for (uint32_t index = 0; !resizes && most_needed > most && index < kernel.instructions.size(); ++index) {
     for (const Access& access : accesses[index]) {
       const int needed = access.first.number + access.count + reserved;
       if (access.first.file != RegisterFile::general || needed <= highest) continue;
@@ -162,10 +163,12 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   const FlowGraph& flow = analysis.flow();
   const int reserved = chip(kernel.arch).reserved_registers;
   const std::vector<uint32_t> resizes = resizes_of(analysis);
-  const std::vector<Limit> limits = limits_by_block(
-      analysis, resizes, {std::min(kernel.registers.value_or(most_registers), most_registers)});
+  const Limit at_launch{std::min(kernel.registers.value_or(most_registers), most_registers)};
   const Resources resources = stated_resources(kernel);
-  if (!is_function(kernel)) check_launch(analysis, resources, !resizes.empty(), out);
+  const int most_needed = registers_reached(accesses.all()) + reserved;
+  if (!is_function(kernel)) check_launch(analysis, resources, !resizes.empty(), most_needed, out);
+  if (resizes.empty() && most_needed <= at_launch.registers) return;
+  const std::vector<Limit> limits = limits_by_block(analysis, resizes, at_launch);
   auto resize = resizes.begin();
   std::set<std::pair<int64_t, int>> reported;  // each register once under each limit
   for (size_t number = 0; number < flow.blocks.size(); ++number) {

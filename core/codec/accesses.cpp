@@ -7,88 +7,110 @@ namespace {
 
 constexpr Register carry{RegisterFile::carry, 0};
 
-// A role is r, w or x (both), then the count of registers. After that, `+2` skips the first two.
-template <class List>
-void add_operands(const Instruction& instruction, List& out) {
-  for (const Choice& choice : instruction.form->roles) {
-    const Term& term = instruction.operands[choice.site.operand].terms[choice.site.term];
-    Register reg = term.reg;
-    const Tokens* role = reg.is_constant() ? nullptr : choice.read(instruction.word);
-    if (role == nullptr || role->empty()) continue;
-    std::string_view text = role->back().view();
-    int32_t variable = term.variable;
-    if (text[text.size() - 2] == '+') {
-      if (variable >= 0) variable += text.back() - '0';
-      reg.number = std::min<int>(reg.number + text.back() - '0', Register::constant - 1);
-      text.remove_suffix(2);
+class AccessWriter {
+ public:
+  AccessWriter(const Instruction& instruction, Access* first)
+      : instruction_(instruction), first_(first), end_(first) {}
+
+  std::span<Access> write() {
+    add_guard();
+    add_operands();
+    if (instruction_.form->has_name) add_named();
+    if (instruction_.form->guard_bit == 16) add_carry();  // before sm_70
+    assert(end_ <= first_ + most_accesses);
+    return {first_, end_};
+  }
+
+ private:
+  // These two write an access first and then drop it, since a branch on each would often be mispredicted.
+  void add_guard() {
+    *end_ = {
+        .first = instruction_.guard.reg, .operand = Access::guard, .variable = instruction_.guard_variable};
+    end_ += static_cast<int>(!instruction_.guard.reg.is_constant());
+  }
+
+  void add_operands() {
+    const Form& form = *instruction_.form;
+    const Operand* operands = instruction_.operands.data();
+    Access* end = end_;
+    for (const RegisterUse& use : form.uses) {
+      const Term& term = operands[use.access.operand].terms[use.access.term];
+      const Register reg = term.reg;
+      const int32_t variable = term.variable;
+      *end = use.access;
+      end->first = reg;
+      end->variable = variable;
+      if (use.role >= 0) apply_role(use, *end);
+      // RZ and its like are left with none.
+      end->count = std::min<uint8_t>(end->count, Register::constant - end->first.number);
+      end += static_cast<int>(end->count != 0);
     }
-    int count = 0;
-    for (const char digit : text.substr(1)) count = count * 10 + digit - '0';
-    count = std::min(count, Register::constant - reg.number);
-    const auto add = [&](bool write, int8_t reuse_slot) {
-      out.push_back({reg, static_cast<uint8_t>(count), write, static_cast<int8_t>(choice.site.operand),
-                     choice.site.term, reuse_slot, variable});
-    };
-    if (text[0] != 'r') add(true, -1);
-    if (text[0] != 'w')
-      add(false, reg.file == RegisterFile::general ? instruction.form->reuse_slots[choice.site.operand]
-                                                   : int8_t{-1});
+    end_ = end;
   }
-}
 
-// P2R reads, and R2P writes, the predicates in the mask that ends the line; a mask in a register may name
-// any.
-template <class List>
-void add_predicate_set(const Instruction& instruction, RegisterFile file, bool write, List& out) {
-  const Operand& last = instruction.operands.back();
-  const int64_t mask = last.terms[0].is_number() && !last.is_address() ? last.terms[0].value : 0x7f;
-  for (uint8_t number = 0; number < 7; ++number) {
-    if ((mask >> number & 1) != 0) out.push_back({{file, number}, 1, write});
+  void apply_role(RegisterUse use, Access& access) const {
+    if (access.first.is_constant()) return;
+    use.read_role(instruction_.form->roles[use.role].read(instruction_.word));
+    access.first.number = std::min(access.first.number + use.skipped, Register::constant - 1);
+    access.count = use.access.count;
+    if (access.variable >= 0) access.variable += use.skipped;
   }
-}
 
-// Registers that a name stands for: PR, UPR, and before sm_70 CC, alone or with a test such as CC.EQ.
-template <class List>
-void add_named(const Instruction& instruction, List& out) {
-  for (const Operand& operand : instruction.operands) {
-    if (!operand.is(TermKind::name)) continue;
-    const std::string_view name = operand.terms[0].name.view();
-    const bool write = &operand == instruction.operands.data() && name.find('.') == std::string_view::npos;
-    if (name == "PR") add_predicate_set(instruction, RegisterFile::predicate, write, out);
-    if (name == "UPR") add_predicate_set(instruction, RegisterFile::uniform_predicate, write, out);
-    if (name == "CC" || name.starts_with("CC.")) out.push_back({carry, 1, write});
+  void add_implicit(Register reg, bool write) {
+    Access* at = end_++;
+    for (; !write && at > first_ && at[-1].write; --at) *at = at[-1];
+    *at = {reg, 1, write};
   }
-}
 
-template <class List>
-void add_all(const Instruction& instruction, List& out) {
-  static const Symbol extended("X"), sets_carry("CC");
-  if (instruction.form == nullptr) return;
-  const size_t first = out.size();
-  if (!instruction.guard.reg.is_constant())
-    out.push_back({instruction.guard.reg, 1, false, Access::guard, 0, -1, instruction.guard_variable});
-  add_operands(instruction, out);
-  add_named(instruction, out);
-  if (instruction.form->guard_bit == 16) {  // before sm_70
-    if (std::ranges::count(instruction.modifiers, extended) != 0) out.push_back({carry});
-    if (std::ranges::count(instruction.operands, sets_carry, &Operand::suffix) != 0)
-      out.push_back({carry, 1, true});
+  // P2R reads, and R2P writes, the predicates in the mask that ends the line; a mask in a register may name
+  // any.
+  void add_predicate_set(RegisterFile file, bool write) {
+    const Operand& last = instruction_.operands.back();
+    const int64_t mask = last.terms[0].is_number() && !last.is_address() ? last.terms[0].value : 0x7f;
+    for (uint8_t number = 0; number < 7; ++number) {
+      if ((mask >> number & 1) != 0) add_implicit({file, number}, write);
+    }
   }
-  // std::stable_partition would allocate.
-  for (size_t next = first + 1; next < out.size(); ++next) {
-    for (size_t at = next; at > first && out[at - 1].write && !out[at].write; --at)
-      std::swap(out[at - 1], out[at]);
+
+  // Registers that a name stands for: PR, UPR, and before sm_70 CC, alone or with a test such as CC.EQ.
+  void add_named() {
+    for (const Operand& operand : instruction_.operands) {
+      if (!operand.is(TermKind::name)) continue;
+      const std::string_view name = operand.terms[0].name.view();
+      const bool write = &operand == instruction_.operands.data() && name.find('.') == std::string_view::npos;
+      if (name == "PR") add_predicate_set(RegisterFile::predicate, write);
+      if (name == "UPR") add_predicate_set(RegisterFile::uniform_predicate, write);
+      if (name == "CC" || name.starts_with("CC.")) add_implicit(carry, write);
+    }
   }
-}
+
+  // `.X` reads it, and `.CC` on the result writes it.
+  void add_carry() {
+    static const Symbol extended("X"), sets_carry("CC");
+    for (const Symbol modifier : instruction_.modifiers) {
+      if (modifier == extended) add_implicit(carry, false);
+    }
+    for (const Operand& operand : instruction_.operands) {
+      if (operand.suffix == sets_carry) add_implicit(carry, true);
+    }
+  }
+
+  const Instruction& instruction_;
+  Access* first_;
+  Access* end_;
+};
 
 }  // namespace
 
-Accesses accesses(const Instruction& instruction) {
-  Accesses all;
-  add_all(instruction, all);
-  return all;
+std::span<Access> put_accesses(const Instruction& instruction, std::span<Access, most_accesses + 1> room) {
+  return instruction.form == nullptr ? room.first(0) : AccessWriter(instruction, room.data()).write();
 }
 
-void append_accesses(const Instruction& instruction, std::vector<Access>& out) { add_all(instruction, out); }
+Accesses accesses(const Instruction& instruction) {
+  AccessRoom room;
+  Accesses all;
+  for (const Access& access : put_accesses(instruction, room)) all.push_back(access);
+  return all;
+}
 
 }  // namespace warpsmith

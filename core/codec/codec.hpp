@@ -9,9 +9,14 @@
 
 namespace warpsmith {
 
+// Whether decoding also does what keep_hidden_bits() does, which is quicker than doing that afterwards.
+enum class HiddenBits : uint8_t { dropped, kept };
+
 // A word that no form matches becomes `.inst`. Relative code addresses become label terms with a value
 // and no name. `hidden_bits` stays unset: see keep_hidden_bits().
 Instruction decode(Arch arch, Word word, uint32_t offset);
+// The same, and quicker for many.
+void append_decoded(Arch arch, Word word, uint32_t offset, HiddenBits hidden, std::vector<Instruction>& out);
 // Sets `hidden_bits` so that the decoded instruction encodes to its word again. Needed only before printing
 // it as source or encoding it.
 void keep_hidden_bits(Arch arch, Instruction& instruction);
@@ -49,7 +54,8 @@ void encode_kernel(Kernel& kernel, Diagnostics& out);
 std::vector<Word> unpack_words(Arch arch, std::string_view code);
 // The reverse. Before sm_70 the count must be a multiple of 3.
 std::string pack_words(Arch arch, const std::vector<Word>& words);
-std::vector<Instruction> decode_code(Arch arch, std::string_view code);
+std::vector<Instruction> decode_code(Arch arch, std::string_view code,
+                                     HiddenBits hidden = HiddenBits::dropped);
 // The word of a decoded or encoded instruction, with its present control code.
 Word final_word(const Instruction& instruction);
 

@@ -1,7 +1,7 @@
 #include "core/codec/aliases.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/floats.hpp"
-#include "core/codec/sites.hpp"
+#include "core/codec/match.hpp"
 #include "core/isa/instruction_set.hpp"
 
 namespace warpsmith {
@@ -31,6 +31,7 @@ class Stencil {
     blank_.form = &form;
     blank_.mnemonic = form.mnemonic;
     blank_.operands.reserve(form.operands.size());
+    register_gaps_.reserve(form.operands.size());
     for (const OperandForm& operand : form.operands) add_operand(operand);
     for (const Choice& choice : form.choices) {
       for (const Symbol token : *choice.read(word)) {
@@ -55,8 +56,14 @@ class Stencil {
       const uint64_t guard = low_half(word) >> form.guard_bit;
       instruction.guard = {register_numbered(*form.guard_file, guard & 7, 7), (guard & 8) != 0};
     }
+    Operand* operands = instruction.operands.data();
+    const std::array halves{low_half(word), high_half(word)};
+    for (const RegisterGap gap : register_gaps_) {
+      operands[gap.operand].terms[gap.term].reg =
+          register_numbered(gap.file, halves[gap.half] >> gap.shift & gap.mask, gap.constant);
+    }
     for (const Gap gap : gaps_) {
-      Term& term = instruction.operands[gap.operand].terms[gap.term];
+      Term& term = operands[gap.operand].terms[gap.term];
       const uint64_t value = gap.form->field->read(word);
       if (term.kind == TermKind::reg) {
         term.reg = register_numbered(gap.form->file, value, gap.form->constant);
@@ -69,7 +76,22 @@ class Stencil {
     }
   }
 
+  // What match() makes of an instruction that was filled from this.
+  FormMatch encode(Arch arch, const Instruction& decoded) const {
+    if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
+    FormMatch found = *has_first_choices_ ? match_fields(arch, decoded) : FormMatch{};
+    if (found) return found;
+    const InstructionSet& set = InstructionSet::of(arch);
+    found = match(arch, set.forms_up_to(*decoded.form), decoded);
+    return found ? found : match(arch, set.forms(decoded.mnemonic), decoded);
+  }
+
  private:
+  // Most fields are a register's number in one run of bits, which is quick to read.
+  struct RegisterGap {
+    uint8_t operand, term, half, shift, mask, constant;
+    RegisterFile file;
+  };
   struct Gap {
     const TermForm* form;
     uint8_t operand;
@@ -80,14 +102,27 @@ class Stencil {
     const auto index = static_cast<uint8_t>(blank_.operands.size());
     Operand& operand = blank_.operands.emplace_back(Operand{.space = form.space, .style = form.style});
     for (const TermForm& term : form.terms) {
-      if (term.field) gaps_.push_back({&term, index, static_cast<uint8_t>(operand.terms.size())});
+      if (term.field) add_gap({&term, index, static_cast<uint8_t>(operand.terms.size())});
       operand.terms.push_back({.kind = kind_of(term.type), .bracket = term.bracket});
     }
   }
 
+  void add_gap(Gap gap) {
+    const Field& field = *gap.form->field;
+    const Field::Run run = field.runs[0];
+    const bool is_byte = field.is_plain() && field.base == 0 && !field.negated && run.width <= 8 &&
+                         run.word_bit % 64 + run.width <= 64;
+    if (gap.form->type != ValueType::reg || !is_byte) return gaps_.push_back(gap);
+    register_gaps_.push_back({gap.operand, gap.term, static_cast<uint8_t>(run.word_bit / 64),
+                              static_cast<uint8_t>(run.word_bit % 64),
+                              static_cast<uint8_t>(low_ones(run.width)), gap.form->constant, gap.form->file});
+  }
+
   Word choice_bits_;
   Instruction blank_;
+  std::vector<RegisterGap> register_gaps_;
   std::vector<Gap> gaps_;
+  mutable std::optional<bool> has_first_choices_;
 };
 
 // Only for the compiled-in forms, which stay where they are.
@@ -113,10 +148,12 @@ const Instruction& blank_of(const Stencil* stencil) {
   return stencil != nullptr ? stencil->blank() : unknown;
 }
 
-void complete(const Stencil* stencil, Arch arch, Word word, uint32_t offset, Instruction& instruction) {
+void complete(const Stencil* stencil, Arch arch, Word word, uint32_t offset, HiddenBits hidden,
+              Instruction& instruction) {
   if (stencil == nullptr) return set_word(instruction, word, offset);
   stencil->fill(arch, word, offset, instruction);
   if (arch.inline_control()) add_alias(instruction);
+  if (hidden == HiddenBits::kept) keep_hidden_bits(arch, instruction, stencil->encode(arch, instruction));
 }
 
 }  // namespace
@@ -131,20 +168,21 @@ Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset) {
 Instruction decode(Arch arch, Word word, uint32_t offset) {
   const Stencil* stencil = find_stencil(InstructionSet::of(arch), word);
   Instruction instruction = blank_of(stencil);
-  complete(stencil, arch, word, offset, instruction);
+  complete(stencil, arch, word, offset, HiddenBits::dropped, instruction);
   return instruction;
 }
 
-std::vector<Instruction> decode_code(Arch arch, std::string_view code) {
-  const InstructionSet& set = InstructionSet::of(arch);
+void append_decoded(Arch arch, Word word, uint32_t offset, HiddenBits hidden, std::vector<Instruction>& out) {
+  const Stencil* stencil = find_stencil(InstructionSet::of(arch), word);
+  complete(stencil, arch, word, offset, hidden, out.emplace_back(blank_of(stencil)));
+}
+
+std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBits hidden) {
   const std::vector<Word> words = unpack_words(arch, code);
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
-  for (size_t i = 0; i < words.size(); ++i) {
-    const Stencil* stencil = find_stencil(set, words[i]);
-    complete(stencil, arch, words[i], instruction_offset(arch, i),
-             instructions.emplace_back(blank_of(stencil)));
-  }
+  for (size_t i = 0; i < words.size(); ++i)
+    append_decoded(arch, words[i], instruction_offset(arch, i), hidden, instructions);
   return instructions;
 }
 

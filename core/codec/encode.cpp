@@ -160,7 +160,11 @@ std::optional<EncodeError> encode(Arch arch, Instruction& instruction) {
 
 void keep_hidden_bits(Arch arch, Instruction& instruction) {
   if (instruction.form == nullptr) return;
-  const FormMatch found = match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction);
+  keep_hidden_bits(arch, instruction,
+                   match(arch, InstructionSet::of(arch).forms(instruction.mnemonic), instruction));
+}
+
+void keep_hidden_bits(Arch arch, Instruction& instruction, const FormMatch& found) {
   if (found && found.word == (instruction.word & ~control_mask) && !text_is_ambiguous(arch, instruction))
     return;
   if (found && reads_alike(arch, found.word, instruction.word, instruction.offset)) {

@@ -109,8 +109,8 @@ class Chooser {
   unsigned types_ = 0;  // the modifiers whose order has meaning: F2F.F16.F32 is not F2F.F32.F16
 };
 
-std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& instruction,
-                                ModifierOrder order) {
+// All but the choices.
+std::optional<Partial> encode_fields(Arch arch, const Form& form, const Instruction& instruction) {
   Partial partial{form.fixed_bits, form.fixed_mask};
   if (!guard_fits(form, instruction.guard)) return {};
   if (form.guard_file) {
@@ -129,8 +129,11 @@ std::optional<Word> encode_with(Arch arch, const Form& form, const Instruction& 
       if (!bits || !partial.assign(term.field_mask, *bits)) return {};
     }
   }
-  if (!Chooser(form.choices, instruction, order).choose(partial)) return {};
-  return partial.bits | form.idle_bits;
+  return partial;
+}
+
+bool has_places(const Form& form, uint64_t shape, Word sites) {
+  return form.shape == shape && (sites & ~form.sites) == 0;
 }
 
 size_t term_count(const Form& form) {
@@ -195,11 +198,39 @@ FormMatch match(Arch arch, std::span<const Form> forms, const Instruction& instr
   const uint64_t shape = shape_of(instruction);
   const Word sites = decorated_sites(instruction);
   for (const Form& form : forms) {
-    if (form.shape != shape || (sites & ~form.sites) != 0) continue;
-    const std::optional<Word> word = encode_with(arch, form, instruction, order);
-    if (word && !read_otherwise(arch, form, *word)) return {&form, *word};
+    if (!has_places(form, shape, sites)) continue;
+    std::optional<Partial> partial = encode_fields(arch, form, instruction);
+    if (!partial || !Chooser(form.choices, instruction, order).choose(*partial)) continue;
+    if (const Word word = partial->bits | form.idle_bits; !read_otherwise(arch, form, word))
+      return {&form, word};
   }
   return {};
+}
+
+bool has_first_choices(Arch arch, const Instruction& decoded) {
+  const Form& own = *decoded.form;
+  const uint64_t shape = shape_of(decoded);
+  const Word sites = decorated_sites(decoded);
+  for (const Form& form : InstructionSet::of(arch).forms_up_to(own)) {
+    if (&form != &own && has_places(form, shape, sites) && modifiers_fit(form, decoded)) return false;
+  }
+  const auto shares_term_with_field = [&](const Choice& choice) {
+    return choice.site.part == Site::Part::value &&
+           own.operands[choice.site.operand].terms[choice.site.term].field;
+  };
+  Partial partial{own.fixed_bits, own.fixed_mask};
+  return has_places(own, shape, sites) && std::ranges::none_of(own.choices, shares_term_with_field) &&
+         Chooser(own.choices, decoded, ModifierOrder::as_printed).choose(partial) &&
+         ((partial.bits ^ decoded.word) & own.choice_mask) == 0;
+}
+
+// Fields that agree with those choices can only rule out others.
+FormMatch match_fields(Arch arch, const Instruction& decoded) {
+  const Form& form = *decoded.form;
+  std::optional<Partial> partial = encode_fields(arch, form, decoded);
+  if (!partial || !partial->assign(form.choice_mask, decoded.word & form.choice_mask)) return {};
+  const Word word = partial->bits | form.idle_bits;
+  return read_otherwise(arch, form, word) ? FormMatch{} : FormMatch{&form, word};
 }
 
 }  // namespace warpsmith

@@ -27,11 +27,11 @@ std::vector<Word> unpack_words(Arch arch, std::string_view code) {
     std::ranges::copy(code, reinterpret_cast<char*>(words.data()));
     return words;
   }
-  for (size_t i = 0; i < words.size(); ++i) {
+  for (auto word = words.begin(); word != words.end(); code.remove_prefix(unit)) {
     Group group;
-    std::memcpy(group.data(), code.data() + i / 3 * unit, unit);
-    const Word control = (group[0] >> (i % 3 * control_width)) & bit_span(0, control_width);
-    words[i] = control << control_shift | group[i % 3 + 1];
+    std::memcpy(group.data(), code.data(), sizeof(Group));
+    for (size_t i = 1; i < group.size(); ++i, group[0] >>= control_width)
+      *word++ = Word{group[0] & low_half(bit_span(0, control_width))} << control_shift | group[i];
   }
   return words;
 }

@@ -7,6 +7,7 @@
 #include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/code_facts.hpp"
+#include "core/isa/form.hpp"
 #include "core/machine/register_count.hpp"
 #include "core/program/parameters.hpp"
 
@@ -25,9 +26,11 @@ bool must_stay_whole(const Instruction& instruction) {
                                       Symbol("RET"), Symbol("S2R"), Symbol("S2UR")};
   return instruction.form == nullptr || std::ranges::count(examined, instruction.mnemonic) != 0 ||
          is_indirect_branch(instruction) || may_load_code_address(instruction) ||
-         std::ranges::any_of(instruction.operands, [](const Operand& operand) {
-           return operand.is(TermKind::label) || (reads_constant(operand) && operand.terms[0].value != 0);
-         });
+         instruction.form->has_relative ||
+         (instruction.form->has_constant &&
+          std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+            return reads_constant(operand) && operand.terms[0].value != 0;
+          }));
 }
 
 int index_bits_for(const Cubin& cubin) {
@@ -52,20 +55,21 @@ struct DecodeCache::Entry {
 // Makes and holds the new entries of one kernel.
 class DecodeCache::Learner {
  public:
+  explicit Learner(bool counts_registers) : counts_registers_(counts_registers) {}
+
   const Entry& learn(const Instruction& instruction, const PrintOptions& options, uint32_t layout) {
-    accesses_.clear();
-    append_accesses(instruction, accesses_);
+    const int registers = counts_registers_ ? registers_reached(put_accesses(instruction, room_)) : 0;
     Entry& entry =
         entries_.emplace_back(Entry{.word = instruction.word & ~control_mask,
                                     .mnemonic = instruction.mnemonic,
                                     .guard = instruction.guard,
-                                    .registers = static_cast<uint8_t>(registers_reached(accesses_)),
+                                    .registers = static_cast<uint8_t>(registers),
                                     .hides_bits = instruction.hidden_bits || instruction.form == nullptr});
     if (must_stay_whole(instruction)) return entry;
     line_.clear();
     print_statement(line_, instruction, options);
     entry.text = keep(line_);
-    if (std::ranges::any_of(instruction.operands, reads_constant)) entry.layout = layout;
+    if (instruction.form->has_constant) entry.layout = layout;
     return entry;
   }
   size_t bytes() const { return entries_.size() * sizeof(Entry) + texts_.size() * text_block; }
@@ -80,18 +84,22 @@ class DecodeCache::Learner {
     return std::string_view(texts_.back() += text).substr(begin);
   }
 
+  bool counts_registers_;
   std::deque<Entry> entries_;
   std::deque<std::string> texts_;
   std::string line_;
-  std::vector<Access> accesses_;
+  AccessRoom room_;
 };
 
-DecodeCache::DecodeCache(const Cubin& cubin, bool plain)
-    : plain_(plain), index_bits_(index_bits_for(cubin)), entries_(size_t{1} << index_bits_) {}
+DecodeCache::DecodeCache(const Cubin& cubin, bool plain, bool keeps_whole)
+    : plain_(plain),
+      keeps_whole_(keeps_whole),
+      index_bits_(index_bits_for(cubin)),
+      entries_(size_t{1} << index_bits_) {}
 
 Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
   constexpr size_t most_bytes = size_t{16} << 20;
-  const auto learner = std::make_shared<Learner>();
+  const auto learner = std::make_shared<Learner>(!keeps_whole_);
   const bool has_room = kept_bytes_ < most_bytes;
   if (has_room) {
     const std::lock_guard lock(mutex_);
@@ -100,35 +108,38 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
   const uint32_t layout = plain_ ? 0 : layout_of(kernel);
   const PrintOptions options = print_options(kernel, {.plain = plain_});
   const std::vector<Word> words = unpack_words(kernel.arch, code);
-  const auto slot_of = [&](size_t index) {
-    return &entries_[hash_word(words[index] & ~control_mask, index_bits_)];
-  };
+  std::vector<std::atomic<const Entry*>*> slots(words.size());
+  std::ranges::transform(words, slots.begin(),
+                         [&](Word word) { return &entries_[hash_word(word & ~control_mask, index_bits_)]; });
   Statements statements{std::vector<std::string_view>(words.size()), learner};
   kernel.instructions.reserve(words.size());
   int registers = 0;
   for (size_t index = 0; index < words.size(); ++index) {
     constexpr size_t ahead = 8;
     if (index + 2 * ahead < words.size()) {
-      __builtin_prefetch(slot_of(index + 2 * ahead));
-      __builtin_prefetch(slot_of(index + ahead)->load(std::memory_order_relaxed));
+      __builtin_prefetch(slots[index + 2 * ahead]);
+      __builtin_prefetch(slots[index + ahead]->load(std::memory_order_relaxed));
     }
     const Word word = words[index];
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    const Entry* entry = slot_of(index)->load(std::memory_order_acquire);
+    const Entry* entry = slots[index]->load(std::memory_order_acquire);
     const bool known = entry != nullptr && entry->word == (word & ~control_mask) &&
                        (entry->layout == 0 || entry->layout == layout);
     // Those that raise the count of registers stay whole, so that it comes out the same.
-    const auto stays_whole = [&] { return entry->text.empty() || entry->registers > registers; };
+    const auto stays_whole = [&] {
+      return keeps_whole_ || entry->text.empty() || entry->registers > registers;
+    };
     if (!known || stays_whole()) {
-      Instruction whole = warpsmith::decode(kernel.arch, word, offset);
-      if (!known || entry->hides_bits) keep_hidden_bits(kernel.arch, whole);
-      if (!known) entry = &learner->learn(whole, options, layout);
-      if (!known && has_room) slot_of(index)->store(entry, std::memory_order_release);
+      const HiddenBits hidden = !known || entry->hides_bits ? HiddenBits::kept : HiddenBits::dropped;
+      append_decoded(kernel.arch, word, offset, hidden, kernel.instructions);
+      if (!known) entry = &learner->learn(kernel.instructions.back(), options, layout);
+      if (!known && has_room) slots[index]->store(entry, std::memory_order_release);
       if (stays_whole()) {
         registers = std::max<int>(registers, entry->registers);
-        kernel.instructions.push_back(std::move(whole));
+        statements.texts[index] = entry->text;
         continue;
       }
+      kernel.instructions.pop_back();
     }
     Instruction& stand_in = kernel.instructions.emplace_back();
     stand_in.mnemonic = entry->mnemonic;

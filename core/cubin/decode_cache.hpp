@@ -22,8 +22,9 @@ struct Statements {
 // Threads may share one.
 class DecodeCache {
  public:
-  // For some or all kernels of that cubin. `plain` is as in SourceOptions.
-  DecodeCache(const Cubin& cubin, bool plain);
+  // For some or all kernels of that cubin. `plain` is as in SourceOptions. With `keeps_whole` only the
+  // printing is saved, and the kernels can be analysed too.
+  DecodeCache(const Cubin& cubin, bool plain, bool keeps_whole = false);
 
   // Sets the instructions, with their hidden bits, of a kernel that has its parameters.
   Statements decode(Kernel& kernel, std::string_view code);
@@ -35,6 +36,7 @@ class DecodeCache {
   uint32_t layout_of(const Kernel& kernel);
 
   bool plain_;
+  bool keeps_whole_;
   int index_bits_;
   std::vector<std::atomic<const Entry*>> entries_;  // an entry never changes
   std::atomic<size_t> kept_bytes_ = 0;

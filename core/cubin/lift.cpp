@@ -15,6 +15,7 @@
 #include "core/cubin/marks.hpp"
 #include "core/cubin/recorded_registers.hpp"
 #include "core/cubin/resources.hpp"
+#include "core/isa/form.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -50,7 +51,8 @@ class Lifter {
     if (cache != nullptr)
       *statements = cache->decode(kernel_, info_.code);
     else
-      decode_instructions();
+      kernel_.instructions =
+          decode_code(kernel_.arch, info_.code, full_ ? HiddenBits::kept : HiddenBits::dropped);
     if (full_) {
       kernel_.shared_bytes = record_.shared_bytes;
     } else {
@@ -74,12 +76,6 @@ class Lifter {
   }
 
  private:
-  void decode_instructions() {
-    kernel_.instructions = decode_code(kernel_.arch, info_.code);
-    if (!full_) return;
-    for (Instruction& instruction : kernel_.instructions) keep_hidden_bits(kernel_.arch, instruction);
-  }
-
   bool relocatable() const { return index_.elf.header.type != ET_EXEC; }
   bool is_address(int64_t offset) const { return is_code_address(kernel_.arch, offset, info_.code.size()); }
   size_t index_of(uint32_t offset) const { return instruction_index(kernel_.arch, offset); }
@@ -110,15 +106,18 @@ class Lifter {
   }
 
   void want_operand_labels() {
+    static const Symbol move("MOV");
     for (size_t at = 0; at < kernel_.instructions.size(); ++at) {
       Instruction& instruction = kernel_.instructions[at];
       if (instruction.mnemonic.empty())
         pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
       if (instruction.operands.empty()) continue;
-      if (is_indirect_branch(instruction) || is_indirect_relative_call(instruction)) {
+      const bool is_indirect = is_indirect_branch(instruction) || is_indirect_relative_call(instruction);
+      if (is_indirect) {
         indirect_.push_back(at);
         label_base(instruction);
       }
+      if (!instruction.form->has_relative && !is_indirect && instruction.mnemonic != move) continue;
       for (Operand& operand : instruction.operands) {
         if (!operand.is(TermKind::label)) continue;
         if (is_address(operand.terms[0].value)) {

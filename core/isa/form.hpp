@@ -11,7 +11,7 @@
 
 #include "core/base/small_list.hpp"
 #include "core/base/symbol.hpp"
-#include "core/isa/register.hpp"
+#include "core/isa/access.hpp"
 #include "core/isa/word.hpp"
 
 namespace warpsmith {
@@ -60,6 +60,10 @@ struct Field {
   bool negated = false;            // the bits hold the magnitude of a negative number
   SmallList<uint64_t, 4> illegal;  // values that fit but that nvdisasm rejects
 
+  // Whether one run holds an unsigned number, and any is legal.
+  bool is_plain() const {
+    return runs.size() == 1 && runs[0].value_bit == 0 && sign_extends == 0 && illegal.empty();
+  }
   uint64_t read(Word word) const;
   // The bits that hold `value`, or nothing if it does not fit.
   std::optional<Word> write(uint64_t value) const;
@@ -78,6 +82,16 @@ inline uint64_t Field::read(Word word) const {
     if ((value >> (top - 1)) != 0) value |= low_ones(sign_extends) & ~low_ones(top);
   }
   return negated ? -(value ^ base) : value ^ base;
+}
+
+inline std::optional<Word> Field::write(uint64_t value) const {
+  const uint64_t stored = (negated ? -value : value) ^ base;
+  if (is_plain())
+    return stored <= low_ones(runs[0].width) ? std::optional(Word{stored} << runs[0].word_bit) : std::nullopt;
+  Word word = 0;
+  for (const Run run : runs) word |= Word{(stored >> run.value_bit) & low_ones(run.width)} << run.word_bit;
+  if (read(word) != value || std::ranges::find(illegal, value) != illegal.end()) return {};
+  return word;
 }
 
 using Tokens = SmallList<Symbol, 7>;
@@ -113,7 +127,7 @@ struct Choice {
 
 inline uint16_t Choice::value(Word word) const {
   unsigned value = 0;
-  for (size_t i = 0; i < bits.size(); ++i) value |= unsigned{has_bit(word, bits[i])} << i;
+  for (size_t i = bits.size(); i-- > 0;) value = value << 1 | unsigned{has_bit(word, bits[i])};
   return static_cast<uint16_t>(value);
 }
 
@@ -128,6 +142,16 @@ inline const Tokens* Choice::read(Word word) const {
   const int index = alternatives->by_value[value(word)];
   return index < 0 ? nullptr : &alternatives->legal[index].tokens;
 }
+
+// The access that starts at a term, but for the term's own register and variable.
+struct RegisterUse {
+  Access access;
+  uint8_t skipped = 0;  // registers before the first that it uses
+  int8_t role = -1;  // if that or the count may vary with the word: the index in Form::roles that gives them
+
+  // Sets those two from the text of a role. The count is 0 if that tells only of the other direction.
+  void read_role(const Tokens* text);
+};
 
 struct TermForm {
   ValueType type = ValueType::name;
@@ -161,6 +185,12 @@ struct Form {
   uint64_t shape = 0;
   Word choice_mask = 0;
   std::array<int8_t, max_operands> reuse_slots{};  // the reuse bit (0 to 3) of each operand, or -1
+  std::vector<RegisterUse> uses;                   // what `roles` say; the reads come first
+  // What some operand is, which spares most instructions a look at theirs.
+  bool has_name = false;
+  bool has_relative = false;
+  bool has_constant = false;
+  bool has_address = false;  // in brackets, and no constant
 
   void finish();
   bool matches(Word word) const;

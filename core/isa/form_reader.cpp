@@ -101,8 +101,9 @@ void FormReader::read_item(Form& form, std::string_view item) {
     form.operands.emplace_back();
     return;
   }
-  const bool has_field = item.find(':') != std::string_view::npos;
+  const size_t size = item.size();
   std::string_view key = take_until(item, ':');
+  const bool has_field = key.size() < size;
   if (const auto* part = std::ranges::find(site_keys, key); part != site_keys.end()) {
     Site site{static_cast<Site::Part>(part - site_keys.begin())};
     if (site.part != Site::Part::modifiers) site.operand = static_cast<uint8_t>(form.operands.size() - 1);
@@ -138,12 +139,22 @@ bool FormReader::applies(std::string_view line) const {
   return false;
 }
 
+FixedBits FormReader::read_fixed(std::string_view& line) {
+  take_until(line, ' ');
+  return {parse_hex(take_until(line, '/')).value(), parse_hex(take_until(line, ' ')).value()};
+}
+
 std::optional<Form> FormReader::read(Symbol mnemonic, std::string_view line) {
   if (!applies(line)) return {};
-  take_until(line, ' ');
-  Form form{.mnemonic = mnemonic, .guard_bit = guard_position(arch_)};
-  form.fixed_bits = parse_hex(take_until(line, '/')).value();
-  form.fixed_mask = parse_hex(take_until(line, ' ')).value();
+  const FixedBits fixed = read_fixed(line);
+  Form form{.mnemonic = mnemonic,
+            .fixed_mask = fixed.mask,
+            .fixed_bits = fixed.bits,
+            .guard_bit = guard_position(arch_)};
+  const size_t operands = std::ranges::count(line, '|');
+  form.operands.reserve(operands);
+  form.roles.reserve(operands);
+  form.choices.reserve(2 * operands);
   while (!line.empty()) read_item(form, take_until(line, ' '));
   form.finish();
   return form;

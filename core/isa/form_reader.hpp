@@ -19,6 +19,11 @@ constexpr std::array<std::string_view, 7> type_keys = {"", "int", "rel", "f16", 
 uint8_t constant_number(Arch arch, RegisterFile file);
 inline uint8_t guard_position(Arch arch) { return arch.inline_control() ? 12 : 16; }
 
+struct FixedBits {
+  Word bits = 0;
+  Word mask = 0;
+};
+
 // The texts that it is given must outlive it. The tables are our own, so a malformed one is a bug.
 class FormReader {
  public:
@@ -28,6 +33,8 @@ class FormReader {
   void define(std::string_view line);
   // Whether a form's line is for this architecture.
   bool applies(std::string_view line) const;
+  // Takes the start of a form's line, which is far quicker than reading all of it.
+  static FixedBits read_fixed(std::string_view& line);
   // Nothing if the line is for other architectures.
   std::optional<Form> read(Symbol mnemonic, std::string_view line);
 

@@ -16,11 +16,6 @@ std::string_view table_name(Arch arch) {
   return arch.sm < 100 ? "hopper.forms" : "blackwell.forms";
 }
 
-void sort_for_decoding(std::vector<const Form*>& forms) {
-  std::ranges::stable_sort(forms, std::greater{},
-                           [](const Form* form) { return count_bits(form->fixed_mask); });
-}
-
 const InstructionSet& InstructionSet::of(Arch arch) {
   struct CompiledIn : InstructionSet {
     explicit CompiledIn(Arch arch) : InstructionSet(arch, isa_data::embedded_file(table_name(arch))) {
@@ -52,58 +47,65 @@ void InstructionSet::add_sections(std::string_view table) {
     }
     size_t size = 0;
     while (size < table.size() && table[size] != '\n') size = table.find('\n', size) + 1;
-    section.lines = table.substr(0, size);
+    section.text = table.substr(0, size);
     table.remove_prefix(size);
     by_mnemonic_[section.mnemonic] = &section;
   }
 }
 
-const std::vector<Form>& InstructionSet::forms_of(Section& section) const {
-  std::call_once(section.read, [&] {
-    const std::lock_guard lock(reader_mutex_);
-    for (std::string_view lines = section.lines; !lines.empty();) {
-      if (std::optional<Form> form = reader_.read(section.mnemonic, take_until(lines, '\n'))) {
-        section.forms.push_back(std::move(*form));
-      }
-    }
-  });
-  return section.forms;
+std::vector<InstructionSet::Line>& InstructionSet::lines_of(Section& section) const {
+  if (section.lines) return *section.lines;
+  std::vector<std::string_view> texts = split(section.text, '\n');
+  std::erase_if(texts, [&](std::string_view text) { return !reader_.applies(text); });
+  std::vector<Line>& lines = section.lines.emplace(texts.size());
+  for (size_t at = 0; at < lines.size(); ++at) {
+    lines[at].text = texts[at];
+    lines[at].fixed = FormReader::read_fixed(texts[at]);
+    lines[at].section = &section;
+  }
+  section.forms.reserve(lines.size());
+  return lines;
 }
 
-InstructionSet::Candidate::Candidate(const Form& form)
-    : fixed_mask(form.fixed_mask), fixed_bits(form.fixed_bits), form(&form) {
+void InstructionSet::read_next(Section& section) const {
+  Line& line = lines_of(section)[section.forms.size()];
+  const Form& form = section.forms.emplace_back(reader_.read(section.mnemonic, line.text).value());
   for (const OperandForm& operand : form.operands) {
     for (const TermForm& term : operand.terms)
-      has_illegal_values |= term.field && !term.field->illegal.empty();
+      line.has_illegal_values |= term.field && !term.field->illegal.empty();
   }
   for (const Choice& choice : form.choices) {
     if (choice.alternatives->legal.size() < choice.alternatives->by_value.size())
-      partial_choices.push_back(&choice);
+      line.partial_choices.push_back(&choice);
   }
+  line.form = &form;
 }
 
-bool InstructionSet::Candidate::matches(Word word) const {
-  if ((word & fixed_mask) != fixed_bits) return false;
-  if (has_illegal_values) return form->matches(word);
+void InstructionSet::read_up_to(const Line& line) const {
+  const std::lock_guard lock(mutex_);
+  while (line.form == nullptr) read_next(*line.section);
+}
+
+bool InstructionSet::Line::allows(Word word) const {
+  if (has_illegal_values) return form.load()->matches(word);
   return std::ranges::all_of(partial_choices,
                              [&](const Choice* choice) { return choice->read(word) != nullptr; });
 }
 
 void InstructionSet::fill(Bucket& bucket, uint32_t key) const {
-  const std::lock_guard lock(bucket_mutex_);
+  const std::lock_guard lock(mutex_);
   if (bucket.ready) return;
-  std::vector<const Form*> forms;
   for (Section& section : sections_) {
     if (std::ranges::none_of(section.keys, [&](auto cube) { return (key & cube.second) == cube.first; }))
       continue;
-    for (const Form& form : forms_of(section)) {
-      if ((key & opcode_key(arch_, form.fixed_mask)) == opcode_key(arch_, form.fixed_bits)) {
-        forms.push_back(&form);
-      }
+    for (Line& line : lines_of(section)) {
+      if ((key & opcode_key(arch_, line.fixed.mask)) == opcode_key(arch_, line.fixed.bits))
+        bucket.candidates.push_back({line.fixed, &line});
     }
   }
-  sort_for_decoding(forms);
-  for (const Form* form : forms) bucket.candidates.emplace_back(*form);
+  // The form with the most fixed bits decodes a word.
+  std::ranges::stable_sort(bucket.candidates, std::greater{},
+                           [](const Candidate& candidate) { return count_bits(candidate.fixed.mask); });
   bucket.ready = true;
 }
 
@@ -111,20 +113,33 @@ const Form* InstructionSet::find(Word word) const {
   const uint32_t key = opcode_key(arch_, word);
   Bucket& bucket = buckets_[key];
   if (!bucket.ready) fill(bucket, key);
-  for (const Candidate& candidate : bucket.candidates) {
-    if (candidate.matches(word)) return candidate.form;
+  for (const auto& [fixed, line] : bucket.candidates) {
+    if ((word & fixed.mask) != fixed.bits) continue;
+    if (line->form == nullptr) read_up_to(*line);
+    if (line->allows(word)) return line->form;
   }
   return nullptr;
 }
 
 std::span<const Form> InstructionSet::forms(Symbol mnemonic) const {
   const auto found = by_mnemonic_.find(mnemonic);
-  return found == by_mnemonic_.end() ? std::span<const Form>() : forms_of(*found->second);
+  if (found == by_mnemonic_.end()) return {};
+  Section& section = *found->second;
+  if (!section.complete) {
+    const std::lock_guard lock(mutex_);
+    while (section.forms.size() < lines_of(section).size()) read_next(section);
+    section.complete = true;
+  }
+  return section.forms;
+}
+
+std::span<const Form> InstructionSet::forms_up_to(const Form& form) const {
+  return {by_mnemonic_.at(form.mnemonic)->lines->front().form.load(), &form + 1};
 }
 
 bool InstructionSet::has(Symbol mnemonic) const {
   const auto found = by_mnemonic_.find(mnemonic);
-  for (std::string_view lines = found == by_mnemonic_.end() ? "" : found->second->lines; !lines.empty();) {
+  for (std::string_view lines = found == by_mnemonic_.end() ? "" : found->second->text; !lines.empty();) {
     if (reader_.applies(take_until(lines, '\n'))) return true;
   }
   return false;

@@ -1,5 +1,5 @@
-// The forms of one architecture. They are read from the compiled-in table one mnemonic at a time, on first
-// use, so that start-up costs next to nothing. Thread-safe.
+// The forms of one architecture. Those of a mnemonic are read from the compiled-in table only as far as they
+// are needed, so that start-up costs next to nothing. Thread-safe.
 #pragma once
 
 #include <atomic>
@@ -17,8 +17,6 @@ inline uint32_t opcode_key(Arch arch, Word word) {
 }
 // The file under core/isa/data that holds the architecture's forms.
 std::string_view table_name(Arch arch);
-// Orders forms as decoding tries them: most fixed bits first.
-void sort_for_decoding(std::vector<const Form*>& forms);
 
 class InstructionSet {
  public:
@@ -30,6 +28,8 @@ class InstructionSet {
   const Form* find(Word word) const;
   // The compiler's commonest first. Empty if the architecture lacks the mnemonic.
   std::span<const Form> forms(Symbol mnemonic) const;
+  // Those that end with this form, which came from find().
+  std::span<const Form> forms_up_to(const Form& form) const;
   bool has(Symbol mnemonic) const;
   std::vector<Symbol> mnemonics() const;  // sorted
 
@@ -38,38 +38,47 @@ class InstructionSet {
   void add_sections(std::string_view table);
 
  private:
+  struct Section;
+  // A form's line in the table.
+  struct Line {
+    // The part of Form::matches() that the fixed bits leave open.
+    bool allows(Word word) const;
+
+    std::string_view text;
+    FixedBits fixed;
+    Section* section = nullptr;
+    std::atomic<const Form*> form = nullptr;  // set after the next two
+    bool has_illegal_values = false;
+    std::vector<const Choice*> partial_choices;
+  };
   struct Section {
     Symbol mnemonic;
     std::vector<std::pair<uint16_t, uint16_t>> keys;  // value and mask, which cover the keys of its forms
-    std::string_view lines;
-    std::once_flag read;
-    std::vector<Form> forms;
+    std::string_view text;
+    std::optional<std::vector<Line>> lines;  // those for this architecture
+    std::vector<Form> forms;                 // of the first lines; they never move
+    std::atomic<bool> complete;
   };
-  // The part of Form::matches() that can fail.
   struct Candidate {
-    explicit Candidate(const Form& form);
-    bool matches(Word word) const;
-
-    Word fixed_mask;
-    Word fixed_bits;
-    const Form* form;
-    bool has_illegal_values = false;
-    std::vector<const Choice*> partial_choices;
+    FixedBits fixed;
+    Line* line;
   };
   struct Bucket {
     std::atomic<bool> ready;
     std::vector<Candidate> candidates;
   };
 
-  const std::vector<Form>& forms_of(Section& section) const;
+  // These two need the lock.
+  std::vector<Line>& lines_of(Section& section) const;
+  void read_next(Section& section) const;
+  void read_up_to(const Line& line) const;
   void fill(Bucket& bucket, uint32_t key) const;
 
   Arch arch_;
-  mutable std::mutex reader_mutex_;
+  mutable std::mutex mutex_;
   mutable FormReader reader_;
   mutable std::deque<Section> sections_;
   std::unordered_map<Symbol, Section*> by_mnemonic_;
-  mutable std::mutex bucket_mutex_;
   mutable std::vector<Bucket> buckets_;
 };
 

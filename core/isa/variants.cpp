@@ -28,10 +28,13 @@ struct VariantRules {
         const Symbol mnemonic(take_until(opcode, '.'));
         while (!opcode.empty()) rule.modifiers.emplace_back(take_until(opcode, '.'));
         by_mnemonic[mnemonic].push_back(std::move(rule));
+        has_rules.resize(std::max<size_t>(has_rules.size(), mnemonic.id() + 1));
+        has_rules[mnemonic.id()] = true;
       }
     }
   }
   std::unordered_map<Symbol, std::vector<Rule>> by_mnemonic;
+  std::vector<bool> has_rules;  // by the id of a mnemonic
 };
 
 }  // namespace
@@ -50,7 +53,8 @@ VariantNeed variant_need(Arch arch, Symbol mnemonic, std::span<const Symbol> mod
 }
 
 bool may_need_variant(Arch arch, Symbol mnemonic) {
-  return per_chip<VariantRules>(arch).by_mnemonic.contains(mnemonic);
+  const std::vector<bool>& has_rules = per_chip<VariantRules>(arch).has_rules;
+  return mnemonic.id() < has_rules.size() && has_rules[mnemonic.id()];
 }
 
 }  // namespace warpsmith

@@ -17,9 +17,11 @@ constexpr int reuse_shift = 122;
 
 constexpr Word bit(int position) { return Word{1} << position; }
 constexpr Word bit_span(int first, int count) { return (bit(count) - 1) << first; }
-constexpr bool has_bit(Word word, int position) { return ((word >> position) & 1) != 0; }
 constexpr uint64_t low_half(Word word) { return static_cast<uint64_t>(word); }
 constexpr uint64_t high_half(Word word) { return static_cast<uint64_t>(word >> 64); }
+constexpr bool has_bit(Word word, int position) {
+  return ((position < 64 ? low_half(word) : high_half(word)) >> (position & 63) & 1) != 0;
+}
 constexpr Word make_word(uint64_t high, uint64_t low) { return Word{high} << 64 | low; }
 constexpr int count_bits(Word word) { return std::popcount(low_half(word)) + std::popcount(high_half(word)); }
 

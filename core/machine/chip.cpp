@@ -1,7 +1,6 @@
 #include "core/machine/chip.hpp"
 
 #include "core/isa/chip_range.hpp"
-#include "core/isa/per_chip.hpp"
 #include "core/machine/data_files.hpp"
 
 namespace warpsmith {
@@ -69,7 +68,5 @@ Chip::Chip(Arch arch) {
     }
   }
 }
-
-const Chip& chip(Arch arch) { return per_chip<Chip>(arch); }
 
 }  // namespace warpsmith

@@ -1,7 +1,7 @@
 // A chip's features and limits. The facts are in data/chips.txt.
 #pragma once
 
-#include "core/isa/arch.hpp"
+#include "core/isa/per_chip.hpp"
 
 namespace warpsmith {
 
@@ -59,6 +59,6 @@ struct Chip {
 };
 
 // The result lives as long as the program.
-const Chip& chip(Arch arch);
+inline const Chip& chip(Arch arch) { return per_chip<Chip>(arch); }
 
 }  // namespace warpsmith

@@ -57,12 +57,14 @@ void OpcodeSet::add(Arch arch, std::string_view patterns) {
     } else if (!word.empty()) {
       const std::string_view mnemonic = take_until(word, '.');
       Pattern& pattern = patterns_.emplace_back(Pattern{mnemonic == "*" ? Symbol() : Symbol(mnemonic)});
+      filter_ |= pattern.mnemonic.empty() ? UINT64_MAX : uint64_t{1} << pattern.mnemonic.id() % 64;
       while (!word.empty()) pattern.modifiers.emplace_back(take_until(word, '.'));
     }
   }
 }
 
 bool OpcodeSet::contains(const Instruction& instruction) const {
+  if ((filter_ >> instruction.mnemonic.id() % 64 & 1) == 0) return false;
   const auto written = [&](Symbol modifier) {
     return std::ranges::count(instruction.modifiers, modifier) != 0;
   };

@@ -24,6 +24,7 @@ class OpcodeSet {
     std::vector<Symbol> modifiers;
   };
   std::vector<Pattern> patterns_;
+  uint64_t filter_ = 0;  // has bit `id % 64` of each mnemonic that may match
 };
 
 // What code asks about an instruction, beyond its Traits. data/opcode_sets.txt says what each means.

@@ -8,11 +8,11 @@
 namespace warpsmith {
 
 // The port of the access's register number `part`, counted from its first.
-inline Port port_of(const Traits& traits, const Instruction& instruction, const Access& access, int part) {
+inline Port port_of(const Traits& traits, const Access& access, int part) {
   if (access.operand == Access::guard) return guard_port;
   Role role = Role::plain;
   const bool general = access.first.file == RegisterFile::general;
-  if (access.operand >= 0 && instruction.operands[access.operand].terms[access.term].bracket != 0) {
+  if (access.in_address) {
     role = Role::address;
   } else if (traits.halves && general && (access.write || access.count == 2)) {
     role = access.count == 2 && part == 0 ? Role::low : Role::high;

@@ -7,8 +7,8 @@ namespace warpsmith {
 int registers_reached(std::span<const Access> accesses) {
   int count = 0;
   for (const Access& access : accesses) {
-    if (access.first.file == RegisterFile::general)
-      count = std::max(count, access.first.number + access.count);
+    const int is_general = static_cast<int>(access.first.file == RegisterFile::general);
+    count = std::max(count, is_general * (access.first.number + access.count));
   }
   return count;
 }
@@ -18,8 +18,9 @@ int registers_needed(Arch arch, int reached) { return std::max(reached, 2) + chi
 
 int registers_needed(const Kernel& kernel) {
   int reached = 0;
+  AccessRoom room;
   for (const Instruction& instruction : kernel.instructions)
-    reached = std::max(reached, registers_reached(accesses(instruction)));
+    reached = std::max(reached, registers_reached(put_accesses(instruction, room)));
   return registers_needed(kernel.arch, reached);
 }
 

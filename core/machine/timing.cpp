@@ -31,8 +31,8 @@ Latency latency(Arch arch, const Instruction& first, const Access& first_access,
     for (int b = 0; b < std::min<int>(second_access.count, 2); ++b) {
       if (overlap && first_access.count <= 2 && second_access.count <= 2 && a + shift != b) continue;
       const Latency one =
-          table.find(first_access.first.file, dependence, port_of(first_traits, first, first_access, a),
-                     port_of(second_traits, second, second_access, b));
+          table.find(first_access.first.file, dependence, port_of(first_traits, first_access, a),
+                     port_of(second_traits, second_access, b));
       if (one.required >= worst.required) worst.origin = one.origin;
       worst.required = std::max(worst.required, one.required);
       worst.likely = std::max(worst.likely, one.likely);

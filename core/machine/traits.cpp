@@ -107,7 +107,9 @@ class TraitsTable {
     if (mnemonic.id() >= first_.size()) return unknown_;
     const auto written = [&](Symbol one) { return std::ranges::find(modifiers, one) != modifiers.end(); };
     for (int i = first_[mnemonic.id()]; i >= 0; i = entries_[i].next) {
-      if (std::ranges::all_of(entries_[i].modifiers, written)) return entries_[i].traits;
+      const std::vector<Symbol>& needed = entries_[i].modifiers;
+      if (needed.empty() || (!modifiers.empty() && std::ranges::all_of(needed, written)))
+        return entries_[i].traits;
     }
     return unknown_;
   }

@@ -22,8 +22,7 @@ class Line {
       flush() += text;
       return;
     }
-    char* at = room(text.size());
-    for (const char letter : text) *at++ = letter;
+    std::ranges::copy(text, room(text.size()));
   }
   // Returns the string, with all that was collected.
   std::string& flush() { return out_.append(letters_.data(), std::exchange(size_, 0)); }
@@ -67,9 +66,12 @@ void print_real(Line& out, double value) {
 }
 
 void print_register(Line& out, Register reg) {
-  if (reg.file != RegisterFile::general) return out += reg.name();
-  out += 'R';
-  if (reg.is_constant()) return out += 'Z';
+  if (reg.is_constant() && reg.file == RegisterFile::general) return out += "RZ";
+  if (reg.is_constant() || reg.file == RegisterFile::carry) return out += reg.name();
+  if (reg.file == RegisterFile::general)
+    out += 'R';
+  else
+    out += register_prefix(reg.file);
   if (reg.number >= 100) out += static_cast<char>('0' + reg.number / 100);
   if (reg.number >= 10) out += static_cast<char>('0' + reg.number / 10 % 10);
   out += static_cast<char>('0' + reg.number % 10);
@@ -199,11 +201,15 @@ void print_instruction(std::string& out, const Instruction& instruction, const P
 }
 
 void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options) {
-  print_instruction(out, instruction, options);
-  out += ';';
+  Line line(out);
+  print_instruction(line, instruction, options);
+  line += ';';
   for (const Operand& operand : instruction.operands) {
-    if (hides_descriptor(operand)) out += " .desc " + operand.terms[0].reg.name();
+    if (!hides_descriptor(operand)) continue;
+    line += " .desc ";
+    print_register(line, operand.terms[0].reg);
   }
+  line.flush();
   if (instruction.hidden_bits) out += " .bits 0x" + to_hex(*instruction.hidden_bits);
   print_annotations(out, instruction);
 }

@@ -82,8 +82,9 @@ void print_margin(std::string& out, const Instruction& instruction, bool names) 
   }
   // With no control code before it, a long guard has the margin to itself.
   if (out.size() > start) column = std::max(column, guard_column - 1);
-  do out += ' ';
-  while (out.size() < start + column);
+  constexpr std::string_view blanks = "                 ";
+  static_assert(blanks.size() == mnemonic_column);
+  out += blanks.substr(0, std::max(start + column, out.size() + 1) - out.size());
 }
 
 }  // namespace
@@ -136,7 +137,7 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
       print_statement(out, instruction, print);
     } else {
       out += options.statements[index];
-      print_annotations(out, instruction);
+      if (!instruction.annotations.empty()) print_annotations(out, instruction);
     }
     if (options.comment_after) print_comment_after(out, options.comment_after(kernel, index));
     out += '\n';

@@ -78,16 +78,17 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
   const bool hidden_writes =
       is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) || !unknown.empty();
   for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
-    const uint32_t block = flow.block_of[index];
+    const uint32_t block = flow.block_of[index], block_begin = flow.blocks[block].begin;
     // A guard is the first access. Under @!PT there is none.
     const std::span<const Access> own_accesses = accesses[index];
     const bool guarded = !own_accesses.empty() && own_accesses[0].operand == Access::guard;
     const bool runs = next_idle == idle.end() || *next_idle != index;
     if (!runs) ++next_idle;
+    uint32_t* writer = writers_.data() + (own_accesses.data() - accesses.all().data());
     for (const Access& access : own_accesses) {
       const Location first = location_of(kernel, access);
-      if (!access.write && last[first] < several && last[first] >= flow.blocks[block].begin)
-        writers_[&access - accesses.all().data()] = last[first];
+      // One comparison, and no branch: it must be an instruction of this block. A write's own is never read.
+      *writer++ = last[first] - block_begin < several - block_begin ? last[first] : none;
       for (Location own = first; access.write && own < first + access.count; ++own) {
         const bool plain = own == first && !guarded && runs;
         last[own] = plain ? index : several;
@@ -103,7 +104,8 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
                        : writers_.size();
        at < writers_.size(); ++at) {
     const Location location = location_of(kernel, accesses.all()[at]);
-    if (writers_[at] == none) writers_[at] = lasting[location];
+    const uint32_t writer = writers_[at], otherwise = lasting[location];
+    writers_[at] = writer == none ? otherwise : writer;
   }
 }
 

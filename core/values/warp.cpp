@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/isa/form.hpp"
 
 namespace warpsmith {
@@ -74,14 +75,12 @@ struct Warp::Result {
   bool uniform = false;  // only the first lane is filled in
 };
 
-Lanes Lanes::of(uint32_t word, bool known) {
-  Lanes value{.known = everywhere(known)};
-  value.words.fill(word);
-  return value;
-}
-
-Warp::Warp(const Environment& environment, UnknownFloats floats)
-    : environment_(environment), floats_(floats), slots_(first_stack_slot + stack_slots) {}
+Warp::Warp(const Environment& environment, UnknownFloats floats, LaneMemo* memo)
+    : environment_(environment),
+      floats_(floats),
+      memo_(memo),
+      slots_(first_stack_slot + stack_slots),
+      digests_(slots_.size()) {}
 
 LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
   block_index_ = block_index;
@@ -95,6 +94,7 @@ LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
 
 void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
   Lanes& old = slots_[slot];
+  digests_[slot] = 0;
   if (lanes == all_lanes) {
     old = value;
   } else if (lanes != 0) {
@@ -102,11 +102,6 @@ void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
     old.known = (old.known & ~lanes) | (value.known & lanes);
     old.uniform = false;
   }
-}
-
-Flag Warp::flag(FlagUse condition) const {
-  const Flag own = flags_[condition.flag];
-  return {condition.negated ? ~own.set : own.set, own.known};
 }
 
 void Warp::write_flag(uint8_t number, Flag value, LaneMask lanes) {
@@ -179,20 +174,27 @@ const Lanes& Warp::read(const Input& source, int word, Lanes& scratch) const {
       return slots_[source.value + word];
     case Input::Kind::number:
       return source.value == 0 ? zeros
-                               : scratch = Lanes::of(static_cast<uint32_t>(source.value >> 32 * word));
+                               : scratch.fill(static_cast<uint32_t>(source.value >> 32 * word), all_lanes);
     case Input::Kind::constant: {
       const ConstantWord found =
           environment_.constant(source.bank, static_cast<uint32_t>(source.value) + 4 * word);
-      return scratch = Lanes::of(found.value, found.known);
+      return scratch.fill(found.value, everywhere(found.known));
     }
     default:
       return scratch = special(source.name);
   }
 }
 
+uint64_t Warp::source_digest(const Lanes& value) {
+  if (value.uniform) return uint64_t{value.words[0]} << 1;
+  if (std::less()(&value, slots_.data()) || std::less()(&slots_.back(), &value))
+    return digest_of(value.words);
+  uint64_t& known = digests_[&value - slots_.data()];
+  return known != 0 ? known : known = digest_of(value.words);
+}
+
 // Returns false for arithmetic on unknown floats that is skipped.
-bool Warp::compute(const Operation& operation, LaneMask active, Result& out) const {
-  static thread_local std::array<Lanes, 6> scratch;
+bool Warp::compute(const Operation& operation, LaneMask active, Result& out) {
   if (floats_ == UnknownFloats::skipped && is_float(operation.op) && operation.op != Op::float_compare &&
       std::ranges::any_of(operation.sources, [&](const Input& source) {
         return source.kind == Input::Kind::reg && (slots_[source.value].known & active) == 0;
@@ -201,13 +203,19 @@ bool Warp::compute(const Operation& operation, LaneMask active, Result& out) con
 
   WarpInput in;
   std::array<LaneMask, 3> known{all_lanes, all_lanes, all_lanes};
+  std::array<const Lanes*, 6> values{};
+  size_t count = 0;
   out.uniform = true;
+  in.words.fill(&zeros.words);
   for (size_t at = 0; at < in.words.size(); ++at) {
-    const Lanes* value = &read(operation.sources[at / 2], static_cast<int>(at % 2), scratch[at]);
+    const Input& source = operation.sources[at / 2];
+    if ((at % 2 == 1 && !source.pair) || source.is_zero()) continue;
+    const Lanes* value = &read(source, static_cast<int>(at % 2), scratch_[at]);
     if (operation.op == Op::float_compare && value->known != all_lanes) {
-      make_typical_floats(scratch[at] = *value);
-      value = &scratch[at];
+      make_typical_floats(scratch_[at] = *value);
+      value = &scratch_[at];
     }
+    values[count++] = value;
     in.words[at] = &value->words;
     known[at / 2] &= value->known;
     out.uniform &= value->uniform;
@@ -236,6 +244,13 @@ bool Warp::compute(const Operation& operation, LaneMask active, Result& out) con
     if (operation.flags.size() > 1 && operation.flags[1] != true_flag)
       decided &= decided_lanes(operation.table[1], inputs);
     out.known |= decided;
+  }
+  if (!out.uniform && memo_ != nullptr && operation.op != Op::float_compare) {
+    Digest sources = 0;
+    for (const Lanes* value : std::span(values).first(count))
+      sources = digest(sources, source_digest(*value));
+    out.lanes = memo_->compute(operation, in, sources);
+    return true;
   }
   compute_lanes(operation, in, out.uniform ? 1 : warp_size, out.lanes);
   if (!out.uniform) return true;
@@ -288,7 +303,7 @@ void Warp::load_constants(const Operation& operation, LaneMask lanes, LaneMask k
   const Lanes index = read(operation.sources[0], 0, scratch);
   for (uint32_t word = 0; word < operation.result_count; ++word) {
     Lanes value{.uniform = index.uniform};
-    for (int lane = 0; lane < warp_size; ++lane) {
+    for (int lane = 0; lane < (index.uniform ? 1 : warp_size); ++lane) {
       const uint32_t offset =
           (index.words[lane] + operation.sources[1].value + 4 * uint64_t{word}) & UINT16_MAX;
       const ConstantWord found = environment_.constant(operation.amount, offset);
@@ -297,6 +312,7 @@ void Warp::load_constants(const Operation& operation, LaneMask lanes, LaneMask k
                                       : stand_in(offset) & UINT8_MAX;
       value.known |= LaneMask{found.known} << lane;
     }
+    if (index.uniform) value.fill(value.words[0], everywhere(value.known != 0));
     value.known &= index.known & known;
     write(operation.result + word, value, lanes);
   }
@@ -321,6 +337,7 @@ void Warp::move_predicates(const Operation& operation, LaneMask lanes, LaneMask 
   for (int number = 0; number < 8; ++number) {
     const Flag bit = number < 7 ? flags_[number + (operation.uniform ? 8 : 0)] : Flag{0, all_lanes};
     const int place = 8 * operation.variant + number;
+    if (mask.uniform && (mask.words[0] >> number & 1) == 0) continue;
     for (int lane = 0; lane < warp_size; ++lane) {
       if ((mask.words[lane] >> number & 1) == 0) continue;
       value.words[lane] = (value.words[lane] & ~(1U << place)) | (bit.set >> lane & 1) << place;
@@ -389,9 +406,14 @@ bool Warp::execute(const Operation& operation, LaneMask path) {
   result.known &= certain;
   for (int word = 0; word < std::min<int>(operation.result_count, 2); ++word) {
     const LaneWords& words = word == 0 ? result.lanes.low : result.lanes.high;
-    Lanes value = result.uniform ? Lanes::of(words[0]) : Lanes{words, 0, false};
-    value.known = result.known;
-    write(operation.result + word, value, lanes);
+    const Location slot = operation.result + word;
+    Lanes& value = lanes == all_lanes ? slots_[slot] : scratch_[0];
+    if (result.uniform)
+      value.fill(words[0], result.known);
+    else
+      value = {words, result.known, false};
+    digests_[slot] = 0;
+    if (lanes != all_lanes) write(slot, value, lanes);
   }
   if (operation.op == Op::to_uniform) return mark_other_values(operation, active, guard.known), false;
   for (size_t at = 0; at < operation.flags.size(); ++at)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/values/environment.hpp"
-#include "core/values/semantics.hpp"
+#include "core/values/lane_memo.hpp"
 
 namespace warpsmith {
 
@@ -14,7 +14,13 @@ struct Lanes {
   LaneMask known = 0;
   bool uniform = true;  // all words are the same
 
-  static Lanes of(uint32_t word, bool known = true);
+  static Lanes of(uint32_t word, bool known = true) { return Lanes().fill(word, known ? all_lanes : 0); }
+  Lanes& fill(uint32_t word, LaneMask known_lanes) {
+    words.fill(word);
+    known = known_lanes;
+    uniform = true;
+    return *this;
+  }
 };
 
 struct Flag {
@@ -38,13 +44,17 @@ class Warp {
   // Arithmetic on unknown floats is seldom worth doing, but integer division goes through it.
   enum class UnknownFloats : uint8_t { skipped, computed };
 
-  explicit Warp(const Environment& environment, UnknownFloats floats = UnknownFloats::skipped);
+  explicit Warp(const Environment& environment, UnknownFloats floats = UnknownFloats::skipped,
+                LaneMemo* memo = nullptr);
   // Returns the lanes that hold threads.
   LaneMask start(const Dimensions& block_index, uint32_t warp_index);
 
   const Lanes& operator[](Location slot) const { return slots_[slot]; }
   void write(Location slot, const Lanes& value, LaneMask lanes);
-  Flag flag(FlagUse condition) const;
+  Flag flag(FlagUse condition) const {
+    const Flag own = flags_[condition.flag];
+    return {condition.negated ? ~own.set : own.set, own.known};
+  }
   void write_flag(uint8_t number, Flag value, LaneMask lanes);
   // The lower or upper word of a source. The result may lie in `scratch`.
   const Lanes& read(const Input& source, int word, Lanes& scratch) const;
@@ -59,7 +69,8 @@ class Warp {
 
  private:
   struct Result;
-  bool compute(const Operation& operation, LaneMask active, Result& out) const;
+  bool compute(const Operation& operation, LaneMask active, Result& out);
+  uint64_t source_digest(const Lanes& value);
   void compute_across(const Operation& operation, LaneMask active, Result& out) const;
   void load_constants(const Operation& operation, LaneMask lanes, LaneMask known);
   void move_predicates(const Operation& operation, LaneMask lanes, LaneMask known);
@@ -69,7 +80,10 @@ class Warp {
 
   const Environment& environment_;
   UnknownFloats floats_;
+  LaneMemo* memo_;
   std::vector<Lanes> slots_;
+  std::vector<uint64_t> digests_;  // of their words; 0 until it is needed
+  std::array<Lanes, 6> scratch_;
   Location stack_end_ = first_stack_slot;  // of the slots in use
   std::array<Flag, flag_count> flags_{};
   Dimensions block_index_{};

@@ -8,8 +8,14 @@ LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& p
   const Lanes &uniform_low = warp.read(address.uniform, 0, unused),
               &uniform_high = warp.read(address.uniform, 1, unused);
   const uint64_t offset = (uint64_t{uniform_high.words[0]} << 32 | uniform_low.words[0]) + address.offset;
-  for (int lane = 0; lane < warp_size; ++lane)
-    pattern.addresses[lane] = (uint64_t{high.words[lane]} << 32 | low.words[lane]) * address.scale + offset;
+  const auto of_lane = [&, scale = address.scale](int lane) {
+    return (uint64_t{high.words[lane]} << 32 | low.words[lane]) * scale + offset;
+  };
+  if (low.uniform && high.uniform) {
+    pattern.addresses.fill(of_lane(0));
+  } else {
+    for (int lane = 0; lane < warp_size; ++lane) pattern.addresses[lane] = of_lane(lane);
+  }
   return low.known & high.known & uniform_low.known & uniform_high.known;
 }
 

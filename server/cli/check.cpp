@@ -155,8 +155,9 @@ class Checker {
           tally.text += text;
         };
       };
-      run_in_order(cubin.kernels().size(), check_kernel, threads_for(cubin, images.size()),
-                   cubin.kernels().size());
+      std::vector<size_t> sizes;
+      for (const KernelInfo& kernel : cubin.kernels()) sizes.push_back(kernel.code.size());
+      run_largest_first(sizes, check_kernel, threads_for(cubin, images.size()));
       return [this, tally = std::move(tally)] { add(tally); };
     };
     binary.for_each_cubin(images, work, terminal_progress("checking"));

@@ -35,38 +35,41 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-// One subcommand, described line by line.
+// One subcommand, described line by line. With no `app`, the description is dropped.
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(app) {}
+  explicit Command(CLI::App* app) : app_(app) {}
 
   template <class Value>
   Command& input(const char* name, Value& value, const char* help, bool required = true) {
-    app_.add_option(name, value, help)->required(required)->type_name("");
+    if (app_ != nullptr) app_->add_option(name, value, help)->required(required)->type_name("");
     return *this;
   }
   // It takes one value each time that it is given.
   template <class Value>
   Command& option(const char* names, const char* placeholder, Value& value, const char* help) {
-    app_.add_option(names, value, help)->type_name(placeholder)->allow_extra_args(false);
+    if (app_ != nullptr)
+      app_->add_option(names, value, help)->type_name(placeholder)->allow_extra_args(false);
     return *this;
   }
   Command& choice(const char* names, std::string& value, const Words& words, const char* help) {
+    if (app_ == nullptr) return *this;
     CLI::Option* added =
-        app_.add_option(names, value, help)->type_name(fmt::format("{}", fmt::join(words, "|")));
+        app_->add_option(names, value, help)->type_name(fmt::format("{}", fmt::join(words, "|")));
     added->required(added->get_positional())->check([words](const std::string& word) {
       return std::ranges::find(words, word) != words.end() ? "" : "must be " + join_words(words, "or");
     });
     return *this;
   }
   Command& flag(const char* names, bool& value, const char* help) {
-    app_.add_flag(names, value, help);
+    if (app_ != nullptr) app_->add_flag(names, value, help);
     return *this;
   }
 
   Command& output(std::string& path, const char* help) { return option("-o,--output", "FILE", path, help); }
   Command& needed_output(std::string& path) {
-    app_.add_option("-o,--output", path, "The file to write")->type_name("FILE")->required();
+    if (app_ != nullptr)
+      app_->add_option("-o,--output", path, "The file to write")->type_name("FILE")->required();
     return *this;
   }
   Command& kernel(std::string& name) {
@@ -119,7 +122,7 @@ class Command {
   }
 
  private:
-  CLI::App& app_;
+  CLI::App* app_;
 };
 
 // From version 2.5, CLI11's own layout has no "Usage:", and takes the indentation from our examples.
@@ -140,10 +143,6 @@ class CommandLine {
     app_.set_version_flag("--version", "warpsmith " WARPSMITH_VERSION, "Print the version and exit");
     app_.allow_windows_style_options(false);
     app_.require_subcommand(0, 1);
-    add_binary_commands();
-    add_source_commands();
-    add_study_commands();
-    add_tool_commands();
     app_.footer(
         "`warpsmith SUBCOMMAND --help` gives options and examples. The file `-` is standard input or "
         "output.\n"
@@ -152,6 +151,9 @@ class CommandLine {
   }
 
   int run(Words arguments) {
+    // Setting up all subcommands would take a quarter of a short run.
+    if (!arguments.empty() && arguments[0] != "completion") add_commands(arguments[0]);
+    if (actions_.empty()) add_commands({});
     if (arguments.empty()) {
       std::fputs(app_.help().c_str(), stderr);
       return 2;
@@ -175,11 +177,22 @@ class CommandLine {
   }
 
  private:
-  Command add(const char* name, const char* summary, const Words& examples, std::function<int()> action) {
+  // The one of that name, or all.
+  void add_commands(std::optional<std::string> only) {
+    only_ = std::move(only);
+    add_binary_commands();
+    add_source_commands();
+    add_study_commands();
+    add_tool_commands();
+  }
+
+  Command add(const char* name, const char* summary, std::initializer_list<const char*> examples,
+              std::function<int()> action) {
+    if (only_ && *only_ != name) return Command(nullptr);
     CLI::App* command = app_.add_subcommand(name, summary);
     command->footer(fmt::format("Examples:\n  warpsmith {}", fmt::join(examples, "\n  warpsmith ")));
     actions_.emplace(name, std::move(action));
-    return Command(*command);
+    return Command(command);
   }
 
   void check_name(const std::string& name) const {
@@ -370,6 +383,7 @@ class CommandLine {
   }
 
   CLI::App app_{"warpsmith: a checker, assembler and language server for NVIDIA SASS", "warpsmith"};
+  std::optional<std::string> only_;
   std::map<std::string, std::function<int()>> actions_;
   ListOptions list_;
   ExtractArguments extract_;

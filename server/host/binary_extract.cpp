@@ -64,8 +64,7 @@ void drop_source_lines(Kernel& kernel) {
   }
 }
 
-std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
-  const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
+std::set<uint32_t> doubted_lines(const Kernel& kernel) {
   std::set<uint32_t> indexes;
   for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
     if (found.place.offset) indexes.insert(instruction_index(kernel.arch, *found.place.offset));
@@ -144,9 +143,11 @@ class Extraction {
   std::function<void()> extract(size_t image, const Cubin& cubin) {
     const Arch arch = image_arch(binary_.images()[image], cubin);
     const bool alone = images_.size() == 1;
-    std::vector<size_t> kernels;
+    std::vector<size_t> kernels, sizes;
     for (size_t at = 0; at < cubin.kernels().size(); ++at) {
-      if (only_.empty() || cubin.kernels()[at].name == only_) kernels.push_back(at);
+      if (!only_.empty() && cubin.kernels()[at].name != only_) continue;
+      kernels.push_back(at);
+      sizes.push_back(cubin.kernels()[at].code.size());
     }
     // A source must build as it was extracted, with the compiler's doubtful hazards. Marks on their lines
     // last through an edit, but finding them takes longer than all the rest. In bulk a fingerprint serves.
@@ -159,10 +160,10 @@ class Extraction {
     Job job{image,
             cubin,
             marks_doubts,
-            threads > 1 && kernels.size() <= 2,
+            threads > 1 && kernels.size() == 1,
             alone ? 0 : variables_fingerprint(cubin.index()),
             {cubin, options_},
-            {cubin, options_.plain}};
+            {cubin, options_.plain, marks_doubts}};
     std::string text;
     const auto produce = [&](size_t item) -> std::function<void()> {
       std::shared_ptr<std::vector<Directive>> shared_data;
@@ -181,7 +182,11 @@ class Extraction {
       };
     };
     constexpr size_t ahead = 16;
-    run_in_order(kernels.size(), produce, threads, ahead);
+    // The callbacks of the other options come in the order of the kernels.
+    if (marks_doubts && threads > 1 && !options_.names)
+      run_largest_first(sizes, produce, threads);
+    else
+      run_in_order(kernels.size(), produce, threads, ahead);
     if (text.empty()) return {};
     return [this, arch, text = std::move(text)] {
       start(arch, {});
@@ -193,12 +198,6 @@ class Extraction {
     constexpr size_t usual_line_size = 56;
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
-    std::future<std::set<uint32_t>> doubts;
-    if (job.marks_doubts) {
-      const auto policy = job.has_spare_core && !options_.names ? std::launch::async | std::launch::deferred
-                                                                : std::launch::deferred;
-      doubts = std::async(policy, doubted_lines, std::cref(cubin), at);
-    }
     Statements statements;
     Kernel kernel =
         options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, job.cache, statements);
@@ -230,17 +229,25 @@ class Extraction {
       drop_source_lines(kernel);
       style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
     }
-    const std::set<uint32_t> doubted = named            ? named->doubted
-                                       : doubts.valid() ? doubts.get()
-                                                        : std::set<uint32_t>();
-    if (!doubted.empty()) {
-      style.comment_after = [&](const Kernel&, size_t index) {
-        return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
-      };
-    }
     std::string text;
-    text.reserve(kernel.instructions.size() * usual_line_size);
-    print_kernel(text, named ? named->kernel : kernel, style);
+    const auto print = [&](const std::set<uint32_t>& doubted) {
+      if (!doubted.empty()) {
+        style.comment_after = [&](const Kernel&, size_t index) {
+          return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
+        };
+      }
+      text.clear();
+      text.reserve(kernel.instructions.size() * usual_line_size);
+      print_kernel(text, named ? named->kernel : kernel, style);
+    };
+    const auto policy =
+        job.has_spare_core ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    std::future<std::set<uint32_t>> doubts;
+    if (job.marks_doubts && !named) doubts = std::async(policy, doubted_lines, std::cref(kernel));
+    // Few kernels have a doubt, so printing does not wait for the analysis.
+    print(named ? named->doubted : std::set<uint32_t>());
+    if (const auto doubted = doubts.valid() ? doubts.get() : std::set<uint32_t>(); !doubted.empty())
+      print(doubted);
     on_lifted(kernel);
     return text;
   }

@@ -3,7 +3,9 @@
 // slashes.
 #pragma once
 
+#include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -23,6 +25,10 @@ void prepare_process();
 
 // Gives the memory that has been freed back to the system.
 void release_free_memory();
+
+// Memory that lasts as long as the process, and that the system is asked to fill in large pages. Empty if it
+// cannot be had.
+std::span<std::byte> map_large_pages(size_t size);
 
 // The path of the running program.
 std::string own_program();

@@ -102,3 +102,22 @@ TEST_CASE("any seeded word survives printing, parsing and encoding") {
     }
   }
 }
+
+TEST_CASE("decoding keeps the same hidden bits of any seeded word as a search of all forms") {
+  for (const Arch arch : all_archs()) {
+    std::vector<Instruction> decoded;
+    for (const Case& one : recorded(arch)) {
+      // The later words mostly differ from the first in a field alone, and so take its choices.
+      for (const int flipped : {0, 1, 2}) {
+        const auto place = static_cast<int>(decoded.size() * 11 % (arch.inline_control() ? 105 : 64));
+        const Word word = one.word ^ (flipped == 0 ? 0 : bit(place));
+        append_decoded(arch, word, 0x1008, HiddenBits::kept, decoded);
+        Instruction searched = decode(arch, word, 0x1008);
+        keep_hidden_bits(arch, searched);
+        if (decoded.back().form != searched.form || decoded.back().hidden_bits != searched.hidden_bits)
+          FAIL_CHECK(arch.name(), " ", to_hex(word));
+      }
+    }
+    CHECK(decoded.size() > 100);
+  }
+}

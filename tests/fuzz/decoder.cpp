@@ -7,9 +7,9 @@ namespace warpsmith::test {
 
 void fuzz(std::string_view input) {
   const Arch arch = all_archs()[take_byte(input) % all_archs().size()];
-  for (Instruction& instruction : decode_code(arch, input.substr(0, input.size() / 32 * 32))) {
+  for (Instruction& instruction :
+       decode_code(arch, input.substr(0, input.size() / 32 * 32), HiddenBits::kept)) {
     const Word word = final_word(instruction);
-    keep_hidden_bits(arch, instruction);
     std::string text;
     print_statement(text, instruction);
     require(!encode(arch, instruction), text.c_str());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards.hpp"
@@ -46,14 +47,16 @@ struct Touch {
 //   void pair(const Touch& first, const Touch& second);
 //   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
 //   void boundary(const Touch& first, uint32_t instruction, int age);   the same at a Step::boundary
-// Pairs inside a block are reported up to Control::max_stall beyond the horizon.
+// Pairs inside a block are reported up to Control::max_stall beyond the horizon, unless the observer asks
+// only for those `within_reach`.
 template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
-  ClosePairs(const Steps& steps, Observer& observer)
+  ClosePairs(const Steps& steps, Observer& observer, bool within_reach = false)
       : steps_(steps),
         flow_(steps.flow),
         observer_(observer),
+        within_reach_(within_reach),
         digests_(steps.digests(Steps::Controls::stalls)) {}
 
   // For steps with no memo.
@@ -100,26 +103,23 @@ class ClosePairs {
   template <class Visit>
   void for_each_touch(uint32_t index, int time, Visit visit) const {
     const Step& step = steps_[index];
-    const Instruction& instruction = steps_.kernel.instructions[index];
     for (const Access& access : steps_.accesses(index)) {
-      const bool is_guard = access.operand == Access::guard;
-      Touch touch{index,
-                  static_cast<uint16_t>(location_of(access.first)),
-                  access.first.file,
-                  0,
-                  access.operand,
-                  access.write,
-                  is_guard                          ? Condition()
-                  : is_warp_wide(access.first.file) ? step.guard.for_warp()
-                                                    : step.guard,
-                  false,
-                  is_timed(*step.traits, access),
-                  time};
-      for (int part = 0; part < access.count; ++part, ++touch.location) {
-        if (part < 2) touch.port = port_of(*step.traits, instruction, access, part);
-        visit(touch);
-      }
+      for (int part = 0; part < access.count; ++part) visit(touch_of(index, step, access, part, time));
     }
+  }
+
+  static Touch touch_of(uint32_t index, const Step& step, const Access& access, int part, int time) {
+    Condition guard = step.guard;
+    if (guard.exists() && is_warp_wide(access.first.file)) guard = guard.for_warp();
+    return {.instruction = index,
+            .location = static_cast<uint16_t>(location_of(access.first) + part),
+            .file = access.first.file,
+            .port = port_of(*step.traits, access, part),
+            .operand = access.operand,
+            .write = access.write,
+            .guard = access.operand == Access::guard ? Condition() : guard,
+            .timed = is_timed(*step.traits, access),
+            .time = time};
   }
 
   // Sets the end of the part that starts at `begin`. Returns the first line whose touches can outlast it.
@@ -215,8 +215,7 @@ class ClosePairs {
   }
 
   void scan(InstructionSpan span, std::vector<Touch>& incoming, bool leaves) {
-    for (const Link& link : links_) latest_[link.touch.location] = {};
-    links_.resize(1);
+    for (; link_count_ > 1; --link_count_) latest_[links_[link_count_ - 1].touch.location] = {};
     rewritten_at_.fill(-1);
     std::ranges::sort(incoming, {}, &Touch::time);
     for (const Touch& touch : incoming) record(touch);
@@ -227,23 +226,43 @@ class ClosePairs {
       observer_.enter(index);
       if (steps_[index].boundary)
         for_each_recent(time, [&](const Touch& touch, int age) { observer_.boundary(touch, index, age); });
-      for_each_touch(index, time, [&](const Touch& touch) {
-        report(latest_[touch.location].write, touch);
-        if (touch.write) report(latest_[touch.location].read, touch);
-        if (touch.write && !touch.guard.exists()) latest_[touch.location] = {};
-        // A guarded write that is not timed can still hide an earlier one.
-        if (touch.timed || (touch.write && touch.guard.exists())) record(touch);
-      });
+      const Step& step = steps_[index];
+      for (const Access& access : steps_.accesses(index)) {
+        if (is_idle_read(step, access, time)) continue;
+        for (int part = 0; part < access.count; ++part) scan_touch(index, access, part, time);
+      }
       for (unsigned rest = steps_[index].predicates_written; rest != 0; rest &= rest - 1) {
-        rewritten_at_[std::countr_zero(rest)] = static_cast<int>(links_.size());
+        rewritten_at_[std::countr_zero(rest)] = static_cast<int>(link_count_);
       }
     }
     if (leaves) for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
   }
 
+  // Whether it follows no write closely, and is out of reach by the next instruction, as most reads are.
+  bool is_idle_read(const Step& step, const Access& access, int time) const {
+    if (!within_reach_ || access.write || access.count > 1) return false;
+    const Touch touch{.file = access.first.file, .port = port_of(*step.traits, access, 0)};
+    return time >= latest_[location_of(access.first)].writes_until && observer_.reach(touch) <= step.stall;
+  }
+
+  void scan_touch(uint32_t index, const Access& access, int part, int time) {
+    const Step& step = steps_[index];
+    // It is made where it would stay, since copying what has just been written stalls the processor.
+    if (link_count_ == links_.size()) links_.resize(2 * links_.size());
+    const Touch& touch = links_[link_count_].touch = touch_of(index, step, access, part, time);
+    Heads& latest = latest_[touch.location];
+    if (time < (access.write ? latest.until : latest.writes_until)) {
+      report(latest.write, touch);
+      if (access.write) report(latest.read, touch);
+    }
+    if (access.write && !touch.guard.exists()) latest = {};
+    // A guarded write that is not timed can still hide an earlier one.
+    if (touch.timed || (access.write && touch.guard.exists())) link_last();
+  }
+
   template <class Visit>
   void for_each_recent(int time, Visit visit) const {
-    for (size_t i = links_.size(); i-- > 1;) {
+    for (size_t i = link_count_; i-- > 1;) {
       const int age = time - links_[i].touch.time;
       if (age >= observer_.horizon + Control::max_stall) break;
       if (links_[i].touch.timed) visit(links_[i].touch, age);
@@ -251,9 +270,20 @@ class ClosePairs {
   }
 
   void record(const Touch& touch) {
-    int32_t& head = touch.write ? latest_[touch.location].write : latest_[touch.location].read;
-    links_.push_back({touch, head});
-    head = static_cast<int32_t>(links_.size()) - 1;
+    if (link_count_ == links_.size()) links_.resize(2 * links_.size());
+    links_[link_count_].touch = touch;
+    link_last();
+  }
+
+  // Takes in the touch that lies past the last link.
+  void link_last() {
+    Link& link = links_[link_count_];
+    const Touch& touch = link.touch;
+    Heads& latest = latest_[touch.location];
+    const int until = touch.time + (within_reach_ ? observer_.reach(touch) : window_);
+    latest.until = std::max(latest.until, until);
+    latest.writes_until = std::max(latest.writes_until, touch.write ? until : 0);
+    link.next = std::exchange(touch.write ? latest.write : latest.read, static_cast<int32_t>(link_count_++));
   }
 
   void report(int32_t link, const Touch& second) {
@@ -261,7 +291,7 @@ class ClosePairs {
     int budget = observer_.horizon + Control::max_stall;
     for (Condition later; link != 0 && budget-- > 0; link = links_[link].next) {
       const Touch& first = links_[link].touch;
-      if (second.time - first.time >= observer_.horizon + Control::max_stall) return;
+      if (second.time - first.time >= window_) return;
       if (first.instruction == second.instruction && first.time >= 0) continue;
       const Condition guard = link >= rewritten_at_[first.guard.predicate()] ? first.guard : Condition();
       if (guard.excludes(second.guard) || (guard.exists() && guard == later)) continue;
@@ -281,19 +311,24 @@ class ClosePairs {
   };
   struct Heads {
     int32_t write = 0, read = 0;  // in links_, where 0 is none
+    // The times from which none of the touches, and none of the writes, is to be reported.
+    int32_t until = 0, writes_until = 0;
   };
 
   const Steps& steps_;
   const FlowGraph& flow_;
   Observer& observer_;
+  bool within_reach_;
+  int window_ = observer_.horizon + (within_reach_ ? 0 : Control::max_stall);
   SpanDigests digests_;
   FlowStates<Touch, Event> states_{steps_, events};
   std::vector<Touch> tail_;
   std::array<Overwrite, first_variable_location> overwritten_{};
   uint32_t stamp_ = 0;
-  std::vector<Link> links_;
+  std::vector<Link> links_ = std::vector<Link>(64);  // the first stands for none
+  size_t link_count_ = 1;
   std::array<Heads, first_variable_location> latest_{};
-  std::array<int, 16> rewritten_at_{};  // for each predicate, the size of links_ when it was last written
+  std::array<int, 16> rewritten_at_{};  // for each predicate, the count of links when it was last written
 };
 
 }  // namespace warpsmith

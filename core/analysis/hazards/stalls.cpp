@@ -40,7 +40,8 @@ class StallChecker {
   }
 
   void run(Hazards& out) {
-    ClosePairs<StallChecker, StallEvent> pairs(steps_, *this);
+    ClosePairs<StallChecker, StallEvent> pairs(steps_, *this,
+                                               options_.hazards_only && !options_.safe_latencies);
     events_ = &pairs.events;
     pairs.run((options_.safe_latencies ? 2 : 0) | (options_.hazards_only ? 1 : 0),
               [&](InstructionSpan span, auto scan) {

@@ -24,7 +24,7 @@ Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> 
   }
   step.ordered = step.traits->effect != Effect::none && !ordering_rules(arch, instruction).empty();
   for (const Access& access : accesses) {
-    if (!access.write || access.first.file < RegisterFile::predicate) continue;
+    if (access.first.file < RegisterFile::predicate || !access.write) continue;
     step.predicates_written |= ((1U << access.count) - 1)
                                << (location_of(access.first) - first_predicate_location);
   }

@@ -51,7 +51,7 @@ class Search {
     for (;;) {
       const Verdicts verdicts = judge();
       bool more = false;
-      for (const auto [warp, suspect] : verdicts.suspects()) {
+      for (const auto& [warp, suspect] : verdicts.suspects()) {
         // A place that walks seldom get to is given up.
         const size_t done = warps_[warp].walks.size();
         if ((suspect.agreeing + 1) * most_walks < enough_walks * done) continue;

@@ -31,7 +31,7 @@ class BackgroundJudge {
         return;
       case Action::release:
         return judge(FaultKind::released, event, [&](const Access& own) {
-          return own.event->span.in_tensor_memory() && own.time > handed_over_;
+          return own.span.in_tensor_memory() && own.time > handed_over_;
         });
       case Action::exit:
         return judge(FaultKind::exited, event, [](const Access& own) {
@@ -45,6 +45,7 @@ class BackgroundJudge {
 
  private:
   struct Access {
+    Span span;  // the event's, which is quicker to search here
     const Event* event = nullptr;
     size_t time = 0;
   };
@@ -96,7 +97,7 @@ class BackgroundJudge {
                         .instruction = event.instruction,
                         .other = own.event->instruction,
                         .background = own.event->background,
-                        .in_tensor_memory = own.event->span.in_tensor_memory(),
+                        .in_tensor_memory = own.span.in_tensor_memory(),
                         .mend_before = met ? meeting_.instruction : event.instruction},
                        event, detail);
       if (!each) return;
@@ -118,7 +119,7 @@ class BackgroundJudge {
     const bool unsure = !event.exact && event.background == Background::none && is_from_producer(span);
     // Accesses of one kind keep their order.
     judge(writes ? FaultKind::overwritten : FaultKind::read_too_soon, event, [&](const Access& own) {
-      return !unsure && own.event->span.overlaps(span) && own.event->background != event.background &&
+      return !unsure && own.span.overlaps(span) && own.event->background != event.background &&
              (writes || own.event->action == Action::write);
     });
     if (event.background > Background::copy) {
@@ -128,23 +129,22 @@ class BackgroundJudge {
     } else if (event.action == Action::write && event.background == Background::none) {
       remember(stores_, event);
     } else if (writes) {
-      std::erase_if(stores_, [&](const Access& own) { return own.event->span.overlaps(span); });
+      std::erase_if(stores_, [&](const Access& own) { return own.span.overlaps(span); });
     }
   }
 
   void remember(std::vector<Access>& list, const Event& event) const {
     const auto same = std::ranges::find_if(list, [&](const Access& own) {
-      return own.event->span == event.span && own.event->background == event.background &&
+      return own.span == event.span && own.event->background == event.background &&
              own.event->action == event.action;
     });
-    (same == list.end() ? list.emplace_back() : *same) = {&event, time_};
+    (same == list.end() ? list.emplace_back() : *same) = {event.span, &event, time_};
   }
 
   void judge_fence(const Event& read) {
     const Access* last = nullptr;
     for (const Access& store : stores_) {
-      if (store.event->span.overlaps(read.span) && (last == nullptr || store.time > last->time))
-        last = &store;
+      if (store.span.overlaps(read.span) && (last == nullptr || store.time > last->time)) last = &store;
     }
     if (last == nullptr) return;
     if (last->time < fenced_) return verdicts_.sound(FaultKind::not_fenced, read);
@@ -166,7 +166,7 @@ class BackgroundJudge {
       if (own.event->background == Background::tensor_mma && own.time < handed_over_) return false;
       if (own.event->background == event.background) return false;
       bool concerned = false;
-      for (const uint32_t number : protocol_.buffers_at(own.event->span)) {
+      for (const uint32_t number : protocol_.buffers_at(own.span)) {
         const Buffer& buffer = protocol_.buffers()[number];
         if (own.event->action != Action::read) {
           concerned |= buffer.writer == warp_ && buffer.channel == event.channel && buffer.readers != 0;

@@ -130,7 +130,7 @@ class BufferJudge {
   // The warp then reads what it and its like have stored, whatever was there before.
   void overwrite(const Event& event) {
     if (event.background == Background::tensor_mma) return;
-    const Span first = first_writes_.emplace(event.instruction, event.span).first->second;
+    const Span first = first_writes_.try_emplace(event.instruction, event.span).first->second;
     for (const uint32_t number :
          protocol_.buffers_at(protocol_.footprint(event.instruction, first, event.span))) {
       if (buffers_[number].writer == warp_ && !buffers_[number].filled) continue;

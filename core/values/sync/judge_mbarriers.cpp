@@ -6,13 +6,12 @@ namespace warpsmith::sync {
 
 MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol,
                              std::span<const WarpWalks> warps)
-    : protocol_(protocol) {
+    : protocol_(protocol), warps_(warps) {
   const FlowGraph& flow = analysis.flow();
   std::vector<bool> seen(analysis.kernel().instructions.size()), unsure(seen.size());
   for (uint32_t warp = 0; warp < warps.size(); ++warp) {
     for (const Walk& walk : warps[warp].walks) {
       for (const Event& event : walk.events) {
-        if (event.action == Action::write && event.background == Background::none) stored_.insert(event.span);
         if (event.action > Action::fill || event.action == Action::wait || !is_mbarrier(event.channel))
           continue;
         seen[event.instruction] = true;
@@ -21,7 +20,7 @@ MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice,
                              flow.blocks[flow.block_of[event.instruction]].loop >= 0))
           unsure[event.instruction] = true;
         const auto note = [&](std::map<Channel, First>& firsts) {
-          firsts.emplace(event.channel, First{event.instruction}).first->second.warps |= 1U << warp;
+          firsts.try_emplace(event.channel, First{event.instruction}).first->second.warps |= 1U << warp;
         };
         const Channel ring = protocol.use(event.channel).ring;
         if (event.action == Action::init) note(inits_);
@@ -71,12 +70,23 @@ void MbarrierJudge::judge(uint32_t warp, const Walk& walk, bool leads, Verdicts&
   }
 }
 
+bool MbarrierJudge::is_stored(Channel mbarrier) const {
+  const auto stores_it = [&](const Event& event) {
+    return event.action == Action::write && event.background == Background::none &&
+           event.span.overlaps({mbarrier, mbarrier + 1});
+  };
+  const auto [found, fresh] = stored_.try_emplace(mbarrier);
+  for (size_t warp = 0; fresh && warp < warps_.size(); ++warp) {
+    for (const Walk& walk : warps_[warp].walks) found->second |= std::ranges::any_of(walk.events, stores_it);
+  }
+  return found->second;
+}
+
 void MbarrierJudge::judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const {
   if (!all_inits_) return;
   const auto init = inits_.find(event.channel);
   // A plain store can set one up too.
-  const auto holds_it = [&](Span span) { return span.overlaps({event.channel, event.channel + 1}); };
-  if (init == inits_.end() && std::ranges::any_of(stored_, holds_it)) return;
+  if (init == inits_.end() && is_stored(event.channel)) return;
   const uint32_t detail = event.certain ? event.channel + 256 : event.occasion;
   if (init != inits_.end()) verdicts.sound(FaultKind::never_initialised, event, detail);
   if (init == inits_.end())

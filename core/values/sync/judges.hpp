@@ -25,12 +25,14 @@ class MbarrierJudge {
     uint32_t instruction = 0;
     WarpMask warps = 0;
   };
+  bool is_stored(Channel mbarrier) const;
   void judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const;
   void judge_wait(uint32_t warp, const Event& event, bool signalled, Verdicts& verdicts) const;
 
   const Protocol& protocol_;
+  std::span<const WarpWalks> warps_;
   std::map<Channel, First> inits_, arrivals_, announcements_;
-  std::set<Span> stored_;
+  mutable std::map<Channel, bool> stored_;
   std::set<Channel> signalled_rings_, filled_rings_;
   // The driver sets up mbarriers below this, with which two blocks agree on their tensor memory.
   uint32_t first_own_address_ = 0;

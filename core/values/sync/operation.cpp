@@ -1,8 +1,6 @@
 #include "core/values/sync/operation.hpp"
 #include "core/analysis/flow.hpp"
 
-#include <unordered_map>
-
 #include "core/analysis/kernel_memo.hpp"
 #include "core/isa/chip_range.hpp"
 #include "core/isa/per_chip.hpp"
@@ -51,10 +49,13 @@ struct RoleTable {
       const Role role = named(role_names, take_until(line, ' '));
       OpcodeSet set;
       set.add(arch, line);
-      for (const Symbol mnemonic : set.mnemonics()) rows[mnemonic].emplace_back(set, role);
+      for (const Symbol mnemonic : set.mnemonics()) {
+        rows.resize(std::max<size_t>(rows.size(), mnemonic.id() + 1));
+        rows[mnemonic.id()].emplace_back(set, role);
+      }
     }
   }
-  std::unordered_map<Symbol, std::vector<std::pair<OpcodeSet, Role>>> rows;
+  std::vector<std::vector<std::pair<OpcodeSet, Role>>> rows;  // by the id of a mnemonic
 };
 
 // The same address, from the register that lies `distance` further on.
@@ -165,9 +166,8 @@ bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index) {
 
 Role role_of(Arch arch, const Instruction& instruction) {
   const auto& rows = per_chip<RoleTable>(arch).rows;
-  const auto found = rows.find(instruction.mnemonic);
-  if (found == rows.end() || instruction.form == nullptr) return Role::none;
-  for (const auto& [set, role] : found->second) {
+  if (instruction.mnemonic.id() >= rows.size() || instruction.form == nullptr) return Role::none;
+  for (const auto& [set, role] : rows[instruction.mnemonic.id()]) {
     if (set.contains(instruction)) return role;
   }
   return Role::none;

@@ -58,8 +58,11 @@ Protocol::Protocol(std::span<const WarpWalks> warps) {
 
 const ChannelUse& Protocol::use(Channel channel) const {
   static const ChannelUse unused;
-  const auto found = uses_.find(channel);
-  return found == uses_.end() ? unused : found->second;
+  const ChannelUse* own = recent_uses_.find(channel, [&] {
+    const auto found = uses_.find(channel);
+    return found == uses_.end() ? nullptr : &found->second;
+  });
+  return own == nullptr ? unused : *own;
 }
 
 void Protocol::find_uses(std::span<const WarpWalks> warps) {
@@ -81,7 +84,7 @@ void Protocol::find_uses(std::span<const WarpWalks> warps) {
         unheeded.clear();
       }
       if (event.action == Action::write && stores.insert(event.instruction).second) {
-        Span& all = first_writes_.emplace(event.instruction, event.span).first->second;
+        Span& all = first_writes_.try_emplace(event.instruction, event.span).first->second;
         all = {std::min(all.begin, event.span.begin), std::max(all.end, event.span.end)};
       }
     }
@@ -106,7 +109,7 @@ void Protocol::find_relays(const Walk& walk) {
 void Protocol::find_rings(std::span<const WarpWalks> warps) {
   std::map<Channel, Channel> parents;
   const auto root = [&](Channel channel) {
-    while (parents.emplace(channel, channel).first->second != channel) channel = parents[channel];
+    while (parents.try_emplace(channel, channel).first->second != channel) channel = parents[channel];
     return channel;
   };
   std::map<uint32_t, std::map<Channel, uint32_t>> used;  // by instruction and mbarrier: how often
@@ -118,7 +121,7 @@ void Protocol::find_rings(std::span<const WarpWalks> warps) {
   for (const auto& [instruction, counts] : used) {
     const auto [usual, most] =
         *std::ranges::max_element(counts, {}, [](const auto& own) { return own.second; });
-    for (const auto [channel, count] : counts) {
+    for (const auto& [channel, count] : counts) {
       // A wrong guess can lead past the end of a ring, into one that counts other arrivals.
       const Channel a = root(usual), b = root(channel);
       if (use(channel).first_state && use(channel).first_state == use(usual).first_state &&
@@ -149,12 +152,12 @@ void Protocol::find_extents(std::span<const WarpWalks> warps) {
   for_each_walk(warps, [&](uint32_t, const Walk& walk) {
     for (const Event& event : walk.events) {
       if ((event.action == Action::arrive || event.action == Action::expect) && event.amount != 0) {
-        uint32_t& least = announced.emplace(event.channel, event.amount).first->second;
+        uint32_t& least = announced.try_emplace(event.channel, event.amount).first->second;
         least = std::min(least, event.amount);
         uses_[event.channel].most_announced = std::max(uses_[event.channel].most_announced, event.amount);
       } else if (event.action == Action::fill) {
-        tiles[event.channel].emplace(event.span.begin, event.instruction);
-        tile_bytes_.emplace(event.instruction, 0);
+        tiles[event.channel].try_emplace(event.span.begin, event.instruction);
+        tile_bytes_.try_emplace(event.instruction, 0);
         starts.insert(event.span.begin);
       }
     }
@@ -189,7 +192,7 @@ void Protocol::find_buffers(uint32_t warp, const WarpWalks& walks) {
   std::set<size_t> fenced;
   const auto add = [&](Channel channel, const Event& write, Span span) {
     const bool filled = write.action == Action::fill;
-    const auto [found, fresh] = numbers.emplace(std::pair(channel, filled), buffers_.size());
+    const auto [found, fresh] = numbers.try_emplace(std::pair(channel, filled), buffers_.size());
     if (fresh) buffers_.push_back({channel, warp, write.instruction, write.background, filled});
     Buffer& buffer = buffers_[found->second];
     buffer.exact &= write.exact;
@@ -217,7 +220,7 @@ void Protocol::find_buffers(uint32_t warp, const WarpWalks& walks) {
           (event.exact || use(event.channel).first_state))
         add(event.channel, event, extent(event));
       if (event.action == Action::write)
-        writes.push_back(&event), firsts.emplace(event.instruction, event.span);
+        writes.push_back(&event), firsts.try_emplace(event.instruction, event.span);
       if (event.action == Action::proxy_fence) unfenced = writes.size();
       if (event.action != Action::arrive) continue;
       for (size_t& at = covered[event.channel]; at < writes.size(); ++at) {
@@ -245,11 +248,14 @@ void Protocol::find_buffers(uint32_t warp, const WarpWalks& walks) {
 }
 
 const std::vector<uint32_t>& Protocol::buffers_at(Span span) const {
-  const auto [found, fresh] = buffers_at_.try_emplace(uint64_t{span.begin} << 32 | span.end);
-  for (uint32_t number = 0; fresh && number < buffers_.size(); ++number) {
-    if (buffers_[number].overlaps(span)) found->second.push_back(number);
-  }
-  return found->second;
+  const uint64_t key = uint64_t{span.begin} << 32 | span.end;
+  return *recent_spans_.find(key, [&] {
+    const auto [found, fresh] = buffers_at_.try_emplace(key);
+    for (uint32_t number = 0; fresh && number < buffers_.size(); ++number) {
+      if (buffers_[number].overlaps(span)) found->second.push_back(number);
+    }
+    return &found->second;
+  });
 }
 
 void Protocol::find_readers(uint32_t warp, const Walk& walk) {
@@ -351,13 +357,16 @@ std::vector<Rounds::Start> Rounds::step(const Event& event, size_t time) {
         (fills && buffer.channel != event.channel))
       continue;
     State& state = states_[number];
-    const auto old =
-        std::ranges::find_if(state.writes, [&](const Write& own) { return own.span.overlaps(event.span); });
-    if (state.writes.empty() || (old != state.writes.end() && (fills || old->time < state.handed_on))) {
-      starts.push_back({number, state.writes.empty() ? std::nullopt : std::optional(old->time)});
+    const auto first = std::ranges::upper_bound(state.writes, event.span.begin, {},
+                                                [](const Write& own) { return own.span.end; });
+    std::optional<size_t> earliest;  // of the writes that it overlaps
+    for (auto old = first; old != state.writes.end() && old->span.begin < event.span.end; ++old)
+      earliest = std::min(earliest.value_or(old->time), old->time);
+    if (state.writes.empty() || (earliest && (fills || *earliest < state.handed_on))) {
+      starts.push_back({number, earliest});
       state.writes.assign(1, {event.span, time});
-    } else if (old == state.writes.end()) {
-      state.writes.push_back({event.span, time});
+    } else if (!earliest) {
+      state.writes.insert(first, {event.span, time});
     }
   }
   return starts;

@@ -55,6 +55,27 @@ struct ChannelUse {
   std::map<Channel, bool> relays;
 };
 
+// Stands in front of a hash table whose values stay where they are, and is several times as quick.
+template <class Value>
+class RecentLookups {
+ public:
+  // `look_up` may return null, which is not remembered.
+  template <class LookUp>
+  const Value* find(uint64_t key, LookUp look_up) {
+    Entry& entry = entries_[key * 0x9e3779b97f4a7c15 >> (64 - index_bits)];
+    if (entry.value == nullptr || entry.key != key) entry = {key, look_up()};
+    return entry.value;
+  }
+
+ private:
+  static constexpr int index_bits = 10;
+  struct Entry {
+    uint64_t key = 0;
+    const Value* value = nullptr;
+  };
+  std::vector<Entry> entries_ = std::vector<Entry>(size_t{1} << index_bits);
+};
+
 class Protocol {
  public:
   explicit Protocol(std::span<const WarpWalks> warps);
@@ -86,6 +107,8 @@ class Protocol {
   std::unordered_map<uint32_t, uint32_t> tile_bytes_;  // by instruction
   std::unordered_map<uint32_t, Span> first_writes_;    // by instruction
   mutable std::unordered_map<uint64_t, std::vector<uint32_t>> buffers_at_;
+  mutable RecentLookups<ChannelUse> recent_uses_;
+  mutable RecentLookups<std::vector<uint32_t>> recent_spans_;
 };
 
 // Tells when a warp begins to write one of its buffers anew.
@@ -106,7 +129,7 @@ class Rounds {
     size_t time = 0;
   };
   struct State {
-    std::vector<Write> writes;  // of this round
+    std::vector<Write> writes;  // of this round; ascending and apart
     size_t handed_on = 0;
   };
 

@@ -29,7 +29,7 @@ Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environ
       slice_(slice),
       paths_(analysis),
       guesser_(analysis, slice),
-      warp_(environment, Warp::UnknownFloats::computed),
+      warp_(environment, Warp::UnknownFloats::computed, &memo_),
       first_address_(chip(analysis.kernel().arch).first_shared_address) {}
 
 Walk Walker::walk(uint32_t warp_index, uint32_t seed, Length length) {
@@ -60,7 +60,7 @@ void Walker::follow(Path& path) {
       const Step& step = slice_.steps[at];
       const Operation& operation = operations_[step.instruction];
       const Role role = step.operation.role;
-      drain(step);
+      if (step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard) drain(step);
       if (step.instruction == stretch.table_load)
         table_offsets_ = warp_.read(operation.sources[0], 0, table_offsets_);
       const LaneMask lanes =
@@ -141,7 +141,7 @@ void Walker::settle_packed_predicates(const Step& step, LaneMask lanes) {
 void Walker::compute(const Step& step, LaneMask lanes) {
   const Operation& operation = operations_[step.instruction];
   if (operation.memory) return access_memory(operation, lanes);
-  settle_packed_predicates(step, lanes);
+  if (operation.op == Op::logic || operation.op == Op::pack_predicates) settle_packed_predicates(step, lanes);
   warp_.execute(operation, lanes);
   for (const uint8_t flag : operation.flags) {
     if (!step.decides || (lanes & ~warp_.flag({flag}).known) == 0) continue;
@@ -329,7 +329,8 @@ void Walker::hand_over(const Step& step, LaneMask lanes) {
     const Lanes& value = warp_.read(stored_word(store, word), 0, scratch);
     const HandedWord own{step.instruction, value.words[std::countr_zero(lanes)], (value.known & lanes) != 0};
     // Later code stores other things there, such as the order to exit.
-    HandedWord& kept = handed_.emplace((pattern.addresses[0] & window_mask) + 4 * word, own).first->second;
+    HandedWord& kept =
+        handed_.try_emplace((pattern.addresses[0] & window_mask) + 4 * word, own).first->second;
     if (own.instruction < kept.instruction) kept = own;
   }
 }

@@ -52,6 +52,7 @@ class Walker {
   const Slice& slice_;
   WarpPaths paths_;
   Guesser guesser_;
+  LaneMemo memo_;
   Warp warp_;
   uint32_t first_address_;
   Lanes table_offsets_;

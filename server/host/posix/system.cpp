@@ -1,9 +1,11 @@
 #include "server/host/system.hpp"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -24,6 +26,18 @@ void release_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+std::span<std::byte> map_large_pages(size_t size) {
+  constexpr size_t large_page = size_t{2} << 20;
+  size_t room = size + large_page;
+  void* start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return {};
+  std::align(large_page, size, start, room);
+#ifdef MADV_HUGEPAGE
+  madvise(start, size, MADV_HUGEPAGE);
+#endif
+  return {static_cast<std::byte*>(start), size};
 }
 
 std::string own_program() {

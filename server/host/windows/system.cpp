@@ -37,6 +37,9 @@ void prepare_process() {
 
 void release_free_memory() { HeapCompact(GetProcessHeap(), 0); }
 
+// They need a privilege that users lack.
+std::span<std::byte> map_large_pages(size_t /*size*/) { return {}; }
+
 std::string own_program() { return path_of(nullptr); }
 
 void* load_library(const char* name) {

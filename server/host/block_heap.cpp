@@ -1,0 +1,74 @@
+#include "server/host/block_heap.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#include "server/host/system.hpp"
+
+namespace warpsmith {
+namespace {
+
+constexpr size_t heap_bytes = size_t{32} << 20;
+constexpr size_t page_bytes = 4096;
+// Size classes go in steps of `granule` up to `small_bytes`, and then double.
+constexpr size_t granule = 32;
+constexpr size_t small_bytes = 1024;
+constexpr size_t largest_bytes = heap_bytes / 4;
+constexpr size_t small_classes = small_bytes / granule;
+
+constexpr size_t class_of(size_t size) {
+  return size <= small_bytes ? (size - 1) / granule
+                             : small_classes + std::bit_width((size - 1) / small_bytes) - 1;
+}
+constexpr size_t bytes_of(size_t size_class) {
+  return size_class < small_classes ? (size_class + 1) * granule
+                                    : small_bytes << (size_class - small_classes + 1);
+}
+
+struct FreeBlock {
+  FreeBlock* next;
+};
+
+std::span<std::byte> heap;
+std::atomic<size_t> used_bytes;
+std::array<uint8_t, heap_bytes / page_bytes> page_classes;
+thread_local std::array<FreeBlock*, class_of(largest_bytes) + 1> free_blocks;
+
+// Cuts new pages into blocks, and returns the first. Kept apart, so that take_block() saves no registers.
+[[gnu::noinline]] void* take_new_block(size_t size_class) {
+  const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
+  size_t begin = used_bytes;
+  do {
+    if (begin + batch > heap.size()) return nullptr;
+  } while (!used_bytes.compare_exchange_weak(begin, begin + batch));
+  page_classes[begin / page_bytes] = static_cast<uint8_t>(size_class);
+  FreeBlock*& first = free_blocks[size_class];
+  for (size_t block = batch / size; --block > 0;) first = new (&heap[begin + block * size]) FreeBlock{first};
+  return &heap[begin];
+}
+
+}  // namespace
+
+void open_block_heap() { heap = map_large_pages(heap_bytes); }
+
+void* take_block(size_t size) {
+  if (size == 0 || size > largest_bytes) return nullptr;
+  FreeBlock*& first = free_blocks[class_of(size)];
+  if (first == nullptr) return take_new_block(class_of(size));
+  return std::exchange(first, first->next);
+}
+
+bool give_block_back(void* block) {
+  const size_t offset = reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(heap.data());
+  if (offset >= heap.size()) return false;
+  FreeBlock*& first = free_blocks[page_classes[offset / page_bytes]];
+  first = new (block) FreeBlock{first};
+  return true;
+}
+
+}  // namespace warpsmith
