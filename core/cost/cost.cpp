@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cost/issue_model.hpp"
 #include "core/cost/spills.hpp"
 #include "core/machine/timing.hpp"
@@ -24,6 +25,7 @@ struct Inputs {
 
 // Issues one instruction, and adds it to the region.
 InstructionCost run(const Inputs& in, IssueModel& model, uint32_t index, RegionCost& region) {
+  throw_if_cancelled();
   if (!in.reachable(index)) return {.issue = model.now()};
   const Instruction& instruction = in.kernel.instructions[index];
   InstructionCost cost = model.issue(instruction, in.banks[index].cost);
@@ -58,6 +60,7 @@ std::vector<ScoreboardSpan> scoreboard_spans(const Kernel& kernel) {
   std::vector<ScoreboardSpan> spans;
   std::array<std::vector<size_t>, Control::scoreboard_count> open;
   for (uint32_t index = 0; index < count; ++index) {
+    throw_if_cancelled();
     const Instruction& instruction = kernel.instructions[index];
     const ScoreboardWaits waits = scoreboard_waits(kernel.arch, instruction);
     for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {

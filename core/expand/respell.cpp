@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/strings.hpp"
 #include "core/codec/floats.hpp"
 
@@ -250,6 +251,7 @@ void respell(Kernel& kernel, Diagnostics& out) {
                                                          by_mnemonic(later_rules)};
   const RulesByMnemonic& index = indexes[kernel.arch.inline_control()];
   for (Instruction& instruction : kernel.instructions) {
+    throw_if_cancelled();
     const auto found = index.find(instruction.mnemonic);
     if (found == index.end()) continue;
     for (const Rule* rule : found->second) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/pipeline/mapping_text.hpp"
@@ -14,6 +15,7 @@ namespace {
 std::vector<bool> settle_names(Kernel& kernel) {
   std::vector<bool> used(kernel.variables.size());
   for (Instruction& instruction : kernel.instructions) {
+    throw_if_cancelled();
     if (const int guard = instruction.guard_variable; guard >= 0)
       used[kernel.variables[guard].vector < 0 ? guard : kernel.variables[guard].vector] = true;
     for (Operand& operand : instruction.operands) {

@@ -4,6 +4,7 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/codec.hpp"
 #include "core/machine/chip.hpp"
@@ -61,6 +62,7 @@ class Fixer {
     const AccessTable accesses(fixed_);
     ReuseCache cache(fixed_.arch);
     for (uint32_t index = 0; index < fixed_.instructions.size(); ++index) {
+      throw_if_cancelled();
       BankSources sources = bank_sources(fixed_, fixed_.instructions[index], accesses[index]);
       cache.issue(fixed_, index, accesses[index], sources);
       for (const BankSource& source : sources) {

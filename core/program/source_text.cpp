@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
@@ -125,6 +126,7 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
   const PrintOptions print = print_options(kernel, options);
   auto label = kernel.labels.begin();
   for (size_t index = 0; index <= kernel.instructions.size(); ++index) {
+    throw_if_cancelled();
     for (; label != kernel.labels.end() && label->index == index; ++label) {
       out += label->name.view();
       out += ":\n";

@@ -6,6 +6,7 @@
 #include "core/analysis/hazards.hpp"
 #include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/locations.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/ordering.hpp"
 #include "core/machine/timing.hpp"
@@ -112,6 +113,7 @@ class ControlAssigner {
       // What is added within blocks often serves the hazards between them too.
       for (const bool straight : {true, false}) {
         for (const Hazard& hazard : hazards) {
+          throw_if_cancelled();
           if (is_straight(hazard) == straight) resolve(hazard, settled);
         }
       }
@@ -325,6 +327,7 @@ void start_controls(Kernel& kernel, KernelMemo* memo) {
   const bool pairs = chip(arch).dual_issue;
   auto label = kernel.labels.begin();
   for (const uint32_t index : open_lines(kernel, memo)) {
+    throw_if_cancelled();
     const StallRules own = rules[index];
     int stall = own.settling;
     if (pairs && stall == 1 && index + 1 < lines.size()) {

@@ -136,13 +136,16 @@ void flag_best(Arch arch, const std::vector<Chance>& chances, Plan& plan) {
 Plan plan_span(const Kernel& kernel, const AccessTable& accesses, bool automatic, InstructionSpan span) {
   Plan plan{static_cast<int32_t>(span.begin)};
   plan.values.reserve(span.end - span.begin);
-  for (uint32_t index = span.begin; index < span.end; ++index)
+  for (uint32_t index = span.begin; index < span.end; ++index) {
+    throw_if_cancelled();
     plan.values.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
+  }
   SpanValues<int32_t> starts = run_starts(kernel, span);
   if (automatic) flag_best(kernel.arch, find_chances(kernel, accesses, starts, plan), plan);
 
   ReuseCache cache(kernel.arch);
   for (uint32_t index = span.begin; index < span.end; ++index) {
+    throw_if_cancelled();
     if (std::cmp_equal(starts[index], index)) cache.clear();
     cache.issue(kernel, index, accesses[index], plan[index]);
     if (!automatic) continue;

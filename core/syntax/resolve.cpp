@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/syntax/listing.hpp"
@@ -49,6 +50,7 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
   std::unordered_set<Symbol> labels(kernel.labels.size());
   for (const Label& label : kernel.labels) labels.insert(label.name);
   for (Instruction& instruction : kernel.instructions) {
+    throw_if_cancelled();
     if (!instruction.guard_name.empty() && instruction.guard_variable < 0) {
       out.error("syntax", {instruction.source.guard},
                 fmt::format(

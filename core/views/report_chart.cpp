@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "core/base/cancellation.hpp"
 #include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 
@@ -99,6 +100,7 @@ void print_chart(std::string& out, const KernelAnalysis& analysis) {
   Lane pressure;
   Lane conflicts;
   for (size_t index = 0; index < cost.timeline.size(); ++index) {
+    throw_if_cancelled();
     const InstructionCost& own = cost.timeline[index];
     const std::string_view unit = unit_class(traits(analysis.kernel().arch, analysis[index]).pipe);
     issue.box("wait", start_of(own), own.issue, 2, 1);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/base/cancellation.hpp"
 #include "core/cost/cost.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/labels.hpp"
@@ -54,6 +55,7 @@ class Rows {
         1 + (measured ? 2 : 0) + (has_lines_ ? 1 : 0),
         measured ? "<span>Samples</span><span>Caused</span>" : "", has_lines_ ? "<span>Source</span>" : "");
     for (uint32_t index = 0; index < kernel_.instructions.size(); ++index) {
+      throw_if_cancelled();
       if (index % rows_in_chunk == 0) out += index == 0 ? "<div class=chunk>" : "</div><div class=chunk>";
       print_headings(out, index);
       print_row(out, index);

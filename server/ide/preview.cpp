@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/pipeline/expanded_text.hpp"
@@ -16,6 +17,7 @@ Preview preview_of(const PieceView& view, const DocumentPtr& document) {
   std::vector<int> instruction_lines;
   for (const BuiltKernel* built : view.kernels()) {
     for (const Instruction& instruction : built->kernel.instructions) {
+      throw_if_cancelled();
       const Site site = view.site(instruction.source.whole);
       instruction_lines.push_back(site.document == document ? static_cast<int>(site.line()) : -1);
     }
@@ -26,6 +28,7 @@ Preview preview_of(const PieceView& view, const DocumentPtr& document) {
   preview.text += expanded_text(*view.built().expanded.source, view.built().build);
   size_t next = 0;
   for (std::string_view rest = preview.text; !rest.empty();) {
+    throw_if_cancelled();
     const std::string_view line = trim(take_until(rest, '\n'));
     const bool is_instruction =
         line.find(';') < line.find("//") && (!line.starts_with('.') || line.starts_with(".inst"));

@@ -73,6 +73,19 @@ Json array_of(const Items& items, Convert convert) {
   return array;
 }
 
+std::string serialise(const Json& json);
+// Stands for that text as the whole result of a request. A long list is quicker so, and can be cancelled.
+Json serialised(std::string_view json);
+template <class Items, class Convert>
+Json serialised_array(const Items& items, Convert convert) {
+  std::string text = "[";
+  for (const auto& item : items) {
+    throw_if_cancelled();
+    text.append(text.size() == 1 ? "" : ",").append(serialise(convert(item)));
+  }
+  return serialised(text += ']');
+}
+
 Json to_json(ide::Position position);
 Json to_json(const ide::Document& document, Range range, ide::Encoding encoding);
 Json to_json(const ide::Site& site, ide::Encoding encoding);
@@ -86,6 +99,5 @@ std::string diagnostics_message(const ide::Document& document, const std::vector
                                 const Client& client);
 std::string no_diagnostics_message(const std::string& uri);
 // Bytes that are not UTF-8 become U+FFFD.
-std::string serialise(const Json& json);
 
 }  // namespace warpsmith::lsp

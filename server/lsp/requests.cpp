@@ -1,5 +1,7 @@
 #include "server/lsp/requests.hpp"
 
+#include <fmt/format.h>
+
 #include "core/amd/chip.hpp"
 #include "core/base/error.hpp"
 #include "server/ide/binaries.hpp"
@@ -197,7 +199,7 @@ Json source_hints(const Request& request) {
 Json inlay_hints(const Request& request) {
   if (is_about_source(request)) return source_hints(request);
   const std::vector<ide::InlayHint> hints = ide::inlay_hints(query(request), selection(request));
-  return array_of(hints, [&](const ide::InlayHint& hint) {
+  return serialised_array(hints, [&](const ide::InlayHint& hint) {
     Json made = hint_json(document(request), hint, request.client.encoding);
     // Only control codes stand before the text.
     if (!hint.before_text) return made;
@@ -258,20 +260,22 @@ Json symbol_json(const ide::WorkspaceSymbol& symbol, ide::Encoding encoding, con
                  {"location", to_json(symbol.site, encoding)}});
 }
 
-Json nested_symbols(const Request& request, const std::vector<ide::OutlineItem>& items) {
-  return array_of(items, [&](const ide::OutlineItem& item) {
-    return object({{"name", item.name},
-                   {"kind", symbol_kind(item.kind, request.client.symbol_kinds)},
-                   {"range", range_json(request, item.range)},
-                   {"selectionRange", range_json(request, item.name_range)},
-                   {"children", nested_symbols(request, item.children)}});
-  });
+Json nested_symbol(const Request& request, const ide::OutlineItem& item) {
+  return object({{"name", item.name},
+                 {"kind", symbol_kind(item.kind, request.client.symbol_kinds)},
+                 {"range", range_json(request, item.range)},
+                 {"selectionRange", range_json(request, item.name_range)},
+                 {"children", array_of(item.children, [&](const ide::OutlineItem& child) {
+                    return nested_symbol(request, child);
+                  })}});
 }
 
 Json document_symbols(const Request& request) {
-  if (request.client.nested_symbols)
-    return nested_symbols(request, language(request).outline(query(request)));
-  return array_of(ide::flat_outline(query(request)), [&](const ide::WorkspaceSymbol& symbol) {
+  if (request.client.nested_symbols) {
+    return serialised_array(language(request).outline(query(request)),
+                            [&](const ide::OutlineItem& item) { return nested_symbol(request, item); });
+  }
+  return serialised_array(ide::flat_outline(query(request)), [&](const ide::WorkspaceSymbol& symbol) {
     return symbol_json(symbol, request.client.encoding, request.client.symbol_kinds);
   });
 }
@@ -285,7 +289,7 @@ Json workspace_symbols(const Request& request) {
 }
 
 Json folding_ranges(const Request& request) {
-  return array_of(language(request).folds(query(request)), [](const ide::Fold& fold) {
+  return serialised_array(language(request).folds(query(request)), [](const ide::Fold& fold) {
     Json range = object({{"startLine", fold.first_line}, {"endLine", fold.last_line}});
     if (fold.comment) range["kind"] = "comment";
     return range;
@@ -293,23 +297,26 @@ Json folding_ranges(const Request& request) {
 }
 
 Json semantic_tokens(const Request& request) {
-  std::vector<uint32_t> data;
+  std::string data = R"({"data":[)";
   ide::Position previous;
   for (const ide::SemanticToken& token : ide::semantic_tokens(query(request), selection(request))) {
+    throw_if_cancelled();
     const ide::Position start = document(request).position(token.range.begin, request.client.encoding);
     const ide::Position end = document(request).position(token.range.end, request.client.encoding);
-    data.insert(data.end(), {start.line - previous.line,
-                             start.column - (start.line == previous.line ? previous.column : 0),
-                             end.column - start.column, static_cast<uint32_t>(token.meaning), 0});
+    fmt::format_to(std::back_inserter(data), "{}{},{},{},{},0", data.back() == '[' ? "" : ",",
+                   start.line - previous.line,
+                   start.column - (start.line == previous.line ? previous.column : 0),
+                   end.column - start.column, static_cast<int>(token.meaning));
     previous = start;
   }
-  return object({{"data", data}});
+  return serialised(data += "]}");
 }
 
 Json formatting(const Request& request) {
-  return array_of(ide::formatting_edits(document(request), selection(request)), [&](const TextEdit& edit) {
-    return object({{"range", range_json(request, edit.range)}, {"newText", edit.text}});
-  });
+  return serialised_array(
+      ide::formatting_edits(document(request), selection(request)), [&](const TextEdit& edit) {
+        return object({{"range", range_json(request, edit.range)}, {"newText", edit.text}});
+      });
 }
 
 Json kernels(const Request& request) {

@@ -30,8 +30,13 @@ enum class ErrorCode {
 
 enum class MessageType { error = 1, warning = 2, info = 3 };
 
-std::string reply(const Json& id, Json result) {
-  return serialise(object({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}}));
+std::string reply(const Json& id, const Json& result) {
+  std::string text = R"({"id":)" + serialise(id) + R"(,"jsonrpc":"2.0","result":)";
+  if (result.is_binary())
+    text.append(reinterpret_cast<const char*>(result.get_binary().data()), result.get_binary().size());
+  else
+    text += serialise(result);
+  return text += '}';
 }
 
 std::string error_reply(const Json& id, ErrorCode code, const std::string& message) {
