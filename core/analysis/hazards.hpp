@@ -86,6 +86,8 @@ struct HazardOptions {
       false;  // hold the code to the scheduler's bounds and habits; every hazard is then certain
   bool hazards_only = false;   // leave `slack` and `busy_scoreboards` at zero, which is faster
   bool controls_only = false;  // leave out what no control code mends
+  // For a caller who will ask again: of very many pending accesses, only the latest go on to the next block.
+  bool forgets_piles = false;
   // For a caller who knows that there is no such hazard.
   bool skips_short_stalls = false;
   bool skips_missing_waits = false;  // for registers, and missing scoreboards too

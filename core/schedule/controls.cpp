@@ -99,12 +99,14 @@ class ControlAssigner {
         rules_.emplace(stall_rules(kernel_, memo_));
         options = {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_};
       }
+      // Before any scoreboard is set, what a branch skips the use of stays pending for good.
+      options.forgets_piles = round == 0 && !adds_waits_ && editability_.size() > long_kernel;
       const std::vector<Hazard> hazards = find_hazards(*steps, options).hazards;
       // Stalls only grow, and the scheduler's waits do not depend on them. So what is mended stays so.
       const auto has = [&](HazardKind kind) { return std::ranges::count(hazards, kind, &Hazard::kind) != 0; };
       options.skips_short_stalls |= !adds_waits_ && !has(HazardKind::stall_too_short);
       options.skips_missing_waits =
-          !adds_waits_ && !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
+          !adds_waits_ && !options.forgets_piles && !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
       raises_ = Raises(editability_.size());
       new_waits_.assign(editability_.size(), 0);
       changed_ = set_scoreboards(kernel_, *steps, editability_, hazards, thrift_in(round));
@@ -122,7 +124,7 @@ class ControlAssigner {
         steps.reset();
         continue;
       }
-      if (changed_.empty()) break;
+      if (changed_.empty() && !options.forgets_piles) break;
       for (const uint32_t index : changed_) steps->read_control(index);
     }
     return std::move(former_);

@@ -33,6 +33,17 @@ void thin_out(std::vector<Pending>& entries, int producers) {
   entries.erase(entries.begin(), entries.begin() + first);
 }
 
+void keep_latest(std::vector<Pending>& entries, uint32_t end) {
+  constexpr size_t kept = 64;
+  if (entries.size() <= 2 * kept) return;
+  // Those from further down have come round a loop, and are the oldest.
+  const auto age = [end](const Pending& entry) { return end - 1 - entry.producer; };
+  std::vector<uint32_t> ages(entries.size());
+  std::ranges::transform(entries, ages.begin(), age);
+  std::ranges::nth_element(ages, ages.begin() + kept);
+  std::erase_if(entries, [&](const Pending& entry) { return age(entry) > ages[kept]; });
+}
+
 bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers) {
   // Most of them were pending before their block, and are still in order.
   const auto shape_of = [](const Pending& entry) { return entry.shape(); };

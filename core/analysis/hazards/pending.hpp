@@ -87,6 +87,8 @@ struct Pending {
 // Adds to the accesses that may be pending where a block starts, which are sorted by shape. Keeps at most
 // `producers` entries of one shape. Sorts `added`, and returns whether `entries` changed.
 bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers);
+// Of a pile, keeps some dozens: those that were made last before the instruction `end`, in their order.
+void keep_latest(std::vector<Pending>& entries, uint32_t end);
 // Keeps the last `producers` entries of each shape, in their order.
 void thin_out(std::vector<Pending>& entries, int producers);
 

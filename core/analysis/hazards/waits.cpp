@@ -514,9 +514,11 @@ class WaitChecker {
         for (Pending entry : state) {
           if (adapt(entry)) sent_.push_back(entry);
         }
+        if (options_.forgets_piles) keep_latest(sent_, block.end);
         const bool is_crowded = before.size() + sent_.size() > 2 * pile;
         return merge_pending(before, sent_, is_crowded ? few_producers : producers());
       };
+      if (options_.forgets_piles && steps_.memo != nullptr) key = digest(key, steps_.memo->id(block.end - 1));
       if (states_.send(target, key << 8 | producers(), merge)) again(target);
     };
     for (const Edge edge : block.successors) {
