@@ -1,6 +1,7 @@
 #include "core/analysis/locations.hpp"
 
 #include "core/analysis/kernel_memo.hpp"
+#include "core/base/cancellation.hpp"
 
 namespace warpsmith {
 
@@ -97,6 +98,7 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   items_.reserve(4 * count);
   std::vector<Access>& known = memo->table<TableById<Access>, AccessTable>().values;
   const PerInstruction places(memo, [&](uint32_t index) {
+    throw_if_cancelled();
     const auto begin = static_cast<uint32_t>(known.size());
     std::ranges::copy(put_accesses(kernel.instructions[index], room), std::back_inserter(known));
     return Range{begin, static_cast<uint32_t>(known.size())};

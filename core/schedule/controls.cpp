@@ -105,8 +105,8 @@ class ControlAssigner {
       // Stalls only grow, and the scheduler's waits do not depend on them. So what is mended stays so.
       const auto has = [&](HazardKind kind) { return std::ranges::count(hazards, kind, &Hazard::kind) != 0; };
       options.skips_short_stalls |= !adds_waits_ && !has(HazardKind::stall_too_short);
-      options.skips_missing_waits =
-          !adds_waits_ && !options.forgets_piles && !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
+      options.skips_missing_waits = !adds_waits_ && !options.forgets_piles &&
+                                    !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
       raises_ = Raises(editability_.size());
       new_waits_.assign(editability_.size(), 0);
       changed_ = set_scoreboards(kernel_, *steps, editability_, hazards, thrift_in(round));

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/base/cancellation.hpp"
 #include "core/codec/floats.hpp"
 #include "core/isa/chip_range.hpp"
 #include "core/isa/per_chip.hpp"
@@ -447,6 +448,7 @@ void add_unknown_effects(Operation& operation, std::span<const Access> accesses)
 }  // namespace
 
 Operation decode_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
+  throw_if_cancelled();
   const Operation bare = outline(instruction, accesses);
   if (instruction.form == nullptr) return bare;
   Operation operation = bare;

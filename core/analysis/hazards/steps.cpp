@@ -2,6 +2,7 @@
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/predicate_facts.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/ordering.hpp"
 
@@ -36,6 +37,7 @@ Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
     : kernel(kernel), flow(flow), memo(memo), accesses_(accesses) {
   const PerInstruction own_steps(memo, [&](uint32_t index) {
+    throw_if_cancelled();
     return step_of(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   for (uint8_t code = 0; code < effective_stalls_.size(); ++code) {
