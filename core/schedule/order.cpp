@@ -32,6 +32,7 @@ struct Problem {
   Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
   InstructionSpan loop;                 // that the block is most of, if it is one basic block
   const Instruction* after = nullptr;   // the line after, if the last may pair with it
+  std::vector<BankSources> sources;     // by node, all flagged for reuse
 };
 
 // Issues nodes one after another. It counts either the cycles that stalls must cover, or all that are
@@ -193,8 +194,7 @@ int bank_cycles(const Problem& problem, const Order& order) {
   int cycles = 0;
   for (const uint32_t node : order) {
     const uint32_t index = problem.begin + node;
-    BankSources sources = bank_sources(kernel, kernel.instructions[index], problem.accesses[index]);
-    for (BankSource& source : sources) source.flagged = true;
+    BankSources sources = problem.sources[node];
     cache.issue(kernel, index, problem.accesses[index], sources);
     const auto fresh = std::ranges::count(sources, false, &BankSource::cached);
     if (fresh < 2) continue;
@@ -353,6 +353,12 @@ Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
         chip(kernel.arch).dual_issue ? InstructionSpan{} : simple_loop_around(flow, block.span);
     if (loop.end - loop.begin <= 4 * (end - begin)) problem.loop = loop;
     if (end < limit && !has_label(kernel, end, end)) problem.after = &kernel.instructions[end];
+
+    problem.sources.reserve(end - begin);
+    for (uint32_t index = begin; index < end; ++index) {
+      problem.sources.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
+      for (BankSource& source : problem.sources.back()) source.flagged = true;
+    }
 
     if (trace) {
       *trace += fmt::format("// Block of {} instructions from {}\n", end - begin,
