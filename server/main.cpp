@@ -9,7 +9,7 @@
 #ifdef WARPSMITH_REPLACES_NEW
 void* operator new(size_t size) {
   void* block = warpsmith::take_block(size);
-  if (block == nullptr) block = std::malloc(size);
+  if (block == nullptr) block = warpsmith::take_from_malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   return block;
 }

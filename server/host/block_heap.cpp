@@ -5,6 +5,8 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <cstdlib>
+#include <mutex>
 #include <new>
 #include <utility>
 
@@ -13,12 +15,15 @@
 namespace warpsmith {
 namespace {
 
-constexpr size_t heap_bytes = size_t{32} << 20;
+constexpr size_t heap_bytes = size_t{256} << 20;
+// Past this, large blocks come from malloc, which can put their memory to another use once they are free.
+constexpr size_t roomy_bytes = size_t{32} << 20;
+constexpr size_t large_bytes = size_t{16} << 10;
 constexpr size_t page_bytes = 4096;
 // Size classes go in steps of `granule` up to `small_bytes`, and then double.
 constexpr size_t granule = 32;
 constexpr size_t small_bytes = 1024;
-constexpr size_t largest_bytes = heap_bytes / 4;
+constexpr size_t largest_bytes = roomy_bytes / 4;
 constexpr size_t small_classes = small_bytes / granule;
 
 constexpr size_t class_of(size_t size) {
@@ -32,22 +37,54 @@ constexpr size_t bytes_of(size_t size_class) {
 
 struct FreeBlock {
   FreeBlock* next;
+  FreeBlock* next_list;  // of the first block in a list that a thread has left
 };
+using Lists = std::array<FreeBlock*, class_of(largest_bytes) + 1>;
 
 std::span<std::byte> heap;
 std::atomic<size_t> used_bytes;
 std::array<uint8_t, heap_bytes / page_bytes> page_classes;
-thread_local std::array<FreeBlock*, class_of(largest_bytes) + 1> free_blocks;
+thread_local Lists free_blocks;
+
+// Workers come and go, and leave their free blocks to the next.
+class Estate {
+ public:
+  Estate() = default;
+  Estate(const Estate&) = delete;
+  Estate& operator=(const Estate&) = delete;
+  ~Estate() {
+    const std::lock_guard lock(mutex_);
+    for (size_t size_class = 0; size_class < left_.size(); ++size_class) {
+      if (FreeBlock* first = std::exchange(free_blocks[size_class], nullptr))
+        first->next_list = std::exchange(left_[size_class], first);
+    }
+  }
+
+  // Null if no list of that class is left.
+  static FreeBlock* inherit(size_t size_class) {
+    thread_local const Estate own;
+    const std::lock_guard lock(mutex_);
+    FreeBlock*& first = left_[size_class];
+    return first == nullptr ? nullptr : std::exchange(first, first->next_list);
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline Lists left_;
+};
 
 // Cuts new pages into blocks, and returns the first. Kept apart, so that take_block() saves no registers.
 [[gnu::noinline]] void* take_new_block(size_t size_class) {
+  if (heap.empty()) return nullptr;
+  FreeBlock*& first = free_blocks[size_class];
+  first = Estate::inherit(size_class);
+  if (first != nullptr) return std::exchange(first, first->next);
   const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
   size_t begin = used_bytes;
   do {
-    if (begin + batch > heap.size()) return nullptr;
+    if (begin + batch > (size < large_bytes ? heap_bytes : roomy_bytes)) return nullptr;
   } while (!used_bytes.compare_exchange_weak(begin, begin + batch));
   page_classes[begin / page_bytes] = static_cast<uint8_t>(size_class);
-  FreeBlock*& first = free_blocks[size_class];
   for (size_t block = batch / size; --block > 0;) first = new (&heap[begin + block * size]) FreeBlock{first};
   return &heap[begin];
 }
@@ -61,6 +98,13 @@ void* take_block(size_t size) {
   FreeBlock*& first = free_blocks[class_of(size)];
   if (first == nullptr) return take_new_block(class_of(size));
   return std::exchange(first, first->next);
+}
+
+void* take_from_malloc(size_t size) {
+  void* block = std::malloc(size);
+  if (block != nullptr && size >= large_page_bytes && !heap.empty())
+    prefer_large_pages({static_cast<std::byte*>(block), size});
+  return block;
 }
 
 bool give_block_back(void* block) {

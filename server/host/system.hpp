@@ -29,6 +29,9 @@ void release_free_memory();
 // Memory that lasts as long as the process, and that the system is asked to fill in large pages. Empty if it
 // cannot be had.
 std::span<std::byte> map_large_pages(size_t size);
+// Asks the same for the large pages that lie wholly within this memory.
+void prefer_large_pages(std::span<std::byte> memory);
+constexpr size_t large_page_bytes = size_t{2} << 20;
 
 // The path of the running program.
 std::string own_program();

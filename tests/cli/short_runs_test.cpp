@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <random>
+#include <thread>
 
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
@@ -34,11 +35,16 @@ TEST_CASE("blocks of random sizes stay apart and aligned, until the heap is full
   }
   while (!blocks.empty()) give_back(0);
 
+  void* of_worker = nullptr;
+  std::jthread([&] { give_block_back(of_worker = take_block(100'000)); }).join();
+  CHECK(take_block(100'000) == of_worker);
+
   constexpr size_t large = size_t{4} << 20;
   void* last = nullptr;
   while (void* block = take_block(large)) last = block;
   CHECK(give_block_back(last));
   CHECK(take_block(large) == last);
+  for (size_t bytes = 0; bytes < 2 * large; bytes += 4096) REQUIRE(take_block(4096) != nullptr);
   CHECK(take_block(SIZE_MAX) == nullptr);
   CHECK_FALSE(give_block_back(&last));
   CHECK_FALSE(give_block_back(nullptr));

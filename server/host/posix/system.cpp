@@ -29,15 +29,22 @@ void release_free_memory() {
 }
 
 std::span<std::byte> map_large_pages(size_t size) {
-  constexpr size_t large_page = size_t{2} << 20;
-  size_t room = size + large_page;
-  void* start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  size_t room = size + large_page_bytes;
+  void* start =
+      mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return {};
-  std::align(large_page, size, start, room);
+  const std::span memory(static_cast<std::byte*>(std::align(large_page_bytes, size, start, room)), size);
+  prefer_large_pages(memory);
+  return memory;
+}
+
+void prefer_large_pages([[maybe_unused]] std::span<std::byte> memory) {
 #ifdef MADV_HUGEPAGE
-  madvise(start, size, MADV_HUGEPAGE);
+  void* start = memory.data();
+  size_t room = memory.size();
+  if (std::align(large_page_bytes, large_page_bytes, start, room) != nullptr)
+    madvise(start, room - room % large_page_bytes, MADV_HUGEPAGE);
 #endif
-  return {static_cast<std::byte*>(start), size};
 }
 
 std::string own_program() {
