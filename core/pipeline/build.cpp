@@ -53,13 +53,12 @@ BuiltKernels build_pieces(const Source& source, const BuildOptions& options, boo
   return built;
 }
 
-void add_findings(const Source& source, Diagnostics diagnostics, std::vector<Finding>& findings) {
-  std::ranges::move(source.locate(std::move(diagnostics)), std::back_inserter(findings));
-}
-
 Build collect(const Source& source, BuiltKernels pieces) {
-  Build build{.findings = source.findings()};
+  Build build;
   Diagnostics all;
+  size_t count = 0;
+  for (const std::unique_ptr<BuiltKernel>& piece : pieces) count += piece->diagnostics.items.size();
+  all.items.reserve(count);
   std::set<std::string> said;
   for (std::unique_ptr<BuiltKernel>& piece : pieces) {
     if (piece->has_kernel)
@@ -76,7 +75,8 @@ Build collect(const Source& source, BuiltKernels pieces) {
     std::ranges::move(piece->directives, std::back_inserter(build.directives));
     if (piece->has_kernel) build.kernels.push_back(std::move(piece));
   }
-  add_findings(source, std::move(all), build.findings);
+  build.findings = source.locate(std::move(all));
+  build.findings.insert(build.findings.begin(), source.findings().begin(), source.findings().end());
   return build;
 }
 

@@ -58,6 +58,7 @@ SourceOrigin Source::origin(Range range) const {
 
 std::vector<Finding> Source::locate(Diagnostics diagnostics) const {
   std::vector<Finding> findings;
+  if (!expansion_) findings.reserve(diagnostics.items.size());
   std::map<std::tuple<uint32_t, uint32_t, uint32_t, std::string_view, Severity>, size_t> firsts;
   for (Diagnostic& item : diagnostics.items) {
     const SourceOrigin where = origin(item.place.range);

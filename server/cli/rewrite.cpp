@@ -71,10 +71,13 @@ int run_fix(const FixOptions& options) {
   std::ranges::transform(fixed.edits, edits.begin(), &FileEdit::edit);
   const std::string text = apply_edits(source.files()[0].text, edits);
   const LineIndex lines(source.files()[0].text);
+  std::string said;
   for (const Finding& change : fixed.changes) {
-    fmt::print(stderr, "{}:{}: fixed: {}\n", printable(source.files()[0].path),
-               lines.line_of(change.diagnostic.place.range.begin) + 1, printable(change.diagnostic.message));
+    said += fmt::format("{}:{}: fixed: {}\n", printable(source.files()[0].path),
+                        lines.line_of(change.diagnostic.place.range.begin) + 1,
+                        printable(change.diagnostic.message));
   }
+  std::fputs(said.c_str(), stderr);
   write_result(options.file, options.output, text, !fixed.edits.empty());
 
   const LoadedSource mended = load_source({options.file, text}, options.source);
