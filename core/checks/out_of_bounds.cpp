@@ -104,13 +104,12 @@ void check_shared(const KernelAnalysis& analysis, const std::vector<BoundedAcces
   }
 }
 
-std::string stack_fault(const Kernel& kernel, const BoundedAccess& access) {
+std::string stack_fault(const BoundedAccess& access, uint64_t reserved) {
   if (access.first_end() > 0)
     return fmt::format(
         "this reaches {} bytes above where the stack starts; the stack grows down, so lower R1 first, and "
         "reserve the room with `.stack`",
         access.first_end());
-  const uint64_t reserved = stated_resources(kernel).stack_bytes.value;
   // A listing does not say how much it has.
   if (reserved == 0 || -access.address.most <= static_cast<int64_t>(reserved)) return {};
   return fmt::format("this lies {} bytes down the stack, but only {} are reserved", -access.address.most,
@@ -125,6 +124,7 @@ void check_out_of_bounds(const KernelAnalysis& analysis, Diagnostics& out) {
                           [](const Variable& variable) { return !variable.number; }))
     return;
   std::vector<BoundedAccess> shared;
+  std::optional<uint64_t> stack_bytes;
   for (const BoundedAccess& access : find_accesses(analysis)) {
     const Interval& address = access.address;
     if (is_misaligned(access)) {
@@ -138,7 +138,8 @@ void check_out_of_bounds(const KernelAnalysis& analysis, Diagnostics& out) {
                address.most < next_block) {
       shared.push_back(access);
     } else if (access.space == MemorySpace::local && address.on_stack) {
-      if (std::string fault = stack_fault(analysis.kernel(), access); !fault.empty())
+      if (!stack_bytes) stack_bytes = stated_resources(analysis.kernel()).stack_bytes.value;
+      if (std::string fault = stack_fault(access, *stack_bytes); !fault.empty())
         out.error("out-of-bounds", access.place(), std::move(fault)).hazard = true;
     }
   }

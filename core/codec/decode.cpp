@@ -1,3 +1,4 @@
+#include "core/base/cancellation.hpp"
 #include "core/codec/aliases.hpp"
 #include "core/codec/codec.hpp"
 #include "core/codec/floats.hpp"
@@ -181,8 +182,10 @@ std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBit
   const std::vector<Word> words = unpack_words(arch, code);
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
-  for (size_t i = 0; i < words.size(); ++i)
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (i % 1024 == 0) throw_if_cancelled();
     append_decoded(arch, words[i], instruction_offset(arch, i), hidden, instructions);
+  }
   return instructions;
 }
 

@@ -87,15 +87,12 @@ struct WaitEvent : Hazard {
 class WaitChecker {
  public:
   WaitChecker(const Steps& steps, HazardOptions options, Hazards& out)
-      : steps_(steps),
-        flow_(steps.flow),
-        options_(options),
-        out_(out),
-        callee_waits_(waits_in_callees(steps)) {}
+      : steps_(steps), flow_(steps.flow), options_(options), out_(out) {}
 
   void run() {
     find_early_waits();
     if (options_.skips_missing_waits) return collect();
+    callee_waits_ = waits_in_callees(steps_);
     const SpanDigests digests = steps_.digests(Steps::Controls::scoreboards);
     sweep_until_settled(flow_, [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
