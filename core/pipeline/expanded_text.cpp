@@ -6,6 +6,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/pipeline/mapping_text.hpp"
+#include "core/program/copy.hpp"
 #include "core/program/source_text.hpp"
 
 namespace warpsmith {
@@ -60,7 +61,7 @@ std::string expanded_text(const Source& source, const Build& build) {
   std::optional<Arch> arch;
   for (const auto& built : build.kernels) {
     if (!built->has_kernel) continue;
-    Kernel kernel = built->kernel;
+    Kernel kernel = copy_of(built->kernel);
     if (arch != kernel.arch) {
       const size_t header = out.size();
       print_source_header(out, kernel.arch, arch ? std::vector<Directive>() : build.directives);

@@ -9,6 +9,7 @@
 #include "core/codec/codec.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/copy.hpp"
 #include "core/program/print.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/syntax/edits.hpp"
@@ -32,7 +33,7 @@ void make_legal(Arch arch, Instruction& instruction, std::string_view fault) {
 class Fixer {
  public:
   explicit Fixer(const KernelAnalysis& analysis)
-      : original_(analysis.kernel()), fixed_(original_), text_(analysis.text()) {}
+      : original_(analysis.kernel()), fixed_(copy_of(original_)), text_(analysis.text()) {}
 
   KernelFix run(const Diagnostics& faults) {
     std::vector<Editability> editability;

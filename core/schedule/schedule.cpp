@@ -6,6 +6,7 @@
 #include "core/analysis/kernel_memo.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cost/cost.hpp"
+#include "core/program/copy.hpp"
 #include "core/schedule/allocate.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/order.hpp"
@@ -139,7 +140,7 @@ void keep_loops_fast(Kernel& scheduled, const Kernel& start, ScheduleOptions opt
     return;
   std::string* const trace = std::exchange(options.trace, nullptr);
   const auto with_written_order = [&](auto keeps) -> std::optional<Kernel> {
-    Kernel own = start;
+    Kernel own = copy_of(start);
     for (ScheduleBlock& block : own.blocks) {
       if (loop_of(block) >= 0 && keeps(loop_of(block))) block.ordered = {block.span};
     }
@@ -176,7 +177,7 @@ void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics
   if (controls) start_controls(kernel, options.memo);
   // Sources for the chips with dual issue come from maxas, whose authors count on its order.
   const bool compares = reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue;
-  const std::optional<Kernel> start = compares ? std::optional(kernel) : std::nullopt;
+  const std::optional<Kernel> start = compares ? std::optional(copy_of(kernel)) : std::nullopt;
   fill_in(kernel, options, controls, reports);
   if (start && !out.has_errors()) keep_loops_fast(kernel, *start, options);
 }

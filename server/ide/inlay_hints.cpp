@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/cancellation.hpp"
 #include "core/cost/cost.hpp"
 #include "server/ide/cursor.hpp"
 #include "server/ide/profile_hints.hpp"
@@ -119,6 +120,7 @@ void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
   const auto made = lines.size() == own.size() ? piece.cached(of_whole<make>)
                                                : std::make_shared<const Hints>(make(piece, lines));
   for (const InlayHint& hint : *made) {
+    throw_if_cancelled();
     const uint32_t offset = own.begin + hint.offset;
     if (range.begin <= offset && offset <= range.end) hints.push_back({offset, hint.label, hint.before_text});
   }

@@ -335,6 +335,19 @@ Json kernels(const Request& request) {
   });
 }
 
+// An object that has members already, with one more whose text may be many megabytes long.
+Json with_long_text(const Json& rest, const char* key, std::string_view text) {
+  constexpr size_t part_bytes = 1 << 16;
+  std::string json = "{" + serialise(key) + ":\"";
+  for (size_t size = 0; !text.empty(); text.remove_prefix(size)) {
+    throw_if_cancelled();
+    size = std::min(text.find('\n', part_bytes), text.size());
+    const std::string quoted = serialise(text.substr(0, size));
+    json.append(quoted, 1, quoted.size() - 2);
+  }
+  return serialised(json.append("\",").append(serialise(rest), 1));
+}
+
 Json extract(const Request& request) {
   const ide::Extraction found = ide::extract_kernel(request.query, path_at(request.params, "/uri"),
                                                     text_at(request.params, "/id"), arch_of(request));
@@ -342,9 +355,9 @@ Json extract(const Request& request) {
     return object(
         {{"line", item.line}, {"uri", ide::uri_of_path(item.path)}, {"sourceLine", item.source_line}});
   };
-  return object({{"text", found.text},
-                 {"name", found.file_name},
-                 {"lines", array_of(ide::source_lines(request.query, found.text), line)}});
+  return with_long_text(object({{"name", found.file_name},
+                                {"lines", array_of(ide::source_lines(request.query, found.text), line)}}),
+                        "text", found.text);
 }
 
 Json source_line(const Request& request) {
@@ -368,7 +381,8 @@ Json instruction_lines(const Request& request) {
 
 Json preview(const Request& request) {
   const ide::Preview found = ide::preview(query(request));
-  return object({{"text", found.text}, {"lines", found.lines}, {"version", document(request).version()}});
+  return with_long_text(object({{"lines", found.lines}, {"version", document(request).version()}}), "text",
+                        found.text);
 }
 
 Json picture(const Request& request) {
@@ -378,12 +392,13 @@ Json picture(const Request& request) {
   const ide::Picture found = is_about_source(request)
                                  ? ide::source_picture(request.query, source_path(request), line, id)
                                  : ide::picture(query(request), document(request).offset({line, 0}), id);
-  return object({{"html", found.html},
-                 {"kernel", found.kernel},
-                 {"id", found.id},
-                 {"line", found.line},
-                 {"uris", found.uris},
-                 {"version", request.query.document ? Json(document(request).version()) : Json()}});
+  return with_long_text(
+      object({{"kernel", found.kernel},
+              {"id", found.id},
+              {"line", found.line},
+              {"uris", found.uris},
+              {"version", request.query.document ? Json(document(request).version()) : Json()}}),
+      "html", found.html);
 }
 
 Json architectures(const Request& request) {

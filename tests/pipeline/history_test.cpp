@@ -187,5 +187,30 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
   CHECK(served > builds / 2);
 }
 
+TEST_CASE(
+    "a long kernel whose branches skip the uses of many loads is scheduled whole, and alike after edits") {
+  std::string text = ".kernel skips\n.shared 4096\n\nISETP.EQ.AND P0, PT, RZ, c[0x0][0x0], PT;\n";
+  for (int step = 0; step < 900; ++step) {
+    text += fmt::format(
+        "@P0 BRA load{0};\nLDS R{1}, [{2:#x}];\nload{0}:\nISETP.EQ.AND P0, PT, R2, c[0x0][0x0], PT;\n"
+        "@P0 BRA use{0};\nFADD R2, R{1}, R2;\nuse{0}:\n",
+        step, 4 + step % 200, 0x400 + 4 * step);
+  }
+  text += "EXIT;\n";
+  const auto built =
+      build_kernel({text, {0, static_cast<uint32_t>(text.size())}, 1, {.arch = parse_arch("sm_90")}}, {});
+  CHECK(built->kernel.instructions.size() > 4500);
+  CHECK(built->analysis->hazard_list().empty());
+
+  std::mt19937 random(1);
+  Session session(text, built->kernel.arch, false);
+  int served = 0;
+  for (int round = 0; round < 4; ++round) {
+    served += session.build_and_compare(false) ? 1 : 0;
+    edit(session.text(), random);
+  }
+  CHECK(served > 0);
+}
+
 }  // namespace
 }  // namespace warpsmith::test

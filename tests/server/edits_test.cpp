@@ -160,6 +160,16 @@ TEST_CASE("positions in a long kernel follow edits of several lines and of wide 
   CHECK(marked().ends_with("1056:LDX"));
 }
 
+TEST_CASE("a long preview arrives whole") {
+  Client client;
+  client.open("a.sass", long_kernel("", 600));
+  const Value preview = client.about("warpsmith/preview", "a.sass");
+  const std::string text = preview["text"].text();
+  CHECK(text.size() > 128 * 1024);
+  CHECK(std::ranges::count(text, ';') == 3601);
+  CHECK(std::ranges::count(text, '\n') == std::ssize(preview["lines"].items()));
+}
+
 TEST_CASE("of very many names, completion offers those that fit, and asks to be asked again") {
   Client client;
   client.open("a.sass",
