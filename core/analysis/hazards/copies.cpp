@@ -29,7 +29,7 @@ bool is_finished_by(const Groups& groups, ScoreboardWaits waits) {
 struct SharedBytes {
   Register general{RegisterFile::general}, uniform{RegisterFile::uniform};
   Symbol scale;
-  int64_t begin = 0, end = 0;
+  int32_t begin = 0, end = 0;
 
   bool overlaps(const SharedBytes& other) const {
     return general == other.general && uniform == other.uniform && scale == other.scale &&
@@ -46,7 +46,7 @@ SharedBytes shared_bytes(const Instruction& instruction) {
   if (address == instruction.operands.end()) return bytes;
   for (const Term& term : address->terms) {
     if (term.kind != TermKind::reg)
-      bytes.begin += term.value;
+      bytes.begin += static_cast<int32_t>(term.value % (1 << 24));  // no offset has more bits
     else if (term.reg.file == RegisterFile::uniform)
       bytes.uniform = term.reg;
     else
@@ -78,6 +78,10 @@ struct CopyState {
     for (int scoreboard = 0; scoreboard < Control::scoreboard_count && !filled; ++scoreboard) {
       changed |= other.most[scoreboard] > most[scoreboard];
       most[scoreboard] = std::max(most[scoreboard], other.most[scoreboard]);
+    }
+    if (copies.empty()) {
+      copies = other.copies;
+      return changed || !copies.empty();
     }
     for (const Copy& copy : other.copies) {
       const auto same = std::ranges::find(copies, copy.index, &Copy::index);
