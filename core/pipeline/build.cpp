@@ -49,7 +49,9 @@ BuiltKernels build_pieces(const Source& source, const BuildOptions& options, boo
     }
     return [] {};
   };
-  run_in_order(pieces.size(), produce, source.text().size() / text_per_thread, pieces.size());
+  size_t largest = 0;
+  for (const PieceText* piece : pieces) largest = std::max<size_t>(largest, piece->range.size());
+  run_in_order(pieces.size(), produce, 1 + (source.text().size() - largest) / text_per_thread, pieces.size());
   return built;
 }
 
