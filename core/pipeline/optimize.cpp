@@ -20,6 +20,7 @@
 #include "core/schedule/register_budget.hpp"
 #include "core/schedule/reuse.hpp"
 #include "core/schedule/schedule.hpp"
+#include "core/schedule/scoreboard_needs.hpp"
 #include "core/schedule/scoreboards.hpp"
 #include "core/schedule/webs.hpp"
 
@@ -29,6 +30,7 @@ namespace {
 constexpr uint32_t yield_period = 32;
 constexpr uint32_t fetch_bytes = 128;
 constexpr size_t most_rounds = 18;
+constexpr double negligible_share = 0.0005;
 
 // The blocks of the loops, or all if there is none.
 std::vector<InstructionSpan> hot_spans(const Kernel& kernel) {
@@ -180,7 +182,10 @@ Kernel refine(Kernel best, Recipe recipe, size_t former_hazards) {
   const std::vector steps = recipe.copies ? std::vector{with_loop_copies, with_variables, with_block_copies}
                                           : std::vector{with_variables};
   Losses least = losses_of(best);
-  for (size_t round = 0, idle = 0; round < most_rounds && least.banks > 0 && idle < steps.size(); ++round) {
+  // In a long kernel some line always gains, and each round is slow.
+  const double negligible = best.instructions.size() > long_kernel ? least.busy() * negligible_share : 0;
+  for (size_t round = 0, idle = 0; round < most_rounds && least.banks > negligible && idle < steps.size();
+       ++round) {
     ++idle;
     const auto step = steps[round % steps.size()];
     Kernel named = step(best);
