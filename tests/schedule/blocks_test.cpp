@@ -72,6 +72,21 @@ TEST_CASE("a barrier still covers the earlier loads of its queue") {
   CHECK(code.place("LDS R0") < code.place("LDS R1"));
 }
 
+TEST_CASE("many waits for one barrier stay between the loads before them and those after") {
+  std::string loads, waits, later;
+  for (int index = 0; index < 80; ++index) {
+    loads += "--:-:1:-:1 LDS R" + std::to_string(index + 30) + ", [RZ];\n";
+    waits += "01:-:-:-:1 MOV R" + std::to_string(index + 110) + ", RZ;\n";
+    later += "--:1:-:-:1 STL [RZ], R1;\n";
+  }
+  const Scheduled code(50, block(loads + waits + later) + "01:-:-:-:1 NOP;");
+  std::string kinds;
+  for (const Instruction& line : code.lines()) {
+    if (!kinds.ends_with(line.mnemonic.view())) kinds += line.mnemonic.view();
+  }
+  CHECK(kinds == "LDSMOVSTLNOPEXIT");
+}
+
 TEST_CASE("latencies are kept across both edges of a block") {
   const Scheduled code(50, "--:-:-:-:1 MOV R0, RZ;\n" +
                                block("--:-:-:-:1 IADD R1, R0, 0x1;\n--:-:-:-:1 MOV R2, RZ;\n"

@@ -10,6 +10,22 @@ TEST_CASE("a dependent line gets the latency, and an independent one a single cy
   CHECK(code["FMUL"].control_origin == ControlOrigin::worked_out);
 }
 
+TEST_CASE("of the loads before many calls, just those that the routine reads get a barrier") {
+  std::string text = "kernel_start:\n";
+  for (int index = 0; index < 1500; ++index) {
+    const std::string back = "back" + std::to_string(index);
+    text +=
+        "LDS R" + std::to_string(8 + index % 10) + ", [R2];\nMOV R4, " + back + ";\nCALL.REL.NOINC helper;\n";
+    text += back + ":\n";
+  }
+  const Scheduled code(90, text + "EXIT;\nhelper:\nFADD R6, R6, R8;\nRET.REL.NODEC R4 kernel_start;");
+  for (const Instruction& line : code.lines()) {
+    if (line.mnemonic != "LDS") continue;
+    REQUIRE((line.control.write_scoreboard != Control::no_scoreboard) ==
+            (line.operands[0].terms[0].reg.number == 8));
+  }
+}
+
 TEST_CASE("loads get barriers of their own, and only the first use waits") {
   const Scheduled code(86, "LDS R0, [RZ];\nS2R R1, SR_TID.X;\nFADD R2, R0, 1;\nFMUL R3, R0, 2;\nMOV R4, R1;");
   const int load = code.control("LDS").write_scoreboard;

@@ -160,6 +160,26 @@ TEST_CASE("too many live names are an error, unless only the new order has too m
   for (int index = 0; index < 40; ++index) CHECK(code.number(fmt::format("t{}", index)) < 10);
 }
 
+TEST_CASE("hundreds of names too many are one error, at a line that writes one of them") {
+  for (const auto& [declared, write, read] :
+       {std::array<std::string, 3>{"auto ~", "MOV t{}, 1;\n", "STS [RZ], t{};\n"},
+        {"UR auto ~", "@P0 BRA s{0};\nUMOV t{0}, 1;\ns{0}:\n", "MOV R0, t{};\n"},
+        {"P auto ~", "ISETP.EQ.AND t{}, PT, RZ, RZ, PT;\n", "@t{} STS [RZ], RZ;\n"}}) {
+    std::string writes, reads;
+    for (int index = 0; index < 700; ++index) {
+      writes += fmt::format(fmt::runtime(write), index);
+      reads += fmt::format(fmt::runtime(read), index);
+    }
+    const std::string head = kernel_text(90, mapping(declared + " t<0-699>") + writes);
+    const Built built = build_text(kernel_text(90, mapping(declared + " t<0-699>") + writes + reads));
+    REQUIRE(built.codes(Severity::error) == std::vector<std::string>{"out-of-registers"});
+    for (const Finding& finding : built.build.findings) {
+      if (finding.diagnostic.severity == Severity::error)
+        CHECK(finding.diagnostic.place.range.end < head.size());
+    }
+  }
+}
+
 TEST_CASE("reuse flags go on a source that the next reader has in the same slot") {
   const std::string text = "FFMA R0, R4, R5, R6;\nFFMA R1, R4, R6, R7.reuse;";
   for (const int sm : {50, 75, 90}) {
