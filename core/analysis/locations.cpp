@@ -80,6 +80,15 @@ int LocationSet::count_general() const {
   return count;
 }
 
+AccessTable::AccessTable(std::span<const std::span<const Access>> by_instruction)
+    : starts_(by_instruction.size() + 1) {
+  for (size_t index = 0; index < by_instruction.size(); ++index)
+    starts_[index + 1] = starts_[index] + by_instruction[index].size();
+  items_.reserve(starts_.back());
+  for (const std::span<const Access> own : by_instruction)
+    items_.insert(items_.end(), own.begin(), own.end());
+}
+
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   const size_t count = kernel.instructions.size();
   starts_.resize(count + 1);

@@ -5,6 +5,8 @@
 #include <string>
 #include <unordered_map>
 
+#include "core/base/brief_lock.hpp"
+
 namespace warpsmith {
 namespace {
 
@@ -23,7 +25,7 @@ std::array<std::string_view*, Symbol::chunk_size> Symbol::chunks_{first_chunk_.d
 
 uint32_t Symbol::intern(std::string_view text) {
   static Pool& pool = *new Pool;  // never destroyed: workers may outlive main
-  const std::lock_guard lock(pool.mutex);
+  const auto lock = lock_briefly(pool.mutex);
   if (const auto found = pool.ids.find(text); found != pool.ids.end()) return found->second;
   const std::string_view kept = pool.texts.emplace_back(text);
   const auto id = static_cast<uint32_t>(pool.texts.size());

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "core/analysis/hazards.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/accesses.hpp"
+#include "core/values/sync/operation.hpp"
 
 namespace warpsmith {
 namespace {
@@ -40,6 +42,11 @@ void thin_out_doubts(Diagnostics& found) {
   for (Diagnostic& item : found.items) {
     if (item.doubtful) item.message += " (timing or the values of predicates may rule this out)";
   }
+}
+
+bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses) {
+  return sync::works_asynchronously(KernelAnalysis(kernel)) ||
+         !find_hazards(kernel, accesses, build_flow(kernel), {.hazards_only = true}).hazards.empty();
 }
 
 CompiledDoubts::CompiledDoubts(const KernelAnalysis& compiled) {

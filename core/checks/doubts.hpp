@@ -18,6 +18,10 @@ void make_doubts_errors(Diagnostics& found);
 // For code that a compiler wrote: of the warnings that give the same advice, the first is enough.
 void thin_out_doubts(Diagnostics& found);
 
+// False if doubts_of() would find none, as in nearly all compiled kernels. The kernel may hold the
+// stand-ins of a DecodeCache that is for hazards.
+bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses);
+
 // The doubtful hazards of a compiled kernel, which an edited copy of it may keep.
 class CompiledDoubts {
  public:

@@ -80,15 +80,23 @@ class Stencil {
   // What match() makes of an instruction that was filled from this.
   FormMatch encode(Arch arch, const Instruction& decoded) const {
     if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
-    FormMatch found = *has_first_choices_ ? match_fields(arch, decoded) : FormMatch{};
-    if (found) return found;
+    const auto encodes_back = [&](Gap gap) {
+      const Operand& operand = decoded.operands[gap.operand];
+      return term_bits(arch, decoded, operand, operand.terms[gap.term], *gap.form) ==
+             (decoded.word & gap.form->field_mask);
+    };
+    const Form& form = *decoded.form;
+    const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
+    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) && !read_otherwise(arch, form, word))
+      return {&form, word};
     const InstructionSet& set = InstructionSet::of(arch);
-    found = match(arch, set.forms_up_to(*decoded.form), decoded);
+    const FormMatch found = match(arch, set.forms_up_to(form), decoded);
     return found ? found : match(arch, set.forms(decoded.mnemonic), decoded);
   }
 
  private:
-  // Most fields are a register's number in one run of bits, which is quick to read.
+  // Most fields are a register's number in one run of bits, which is quick to read. Like the guard, it gives
+  // its own bits back whatever they are.
   struct RegisterGap {
     uint8_t operand, term, half, shift, mask, constant;
     RegisterFile file;
@@ -111,8 +119,8 @@ class Stencil {
   void add_gap(Gap gap) {
     const Field& field = *gap.form->field;
     const Field::Run run = field.runs[0];
-    const bool is_byte = field.is_plain() && field.base == 0 && !field.negated && run.width <= 8 &&
-                         run.word_bit % 64 + run.width <= 64;
+    const bool is_byte = field.is_plain() && field.base == 0 && !field.negated &&
+                         low_ones(run.width) <= gap.form->constant && run.word_bit % 64 + run.width <= 64;
     if (gap.form->type != ValueType::reg || !is_byte) return gaps_.push_back(gap);
     register_gaps_.push_back({gap.operand, gap.term, static_cast<uint8_t>(run.word_bit / 64),
                               static_cast<uint8_t>(run.word_bit % 64),

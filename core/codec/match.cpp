@@ -142,8 +142,8 @@ size_t term_count(const Form& form) {
   return count;
 }
 
-// Forms overlap, and one is tested against nvdisasm only on the words that it decodes. Elsewhere the form
-// that does decode them has the say.
+}  // namespace
+
 bool read_otherwise(Arch arch, const Form& form, Word word) {
   const Form* reader = InstructionSet::of(arch).find(word);
   if (reader == &form || reader == nullptr) return false;
@@ -156,8 +156,6 @@ bool read_otherwise(Arch arch, const Form& form, Word word) {
   };
   return text(*reader) != text(form);
 }
-
-}  // namespace
 
 bool guard_fits(const Form& form, Guard guard) {
   return guard.always() ||
@@ -222,15 +220,6 @@ bool has_first_choices(Arch arch, const Instruction& decoded) {
   return has_places(own, shape, sites) && std::ranges::none_of(own.choices, shares_term_with_field) &&
          Chooser(own.choices, decoded, ModifierOrder::as_printed).choose(partial) &&
          ((partial.bits ^ decoded.word) & own.choice_mask) == 0;
-}
-
-// Fields that agree with those choices can only rule out others.
-FormMatch match_fields(Arch arch, const Instruction& decoded) {
-  const Form& form = *decoded.form;
-  std::optional<Partial> partial = encode_fields(arch, form, decoded);
-  if (!partial || !partial->assign(form.choice_mask, decoded.word & form.choice_mask)) return {};
-  const Word word = partial->bits | form.idle_bits;
-  return read_otherwise(arch, form, word) ? FormMatch{} : FormMatch{&form, word};
 }
 
 }  // namespace warpsmith

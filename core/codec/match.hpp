@@ -19,11 +19,12 @@ enum class ModifierOrder : uint8_t { as_printed, any };
 // The first form that can encode the instruction.
 FormMatch match(Arch arch, std::span<const Form> forms, const Instruction& instruction,
                 ModifierOrder order = ModifierOrder::as_printed);
-// These two take an instruction just as it was decoded.
-// Whether match() takes its own form and choices, whatever its guard, registers and numbers, if those fit.
+// Whether match() takes the own form and choices of an instruction as it was decoded, whatever its guard,
+// registers and numbers, if those fit.
 bool has_first_choices(Arch arch, const Instruction& decoded);
-// What match() gives, if the above holds and they do fit.
-FormMatch match_fields(Arch arch, const Instruction& decoded);
+// Forms overlap, and one is tested against nvdisasm only on the words that it decodes. Elsewhere the form
+// that does decode them has the say.
+bool read_otherwise(Arch arch, const Form& form, Word word);
 // keep_hidden_bits(), given what match() makes of the instruction.
 void keep_hidden_bits(Arch arch, Instruction& instruction, const FormMatch& found);
 // Whether the form has a place for each of the modifiers, in any order, and needs no other.

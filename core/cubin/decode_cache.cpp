@@ -9,6 +9,7 @@
 #include "core/cubin/code_facts.hpp"
 #include "core/isa/form.hpp"
 #include "core/machine/register_count.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -33,6 +34,36 @@ bool must_stay_whole(const Instruction& instruction) {
           }));
 }
 
+// Of all others, hazards and synchronisation depend only on the opcode, the guard and the accesses.
+bool has_telling_operands(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
+  const Traits& kind = traits(arch, instruction);
+  return kind.effect != Effect::none || kind.space != MemorySpace::none || kind.flow != FlowKind::next ||
+         kind.async != AsyncRole::none || std::ranges::any_of(accesses, [](const Access& access) {
+           return access.write && access.first.file >= RegisterFile::predicate &&
+                  access.first.file != RegisterFile::carry;
+         });
+}
+
+// Holds copies of short runs, which never move.
+template <class T>
+class Store {
+ public:
+  std::span<const T> keep(std::span<const T> run) {
+    if (run.size() > room_.size())
+      room_ = blocks_.emplace_back(std::max(block_bytes / sizeof(T), run.size()));
+    const std::span<T> copy = room_.first(run.size());
+    std::copy_n(run.data(), run.size(), copy.data());
+    room_ = room_.subspan(run.size());
+    return copy;
+  }
+  size_t bytes() const { return blocks_.size() * block_bytes; }
+
+ private:
+  static constexpr size_t block_bytes = 2048;
+  std::vector<std::vector<T>> blocks_;
+  std::span<T> room_;  // what is left of the last
+};
+
 int index_bits_for(const Cubin& cubin) {
   constexpr size_t bytes_per_entry = 32;
   size_t bytes = 0;
@@ -44,62 +75,65 @@ int index_bits_for(const Cubin& cubin) {
 
 struct DecodeCache::Entry {
   Word word = 0;          // without its control code
-  std::string_view text;  // empty if the instruction must stay whole
+  std::string_view text;  // empty if lifting may change it
   Symbol mnemonic;
   uint32_t layout = 0;  // of the parameters that the text names; 0 if it can name none
   Guard guard;
   uint8_t registers = 0;  // its highest general register, plus 1
   bool hides_bits = false;
+  bool stands_in = false;
+  // These two only for hazards.
+  std::span<const Symbol> modifiers;
+  std::span<const Access> accesses;
 };
 
 // Makes and holds the new entries of one kernel.
 class DecodeCache::Learner {
  public:
-  explicit Learner(bool counts_registers) : counts_registers_(counts_registers) {}
+  Learner(Arch arch, bool for_hazards) : arch_(arch), for_hazards_(for_hazards) {}
 
   const Entry& learn(const Instruction& instruction, const PrintOptions& options, uint32_t layout) {
-    const int registers = counts_registers_ ? registers_reached(put_accesses(instruction, room_)) : 0;
+    const std::span<const Access> accesses = put_accesses(instruction, room_);
     Entry& entry =
         entries_.emplace_back(Entry{.word = instruction.word & ~control_mask,
                                     .mnemonic = instruction.mnemonic,
                                     .guard = instruction.guard,
-                                    .registers = static_cast<uint8_t>(registers),
+                                    .registers = static_cast<uint8_t>(registers_reached(accesses)),
                                     .hides_bits = instruction.hidden_bits || instruction.form == nullptr});
+    if (for_hazards_) entry.accesses = accesses_.keep(accesses);
     if (must_stay_whole(instruction)) return entry;
     line_.clear();
     print_statement(line_, instruction, options);
-    entry.text = keep(line_);
+    entry.text = {texts_.keep(line_).data(), line_.size()};
     if (instruction.form->has_constant) entry.layout = layout;
+    entry.stands_in = !for_hazards_ || !has_telling_operands(arch_, instruction, accesses);
+    if (for_hazards_ && entry.stands_in) entry.modifiers = modifiers_.keep(instruction.modifiers);
     return entry;
   }
-  size_t bytes() const { return entries_.size() * sizeof(Entry) + texts_.size() * text_block; }
-
- private:
-  static constexpr size_t text_block = 2048;
-
-  std::string_view keep(std::string_view text) {
-    if (texts_.empty() || texts_.back().size() + text.size() > texts_.back().capacity())
-      texts_.emplace_back().reserve(std::max(text_block, text.size()));
-    const size_t begin = texts_.back().size();
-    return std::string_view(texts_.back() += text).substr(begin);
+  size_t bytes() const {
+    return entries_.size() * sizeof(Entry) + texts_.bytes() + modifiers_.bytes() + accesses_.bytes();
   }
 
-  bool counts_registers_;
+ private:
+  Arch arch_;
+  bool for_hazards_;
   std::deque<Entry> entries_;
-  std::deque<std::string> texts_;
+  Store<char> texts_;
+  Store<Symbol> modifiers_;
+  Store<Access> accesses_;
   std::string line_;
   AccessRoom room_;
 };
 
-DecodeCache::DecodeCache(const Cubin& cubin, bool plain, bool keeps_whole)
+DecodeCache::DecodeCache(const Cubin& cubin, bool plain, bool for_hazards)
     : plain_(plain),
-      keeps_whole_(keeps_whole),
+      for_hazards_(for_hazards),
       index_bits_(index_bits_for(cubin)),
       entries_(size_t{1} << index_bits_) {}
 
 Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
   constexpr size_t most_bytes = size_t{16} << 20;
-  const auto learner = std::make_shared<Learner>(!keeps_whole_);
+  const auto learner = std::make_shared<Learner>(kernel.arch, for_hazards_);
   const bool has_room = kept_bytes_ < most_bytes;
   if (has_room) {
     const std::lock_guard lock(mutex_);
@@ -113,6 +147,7 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
                          [&](Word word) { return &entries_[hash_word(word & ~control_mask, index_bits_)]; });
   Statements statements{std::vector<std::string_view>(words.size()), learner};
   kernel.instructions.reserve(words.size());
+  statements.accesses.reserve(for_hazards_ ? words.size() : 0);
   int registers = 0;
   for (size_t index = 0; index < words.size(); ++index) {
     constexpr size_t ahead = 8;
@@ -126,28 +161,32 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
     const bool known = entry != nullptr && entry->word == (word & ~control_mask) &&
                        (entry->layout == 0 || entry->layout == layout);
     // Those that raise the count of registers stay whole, so that it comes out the same.
-    const auto stays_whole = [&] {
-      return keeps_whole_ || entry->text.empty() || entry->registers > registers;
-    };
-    if (!known || stays_whole()) {
+    const auto stays_whole = [&] { return !entry->stands_in || entry->registers > registers; };
+    const bool is_decoded = !known || stays_whole();
+    if (is_decoded) {
       const HiddenBits hidden = !known || entry->hides_bits ? HiddenBits::kept : HiddenBits::dropped;
       append_decoded(kernel.arch, word, offset, hidden, kernel.instructions);
       if (!known) entry = &learner->learn(kernel.instructions.back(), options, layout);
       if (!known && has_room) slots[index]->store(entry, std::memory_order_release);
-      if (stays_whole()) {
-        registers = std::max<int>(registers, entry->registers);
-        statements.texts[index] = entry->text;
-        continue;
-      }
-      kernel.instructions.pop_back();
+    }
+    statements.texts[index] = entry->text;
+    if (for_hazards_) statements.accesses.push_back(entry->accesses);
+    if (stays_whole()) {
+      registers = std::max<int>(registers, entry->registers);
+      continue;
+    }
+    if (is_decoded) {
+      kernel.instructions.back().operands = std::vector<Operand>();
+      kernel.instructions.back().form = nullptr;
+      continue;
     }
     Instruction& stand_in = kernel.instructions.emplace_back();
     stand_in.mnemonic = entry->mnemonic;
+    for (const Symbol modifier : entry->modifiers) stand_in.modifiers.push_back(modifier);
     stand_in.guard = entry->guard;
     stand_in.control = Control::from_bits(static_cast<uint32_t>(word >> control_shift));
     stand_in.offset = offset;
     stand_in.word = word;
-    statements.texts[index] = entry->text;
   }
   kept_bytes_ += learner->bytes();
   return statements;

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/cubin/cubin.hpp"
+#include "core/isa/access.hpp"
 #include "core/program/source_text.hpp"
 
 namespace warpsmith {
@@ -17,14 +18,16 @@ namespace warpsmith {
 struct Statements {
   std::vector<std::string_view> texts;
   std::shared_ptr<void> storage;
+  // Of each instruction, if the cache is `for_hazards`. Those of the padding follow.
+  std::vector<std::span<const Access>> accesses;
 };
 
 // Threads may share one.
 class DecodeCache {
  public:
-  // For some or all kernels of that cubin. `plain` is as in SourceOptions. With `keeps_whole` only the
-  // printing is saved, and the kernels can be analysed too.
-  DecodeCache(const Cubin& cubin, bool plain, bool keeps_whole = false);
+  // For some or all kernels of that cubin. `plain` is as in SourceOptions. With `for_hazards`, a stand-in has
+  // its modifiers too, and there is none for an instruction whose operands the search for hazards looks at.
+  DecodeCache(const Cubin& cubin, bool plain, bool for_hazards = false);
 
   // Sets the instructions, with their hidden bits, of a kernel that has its parameters.
   Statements decode(Kernel& kernel, std::string_view code);
@@ -36,7 +39,7 @@ class DecodeCache {
   uint32_t layout_of(const Kernel& kernel);
 
   bool plain_;
-  bool keeps_whole_;
+  bool for_hazards_;
   int index_bits_;
   std::vector<std::atomic<const Entry*>> entries_;  // an entry never changes
   std::atomic<size_t> kept_bytes_ = 0;

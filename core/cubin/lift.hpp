@@ -24,7 +24,7 @@ enum class Lift {
 // it.
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth);
 // As Lift::source and several times as fast, but good only for print_kernel() with the statements that it
-// sets.
+// sets, and for may_have_doubts() if the cache is for hazards.
 Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements);
 // Program::directives: the data and declarations that the kernels share. For a source with `only` one kernel,
 // they are left out if it uses none.

@@ -1,5 +1,6 @@
 #include "core/isa/instruction_set.hpp"
 
+#include "core/base/brief_lock.hpp"
 #include "core/base/strings.hpp"
 #include "core/isa/per_chip.hpp"
 
@@ -82,7 +83,7 @@ void InstructionSet::read_next(Section& section) const {
 }
 
 void InstructionSet::read_up_to(const Line& line) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_briefly(mutex_);
   while (line.form == nullptr) read_next(*line.section);
 }
 
@@ -93,7 +94,7 @@ bool InstructionSet::Line::allows(Word word) const {
 }
 
 void InstructionSet::fill(Bucket& bucket, uint32_t key) const {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_briefly(mutex_);
   if (bucket.ready) return;
   for (Section& section : sections_) {
     if (std::ranges::none_of(section.keys, [&](auto cube) { return (key & cube.second) == cube.first; }))
@@ -126,7 +127,7 @@ std::span<const Form> InstructionSet::forms(Symbol mnemonic) const {
   if (found == by_mnemonic_.end()) return {};
   Section& section = *found->second;
   if (!section.complete) {
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     while (section.forms.size() < lines_of(section).size()) read_next(section);
     section.complete = true;
   }

@@ -42,9 +42,17 @@ int take_matrix(std::string_view& line) {
 // "5" or "4/5/6", then "?" if assumed.
 Latency parse_cell(std::string_view cell) {
   Latency latency{.origin = cell.ends_with('?') ? Origin::assumed : Origin::mined};
-  latency.required = leading_number(take_until(cell, '/'));
-  latency.likely = cell.empty() ? latency.required : leading_number(take_until(cell, '/'));
-  latency.safe = cell.empty() ? latency.likely : leading_number(cell);
+  const auto take = [&cell](uint8_t otherwise) {
+    if (cell.empty() || cell[0] == '?') return otherwise;
+    int cycles = 0;
+    for (; !cell.empty() && cell[0] >= '0' && cell[0] <= '9'; cell.remove_prefix(1))
+      cycles = 10 * cycles + cell[0] - '0';
+    if (cell.starts_with('/')) cell.remove_prefix(1);
+    return static_cast<uint8_t>(cycles);
+  };
+  latency.required = take(0);
+  latency.likely = take(latency.required);
+  latency.safe = take(latency.likely);
   return latency;
 }
 
@@ -83,14 +91,20 @@ LatencyTable::LatencyTable(Arch arch, Sources sources) {
   }
   for (int i = 0; i < std::ssize(matrices_); ++i) {
     const Matrix& matrix = matrices_[i];
-    std::vector<uint8_t> longest(matrix.cells.size() / matrix.width);
-    for (size_t cell = 0; cell < matrix.cells.size(); ++cell) {
-      longest[cell / matrix.width] = std::max(longest[cell / matrix.width], matrix.cells[cell].safe);
+    std::vector<Latency> longest(matrix.cells.size() / matrix.width, Latency{0, 0, 0});
+    for (size_t row = 0; row < longest.size(); ++row) {
+      for (const Latency& cell : std::span(matrix.cells).subspan(row * matrix.width, matrix.width)) {
+        longest[row].safe = std::max(longest[row].safe, cell.safe);
+        longest[row].likely = std::max(longest[row].likely, cell.likely);
+      }
     }
-    uint8_t* reach = reach_[i / 3][static_cast<Dependence>(i % 3) == Dependence::write_after_read ? 0 : 1];
+    const int write = static_cast<Dependence>(i % 3) == Dependence::write_after_read ? 0 : 1;
+    const auto raise = [](uint8_t& most, uint8_t cycles) { most = std::max(most, cycles); };
     for (int port = 0; port < 256; ++port) {
-      reach[port] = std::max(reach[port], longest[matrix.row[port]]);
-      group_reach_[port / role_count] = std::max(group_reach_[port / role_count], longest[matrix.row[port]]);
+      const Latency own = longest[matrix.row[port]];
+      raise(reach_[i / 3][write][port], own.safe);
+      raise(likely_reach_[i / 3][write][port], own.likely);
+      raise(group_reach_[port / role_count], own.safe);
     }
   }
 }

@@ -45,7 +45,11 @@ class LatencyTable {
   int reach(RegisterFile file, Port first, bool write) const {
     return reach_[static_cast<int>(file)][write ? 1 : 0][first];
   }
-  // The largest of any access of a timing group.
+  // The same of the likely latencies, which are what the checker asks for.
+  int likely_reach(RegisterFile file, Port first, bool write) const {
+    return likely_reach_[static_cast<int>(file)][write ? 1 : 0][first];
+  }
+  // The largest safe one of any access of a timing group.
   int group_reach(int group) const { return group_reach_[group]; }
 
  private:
@@ -66,6 +70,7 @@ class LatencyTable {
 
   std::array<Matrix, file_count * 3> matrices_;
   uint8_t reach_[file_count][2][256] = {};
+  uint8_t likely_reach_[file_count][2][256] = {};
   std::array<uint8_t, 256> group_reach_{};
 };
 

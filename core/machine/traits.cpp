@@ -101,10 +101,17 @@ class TraitsTable {
       set_attributes(traits, line.attributes);
       while (!line.opcodes.empty()) add(take_until(line.opcodes, ' '), traits);
     }
+    for (const int first : first_)
+      only_.push_back(first >= 0 && entries_[first].modifiers.empty() ? &entries_[first].traits : nullptr);
   }
 
   const Traits& find(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     if (mnemonic.id() >= first_.size()) return unknown_;
+    const Traits* only = only_[mnemonic.id()];
+    return only != nullptr ? *only : search(mnemonic, modifiers);
+  }
+  // Kept apart, so that find() saves no registers.
+  [[gnu::noinline]] const Traits& search(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     const auto written = [&](Symbol one) { return std::ranges::find(modifiers, one) != modifiers.end(); };
     for (int i = first_[mnemonic.id()]; i >= 0; i = entries_[i].next) {
       const std::vector<Symbol>& needed = entries_[i].modifiers;
@@ -138,7 +145,8 @@ class TraitsTable {
   Traits unknown_{.group = "unknown"};
   std::vector<std::string_view> group_names_{"unknown"};
   std::vector<Entry> entries_;
-  std::vector<int> first_;  // by the mnemonic's id
+  std::vector<int> first_;           // by the mnemonic's id
+  std::vector<const Traits*> only_;  // likewise, where no modifier matters
 };
 
 }  // namespace

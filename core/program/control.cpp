@@ -23,17 +23,10 @@ void print_control(std::string& out, Control control, Notation notation) {
     out += {digit(control.stall / 10), digit(control.stall % 10), ']'};
     return;
   }
-  const int base = notation == Notation::triton ? 10 : 16;
+  const int high = notation == Notation::triton ? control.wait_mask / 10 : control.wait_mask / 16;
+  const int low = notation == Notation::triton ? control.wait_mask % 10 : control.wait_mask % 16;
   const auto mask_digit = [&](int value) { return control.wait_mask == 0 ? '-' : digit(value); };
-  const std::array text = {mask_digit(control.wait_mask / base),
-                           mask_digit(control.wait_mask % base),
-                           ':',
-                           read,
-                           ':',
-                           write,
-                           ':',
-                           yield,
-                           ':',
+  const std::array text = {mask_digit(high),    mask_digit(low), ':', read, ':', write, ':', yield, ':',
                            digit(control.stall)};
   out.append(text.data(), text.size());
 }

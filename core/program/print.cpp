@@ -11,6 +11,26 @@
 namespace warpsmith {
 namespace {
 
+struct RegisterText {
+  std::array<char, 4> letters{};
+  uint8_t size = 0;
+};
+
+// R0 to R254, and RZ.
+constexpr std::array<RegisterText, Register::constant + 1> general_texts = [] {
+  std::array<RegisterText, Register::constant + 1> texts{};
+  for (int number = 0; number < Register::constant; ++number) {
+    RegisterText& text = texts[number];
+    text.letters[text.size++] = 'R';
+    for (const int unit : {100, 10, 1}) {
+      if (number >= unit || unit == 1)
+        text.letters[text.size++] = static_cast<char>('0' + number / unit % 10);
+    }
+  }
+  texts.back() = {{'R', 'Z'}, 2};
+  return texts;
+}();
+
 // Collects the short pieces of a line, which std::string is slow to take one by one.
 class Line {
  public:
@@ -23,6 +43,11 @@ class Line {
       return;
     }
     std::ranges::copy(text, room(text.size()));
+  }
+  // Quicker than a copy whose size is not known.
+  void add(const RegisterText& text) {
+    std::ranges::copy(text.letters, room(text.letters.size()));
+    size_ -= text.letters.size() - text.size;
   }
   // Returns the string, with all that was collected.
   std::string& flush() { return out_.append(letters_.data(), std::exchange(size_, 0)); }
@@ -66,15 +91,11 @@ void print_real(Line& out, double value) {
 }
 
 void print_register(Line& out, Register reg) {
-  if (reg.is_constant() && reg.file == RegisterFile::general) return out += "RZ";
-  if (reg.is_constant() || reg.file == RegisterFile::carry) return out += reg.name();
-  if (reg.file == RegisterFile::general)
-    out += 'R';
-  else
-    out += register_prefix(reg.file);
-  if (reg.number >= 100) out += static_cast<char>('0' + reg.number / 100);
-  if (reg.number >= 10) out += static_cast<char>('0' + reg.number / 10 % 10);
-  out += static_cast<char>('0' + reg.number % 10);
+  if (reg.file == RegisterFile::general) return out.add(general_texts[reg.number]);
+  if (reg.file == RegisterFile::carry) return out += reg.name();
+  for (const char letter : register_prefix(reg.file)) out += letter;
+  if (reg.is_constant()) return out += reg.file == RegisterFile::uniform ? 'Z' : 'T';
+  print_number(out, reg.number, 10);
 }
 
 void print_suffix(Line& out, Symbol suffix) {
@@ -159,6 +180,14 @@ void print_operand(Line& out, const Operand& operand, const PrintOptions& option
   if (operand.reuse && reuse_last) out += ".reuse";
 }
 
+// As most operands are.
+bool is_bare_general(const Operand& operand) {
+  const Term& term = operand.terms[0];
+  return operand.is(RegisterFile::general) && term.name.empty() && term.suffix.empty() &&
+         operand.suffix.empty() && !operand.logical_not && !operand.negated && !operand.inverted &&
+         !operand.absolute && !operand.reuse;
+}
+
 void print_instruction(Line& out, const Instruction& instruction, const PrintOptions& options) {
   if (instruction.mnemonic.empty()) {
     out += ".inst 0x" + to_hex(instruction.word & ~control_mask);
@@ -177,7 +206,9 @@ void print_instruction(Line& out, const Instruction& instruction, const PrintOpt
   for (const Operand& operand : instruction.operands) {
     if (&operand != instruction.operands.data() && (operand.style & no_comma_before) == 0) out += ',';
     out += ' ';
-    if (is_large_unsigned(instruction, operand)) {
+    if (is_bare_general(operand)) {
+      out.add(general_texts[operand.terms[0].reg.number]);
+    } else if (is_large_unsigned(instruction, operand)) {
       out += "0x";
       print_number(out, operand.terms[0].value, 16);
     } else {

@@ -10,6 +10,13 @@ namespace {
 
 const Lanes zeros = Lanes::of(0);
 
+// With these in place of shifts, the compiler works on several lanes at once.
+constexpr LaneWords lane_bits = [] {
+  LaneWords bits{};
+  for (int lane = 0; lane < warp_size; ++lane) bits[lane] = 1U << lane;
+  return bits;
+}();
+
 template <class Compute>
 Lanes by_lane(Compute compute) {
   Lanes value{.known = all_lanes, .uniform = false};
@@ -22,14 +29,20 @@ bool same_in_all(LaneMask lanes) { return lanes == 0 || lanes == all_lanes; }
 
 // The lanes in which a truth table gives the same for any value of the inputs that are not known.
 LaneMask decided_lanes(uint8_t table, const std::array<Flag, 3>& inputs) {
-  std::array<LaneMask, 2> can_give{};
-  for (unsigned row = 0; row < 8; ++row) {
-    LaneMask possible = all_lanes;
-    for (unsigned at = 0; at < inputs.size(); ++at)
-      possible &= ~inputs[at].known | ((row >> (2 - at) & 1) != 0 ? inputs[at].set : ~inputs[at].set);
-    can_give[table >> row & 1] |= possible;
+  // By the value of each input: the lanes in which it may have that.
+  const auto possible = [](Flag input) {
+    return std::array{~input.known | ~input.set, ~input.known | input.set};
+  };
+  const auto a = possible(inputs[0]), b = possible(inputs[1]), c = possible(inputs[2]);
+  LaneMask can_be_true = 0, can_be_false = 0;
+  for (unsigned row = 0; row < 4; ++row) {
+    const LaneMask lanes = a[row >> 1] & b[row & 1];
+    const LaneMask if_clear = everywhere((table >> 2 * row & 1) != 0),
+                   if_set = everywhere((table >> 2 * row & 2) != 0);
+    can_be_true |= lanes & ((c[0] & if_clear) | (c[1] & if_set));
+    can_be_false |= lanes & ((c[0] & ~if_clear) | (c[1] & ~if_set));
   }
-  return can_give[0] ^ can_give[1];
+  return can_be_true ^ can_be_false;
 }
 
 // Unknown floats are taken to lie between -1 and 1, so that a test for a rare range fails.
@@ -98,7 +111,9 @@ void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
   if (lanes == all_lanes) {
     old = value;
   } else if (lanes != 0) {
-    for_each_lane(lanes, [&](int lane) { old.words[lane] = value.words[lane]; });
+    const LaneWords words = value.words;
+    for (int lane = 0; lane < warp_size; ++lane)
+      old.words[lane] ^= (old.words[lane] ^ words[lane]) & everywhere((lanes & lane_bits[lane]) != 0);
     old.known = (old.known & ~lanes) | (value.known & lanes);
     old.uniform = false;
   }
@@ -210,7 +225,9 @@ bool Warp::compute(const Operation& operation, LaneMask active, Result& out) {
   for (size_t at = 0; at < in.words.size(); ++at) {
     const Input& source = operation.sources[at / 2];
     if ((at % 2 == 1 && !source.pair) || source.is_zero()) continue;
-    const Lanes* value = &read(source, static_cast<int>(at % 2), scratch_[at]);
+    const Lanes* value = source.kind == Input::Kind::reg
+                             ? &slots_[source.value + at % 2]
+                             : &read(source, static_cast<int>(at % 2), scratch_[at]);
     if (operation.op == Op::float_compare && value->known != all_lanes) {
       make_typical_floats(scratch_[at] = *value);
       value = &scratch_[at];
@@ -325,24 +342,28 @@ void Warp::move_predicates(const Operation& operation, LaneMask lanes, LaneMask 
   if (operation.op == Op::unpack_predicates) {
     for (const uint8_t number : operation.flags) {
       Flag bit{.known = value.known & known};
+      const int place = operation.sources[0].first_bit + number % 8;
       for (int lane = 0; lane < warp_size; ++lane)
-        bit.set |= (value.words[lane] >> (operation.sources[0].first_bit + number % 8) & 1) << lane;
+        bit.set |= lane_bits[lane] & everywhere((value.words[lane] >> place & 1) != 0);
       write_flag(number, bit, lanes);
     }
     return;
   }
-  const Lanes& mask = read(operation.sources[1], 0, scratch[1]);
+  const Lanes mask = read(operation.sources[1], 0, scratch[1]);
   value.uniform = false;
   value.known &= mask.known & known;
   for (int number = 0; number < 8; ++number) {
     const Flag bit = number < 7 ? flags_[number + (operation.uniform ? 8 : 0)] : Flag{0, all_lanes};
     const int place = 8 * operation.variant + number;
     if (mask.uniform && (mask.words[0] >> number & 1) == 0) continue;
+    LaneMask masked = 0;
     for (int lane = 0; lane < warp_size; ++lane) {
-      if ((mask.words[lane] >> number & 1) == 0) continue;
-      value.words[lane] = (value.words[lane] & ~(1U << place)) | (bit.set >> lane & 1) << place;
-      value.known &= bit.known | ~(1U << lane);
+      const LaneMask chosen = everywhere((mask.words[lane] >> number & 1) != 0);
+      const uint32_t packed = everywhere((bit.set & lane_bits[lane]) != 0);
+      value.words[lane] ^= (value.words[lane] ^ packed) & chosen & 1U << place;
+      masked |= chosen & lane_bits[lane];
     }
+    value.known &= bit.known | ~masked;
   }
   if (operation.result_count != 0) write(operation.result, value, lanes);
 }

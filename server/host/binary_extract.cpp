@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "core/analysis/locations.hpp"
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
@@ -64,7 +65,13 @@ void drop_source_lines(Kernel& kernel) {
   }
 }
 
-std::set<uint32_t> doubted_lines(const Kernel& kernel) {
+std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at, const Kernel& lifted,
+                                 const Statements& statements) {
+  const bool is_cached = !statements.accesses.empty();
+  if (is_cached &&
+      !may_have_doubts(lifted, AccessTable(std::span(statements.accesses).first(lifted.instructions.size()))))
+    return {};
+  const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
   std::set<uint32_t> indexes;
   for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
     if (found.place.offset) indexes.insert(instruction_index(kernel.arch, *found.place.offset));
@@ -243,7 +250,8 @@ class Extraction {
     const auto policy =
         job.has_spare_core ? std::launch::async | std::launch::deferred : std::launch::deferred;
     std::future<std::set<uint32_t>> doubts;
-    if (job.marks_doubts && !named) doubts = std::async(policy, doubted_lines, std::cref(kernel));
+    if (job.marks_doubts && !named)
+      doubts = std::async(policy, [&] { return doubted_lines(cubin, at, kernel, statements); });
     // Few kernels have a doubt, so printing does not wait for the analysis.
     print(named ? named->doubted : std::set<uint32_t>());
     if (const auto doubted = doubts.valid() ? doubts.get() : std::set<uint32_t>(); !doubted.empty())

@@ -8,8 +8,10 @@
 #include <cstdlib>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
+#include "core/base/brief_lock.hpp"
 #include "server/host/system.hpp"
 
 namespace warpsmith {
@@ -42,7 +44,11 @@ struct FreeBlock {
 using Lists = std::array<FreeBlock*, class_of(largest_bytes) + 1>;
 
 std::span<std::byte> heap;
-std::atomic<size_t> used_bytes;
+// The first thread starts in one half and the others in the other, since threads that touch a new large page
+// at once must each clear it.
+constexpr size_t half_bytes = heap_bytes / 2;
+std::array<std::atomic<size_t>, 2> used_bytes;
+thread_local size_t own_half = 1;
 std::array<uint8_t, heap_bytes / page_bytes> page_classes;
 thread_local Lists free_blocks;
 
@@ -63,7 +69,7 @@ class Estate {
   // Null if no list of that class is left.
   static FreeBlock* inherit(size_t size_class) {
     thread_local const Estate own;
-    const std::lock_guard lock(mutex_);
+    const auto lock = lock_briefly(mutex_);
     FreeBlock*& first = left_[size_class];
     return first == nullptr ? nullptr : std::exchange(first, first->next_list);
   }
@@ -73,6 +79,14 @@ class Estate {
   static inline Lists left_;
 };
 
+std::optional<size_t> take_pages(size_t half, size_t bytes) {
+  size_t used = used_bytes[half];
+  do {
+    if (used + bytes > half_bytes) return {};
+  } while (!used_bytes[half].compare_exchange_weak(used, used + bytes));
+  return half * half_bytes + used;
+}
+
 // Cuts new pages into blocks, and returns the first. Kept apart, so that take_block() saves no registers.
 [[gnu::noinline]] void* take_new_block(size_t size_class) {
   if (heap.empty()) return nullptr;
@@ -80,10 +94,11 @@ class Estate {
   first = Estate::inherit(size_class);
   if (first != nullptr) return std::exchange(first, first->next);
   const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
-  size_t begin = used_bytes;
-  do {
-    if (begin + batch > (size < large_bytes ? heap_bytes : roomy_bytes)) return nullptr;
-  } while (!used_bytes.compare_exchange_weak(begin, begin + batch));
+  if (size >= large_bytes && used_bytes[0] + used_bytes[1] + batch > roomy_bytes) return nullptr;
+  std::optional<size_t> start = take_pages(own_half, batch);
+  if (!start) start = take_pages(1 - own_half, batch);
+  if (!start) return nullptr;
+  const size_t begin = *start;
   page_classes[begin / page_bytes] = static_cast<uint8_t>(size_class);
   for (size_t block = batch / size; --block > 0;) first = new (&heap[begin + block * size]) FreeBlock{first};
   return &heap[begin];
@@ -91,7 +106,10 @@ class Estate {
 
 }  // namespace
 
-void open_block_heap() { heap = map_large_pages(heap_bytes); }
+void open_block_heap() {
+  heap = map_large_pages(heap_bytes);
+  own_half = 0;
+}
 
 void* take_block(size_t size) {
   if (size == 0 || size > largest_bytes) return nullptr;

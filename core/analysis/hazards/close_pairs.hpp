@@ -47,16 +47,16 @@ struct Touch {
 //   void pair(const Touch& first, const Touch& second);
 //   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
 //   void boundary(const Touch& first, uint32_t instruction, int age);   the same at a Step::boundary
-// Pairs inside a block are reported up to Control::max_stall beyond the horizon, unless the observer asks
-// only for those `within_reach`.
+// Pairs inside a block are reported up to Control::max_stall beyond the horizon. With a table to `judge_by`,
+// those that keep its likely latencies may be left out, and so is leave().
 template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
-  ClosePairs(const Steps& steps, Observer& observer, bool within_reach = false)
+  ClosePairs(const Steps& steps, Observer& observer, const LatencyTable* judge_by = nullptr)
       : steps_(steps),
         flow_(steps.flow),
         observer_(observer),
-        within_reach_(within_reach),
+        judge_by_(judge_by),
         digests_(steps.digests(Steps::Controls::stalls)) {}
 
   // For steps with no memo.
@@ -235,14 +235,15 @@ class ClosePairs {
         rewritten_at_[std::countr_zero(rest)] = static_cast<int>(link_count_);
       }
     }
-    if (leaves) for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
+    if (leaves && judge_by_ == nullptr)
+      for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
   }
 
   // Whether it follows no write closely, and is out of reach by the next instruction, as most reads are.
   bool is_idle_read(const Step& step, const Access& access, int time) const {
-    if (!within_reach_ || access.write || access.count > 1) return false;
-    const Touch touch{.file = access.first.file, .port = port_of(*step.traits, access, 0)};
-    return time >= latest_[location_of(access.first)].writes_until && observer_.reach(touch) <= step.stall;
+    if (judge_by_ == nullptr || access.write || access.count > 1) return false;
+    return time >= latest_[location_of(access.first)].writes_until &&
+           judge_by_->likely_reach(access.first.file, port_of(*step.traits, access, 0), false) <= step.stall;
   }
 
   void scan_touch(uint32_t index, const Access& access, int part, int time) {
@@ -280,7 +281,9 @@ class ClosePairs {
     Link& link = links_[link_count_];
     const Touch& touch = link.touch;
     Heads& latest = latest_[touch.location];
-    const int until = touch.time + (within_reach_ ? observer_.reach(touch) : window_);
+    const int until =
+        touch.time +
+        (judge_by_ != nullptr ? judge_by_->likely_reach(touch.file, touch.port, touch.write) : window_);
     latest.until = std::max(latest.until, until);
     latest.writes_until = std::max(latest.writes_until, touch.write ? until : 0);
     link.next = std::exchange(touch.write ? latest.write : latest.read, static_cast<int32_t>(link_count_++));
@@ -318,8 +321,8 @@ class ClosePairs {
   const Steps& steps_;
   const FlowGraph& flow_;
   Observer& observer_;
-  bool within_reach_;
-  int window_ = observer_.horizon + (within_reach_ ? 0 : Control::max_stall);
+  const LatencyTable* judge_by_;
+  int window_ = observer_.horizon + (judge_by_ != nullptr ? 0 : Control::max_stall);
   SpanDigests digests_;
   FlowStates<Touch, Event> states_{steps_, events};
   std::vector<Touch> tail_;

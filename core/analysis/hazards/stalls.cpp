@@ -40,8 +40,8 @@ class StallChecker {
   }
 
   void run(Hazards& out) {
-    ClosePairs<StallChecker, StallEvent> pairs(steps_, *this,
-                                               options_.hazards_only && !options_.safe_latencies);
+    ClosePairs<StallChecker, StallEvent> pairs(
+        steps_, *this, options_.hazards_only && !options_.safe_latencies ? &table_ : nullptr);
     events_ = &pairs.events;
     pairs.run((options_.safe_latencies ? 2 : 0) | (options_.hazards_only ? 1 : 0),
               [&](InstructionSpan span, auto scan) {
@@ -74,7 +74,7 @@ class StallChecker {
     const Dependence dependence = dependence_of(first.write, second.write);
     const Latency latency = table_.find(first.file, dependence, first.port, second.port);
     const int given = second.time - first.time;
-    limit_slack(first, second.instruction, given - latency.safe);
+    if (!roomy_.empty()) limit_slack(first, second.instruction, given - latency.safe);
     if (given >= needed(latency) || second.instruction < begin_) return;
     looked_around_ |= !options_.safe_latencies;
     if (!options_.safe_latencies && is_delayed(steps_, first.instruction, second.instruction, latency.likely))

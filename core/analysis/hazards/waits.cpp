@@ -237,9 +237,9 @@ class WaitChecker {
 
   bool is_marked(const Access& access) const {
     const uint8_t* marks = &marks_[location_of(access.first)];
-    uint8_t seen = 0;
-    for (int i = 0; i < access.count; ++i) seen |= marks[i];
-    return access.write ? seen != 0 : (seen & write_mark) != 0;
+    uint8_t seen = marks[0];
+    for (int i = 1; i < access.count; ++i) seen |= marks[i];
+    return (seen & (write_mark | read_mark * static_cast<int>(access.write))) != 0;
   }
 
   void forget_guards(uint16_t predicates) {
@@ -299,8 +299,8 @@ class WaitChecker {
     const Location first = location_of(access.first);
     std::fill_n(&marks_[first], access.count, 0);
     for (size_t i = pending_.size(); i-- > 0;) {
+      if (!pending_[i].overlaps(first, access.count)) continue;
       const Pending entry = pending_[i];
-      if (!entry.overlaps(first, access.count)) continue;
       for (int part = 0; part < entry.count; ++part)
         marks_[entry.location + part] |= entry.write ? write_mark : read_mark;
       if (!entry.write && !access.write) continue;

@@ -118,27 +118,38 @@ class BackgroundJudge {
     // Stand-ins may make a producer's ring shorter than the stages that a consumer works on at once.
     const bool unsure = !event.exact && event.background == Background::none && is_from_producer(span);
     // Accesses of one kind keep their order.
-    judge(writes ? FaultKind::overwritten : FaultKind::read_too_soon, event, [&](const Access& own) {
-      return !unsure && own.span.overlaps(span) && own.event->background != event.background &&
-             (writes || own.event->action == Action::write);
-    });
+    if (!unsure && reach_.overlaps(span))
+      judge(writes ? FaultKind::overwritten : FaultKind::read_too_soon, event, [&](const Access& own) {
+        return own.span.overlaps(span) && own.event->background != event.background &&
+               (writes || own.event->action == Action::write);
+      });
     if (event.background > Background::copy) {
-      remember(running_, event);
+      remember_running(event);
+      reach_ = {std::min(reach_.begin, event.span.begin), std::max(reach_.end, event.span.end)};
       latest_[static_cast<size_t>(event.background)] = time_;
       if (!writes && !span.in_tensor_memory()) judge_fence(event);
     } else if (event.action == Action::write && event.background == Background::none) {
-      remember(stores_, event);
+      remember_store(event);
     } else if (writes) {
       std::erase_if(stores_, [&](const Access& own) { return own.span.overlaps(span); });
     }
   }
 
-  void remember(std::vector<Access>& list, const Event& event) const {
-    const auto same = std::ranges::find_if(list, [&](const Access& own) {
+  void remember_store(const Event& event) {
+    const auto place = std::ranges::lower_bound(stores_, event.span, {}, &Access::span);
+    const Access own{event.span, &event, time_};
+    if (place != stores_.end() && place->span == event.span)
+      *place = own;
+    else
+      stores_.insert(place, own);
+  }
+
+  void remember_running(const Event& event) {
+    const auto same = std::ranges::find_if(running_, [&](const Access& own) {
       return own.span == event.span && own.event->background == event.background &&
              own.event->action == event.action;
     });
-    (same == list.end() ? list.emplace_back() : *same) = {event.span, &event, time_};
+    (same == running_.end() ? running_.emplace_back() : *same) = {event.span, &event, time_};
   }
 
   void judge_fence(const Event& read) {
@@ -186,7 +197,8 @@ class BackgroundJudge {
   const Protocol& protocol_;
   uint32_t warp_;
   Verdicts& verdicts_;
-  std::vector<Access> running_, stores_;  // the last at each place
+  std::vector<Access> running_, stores_;  // the last at each place; the stores are sorted by that
+  Span reach_{UINT32_MAX, 0};             // covers all that are running
   std::map<Channel, std::vector<Group>> groups_;
   std::array<size_t, 7> ended_{};   // by Background: all that began before this time have ended
   std::array<size_t, 7> latest_{};  // by Background: when the last one began

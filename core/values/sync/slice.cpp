@@ -45,6 +45,7 @@ class Slicer {
         operations_(operations_of(analysis)),
         computes_(operations_.size()),
         decides_(operations_.size()) {
+    roles_.reserve(operations_.size());
     for (uint32_t index = 0; index < operations_.size(); ++index)
       roles_.push_back(decode_sync_operation(analysis, index));
   }
