@@ -31,8 +31,10 @@ class SetterFinder {
     setters_.clear();
     due_.clear();
     look(flow.block_of[waiter], waiter, scoreboard);
-    for (size_t turn = 0; turn < std::min(due_.size(), most_blocks) && setters_.size() < most_setters; ++turn)
+    const size_t reach = looked_at_ < most_blocks + few_blocks * steps_.size() ? most_blocks : few_blocks;
+    for (size_t turn = 0; turn < std::min(due_.size(), reach) && setters_.size() < most_setters; ++turn)
       look(due_[turn], flow.blocks[due_[turn]].end, scoreboard);
+    looked_at_ += due_.size();
     std::ranges::sort(setters_);
     setters_.erase(std::ranges::unique(setters_).begin(), setters_.end());
     return setters_;
@@ -41,6 +43,8 @@ class SetterFinder {
  private:
   // These keep the work linear where a scoreboard is never drained.
   static constexpr size_t most_setters = 64, most_blocks = 4096;
+  // Where very many waits each look far back, the later ones make do with these.
+  static constexpr size_t few_blocks = 64;
 
   void look(uint32_t number, uint32_t end, int scoreboard) {
     const Block& block = steps_.flow.blocks[number];
@@ -62,6 +66,7 @@ class SetterFinder {
   std::vector<uint8_t> used_in_;                                       // by block
   std::vector<uint32_t> entered_by_;                                   // by block: the last walk that did
   uint32_t walk_ = 0;
+  size_t looked_at_ = 0;  // blocks, in all walks
   std::vector<uint32_t> due_, setters_;
 };
 
