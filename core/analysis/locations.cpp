@@ -50,8 +50,12 @@ bool LocationSet::insert_all(const LocationSet& other) {
   for (size_t word = 0; word < dense_.size(); ++word) add(dense_[word], other.dense_[word]);
   if (other.sparse_.empty()) return added != 0;
   const size_t known = sparse_.size();
+  // Large sets mostly have the same words.
   size_t at = 0;
-  for (const SparseWord word : other.sparse_) {
+  for (const size_t end = std::min(known, other.sparse_.size());
+       at < end && sparse_[at].number == other.sparse_[at].number; ++at)
+    add(sparse_[at].bits, other.sparse_[at].bits);
+  for (const SparseWord word : std::span(other.sparse_).subspan(at)) {
     while (at < known && sparse_[at].number < word.number) ++at;
     const bool is_known = at < known && sparse_[at].number == word.number;
     add((is_known ? sparse_[at] : sparse_.emplace_back(SparseWord{word.number})).bits, word.bits);
