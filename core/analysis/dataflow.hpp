@@ -1,8 +1,10 @@
 // The orders in which forward analyses visit the code.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <set>
+#include <utility>
 
 #include "core/analysis/flow.hpp"
 #include "core/base/cancellation.hpp"
@@ -15,26 +17,30 @@ template <class Visit>
 void sweep_until_settled(const FlowGraph& flow, Visit visit) {
   std::vector<uint32_t> position(flow.blocks.size(), UINT32_MAX);
   std::vector<uint64_t> due((flow.order.size() + 63) / 64);
-  size_t count = 0;
+  // Those before `next` wait for the next sweep, which starts at the first of them.
+  size_t next = 0, ahead = 0, behind = 0, first_behind = SIZE_MAX;
   const auto again = [&](uint32_t block) {
     const uint32_t at = position[block];
     if (at == UINT32_MAX || ((due[at / 64] >> (at % 64)) & 1) != 0) return;
     due[at / 64] |= uint64_t{1} << (at % 64);
-    ++count;
+    ++(at < next ? behind : ahead);
+    if (at < next) first_behind = std::min<size_t>(first_behind, at);
   };
   for (uint32_t at = 0; at < flow.order.size(); ++at) {
     position[flow.order[at]] = at;
     again(flow.order[at]);
   }
-  for (size_t word = 0; count != 0; word = (word + 1) % due.size()) {
-    for (uint64_t ahead = ~uint64_t{0}; (due[word] & ahead) != 0;) {
-      const int bit = std::countr_zero(due[word] & ahead);
-      ahead = ~uint64_t{1} << bit;
-      due[word] &= ~(uint64_t{1} << bit);
-      --count;
-      throw_if_cancelled();
-      visit(flow.order[word * 64 + bit], again);
+  while (ahead + behind != 0) {
+    if (ahead == 0) {
+      ahead = std::exchange(behind, 0);
+      next = std::exchange(first_behind, SIZE_MAX);
     }
+    while (due[next / 64] >> (next % 64) == 0) next = next / 64 * 64 + 64;
+    next += std::countr_zero(due[next / 64] >> (next % 64));
+    due[next / 64] &= ~(uint64_t{1} << (next % 64));
+    --ahead;
+    throw_if_cancelled();
+    visit(flow.order[next++], again);
   }
 }
 

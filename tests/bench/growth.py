@@ -82,6 +82,12 @@ def call(i: int) -> str:
     return f"LDS R{8 + i % 100}, [R2];\nMOV R4, back{i};\nCALL.REL.NOINC helper;\nback{i}:\n"
 
 
+def call_chain(lines: int) -> str:
+    last = f"routine{lines // 4}:\nRET;\n"
+    routine = "routine{}:\nFADD R7, R6, R7;\nCAL routine{};\nRET;\n"
+    return kernel(lines, lambda i: routine.format(i, i + 1), "CAL routine0;\nEXIT;\n", last, 50)
+
+
 def nest(lines: int) -> str:
     ends = "".join(f"LDS R{60 + i % 50}, [R0];\n@P0 BRA loop{i};\n" for i in reversed(range(lines // 4)))
     return kernel(lines // 2, lambda i: f"loop{i}:\nFADD R{4 + i % 50}, R0, R0;\n", after=ends)
@@ -153,6 +159,7 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "a name for each of many blocks": ("assemble", lambda n: fresh_names(n, small_block)),
         "calls of one routine": ("assemble", lambda n: kernel(n, call, "kernel_start:\n", helper)),
         "calls and a name": ("assemble", lambda n: kernel(n, call, f"{names}kernel_start:\nMOV v0, 1;\n", helper)),
+        "routines that call the next": ("assemble", call_chain),
         "many names for one register": ("assemble", lambda n: fresh_names(n, fresh_load, numbers="7 =")),
         "more live names than registers": ("check", all_live),
         "uniform names after a branch": ("check", lambda n: fresh_names(n, uniform_copy, skipped_load(0), "", "UR auto :")),
