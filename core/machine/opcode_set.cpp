@@ -66,7 +66,7 @@ void OpcodeSet::add(Arch arch, std::string_view patterns) {
 bool OpcodeSet::contains(const Instruction& instruction) const {
   if ((filter_ >> instruction.mnemonic.id() % 64 & 1) == 0) return false;
   const auto written = [&](Symbol modifier) {
-    return std::ranges::count(instruction.modifiers, modifier) != 0;
+    return std::ranges::find(instruction.modifiers, modifier) != instruction.modifiers.end();
   };
   return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
     return (pattern.mnemonic == instruction.mnemonic || pattern.mnemonic.empty()) &&

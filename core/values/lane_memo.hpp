@@ -21,7 +21,7 @@ class LaneMemo {
     uint64_t key = 0;
     WarpOutput output;
   };
-  std::vector<Entry> entries_ = std::vector<Entry>(1024);
+  std::vector<Entry> entries_ = std::vector<Entry>(4096);
 };
 
 }  // namespace warpsmith

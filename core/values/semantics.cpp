@@ -240,7 +240,8 @@ LaneOutput resize(const Operation& op, const LaneInput& in) {
 
 // The function is a template argument so that it is compiled into the loop.
 template <LaneOutput (*Compute)(const Operation&, const LaneInput&)>
-void each_lane(const Operation& op, const WarpInput& in, int lanes, WarpOutput& out) {
+[[gnu::flatten]] void each_lane(const Operation& op, const WarpInput& in, int lanes,
+                                WarpOutput& __restrict out) {
   LaneMask first = 0, second = 0;
   for (int lane = 0; lane < lanes; ++lane) {
     const auto source = [&](size_t at) {

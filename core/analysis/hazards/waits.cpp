@@ -1,6 +1,7 @@
 // Follows each variable-latency access until a wait shows that it is over.
 #include <algorithm>
 #include <bitset>
+#include <utility>
 
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/flow_states.hpp"
@@ -109,7 +110,7 @@ class WaitChecker {
   }
 
  private:
-  static constexpr uint8_t read_mark = 1, write_mark = 2;
+  using Marks = std::array<int, 2>;
   static constexpr size_t pile = 256;
   static constexpr int few_producers = 4;
 
@@ -232,14 +233,18 @@ class WaitChecker {
   void add(const Pending& entry) {
     pending_.push_back(entry);
     guards_ |= entry.implied.empty() ? entry.guard.predicate_bit() : UINT16_MAX;
-    for (int i = 0; i < entry.count; ++i) marks_[entry.location + i] |= entry.write ? write_mark : read_mark;
+    mark(entry, 1);
+  }
+
+  void mark(const Pending& entry, int change) {
+    for (int i = 0; i < entry.count; ++i) marks_[entry.location + i][entry.write ? 1 : 0] += change;
   }
 
   bool is_marked(const Access& access) const {
-    const uint8_t* marks = &marks_[location_of(access.first)];
-    uint8_t seen = marks[0];
-    for (int i = 1; i < access.count; ++i) seen |= marks[i];
-    return (seen & (write_mark | read_mark * static_cast<int>(access.write))) != 0;
+    const Marks* marks = &marks_[location_of(access.first)];
+    int reads = marks[0][0], writes = marks[0][1];
+    for (int i = 1; i < access.count; ++i) reads |= marks[i][0], writes |= marks[i][1];
+    return (writes | reads * static_cast<int>(access.write)) != 0;
   }
 
   void forget_guards(uint16_t predicates) {
@@ -262,9 +267,12 @@ class WaitChecker {
         entry.outran = true;
       }
       entry.guessed |= (entry.read_cover & waits.mask) != 0;
-      if (shown_by == 0)
+      if (shown_by == 0) {
         pending_[kept++] = entry;
-      else if (entry.branched && entry.write && !options_.safe_latencies)
+        continue;
+      }
+      mark(entry, -1);
+      if (entry.branched && entry.write && !options_.safe_latencies)
         events_.push_back(
             {{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
     }
@@ -297,32 +305,33 @@ class WaitChecker {
   void check(uint32_t index, const Access& access) {
     const Step& step = steps_[index];
     const Location first = location_of(access.first);
-    std::fill_n(&marks_[first], access.count, 0);
+    std::fill_n(&marks_[first], access.count, Marks{});
     for (size_t i = pending_.size(); i-- > 0;) {
       if (!pending_[i].overlaps(first, access.count)) continue;
       const Pending entry = pending_[i];
-      for (int part = 0; part < entry.count; ++part)
-        marks_[entry.location + part] |= entry.write ? write_mark : read_mark;
+      mark(entry, 1);
       if (!entry.write && !access.write) continue;
       if (access.operand != Access::guard && entry.excludes(step.implied)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
-      if (stays_behind(entry, index, access.write) || continues_mma(producer, step, access)) continue;
+      if (stays_behind(entry.producer, entry.write, index, access.write) ||
+          continues_mma(producer, step, access))
+        continue;
       const bool arrives = step.traits->async == AsyncRole::warpgroup_arrive;
       report(entry, index, access, arrives ? HazardSubject::arrival : HazardSubject::operand);
       i = pending_.size();
     }
   }
 
-  // Whether the instruction `index` makes its access after `entry`. From sm_70 a scheduler relies only on the
-  // order of reads within one queue, and of results of one mnemonic.
-  bool stays_behind(const Pending& entry, uint32_t index, bool writes) const {
-    const Traits& earlier = *steps_[entry.producer].traits;
+  // Whether the instruction `index` makes its access after that of `producer`. From sm_70 a scheduler relies
+  // only on the order of reads within one queue, and of results of one mnemonic.
+  bool stays_behind(uint32_t producer, bool wrote, uint32_t index, bool writes) const {
+    const Traits& earlier = *steps_[producer].traits;
     const Traits& later = *steps_[index].traits;
-    if (!is_ordered(earlier, entry.write, later, writes)) return false;
+    if (!is_ordered(earlier, wrote, later, writes)) return false;
     if (!is_cautious()) return true;
     const std::vector<Instruction>& lines = steps_.kernel.instructions;
-    if (!entry.write || earlier.queue == Queue::tensor) return earlier.queue == later.queue;
-    return lines[entry.producer].mnemonic == lines[index].mnemonic;
+    if (!wrote || earlier.queue == Queue::tensor) return earlier.queue == later.queue;
+    return lines[producer].mnemonic == lines[index].mnemonic;
   }
   bool is_cautious() const { return options_.safe_latencies && !chip_.loose_hand_scheduling; }
 
@@ -421,6 +430,9 @@ class WaitChecker {
     };
     if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(index);
     if (step.sets() != 0 || ends_group) {
+      // Neighbours mostly come from one opcode.
+      const Traits* compared = nullptr;
+      bool write_after_write = false, write_after_read = false, read_after_read = false;
       for (Pending& entry : pending_) {
         const Traits& earlier = *steps_[entry.producer].traits;
         if (earlier.async == AsyncRole::warpgroup_mma) {
@@ -429,8 +441,13 @@ class WaitChecker {
           // Its queue may be any.
           count_in(entry, true, !entry.write);
         } else {
-          count_in(entry, stays_behind(entry, index, true),
-                   !entry.write && stays_behind(entry, index, false));
+          if (std::exchange(compared, &earlier) != &earlier) {
+            write_after_write = stays_behind(entry.producer, true, index, true);
+            write_after_read = stays_behind(entry.producer, false, index, true);
+            read_after_read = stays_behind(entry.producer, false, index, false);
+          }
+          count_in(entry, entry.write ? write_after_write : write_after_read,
+                   !entry.write && read_after_read);
         }
       }
     }
@@ -453,8 +470,7 @@ class WaitChecker {
       // An atomic's predicate tells of its address, and is known once that is read.
       const bool early = traits.effect == Effect::atomic && access.first.file == RegisterFile::predicate;
       if (traits.variable_latency) count_in(entry, true, !access.write || early);
-      if (traits.queue != Queue::none &&
-          (marks_[entry.location] & (entry.write ? write_mark : read_mark)) != 0) {
+      if (traits.queue != Queue::none && marks_[entry.location][entry.write ? 1 : 0] != 0) {
         drop_outlasted(entry, traits);
       }
       add(entry);
@@ -559,8 +575,9 @@ class WaitChecker {
   FlowStates<Pending, WaitEvent> states_{steps_, events_};
   bool judged_ = false;  // the scan at hand has weighed a hazard by where its instructions stand
   std::vector<Pending> pending_, sent_;
-  // Set wherever an entry may lie, so that most accesses need no search.
-  std::array<uint8_t, first_variable_location> marks_{};
+  // No less than the counts of entries that read and that write each location, so that most accesses need no
+  // search.
+  std::array<Marks, first_variable_location> marks_{};
   uint16_t guards_ = 0;  // has the predicates that the entries' conditions name
 };
 
