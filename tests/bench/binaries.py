@@ -44,14 +44,19 @@ def compare_with_nvdisasm(corpus: Path) -> None:
     """On cubins of any library, which WARPSMITH_SEED chooses."""
     chance = random.Random(SEED)
     print_heading("Cubin", "KB", "nvdisasm, ms", "`extract`, ms", "Times as fast", "`check`, ms", "Times as fast")
+    chosen = []
     for size in 25_000, 250_000, 2_000_000:
         for chip in 50, 80, 90, 120:
             paths = sorted(corpus.glob(f"*/*.sm_{chip}.cubin"))
-            cubin = chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size])
-            theirs = clock("nvdisasm", "-c", cubin, runs=3)
-            ours = [clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check")]
-            figures = [cell for own in ours for cell in (f"{own * 1000:.1f}", f"{theirs / own:.0f}")]
-            print_row(cubin.name, cubin.stat().st_size // 1000, f"{theirs * 1000:.0f}", *figures)
+            chosen.append(chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size]))
+    # These have mbarriers, which take `check` far longer than all the rest.
+    paths = sorted(corpus.glob("cublasLt/*.sm_90a.cubin"))
+    chosen.append(chance.choice([path for path in paths if 2_000_000 < path.stat().st_size < 4_000_000]))
+    for cubin in chosen:
+        theirs = clock("nvdisasm", "-c", cubin, runs=3)
+        ours = [clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check")]
+        figures = [cell for own in ours for cell in (f"{own * 1000:.1f}", f"{theirs / own:.0f}")]
+        print_row(cubin.name, cubin.stat().st_size // 1000, f"{theirs * 1000:.0f}", *figures)
     print()
 
 

@@ -46,7 +46,7 @@ TEST_CASE("blocks of random sizes stay apart and aligned, until the heap is full
   CHECK(take_block(large) == last);
   for (size_t bytes = 0; bytes < 2 * large; bytes += 4096) REQUIRE(take_block(4096) != nullptr);
   CHECK(take_block(SIZE_MAX) == nullptr);
-  CHECK_FALSE(give_block_back(&last));
+  CHECK_FALSE(give_block_back(&dice));
   CHECK_FALSE(give_block_back(nullptr));
 }
 
