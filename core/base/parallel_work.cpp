@@ -109,4 +109,13 @@ void run_largest_first(std::span<const size_t> sizes, const Produce& produce, si
   for (const std::function<void()>& result : results) result();
 }
 
+std::optional<size_t> outlasting_item(std::span<const size_t> sizes) {
+  constexpr size_t worth_a_thread = size_t{8} << 10;
+  const auto largest = std::ranges::max_element(sizes);
+  if (largest == sizes.end() || *largest < worth_a_thread ||
+      3 * *largest < 2 * std::reduce(sizes.begin(), sizes.end()))
+    return {};
+  return largest - sizes.begin();
+}
+
 }  // namespace warpsmith

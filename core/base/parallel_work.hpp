@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 
 namespace warpsmith {
@@ -17,5 +18,7 @@ void run_in_order(size_t count, const Produce& produce, size_t most_threads = SI
 // The same for a few items whose results may all wait. The largest start first, so that no thread is left
 // alone with one at the end.
 void run_largest_first(std::span<const size_t> sizes, const Produce& produce, size_t most_threads);
+// The item with so many of all the bytes that another core would stand idle for most of its time, if any.
+std::optional<size_t> outlasting_item(std::span<const size_t> sizes);
 
 }  // namespace warpsmith

@@ -18,8 +18,9 @@ enum class Author : uint8_t {
 
 // Adds what every check finds, in the order of the instructions, with `kernel` set. Findings less severe than
 // `least` are left out, and checks that find nothing else do not run.
+// With a core to spare, and no memo, a second thread takes part.
 void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least = Severity::hint,
-                Author author = Author::compiler);
+                Author author = Author::compiler, bool has_spare_core = false);
 // All the doubtful hazards, as warnings.
 Diagnostics doubts_of(const KernelAnalysis& analysis);
 

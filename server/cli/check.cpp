@@ -142,11 +142,15 @@ class Checker {
                       binary.path());
     const auto work = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
       Tally tally;
+      std::vector<size_t> sizes;
+      for (const KernelInfo& kernel : cubin.kernels())
+        sizes.push_back(is_meant(kernel.name) ? kernel.code.size() : 0);
+      const std::optional<size_t> last = images.size() == 1 ? outlasting_item(sizes) : std::nullopt;
       const auto check_kernel = [&](size_t index) -> std::function<void()> {
         if (!is_meant(cubin.kernels()[index].name)) return [] {};
         const Kernel kernel = lift_kernel(cubin, index, Lift::analysis);
         Diagnostics found;
-        run_checks(KernelAnalysis(kernel), found, least_);
+        run_checks(KernelAnalysis(kernel), found, least_, Author::compiler, index == last);
         std::string text;
         render_diagnostics(text, binary.path(), binary.image_name(image), kernel, found, style_);
         return [&tally, found = std::move(found), text = std::move(text)] {
@@ -155,8 +159,6 @@ class Checker {
           tally.text += text;
         };
       };
-      std::vector<size_t> sizes;
-      for (const KernelInfo& kernel : cubin.kernels()) sizes.push_back(kernel.code.size());
       run_largest_first(sizes, check_kernel, threads_for(cubin, images.size()));
       return [this, tally = std::move(tally)] { add(tally); };
     };

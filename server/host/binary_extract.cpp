@@ -65,17 +65,19 @@ void drop_source_lines(Kernel& kernel) {
   }
 }
 
-std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at, const Kernel& lifted,
-                                 const Statements& statements) {
-  const bool is_cached = !statements.accesses.empty();
-  if (is_cached &&
-      !may_have_doubts(lifted, AccessTable(std::span(statements.accesses).first(lifted.instructions.size()))))
-    return {};
+std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
   const Kernel kernel = lift_kernel(cubin, at, Lift::analysis);
   std::set<uint32_t> indexes;
   for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
     if (found.place.offset) indexes.insert(instruction_index(kernel.arch, *found.place.offset));
   return indexes;
+}
+
+// For a kernel that was lifted with these statements, or with none.
+bool may_have_doubts(const Kernel& kernel, const Statements& statements) {
+  return statements.accesses.empty() ||
+         may_have_doubts(kernel,
+                         AccessTable(std::span(statements.accesses).first(kernel.instructions.size())));
 }
 
 class Extraction {
@@ -141,8 +143,8 @@ class Extraction {
     size_t image;
     const Cubin& cubin;
     bool marks_doubts;
-    bool has_spare_core;
-    uint32_t variables;  // their fingerprint
+    std::optional<size_t> largest;  // the kernel that leaves a core to spare
+    uint32_t variables;             // their fingerprint
     SourceQuoter quoter;
     DecodeCache cache;
   };
@@ -163,14 +165,15 @@ class Extraction {
     // Quoting reads files and calls back, in order.
     const size_t threads =
         options_.source_lines || options_.describe_line ? 1 : threads_for(cubin, images_.size());
+    const std::optional<size_t> last = threads > 1 && !options_.names ? outlasting_item(sizes) : std::nullopt;
     // The text of one cubin holds its variables, and insert compares those.
     Job job{image,
             cubin,
             marks_doubts,
-            threads > 1 && kernels.size() == 1,
+            last ? std::optional(kernels[*last]) : std::nullopt,
             alone ? 0 : variables_fingerprint(cubin.index()),
             {cubin, options_},
-            {cubin, options_.plain, marks_doubts}};
+            {cubin, options_.plain, marks_doubts && !last}};
     std::string text;
     const auto produce = [&](size_t item) -> std::function<void()> {
       std::shared_ptr<std::vector<Directive>> shared_data;
@@ -205,6 +208,9 @@ class Extraction {
     constexpr size_t usual_line_size = 56;
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
+    std::future<std::set<uint32_t>> doubts;
+    if (job.marks_doubts && at == job.largest)
+      doubts = std::async(std::launch::async | std::launch::deferred, doubted_lines, std::cref(cubin), at);
     Statements statements;
     Kernel kernel =
         options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, job.cache, statements);
@@ -236,26 +242,28 @@ class Extraction {
       drop_source_lines(kernel);
       style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
     }
-    std::string text;
-    const auto print = [&](const std::set<uint32_t>& doubted) {
+    const bool searches =
+        job.marks_doubts && !named && !doubts.valid() && may_have_doubts(kernel, statements);
+    std::set<uint32_t> doubted = named      ? named->doubted
+                                 : searches ? doubted_lines(cubin, at)
+                                            : std::set<uint32_t>();
+    const auto print = [&] {
       if (!doubted.empty()) {
         style.comment_after = [&](const Kernel&, size_t index) {
           return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
         };
       }
-      text.clear();
+      std::string text;
       text.reserve(kernel.instructions.size() * usual_line_size);
       print_kernel(text, named ? named->kernel : kernel, style);
+      return text;
     };
-    const auto policy =
-        job.has_spare_core ? std::launch::async | std::launch::deferred : std::launch::deferred;
-    std::future<std::set<uint32_t>> doubts;
-    if (job.marks_doubts && !named)
-      doubts = std::async(policy, [&] { return doubted_lines(cubin, at, kernel, statements); });
-    // Few kernels have a doubt, so printing does not wait for the analysis.
-    print(named ? named->doubted : std::set<uint32_t>());
-    if (const auto doubted = doubts.valid() ? doubts.get() : std::set<uint32_t>(); !doubted.empty())
-      print(doubted);
+    // Few kernels have a doubt, so printing does not wait for another thread's search.
+    std::string text = print();
+    if (doubts.valid()) {
+      doubted = doubts.get();
+      if (!doubted.empty()) text = print();
+    }
     on_lifted(kernel);
     return text;
   }

@@ -60,6 +60,14 @@ TEST_CASE_FIXTURE(Prefetch, "in a binary it is a warning, and what is extracted 
   CHECK(assemble(replaced(source, "0x100", "0x80")) == 0);
 }
 
+TEST_CASE_FIXTURE(Prefetch, "a kernel that gets a second thread has the same marks and warnings") {
+  std::string padded = doubtful;
+  for (int line = 0; line < 2000; ++line) padded += "--:-:-:-:1 NOP;\n";
+  compile(padded + "--:-:-:-:5 EXIT;\n", "long.cubin");
+  CHECK(contains(run_warpsmith({"check", path("long.cubin")}).errors, "warning: R4 is read"));
+  CHECK(assemble(replaced(extract("long.cubin"), "0x100", "0x80")) == 0);
+}
+
 TEST_CASE_FIXTURE(Prefetch, "insert accepts it only if the target has it too") {
   compile(doubtful, "doubtful.cubin");
   compile(right, "right.cubin");

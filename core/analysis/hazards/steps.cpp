@@ -40,7 +40,7 @@ Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph&
     throw_if_cancelled();
     return step_of(kernel.arch, kernel.instructions[index], accesses[index]);
   });
-  for (uint8_t code = 0; code < effective_stalls_.size(); ++code) {
+  for (size_t code = 0; code < effective_stalls_.size(); ++code) {
     effective_stalls_[code] = effective_stall(kernel.arch, {static_cast<uint8_t>(code & 15), code >= 16});
   }
   steps_.reserve(kernel.instructions.size());
