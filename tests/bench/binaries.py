@@ -49,7 +49,7 @@ def compare_with_nvdisasm(corpus: Path) -> None:
         for chip in 50, 80, 90, 120:
             paths = sorted(corpus.glob(f"*/*.sm_{chip}.cubin"))
             chosen.append(chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size]))
-    # These have mbarriers, which take `check` far longer than all the rest.
+    # Most of these have mbarriers, which take `check` far longer than all the rest.
     paths = sorted(corpus.glob("cublasLt/*.sm_90a.cubin"))
     chosen.append(chance.choice([path for path in paths if 2_000_000 < path.stat().st_size < 4_000_000]))
     for cubin in chosen:
