@@ -155,8 +155,8 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
   const char* seeds = std::getenv("WARPSMITH_SEEDS");
   const char* given = std::getenv("WARPSMITH_CUBIN");
   std::vector<std::string> paths;
-  for (const char* name :
-       {"moves.sm_50", "moves.sm_75", "records.sm_80", "softmax.triton.sm_90", "moves.sm_120"})
+  for (const char* name : {"moves.sm_50", "moves.sm_75", "records.sm_80", "softmax.triton.sm_90",
+                           "moves.sm_120", "tma/product.sm_90"})
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
   int builds = 0, served = 0;

@@ -1,6 +1,7 @@
 #include "core/values/sync/faults.hpp"
 
 #include "core/analysis/flow.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/program/linkage.hpp"
 #include "core/values/sync/judges.hpp"
@@ -27,9 +28,9 @@ Launch usual_launch(const Kernel& kernel) {
 
 class Search {
  public:
-  explicit Search(const KernelAnalysis& analysis)
+  Search(const KernelAnalysis& analysis, Slice slice)
       : analysis_(analysis),
-        slice_(find_slice(analysis)),
+        slice_(std::move(slice)),
         environment_(analysis.kernel(), usual_launch(analysis.kernel()), parameter_stand_in),
         walker_(analysis, slice_, environment_),
         warps_((volume(environment_.block()) + warp_size - 1) / warp_size),
@@ -197,13 +198,39 @@ class Search {
   uint32_t seed_ = 0;
 };
 
+// Of all that a search looks at. Most edits are to arithmetic, which is not among it.
+Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelMemo& memo) {
+  Digest key = layout_digest(analysis.kernel(), memo);
+  const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
+  for (const Step& step : slice.steps) {
+    const Role role = step.operation.role;
+    add(step.instruction, memo.id(step.instruction), step.computes, step.decides, role, step.waits.mask,
+        step.waits.counted, step.waits.remaining,
+        counting_scoreboard(role, analysis[step.instruction].control));
+  }
+  for (const Stretch& own : find_stretches(analysis)) {
+    add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.range_check, own.table_load);
+    if (own.kind != FlowKind::next) add(memo.id(own.end - 1));
+    if (own.table_load != no_instruction) add(memo.id(own.table_load));
+    for (const Edge edge : analysis.flow().blocks[own.block].successors) add(edge.block, edge.kind);
+  }
+  return key;
+}
+
 }  // namespace
 
-std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) { return Search(analysis).warps(); }
+std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
+  return Search(analysis, find_slice(analysis)).warps();
+}
 
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
   if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
-  return Search(analysis).find_faults();
+  Slice slice = find_slice(analysis);
+  if (analysis.memo() == nullptr) return Search(analysis, std::move(slice)).find_faults();
+  auto& recall = analysis.memo()->table<Recall<std::vector<Fault>>>();
+  const Digest key = search_digest(analysis, slice, *analysis.memo());
+  const std::vector<Fault>* known = recall.find(key);
+  return known != nullptr ? *known : recall.add(key, Search(analysis, std::move(slice)).find_faults());
 }
 
 }  // namespace warpsmith::sync
