@@ -56,11 +56,13 @@ class Instruction:
     control: int
 
 
-def timed(command: list[str], output: Path) -> tuple[subprocess.CompletedProcess[str], float]:
+def timed(command: list[str], output: Path, replace: bool) -> tuple[subprocess.CompletedProcess[str], float]:
     """The result, and the seconds by the clock in the quickest of five runs."""
     times = []
     for _ in range(5):
-        output.unlink(missing_ok=True)  # to replace a file, warpsmith waits for the disk
+        output.unlink(missing_ok=True)
+        if replace:
+            output.write_bytes(b"old")
         start = time.perf_counter()
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         times.append(time.perf_counter() - start)
@@ -139,7 +141,8 @@ def run_maxas(run: Run, options: argparse.Namespace) -> float:
         home = options.maxas
         output = record.with_suffix(".cubin")
         arguments = run.arguments(options.work / "stub.cubin", output)
-        result, seconds = timed(["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments], output)
+        command = ["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments]
+        result, seconds = timed(command, output, options.replace)
         result.check_returncode()
         record.write_text(json.dumps(seconds))
     return float(json.loads(record.read_text()))
@@ -149,11 +152,11 @@ def run_warpsmith(run: Run, options: argparse.Namespace) -> tuple[str, float]:
     """Whether it was accepted, forced or refused, and the time. Messages go to a file beside the cubin."""
     output = options.output / f"{run.name}.cubin"
     command = [str(options.warpsmith), *run.arguments(options.work / "stub.cubin", output)]
-    result, seconds = timed(command, output)
+    result, seconds = timed(command, output, options.replace)
     output.with_suffix(".txt").write_text(result.stderr)
     if result.returncode == 0:
         return "accepted", seconds
-    result, seconds = timed([*command, "--force"], output)
+    result, seconds = timed([*command, "--force"], output, options.replace)
     return ("forced" if result.returncode == 0 else "refused"), seconds
 
 
@@ -198,6 +201,7 @@ def parse_options(scratch: Path) -> argparse.Namespace:
     parser.add_argument("--output", type=Path, help="folder for warpsmith's results (default: WORK/warpsmith)")
     parser.add_argument("--only", default="", help="a regular expression that picks configurations by name")
     parser.add_argument("--time", action="store_true", help="run maxas even if WORK has its results")
+    parser.add_argument("--replace", action="store_true", help="replace a file, for which warpsmith waits for the disk")
     parser.add_argument("--verbose", action="store_true", help="give the figures of each configuration")
     options = parser.parse_args()
     options.time = options.time or not (options.work / "maxas").exists()
