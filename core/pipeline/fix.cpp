@@ -30,21 +30,37 @@ void make_legal(Arch arch, Instruction& instruction, std::string_view fault) {
   control = with_stall(arch, control, control.stall);
 }
 
+struct Fault {
+  size_t index = 0;
+  std::string_view code;
+};
+
+// Without their words, which take more memory than the kernel if most lines have one.
+std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
+  Diagnostics found;
+  run_checks(analysis, found, Severity::warning, Author::person);
+  std::vector<Fault> faults;
+  for (const Diagnostic& item : found.items) {
+    if (item.hazard)
+      faults.push_back({instruction_index(analysis.kernel().arch, item.place.offset.value_or(0)), item.code});
+  }
+  return faults;
+}
+
 class Fixer {
  public:
   explicit Fixer(const KernelAnalysis& analysis)
       : original_(analysis.kernel()), fixed_(copy_of(original_)), text_(analysis.text()) {}
 
-  KernelFix run(const Diagnostics& faults) {
+  KernelFix run(const std::vector<Fault>& faults) {
     std::vector<Editability> editability;
     for (const Instruction& instruction : fixed_.instructions) {
       const bool written = instruction.control_origin == ControlOrigin::written;
       editability.push_back(written ? Editability::open : Editability::kept);
     }
-    for (const Diagnostic& fault : faults.items) {
-      const size_t index = instruction_index(fixed_.arch, fault.place.offset.value_or(0));
+    for (const auto& [index, code] : faults) {
       if (index < editability.size() && editability[index] != Editability::kept)
-        make_legal(fixed_.arch, fixed_.instructions[index], fault.code);
+        make_legal(fixed_.arch, fixed_.instructions[index], code);
     }
     drop_stale_reuse();
     write_edits(assign_controls(fixed_, std::move(editability), Bounds::checked));
@@ -115,10 +131,8 @@ class Fixer {
 }  // namespace
 
 KernelFix fix_hazards(const KernelAnalysis& analysis) {
-  Diagnostics faults;
-  run_checks(analysis, faults, Severity::warning, Author::person);
-  std::erase_if(faults.items, [](const Diagnostic& item) { return !item.hazard; });
-  return faults.items.empty() ? KernelFix() : Fixer(analysis).run(faults);
+  const std::vector<Fault> faults = find_faults(analysis);
+  return faults.empty() ? KernelFix() : Fixer(analysis).run(faults);
 }
 
 }  // namespace warpsmith

@@ -32,6 +32,10 @@ Round plan_round(const Source& source, const Build& build, FixReach reach, bool 
     const KernelFix fix = fix_hazards(*build.kernels[index]->analysis);
     std::set<uint32_t> edited_lines;
     for (const TextEdit& edit : fix.edits) {
+      if (source.expansion() == nullptr) {
+        round.edits.push_back({0, edit});
+        continue;
+      }
       const bool direct = source.origin(edit.range).editable;
       const std::optional<FileEdit> carried = direct || guess ? carry_edit(source, edit) : std::nullopt;
       if (!carried || !in_reach(carried->file)) continue;
