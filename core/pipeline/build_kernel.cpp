@@ -309,7 +309,8 @@ class KernelBuilder {
 
   void finish() {
     std::erase_if(out_.items, [&](const Diagnostic& item) { return item.severity > options_.least; });
-    std::ranges::stable_sort(out_.items, {}, [](const Diagnostic& item) { return item.place.range.begin; });
+    const auto start = [](const Diagnostic& item) { return item.place.range.begin; };
+    if (!std::ranges::is_sorted(out_.items, {}, start)) std::ranges::stable_sort(out_.items, {}, start);
     for (Diagnostic& item : out_.items) item.kernel = built_.kernel.name;
     built_.allowances = std::move(piece_.allowances);
   }

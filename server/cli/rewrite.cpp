@@ -13,6 +13,7 @@
 #include "server/cli/render.hpp"
 #include "server/host/files.hpp"
 #include "server/host/outputs.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 namespace {
@@ -58,6 +59,7 @@ bool format_file(const std::string& path, const FormatOptions& options) {
 }  // namespace
 
 int run_fix(const FixOptions& options) {
+  keep_free_memory();  // the same tables are built several times
   SourceFile file = read_source_file(options.file, options.source);
   if (is_amd_source(file.text, options.source)) return fix_amd(file, options.output, options.source);
   LoadedSource loaded = load_source(std::move(file), options.source);

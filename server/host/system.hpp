@@ -23,6 +23,9 @@ constexpr std::string_view shell_specials = on_windows ? "$`%!\"" : "$`\\";
 // The first thing that main() does.
 void prepare_process();
 
+// Has malloc keep large blocks for reuse, since the system clears each page that it hands out. Not for a
+// server.
+void keep_free_memory();
 // Gives the memory that has been freed back to the system.
 void release_free_memory();
 

@@ -35,6 +35,8 @@ void prepare_process() {
   });
 }
 
+void keep_free_memory() {}
+
 void release_free_memory() { HeapCompact(GetProcessHeap(), 0); }
 
 // They need a privilege that users lack.
