@@ -1,9 +1,8 @@
 #include "core/checks/hazard_text.hpp"
 
-#include "core/analysis/kernel_memo.hpp"
-
 #include <fmt/format.h>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/machine/timing.hpp"
 #include "core/program/print.hpp"
 
