@@ -28,9 +28,9 @@ Launch usual_launch(const Kernel& kernel) {
 
 class Search {
  public:
-  Search(const KernelAnalysis& analysis, Slice slice)
+  Search(const KernelAnalysis& analysis, const Slice& slice)
       : analysis_(analysis),
-        slice_(std::move(slice)),
+        slice_(slice),
         environment_(analysis.kernel(), usual_launch(analysis.kernel()), parameter_stand_in),
         walker_(analysis, slice_, environment_),
         warps_((volume(environment_.block()) + warp_size - 1) / warp_size),
@@ -189,7 +189,7 @@ class Search {
   }
 
   const KernelAnalysis& analysis_;
-  Slice slice_;
+  const Slice& slice_;
   Environment environment_;
   Walker walker_;
   std::vector<WarpWalks> warps_;
@@ -225,12 +225,12 @@ std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
 
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
   if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
-  Slice slice = find_slice(analysis);
-  if (analysis.memo() == nullptr) return Search(analysis, std::move(slice)).find_faults();
+  const Slice slice = find_slice(analysis);
+  if (analysis.memo() == nullptr) return Search(analysis, slice).find_faults();
   auto& recall = analysis.memo()->table<Recall<std::vector<Fault>>>();
   const Digest key = search_digest(analysis, slice, *analysis.memo());
   const std::vector<Fault>* known = recall.find(key);
-  return known != nullptr ? *known : recall.add(key, Search(analysis, std::move(slice)).find_faults());
+  return known != nullptr ? *known : recall.add(key, Search(analysis, slice).find_faults());
 }
 
 }  // namespace warpsmith::sync
