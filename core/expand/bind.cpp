@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "core/base/cancellation.hpp"
@@ -117,12 +118,58 @@ class Binder {
   bool has_lookalikes_ = false;
 };
 
+// A mapping before the first kernel may have names for each of many kernels. Of those that get their numbers
+// by liveness, a kernel keeps the ones that its text has, and those that look like registers.
+RegisterScope names_in(std::string_view text, const RegisterScope& scope) {
+  std::vector<bool> written;
+  while (!text.empty()) {
+    const uint32_t word = Symbol(take_next_word(text)).id();
+    written.resize(std::max<size_t>(written.size(), word + 1));
+    written[word] = true;
+  }
+  const auto is_written = [&](Symbol name) { return name.id() < written.size() && written[name.id()]; };
+  const auto first_of = [&](int index) {
+    return scope.variables[index].vector < 0 ? index : scope.variables[index].vector;
+  };
+  std::map<int, int> moved;  // the first of each vector, and its new index
+  for (int index = 0; const Variable& variable : scope.variables) {
+    const int letter = variable.name.view()[0] | 32;
+    const bool may_be_register = letter == 'r' || letter == 'p' || letter == 'u';
+    if (variable.number || variable.pool >= 0 || is_written(variable.name) ||
+        (may_be_register && parse_register(variable.name.view())))
+      moved.emplace(first_of(index), 0);
+    ++index;
+  }
+  for (const VectorAlias& alias : scope.aliases) {
+    if (is_written(alias.name)) moved.emplace(first_of(alias.variable), 0);
+  }
+  RegisterScope own{.kernel = scope.kernel, .pools = scope.pools};
+  for (auto& [first, place] : moved) {
+    place = static_cast<int>(own.variables.size());
+    for (int index = first; index < std::ssize(scope.variables) && first_of(index) == first; ++index) {
+      Variable& variable = own.variables.emplace_back(scope.variables[index]);
+      if (variable.vector >= 0) variable.vector = place;
+    }
+  }
+  for (const VectorAlias& alias : scope.aliases) {
+    const auto found = moved.find(first_of(alias.variable));
+    if (found != moved.end())
+      own.aliases.push_back({alias.name, found->second + alias.variable - found->first});
+  }
+  return own;
+}
+
 }  // namespace
 
 void bind_names(Kernel& kernel, const Expansion& expansion, Diagnostics& out) {
   if (kernel.instructions.empty()) return;
-  const RegisterScope& scope = expansion.mappings.scope_at(kernel.instructions[0].source.whole.begin);
-  if (scope.variables.empty()) return;
+  const RegisterScope& all = expansion.mappings.scope_at(kernel.instructions[0].source.whole.begin);
+  if (all.variables.empty()) return;
+  constexpr size_t few_names = 256;
+  std::optional<RegisterScope> written;
+  if (all.variables.size() > few_names + 4 * kernel.instructions.size())
+    written = names_in(slice(expansion.text(), kernel.range), all);
+  const RegisterScope& scope = written ? *written : all;
   kernel.variables = scope.variables;
   kernel.pools = scope.pools;
   const Binder binder(scope, expansion.text(), out);

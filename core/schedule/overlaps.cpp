@@ -16,6 +16,7 @@ namespace warpsmith {
 namespace {
 
 constexpr size_t max_reports = 20;
+constexpr size_t crowd_of_names = 900;
 // By RegisterFile.
 constexpr std::array file_nouns{"register", "uniform register", "predicate", "uniform predicate"};
 
@@ -51,6 +52,8 @@ class OverlapFinder {
     }
     std::map<std::pair<Location, Location>, Overlap> found;
     LocationSet rivals;
+    // Pairs grow with the square of the names in one register, and only the first few are reported.
+    const size_t most_rivals = numbers_.size() > crowd_of_names ? 2 : SIZE_MAX;
     liveness_.walk([&](uint32_t index, const LocationSet& live) {
       const Instruction& instruction = kernel_.instructions[index];
       for (const Access& access : accesses_[index]) {
@@ -61,7 +64,9 @@ class OverlapFinder {
           rivals = live;
           rivals.keep_only(sharing[location_of(register_of(written))]);
           rivals.erase(written);
+          size_t count = 0;
           rivals.for_each([&](Location other) {
+            if (++count > most_rivals) return;
             found[std::minmax(written, other)] = {
                 index, access.operand < 0 ? Range() : instruction.operands[access.operand].range, written,
                 other, live.contains(written)};

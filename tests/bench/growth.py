@@ -98,6 +98,12 @@ def all_live(lines: int) -> str:
     return fresh_names(lines, lambda i: f"MOV t{i}, {i};\n", after=stores)
 
 
+def names_of_many_kernels(lines: int) -> str:
+    names = "".join(f"auto ~ v{i}\n" for i in range(lines // 20))
+    kernels = "".join(f".kernel k{i}\nMOV v{i}, 1;\n" + f"FADD v{i}, v{i}, v{i};\n" * 16 + "EXIT;\n" for i in range(lines // 20))
+    return f".arch sm_90\n<REGISTER_MAPPING>\n{names}</REGISTER_MAPPING>\n{kernels}"
+
+
 def uniform_copy(i: int) -> str:
     return f"UMOV t{i}, {i};\nMOV R4, t{i};\n"
 
@@ -161,6 +167,7 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "calls and a name": ("assemble", lambda n: kernel(n, call, f"{names}kernel_start:\nMOV v0, 1;\n", helper)),
         "routines that call the next": ("assemble", call_chain),
         "many names for one register": ("assemble", lambda n: fresh_names(n, fresh_load, numbers="7 =")),
+        "one mapping for many kernels": ("assemble", names_of_many_kernels),
         "more live names than registers": ("check", all_live),
         "uniform names after a branch": ("check", lambda n: fresh_names(n, uniform_copy, skipped_load(0), "", "UR auto :")),
         "many waits in a block": ("assemble", loads_then_waits),

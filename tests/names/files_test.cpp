@@ -56,6 +56,19 @@ EXIT;
   CHECK((assemble_text(expanded_text(*built.source, built.build)) == assemble_text(numbered)));
 }
 
+TEST_CASE("a kernel among the names of many others assembles as it does with its own") {
+  const auto source = [](const std::string& others, const std::string& last = "") {
+    return ".arch sm_90\n" + mapping(others + "auto : v<0-3>, r<0-3>\n0 : fixed\nauto ~ at\nP auto : go") +
+           ".kernel k\n.shared 16\nS2R at, SR_TID.X;\nISETP.EQ.AND go, PT, at, RZ, PT;\n"
+           "@go LDS.128 v, [0x400];\n@go STS [0x400], v2;\n" +
+           last + "EXIT;\n";
+  };
+  const std::string others = "auto ~ other<0-299>\nauto : wide<0-3>\n";
+  CHECK(build_text(source(others)).kernel().variables.size() == 11);
+  CHECK((assemble_text(source(others)) == assemble_text(source(""))));
+  CHECK(contains(build_text(source(others, "MOV r4, 0x1;\n")).report(), "'r4' is none"));
+}
+
 TEST_CASE("predicates share a number only when their lives do not overlap") {
   std::string body =
       mapping("P auto : f<0-19>, kept") + "S2R R0, SR_TID.X;\nISETP.EQ.AND P0, PT, R0, 0x7, PT;\n";

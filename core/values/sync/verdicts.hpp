@@ -44,8 +44,13 @@ class Verdicts {
   };
   Tally& tally(FaultKind kind, const Event& event, uint32_t detail);
 
+  // Walks go through the code in order, so neighbours stay neighbours in memory.
+  struct InOrder {
+    size_t operator()(uint64_t key) const noexcept { return (key >> 34) * 61 + (key & 0x3ffffffff); }
+  };
+
   Siblings siblings_;
-  std::unordered_map<uint64_t, Tally> tallies_;
+  std::unordered_map<uint64_t, Tally, InOrder> tallies_;
   uint32_t warp_ = 0, walk_ = 0;
 };
 
