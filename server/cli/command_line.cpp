@@ -190,7 +190,8 @@ class CommandLine {
               std::function<int()> action) {
     if (only_ && *only_ != name) return Command(nullptr);
     CLI::App* command = app_.add_subcommand(name, summary);
-    command->footer(fmt::format("Examples:\n  warpsmith {}", fmt::join(examples, "\n  warpsmith ")));
+    command->footer(fmt::format("Examples:\n  warpsmith {}",
+                                fmt::join(examples.begin(), examples.end(), "\n  warpsmith ")));
     actions_.emplace(name, std::move(action));
     return Command(command);
   }

@@ -52,13 +52,13 @@ end
 -- The answer comes through a file, since a request to an editor that shows a prompt would hang.
 function Editor:holds(expression)
   local code = ("vim.fn.writefile({ pcall(function() assert(%s) end) and 'yes' or 'no' }, ...)"):format(expression)
-  local asked, dismissed = false, false
+  local asked = false
   self:wait(expression, function()
-    local prompted = self:screen():find('Press ENTER') ~= nil
-    if prompted and not dismissed then
+    -- The screen lags, and may show one prompt without a break where there are two.
+    if vim.rpcrequest(self.channel, 'nvim_get_mode').mode == 'r' then
       self:type('<Esc>')
+      return false
     end
-    dismissed = prompted
     if not asked then
       os.remove(self.folder .. '/.answer')
       vim.rpcnotify(self.channel, 'nvim_exec_lua', code, { self.folder .. '/.answer' })
