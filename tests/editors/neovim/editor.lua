@@ -48,15 +48,22 @@ function Editor:sees(text)
   end)
 end
 
+-- Returns whether a message was waiting for a key. The screen lags, so it asks the editor.
+function Editor:dismiss_prompt()
+  local prompted = vim.rpcrequest(self.channel, 'nvim_get_mode').mode == 'r'
+  if prompted then
+    self:type('<Esc>')
+  end
+  return prompted
+end
+
 -- Waits until the Lua expression is true inside the editor. A message that waits for a key is dismissed.
 -- The answer comes through a file, since a request to an editor that shows a prompt would hang.
 function Editor:holds(expression)
   local code = ("vim.fn.writefile({ pcall(function() assert(%s) end) and 'yes' or 'no' }, ...)"):format(expression)
   local asked = false
   self:wait(expression, function()
-    -- The screen lags, and may show one prompt without a break where there are two.
-    if vim.rpcrequest(self.channel, 'nvim_get_mode').mode == 'r' then
-      self:type('<Esc>')
+    if self:dismiss_prompt() then
       return false
     end
     if not asked then

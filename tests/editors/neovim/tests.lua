@@ -139,8 +139,9 @@ test('a .cu file shows its SASS, lines lead both ways, and a copy can be edited'
   editor:type(':Warpsmith open<CR>')
   editor:sees('(a)llow')
   editor:type('a')
-  editor:holds('true')
-  editor:sees('-- More --')
+  editor:wait('the list of chips', function()
+    return not editor:dismiss_prompt() and editor:screen():find('-- More --', 1, true) ~= nil
+  end)
   editor:type('G')
   editor:sees('Type number')
   editor:type(editor:screen():match('(%d+): sm_90') .. '<CR>')
