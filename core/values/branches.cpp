@@ -19,12 +19,7 @@ constexpr uint32_t look_back = 64;
 class StretchFinder {
  public:
   explicit StretchFinder(const KernelAnalysis& analysis)
-      : analysis_(analysis),
-        flow_(analysis.flow()),
-        arch_(analysis.kernel().arch),
-        operations_(operations_of(analysis)) {
-    for (const Label& label : analysis.kernel().labels) labels_.emplace(label.name, label.index);
-  }
+      : analysis_(analysis), flow_(analysis.flow()), arch_(analysis.kernel().arch) {}
 
   std::vector<Stretch> find() {
     std::vector<Stretch> stretches;
@@ -49,7 +44,7 @@ class StretchFinder {
   }
 
  private:
-  void find_targets(Stretch& stretch) const {
+  void find_targets(Stretch& stretch) {
     const Block& block = flow_.blocks[stretch.block];
     const Instruction& last = analysis_[stretch.end - 1];
     stretch.outside = block.calls_outside;
@@ -66,14 +61,17 @@ class StretchFinder {
     const Directive* table = last.annotation("targets");
     if (stretch.kind != FlowKind::indirect_branch || table == nullptr) return;
     stretch.targets.clear();
+    if (labels_.empty()) {
+      for (const Label& label : analysis_.kernel().labels) labels_.emplace(label.name, label.index);
+    }
     for (const std::string& name : table->arguments) {
       const auto label = labels_.find(Symbol(name));
       if (label != labels_.end() && label->second < flow_.block_of.size())
         stretch.targets.push_back(first_of_[flow_.block_of[label->second]]);
     }
     for (uint32_t index = block.begin; index < block.end; ++index) {
-      if (operations_[index].op == Op::load_constant && operations_[index].amount == 2)
-        stretch.table_load = index;
+      const Operation operation = decode_operation(arch_, analysis_[index], analysis_.accesses()[index]);
+      if (operation.op == Op::load_constant && operation.amount == 2) stretch.table_load = index;
     }
   }
 
@@ -105,33 +103,16 @@ class StretchFinder {
            callee.find("__internal_") != std::string_view::npos;
   }
 
-  // Whether the guard compares a float with a number far from 1, or its magnitude with a large one.
-  bool is_range_check(uint32_t branch) const {
-    const uint8_t flag = operations_[branch].guard.flag;
-    for (uint32_t index = branch; index-- > branch - std::min(branch, look_back);) {
-      const Operation& operation = operations_[index];
-      if (std::ranges::count(operation.flags, flag) == 0) continue;
-      if (operation.op != Op::float_compare) return analysis_[index].mnemonic == "FCHK";
-      const float bound = std::fabs(std::bit_cast<float>(static_cast<uint32_t>(operation.sources[1].value)));
-      // The math library tests a double by its upper word, against a number with many digits.
-      const bool magnitude = operation.sources[0].absolute || operation.sources[1].value % 0x1000 != 0;
-      return operation.sources[1].kind == Input::Kind::number && bound != 0 &&
-             !(bound > 1e-6F && bound < (magnitude ? 2.0F : 64.0F));
-    }
-    return false;
-  }
-
   void expect(Stretch& stretch) {
     current_ = stretch.block;
     const int loop = flow_.blocks[stretch.block].loop;
-    const auto size = static_cast<uint32_t>(operations_.size());
+    const auto size = static_cast<uint32_t>(flow_.block_of.size());
     std::optional<uint32_t> target;
     for (const Edge edge : flow_.blocks[stretch.block].successors) {
       if (edge.kind == EdgeKind::jump) target = edge.block;
     }
     const uint32_t reached = target ? flow_.blocks[*target].begin : size;
     stretch.at_stake = std::max(reached, stretch.end) - std::min(reached, stretch.end);
-    stretch.range_check = is_range_check(stretch.end - 1);
     if (loop >= 0 && stretch.kind != FlowKind::call) {
       if (!target || !loop_holds(flow_, loop, *target))
         stretch.leaves = Side::taken;
@@ -151,7 +132,6 @@ class StretchFinder {
   const KernelAnalysis& analysis_;
   const FlowGraph& flow_;
   Arch arch_;
-  const std::vector<Operation>& operations_;
   std::unordered_map<Symbol, uint32_t> labels_;
   std::vector<uint32_t> first_of_;  // the first stretch of each block
   std::vector<bool> waits_;         // by loop
@@ -159,6 +139,22 @@ class StretchFinder {
 };
 
 }  // namespace
+
+bool is_range_check(const KernelAnalysis& analysis, uint32_t branch) {
+  const std::vector<Operation>& operations = operations_of(analysis);
+  const uint8_t flag = operations[branch].guard.flag;
+  for (uint32_t index = branch; index-- > branch - std::min(branch, look_back);) {
+    const Operation& operation = operations[index];
+    if (std::ranges::count(operation.flags, flag) == 0) continue;
+    if (operation.op != Op::float_compare) return analysis[index].mnemonic == "FCHK";
+    const float bound = std::fabs(std::bit_cast<float>(static_cast<uint32_t>(operation.sources[1].value)));
+    // The math library tests a double by its upper word, against a number with many digits.
+    const bool magnitude = operation.sources[0].absolute || operation.sources[1].value % 0x1000 != 0;
+    return operation.sources[1].kind == Input::Kind::number && bound != 0 &&
+           !(bound > 1e-6F && bound < (magnitude ? 2.0F : 64.0F));
+  }
+  return false;
+}
 
 std::vector<Stretch> find_stretches(const KernelAnalysis& analysis) { return StretchFinder(analysis).find(); }
 

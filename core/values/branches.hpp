@@ -22,10 +22,12 @@ struct Stretch {
   // For a condition that is not known:
   Side usual = Side::either;   // the other side is a slow path, or goes on waiting
   Side leaves = Side::either;  // the side that leaves the loop
-  bool range_check = false;    // ordinary floats all go one way
   uint32_t at_stake = 0;       // the instructions that it skips
 };
 
 std::vector<Stretch> find_stretches(const KernelAnalysis& analysis);
+// Whether ordinary floats all go one way there: the guard compares a float with a number far from 1, or its
+// magnitude with a large one.
+bool is_range_check(const KernelAnalysis& analysis, uint32_t branch);
 
 }  // namespace warpsmith

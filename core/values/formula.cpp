@@ -237,19 +237,16 @@ class FormulaFinder {
   }
 
   static std::optional<Value> folded(const Operation& operation, const std::array<Polynomial, 3>& inputs) {
-    std::array<LaneWords, 6> words{};
-    WarpInput in;
+    std::array<uint32_t, 3> words{};
     for (size_t at = 0; at < words.size(); ++at) {
-      const Input& source = operation.sources[at / 2];
-      const std::optional<int64_t> number = inputs[at / 2].number();
+      const Input& source = operation.sources[at];
+      const std::optional<int64_t> number = inputs[at].number();
       if (!number || source.negated || source.inverted || source.bits != 0 || source.pair || source.absolute)
         return {};
-      words[at][0] = at % 2 == 0 ? static_cast<uint32_t>(*number) : 0;
-      in.words[at] = &words[at];
+      words[at] = static_cast<uint32_t>(*number);
     }
-    WarpOutput out;
-    compute_lanes(operation, in, 1, out);
-    return Value{Polynomial(static_cast<int32_t>(out.low[0]))};
+    return Value{
+        Polynomial(static_cast<int32_t>(compute_lane(operation, {words[0], words[1], words[2]}).value))};
   }
 
   static std::optional<Value> shifted(const Operation& operation, const std::array<Polynomial, 3>& in) {

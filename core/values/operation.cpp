@@ -478,4 +478,13 @@ const std::vector<Operation>& operations_of(const KernelAnalysis& analysis) {
   });
 }
 
+SomeOperations::SomeOperations(const KernelAnalysis& analysis)
+    : analysis_(&analysis), decoded_(analysis.kernel().instructions.size()) {}
+
+const Operation& SomeOperations::decode(uint32_t index) const {
+  decoded_[index] = std::make_unique<Operation>(
+      decode_operation(analysis_->kernel().arch, (*analysis_)[index], analysis_->accesses()[index]));
+  return *decoded_[index];
+}
+
 }  // namespace warpsmith

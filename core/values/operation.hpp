@@ -156,4 +156,22 @@ Operation decode_operation(Arch arch, const Instruction& instruction, std::span<
 // By instruction.
 const std::vector<Operation>& operations_of(const KernelAnalysis& analysis);
 
+// The same for one thread that needs only some. Each is decoded when it is first asked for, and stays in
+// place.
+class SomeOperations {
+ public:
+  explicit SomeOperations(const KernelAnalysis& analysis);
+
+  const KernelAnalysis& analysis() const { return *analysis_; }
+  const Operation& operator[](uint32_t index) const {
+    return decoded_[index] ? *decoded_[index] : decode(index);
+  }
+
+ private:
+  const Operation& decode(uint32_t index) const;
+
+  const KernelAnalysis* analysis_;
+  mutable std::vector<std::unique_ptr<Operation>> decoded_;
+};
+
 }  // namespace warpsmith

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/isa/form.hpp"
+#include "core/values/plain_forms.hpp"
 
 namespace warpsmith {
 namespace {
@@ -119,20 +120,13 @@ LaneOutput add_extreme(const Operation& op, const LaneInput& in) {
   return {pick(op, (addend(op.sources[0], in.a) + addend(op.sources[1], in.b)) & word_mask, in.c, in.p)};
 }
 
-uint64_t apply_table(uint8_t table, uint64_t a, uint64_t b, uint64_t c) {
-  const auto row = [&](int bit) { return -static_cast<uint64_t>(table >> bit & 1); };
-  const auto choose = [](uint64_t by, uint64_t set, uint64_t clear) { return (by & set) | (~by & clear); };
-  return choose(a, choose(b, choose(c, row(7), row(6)), choose(c, row(5), row(4))),
-                choose(b, choose(c, row(3), row(2)), choose(c, row(1), row(0))));
-}
-
 bool look_up(uint8_t table, bool a, bool b, bool c = false) {
   return (table >> (a * 4 + b * 2 + c * 1) & 1) != 0;
 }
 
 LaneOutput logic(const Operation& op, const LaneInput& in) {
-  const uint64_t value = word_mask & apply_table(op.table[0], bits_of(op.sources[0], in.a),
-                                                 bits_of(op.sources[1], in.b), bits_of(op.sources[2], in.c));
+  const uint64_t value = apply_table(op.table[0], bits_of(op.sources[0], in.a), bits_of(op.sources[1], in.b),
+                                     bits_of(op.sources[2], in.c));
   return {value, look_up(op.table[1], value != 0, in.p), value == 0 && !in.p};
 }
 
@@ -238,46 +232,13 @@ LaneOutput resize(const Operation& op, const LaneInput& in) {
   return {static_cast<uint64_t>(std::clamp<int64_t>(value, is_signed ? -most - 1 : 0, most))};
 }
 
-// The function is a template argument so that it is compiled into the loop.
-template <LaneOutput (*Compute)(const Operation&, const LaneInput&)>
-[[gnu::flatten]] void each_lane(const Operation& op, const WarpInput& in, int lanes,
-                                WarpOutput& __restrict out) {
-  LaneMask first = 0, second = 0;
-  for (int lane = 0; lane < lanes; ++lane) {
-    const auto source = [&](size_t at) {
-      return uint64_t{(*in.words[2 * at + 1])[lane]} << 32 | (*in.words[2 * at])[lane];
-    };
-    const auto holds = [&](size_t at) { return (in.conditions[at] >> lane & 1) != 0; };
-    const LaneOutput result = Compute(op, {source(0), source(1), source(2), holds(0), holds(1), holds(2)});
-    out.low[lane] = static_cast<uint32_t>(result.value);
-    out.high[lane] = static_cast<uint32_t>(result.value >> 32);
-    first |= LaneMask{result.first} << lane;
-    second |= LaneMask{result.second} << lane;
-  }
-  out.first = first;
-  out.second = second;
-}
-
-}  // namespace
-
-int64_t integer_value(const Input& source, uint64_t raw, IntegerType type) {
-  const auto value = static_cast<uint64_t>(extend(raw >> source.first_bit, type.bits, type.is_signed));
-  const bool negative = type.is_signed && value >> 63 != 0;
-  return static_cast<int64_t>((source.absolute && negative) != source.negated ? -value : value);
-}
-
-LaneOutput decide(const Operation& operation, bool holds, bool p) {
-  const bool first = look_up(operation.table[0], holds, p);
-  return {first ? word_mask : 0, first, look_up(operation.table[1], holds, p)};
-}
-
-bool is_float(Op op) { return op >= Op::to_float; }
-
-void compute_lanes(const Operation& operation, const WarpInput& in, int lanes, WarpOutput& out) {
-  switch (operation.op) {
+// Calls `visit<function>()`. The function is a template argument so that it is compiled into its caller.
+template <class Visit>
+auto with_function(Op op, Visit visit) {
+  switch (op) {
 #define COMPUTED_BY(name, function) \
   case Op::name:                    \
-    return each_lane<function>(operation, in, lanes, out)
+    return visit.template operator()<function>()
 #define COMPUTED(name) COMPUTED_BY(name, name)
     COMPUTED(move);
     COMPUTED(add);
@@ -307,8 +268,48 @@ void compute_lanes(const Operation& operation, const WarpInput& in, int lanes, W
 #undef COMPUTED
 #undef COMPUTED_BY
     default:
-      return each_lane<compute_float>(operation, in, lanes, out);
+      return visit.template operator()<compute_float>();
   }
+}
+
+template <LaneOutput (*Compute)(const Operation&, const LaneInput&)>
+[[gnu::flatten]] void each_lane(const Operation& op, const WarpInput& in, WarpOutput& __restrict out) {
+  LaneMask first = 0, second = 0;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const auto source = [&](size_t at) {
+      return uint64_t{(*in.words[2 * at + 1])[lane]} << 32 | (*in.words[2 * at])[lane];
+    };
+    const auto holds = [&](size_t at) { return (in.conditions[at] >> lane & 1) != 0; };
+    const LaneOutput result = Compute(op, {source(0), source(1), source(2), holds(0), holds(1), holds(2)});
+    out.low[lane] = static_cast<uint32_t>(result.value);
+    out.high[lane] = static_cast<uint32_t>(result.value >> 32);
+    first |= LaneMask{result.first} << lane;
+    second |= LaneMask{result.second} << lane;
+  }
+  out.first = first;
+  out.second = second;
+}
+
+}  // namespace
+
+int64_t integer_value(const Input& source, uint64_t raw, IntegerType type) {
+  const auto value = static_cast<uint64_t>(extend(raw >> source.first_bit, type.bits, type.is_signed));
+  const bool negative = type.is_signed && value >> 63 != 0;
+  return static_cast<int64_t>((source.absolute && negative) != source.negated ? -value : value);
+}
+
+LaneOutput decide(const Operation& operation, bool holds, bool p) {
+  const bool first = look_up(operation.table[0], holds, p);
+  return {first ? word_mask : 0, first, look_up(operation.table[1], holds, p)};
+}
+
+LaneOutput compute_lane(const Operation& operation, const LaneInput& in) {
+  return with_function(operation.op, [&]<auto Compute>() { return Compute(operation, in); });
+}
+
+void compute_lanes(const Operation& operation, const WarpInput& in, WarpOutput& out) {
+  if (compute_plain_form(operation, in, out)) return;
+  with_function(operation.op, [&]<auto Compute>() { each_lane<Compute>(operation, in, out); });
 }
 
 }  // namespace warpsmith

@@ -37,6 +37,22 @@ using LaneMask = uint32_t;
 constexpr LaneMask all_lanes = ~LaneMask{0};
 using LaneWords = std::array<uint32_t, warp_size>;
 
+// With these in place of shifts, the compiler works on several lanes at once.
+inline constexpr LaneWords lane_bits = [] {
+  LaneWords bits{};
+  for (int lane = 0; lane < warp_size; ++lane) bits[lane] = 1U << lane;
+  return bits;
+}();
+constexpr LaneMask everywhere(bool holds) { return holds ? all_lanes : 0; }
+
+// A truth table of three inputs, applied to each bit.
+constexpr uint32_t apply_table(uint8_t table, uint32_t a, uint32_t b, uint32_t c) {
+  const auto row = [&](int bit) { return -static_cast<uint32_t>(table >> bit & 1); };
+  const auto choose = [](uint32_t by, uint32_t set, uint32_t clear) { return clear ^ (by & (set ^ clear)); };
+  return choose(a, choose(b, choose(c, row(7), row(6)), choose(c, row(5), row(4))),
+                choose(b, choose(c, row(3), row(2)), choose(c, row(1), row(0))));
+}
+
 // The same for many lanes. Each source is a lower and an upper word.
 struct WarpInput {
   std::array<const LaneWords*, 6> words{};
@@ -48,10 +64,10 @@ struct WarpOutput {
   LaneMask first = 0, second = 0;
 };
 
-// Computes the first `lanes` lanes. Not for operations that look at other lanes, at memory or at all
-// predicates.
-void compute_lanes(const Operation& operation, const WarpInput& in, int lanes, WarpOutput& out);
-bool is_float(Op op);
+// These two are not for operations that look at other lanes, at memory or at all predicates.
+LaneOutput compute_lane(const Operation& operation, const LaneInput& in);
+void compute_lanes(const Operation& operation, const WarpInput& in, WarpOutput& out);
+constexpr bool is_float(Op op) { return op >= Op::to_float; }
 // The source as a signed or unsigned number of that type, with its sign and part applied.
 int64_t integer_value(const Input& source, uint64_t raw, IntegerType type);
 LaneOutput compute_float(const Operation& operation, const LaneInput& in);

@@ -1,21 +1,11 @@
 #include "core/values/warp.hpp"
 
-#include <unordered_map>
-
-#include "core/analysis/kernel_memo.hpp"
 #include "core/isa/form.hpp"
 
 namespace warpsmith {
 namespace {
 
 const Lanes zeros = Lanes::of(0);
-
-// With these in place of shifts, the compiler works on several lanes at once.
-constexpr LaneWords lane_bits = [] {
-  LaneWords bits{};
-  for (int lane = 0; lane < warp_size; ++lane) bits[lane] = 1U << lane;
-  return bits;
-}();
 
 template <class Compute>
 Lanes by_lane(Compute compute) {
@@ -24,7 +14,6 @@ Lanes by_lane(Compute compute) {
   return value;
 }
 
-LaneMask everywhere(bool holds) { return holds ? all_lanes : 0; }
 bool same_in_all(LaneMask lanes) { return lanes == 0 || lanes == all_lanes; }
 
 // The lanes in which a truth table gives the same for any value of the inputs that are not known.
@@ -88,17 +77,18 @@ struct Warp::Result {
   bool uniform = false;  // only the first lane is filled in
 };
 
-Warp::Warp(const Environment& environment, UnknownFloats floats, LaneMemo* memo)
-    : environment_(environment),
-      floats_(floats),
-      memo_(memo),
-      slots_(first_stack_slot + stack_slots),
-      digests_(slots_.size()) {}
+Warp::Warp(const Environment& environment, UnknownFloats floats)
+    : environment_(environment), floats_(floats), slots_(first_stack_slot + stack_slots) {}
 
 LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
+  for (Location slot = 0; slot < first_stack_slot; ++slot) slots_[slot].known = 0;
+  return restart(block_index, warp_index);
+}
+
+LaneMask Warp::restart(const Dimensions& block_index, uint32_t warp_index) {
   block_index_ = block_index;
   first_thread_ = warp_index * warp_size;
-  for (Location slot = 0; slot < stack_end_; ++slot) slots_[slot].known = 0;
+  forget_stack();
   flags_ = {};
   flags_[true_flag] = {all_lanes, all_lanes};
   return static_cast<LaneMask>(low_ones(
@@ -107,7 +97,6 @@ LaneMask Warp::start(const Dimensions& block_index, uint32_t warp_index) {
 
 void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
   Lanes& old = slots_[slot];
-  digests_[slot] = 0;
   if (lanes == all_lanes) {
     old = value;
   } else if (lanes != 0) {
@@ -200,85 +189,92 @@ const Lanes& Warp::read(const Input& source, int word, Lanes& scratch) const {
   }
 }
 
-uint64_t Warp::source_digest(const Lanes& value) {
-  if (value.uniform) return uint64_t{value.words[0]} << 1;
-  if (std::less()(&value, slots_.data()) || std::less()(&slots_.back(), &value))
-    return digest_of(value.words);
-  uint64_t& known = digests_[&value - slots_.data()];
-  return known != 0 ? known : known = digest_of(value.words);
+Warp::Sources Warp::read_sources(const Operation& operation) {
+  Sources values;
+  for (size_t at = 0; at < values.size(); ++at) {
+    values[at] = &read(operation.sources[at / 2], static_cast<int>(at % 2), scratch_[at]);
+    if (operation.op != Op::float_compare || values[at]->known == all_lanes) continue;
+    make_typical_floats(scratch_[at] = *values[at]);
+    values[at] = &scratch_[at];
+  }
+  return values;
 }
 
-// Returns false for arithmetic on unknown floats that is skipped.
-bool Warp::compute(const Operation& operation, LaneMask active, Result& out) {
-  if (floats_ == UnknownFloats::skipped && is_float(operation.op) && operation.op != Op::float_compare &&
-      std::ranges::any_of(operation.sources, [&](const Input& source) {
-        return source.kind == Input::Kind::reg && (slots_[source.value].known & active) == 0;
-      }))
-    return false;
+Warp::Sources Warp::locate_sources(const Operation& operation) {
+  const auto is_special = [](const Input& source) { return source.kind == Input::Kind::special; };
+  if (operation.op == Op::float_compare || std::ranges::any_of(operation.sources, is_special)) return {};
+  Sources values = read_sources(operation);
+  for (size_t at = 0; at < values.size(); ++at) {
+    const Lanes& own = scratch_[at];
+    if (values[at] == &own)
+      values[at] = &constants_.try_emplace(uint64_t{own.known} << 32 | own.words[0], own).first->second;
+  }
+  return values;
+}
 
-  WarpInput in;
-  std::array<LaneMask, 3> known{all_lanes, all_lanes, all_lanes};
-  std::array<const Lanes*, 6> values{};
-  size_t count = 0;
-  out.uniform = true;
-  in.words.fill(&zeros.words);
-  for (size_t at = 0; at < in.words.size(); ++at) {
-    const Input& source = operation.sources[at / 2];
-    if ((at % 2 == 1 && !source.pair) || source.is_zero()) continue;
-    const Lanes* value = source.kind == Input::Kind::reg
-                             ? &slots_[source.value + at % 2]
-                             : &read(source, static_cast<int>(at % 2), scratch_[at]);
-    if (operation.op == Op::float_compare && value->known != all_lanes) {
-      make_typical_floats(scratch_[at] = *value);
-      value = &scratch_[at];
-    }
-    values[count++] = value;
-    in.words[at] = &value->words;
-    known[at / 2] &= value->known;
-    out.uniform &= value->uniform;
-  }
-  out.known = known[0] & known[1] & known[2];
-  if (operation.op == Op::select && !operation.conditions.empty()) {
-    const LaneMask first = flag(operation.conditions[0]).set;
-    out.known = (known[0] & first) | (known[1] & ~first);
-  }
-  const bool compares = operation.op == Op::compare;
+bool Warp::is_skipped(const Operation& operation, LaneMask active) const {
+  return is_float(operation.op) && floats_ == UnknownFloats::skipped && operation.op != Op::float_compare &&
+         std::ranges::any_of(operation.sources, [&](const Input& source) {
+           return source.kind == Input::Kind::reg && (slots_[source.value].known & active) == 0;
+         });
+}
+
+// Of a comparison or of logic on predicates: the lanes whose outcome the known predicates settle.
+LaneMask Warp::lanes_decided(const Operation& operation) const {
+  if (operation.flags.empty() || operation.result_count != 0) return 0;
+  // A comparison's own outcome is not at hand, nor is a register's sign, so they count as open.
   std::array<Flag, 3> inputs;
+  if (operation.op == Op::compare) {
+    inputs[1] = flag(operation.conditions[0]);
+  } else {
+    for (size_t at = 0; at < operation.conditions.size(); ++at) {
+      if (operation.sources[at].is_zero()) inputs[at] = flag(operation.conditions[at]);
+    }
+  }
+  const bool has_second = operation.flags.size() > 1 && operation.flags[1] != true_flag;
+  return decided_lanes(operation.table[0], inputs) &
+         (has_second ? decided_lanes(operation.table[1], inputs) : all_lanes);
+}
+
+[[gnu::always_inline]] inline void Warp::compute(const Operation& operation, const Sources& values,
+                                                 Result& out) const {
+  const auto& [a, a_high, b, b_high, c, c_high] = values;
+  const LaneMask known_a = a->known & a_high->known, known_b = b->known & b_high->known;
+  LaneMask known = known_a & known_b & c->known & c_high->known;
+  bool uniform = true;
+  for (const Lanes* value : values) uniform &= value->uniform;
+  std::array<LaneMask, 3> conditions{};
   for (size_t at = 0; at < operation.conditions.size(); ++at) {
     const Flag condition = flag(operation.conditions[at]);
-    if (!compares || at == 0) inputs[compares ? 1 : at] = condition;
-    in.conditions[at] = condition.set;
-    out.known &= condition.known;
-    out.uniform &= same_in_all(condition.set);
+    if (operation.op == Op::select && at == 0) known = (known_a & condition.set) | (known_b & ~condition.set);
+    conditions[at] = condition.set;
+    known &= condition.known;
+    uniform &= same_in_all(condition.set);
   }
-  if (out.known != all_lanes && (compares || operation.op == Op::predicate_logic) &&
-      !operation.flags.empty() && operation.result_count == 0) {
-    // A comparison's own outcome is not at hand, nor is a register's sign, so they count as open.
-    for (size_t at = 0; at < inputs.size() && !compares; ++at) {
-      if (!operation.sources[at].is_zero()) inputs[at].known = 0;
-    }
-    LaneMask decided = decided_lanes(operation.table[0], inputs);
-    if (operation.flags.size() > 1 && operation.flags[1] != true_flag)
-      decided &= decided_lanes(operation.table[1], inputs);
-    out.known |= decided;
+  if ((operation.op == Op::compare || operation.op == Op::predicate_logic) && known != all_lanes)
+    known |= lanes_decided(operation);
+  out.known = known;
+  out.uniform = uniform;
+  if (!uniform) {
+    return compute_lanes(
+        operation,
+        {{&a->words, &a_high->words, &b->words, &b_high->words, &c->words, &c_high->words}, conditions},
+        out.lanes);
   }
-  if (!out.uniform && memo_ != nullptr && operation.op != Op::float_compare) {
-    Digest sources = 0;
-    for (const Lanes* value : std::span(values).first(count))
-      sources = digest(sources, source_digest(*value));
-    out.lanes = memo_->compute(operation, in, sources);
-    return true;
-  }
-  compute_lanes(operation, in, out.uniform ? 1 : warp_size, out.lanes);
-  if (!out.uniform) return true;
-  out.lanes.first = everywhere(out.lanes.first != 0);
-  out.lanes.second = everywhere(out.lanes.second != 0);
-  return true;
+  const auto pair = [](const Lanes* low, const Lanes* high) {
+    return uint64_t{high->words[0]} << 32 | low->words[0];
+  };
+  const LaneOutput result =
+      compute_lane(operation, {pair(a, a_high), pair(b, b_high), pair(c, c_high), conditions[0] != 0,
+                               conditions[1] != 0, conditions[2] != 0});
+  out.lanes.low[0] = static_cast<uint32_t>(result.value);
+  out.lanes.high[0] = static_cast<uint32_t>(result.value >> 32);
+  out.lanes.first = everywhere(result.first);
+  out.lanes.second = everywhere(result.second);
 }
 
-void Warp::compute_across(const Operation& operation, LaneMask active, Result& out) const {
-  std::array<Lanes, 3> scratch;
-  const Lanes& a = read(operation.sources[0], 0, scratch[0]);
+void Warp::compute_across(const Operation& operation, LaneMask active, Result& out) {
+  const Lanes& a = read(operation.sources[0], 0, scratch_[0]);
   const int leader = std::countr_zero(active);
   out.uniform = true;
   out.known = everywhere((a.known & active) == active);
@@ -300,8 +296,8 @@ void Warp::compute_across(const Operation& operation, LaneMask active, Result& o
     out.lanes.low[0] = leader;
     out.lanes.first = 1U << leader;
   } else if (operation.op == Op::shuffle) {
-    const Lanes& b = read(operation.sources[1], 0, scratch[1]);
-    const Lanes& c = read(operation.sources[2], 0, scratch[2]);
+    const Lanes& b = read(operation.sources[1], 0, scratch_[1]);
+    const Lanes& c = read(operation.sources[2], 0, scratch_[2]);
     out.uniform = false;
     out.known = 0;
     for (int lane = 0; lane < warp_size; ++lane) {
@@ -391,55 +387,69 @@ void Warp::make_unknown(const Operation& operation, LaneMask lanes) {
 // The predicate of R2UR tells which lanes hold another value, so that a loop can serve those next.
 void Warp::mark_other_values(const Operation& operation, LaneMask active, LaneMask known) {
   if (operation.flags.empty()) return;
-  Lanes scratch;
-  const Lanes& value = read(operation.sources[0], 0, scratch);
+  const Lanes& value = read(operation.sources[0], 0, scratch_[0]);
   const int leader = std::countr_zero(active);
   Flag other = operation.conditions.empty() ? Flag{0, all_lanes} : flag(operation.conditions[0]);
-  for_each_lane(active,
+  for_each_lane(value.uniform ? 0 : active,
                 [&](int lane) { other.set |= LaneMask{value.words[lane] != value.words[leader]} << lane; });
   other.known &= known & (1U << leader | ((value.known >> leader & 1) != 0 ? value.known : 0));
   write_flag(operation.flags[0], other, active);
 }
 
-bool Warp::execute(const Operation& operation, LaneMask path) {
-  const Flag guard = flag(operation.guard);
-  const LaneMask active = path & guard.set;
-  // Whether or not these lanes run it, what they then hold is unknown.
-  if (const LaneMask doubtful = path & ~guard.known; doubtful != 0) {
-    const LaneMask kept = operation.uniform ? 0 : ~doubtful;
-    for (int word = 0; word < operation.result_count; ++word) slots_[operation.result + word].known &= kept;
-    for (const uint8_t number : operation.flags)
-      flags_[number].known &= number < true_flag ? kept : all_lanes;
-  }
-  if (active == 0 || (operation.result_count == 0 && operation.flags.empty())) return false;
-  const LaneMask lanes = operation.uniform ? all_lanes : active;
-  const LaneMask certain = operation.uniform ? everywhere((guard.known & path) == path) : guard.known;
-
-  Result result;
-  if (operation.op == Op::load_constant) return load_constants(operation, lanes, certain), true;
-  if (operation.op == Op::pack_predicates || operation.op == Op::unpack_predicates)
-    return move_predicates(operation, lanes, certain), true;
-  if (operation.op == Op::to_uniform || (operation.op >= Op::vote && operation.op <= Op::elect))
-    compute_across(operation, active, result);
-  else if (operation.op == Op::opaque || !compute(operation, active, result))
-    return make_unknown(operation, lanes), false;
-
-  result.known &= certain;
-  for (int word = 0; word < std::min<int>(operation.result_count, 2); ++word) {
-    const LaneWords& words = word == 0 ? result.lanes.low : result.lanes.high;
-    const Location slot = operation.result + word;
+[[gnu::always_inline]] inline void Warp::store(const Operation& operation, const Result& result,
+                                               LaneMask lanes) {
+  const auto store_word = [&](Location slot, const LaneWords& words) {
     Lanes& value = lanes == all_lanes ? slots_[slot] : scratch_[0];
     if (result.uniform)
       value.fill(words[0], result.known);
     else
-      value = {words, result.known, false};
-    digests_[slot] = 0;
+      value = {result.known, false, words};
     if (lanes != all_lanes) write(slot, value, lanes);
-  }
-  if (operation.op == Op::to_uniform) return mark_other_values(operation, active, guard.known), false;
-  for (size_t at = 0; at < operation.flags.size(); ++at)
+  };
+  if (operation.result_count != 0) store_word(operation.result, result.lanes.low);
+  if (operation.result_count > 1) store_word(operation.result + 1, result.lanes.high);
+  for (size_t at = 0; at < operation.flags.size() && operation.op != Op::to_uniform; ++at)
     write_flag(operation.flags[at], {at == 0 ? result.lanes.first : result.lanes.second, result.known},
                lanes);
+}
+
+// Whether or not these lanes run the operation, what they then hold is unknown.
+void Warp::forget_results(const Operation& operation, LaneMask lanes) {
+  const LaneMask kept = operation.uniform ? 0 : ~lanes;
+  for (int word = 0; word < operation.result_count; ++word) slots_[operation.result + word].known &= kept;
+  for (const uint8_t number : operation.flags) flags_[number].known &= number < true_flag ? kept : all_lanes;
+}
+
+// Those that compute_lanes() does not take.
+void Warp::execute_rare(const Operation& operation, LaneMask active, LaneMask certain) {
+  const LaneMask lanes = operation.uniform ? all_lanes : active;
+  if (operation.op == Op::load_constant) return load_constants(operation, lanes, certain);
+  if (operation.op == Op::pack_predicates || operation.op == Op::unpack_predicates)
+    return move_predicates(operation, lanes, certain);
+  const LaneMask known_guard = flag(operation.guard).known;
+  Result result;
+  compute_across(operation, active, result);
+  result.known &= certain;
+  store(operation, result, lanes);
+  if (operation.op == Op::to_uniform) mark_other_values(operation, active, known_guard);
+}
+
+bool Warp::execute(const Operation& operation, LaneMask path, const Sources& located) {
+  const Flag guard = flag(operation.guard);
+  const LaneMask active = path & guard.set, doubtful = path & ~guard.known;
+  if (doubtful != 0) forget_results(operation, doubtful);
+  if (active == 0 || (operation.result_count == 0 && operation.flags.empty())) return false;
+  const LaneMask lanes = operation.uniform ? all_lanes : active;
+  const LaneMask certain = operation.uniform ? everywhere(doubtful == 0) : guard.known;
+  const Op op = operation.op;
+  if (op == Op::to_uniform || op == Op::load_constant || (op >= Op::pack_predicates && op <= Op::elect))
+    return execute_rare(operation, active, certain),
+           op != Op::to_uniform && (op < Op::vote || op == Op::shuffle);
+  if (op == Op::opaque || is_skipped(operation, active)) return make_unknown(operation, lanes), false;
+  Result result;
+  compute(operation, located[0] != nullptr ? located : read_sources(operation), result);
+  result.known &= certain;
+  store(operation, result, lanes);
   return !result.uniform;
 }
 

@@ -4,15 +4,17 @@
 // agree. Stand-ins guide estimates. Nothing that is reported as a fact may rest on one.
 #pragma once
 
+#include <unordered_map>
+
 #include "core/values/environment.hpp"
-#include "core/values/lane_memo.hpp"
+#include "core/values/semantics.hpp"
 
 namespace warpsmith {
 
 struct Lanes {
-  LaneWords words{};
   LaneMask known = 0;
   bool uniform = true;  // all words are the same
+  alignas(16) LaneWords words{};
 
   static Lanes of(uint32_t word, bool known = true) { return Lanes().fill(word, known ? all_lanes : 0); }
   Lanes& fill(uint32_t word, LaneMask known_lanes) {
@@ -44,10 +46,11 @@ class Warp {
   // Arithmetic on unknown floats is seldom worth doing, but integer division goes through it.
   enum class UnknownFloats : uint8_t { skipped, computed };
 
-  explicit Warp(const Environment& environment, UnknownFloats floats = UnknownFloats::skipped,
-                LaneMemo* memo = nullptr);
+  explicit Warp(const Environment& environment, UnknownFloats floats = UnknownFloats::skipped);
   // Returns the lanes that hold threads.
   LaneMask start(const Dimensions& block_index, uint32_t warp_index);
+  // The same, but the registers keep what they hold.
+  LaneMask restart(const Dimensions& block_index, uint32_t warp_index);
 
   const Lanes& operator[](Location slot) const { return slots_[slot]; }
   void write(Location slot, const Lanes& value, LaneMask lanes);
@@ -58,9 +61,14 @@ class Warp {
   void write_flag(uint8_t number, Flag value, LaneMask lanes);
   // The lower or upper word of a source. The result may lie in `scratch`.
   const Lanes& read(const Input& source, int word, Lanes& scratch) const;
+  // Where the lower and the upper word of each source lie.
+  using Sources = std::array<const Lanes*, 6>;
+  // For an operation that will run many times. They last as long as the warp, and are all null if they do not
+  // lie in one place.
+  Sources locate_sources(const Operation& operation);
   // Runs an operation that touches no memory, in those lanes of the path that its guard lets through. Returns
   // whether each lane had to be computed by itself.
-  bool execute(const Operation& operation, LaneMask path);
+  bool execute(const Operation& operation, LaneMask path, const Sources& located = {});
 
   // The slot of the word at that local address, if it has one.
   std::optional<Location> stack_slot(uint32_t address);
@@ -69,9 +77,14 @@ class Warp {
 
  private:
   struct Result;
-  bool compute(const Operation& operation, LaneMask active, Result& out);
-  uint64_t source_digest(const Lanes& value);
-  void compute_across(const Operation& operation, LaneMask active, Result& out) const;
+  bool is_skipped(const Operation& operation, LaneMask active) const;
+  Sources read_sources(const Operation& operation);
+  void compute(const Operation& operation, const Sources& values, Result& out) const;
+  LaneMask lanes_decided(const Operation& operation) const;
+  void store(const Operation& operation, const Result& result, LaneMask lanes);
+  void forget_results(const Operation& operation, LaneMask lanes);
+  void execute_rare(const Operation& operation, LaneMask active, LaneMask certain);
+  void compute_across(const Operation& operation, LaneMask active, Result& out);
   void load_constants(const Operation& operation, LaneMask lanes, LaneMask known);
   void move_predicates(const Operation& operation, LaneMask lanes, LaneMask known);
   void mark_other_values(const Operation& operation, LaneMask active, LaneMask known);
@@ -80,9 +93,8 @@ class Warp {
 
   const Environment& environment_;
   UnknownFloats floats_;
-  LaneMemo* memo_;
   std::vector<Lanes> slots_;
-  std::vector<uint64_t> digests_;  // of their words; 0 until it is needed
+  std::unordered_map<uint64_t, Lanes> constants_;  // by their word, and whether it is known
   std::array<Lanes, 6> scratch_;
   Location stack_end_ = first_stack_slot;  // of the slots in use
   std::array<Flag, flag_count> flags_{};

@@ -2,21 +2,41 @@
 
 namespace warpsmith {
 
-LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& pattern) {
-  Lanes unused;
-  const Lanes &low = warp.read(address.base, 0, unused), &high = warp.read(address.base, 1, unused);
-  const Lanes &uniform_low = warp.read(address.uniform, 0, unused),
-              &uniform_high = warp.read(address.uniform, 1, unused);
-  const uint64_t offset = (uint64_t{uniform_high.words[0]} << 32 | uniform_low.words[0]) + address.offset;
-  const auto of_lane = [&, scale = address.scale](int lane) {
-    return (uint64_t{high.words[lane]} << 32 | low.words[lane]) * scale + offset;
+LaneAddresses::LaneAddresses(const Address& address, const Warp& warp) : scale_(address.scale) {
+  static const Lanes zeros = Lanes::of(0);
+  const auto word = [&](const Input& source, Location number) {
+    return source.kind == Input::Kind::reg && (number == 0 || source.pair) ? &warp[source.value + number]
+                                                                           : &zeros;
   };
-  if (low.uniform && high.uniform) {
-    pattern.addresses.fill(of_lane(0));
-  } else {
-    for (int lane = 0; lane < warp_size; ++lane) pattern.addresses[lane] = of_lane(lane);
+  low_ = word(address.base, 0);
+  high_ = word(address.base, 1);
+  const Lanes *uniform_low = word(address.uniform, 0), *uniform_high = word(address.uniform, 1);
+  offset_ = (uint64_t{uniform_high->words[0]} << 32 | uniform_low->words[0]) + address.offset;
+  known_ = low_->known & high_->known & uniform_low->known & uniform_high->known;
+}
+
+std::pair<uint32_t, uint32_t> LaneAddresses::bounds(LaneMask lanes) const {
+  // As signed numbers, which a CPU compares several at a time.
+  constexpr auto last = static_cast<int32_t>(window_mask);
+  const auto scale = static_cast<uint32_t>(scale_), offset = static_cast<uint32_t>(offset_);
+  int32_t least = last, most = 0;
+  for (int lane = 0; lane < warp_size; ++lane) {
+    const auto own = static_cast<int32_t>((low_->words[lane] * scale + offset) & last);
+    const int32_t left_out = -static_cast<int32_t>((lanes & lane_bits[lane]) == 0) & last;
+    least = std::min(least, own | left_out);
+    most = std::max(most, own & ~left_out);
   }
-  return low.known & high.known & uniform_low.known & uniform_high.known;
+  return {least, most};
+}
+
+LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& pattern) {
+  const LaneAddresses addresses(address, warp);
+  if (addresses.distinct(all_lanes) == 1) {
+    pattern.addresses.fill(addresses[0]);
+  } else {
+    for (int lane = 0; lane < warp_size; ++lane) pattern.addresses[lane] = addresses[lane];
+  }
+  return addresses.known();
 }
 
 void enter_window(LanePattern& pattern) {

@@ -19,7 +19,8 @@ LaneMask lanes_on(Side side) { return side == Side::taken ? all_lanes : 0; }
 
 WarpTracer::WarpTracer(const KernelAnalysis& analysis, const Environment& environment, MemoryTracer& memory,
                        Trace& trace)
-    : flow_(analysis.flow()),
+    : analysis_(analysis),
+      flow_(analysis.flow()),
       operations_(operations_of(analysis)),
       paths_(analysis),
       memory_(memory),
@@ -116,7 +117,7 @@ LaneMask WarpTracer::lanes_taking(Path& path, const Stretch& stretch, double wei
   LaneMask guessed = condition.set;
   if (unknown != 0 && stretch.usual != Side::either) {
     guessed = lanes_on(stretch.usual);
-  } else if (unknown != 0 && !stretch.range_check) {
+  } else if (unknown != 0 && !is_range_check(analysis_, stretch.end - 1)) {
     trace_.doubtful += weight * warp_weight_ * stretch.at_stake;
     if (stretch.leaves != Side::either) {
       const int loop = flow_.blocks[stretch.block].loop;

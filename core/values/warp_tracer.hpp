@@ -27,6 +27,7 @@ class WarpTracer {
   void execute(const Path& path, const Stretch& stretch, double weight);
   LaneMask lanes_taking(Path& path, const Stretch& stretch, double weight);
 
+  const KernelAnalysis& analysis_;
   const FlowGraph& flow_;
   const std::vector<Operation>& operations_;
   WarpPaths paths_;

@@ -71,6 +71,25 @@ TEST_CASE("what a bulk copy brings is read only after the wait on its mbarrier")
   CHECK(errors(90, kernel(32, start + other + wait_on("UR5+8") + load)) == Codes{"mbarrier-not-awaited"});
 }
 
+TEST_CASE("a generic access counts wherever its address may come from the shared window") {
+  const std::string start = lines(init, expect, copy_in, "S2R R6, SR_SWINHI;\nMOV R4, R1;\n");
+  const auto found = [&](const std::string& between) {
+    return errors(90, kernel(32, start + between + "LD.E R3, desc[UR6][R4.64+0x400];\n" + wait_on("UR5")));
+  };
+  const Codes early{"mbarrier-not-awaited"};
+  CHECK(found("MOV R5, R6;\n") == early);
+  CHECK(found("MOV R5, R6;\n@P2 MOV R5, RZ;\n") == early);
+  CHECK(found("MOV R5, RZ;\n@P2 BRA on;\nIADD3 R5, R6, RZ, RZ;\non:\n") == early);
+  CHECK(found("LDC R8, c[0x0][0x28];\nSTL [R8+-8], R6;\nMOV R6, RZ;\nLDL R5, [R8+-8];\n") == early);
+  CHECK(found("MOV R5, R6;\nMOV R5, 0x101;\n").empty());
+}
+
+TEST_CASE("a stand-in that meets a sure address gives only a doubtful fault") {
+  const std::string sent = lines("ULDC UR4, n;\nUIADD3 UR4, UR4, 0x3fe, URZ;\n", copy_out);
+  CHECK(is_only_doubted(90, kernel(32, sent + store + drain), "buffer-in-use"));
+  CHECK(certain_errors(90, kernel(32, lines(copy_out, store, drain))) == Codes{"buffer-in-use"});
+}
+
 TEST_CASE("each role of warp needs its own wait") {
   const auto roles = [](const std::string& wait) {
     return kernel(64, lines("@P2 BRA met;\n", init, "met:\n", meet, "@P2 BRA consumer;\n", expect, copy_in,

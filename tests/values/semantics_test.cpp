@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <random>
 #include <set>
 
 #include "core/base/strings.hpp"
+#include "core/values/plain_forms.hpp"
 #include "core/values/warp.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/sources.hpp"
@@ -82,6 +84,49 @@ class Case {
   KernelAnalysis analysis_;
   const std::vector<Words>& inputs_;
 };
+
+TEST_CASE("the plain forms give in each lane what the general ones do") {
+  std::mt19937 dice(1);
+  size_t plain = 0;
+  const std::string recorded = test::read_source("tests/values/recorded/sm_90.txt");
+  for (const std::string_view line : split(recorded, '\n')) {
+    if (!line.starts_with("= ")) continue;
+    const Case own(line.substr(2), {});
+    const Operation& operation = own.operation();
+    for (uint32_t round = 0; round < 8 && operation.op != Op::opaque; ++round) {
+      constexpr std::array<uint32_t, 5> edges{0, 1, 31, 0x80000000, 0xffffffff};
+      std::array<LaneWords, 6> words{};
+      for (const size_t source : {0, 2, 4}) {
+        for (uint32_t& word : words[source]) word = dice() % 2 == 0 ? dice() : edges[dice() % edges.size()];
+      }
+      if (round % 2 == 0) words[2].fill(dice() % 34);
+      for (size_t at = 0; at < operation.sources.size(); ++at) {
+        if (operation.sources[at].is_zero()) words[2 * at] = {};
+      }
+      WarpInput in;
+      for (size_t at = 0; at < words.size(); ++at) in.words[at] = &words[at];
+      for (size_t at = 0; at < operation.conditions.size(); ++at) in.conditions[at] = dice();
+      WarpOutput out;
+      if (!compute_plain_form(operation, in, out)) continue;
+      ++plain;
+      bool same = true;
+      for (int lane = 0; lane < warp_size; ++lane) {
+        const auto bit = [&](LaneMask lanes) { return (lanes >> lane & 1) != 0; };
+        const auto keeps = [&](size_t at) {
+          return at < operation.flags.size() && operation.flags[at] != true_flag;
+        };
+        const LaneOutput general =
+            compute_lane(operation, {words[0][lane], words[2][lane], words[4][lane], bit(in.conditions[0]),
+                                     bit(in.conditions[1]), bit(in.conditions[2])});
+        same &= (operation.result_count == 0 || out.low[lane] == static_cast<uint32_t>(general.value)) &&
+                (!keeps(0) || bit(out.first) == general.first) &&
+                (!keeps(1) || bit(out.second) == general.second);
+      }
+      CHECK_MESSAGE(same, line);
+    }
+  }
+  CHECK(plain > 800);
+}
 
 TEST_CASE("every result that the evaluator claims to know is the GPU's") {
   const std::string recorded = test::read_source("tests/values/recorded/sm_90.txt");

@@ -16,8 +16,9 @@ using sync::Role;
 class Remover {
  public:
   explicit Remover(const Kernel& kernel) : kernel_(kernel), analysis_(kernel) {
+    const SomeOperations operations(analysis_);
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-      roles_.push_back(sync::decode_sync_operation(analysis_, index));
+      roles_.push_back(sync::decode_sync_operation(operations, index).value_or(sync::SyncOperation{}));
       if (roles_.back().role == Role::bulk_commit)
         bulk_scoreboards_ |=
             scoreboard_bit(sync::counting_scoreboard(Role::bulk_commit, analysis_[index].control));

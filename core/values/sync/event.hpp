@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace warpsmith::sync {
@@ -17,12 +18,12 @@ struct Span {
   friend auto operator<=>(Span, Span) = default;
 };
 
-// Something that can be waited for: an mbarrier by its address, or one of these.
+// Something that can be waited for. The mbarriers are numbered as the walks come upon them.
 using Channel = uint32_t;
-constexpr Channel first_block_barrier = 1U << 24, cluster_barrier = first_block_barrier + 16,
+constexpr Channel no_channel = 0, first_block_barrier = 1, cluster_barrier = first_block_barrier + 16,
                   first_scoreboard = cluster_barrier + 1, warpgroup_counter = first_scoreboard + 6,
-                  tensor_store_counter = warpgroup_counter + 1;
-constexpr bool is_mbarrier(Channel channel) { return channel < first_block_barrier; }
+                  tensor_store_counter = warpgroup_counter + 1, first_mbarrier = tensor_store_counter + 1;
+constexpr bool is_mbarrier(Channel channel) { return channel >= first_mbarrier; }
 
 // Accesses that go on in the background. Those of one kind end in the order in which they began.
 enum class Background : uint8_t {
@@ -62,8 +63,25 @@ struct Event {
   bool exact = true;     // no address is a stand-in
   bool certain = false;  // no branch before it was guessed
   Span span;
-  Channel channel = 0;
+  Channel channel = no_channel;
   uint32_t amount = 0;
+  uint32_t site = 0;  // of an access or a signal
+
+  bool has_site() const { return action <= Action::write; }
+};
+
+// An instruction at one address. Walks come to the same sites again and again, so what follows from one is
+// worked out once.
+struct Site {
+  uint32_t instruction = 0;
+  Span span;
+  Span first;  // of a write: the span that the instruction first had on that walk
+  Channel channel = no_channel;
+  Action action = Action::exit;
+  Background background = Background::none;
+  bool whole = false;  // of a fill: its span is its whole size
+
+  friend bool operator==(const Site&, const Site&) = default;
 };
 
 struct Walk {
@@ -75,6 +93,16 @@ struct WarpWalks {
   std::vector<Walk> walks;
   // It is the first warp of its role. The others do the same at other addresses, and are not judged again.
   bool leads = false;
+};
+
+struct Survey {
+  std::span<const WarpWalks> warps;
+  std::span<const Site> sites;
+  std::span<const uint32_t> mbarriers;  // their addresses
+  uint32_t instruction_count = 0;
+
+  Channel channel_count() const { return first_mbarrier + mbarriers.size(); }
+  uint32_t address_of(Channel mbarrier) const { return mbarriers[mbarrier - first_mbarrier]; }
 };
 
 }  // namespace warpsmith::sync

@@ -67,8 +67,8 @@ class Search {
  private:
   Siblings siblings() const {
     if (block_is_stated_) return Siblings::present;
-    const bool has_bar = std::ranges::any_of(
-        slice_.steps, [](const Step& step) { return step.operation.role == Role::block_wait; });
+    const bool has_bar =
+        std::ranges::any_of(slice_.steps, [](const Step& step) { return step.role == Role::block_wait; });
     return has_bar ? Siblings::likely : Siblings::unknown;
   }
 
@@ -85,12 +85,10 @@ class Search {
     });
   }
   bool misses_copies() const {
-    return walker_.work() < survey_work && std::ranges::any_of(
-                                               slice_.steps,
-                                               [&](const Step& step) {
-                                                 return step.operation.role == Role::tile_load &&
-                                                        !reached_[step.instruction];
-                                               });
+    return walker_.work() < survey_work &&
+           std::ranges::any_of(
+               slice_.steps,
+               [&](const Step& step) { return step.role == Role::tile_load && !reached_[step.instruction]; });
   }
   bool walk(uint32_t warp) {
     constexpr std::array lengths{Length::mixed, Length::inner, Length::outer, Length::inner};
@@ -122,12 +120,13 @@ class Search {
       }
     }
     const std::vector<uint32_t>& block_of = analysis_.flow().block_of;
+    const std::vector<bool> open = walker_.open_blocks(warp);
     uint32_t tried = no_instruction;
     for (const Step& step : slice_.steps) {
-      const Role role = step.operation.role;
+      const Role role = step.role;
       if (step.instruction < first || step.instruction > last || reached_[step.instruction] ||
           role == Role::none || role == Role::wait || role == Role::access || role == Role::exit ||
-          block_of[step.instruction] == tried)
+          block_of[step.instruction] == tried || !open[block_of[step.instruction]])
         continue;
       tried = block_of[step.instruction];
       walker_.aim_at(step.instruction);
@@ -150,7 +149,7 @@ class Search {
     }
     for (const Step& step : slice_.steps) {
       if (roles[step.instruction] != 0) nearest = roles[step.instruction];
-      if (step.operation.role != Role::tile_store || nearest == 0 || reached_[step.instruction]) continue;
+      if (step.role != Role::tile_store || nearest == 0 || reached_[step.instruction]) continue;
       walker_.aim_at(step.instruction);
       for (int tries = 0; tries < 4 && !reached_[step.instruction] && walker_.work() < 2 * survey_work;
            ++tries)
@@ -173,18 +172,16 @@ class Search {
   }
 
   Verdicts judge() const {
-    const Protocol protocol(warps_);
-    const MbarrierJudge mbarriers(analysis_, slice_, protocol, warps_);
+    const Protocol protocol(walker_.survey(warps_));
+    const MbarrierJudge mbarriers(analysis_, slice_, protocol);
     Verdicts verdicts(siblings());
     for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
-      for (const Walk& walk : warps_[warp].walks) {
-        verdicts.start_walk(warp);
-        mbarriers.judge(warp, walk, warps_[warp].leads, verdicts);
-        if (!warps_[warp].leads) continue;
-        judge_buffers(protocol, warp, walk, verdicts);
-        judge_background(protocol, warp, walk, verdicts);
-      }
+      mbarriers.judge(warp, verdicts);
+      if (!warps_[warp].leads) continue;
+      judge_buffers(protocol, warp, verdicts);
+      judge_background(protocol, warp, verdicts);
     }
+    verdicts.count();
     return verdicts;
   }
 
@@ -203,13 +200,13 @@ Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelM
   Digest key = layout_digest(analysis.kernel(), memo);
   const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
   for (const Step& step : slice.steps) {
-    const Role role = step.operation.role;
+    const Role role = step.role;
     add(step.instruction, memo.id(step.instruction), step.computes, step.decides, role, step.waits.mask,
         step.waits.counted, step.waits.remaining,
         counting_scoreboard(role, analysis[step.instruction].control));
   }
   for (const Stretch& own : find_stretches(analysis)) {
-    add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.range_check, own.table_load);
+    add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.table_load);
     if (own.kind != FlowKind::next) add(memo.id(own.end - 1));
     if (own.table_load != no_instruction) add(memo.id(own.table_load));
     for (const Edge edge : analysis.flow().blocks[own.block].successors) add(edge.block, edge.kind);

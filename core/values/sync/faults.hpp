@@ -38,7 +38,7 @@ struct Fault {
   uint32_t other = 0;
   Background background = Background::none;  // of `other`
   bool in_tensor_memory = false;
-  std::optional<Channel> mbarrier;      // if its address is sure
+  std::optional<uint32_t> mbarrier;     // its address, if that is sure
   std::optional<uint32_t> mend_before;  // where a wait or a fence would serve all warps
   Doubt doubt = Doubt::none;
   bool needs_two_warps = false;

@@ -1,5 +1,7 @@
 #include "core/values/sync/guesser.hpp"
 
+#include <utility>
+
 #include "core/analysis/flow.hpp"
 
 namespace warpsmith::sync {
@@ -9,6 +11,8 @@ using Side = Stretch::Side;
 
 // Enough to go around the longest rings in use, and around most of them twice.
 constexpr uint32_t long_loop = 18, longest_loop = 40;
+// One for each occasion.
+constexpr uint32_t fewest_trips = 3;
 
 }  // namespace
 
@@ -16,7 +20,7 @@ Guesser::Guesser(const KernelAnalysis& analysis, const Slice& slice)
     : flow_(analysis.flow()), loops_(flow_.loops.size()), ahead_(flow_.blocks.size()) {
   std::vector<uint32_t> own(flow_.blocks.size());
   for (const Step& step : slice.steps) {
-    const Role role = step.operation.role;
+    const Role role = step.role;
     if (role == Role::none || role == Role::exit) continue;
     const uint32_t block = flow_.block_of[step.instruction];
     ++own[block];
@@ -43,7 +47,7 @@ void Guesser::start(uint32_t seed, Length length) {
   dice_.seed(hash_word(seed + 1, 30) + 1);
   length_ = length;
   outcomes_.clear();
-  for (LoopState& loop : loops_) loop.entries = 0;
+  for (LoopState& loop : loops_) loop.entries = loop.period = 0;
 }
 
 void Guesser::aim_at(uint32_t instruction) {
@@ -59,15 +63,27 @@ void Guesser::aim_at(uint32_t instruction) {
 
 void Guesser::enter(const Path& path, const Stretch& stretch) {
   const Block& block = flow_.blocks[stretch.block];
-  if (block.loop < 0 || stretch.begin != block.begin) return;
-  for (int number = block.loop; number >= 0; number = flow_.loops[number].parent) {
+  if (block.loop >= 0 && stretch.begin == block.begin) enter_loops(path, stretch.block);
+  int number = block.loop;
+  while (number >= 0 && !loops_[number].works) number = flow_.loops[number].parent;
+  occasion_ = number < 0 ? 0 : std::min(loops_[number].iteration, 2U) + (loops_[number].entries > 1 ? 3 : 0);
+}
+
+void Guesser::enter_loops(const Path& path, uint32_t block) {
+  const int innermost = flow_.blocks[block].loop;
+  for (int number = innermost; number >= 0; number = flow_.loops[number].parent) {
     LoopState& loop = loops_[number];
-    if (path.from == no_instruction ? number != block.loop : loop_holds(flow_, number, path.from)) {
-      if (flow_.loops[number].header == stretch.block) ++loop.iteration;
+    if (path.from == no_instruction ? number != innermost : loop_holds(flow_, number, path.from)) {
+      if (flow_.loops[number].header != block) return;
+      ++loop.iteration;
+      if (std::exchange(loop.new_sites, new_sites_) != new_sites_)
+        loop.period = std::max(loop.period, loop.iteration);
       return;
     }
     ++loop.entries;
     loop.iteration = 0;
+    loop.new_sites = new_sites_;
+    loop.spare_trips = loop.works ? dice_() % 3 : 0;
     if (!loop.works || length_ == Length::probe)
       loop.trips = loop.works ? 2 : 1;
     else if (length_ == Length::inner && !loop.is_outer && loop.entries <= 2)
@@ -75,6 +91,11 @@ void Guesser::enter(const Path& path, const Stretch& stretch) {
     else
       loop.trips = length_ == Length::outer && loop.entries == 1 ? 6 : 1 + dice_() % 3;
   }
+}
+
+// Twice around a ring shows all of it.
+uint32_t Guesser::trips_of(const LoopState& loop) const {
+  return std::min(loop.trips, std::max(2 * loop.period + loop.spare_trips, fewest_trips));
 }
 
 bool Guesser::must_leave(const Stretch& stretch) const {
@@ -86,7 +107,7 @@ bool Guesser::takes(const Stretch& stretch, const std::vector<Stretch>& stretche
   const uint32_t target = stretch.targets.empty() ? no_instruction : stretches[stretch.targets[0]].block;
   if (stretch.leaves != Side::either) {
     const LoopState& loop = loops_[flow_.blocks[stretch.block].loop];
-    const bool leaves = loop.iteration + 1 >= loop.trips && chance(75);
+    const bool leaves = loop.iteration + 1 >= trips_of(loop) && chance(75);
     return leaves == (stretch.leaves == Side::taken);
   }
   const auto leads_to_aim = [&](uint32_t block) {
@@ -105,13 +126,6 @@ bool Guesser::holds(uint32_t condition, uint32_t percent) {
   const auto [outcome, fresh] = outcomes_.try_emplace(condition);
   if (fresh || chance(length_ == Length::inner ? 10 : 50)) outcome->second = chance(percent);
   return outcome->second;
-}
-
-uint8_t Guesser::occasion(uint32_t block) const {
-  int number = flow_.blocks[block].loop;
-  while (number >= 0 && !loops_[number].works) number = flow_.loops[number].parent;
-  if (number < 0) return 0;
-  return std::min(loops_[number].iteration, 2U) + (loops_[number].entries > 1 ? 3 : 0);
 }
 
 }  // namespace warpsmith::sync

@@ -32,14 +32,21 @@ class Guesser {
   // For a condition that is not known. It mostly stays as it was, since many never change in a launch.
   bool holds(uint32_t condition, uint32_t percent);
   // See Event::occasion.
-  uint8_t occasion(uint32_t block) const;
+  uint8_t occasion() const { return occasion_; }
+  // The walk has come to a site for the first time.
+  void note_new_site() { ++new_sites_; }
 
  private:
   struct LoopState {
     bool works = false;     // it holds more than waits
     bool is_outer = false;  // it holds another loop that works
     uint32_t entries = 0, iteration = 0, trips = 0;
+    // The iterations that it takes to come to all its sites, which is the length of its ring.
+    uint32_t period = 0;
+    uint32_t spare_trips = 0, new_sites = 0;
   };
+  void enter_loops(const Path& path, uint32_t block);
+  uint32_t trips_of(const LoopState& loop) const;
 
   const FlowGraph& flow_;
   std::vector<LoopState> loops_;
@@ -48,6 +55,8 @@ class Guesser {
   std::unordered_map<uint32_t, bool> outcomes_;  // by condition
   std::minstd_rand dice_;
   Length length_ = Length::probe;
+  uint32_t new_sites_ = 0;
+  uint8_t occasion_ = 0;
 };
 
 }  // namespace warpsmith::sync

@@ -1,13 +1,41 @@
+#include "core/base/numbering.hpp"
 #include "core/values/sync/judges.hpp"
+#include "core/values/sync/lazy_lists.hpp"
 
 namespace warpsmith::sync {
 namespace {
 
+constexpr Span nowhere{UINT32_MAX, 0};
+
+void widen(Span& cover, Span span) {
+  cover = {std::min(cover.begin, span.begin), std::max(cover.end, span.end)};
+}
+
 class BackgroundJudge {
  public:
   BackgroundJudge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts)
-      : protocol_(protocol), warp_(warp), verdicts_(verdicts) {}
+      : protocol_(protocol),
+        warp_(warp),
+        verdicts_(verdicts),
+        regions_of_(protocol.survey().sites.size()),
+        handed_on_(regions_of_.size()),
+        store_places_(regions_of_.size()),
+        groups_(protocol.survey().channel_count()),
+        concerned_(groups_.size()) {}
 
+  void judge_walk(const Walk& walk) {
+    running_.clear();
+    stores_.clear();
+    for (std::vector<Group>& groups : groups_) groups.clear();
+    for (std::vector<uint32_t>& places : concerned_) places.clear();
+    kinds_ = {};
+    stored_ = nowhere;
+    time_ = fenced_ = handed_over_ = 0;
+    meeting_ = {};
+    for (const Event& event : walk.events) step(event);
+  }
+
+ private:
   void step(const Event& event) {
     ++time_;
     switch (event.action) {
@@ -30,11 +58,11 @@ class BackgroundJudge {
         fenced_ = time_;
         return;
       case Action::release:
-        return judge(FaultKind::released, event, [&](const Access& own) {
+        return judge(FaultKind::released, event, running_, [&](const Access& own) {
           return own.span.in_tensor_memory() && own.time > handed_over_;
         });
       case Action::exit:
-        return judge(FaultKind::exited, event, [](const Access& own) {
+        return judge(FaultKind::exited, event, running_, [](const Access& own) {
           return own.event->background != Background::tensor_mma &&
                  own.event->background != Background::tensor_load;
         });
@@ -43,7 +71,6 @@ class BackgroundJudge {
     }
   }
 
- private:
   struct Access {
     Span span;  // the event's, which is quicker to search here
     const Event* event = nullptr;
@@ -58,12 +85,29 @@ class BackgroundJudge {
     size_t time = 0;
   };
 
-  size_t& ended(Background background) { return ended_[static_cast<size_t>(background)]; }
+  // Of the accesses of one kind.
+  struct Kind {
+    size_t ended = 0;                         // all that began before this time have ended
+    size_t latest = 0;                        // when the last one began
+    Span reach = nowhere, written = nowhere;  // cover all of them, and those that write
+  };
+  struct Region {
+    Span span;
+    Action action = Action::exit;
+    Background background = Background::none;
+
+    friend bool operator==(const Region&, const Region&) = default;
+  };
+  struct RegionHash {
+    size_t operator()(const Region& region) const noexcept { return region.span.begin; }
+  };
+
+  Kind& kind_of(Background background) { return kinds_[static_cast<size_t>(background)]; }
+  size_t& ended(Background background) { return kind_of(background).ended; }
 
   void drain(Channel counter, uint32_t left) {
-    const auto found = groups_.find(counter);
-    if (found == groups_.end() || found->second.size() <= left) return;
-    std::vector<Group>& groups = found->second;
+    std::vector<Group>& groups = groups_[counter];
+    if (groups.size() <= left) return;
     for (const Group& group : std::span(groups).first(groups.size() - left))
       ended(group.background) = std::max(ended(group.background), group.time);
     groups.erase(groups.begin(), groups.end() - left);
@@ -75,81 +119,143 @@ class BackgroundJudge {
       handed_over_ = time_;
   }
 
-  template <class Concerns>
-  void judge(FaultKind kind, const Event& event, Concerns concerns) {
+  const Access& access_of(const Access& access) const { return access; }
+  const Access& access_of(uint32_t place) const { return running_[place]; }
+
+  template <class Candidates, class Concerns>
+  void judge(FaultKind kind, const Event& event, const Candidates& candidates, Concerns concerns) {
     // At the end each access counts alone, and a bulk store is vouched for only by walks on which it is the
     // last.
     const bool each = kind == FaultKind::exited || kind == FaultKind::released;
     bool any = false;
-    for (const Access& own : running_) {
+    for (const auto& candidate : candidates) {
+      const Access& own = access_of(candidate);
       if (!concerns(own)) continue;
       any = true;
       const uint32_t detail = each ? own.event->instruction : event.occasion;
       if (own.time < ended(own.event->background)) {
-        const bool is_last = own.time == latest_[static_cast<size_t>(own.event->background)];
+        const bool is_last = own.time == kind_of(own.event->background).latest;
         if (each && (is_last || own.event->background != Background::bulk_store))
           verdicts_.sound(kind, event, detail);
         continue;
       }
       // The other warps get past the last BAR, so the wait must come before that.
       const bool met = meeting_.time > own.time && kind != FaultKind::exited;
-      verdicts_.faulty({.kind = kind,
-                        .instruction = event.instruction,
-                        .other = own.event->instruction,
-                        .background = own.event->background,
-                        .in_tensor_memory = own.span.in_tensor_memory(),
-                        .mend_before = met ? meeting_.instruction : event.instruction},
-                       event, detail);
+      verdicts_.faulty(
+          {.kind = kind,
+           .instruction = event.instruction,
+           .other = own.event->instruction,
+           .background = own.event->background,
+           .in_tensor_memory = own.span.in_tensor_memory(),
+           .mend_before = met ? meeting_.instruction : event.instruction,
+           // A path that cannot be taken may have left a stand-in where an address belongs.
+           .doubt = own.event->exact != event.exact && kind <= FaultKind::read_too_soon ? Doubt::if_guessed
+                                                                                        : Doubt::none},
+          event, detail);
       if (!each) return;
     }
     if (any && !each) verdicts_.sound(kind, event);
   }
 
-  bool is_from_producer(Span span) const {
-    return std::ranges::any_of(protocol_.buffers_at(span), [&](uint32_t number) {
+  bool is_from_producer(Protocol::Numbers numbers) const {
+    return std::ranges::any_of(numbers, [&](uint32_t number) {
       const Buffer& buffer = protocol_.buffers()[number];
       return buffer.writer != warp_ && is_mbarrier(buffer.channel);
     });
   }
 
+  // Accesses of one kind keep their order.
+  bool may_meet_other_kind(const Event& event, Span span) const {
+    bool meets = false;
+    for (auto kind = static_cast<size_t>(Background::warpgroup_mma); kind < kinds_.size(); ++kind) {
+      const Span cover = event.action == Action::read ? kinds_[kind].written : kinds_[kind].reach;
+      meets |= kind != static_cast<size_t>(event.background) && cover.overlaps(span);
+    }
+    return meets;
+  }
+
   void access(const Event& event) {
-    const bool writes = event.action != Action::read;
-    const Span span = event.action == Action::fill ? protocol_.extent(event) : event.span;
+    const bool writes = event.action != Action::read, fills = event.action == Action::fill;
+    const Span span = fills ? protocol_.extent(event.site) : event.span;
     // Stand-ins may make a producer's ring shorter than the stages that a consumer works on at once.
-    const bool unsure = !event.exact && event.background == Background::none && is_from_producer(span);
-    // Accesses of one kind keep their order.
-    if (!unsure && reach_.overlaps(span))
-      judge(writes ? FaultKind::overwritten : FaultKind::read_too_soon, event, [&](const Access& own) {
-        return own.span.overlaps(span) && own.event->background != event.background &&
-               (writes || own.event->action == Action::write);
-      });
+    const auto is_unsure = [&] {
+      return !event.exact && event.background == Background::none &&
+             is_from_producer(fills ? protocol_.buffers_in_extent(event.site)
+                                    : protocol_.buffers_at(event.site));
+    };
+    if (!running_.empty() && may_meet_other_kind(event, span) && !is_unsure())
+      judge(writes ? FaultKind::overwritten : FaultKind::read_too_soon, event, running_,
+            [&](const Access& own) {
+              return own.span.overlaps(span) && own.event->background != event.background &&
+                     (writes || own.event->action == Action::write);
+            });
     if (event.background > Background::copy) {
       remember_running(event);
-      reach_ = {std::min(reach_.begin, event.span.begin), std::max(reach_.end, event.span.end)};
-      latest_[static_cast<size_t>(event.background)] = time_;
-      if (!writes && !span.in_tensor_memory()) judge_fence(event);
+      if (!writes && !span.in_tensor_memory() && stored_.overlaps(span)) judge_fence(event);
     } else if (event.action == Action::write && event.background == Background::none) {
       remember_store(event);
-    } else if (writes) {
-      std::erase_if(stores_, [&](const Access& own) { return own.span.overlaps(span); });
+    } else if (writes && stored_.overlaps(span)) {
+      forget_stores(span);
     }
   }
 
   void remember_store(const Event& event) {
-    const auto place = std::ranges::lower_bound(stores_, event.span, {}, &Access::span);
-    const Access own{event.span, &event, time_};
-    if (place != stores_.end() && place->span == event.span)
-      *place = own;
-    else
-      stores_.insert(place, own);
+    uint32_t& place = store_places_[event.site];
+    if (place >= stores_.size() || stores_[place].event->site != event.site)
+      place = stores_.size(), stores_.emplace_back();
+    stores_[place] = {event.span, &event, time_};
+    widen(stored_, event.span);
+  }
+
+  void forget_stores(Span span) {
+    if (std::erase_if(stores_, [&](const Access& own) { return own.span.overlaps(span); }) == 0) return;
+    stored_ = nowhere;
+    for (uint32_t place = 0; place < stores_.size(); ++place) {
+      store_places_[stores_[place].event->site] = place;
+      widen(stored_, stores_[place].span);
+    }
   }
 
   void remember_running(const Event& event) {
-    const auto same = std::ranges::find_if(running_, [&](const Access& own) {
-      return own.span == event.span && own.event->background == event.background &&
-             own.event->action == event.action;
-    });
-    (same == running_.end() ? running_.emplace_back() : *same) = {event.span, &event, time_};
+    uint32_t& region = regions_of_[event.site];
+    if (region == 0) {
+      region = regions_.number({event.span, event.action, event.background}) + 1;
+      running_places_.resize(regions_.size());
+    }
+    uint32_t& place = running_places_[region - 1];
+    Kind& kind = kind_of(event.background);
+    if (place >= running_.size() || regions_of_[running_[place].event->site] != region) {
+      place = running_.size();
+      running_.emplace_back();
+      widen(kind.reach, event.span);
+      if (event.action == Action::write) widen(kind.written, event.span);
+      for (const Channel channel : handed_on_.get(region - 1, [&](auto& list) { find_handing(event, list); }))
+        concerned_[channel].push_back(place);
+    }
+    running_[place] = {event.span, &event, time_};
+    kind.latest = time_;
+  }
+
+  // The mbarriers at which an arrival says that the memory of this access is free, or full.
+  void find_handing(const Event& access, std::vector<Channel>& list) const {
+    std::vector<Channel> found;
+    for (const uint32_t number : protocol_.buffers_at(access.site)) {
+      const Buffer& buffer = protocol_.buffers()[number];
+      if (access.action != Action::read) {
+        if (buffer.writer == warp_ && buffer.readers != 0) found.push_back(buffer.channel);
+      } else if (has_warp(buffer.readers, warp_)) {
+        found.insert(found.end(), buffer.gates.begin(), buffer.gates.end());
+      }
+    }
+    for (auto own = found.begin(); own != found.end(); ++own) {
+      // Stand-ins can make the stages of a ring overlap.
+      const auto is_other_stage = [&](Channel gate) {
+        return gate != *own && protocol_.use(gate).ring == protocol_.use(*own).ring;
+      };
+      if (std::find(found.begin(), own, *own) == own &&
+          (access.action != Action::read || std::ranges::none_of(found, is_other_stage)))
+        list.push_back(*own);
+    }
   }
 
   void judge_fence(const Event& read) {
@@ -162,7 +268,8 @@ class BackgroundJudge {
     // Each warp that stores must run the fence, so it goes before the BAR at which they meet.
     const size_t latest = std::ranges::max(stores_, {}, &Access::time).time;
     // The TF32 products of cuBLAS transpose a producer's tile in place, and go on to the MMA with no fence.
-    const bool in_place = read.background == Background::warpgroup_mma && is_from_producer(read.span);
+    const bool in_place =
+        read.background == Background::warpgroup_mma && is_from_producer(protocol_.buffers_at(read.site));
     verdicts_.faulty({.kind = FaultKind::not_fenced,
                       .instruction = read.instruction,
                       .other = last->event->instruction,
@@ -173,44 +280,39 @@ class BackgroundJudge {
 
   void judge_arrival(const Event& event) {
     if (!is_mbarrier(event.channel)) return;
-    judge(FaultKind::handed_on, event, [&](const Access& own) {
-      if (own.event->background == Background::tensor_mma && own.time < handed_over_) return false;
-      if (own.event->background == event.background) return false;
-      bool concerned = false;
-      for (const uint32_t number : protocol_.buffers_at(own.span)) {
-        const Buffer& buffer = protocol_.buffers()[number];
-        if (own.event->action != Action::read) {
-          concerned |= buffer.writer == warp_ && buffer.channel == event.channel && buffer.readers != 0;
-        } else if ((buffer.readers >> warp_ & 1) != 0) {
-          for (const Channel gate : buffer.gates) {
-            // Stand-ins can make the stages of a ring overlap.
-            if (gate != event.channel && protocol_.use(gate).ring == protocol_.use(event.channel).ring)
-              return false;
-            concerned |= gate == event.channel;
-          }
-        }
-      }
-      return concerned;
+    judge(FaultKind::handed_on, event, concerned_[event.channel], [&](const Access& own) {
+      return own.event->background != event.background &&
+             (own.event->background != Background::tensor_mma || own.time >= handed_over_);
     });
   }
 
   const Protocol& protocol_;
   uint32_t warp_;
   Verdicts& verdicts_;
-  std::vector<Access> running_, stores_;  // the last at each place; the stores are sorted by that
-  Span reach_{UINT32_MAX, 0};             // covers all that are running
-  std::map<Channel, std::vector<Group>> groups_;
-  std::array<size_t, 7> ended_{};   // by Background: all that began before this time have ended
-  std::array<size_t, 7> latest_{};  // by Background: when the last one began
+  Numbering<Region, RegionHash> regions_;
+  std::vector<uint32_t> regions_of_;  // by site, from 1
+  LazyLists handed_on_;               // by region
+
+  std::vector<Access> running_, stores_;  // the last in each region, and at each site
+  // Where in those a region or a site is. It may be left over from another walk.
+  std::vector<uint32_t> running_places_, store_places_;
+  Span stored_ = nowhere;                         // covers the stores
+  std::vector<std::vector<Group>> groups_;        // by channel
+  std::vector<std::vector<uint32_t>> concerned_;  // by channel: the places in `running_` that it hands on
+  std::array<Kind, 7> kinds_{};                   // by Background
   size_t time_ = 0, fenced_ = 0, handed_over_ = 0;
   Meeting meeting_;
 };
 
 }  // namespace
 
-void judge_background(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts) {
+void judge_background(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
   BackgroundJudge judge(protocol, warp, verdicts);
-  for (const Event& event : walk.events) judge.step(event);
+  const std::vector<Walk>& walks = protocol.survey().warps[warp].walks;
+  for (size_t number = 0; number < walks.size(); ++number) {
+    verdicts.start_walk(warp, number);
+    judge.judge_walk(walks[number]);
+  }
 }
 
 }  // namespace warpsmith::sync

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "core/values/sync/judges.hpp"
+#include "core/values/sync/lazy_lists.hpp"
 
 namespace warpsmith::sync {
 namespace {
@@ -12,36 +13,49 @@ class BufferJudge {
         buffers_(protocol.buffers()),
         warp_(warp),
         verdicts_(verdicts),
-        rounds_(protocol, warp) {
-    for (const Buffer& buffer : buffers_)
-      holds_.push_back(buffer.writer != warp && is_mbarrier(buffer.channel) ? Hold::due : Hold::unknown);
-  }
+        relayed_(protocol.survey().channel_count()),
+        handed_back_(protocol.survey().channel_count()),
+        neighbours_(buffers_.size()),
+        other_tiles_(protocol.survey().channel_count()) {}
 
-  void step(const Event& event) {
-    apply(event);
-    if (event.action == Action::wait || event.action == Action::arrive) came_from_ = event.instruction;
-    ++time_;
+  void judge(const Walk& walk, std::span<const Refill> refills) {
+    holds_.clear();
+    for (const Buffer& buffer : buffers_)
+      holds_.push_back(buffer.writer != warp_ && is_mbarrier(buffer.channel) ? Hold::due : Hold::unknown);
+    own_reads_.assign(buffers_.size(), {});
+    channels_.assign(protocol_.survey().channel_count(), {});
+    awaited_.clear();
+    unfenced_.clear();
+    came_from_ = last_wait_ = 0;
+    auto refill = refills.begin();
+    for (time_ = 0; time_ < walk.events.size(); ++time_) {
+      const Event& event = walk.events[time_];
+      for (; refill != refills.end() && refill->time == time_; ++refill) start_round(event, *refill);
+      apply(event);
+      if (event.action == Action::wait || event.action == Action::arrive) came_from_ = event.instruction;
+    }
   }
 
  private:
-  void apply(const Event& event) {
-    for (const Rounds::Start& start : rounds_.step(event, time_)) {
-      const Buffer& buffer = buffers_[start.buffer];
-      const bool in_turn =
-          std::ranges::count_if(buffer.gates, [&](Channel gate) { return is_in_turn(gate, buffer); }) != 0;
-      for (const Channel gate : buffer.gates) {
-        if (!in_turn) turn(gate).stage.reset();
-      }
-      if (start.previous) judge_refill(event, buffer, *start.previous, in_turn);
+  void start_round(const Event& event, const Refill& refill) {
+    const Buffer& buffer = buffers_[refill.buffer];
+    const bool in_turn =
+        std::ranges::count_if(buffer.gates, [&](Channel gate) { return is_in_turn(gate, buffer); }) != 0;
+    for (const Channel gate : buffer.gates) {
+      if (!in_turn) turn(gate).stage = no_channel;
     }
+    if (refill.previous) judge_refill(event, buffer, *refill.previous, in_turn);
+  }
+
+  void apply(const Event& event) {
     switch (event.action) {
       case Action::wait:
         if (is_mbarrier(event.channel)) turn(event.channel).waited = true;
-        return acquire(event.channel, awaited_.insert_or_assign(event.channel, time_).second);
+        return acquire(event.channel);
       case Action::arrive:
         return hand_back(event.channel);
       case Action::fill:
-        for (const uint32_t number : protocol_.buffers_at(protocol_.extent(event))) {
+        for (const uint32_t number : protocol_.buffers_in_extent(event.site)) {
           const Buffer& buffer = buffers_[number];
           const bool own = buffer.filled && buffer.channel == event.channel && buffer.writer == warp_;
           if (own) judge_own_refill(event, number);
@@ -55,7 +69,10 @@ class BufferJudge {
       case Action::read:
         return judge_read(event);
       case Action::proxy_fence:
-        return std::ranges::replace(holds_, Hold::awaited, Hold::fenced), void();
+        for (const uint32_t number : unfenced_) {
+          if (holds_[number] == Hold::awaited) holds_[number] = Hold::fenced;
+        }
+        return unfenced_.clear();
       default:
         return;
     }
@@ -82,10 +99,19 @@ class BufferJudge {
   // Stand-ins for the parameters need not fit each other, so they may give an mbarrier of one stage and the
   // data of another. For such addresses it is enough that each turn to another stage follows a wait.
   struct Turn {
-    std::optional<Channel> stage;
+    Channel stage = no_channel;
     bool waited = false;
   };
-  Turn& turn(Channel channel) { return turns_[protocol_.use(channel).ring]; }
+  struct ChannelState {
+    uint32_t awaited = 0;  // the last time
+    bool ever_awaited = false;
+    Turn turn;  // for the first of a ring
+  };
+  struct Read {
+    const Event* event = nullptr;
+    uint32_t time = 0;
+  };
+  Turn& turn(Channel channel) { return channels_[protocol_.use(channel).ring].turn; }
   bool is_in_turn(Channel awaited, const Buffer& buffer) {
     if (protocol_.use(awaited).stages == 1) return false;
     Turn& own = turn(awaited);
@@ -93,78 +119,107 @@ class BufferJudge {
     return own.stage == buffer.channel;
   }
 
-  void acquire(Channel channel, bool is_first) {
-    for (size_t number = 0; number < buffers_.size(); ++number) {
-      const Channel own = buffers_[number].channel;
-      if (own == channel) {
-        if (buffers_[number].writer != warp_ || holds_[number] == Hold::due) holds_[number] = Hold::awaited;
-      } else if (holds_[number] == Hold::due) {
-        // A warp that never waits for the data itself may hear of it from one that does.
-        const ChannelUse& use = protocol_.use(own);
-        const auto relay = use.relays.find(channel);
-        if ((use.waiters >> warp_ & 1) == 0 && relay != use.relays.end() && (relay->second || !is_first))
-          holds_[number] = Hold::relayed;
+  void acquire(Channel channel) {
+    const bool is_first = !std::exchange(channels_[channel].ever_awaited, true);
+    if (is_first) awaited_.push_back(channel);
+    channels_[channel].awaited = last_wait_ = time_;
+    for (const uint32_t number : protocol_.use(channel).buffers) {
+      if (buffers_[number].writer == warp_ && holds_[number] != Hold::due) continue;
+      holds_[number] = Hold::awaited;
+      unfenced_.push_back(number);
+    }
+    // A warp that never waits for the data itself may hear of it from one that does.
+    const auto find_relayed = [&](std::vector<uint32_t>& numbers) {
+      for (uint32_t number = 0; number < buffers_.size(); ++number) {
+        const Channel own = buffers_[number].channel;
+        if (!has_warp(protocol_.use(own).waiters, warp_) && protocol_.relay(own, channel) != Relay::none)
+          numbers.push_back(number);
       }
+    };
+    for (const uint32_t number : relayed_.get(channel, find_relayed)) {
+      if (holds_[number] == Hold::due &&
+          (!is_first || protocol_.relay(buffers_[number].channel, channel) == Relay::by_first_signal))
+        holds_[number] = Hold::relayed;
     }
   }
 
   void hand_back(Channel channel) {
-    for (size_t number = 0; number < buffers_.size(); ++number) {
-      const Buffer& buffer = buffers_[number];
-      // Sums that this warp has set, and then handed to the warp that runs the MMAs.
-      if (holds_[number] == Hold::overwritten && buffer.background == Background::tensor_mma &&
-          buffer.writer != warp_ && (protocol_.use(channel).waiters >> buffer.writer & 1) != 0)
-        holds_[number] = Hold::due;
-      if ((buffer.readers >> warp_ & 1) == 0 || !buffer.gates.contains(channel)) continue;
+    // Sums that this warp has set, and then handed to the warp that runs the MMAs.
+    const auto hands_sums = [&](const Buffer& buffer) {
+      return buffer.background == Background::tensor_mma && buffer.writer != warp_ &&
+             has_warp(protocol_.use(channel).waiters, buffer.writer);
+    };
+    const auto frees = [&](const Buffer& buffer) {
+      return has_warp(buffer.readers, warp_) && buffer.has_gate(channel);
+    };
+    const auto find_concerned = [&](std::vector<uint32_t>& numbers) {
+      for (uint32_t number = 0; number < buffers_.size(); ++number) {
+        if (hands_sums(buffers_[number]) || frees(buffers_[number])) numbers.push_back(number);
+      }
+    };
+    for (const uint32_t number : handed_back_.get(channel, find_concerned)) {
+      if (holds_[number] == Hold::overwritten && hands_sums(buffers_[number])) holds_[number] = Hold::due;
+      if (!frees(buffers_[number])) continue;
       // Whatever else the warp has had in that place is gone too.
-      for (const Span span : buffer.spans) {
-        for (const uint32_t other : protocol_.buffers_at(span)) {
-          if (holds_[other] >= Hold::relayed || !is_mbarrier(buffers_[other].channel))
-            holds_[other] = Hold::unknown;
-        }
+      for (const uint32_t other : neighbours(number)) {
+        if (holds_[other] >= Hold::relayed || !is_mbarrier(buffers_[other].channel))
+          holds_[other] = Hold::unknown;
       }
       holds_[number] = Hold::due;
     }
   }
 
+  uint32_t number_of(const Buffer& buffer) const { return &buffer - buffers_.data(); }
+  // The buffers that overlap that one, itself included.
+  std::span<const uint32_t> neighbours(uint32_t number) {
+    return neighbours_.get(number, [&](std::vector<uint32_t>& numbers) {
+      const auto before = std::ssize(numbers);
+      for (const Span span : buffers_[number].spans)
+        std::ranges::copy(protocol_.buffers_at(span), std::back_inserter(numbers));
+      std::sort(numbers.begin() + before, numbers.end());
+      numbers.erase(std::unique(numbers.begin() + before, numbers.end()), numbers.end());
+    });
+  }
+  Channel ring_of(uint32_t number) const { return protocol_.use(buffers_[number].channel).ring; }
+
   // The warp then reads what it and its like have stored, whatever was there before.
   void overwrite(const Event& event) {
     if (event.background == Background::tensor_mma) return;
-    const Span first = first_writes_.try_emplace(event.instruction, event.span).first->second;
-    for (const uint32_t number :
-         protocol_.buffers_at(protocol_.footprint(event.instruction, first, event.span))) {
-      if (buffers_[number].writer == warp_ && !buffers_[number].filled) continue;
-      holds_[number] = Hold::overwritten;
+    for (const uint32_t number : protocol_.buffers_in_extent(event.site)) {
+      if (buffers_[number].writer != warp_ || buffers_[number].filled) holds_[number] = Hold::overwritten;
     }
   }
 
   // Kernels reuse the memory of a ring for other tiles, whose size is not always known.
-  bool may_be_other_tile(const Buffer& due, Span read) const {
-    for (size_t number = 0; number < buffers_.size(); ++number) {
-      const Buffer& other = buffers_[number];
-      if ((holds_[number] == Hold::awaited || holds_[number] == Hold::fenced) && other.most_bytes != 0 &&
-          protocol_.use(other.channel).ring != protocol_.use(due.channel).ring && other.may_reach(read) &&
-          std::ranges::any_of(other.spans, [&](Span span) { return overlaps_ring(due, span); }))
-        return true;
-    }
-    return false;
-  }
-  bool is_shared(const Buffer& buffer, Span span) const {
-    return protocol_.use(buffer.channel).stages == 1 &&
-           std::ranges::any_of(protocol_.buffers_at(span), [&](uint32_t number) {
-             return buffers_[number].readers != 0 && protocol_.use(buffers_[number].channel).stages > 1;
-           });
-  }
-  bool overlaps_ring(const Buffer& stage, Span span) const {
-    return std::ranges::any_of(protocol_.buffers_at(span), [&](uint32_t number) {
-      return protocol_.use(buffers_[number].channel).ring == protocol_.use(stage.channel).ring;
+  bool may_be_other_tile(const Buffer& due, Span read) {
+    const Channel ring = protocol_.use(due.channel).ring;
+    const auto find_tiles = [&](std::vector<uint32_t>& numbers) {
+      for (uint32_t number = 0; number < buffers_.size(); ++number) {
+        if (buffers_[number].most_bytes != 0 && ring_of(number) != ring &&
+            std::ranges::any_of(neighbours(number), [&](uint32_t other) { return ring_of(other) == ring; }))
+          numbers.push_back(number);
+      }
+    };
+    return std::ranges::any_of(other_tiles_.get(ring, find_tiles), [&](uint32_t number) {
+      return (holds_[number] == Hold::awaited || holds_[number] == Hold::fenced) &&
+             buffers_[number].may_reach(read);
     });
+  }
+  // Whether the memory of a single buffer belongs to a ring too.
+  bool is_shared(Channel channel) {
+    const auto is_stage = [&](uint32_t other) {
+      return buffers_[other].readers != 0 && protocol_.use(buffers_[other].channel).stages > 1;
+    };
+    return protocol_.use(channel).stages == 1 &&
+           std::ranges::any_of(protocol_.use(channel).buffers, [&](uint32_t number) {
+             return std::ranges::any_of(neighbours(number), is_stage);
+           });
   }
 
   // judge_background() sees those in their order.
   bool is_own_store(uint32_t instruction) const {
-    return std::ranges::any_of(
-        buffers_, [&](const Buffer& own) { return own.writer == warp_ && own.writes.contains(instruction); });
+    return std::ranges::any_of(protocol_.buffers_written_by(instruction),
+                               [&](uint32_t number) { return buffers_[number].writer == warp_; });
   }
 
   void judge_read(const Event& event) {
@@ -173,24 +228,24 @@ class BufferJudge {
     // What a BAR hands over at the start or the end of a kernel is not the tile that an MMA reads there.
     const bool expects_tile =
         (event.background == Background::warpgroup_mma || event.background == Background::tensor_mma) &&
-        std::ranges::any_of(protocol_.buffers_at(event.span), [&](uint32_t number) {
+        std::ranges::any_of(protocol_.buffers_at(event.site), [&](uint32_t number) {
           return buffers_[number].filled && !buffers_[number].gates.empty() &&
                  (buffers_[number].readers >> warp_ & 1) != 0;
         });
-    for (const uint32_t number : protocol_.buffers_at(event.span)) {
+    for (const uint32_t number : protocol_.buffers_at(event.site)) {
       const Buffer& buffer = buffers_[number];
       const Hold hold = holds_[number];
       if (buffer.filled && buffer.writer == warp_ && event.exact) own_reads_[number] = {&event, time_};
       // Of several mbarriers that follow the same write, the one that this warp uses is the one to name.
-      if (hold == Hold::due && (due == nullptr || (buffer.readers >> warp_ & 1) != 0)) due = &buffer;
+      if (hold == Hold::due && (due == nullptr || has_warp(buffer.readers, warp_))) due = &buffer;
       if (expects_tile && !is_mbarrier(buffer.channel)) continue;
       held |= hold > Hold::due && hold != Hold::relayed;
-      held |= (buffer.readers >> warp_ & 1) != 0 && is_in_turn(buffer.channel, buffer) && !event.exact;
+      held |= has_warp(buffer.readers, warp_) && is_in_turn(buffer.channel, buffer) && !event.exact;
       stale |= hold == Hold::overwritten && buffer.filled && buffer.writer == warp_;
       relayed |= hold == Hold::relayed;
       // No relay stands in for an mbarrier that is meant for this warp.
       const WarpMask waiters = protocol_.use(buffer.channel).waiters;
-      unheard |= hold == Hold::due && (waiters == 0 || (waiters >> warp_ & 1) != 0);
+      unheard |= hold == Hold::due && (waiters == 0 || has_warp(waiters, warp_));
       // Nothing excuses a read under the warp's own copy.
       if (hold == Hold::due && buffer.writer == warp_)
         return verdicts_.faulty(
@@ -203,7 +258,7 @@ class BufferJudge {
     held = held || (due != nullptr && may_be_other_tile(*due, event.span));
     // Where a guess has left out the warp's own copy, what it stored there earlier shows nothing.
     if (stale) return;
-    if (held || (relayed && !unheard) || protocol_.buffers_at(event.span).empty())
+    if (held || (relayed && !unheard) || protocol_.buffers_at(event.site).empty())
       sound(FaultKind::not_awaited, event);
     else if (due != nullptr)
       faulty(fault(FaultKind::not_awaited, event, *due, due->instruction, due->channel), event);
@@ -221,26 +276,23 @@ class BufferJudge {
                        event, detail);
   }
 
-  void judge_refill(const Event& event, const Buffer& buffer, size_t previous, bool in_turn) {
+  void judge_refill(const Event& event, const Buffer& buffer, uint32_t previous, bool in_turn) {
     if ((protocol_.use(buffer.channel).waiters & buffer.readers) == 0) return;
-    bool any = false, met = false;
     // Memory that two rings share has a gate for each.
-    const bool shared = std::ranges::any_of(buffers_, [&](const Buffer& own) {
-      return own.channel == buffer.channel &&
-             std::ranges::any_of(own.spans, [&](Span span) { return is_shared(own, span); });
-    });
-    std::optional<Channel> missing = buffer.gates.empty() || shared ? buffer.unheard_gate : std::nullopt;
+    std::optional<Channel> missing =
+        buffer.unheard_gate && (buffer.gates.empty() || is_shared(buffer.channel)) ? buffer.unheard_gate
+                                                                                   : std::nullopt;
     // A BAR serves if the readers come to it, or a warp that has heard from them.
     WarpMask informed = buffer.readers;
     for (const Channel gate : buffer.gates)
       informed |= protocol_.use(gate).waiters & ~protocol_.use(buffer.channel).signallers;
-    for (const auto& [channel, time] : awaited_) {
-      any |= time > previous;
-      met |= time > previous && !is_mbarrier(channel) && (protocol_.use(channel).signallers & informed) != 0;
-    }
+    const bool any = last_wait_ > previous;
+    bool met = false;
+    for (Channel channel = first_block_barrier; channel <= cluster_barrier; ++channel)
+      met |= channels_[channel].awaited > previous && (protocol_.use(channel).signallers & informed) != 0;
     for (const Channel gate : buffer.gates) {
       if (!event.exact && in_turn) continue;
-      if (!awaited_.contains(gate) || awaited_.at(gate) < previous) missing = gate;
+      if (!channels_[gate].ever_awaited || channels_[gate].awaited < previous) missing = gate;
     }
     if (met || (any && !missing))
       sound(FaultKind::refilled_unheard, event);
@@ -251,13 +303,13 @@ class BufferJudge {
   // Where all warps read a buffer and one of them also fills it, they must have met since.
   void judge_own_refill(const Event& event, uint32_t number) {
     const Buffer& buffer = buffers_[number];
-    const auto found = own_reads_.find(number);
-    if (found == own_reads_.end()) return;
-    const auto [read, since] = found->second;
-    if (buffer.siblings == 0 || !event.exact || !read->span.overlaps(protocol_.extent(event))) return;
-    own_reads_.erase(found);
-    if (std::ranges::any_of(awaited_, [&, after = since](const auto& own) {
-          return own.second > after && (protocol_.use(own.first).signallers & buffer.siblings) != 0;
+    const auto [read, since] = own_reads_[number];
+    if (read == nullptr || buffer.siblings == 0 || !event.exact ||
+        !read->span.overlaps(protocol_.extent(event.site)))
+      return;
+    own_reads_[number] = {};
+    if (std::ranges::any_of(awaited_, [&, after = since](Channel own) {
+          return channels_[own].awaited > after && (protocol_.use(own).signallers & buffer.siblings) != 0;
         }))
       return verdicts_.sound(FaultKind::refilled_unmet, event);
     Fault unmet = fault(FaultKind::refilled_unmet, event, buffer, read->instruction, {});
@@ -266,48 +318,55 @@ class BufferJudge {
   }
 
   // Whether another mbarrier than this one may be the one that guards the buffer.
-  bool is_ambiguous(const Buffer& buffer, Channel mbarrier) const {
-    if (mbarrier != buffer.channel) return !buffer.gates.empty() && !buffer.gates.contains(mbarrier);
+  bool is_ambiguous(const Buffer& buffer, Channel mbarrier) {
+    if (mbarrier != buffer.channel) return !buffer.gates.empty() && !buffer.has_gate(mbarrier);
     const ChannelUse& use = protocol_.use(mbarrier);
     // Stores are only taken to belong to the next arrival, which may be meant for another warp.
-    if (!buffer.filled && use.waiters != 0 && (use.waiters >> warp_ & 1) == 0) return true;
-    return std::ranges::any_of(buffers_, [&](const Buffer& other) {
-      return is_mbarrier(other.channel) && other.readers != 0 &&
-             protocol_.use(other.channel).ring != use.ring &&
-             std::ranges::any_of(buffer.spans, [&](Span span) { return other.overlaps(span); });
+    if (!buffer.filled && use.waiters != 0 && !has_warp(use.waiters, warp_)) return true;
+    return std::ranges::any_of(neighbours(number_of(buffer)), [&](uint32_t other) {
+      return is_mbarrier(buffers_[other].channel) && buffers_[other].readers != 0 &&
+             ring_of(other) != use.ring;
     });
   }
 
   Fault fault(FaultKind kind, const Event& event, const Buffer& buffer, uint32_t other,
-              std::optional<Channel> mbarrier) const {
+              std::optional<Channel> mbarrier) {
     return {.kind = kind,
             .instruction = event.instruction,
             .other = other,
             .background = buffer.background,
             .in_tensor_memory = event.span.in_tensor_memory(),
-            .mbarrier = event.exact && buffer.exact ? mbarrier : std::nullopt,
+            .mbarrier = event.exact && buffer.exact && mbarrier && is_mbarrier(*mbarrier)
+                            ? std::optional(protocol_.survey().address_of(*mbarrier))
+                            : std::nullopt,
             .doubt = mbarrier && is_ambiguous(buffer, *mbarrier) ? Doubt::if_guessed : Doubt::none};
   }
 
   const Protocol& protocol_;
   const std::vector<Buffer>& buffers_;
   uint32_t warp_;
-  uint32_t came_from_ = 0;
-  size_t time_ = 0;
-  std::map<uint32_t, std::pair<const Event*, size_t>> own_reads_;  // by buffer: the last, and its time
   Verdicts& verdicts_;
-  Rounds rounds_;
+  LazyLists relayed_, handed_back_;  // by channel
+  LazyLists neighbours_;             // by buffer
+  LazyLists other_tiles_;            // by ring
+
+  uint32_t came_from_ = 0, time_ = 0, last_wait_ = 0;
   std::vector<Hold> holds_;
-  std::map<Channel, Turn> turns_;      // by ring
-  std::map<Channel, size_t> awaited_;  // the last time
-  std::unordered_map<uint32_t, Span> first_writes_;
+  std::vector<uint32_t> unfenced_;  // the buffers that were awaited since the last fence
+  std::vector<Read> own_reads_;     // by buffer: the last
+  std::vector<ChannelState> channels_;
+  std::vector<Channel> awaited_;
 };
 
 }  // namespace
 
-void judge_buffers(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts) {
+void judge_buffers(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
   BufferJudge judge(protocol, warp, verdicts);
-  for (const Event& event : walk.events) judge.step(event);
+  const std::vector<Walk>& walks = protocol.survey().warps[warp].walks;
+  for (size_t number = 0; number < walks.size(); ++number) {
+    verdicts.start_walk(warp, number);
+    judge.judge(walks[number], protocol.refills(warp, number));
+  }
 }
 
 }  // namespace warpsmith::sync

@@ -4,9 +4,9 @@
 
 namespace warpsmith::sync {
 
-MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol,
-                             std::span<const WarpWalks> warps)
-    : protocol_(protocol), warps_(warps) {
+MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol)
+    : protocol_(protocol), survey_(protocol.survey()), mbarriers_(survey_.channel_count()) {
+  const std::span<const WarpWalks> warps = survey_.warps;
   const FlowGraph& flow = analysis.flow();
   std::vector<bool> seen(analysis.kernel().instructions.size()), unsure(seen.size());
   for (uint32_t warp = 0; warp < warps.size(); ++warp) {
@@ -19,23 +19,23 @@ MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice,
         if (!event.exact || (event.action == Action::init && !event.certain &&
                              flow.blocks[flow.block_of[event.instruction]].loop >= 0))
           unsure[event.instruction] = true;
-        const auto note = [&](std::map<Channel, First>& firsts) {
-          firsts.try_emplace(event.channel, First{event.instruction}).first->second.warps |= 1U << warp;
+        const auto note = [&](First& first) {
+          first = {first.warps == 0 ? event.instruction : first.instruction, first.warps | 1U << warp};
         };
-        const Channel ring = protocol.use(event.channel).ring;
-        if (event.action == Action::init) note(inits_);
-        if (event.action == Action::arrive) note(arrivals_), signalled_rings_.insert(ring);
+        Mbarrier &own = mbarriers_[event.channel], &ring = mbarriers_[protocol.use(event.channel).ring];
+        if (event.action == Action::init) note(own.init), any_init_ = true;
+        if (event.action == Action::arrive) note(own.arrival), ring.ring_signalled = true;
         if (event.action == Action::fill)
-          filled_rings_.insert(ring);
+          ring.ring_filled = true;
         else if (event.action != Action::init && event.amount != 0)
-          note(announcements_);
+          note(own.announcement);
       }
     }
   }
   for (const Step& step : slice.steps) {
-    const Role role = step.operation.role;
+    const Role role = step.role;
     if (role == Role::tensor_allocate) first_own_address_ = chip(analysis.kernel().arch).first_shared_address;
-    if (!step.operation.mbarrier || role == Role::wait || role == Role::expect) continue;
+    if (role == Role::none || !step.sync->mbarrier || role == Role::wait || role == Role::expect) continue;
     if (seen[step.instruction] ? !unsure[step.instruction]
                                : !flow.blocks[flow.block_of[step.instruction]].reachable)
       continue;
@@ -48,85 +48,93 @@ MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice,
     all_inits_ = all_arrivals_ = all_fills_ = false;
 }
 
-void MbarrierJudge::judge(uint32_t warp, const Walk& walk, bool leads, Verdicts& verdicts) const {
-  std::set<Channel> ready, signalled;
+void MbarrierJudge::judge(uint32_t warp, Verdicts& verdicts) const {
+  const std::vector<Walk>& walks = survey_.warps[warp].walks;
+  for (size_t number = 0; number < walks.size(); ++number) {
+    verdicts.start_walk(warp, number);
+    judge_walk(warp, walks[number], verdicts);
+  }
+}
+
+void MbarrierJudge::judge_walk(uint32_t warp, const Walk& walk, Verdicts& verdicts) const {
+  struct State {
+    bool ready = false, signalled = false;
+  };
+  std::vector<State> states(mbarriers_.size());
+  const bool leads = survey_.warps[warp].leads;
   bool met = false;
   for (const Event& event : walk.events) {
     if (event.action > Action::fill) continue;
+    State& state = states[event.channel];
     if (!is_mbarrier(event.channel)) {
       met |= event.action == Action::wait;
     } else if (event.action == Action::init) {
-      ready.insert(event.channel);
-    } else if (event.exact && event.channel >= first_own_address_) {
-      const auto init = inits_.find(event.channel);
-      if (!leads && init == inits_.end()) continue;
-      const bool by_others = init != inits_.end() && (init->second.warps & ~(1U << warp)) != 0;
-      judge_init(event, ready.contains(event.channel) || (met && by_others), leads, verdicts);
-      if (event.action == Action::arrive) signalled.insert(event.channel);
+      state.ready = true;
+    } else if (event.exact && survey_.address_of(event.channel) >= first_own_address_) {
+      const WarpMask initialisers = mbarriers_[event.channel].init.warps;
+      if (!leads && initialisers == 0) continue;
+      judge_init(event, state.ready || (met && (initialisers & ~(1U << warp)) != 0), leads, verdicts);
+      state.signalled |= event.action == Action::arrive;
       // The phase before the first counts as ended.
       if (leads && event.action == Action::wait && event.amount == 0)
-        judge_wait(warp, event, signalled.contains(event.channel), verdicts);
+        judge_wait(warp, event, state.signalled, verdicts);
     }
   }
 }
 
 bool MbarrierJudge::is_stored(Channel mbarrier) const {
-  const auto stores_it = [&](const Event& event) {
-    return event.action == Action::write && event.background == Background::none &&
-           event.span.overlaps({mbarrier, mbarrier + 1});
-  };
-  const auto [found, fresh] = stored_.try_emplace(mbarrier);
-  for (size_t warp = 0; fresh && warp < warps_.size(); ++warp) {
-    for (const Walk& walk : warps_[warp].walks) found->second |= std::ranges::any_of(walk.events, stores_it);
+  std::optional<bool>& stored = mbarriers_[mbarrier].stored;
+  const uint32_t address = survey_.address_of(mbarrier);
+  if (!stored) {
+    stored = std::ranges::any_of(survey_.sites, [&](const Site& site) {
+      return site.action == Action::write && site.background == Background::none &&
+             site.span.overlaps({address, address + 1});
+    });
   }
-  return found->second;
+  return *stored;
 }
 
 void MbarrierJudge::judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const {
   if (!all_inits_) return;
-  const auto init = inits_.find(event.channel);
-  // A plain store can set one up too.
-  if (init == inits_.end() && is_stored(event.channel)) return;
-  const uint32_t detail = event.certain ? event.channel + 256 : event.occasion;
-  if (init != inits_.end()) verdicts.sound(FaultKind::never_initialised, event, detail);
-  if (init == inits_.end())
-    verdicts.faulty({.kind = FaultKind::never_initialised,
-                     .instruction = event.instruction,
-                     .mbarrier = event.channel,
-                     .doubt = inits_.empty() ? Doubt::none : Doubt::if_guessed},
-                    event, detail);
-  else if (is_ordered)
-    verdicts.sound(FaultKind::used_before_init, event, detail);
-  else
-    verdicts.faulty({.kind = FaultKind::used_before_init,
-                     .instruction = event.instruction,
-                     .other = init->second.instruction,
-                     .mbarrier = event.channel,
-                     .needs_two_warps = !leads},
-                    event, detail);
+  const First init = mbarriers_[event.channel].init;
+  const uint32_t address = survey_.address_of(event.channel);
+  const uint32_t detail = event.certain ? address + 256 : event.occasion;
+  if (init.warps == 0) {
+    // A plain store can set one up too.
+    if (is_stored(event.channel)) return;
+    return verdicts.faulty({.kind = FaultKind::never_initialised,
+                            .instruction = event.instruction,
+                            .mbarrier = address,
+                            .doubt = any_init_ ? Doubt::if_guessed : Doubt::none},
+                           event, detail);
+  }
+  verdicts.sound(FaultKind::never_initialised, event, detail);
+  if (is_ordered) return verdicts.sound(FaultKind::used_before_init, event, detail);
+  verdicts.faulty({.kind = FaultKind::used_before_init,
+                   .instruction = event.instruction,
+                   .other = init.instruction,
+                   .mbarrier = address,
+                   .needs_two_warps = !leads},
+                  event, detail);
 }
 
 void MbarrierJudge::judge_wait(uint32_t warp, const Event& event, bool signalled, Verdicts& verdicts) const {
-  Fault fault{
-      .kind = FaultKind::never_signalled, .instruction = event.instruction, .mbarrier = event.channel};
-  const Channel ring = protocol_.use(event.channel).ring;
-  const auto arrival = arrivals_.find(event.channel), announcement = announcements_.find(event.channel);
-  if (all_arrivals_ && !signalled_rings_.contains(ring)) {
-    fault.other = event.instruction;
-    return verdicts.faulty(fault, event, 0);
-  }
-  if (all_fills_ && announcement != announcements_.end() && !filled_rings_.contains(ring)) {
-    fault.kind = FaultKind::bytes_never_come;
-    fault.other = announcement->second.instruction;
-    return verdicts.faulty(fault, event, 0);
-  }
-  if (!all_arrivals_ || arrival == arrivals_.end() || arrival->second.warps != 1U << warp) return;
-  fault.kind = FaultKind::signalled_later;
-  fault.other = arrival->second.instruction;
+  const auto faulty = [&](FaultKind kind, uint32_t other) {
+    verdicts.faulty({.kind = kind,
+                     .instruction = event.instruction,
+                     .other = other,
+                     .mbarrier = survey_.address_of(event.channel)},
+                    event, 0);
+  };
+  const Mbarrier &own = mbarriers_[event.channel], &ring = mbarriers_[protocol_.use(event.channel).ring];
+  if (all_arrivals_ && !ring.ring_signalled) return faulty(FaultKind::never_signalled, event.instruction);
+  if (all_fills_ && own.announcement.warps != 0 && !ring.ring_filled)
+    return faulty(FaultKind::bytes_never_come, own.announcement.instruction);
+  if (!all_arrivals_ || own.arrival.warps != 1U << warp) return;
   if (signalled)
-    verdicts.sound(fault.kind, event, 0);
+    verdicts.sound(FaultKind::signalled_later, event, 0);
   else
-    verdicts.faulty(fault, event, 0);
+    faulty(FaultKind::signalled_later, own.arrival.instruction);
 }
 
 }  // namespace warpsmith::sync

@@ -1,4 +1,4 @@
-// The rules. Each follows one walk, and gives its verdicts.
+// The rules. Each follows the walks of a warp, and gives its verdicts.
 #pragma once
 
 #include "core/values/sync/protocol.hpp"
@@ -8,32 +8,36 @@
 namespace warpsmith::sync {
 
 // Data is read only once it has come, and written only once it has been read.
-void judge_buffers(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts);
+void judge_buffers(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
 // A warp leaves alone what its own background accesses still use, and fences its stores for them.
-void judge_background(const Protocol& protocol, uint32_t warp, const Walk& walk, Verdicts& verdicts);
+void judge_background(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
 
 // An mbarrier is initialised before it is used, and something arrives where a warp waits.
 class MbarrierJudge {
  public:
-  MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol,
-                std::span<const WarpWalks> warps);
+  MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol);
   // Of a warp that does not lead, only the order of its uses and the initialisation is judged.
-  void judge(uint32_t warp, const Walk& walk, bool leads, Verdicts& verdicts) const;
+  void judge(uint32_t warp, Verdicts& verdicts) const;
 
  private:
   struct First {
     uint32_t instruction = 0;
-    WarpMask warps = 0;
+    WarpMask warps = 0;  // none if there is no such instruction
   };
+  struct Mbarrier {
+    First init, arrival, announcement;
+    bool ring_signalled = false, ring_filled = false;  // for the first of a ring
+    mutable std::optional<bool> stored;
+  };
+  void judge_walk(uint32_t warp, const Walk& walk, Verdicts& verdicts) const;
   bool is_stored(Channel mbarrier) const;
   void judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const;
   void judge_wait(uint32_t warp, const Event& event, bool signalled, Verdicts& verdicts) const;
 
   const Protocol& protocol_;
-  std::span<const WarpWalks> warps_;
-  std::map<Channel, First> inits_, arrivals_, announcements_;
-  mutable std::map<Channel, bool> stored_;
-  std::set<Channel> signalled_rings_, filled_rings_;
+  const Survey& survey_;
+  std::vector<Mbarrier> mbarriers_;  // by channel
+  bool any_init_ = false;
   // The driver sets up mbarriers below this, with which two blocks agree on their tensor memory.
   uint32_t first_own_address_ = 0;
   // Whether the walks have seen all such instructions, at addresses that are sure.

@@ -69,8 +69,8 @@ class Decoder {
   Decoder(const KernelAnalysis& analysis, uint32_t index) : instruction_(analysis[index]) {
     for (size_t at = 0; at < instruction_.operands.size(); ++at) {
       const Operand& operand = instruction_.operands[at];
-      if (operand.terms.empty() || !operand.is_address()) continue;
-      Address& address = addresses_.emplace_back(read_address(instruction_, at, analysis.accesses()[index]));
+      if (operand.terms.empty() || !operand.is_address() || addresses_.full()) continue;
+      Address& address = addresses_.push_back(read_address(instruction_, at, analysis.accesses()[index]));
       address.base.pair = address.uniform.pair = false;
     }
   }
@@ -146,13 +146,12 @@ class Decoder {
   }
 
   const Instruction& instruction_;
-  std::vector<Address> addresses_;
+  SmallList<Address, 6> addresses_;
 };
 
 // From sm_100, lanes that each set up an mbarrier store its state, and then drop the cached copies of all.
-bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index) {
-  if (analysis[index].mnemonic != "STS" || !analysis[index].has_modifier("64") ||
-      operations_of(analysis)[index].sources.empty())
+bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index, const Operation& store) {
+  if (analysis[index].mnemonic != "STS" || !analysis[index].has_modifier("64") || store.sources.empty())
     return false;
   constexpr uint32_t reach = 200;
   const FlowGraph& flow = analysis.flow();
@@ -183,25 +182,27 @@ bool works_asynchronously(const KernelAnalysis& analysis) {
   return !per_chip<RoleTable>(arch).rows.empty() && !select(analysis, starts_work).empty();
 }
 
-SyncOperation decode_sync_operation(const KernelAnalysis& analysis, uint32_t index) {
+std::optional<SyncOperation> decode_sync_operation(const SomeOperations& operations, uint32_t index) {
+  const KernelAnalysis& analysis = operations.analysis();
   const Arch arch = analysis.kernel().arch;
   if (const Role role = role_of(arch, analysis[index]); role != Role::none)
-    return Decoder(analysis, index).decode(role).value_or(SyncOperation{});
-  const auto& memory = operations_of(analysis)[index].memory;
-  if (memory && sets_up_mbarriers(analysis, index))
-    return {.role = Role::init,
-            .mbarrier = memory->addresses[0],
-            .amount = operations_of(analysis)[index].sources[0]};
-  if (memory && (memory->addresses[0].space == MemorySpace::shared ||
-                 memory->addresses[0].space == MemorySpace::generic)) {
-    SyncOperation out{.role = Role::access, .bytes = memory->bytes};
-    out.data.push_back({.address = memory->addresses[0],
-                        .written = memory->effect != Effect::load || memory->addresses.size() == 2});
-    return out;
-  }
-  const bool exits =
-      traits(arch, analysis[index]).flow == FlowKind::exit && !has_trait(arch, analysis[index], Trait::trap);
-  return {exits ? Role::exit : Role::none};
+    return Decoder(analysis, index).decode(role);
+  const Traits& kind = traits(arch, analysis[index]);
+  if (kind.flow == FlowKind::exit && !has_trait(arch, analysis[index], Trait::trap))
+    return SyncOperation{Role::exit};
+  if (kind.space != MemorySpace::shared && kind.space != MemorySpace::generic &&
+      kind.async != AsyncRole::copy)
+    return {};
+  const Operation& operation = operations[index];
+  const auto& memory = operation.memory;
+  if (!memory) return {};
+  if (sets_up_mbarriers(analysis, index, operation))
+    return SyncOperation{
+        .role = Role::init, .mbarrier = memory->addresses[0], .amount = operation.sources[0]};
+  SyncOperation out{.role = Role::access, .bytes = memory->bytes};
+  out.data.push_back({.address = memory->addresses[0],
+                      .written = memory->effect != Effect::load || memory->addresses.size() == 2});
+  return out;
 }
 
 }  // namespace warpsmith::sync

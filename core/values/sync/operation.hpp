@@ -56,7 +56,7 @@ struct SyncOperation {
 Role role_of(Arch arch, const Instruction& instruction);
 // Whether the kernel has anything for these checks to look at.
 bool works_asynchronously(const KernelAnalysis& analysis);
-// An instruction whose operands are not as expected has no role.
-SyncOperation decode_sync_operation(const KernelAnalysis& analysis, uint32_t index);
+// Nothing for an instruction that has no role, or whose operands are not as expected.
+std::optional<SyncOperation> decode_sync_operation(const SomeOperations& operations, uint32_t index);
 
 }  // namespace warpsmith::sync

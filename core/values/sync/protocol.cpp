@@ -1,19 +1,16 @@
 #include "core/values/sync/protocol.hpp"
 
-#include <algorithm>
+#include <array>
 #include <bit>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "core/values/sync/lazy_lists.hpp"
+#include "core/values/sync/refills.hpp"
 
 namespace warpsmith::sync {
 namespace {
-
-template <class Visit>
-void for_each_walk(std::span<const WarpWalks> warps, Visit visit) {
-  for (uint32_t warp = 0; warp < warps.size(); ++warp) {
-    for (const Walk& walk : warps[warp].walks) visit(warp, walk);
-  }
-}
-
-bool names_mbarrier(const Event& event) { return event.action <= Action::fill && is_mbarrier(event.channel); }
 
 void add_span(std::vector<Span>& spans, Span span) {
   auto first = std::ranges::lower_bound(spans, span.begin, {}, &Span::end), last = first;
@@ -32,110 +29,143 @@ bool Buffer::overlaps(Span span) const {
   return found != spans.end() && found->begin < span.end;
 }
 
-Protocol::Protocol(std::span<const WarpWalks> warps) {
-  for (uint32_t warp = 0; warp < warps.size(); ++warp) leaders_ |= WarpMask{warps[warp].leads} << warp;
-  find_uses(warps);
-  for_each_walk(warps, [&](uint32_t, const Walk& walk) { find_relays(walk); });
-  find_rings(warps);
-  find_extents(warps);
-  for (uint32_t warp = 0; warp < warps.size(); ++warp) {
-    if (warps[warp].leads) find_buffers(warp, warps[warp]);
+Protocol::Protocol(const Survey& survey)
+    : survey_(survey),
+      by_address_(survey.mbarriers.size()),
+      uses_(survey.channel_count()),
+      relays_(uses_.size()),
+      sites_(survey.sites.size()),
+      writer_of_(survey.instruction_count),
+      refills_(survey.warps.size()) {
+  std::iota(by_address_.begin(), by_address_.end(), first_mbarrier);
+  std::ranges::sort(by_address_, {}, [&](Channel channel) { return survey.address_of(channel); });
+  const auto count = static_cast<uint32_t>(survey.warps.size());
+  std::vector<uint32_t> least_announced(uses_.size());
+  for (uint32_t warp = 0; warp < count; ++warp) {
+    leaders_ |= WarpMask{survey.warps[warp].leads} << warp;
+    for (const Walk& walk : survey.warps[warp].walks)
+      find_uses(warp, walk, least_announced), find_relays(walk);
   }
-  for_each_walk(warps, [&](uint32_t warp, const Walk& walk) {
-    warps[warp].leads ? find_readers(warp, walk) : find_siblings(warp, walk);
-  });
-  for (uint32_t warp = 0; warp < warps.size(); ++warp) {
-    if (warps[warp].leads) find_gates(warp, warps[warp]);
+  find_rings();
+  find_extents(least_announced);
+  for (uint32_t warp = 0; warp < count; ++warp) {
+    if (has_warp(leaders_, warp)) find_buffers(warp);
+  }
+  locate_buffers();
+  for (uint32_t warp = 0; warp < count; ++warp)
+    has_warp(leaders_, warp) ? find_readers(warp) : find_siblings(warp);
+  for (uint32_t warp = 0; warp < count; ++warp) {
+    if (has_warp(leaders_, warp)) find_gates(warp);
   }
   // Warps that fill the same stage need the same leave to do so.
   for (Buffer& buffer : buffers_) {
-    for (const Buffer& other : buffers_) {
-      if (buffer.gates.empty() && other.channel == buffer.channel && (other.readers & buffer.readers) != 0)
-        buffer.gates = other.gates;
+    for (const uint32_t other : use(buffer.channel).buffers) {
+      if (buffer.gates.empty() && (buffers_[other].readers & buffer.readers) != 0)
+        buffer.gates = buffers_[other].gates;
     }
   }
 }
 
-const ChannelUse& Protocol::use(Channel channel) const {
-  static const ChannelUse unused;
-  const ChannelUse* own = recent_uses_.find(channel, [&] {
-    const auto found = uses_.find(channel);
-    return found == uses_.end() ? nullptr : &found->second;
-  });
-  return own == nullptr ? unused : *own;
+Protocol::Writer& Protocol::writer(uint32_t instruction) {
+  if (writer_of_[instruction] == 0) writers_.emplace_back(), writer_of_[instruction] = writers_.size();
+  return writers_[writer_of_[instruction] - 1];
 }
 
-void Protocol::find_uses(std::span<const WarpWalks> warps) {
-  for_each_walk(warps, [&](uint32_t warp, const Walk& walk) {
-    std::vector<Channel> unheeded;
-    std::set<uint32_t> stores;
-    for (const Event& event : walk.events) {
-      if (event.action == Action::init) {
-        uses_[event.channel].first_state = event.amount;
-      } else if (event.action == Action::wait) {
-        uses_[event.channel].waiters |= 1U << warp;
-        uses_[event.channel].reused |= event.amount != 0;
-        unheeded.push_back(event.channel);
-      } else if (event.action == Action::arrive || event.action == Action::fill) {
-        uses_[event.channel].signallers |= 1U << warp;
-      }
-      if (event.action == Action::fill || event.action == Action::read || event.action == Action::write) {
-        for (const Channel channel : unheeded) uses_[channel].heeded = true;
-        unheeded.clear();
-      }
-      if (event.action == Action::write && stores.insert(event.instruction).second) {
-        Span& all = first_writes_.try_emplace(event.instruction, event.span).first->second;
-        all = {std::min(all.begin, event.span.begin), std::max(all.end, event.span.end)};
-      }
+Protocol::Numbers Protocol::buffers_written_by(uint32_t instruction) const {
+  return writer_of_[instruction] == 0 ? Numbers() : writers_[writer_of_[instruction] - 1].buffers;
+}
+
+void Protocol::find_uses(uint32_t warp, const Walk& walk, std::vector<uint32_t>& least_announced) {
+  std::vector<Channel> unheeded;
+  for (const Event& event : walk.events) {
+    if (!event.has_site()) continue;
+    ++sites_[event.site].count;
+    ChannelUse& own = uses_[event.channel];
+    if (event.action >= Action::fill) {
+      if (event.action == Action::fill) own.signallers |= 1U << warp;
+      for (const Channel channel : unheeded) uses_[channel].heeded = true;
+      unheeded.clear();
+    } else if (event.action == Action::init) {
+      own.first_state = event.amount;
+    } else if (event.action == Action::wait) {
+      own.waiters |= 1U << warp;
+      own.reused |= event.amount != 0;
+      if (!own.heeded) unheeded.push_back(event.channel);
+    } else {
+      if (event.action == Action::arrive) own.signallers |= 1U << warp;
+      uint32_t& least = least_announced[event.channel];
+      if (event.amount != 0 && (least == 0 || event.amount < least)) least = event.amount;
+      own.most_announced = std::max(own.most_announced, event.amount);
     }
-  });
+  }
 }
 
 void Protocol::find_relays(const Walk& walk) {
+  struct State {
+    bool awaited = false, signalled = false;
+    uint32_t told = 0;  // of how many of the awaited ones its signals have told
+  };
+  std::vector<State> states(uses_.size());
   std::vector<Channel> awaited;
-  std::map<Channel, size_t> told;  // by what the warp signals: of how many of those it has told
   for (const Event& event : walk.events) {
-    if (event.action == Action::wait && std::ranges::count(awaited, event.channel) == 0)
+    State& own = states[event.channel];
+    if (event.action == Action::wait && !std::exchange(own.awaited, true)) {
       awaited.push_back(event.channel);
+      relays_[event.channel].resize(uses_.size());
+    }
     if (event.action != Action::arrive && event.action != Action::fill) continue;
-    const auto [own, is_first] = told.try_emplace(event.channel);
-    for (; own->second < awaited.size(); ++own->second) {
-      if (awaited[own->second] != event.channel)
-        uses_[awaited[own->second]].relays[event.channel] |= is_first || is_mbarrier(event.channel);
+    const bool at_once = !std::exchange(own.signalled, true) || is_mbarrier(event.channel);
+    for (; own.told < awaited.size(); ++own.told) {
+      Relay& relay = relays_[awaited[own.told]][event.channel];
+      relay = std::max(relay, at_once ? Relay::by_first_signal : Relay::by_later_signals);
     }
   }
 }
 
-void Protocol::find_rings(std::span<const WarpWalks> warps) {
-  std::map<Channel, Channel> parents;
+void Protocol::find_rings() {
+  std::vector<Channel> parents(uses_.size(), no_channel);
   const auto root = [&](Channel channel) {
-    while (parents.try_emplace(channel, channel).first->second != channel) channel = parents[channel];
+    if (parents[channel] == no_channel) parents[channel] = channel;
+    while (parents[channel] != channel) channel = parents[channel] = parents[parents[channel]];
     return channel;
   };
-  std::map<uint32_t, std::map<Channel, uint32_t>> used;  // by instruction and mbarrier: how often
-  for_each_walk(warps, [&](uint32_t, const Walk& walk) {
-    for (const Event& event : walk.events) {
-      if (names_mbarrier(event) && event.action != Action::init) ++used[event.instruction][event.channel];
+  struct Used {
+    uint32_t instruction = 0, address = 0;
+    Channel channel = no_channel;
+    uint32_t count = 0;
+  };
+  std::vector<Used> all;
+  for (size_t number = 0; number < sites_.size(); ++number) {
+    const Site& site = survey_.sites[number];
+    if (site.action != Action::init && is_mbarrier(site.channel) && sites_[number].count != 0)
+      all.push_back({site.instruction, survey_.address_of(site.channel), site.channel, sites_[number].count});
+  }
+  std::ranges::sort(all, {}, [](const Used& own) { return uint64_t{own.instruction} << 32 | own.address; });
+  std::vector<Used> used;  // by one instruction
+  for (size_t at = 0; at < all.size(); used.clear()) {
+    for (const uint32_t instruction = all[at].instruction;
+         at < all.size() && all[at].instruction == instruction; ++at) {
+      if (used.empty() || used.back().channel != all[at].channel)
+        used.push_back(all[at]);
+      else
+        used.back().count += all[at].count;
     }
-  });
-  for (const auto& [instruction, counts] : used) {
-    const auto [usual, most] =
-        *std::ranges::max_element(counts, {}, [](const auto& own) { return own.second; });
-    for (const auto& [channel, count] : counts) {
+    const Used usual = *std::ranges::max_element(used, {}, &Used::count);
+    for (const Used& own : used) {
       // A wrong guess can lead past the end of a ring, into one that counts other arrivals.
-      const Channel a = root(usual), b = root(channel);
-      if (use(channel).first_state && use(channel).first_state == use(usual).first_state &&
-          12 * count >= most)
-        parents[std::max(a, b)] = std::min(a, b);
+      const Channel a = root(usual.channel), b = root(own.channel);
+      const std::optional<uint32_t> state = use(own.channel).first_state;
+      if (state && state == use(usual.channel).first_state && 12 * own.count >= usual.count)
+        survey_.address_of(a) < survey_.address_of(b) ? parents[b] = a : parents[a] = b;
     }
   }
-  std::map<Channel, uint32_t> sizes;
-  for (const auto& [channel, parent] : parents) {
-    ChannelUse& own = uses_[channel];
-    own.ring = root(channel);
-    own.stage = sizes[own.ring]++;
+  std::vector<uint32_t> sizes(uses_.size());
+  for (const Channel channel : by_address_) {
+    if (parents[channel] == no_channel) continue;
+    uses_[channel].ring = root(channel);
+    uses_[channel].stage = sizes[uses_[channel].ring]++;
   }
-  for (const auto& [channel, parent] : parents) uses_[channel].stages = sizes[uses_[channel].ring];
+  for (ChannelUse& own : uses_) own.stages = std::max(sizes[own.ring], 1U);
 }
 
 bool Protocol::same_stage(Channel a, Channel b) const {
@@ -145,71 +175,80 @@ bool Protocol::same_stage(Channel a, Channel b) const {
 
 // The tiles of one mbarrier share the bytes that are announced on it. Each reaches at most to the next tile,
 // and the tiles of one instruction have one size.
-void Protocol::find_extents(std::span<const WarpWalks> warps) {
-  std::map<Channel, uint32_t> announced;
-  std::map<Channel, std::map<uint32_t, uint32_t>> tiles;  // the instruction, by start
-  std::set<uint32_t> starts;
-  for_each_walk(warps, [&](uint32_t, const Walk& walk) {
-    for (const Event& event : walk.events) {
-      if ((event.action == Action::arrive || event.action == Action::expect) && event.amount != 0) {
-        uint32_t& least = announced.try_emplace(event.channel, event.amount).first->second;
-        least = std::min(least, event.amount);
-        uses_[event.channel].most_announced = std::max(uses_[event.channel].most_announced, event.amount);
-      } else if (event.action == Action::fill) {
-        tiles[event.channel].try_emplace(event.span.begin, event.instruction);
-        tile_bytes_.try_emplace(event.instruction, 0);
-        starts.insert(event.span.begin);
-      }
+void Protocol::find_extents(std::span<const uint32_t> least_announced) {
+  std::vector<std::map<uint32_t, uint32_t>> tiles(uses_.size());  // the instruction, by channel and start
+  std::vector<uint32_t> starts;
+  for (const Site& site : survey_.sites) {
+    if (site.action == Action::write) {
+      Span& all = writer(site.instruction).first;
+      all = {std::min(all.begin, site.first.begin), std::max(all.end, site.first.end)};
+    } else if (site.action == Action::fill) {
+      tiles[site.channel].try_emplace(site.span.begin, site.instruction);
+      starts.push_back(site.span.begin);
     }
-  });
-  for (const auto& [channel, own] : tiles) {
-    uint32_t left = announced[channel];
-    for (const auto& [start, instruction] : own) {
-      const auto next = starts.upper_bound(start);
+  }
+  std::ranges::sort(starts);
+  for (const Channel channel : by_address_) {
+    uint32_t left = least_announced[channel];
+    for (const auto& [start, instruction] : tiles[channel]) {
+      const auto next = std::ranges::upper_bound(starts, start);
       const uint32_t room = next == starts.end() ? UINT32_MAX : *next - start;
-      if (room >= left && start != own.rbegin()->first) left = 0;
+      if (room >= left && start != tiles[channel].rbegin()->first) left = 0;
       const uint32_t size = std::min(room, left);
       left -= size;
-      uint32_t& least = tile_bytes_[instruction];
+      uint32_t& least = writer(instruction).tile_bytes;
       least = size == 0 || least == 0 ? std::max(least, size) : std::min(least, size);
+    }
+  }
+  for (size_t number = 0; number < sites_.size(); ++number) {
+    const Site& site = survey_.sites[number];
+    Span& extent = sites_[number].extent = site.span;
+    if (site.action == Action::fill && !site.whole) {
+      extent.end = std::max(extent.end, extent.begin + writer(site.instruction).tile_bytes);
+    } else if (site.action == Action::write && site.background != Background::tensor_mma) {
+      const Span all = writer(site.instruction).first;
+      extent.begin -= std::min(extent.begin, site.first.begin - all.begin);
+      extent.end += all.end - site.first.end;
     }
   }
 }
 
-Span Protocol::extent(const Event& fill) const {
-  if (fill.amount != 0) return fill.span;
-  return {fill.span.begin, std::max(fill.span.end, fill.span.begin + tile_bytes_.at(fill.instruction))};
-}
-
-Span Protocol::footprint(uint32_t instruction, Span first, Span own) const {
-  const Span all = first_writes_.at(instruction);
-  return {own.begin - std::min(own.begin, first.begin - all.begin), own.end + (all.end - first.end)};
-}
-
 // A write belongs to each channel that the warp signals from then on, up to the first run of mbarriers.
-void Protocol::find_buffers(uint32_t warp, const WarpWalks& walks) {
-  std::map<std::pair<Channel, bool>, size_t> numbers;
-  std::set<size_t> fenced;
-  const auto add = [&](Channel channel, const Event& write, Span span) {
+void Protocol::find_buffers(uint32_t warp) {
+  std::vector<uint32_t> numbers(2 * uses_.size(), UINT32_MAX);  // by channel, and whether it is filled
+  std::vector<bool> fenced(buffers_.size());
+  // The last buffers that each site went to, by whether their channel is an mbarrier.
+  std::vector<std::array<uint32_t, 2>> added(sites_.size(), {UINT32_MAX, UINT32_MAX});
+  const auto add = [&](Channel channel, const Event& write) {
     const bool filled = write.action == Action::fill;
-    const auto [found, fresh] = numbers.try_emplace(std::pair(channel, filled), buffers_.size());
-    if (fresh) buffers_.push_back({channel, warp, write.instruction, write.background, filled});
-    Buffer& buffer = buffers_[found->second];
+    uint32_t& number = numbers[2 * channel + (filled ? 1 : 0)];
+    if (number == UINT32_MAX) {
+      number = buffers_.size();
+      buffers_.push_back({channel, warp, write.instruction, write.background, filled});
+      uses_[channel].buffers.push_back(number);
+      fenced.push_back(false);
+    }
+    Buffer& buffer = buffers_[number];
     buffer.exact &= write.exact;
+    if (std::exchange(added[write.site][is_mbarrier(channel) ? 1 : 0], number) == number) return number;
     if (filled && write.amount == 0)
       buffer.most_bytes =
           use(channel).most_announced != 0 ? use(channel).most_announced : first_tensor_address;
-    buffer.writes.insert(write.instruction);
-    add_span(buffer.spans, span);
-    return found->second;
+    std::vector<uint32_t>& written = writer(write.instruction).buffers;
+    if (const auto place = std::ranges::lower_bound(written, number);
+        place == written.end() || *place != number)
+      written.insert(place, number);
+    add_span(buffer.spans, extent(write.site));
+    return number;
   };
-  for (const Walk& walk : walks.walks) {
-    std::vector<const Event*> writes;
-    size_t unfenced = 0;  // the first such among them
+  std::vector<const Event*> writes;  // of the whole walk
+  std::vector<uint32_t> covered;     // by channel: how many of them it has had
+  for (const Walk& walk : survey_.warps[warp].walks) {
+    writes.clear();
+    covered.assign(uses_.size(), 0);
+    uint32_t forgotten = 0, unfenced = 0;  // the first that is not, and the first that is
     bool handed_on = false;
-    std::map<Channel, size_t> covered;
-    std::unordered_map<uint32_t, Span> firsts;
-    const auto forget = [&] { writes.clear(), covered.clear(), unfenced = 0, handed_on = false; };
+    const auto forget = [&] { forgotten = writes.size(), handed_on = false; };
     for (const Event& event : walk.events) {
       const bool ends_run = event.action == Action::write || event.action == Action::read ||
                             event.action == Action::fill ||
@@ -218,158 +257,172 @@ void Protocol::find_buffers(uint32_t warp, const WarpWalks& walks) {
       // A stand-in that names no mbarrier cannot tell which wait is meant.
       if (event.action == Action::fill && event.span.end != 0 &&
           (event.exact || use(event.channel).first_state))
-        add(event.channel, event, extent(event));
-      if (event.action == Action::write)
-        writes.push_back(&event), firsts.try_emplace(event.instruction, event.span);
+        add(event.channel, event);
+      if (event.action == Action::write) writes.push_back(&event);
       if (event.action == Action::proxy_fence) unfenced = writes.size();
       if (event.action != Action::arrive) continue;
-      for (size_t& at = covered[event.channel]; at < writes.size(); ++at) {
+      for (uint32_t& at = covered[event.channel] = std::max(covered[event.channel], forgotten);
+           at < writes.size(); ++at) {
         const Event& write = *writes[at];
         if ((write.background == Background::tensor_mma) != (event.background == Background::tensor_mma))
           continue;
-        const size_t number = add(event.channel, write,
-                                  write.background == Background::tensor_mma
-                                      ? write.span
-                                      : footprint(write.instruction, firsts[write.instruction], write.span));
+        const uint32_t number = add(event.channel, write);
         handed_on |= is_mbarrier(event.channel);
         if (write.background != Background::none) continue;
-        if (at < unfenced) fenced.insert(number);
-        buffers_[number].unfenced_store = write.instruction;
+        if (at < unfenced) fenced[number] = true;
+        buffers_[number].unfenced_store = fenced[number] ? std::nullopt : std::optional(write.instruction);
       }
       // Every role comes to this BAR, so no later signal is about those writes.
       if (!is_mbarrier(event.channel) && (leaders_ & ~use(event.channel).waiters) == 0 &&
-          !std::has_single_bit(leaders_) && std::ranges::none_of(writes, [](const Event* own) {
+          !std::has_single_bit(leaders_) &&
+          std::ranges::none_of(std::span(writes).subspan(forgotten), [](const Event* own) {
             return own->background == Background::tensor_mma || own->background == Background::copy;
           }))
         forget();
     }
   }
-  for (const size_t number : fenced) buffers_[number].unfenced_store.reset();
 }
 
-const std::vector<uint32_t>& Protocol::buffers_at(Span span) const {
-  const uint64_t key = uint64_t{span.begin} << 32 | span.end;
-  return *recent_spans_.find(key, [&] {
-    const auto [found, fresh] = buffers_at_.try_emplace(key);
-    for (uint32_t number = 0; fresh && number < buffers_.size(); ++number) {
-      if (buffers_[number].overlaps(span)) found->second.push_back(number);
+void Protocol::locate_buffers() {
+  for (uint32_t number = 0; number < buffers_.size(); ++number) {
+    for (const Span span : buffers_[number].spans) pieces_.push_back({span, number});
+  }
+  std::ranges::sort(pieces_, {}, [](const Piece& piece) { return piece.span.begin; });
+  uint32_t reach = 0;
+  for (Piece& piece : pieces_) piece.reach = reach = std::max(reach, piece.span.end);
+  const auto list = [&](Span span) {
+    const auto begin = static_cast<uint32_t>(numbers_.size());
+    add_buffers_at(span, numbers_);
+    return Span{begin, static_cast<uint32_t>(numbers_.size())};
+  };
+  for (size_t number = 0; number < sites_.size(); ++number) {
+    const Site& site = survey_.sites[number];
+    if (site.action < Action::fill) continue;
+    SiteFacts& facts = sites_[number];
+    facts.at_span = list(site.span);
+    facts.in_extent = facts.extent == site.span ? facts.at_span : list(facts.extent);
+  }
+}
+
+void Protocol::add_buffers_at(Span span, std::vector<uint32_t>& found) const {
+  const auto before = std::ssize(found);
+  for (auto piece = std::ranges::upper_bound(pieces_, span.begin, {}, &Piece::reach);
+       piece != pieces_.end() && piece->span.begin < span.end; ++piece) {
+    if (piece->span.end > span.begin) found.push_back(piece->buffer);
+  }
+  if (std::ssize(found) - before < 2) return;
+  std::sort(found.begin() + before, found.end());
+  found.erase(std::unique(found.begin() + before, found.end()), found.end());
+}
+
+std::vector<uint32_t> Protocol::buffers_at(Span span) const {
+  std::vector<uint32_t> found;
+  add_buffers_at(span, found);
+  return found;
+}
+
+void Protocol::find_readers(uint32_t warp) {
+  const auto is_others = [&](uint32_t number) {
+    // What a warp stores in other blocks, its like in another block stores here.
+    const Buffer& own = buffers_[number];
+    return (own.writer != warp || (own.filled && own.background == Background::copy)) &&
+           is_mbarrier(own.channel);
+  };
+  const auto awaits = [&](uint32_t number) {
+    return is_others(number) && has_warp(use(buffers_[number].channel).waiters, warp);
+  };
+  const auto choose = [&](const Event& read, std::vector<uint32_t>& chosen) {
+    // Several mbarriers may follow one write, and the reader's waits tell which is meant for it.
+    const bool chooses = std::ranges::any_of(buffers_at(read.site), awaits);
+    for (const uint32_t number : buffers_at(read.site)) {
+      if (chooses ? !awaits(number) : !is_others(number)) continue;
+      if (buffers_[number].readers == 0) buffers_[number].reading_instruction = read.instruction;
+      buffers_[number].readers |= 1U << warp;
+      chosen.push_back(number);
     }
-    return &found->second;
-  });
-}
-
-void Protocol::find_readers(uint32_t warp, const Walk& walk) {
-  std::set<Channel> awaited;
-  std::set<uint32_t> read;  // after a wait for them
-  for (const Event& event : walk.events) {
-    if (event.action == Action::read) {
-      const auto is_others = [&](uint32_t number) {
-        // What a warp stores in other blocks, its like in another block stores here.
-        const Buffer& own = buffers_[number];
-        return (own.writer != warp || (own.filled && own.background == Background::copy)) &&
-               is_mbarrier(own.channel);
-      };
-      const auto awaits = [&](uint32_t number) {
-        return is_others(number) && (use(buffers_[number].channel).waiters >> warp & 1) != 0;
-      };
-      const std::vector<uint32_t>& numbers = buffers_at(event.span);
-      // Several mbarriers may follow one write, and the reader's waits tell which is meant for it.
-      const bool chooses = std::ranges::any_of(numbers, awaits);
-      for (const uint32_t number : numbers) {
-        if (chooses ? !awaits(number) : !is_others(number)) continue;
-        Buffer& buffer = buffers_[number];
-        if (buffer.readers == 0) buffer.reading_instruction = event.instruction;
-        buffer.readers |= 1U << warp;
-        if (awaited.contains(buffer.channel)) read.insert(number);
-      }
-    } else if (event.action == Action::wait) {
-      awaited.insert(event.channel);
-    } else if (event.action == Action::arrive && is_mbarrier(event.channel)) {
-      const ChannelUse& own = use(event.channel);
-      // One that is awaited once, at the end, says that the warp is done for good.
-      if (own.heeded || (own.waiters != 0 && !own.reused)) continue;
-      for (const uint32_t number : read) {
-        if (same_stage(buffers_[number].channel, event.channel))
-          buffers_[number].unheard_gate = event.channel;
+  };
+  LazyLists chosen(sites_.size());
+  std::vector<uint8_t> awaited, is_read;
+  std::vector<uint32_t> read;  // after a wait for them
+  for (const Walk& walk : survey_.warps[warp].walks) {
+    awaited.assign(uses_.size(), 0);
+    is_read.assign(buffers_.size(), 0);
+    read.clear();
+    for (const Event& event : walk.events) {
+      if (event.action == Action::read) {
+        for (const uint32_t number : chosen.get(event.site, [&](auto& list) { choose(event, list); })) {
+          if (awaited[buffers_[number].channel] > is_read[number])
+            is_read[number] = 1, read.push_back(number);
+        }
+      } else if (event.action == Action::wait) {
+        awaited[event.channel] = 1;
+      } else if (event.action == Action::arrive && is_mbarrier(event.channel)) {
+        const ChannelUse& own = use(event.channel);
+        // One that is awaited once, at the end, says that the warp is done for good.
+        if (own.heeded || (own.waiters != 0 && !own.reused)) continue;
+        for (const uint32_t number : read) {
+          if (same_stage(buffers_[number].channel, event.channel))
+            buffers_[number].unheard_gate = event.channel;
+        }
       }
     }
   }
 }
 
-void Protocol::find_siblings(uint32_t warp, const Walk& walk) {
-  for (const Event& event : walk.events) {
-    if (event.action != Action::read || !event.exact) continue;
-    for (const uint32_t number : buffers_at(event.span)) buffers_[number].siblings |= 1U << warp;
+void Protocol::find_siblings(uint32_t warp) {
+  for (const Walk& walk : survey_.warps[warp].walks) {
+    for (const Event& event : walk.events) {
+      if (event.action != Action::read || !event.exact) continue;
+      for (const uint32_t number : buffers_at(event.site)) buffers_[number].siblings |= 1U << warp;
+    }
   }
 }
 
 // A gate is the last that the writer waits for before it writes, of those that a reader signals.
-void Protocol::find_gates(uint32_t warp, const WarpWalks& walks) {
-  std::map<std::pair<Channel, uint32_t>, std::map<Channel, int>> votes;  // for rings, by ring and reader
-  for (const Walk& walk : walks.walks) {
-    Rounds rounds(*this, warp);
-    std::vector<Channel> awaited;
-    for (size_t time = 0; time < walk.events.size(); ++time) {
-      const Event& event = walk.events[time];
-      if (event.action == Action::wait && is_mbarrier(event.channel)) awaited.push_back(event.channel);
-      const std::vector<Rounds::Start> starts = rounds.step(event, time);
-      for (const Rounds::Start& start : starts) {
-        const Buffer& buffer = buffers_[start.buffer];
-        for (WarpMask left = buffer.readers; left != 0; left &= left - 1) {
-          const int reader = std::countr_zero(left);
-          const auto gate = std::find_if(awaited.rbegin(), awaited.rend(), [&](Channel channel) {
-            return same_stage(buffer.channel, channel) && (use(channel).signallers >> reader & 1) != 0;
-          });
-          if (gate != awaited.rend()) ++votes[{use(buffer.channel).ring, reader}][use(*gate).ring];
-        }
+void Protocol::find_gates(uint32_t warp) {
+  refills_[warp] = find_refills(*this, warp);
+  // For rings by their address, by ring and reader.
+  std::map<std::pair<Channel, uint32_t>, std::map<uint32_t, std::pair<int, Channel>>> votes;
+  for (size_t walk = 0; walk < refills_[warp].size(); ++walk) {
+    const std::vector<Event>& events = survey_.warps[warp].walks[walk].events;
+    std::vector<Channel> awaited;  // since the last refill
+    uint32_t time = 0;
+    for (const Refill& refill : refills_[warp][walk]) {
+      if (time <= refill.time) awaited.clear();
+      for (; time <= refill.time; ++time) {
+        if (events[time].action == Action::wait && is_mbarrier(events[time].channel))
+          awaited.push_back(events[time].channel);
       }
-      if (!starts.empty()) awaited.clear();
+      const Buffer& buffer = buffers_[refill.buffer];
+      for (WarpMask left = awaited.empty() ? 0 : buffer.readers; left != 0; left &= left - 1) {
+        const int reader = std::countr_zero(left);
+        const auto gate = std::find_if(awaited.rbegin(), awaited.rend(), [&](Channel channel) {
+          return same_stage(buffer.channel, channel) && has_warp(use(channel).signallers, reader);
+        });
+        if (gate == awaited.rend()) continue;
+        const Channel ring = use(*gate).ring;
+        auto& vote = votes[{use(buffer.channel).ring, reader}][survey_.address_of(ring)];
+        vote = {vote.first + 1, ring};
+      }
     }
   }
+  std::vector<std::vector<Channel>> rings(uses_.size());  // their stages
+  for (const Channel channel : by_address_) rings[use(channel).ring].push_back(channel);
   for (const auto& [key, counts] : votes) {
-    const Channel gates =
-        std::ranges::max_element(counts, {}, [](const auto& own) { return own.second; })->first;
-    for (Buffer& buffer : buffers_) {
-      if (buffer.writer != warp || !is_mbarrier(buffer.channel) || use(buffer.channel).ring != key.first)
-        continue;
-      for (const auto& [channel, own] : uses_) {
-        if (own.ring == gates && same_stage(buffer.channel, channel)) buffer.gates.insert(channel);
+    const std::vector<Channel>& gates = rings[std::ranges::max_element(counts, {}, [](const auto& own) {
+                                                return own.second.first;
+                                              })->second.second];
+    for (const Channel channel : rings[key.first]) {
+      const uint32_t stage = use(channel).stage;
+      if (stage >= gates.size() || !same_stage(channel, gates[stage])) continue;
+      for (const uint32_t number : use(channel).buffers) {
+        Buffer& buffer = buffers_[number];
+        if (buffer.writer != warp || buffer.has_gate(gates[stage])) continue;
+        buffer.gates.push_back(gates[stage]);
+        std::ranges::sort(buffer.gates, {}, [&](Channel gate) { return survey_.address_of(gate); });
       }
     }
   }
-}
-
-std::vector<Rounds::Start> Rounds::step(const Event& event, size_t time) {
-  std::vector<Start> starts;
-  const std::vector<Buffer>& buffers = protocol_.buffers();
-  if (event.action == Action::arrive || event.action == Action::init) {
-    for (size_t number = 0; number < buffers.size(); ++number) {
-      if (buffers[number].channel != event.channel) continue;
-      states_[number].handed_on = time;
-      if (event.action == Action::init) states_[number] = {};
-    }
-  }
-  if (event.action != Action::write && event.action != Action::fill) return starts;
-  const bool fills = event.action == Action::fill;
-  for (const uint32_t number : protocol_.buffers_at(event.span)) {
-    const Buffer& buffer = buffers[number];
-    if (buffer.writer != warp_ || buffer.readers == 0 || !buffer.writes.contains(event.instruction) ||
-        (fills && buffer.channel != event.channel))
-      continue;
-    State& state = states_[number];
-    const auto first = std::ranges::upper_bound(state.writes, event.span.begin, {},
-                                                [](const Write& own) { return own.span.end; });
-    std::optional<size_t> earliest;  // of the writes that it overlaps
-    for (auto old = first; old != state.writes.end() && old->span.begin < event.span.end; ++old)
-      earliest = std::min(earliest.value_or(old->time), old->time);
-    if (state.writes.empty() || (earliest && (fills || *earliest < state.handed_on))) {
-      starts.push_back({number, earliest});
-      state.writes.assign(1, {event.span, time});
-    } else if (!earliest) {
-      state.writes.insert(first, {event.span, time});
-    }
-  }
-  return starts;
 }
 
 }  // namespace warpsmith::sync

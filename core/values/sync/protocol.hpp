@@ -1,35 +1,33 @@
 // What the walks of all warps show of how they hand data to each other.
 #pragma once
 
-#include <map>
+#include <algorithm>
 #include <optional>
-#include <set>
 #include <span>
-#include <unordered_map>
 
 #include "core/values/sync/event.hpp"
 
 namespace warpsmith::sync {
 
 using WarpMask = uint32_t;
+constexpr bool has_warp(WarpMask warps, uint32_t warp) { return (warps >> warp & 1) != 0; }
 
 // Memory that one role of warp writes, and whose readers then wait on one channel: a stage of a ring.
 struct Buffer {
-  Channel channel = 0;
+  Channel channel = no_channel;
   uint32_t writer = 0;       // the warp
   uint32_t instruction = 0;  // one that writes it
   Background background = Background::none;
   bool filled = false;  // by copies that count their bytes
   bool exact = true;
-  std::vector<Span> spans;    // ascending and apart
-  std::set<uint32_t> writes;  // the instructions
+  std::vector<Span> spans;  // ascending and apart
   // Where ordinary stores are handed on with no proxy fence, on every walk.
   std::optional<uint32_t> unfenced_store;
   WarpMask readers = 0;   // other roles
   WarpMask siblings = 0;  // warps that read it too, and have no role of their own
   uint32_t reading_instruction = 0;
-  // The mbarriers by which the readers hand it back, as the writer's waits show them.
-  std::set<Channel> gates;
+  // The mbarriers by which the readers hand it back, as the writer's waits show them; by ascending address.
+  std::vector<Channel> gates;
   // Its readers hand it back on an mbarrier that nothing waits for.
   std::optional<Channel> unheard_gate;
 
@@ -40,7 +38,11 @@ struct Buffer {
   bool may_reach(Span span) const {
     return overlaps({span.begin - std::min(span.begin, most_bytes), span.end});
   }
+  bool has_gate(Channel gate) const { return std::ranges::find(gates, gate) != gates.end(); }
 };
+
+// Whether those who wait for one channel later signal another, and so pass the news on.
+enum class Relay : uint8_t { none, by_later_signals, by_first_signal };
 
 struct ChannelUse {
   WarpMask signallers = 0, waiters = 0;
@@ -49,93 +51,87 @@ struct ChannelUse {
   bool reused = false;          // some wait is not for its first phase
   bool heeded = false;          // some warp does more work after waiting for it
   // Its place among the mbarriers that the same instructions use in turn.
-  Channel ring = 0;
+  Channel ring = no_channel;
   uint32_t stage = 0, stages = 1;
-  // What its waiters signal later, and whether their first signal there may already tell of it.
-  std::map<Channel, bool> relays;
+  std::vector<uint32_t> buffers;  // that it hands over
 };
 
-// Stands in front of a hash table whose values stay where they are, and is several times as quick.
-template <class Value>
-class RecentLookups {
- public:
-  // `look_up` may return null, which is not remembered.
-  template <class LookUp>
-  const Value* find(uint64_t key, LookUp look_up) {
-    Entry& entry = entries_[key * 0x9e3779b97f4a7c15 >> (64 - index_bits)];
-    if (entry.value == nullptr || entry.key != key) entry = {key, look_up()};
-    return entry.value;
-  }
-
- private:
-  static constexpr int index_bits = 10;
-  struct Entry {
-    uint64_t key = 0;
-    const Value* value = nullptr;
-  };
-  std::vector<Entry> entries_ = std::vector<Entry>(size_t{1} << index_bits);
+// A warp begins to write one of its buffers anew.
+struct Refill {
+  uint32_t time = 0;  // the place of the write among the walk's events
+  uint32_t buffer = 0;
+  std::optional<uint32_t> previous;  // the time of the write before
 };
 
 class Protocol {
  public:
-  explicit Protocol(std::span<const WarpWalks> warps);
+  using Numbers = std::span<const uint32_t>;  // of buffers, ascending
 
+  explicit Protocol(const Survey& survey);
+
+  const Survey& survey() const { return survey_; }
   const std::vector<Buffer>& buffers() const { return buffers_; }
   WarpMask leaders() const { return leaders_; }
-  const ChannelUse& use(Channel channel) const;
-  // All that a fill writes, as far as the bytes announced on its mbarrier show that.
-  Span extent(const Event& fill) const;
-  // What all warps write with that instruction, where one warp first wrote `first` and now writes `own`.
-  Span footprint(uint32_t instruction, Span first, Span own) const;
-  // The numbers of the buffers that overlap the span.
-  const std::vector<uint32_t>& buffers_at(Span span) const;
+  const ChannelUse& use(Channel channel) const { return uses_[channel]; }
+  Relay relay(Channel awaited, Channel signalled) const {
+    return relays_[awaited].empty() ? Relay::none : relays_[awaited][signalled];
+  }
+  // Of a fill: all that it writes, as far as the bytes announced on its mbarrier show that. Of a store: what
+  // all warps write with it.
+  Span extent(uint32_t site) const { return sites_[site].extent; }
+  // The buffers that overlap a site's span, its extent, or any span.
+  Numbers buffers_at(uint32_t site) const { return numbers(sites_[site].at_span); }
+  Numbers buffers_in_extent(uint32_t site) const { return numbers(sites_[site].in_extent); }
+  std::vector<uint32_t> buffers_at(Span span) const;
+  Numbers buffers_written_by(uint32_t instruction) const;
+  // Of one walk of a leader, in order.
+  const std::vector<Refill>& refills(uint32_t warp, size_t walk) const { return refills_[warp][walk]; }
 
  private:
-  void find_uses(std::span<const WarpWalks> warps);
+  struct SiteFacts {
+    uint32_t count = 0;  // of its events
+    Span extent;
+    Span at_span, in_extent;  // parts of `numbers_`
+  };
+  // A span of a buffer.
+  struct Piece {
+    Span span;
+    uint32_t buffer = 0;
+    uint32_t reach = 0;  // the last end of this piece and those before
+  };
+  struct Writer {
+    Span first{UINT32_MAX, 0};  // covers what all warps first write with that instruction
+    uint32_t tile_bytes = 0;
+    std::vector<uint32_t> buffers;
+  };
+
+  Numbers numbers(Span part) const { return {numbers_.data() + part.begin, numbers_.data() + part.end}; }
+  Writer& writer(uint32_t instruction);
+  void add_buffers_at(Span span, std::vector<uint32_t>& found) const;
+
+  void find_uses(uint32_t warp, const Walk& walk, std::vector<uint32_t>& least_announced);
   void find_relays(const Walk& walk);
-  void find_rings(std::span<const WarpWalks> warps);
-  void find_extents(std::span<const WarpWalks> warps);
-  void find_buffers(uint32_t warp, const WarpWalks& walks);
-  void find_readers(uint32_t warp, const Walk& walk);
-  void find_siblings(uint32_t warp, const Walk& walk);
-  void find_gates(uint32_t warp, const WarpWalks& walks);
+  void find_rings();
+  void find_extents(std::span<const uint32_t> least_announced);
+  void find_buffers(uint32_t warp);
+  void locate_buffers();
+  void find_readers(uint32_t warp);
+  void find_siblings(uint32_t warp);
+  void find_gates(uint32_t warp);
   bool same_stage(Channel a, Channel b) const;
 
+  Survey survey_;
   WarpMask leaders_ = 0;
+  std::vector<Channel> by_address_;  // the mbarriers
   std::vector<Buffer> buffers_;
-  std::unordered_map<Channel, ChannelUse> uses_;
-  std::unordered_map<uint32_t, uint32_t> tile_bytes_;  // by instruction
-  std::unordered_map<uint32_t, Span> first_writes_;    // by instruction
-  mutable std::unordered_map<uint64_t, std::vector<uint32_t>> buffers_at_;
-  mutable RecentLookups<ChannelUse> recent_uses_;
-  mutable RecentLookups<std::vector<uint32_t>> recent_spans_;
-};
-
-// Tells when a warp begins to write one of its buffers anew.
-class Rounds {
- public:
-  Rounds(const Protocol& protocol, uint32_t warp)
-      : protocol_(protocol), warp_(warp), states_(protocol.buffers().size()) {}
-
-  struct Start {
-    uint32_t buffer = 0;
-    std::optional<size_t> previous;  // the time of the write before
-  };
-  std::vector<Start> step(const Event& event, size_t time);
-
- private:
-  struct Write {
-    Span span;
-    size_t time = 0;
-  };
-  struct State {
-    std::vector<Write> writes;  // of this round; ascending and apart
-    size_t handed_on = 0;
-  };
-
-  const Protocol& protocol_;
-  uint32_t warp_;
-  std::vector<State> states_;
+  std::vector<ChannelUse> uses_;
+  std::vector<std::vector<Relay>> relays_;
+  std::vector<SiteFacts> sites_;
+  std::vector<uint32_t> writer_of_;  // by instruction, from 1
+  std::vector<Writer> writers_;
+  std::vector<Piece> pieces_;  // by ascending start
+  std::vector<uint32_t> numbers_;
+  std::vector<std::vector<std::vector<Refill>>> refills_;
 };
 
 }  // namespace warpsmith::sync

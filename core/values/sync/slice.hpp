@@ -8,15 +8,19 @@ namespace warpsmith::sync {
 
 struct Step {
   uint32_t instruction = 0;
+  Role role = Role::none;
   bool computes = false;  // something that the slice needs
   // Its predicate leads to the guard of a copy or an arrival. The code that prepares those is often guarded
   // too, so a guess must be made here, where all of it follows.
   bool decides = false;
   ScoreboardWaits waits;
-  SyncOperation operation;
+  const Operation* operation = nullptr;
+  const SyncOperation* sync = nullptr;  // if it has a role
 };
 
 struct Slice {
+  SomeOperations operations;
+  std::vector<std::unique_ptr<const SyncOperation>> sync_operations;  // by instruction
   std::vector<Step> steps;
   std::vector<uint32_t> first_step;  // at or after each instruction, and at the end
 };

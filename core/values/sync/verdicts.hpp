@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
+#include "core/base/numbering.hpp"
 #include "core/values/sync/faults.hpp"
 
 namespace warpsmith::sync {
@@ -18,12 +18,16 @@ class Verdicts {
  public:
   explicit Verdicts(Siblings siblings) : siblings_(siblings) {}
 
-  void start_walk(uint32_t warp) { warp_ = warp, ++walk_; }
+  void start_walk(uint32_t warp, uint32_t walk) { warp_ = warp, walk_ = walk + 1; }
   // Verdicts on one instruction are kept apart by `detail`.
-  void sound(FaultKind kind, const Event& event, uint32_t detail);
+  void sound(FaultKind kind, const Event& event, uint32_t detail) {
+    sound_.push_back(key_of(kind, event, detail));
+  }
   void faulty(const Fault& fault, const Event& event, uint32_t detail);
   void sound(FaultKind kind, const Event& event) { sound(kind, event, event.occasion); }
   void faulty(const Fault& fault, const Event& event) { faulty(fault, event, event.occasion); }
+  // Comes after the last walk, and before the questions below.
+  void count();
 
   struct Suspect {
     uint32_t instruction = 0;
@@ -42,15 +46,16 @@ class Verdicts {
 
     bool agreed() const;
   };
-  Tally& tally(FaultKind kind, const Event& event, uint32_t detail);
+  uint64_t key_of(FaultKind kind, const Event& event, uint32_t detail) const {
+    return uint64_t{event.instruction} << instruction_shift | uint64_t{detail & 0xffffff} << 10 | warp_ << 4 |
+           static_cast<uint32_t>(kind);
+  }
 
-  // Walks go through the code in order, so neighbours stay neighbours in memory.
-  struct InOrder {
-    size_t operator()(uint64_t key) const noexcept { return (key >> 34) * 61 + (key & 0x3ffffffff); }
-  };
-
+  static constexpr int instruction_shift = 34;
   Siblings siblings_;
-  std::unordered_map<uint64_t, Tally, InOrder> tallies_;
+  Numbering<uint64_t> keys_;  // of the faults
+  std::vector<Tally> tallies_;
+  std::vector<uint64_t> sound_;  // nearly all are at places that never show a fault
   uint32_t warp_ = 0, walk_ = 0;
 };
 

@@ -1,0 +1,114 @@
+#include "core/values/sync/generic_addresses.hpp"
+
+#include <bitset>
+#include <ranges>
+#include <set>
+
+#include "core/analysis/dataflow.hpp"
+#include "core/machine/timing.hpp"
+#include "core/values/operands.hpp"
+
+namespace warpsmith::sync {
+namespace {
+
+using Registers = std::bitset<first_predicate_location>;
+
+using Locations = std::ranges::iota_view<Location, Location>;
+
+Locations registers_of(const Access& access) {
+  const Location first = std::min(location_of(access.first), first_predicate_location);
+  return Locations(first, std::min(first + access.count, first_predicate_location));
+}
+
+class WindowFinder {
+ public:
+  explicit WindowFinder(const SomeOperations& operations)
+      : operations_(operations),
+        analysis_(operations.analysis()),
+        accesses_(analysis_.accesses()),
+        flow_(analysis_.flow()),
+        readers_(flow_.block_of.size()),
+        has_origin_(flow_.blocks.size()) {}
+
+  std::vector<bool> find() {
+    static const Symbol window("SR_SWINHI");
+    bool any = false;
+    for (uint32_t index = 0; index < readers_.size(); ++index) {
+      const std::vector<Operand>& operands = analysis_[index].operands;
+      if (operands.size() == 2 && accesses_[index].size() <= 3 && operands[1].terms[0].name == window)
+        any = readers_[index] = has_origin_[flow_.block_of[index]] = true;
+    }
+    std::vector<Registers> on_entry(any ? flow_.blocks.size() : 0);
+    // What is spilled may be loaded again anywhere.
+    for (size_t spilled = SIZE_MAX; any && std::exchange(spilled, slots_.size()) != slots_.size();) {
+      sweep_until_settled(flow_, [&](uint32_t number, auto again) {
+        const Block& block = flow_.blocks[number];
+        Registers held = on_entry[number];
+        if (held.none() && !has_origin_[number] && slots_.empty()) return;
+        for (uint64_t& version : versions_) version = ++last_version_;
+        for (uint32_t index = block.begin; index < block.end; ++index) step(index, held);
+        for (const Edge edge : block.successors) {
+          if ((held & ~on_entry[edge.block]).none()) continue;
+          on_entry[edge.block] |= held;
+          again(edge.block);
+        }
+      });
+    }
+    return std::move(readers_);
+  }
+
+ private:
+  void step(uint32_t index, Registers& held) {
+    const Guard guard = analysis_[index].guard;
+    const uint64_t condition = 2 * versions_[condition_of(guard.reg, false).flag] + (guard.negated ? 1 : 0);
+    bool derived = readers_[index];
+    for (const Access& access : accesses_[index]) {
+      for (const Location location : access.write ? Locations() : registers_of(access))
+        derived |= held[location] && cleared_if_[location] != condition;
+    }
+    readers_[index] = derived;
+    if (derived || !slots_.empty()) {
+      const MemorySpace space = traits(analysis_.kernel().arch, analysis_[index]).space;
+      if (space != MemorySpace::none) derived = space == MemorySpace::local && use_stack(index, derived);
+    }
+    for (const Access& access : accesses_[index]) {
+      if (!access.write) continue;
+      if (location_of(access.first) >= first_predicate_location)
+        versions_[condition_of(access.first, false).flag] = ++last_version_;
+      for (const Location location : registers_of(access)) {
+        if (derived || guard.always()) held[location] = derived;
+        cleared_if_[location] = derived ? 0 : condition;
+      }
+    }
+  }
+
+  // Returns whether it may load such a value. A walk keeps track of no other memory.
+  bool use_stack(uint32_t index, bool derived) {
+    const std::optional<MemoryOperation>& memory = operations_[index].memory;
+    if (!memory) return false;
+    const int64_t offset = memory->addresses[0].offset;
+    for (uint32_t byte = 0; derived && byte < memory->bytes; byte += 4) slots_.insert(offset + byte);
+    return slots_.lower_bound(offset) != slots_.lower_bound(offset + memory->bytes);
+  }
+
+  const SomeOperations& operations_;
+  const KernelAnalysis& analysis_;
+  const AccessTable& accesses_;
+  const FlowGraph& flow_;
+  std::vector<bool> readers_;
+  std::vector<bool> has_origin_;  // by block
+  std::set<int64_t> slots_;       // of the stack, by their offset from the register
+  // Within a block, a register that is written under a guard holds that value for whatever has the same
+  // guard.
+  std::array<uint64_t, flag_count> versions_{};  // of the predicates
+  uint64_t last_version_ = 0;
+  std::array<uint64_t, first_predicate_location> cleared_if_{};
+};
+
+}  // namespace
+
+std::vector<bool> find_window_readers(const SomeOperations& operations) {
+  return WindowFinder(operations).find();
+}
+
+}  // namespace warpsmith::sync
