@@ -148,8 +148,8 @@ class BackgroundJudge {
            .background = own.event->background,
            .in_tensor_memory = own.span.in_tensor_memory(),
            .mend_before = met ? meeting_.instruction : event.instruction,
-           // A path that cannot be taken may have left a stand-in where an address belongs.
-           .doubt = own.event->exact != event.exact && kind <= FaultKind::read_too_soon ? Doubt::if_guessed
+           // A stand-in meets a sure address only by chance.
+           .doubt = own.event->exact != event.exact && kind <= FaultKind::read_too_soon ? Doubt::always
                                                                                         : Doubt::none},
           event, detail);
       if (!each) return;
