@@ -131,8 +131,11 @@ class FlowBuilder {
     adopt_orphans();
     link_returns();
     for (uint32_t i = 0; i < flow_.blocks.size(); ++i) {
-      for (const Edge edge : flow_.blocks[i].successors)
-        flow_.blocks[edge.block].predecessors.push_back({i, edge.kind});
+      for (const Edge edge : flow_.blocks[i].successors) {
+        std::vector<Edge>& edges = flow_.blocks[edge.block].predecessors;
+        if (edges.empty()) edges.reserve(2);
+        edges.push_back({i, edge.kind});
+      }
     }
     for (const Transfer& transfer : transfers_) {
       Block& block = flow_.blocks[flow_.block_of[transfer.index]];
@@ -161,6 +164,7 @@ class FlowBuilder {
 
   void find_transfers(std::span<const uint32_t> candidates) {
     Targets targets(kernel_);
+    transfers_.reserve(candidates.size());
     for (const uint32_t i : candidates) {
       const Instruction& instruction = code_[i];
       FlowKind kind = traits(kernel_.arch, instruction).flow;
@@ -211,6 +215,7 @@ class FlowBuilder {
       for (const uint32_t target : transfer.targets) starts[std::min(target, count)] = 1;
     }
     flow_.block_of.reserve(count);
+    flow_.blocks.reserve(std::ranges::count(starts, 1));
     uint32_t transfer = 0;
     for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
       end = std::find(starts.begin() + begin + 1, starts.end(), 1) - starts.begin();
@@ -277,6 +282,7 @@ class FlowBuilder {
     const bool seen = visits_[from].stacks.size() > 1 && std::ranges::any_of(edges, [&](Edge old) {
                         return old.block == edge.block && old.kind == kind;
                       });
+    if (edges.empty()) edges.reserve(2);
     if (!seen) edges.push_back(edge);
     return true;
   }

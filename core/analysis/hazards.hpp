@@ -88,6 +88,7 @@ struct HazardOptions {
   bool controls_only = false;  // leave out what no control code mends
   // For a caller who will ask again: of very many pending accesses, only the latest go on to the next block.
   bool forgets_piles = false;
+  bool doubts_only = false;  // hazards that cannot be doubtful may be left out
   // For a caller who knows that there is no such hazard.
   bool skips_short_stalls = false;
   bool skips_missing_waits = false;  // for registers, and missing scoreboards too

@@ -5,14 +5,6 @@
 
 namespace warpsmith {
 
-Register register_at(Location location) {
-  if (location < first_predicate_location) {
-    return {static_cast<RegisterFile>(location / first_uniform_location), static_cast<uint8_t>(location)};
-  }
-  const Location rest = location - first_predicate_location;
-  return {static_cast<RegisterFile>(2 + rest / 8), static_cast<uint8_t>(rest % 8)};
-}
-
 std::string location_name(const Kernel& kernel, Location location) {
   if (!is_variable(location)) return register_at(location).name();
   return std::string(kernel.variables[location - first_variable_location].name.view());
@@ -89,8 +81,9 @@ AccessTable::AccessTable(std::span<const std::span<const Access>> by_instruction
   for (size_t index = 0; index < by_instruction.size(); ++index)
     starts_[index + 1] = starts_[index] + by_instruction[index].size();
   items_.reserve(starts_.back());
-  for (const std::span<const Access> own : by_instruction)
-    items_.insert(items_.end(), own.begin(), own.end());
+  for (const std::span<const Access> own : by_instruction) {
+    for (const Access& access : own) items_.push_back(access);
+  }
 }
 
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {

@@ -47,7 +47,13 @@ inline Location location_of(const Kernel& kernel, const Access& access) {
   return unnumbered ? first_variable_location + access.variable : location_of(access.first);
 }
 // Not for a variable.
-Register register_at(Location location);
+constexpr Register register_at(Location location) {
+  if (location < first_predicate_location) {
+    return {static_cast<RegisterFile>(location / first_uniform_location), static_cast<uint8_t>(location)};
+  }
+  const Location rest = location - first_predicate_location;
+  return {static_cast<RegisterFile>(2 + rest / 8), static_cast<uint8_t>(rest % 8)};
+}
 inline RegisterFile file_of(const Kernel& kernel, Location location) {
   return is_variable(location) ? kernel.variables[location - first_variable_location].file
                                : register_at(location).file;

@@ -91,8 +91,13 @@ class OrderedWork {
 
 }  // namespace
 
+size_t core_count() {
+  static const size_t cores = std::thread::hardware_concurrency();
+  return cores;
+}
+
 void run_in_order(size_t count, const Produce& produce, size_t most_threads, size_t ahead) {
-  const size_t threads = most_threads <= 1 || count <= 1 ? 1 : std::thread::hardware_concurrency();
+  const size_t threads = most_threads <= 1 || count <= 1 ? 1 : core_count();
   OrderedWork(count, produce, std::max<size_t>(std::min(threads, most_threads), 1), ahead).run();
 }
 

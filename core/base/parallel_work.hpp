@@ -8,6 +8,8 @@
 
 namespace warpsmith {
 
+size_t core_count();
+
 // Does the work on one item, and returns what is to be done with the result.
 using Produce = std::function<std::function<void()>(size_t item)>;
 

@@ -46,7 +46,8 @@ void thin_out_doubts(Diagnostics& found) {
 
 bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses) {
   return sync::works_asynchronously(KernelAnalysis(kernel)) ||
-         !find_hazards(kernel, accesses, build_flow(kernel), {.hazards_only = true}).hazards.empty();
+         !find_hazards(kernel, accesses, build_flow(kernel), {.hazards_only = true, .doubts_only = true})
+              .hazards.empty();
 }
 
 CompiledDoubts::CompiledDoubts(const KernelAnalysis& compiled) {

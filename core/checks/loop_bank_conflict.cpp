@@ -49,9 +49,7 @@ void check_loop_bank_conflict(const KernelAnalysis& analysis, Diagnostics& out) 
     const LoopConflicts conflicts = conflicts_of(analysis, loops[number]);
     // The stall counts are the least that a loop takes, which spares most kernels the simulation.
     if (!is_noticeable(conflicts.cycles, conflicts.stall_cycles)) continue;
-    const std::vector<RegionCost>& costs = cost_of(analysis).loops;
-    if (number >= costs.size()) return;
-    const RegionCost& cost = costs[number];
+    const RegionCost cost = time_of_loop(analysis, static_cast<int>(number));
     const uint32_t lost = std::min(conflicts.cycles, cost.bank_cycles);
     if (!is_noticeable(lost, cost.cycles)) continue;
     const Instruction& first = analysis[conflicts.first];

@@ -87,7 +87,10 @@ class Stencil {
     };
     const Form& form = *decoded.form;
     const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
-    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) && !read_otherwise(arch, form, word))
+    // The decoder has just chosen this form for the same word.
+    const bool is_same = word == (decoded.word & ~control_mask);
+    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) &&
+        (is_same || !read_otherwise(arch, form, word)))
       return {&form, word};
     const InstructionSet& set = InstructionSet::of(arch);
     const FormMatch found = match(arch, set.forms_up_to(form), decoded);

@@ -17,6 +17,7 @@ struct Inputs {
   const Kernel& kernel;
   const FlowGraph& flow;
   const std::vector<BankUse>& banks;
+  // These two are empty if only the time matters.
   std::vector<uint16_t> pressure;
   std::vector<bool> spills;
 
@@ -30,13 +31,14 @@ InstructionCost run(const Inputs& in, IssueModel& model, uint32_t index, RegionC
   const Instruction& instruction = in.kernel.instructions[index];
   InstructionCost cost = model.issue(instruction, in.banks[index].cost);
   cost.conflict = in.banks[index].cost.avoidable() > 0;
-  cost.live = in.pressure[index];
   ++region.instructions;
   region.cycles += cost.waited + cost.cycles;
   region.stall_cycles += instruction.control.stall;
   region.wait_cycles += cost.waited;
   region.bank_cycles += cost.bank_cycles;
   region.conflicts += cost.conflict ? 1 : 0;
+  if (in.pressure.empty()) return cost;
+  cost.live = in.pressure[index];
   region.spills += in.spills[index] ? 1 : 0;
   region.live = std::max<int>(region.live, cost.live);
   return cost;
@@ -136,6 +138,10 @@ KernelCost estimate_cost(const KernelAnalysis& analysis) {
 
 const KernelCost& cost_of(const KernelAnalysis& analysis) {
   return analysis.derived([&] { return estimate_cost(analysis); });
+}
+
+RegionCost time_of_loop(const KernelAnalysis& analysis, int loop) {
+  return loop_cost({analysis.kernel(), analysis.flow(), analysis.banks()}, loop);
 }
 
 std::string summary(const KernelCost& cost) {

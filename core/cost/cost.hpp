@@ -60,6 +60,8 @@ struct KernelCost {
 };
 
 const KernelCost& cost_of(const KernelAnalysis& analysis);
+// Far quicker, for one loop. It leaves out the live registers and the spills.
+RegionCost time_of_loop(const KernelAnalysis& analysis, int loop);
 
 // For people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 register bank conflicts".
 std::string summary(const KernelCost& cost);

@@ -276,6 +276,7 @@ class Lifter {
 
   void annotate_lists(const CodeFacts& facts) {
     for (const AttributeKind& list : attribute_kinds()) {
+      if (list.role != AttributeRole::offsets) continue;
       const auto marks = marks_of(record_.marks, list.id);
       if (list.id == indirect_branch_targets || std::ranges::equal(marks, marks_of(facts.marks, list.id)))
         continue;

@@ -57,6 +57,7 @@ void take_marks(Arch arch, size_t code_size, std::vector<Attribute>& attributes,
   for (const AttributeKind& kind : attribute_kinds()) {
     if (kind.role != AttributeRole::offsets) continue;
     const std::vector<uint32_t> words = joined_words(attributes, kind.id);
+    if (words.empty()) continue;
     std::vector<Mark> found;
     const bool understood = kind.id == indirect_branch_targets ? read_branches(arch, code_size, words, found)
                                                                : read_entries(kind, words, found);

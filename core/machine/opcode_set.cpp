@@ -33,13 +33,6 @@ constexpr auto trait_names = std::to_array<std::string_view>({"$commutative",
                                                               "$polls",
                                                               "$gathers-lanes"});
 
-struct TraitSets {
-  explicit TraitSets(Arch arch) {
-    for (size_t trait = 0; trait < sets.size(); ++trait) sets[trait].add(arch, trait_names[trait]);
-  }
-  std::array<OpcodeSet, trait_names.size()> sets;
-};
-
 struct NamedRows {
   explicit NamedRows(Arch arch) : rows(rows_for(arch, machine_data::embedded_file("opcode_sets.txt"))) {}
   std::vector<std::string_view> rows;
@@ -63,8 +56,7 @@ void OpcodeSet::add(Arch arch, std::string_view patterns) {
   }
 }
 
-bool OpcodeSet::contains(const Instruction& instruction) const {
-  if ((filter_ >> instruction.mnemonic.id() % 64 & 1) == 0) return false;
+bool OpcodeSet::matches(const Instruction& instruction) const {
   const auto written = [&](Symbol modifier) {
     return std::ranges::find(instruction.modifiers, modifier) != instruction.modifiers.end();
   };
@@ -80,8 +72,9 @@ std::vector<Symbol> OpcodeSet::mnemonics() const {
   return all;
 }
 
-bool has_trait(Arch arch, const Instruction& instruction, Trait trait) {
-  return per_chip<TraitSets>(arch).sets[static_cast<size_t>(trait)].contains(instruction);
+TraitSets::TraitSets(Arch arch) {
+  static_assert(std::tuple_size_v<decltype(sets)> == trait_names.size());
+  for (size_t trait = 0; trait < sets.size(); ++trait) sets[trait].add(arch, trait_names[trait]);
 }
 
 }  // namespace warpsmith

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/isa/arch.hpp"
+#include "core/isa/per_chip.hpp"
 #include "core/program/instruction.hpp"
 
 namespace warpsmith {
@@ -12,13 +12,17 @@ namespace warpsmith {
 class OpcodeSet {
  public:
   // Adds patterns with blanks between them. `BAR.SYNC` matches a BAR that has that modifier among its own,
-  // and
-  // `*.STRONG` any instruction that has it. `$NAME` adds the chip's set of that name in data/opcode_sets.txt.
+  // and `*.STRONG` any instruction that has it. `$NAME` adds the chip's set of that name in
+  // data/opcode_sets.txt.
   void add(Arch arch, std::string_view patterns);
-  bool contains(const Instruction& instruction) const;
+  bool contains(const Instruction& instruction) const {
+    return (filter_ >> instruction.mnemonic.id() % 64 & 1) != 0 && matches(instruction);
+  }
   std::vector<Symbol> mnemonics() const;
 
  private:
+  bool matches(const Instruction& instruction) const;
+
   struct Pattern {
     Symbol mnemonic;  // empty for any
     std::vector<Symbol> modifiers;
@@ -52,6 +56,14 @@ enum class Trait : uint8_t {
   polls,
   gathers_lanes,
 };
-bool has_trait(Arch arch, const Instruction& instruction, Trait trait);
+
+struct TraitSets {
+  explicit TraitSets(Arch arch);
+  std::array<OpcodeSet, static_cast<size_t>(Trait::gathers_lanes) + 1> sets;
+};
+
+inline bool has_trait(Arch arch, const Instruction& instruction, Trait trait) {
+  return per_chip<TraitSets>(arch).sets[static_cast<size_t>(trait)].contains(instruction);
+}
 
 }  // namespace warpsmith

@@ -7,11 +7,6 @@
 
 namespace warpsmith {
 
-const Traits& traits(Arch arch, const Instruction& instruction) {
-  return opcode_traits(arch, instruction.mnemonic,
-                       {instruction.modifiers.begin(), instruction.modifiers.size()});
-}
-
 bool needs_scoreboard(Arch arch, const Instruction& instruction, const Access& access) {
   return is_late(traits(arch, instruction), access);
 }

@@ -4,12 +4,19 @@
 #include <string>
 
 #include "core/codec/accesses.hpp"
+#include "core/isa/per_chip.hpp"
 #include "core/machine/latency.hpp"
 #include "core/machine/traits.hpp"
 
 namespace warpsmith {
 
-const Traits& traits(Arch arch, const Instruction& instruction);
+inline const Traits& traits(Arch arch, const Instruction& instruction) {
+  const std::span<const Traits* const> plain = per_chip<PlainTraits>(arch).by_mnemonic;
+  const uint32_t id = instruction.mnemonic.id();
+  if (id < plain.size() && plain[id] != nullptr) return *plain[id];
+  return opcode_traits(arch, instruction.mnemonic,
+                       {instruction.modifiers.begin(), instruction.modifiers.size()});
+}
 
 // Whether only a scoreboard can tell that this access is over: a write scoreboard for a result, either
 // scoreboard for a source. False for every access of a fixed-latency instruction, and for what any

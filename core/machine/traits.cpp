@@ -105,13 +105,9 @@ class TraitsTable {
       only_.push_back(first >= 0 && entries_[first].modifiers.empty() ? &entries_[first].traits : nullptr);
   }
 
+  std::span<const Traits* const> plain() const { return only_; }
   const Traits& find(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     if (mnemonic.id() >= first_.size()) return unknown_;
-    const Traits* only = only_[mnemonic.id()];
-    return only != nullptr ? *only : search(mnemonic, modifiers);
-  }
-  // Kept apart, so that find() saves no registers.
-  [[gnu::noinline]] const Traits& search(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     const auto written = [&](Symbol one) { return std::ranges::find(modifiers, one) != modifiers.end(); };
     for (int i = first_[mnemonic.id()]; i >= 0; i = entries_[i].next) {
       const std::vector<Symbol>& needed = entries_[i].modifiers;
@@ -154,6 +150,8 @@ class TraitsTable {
 const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> modifiers) {
   return per_chip<TraitsTable>(arch).find(mnemonic, modifiers);
 }
+
+PlainTraits::PlainTraits(Arch arch) : by_mnemonic(per_chip<TraitsTable>(arch).plain()) {}
 
 std::span<const std::string_view> timing_groups(Arch arch) {
   return per_chip<TraitsTable>(arch).group_names();

@@ -93,6 +93,12 @@ struct Traits {
 // Fast enough to call for every pair of instructions. The result lives as long as the program.
 const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> modifiers = {});
 
+// By the id of a mnemonic: its traits, if no modifier matters. Most lookups need no more.
+struct PlainTraits {
+  explicit PlainTraits(Arch arch);
+  std::span<const Traits* const> by_mnemonic;
+};
+
 // Indexed by Traits::group_id.
 std::span<const std::string_view> timing_groups(Arch arch);
 std::string_view pipe_name(Pipe pipe);

@@ -10,8 +10,10 @@ int scoreboard_label(int scoreboard, Notation notation) {
 
 void print_control(std::string& out, Control control, Notation notation) {
   const auto digit = [](int value) { return "0123456789abcdef"[value]; };
+  // These choose with no branch, which would often be mispredicted.
+  const auto digit_if = [](bool shown, int value) { return "-0123456789abcdef"[(value + 1) * int{shown}]; };
   const auto scoreboard = [&](int number) {
-    return number == Control::no_scoreboard ? '-' : digit(scoreboard_label(number, notation));
+    return digit_if(number != Control::no_scoreboard, scoreboard_label(number, notation));
   };
   const char read = scoreboard(control.read_scoreboard);
   const char write = scoreboard(control.write_scoreboard);
@@ -25,7 +27,7 @@ void print_control(std::string& out, Control control, Notation notation) {
   }
   const int high = notation == Notation::triton ? control.wait_mask / 10 : control.wait_mask / 16;
   const int low = notation == Notation::triton ? control.wait_mask % 10 : control.wait_mask % 16;
-  const auto mask_digit = [&](int value) { return control.wait_mask == 0 ? '-' : digit(value); };
+  const auto mask_digit = [&](int value) { return digit_if(control.wait_mask != 0, value); };
   const std::array text = {mask_digit(high),    mask_digit(low), ':', read, ':', write, ':', yield, ':',
                            digit(control.stall)};
   out.append(text.data(), text.size());

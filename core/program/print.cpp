@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "core/isa/form.hpp"
@@ -38,11 +39,8 @@ class Line {
 
   void operator+=(char letter) { *room(1) = letter; }
   void operator+=(std::string_view text) {
-    if (text.size() > longest_piece) {
-      flush() += text;
-      return;
-    }
-    std::ranges::copy(text, room(text.size()));
+    if (text.size() > longest_piece) return add_long(text);
+    std::memcpy(room(text.size()), text.data(), text.size());
   }
   // Quicker than a copy whose size is not known.
   void add(const RegisterText& text) {
@@ -50,18 +48,22 @@ class Line {
     size_ -= text.letters.size() - text.size;
   }
   // Returns the string, with all that was collected.
-  std::string& flush() { return out_.append(letters_.data(), std::exchange(size_, 0)); }
+  [[gnu::noinline]] std::string& flush() {
+    return out_.append(reinterpret_cast<const char*>(letters_.data()), std::exchange(size_, 0));
+  }
 
  private:
   static constexpr size_t longest_piece = 64;
 
-  char* room(size_t count) {
+  [[gnu::noinline]] void add_long(std::string_view text) { flush() += text; }
+  char8_t* room(size_t count) {
     if (size_ + count > letters_.size()) flush();
     return letters_.data() + std::exchange(size_, size_ + count);
   }
 
   std::string& out_;
-  std::array<char, 4 * longest_piece> letters_;
+  std::array<char8_t, 4 * longest_piece>
+      letters_;  // a char might be part of `size_`, for all the compiler knows
   size_t size_ = 0;
 };
 
@@ -77,7 +79,7 @@ void print_integer(Line& out, int64_t value, int base) {
 }
 
 // nvdisasm puts a blank after each special value.
-void print_real(Line& out, double value) {
+[[gnu::noinline]] void print_real(Line& out, double value) {
   if (!std::isfinite(value)) {
     out += std::signbit(value) ? '-' : '+';
     out += std::isinf(value) ? "INF " : is_signalling(value) ? "SNAN " : "QNAN ";
@@ -188,7 +190,8 @@ bool is_bare_general(const Operand& operand) {
          !operand.absolute && !operand.reuse;
 }
 
-void print_instruction(Line& out, const Instruction& instruction, const PrintOptions& options) {
+[[gnu::flatten]] void print_instruction(Line& out, const Instruction& instruction,
+                                        const PrintOptions& options) {
   if (instruction.mnemonic.empty()) {
     out += ".inst 0x" + to_hex(instruction.word & ~control_mask);
     return;

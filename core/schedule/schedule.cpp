@@ -119,7 +119,8 @@ std::vector<uint32_t> loop_cycles(Kernel& kernel) {
   encode_kernel(kernel, ignored);
   const KernelAnalysis analysis(kernel);
   std::vector<uint32_t> cycles;
-  for (const RegionCost& loop : cost_of(analysis).loops) cycles.push_back(loop.cycles);
+  for (int loop = 0; loop < std::ssize(analysis.flow().loops); ++loop)
+    cycles.push_back(time_of_loop(analysis, loop).cycles);
   return cycles;
 }
 

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <cstdio>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "core/base/demangle.hpp"
@@ -158,8 +157,7 @@ std::vector<KernelPlace> BinaryFile::find_kernel(const std::vector<size_t>& imag
 size_t threads_for(const Cubin& cubin, size_t cubins) {
   constexpr size_t bytes_per_thread = 1 << 13;
   // With many cubins each core has one of its own.
-  static const size_t cores = std::thread::hardware_concurrency();
-  return cubins >= 4 * cores ? 1 : cubin.bytes().size() / bytes_per_thread;
+  return cubins >= 4 * core_count() ? 1 : cubin.bytes().size() / bytes_per_thread;
 }
 
 std::vector<std::string> kernel_names(const std::vector<KernelPlace>& places) {

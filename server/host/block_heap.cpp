@@ -44,8 +44,8 @@ struct FreeBlock {
 using Lists = std::array<FreeBlock*, class_of(largest_bytes) + 1>;
 
 std::span<std::byte> heap;
-// The first thread starts in one half and the others in the other, since threads that touch a new large page
-// at once must each clear it.
+// The first thread goes on in one half and the others in the other, since threads that touch a new large page
+// at once must each clear it. But they share the first page, which is all that a short run needs.
 constexpr size_t half_bytes = heap_bytes / 2;
 std::array<std::atomic<size_t>, 2> used_bytes;
 thread_local size_t own_half = 1;
@@ -79,10 +79,10 @@ class Estate {
   static inline Lists left_;
 };
 
-std::optional<size_t> take_pages(size_t half, size_t bytes) {
+std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_bytes) {
   size_t used = used_bytes[half];
   do {
-    if (used + bytes > half_bytes) return {};
+    if (used + bytes > limit) return {};
   } while (!used_bytes[half].compare_exchange_weak(used, used + bytes));
   return half * half_bytes + used;
 }
@@ -95,7 +95,8 @@ std::optional<size_t> take_pages(size_t half, size_t bytes) {
   if (first != nullptr) return std::exchange(first, first->next);
   const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
   if (size >= large_bytes && used_bytes[0] + used_bytes[1] + batch > roomy_bytes) return nullptr;
-  std::optional<size_t> start = take_pages(own_half, batch);
+  std::optional<size_t> start = take_pages(0, batch, large_page_bytes);
+  if (!start) start = take_pages(own_half, batch);
   if (!start) start = take_pages(1 - own_half, batch);
   if (!start) return nullptr;
   const size_t begin = *start;

@@ -71,7 +71,8 @@ class ClosePairs {
   // starts some way before the span. It adds to `events`, and returns as a step of FlowStates does.
   template <class Observe>
   void run(Digest key, Observe observe) {
-    sweep_until_settled(flow_, [&](uint32_t block, auto again) { pass_on(block, again); });
+    if (crosses_blocks)
+      sweep_until_settled(flow_, [&](uint32_t block, auto again) { pass_on(block, again); });
     key = digest(key + 1, observer_.horizon);
     for (const uint32_t number : flow_.order) {
       const Block& block = flow_.blocks[number];
@@ -93,6 +94,7 @@ class ClosePairs {
   }
 
   std::vector<Event> events;
+  bool crosses_blocks = true;
 
  private:
   struct Link {
@@ -108,7 +110,8 @@ class ClosePairs {
     }
   }
 
-  static Touch touch_of(uint32_t index, const Step& step, const Access& access, int part, int time) {
+  [[gnu::always_inline]] static Touch touch_of(uint32_t index, const Step& step, const Access& access,
+                                               int part, int time) {
     Condition guard = step.guard;
     if (guard.exists() && is_warp_wide(access.first.file)) guard = guard.for_warp();
     return {.instruction = index,

@@ -4,6 +4,28 @@
 #include <unordered_map>
 
 namespace warpsmith {
+namespace {
+
+constexpr auto shape_of = [](const Pending& entry) { return entry.shape(); };
+
+// A stable sort by shape, where the first `sorted` are in order. The library's takes memory even for a few.
+void sort_tail(std::vector<Pending>& entries, size_t sorted) {
+  constexpr size_t few = 8;
+  const auto tail = entries.begin() + static_cast<ptrdiff_t>(sorted);
+  if (entries.size() - sorted > few) {
+    std::ranges::stable_sort(tail, entries.end(), {}, shape_of);
+    std::ranges::inplace_merge(entries, tail, {}, shape_of);
+    return;
+  }
+  for (auto next = tail; next != entries.end(); ++next) {
+    const Pending entry = *next;
+    auto place = next;
+    for (; place != entries.begin() && entry.shape() < place[-1].shape(); --place) *place = place[-1];
+    *place = entry;
+  }
+}
+
+}  // namespace
 
 bool Pending::absorb(const Pending& other) {
   const Conditions before = implied;
@@ -46,10 +68,7 @@ void keep_latest(std::vector<Pending>& entries, uint32_t end) {
 
 bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, int producers) {
   // Most of them were pending before their block, and are still in order.
-  const auto shape_of = [](const Pending& entry) { return entry.shape(); };
-  const auto newer = std::ranges::is_sorted_until(added, {}, shape_of);
-  std::ranges::stable_sort(newer, added.end(), {}, shape_of);
-  std::ranges::inplace_merge(added, newer, {}, shape_of);
+  sort_tail(added, std::ranges::is_sorted_until(added, {}, shape_of) - added.begin());
   if (entries.empty() && added.size() <= static_cast<size_t>(producers)) {
     entries = added;
     return !added.empty();
@@ -79,7 +98,7 @@ bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, i
     }
     changed |= same->absorb(entry);
   }
-  std::ranges::inplace_merge(entries, entries.begin() + old_size, {}, shape_of);
+  sort_tail(entries, old_size);
   return changed;
 }
 

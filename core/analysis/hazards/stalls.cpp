@@ -43,6 +43,9 @@ class StallChecker {
     ClosePairs<StallChecker, StallEvent> pairs(
         steps_, *this, options_.hazards_only && !options_.safe_latencies ? &table_ : nullptr);
     events_ = &pairs.events;
+    // See certainty().
+    pairs.crosses_blocks =
+        !options_.doubts_only || !steps_.flow.exact || chip(steps_.kernel.arch).latencies_measured;
     pairs.run((options_.safe_latencies ? 2 : 0) | (options_.hazards_only ? 1 : 0),
               [&](InstructionSpan span, auto scan) {
                 begin_ = span.begin;
