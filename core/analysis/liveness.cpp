@@ -51,29 +51,64 @@ LocationSet read_outside(const Kernel& kernel, const AccessTable& accesses, bool
   return read;
 }
 
-// For each variable, whether it is used in one block only, which starts by overwriting it.
-std::vector<bool> local_variables(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
-  std::vector<bool> local(kernel.variables.size());
-  std::vector<const Block*> homes(local.size());
-  for (uint32_t index = 0; index < kernel.instructions.size() && !local.empty(); ++index) {
-    const Block* block = &flow.blocks[flow.block_of[index]];
+// The trees of blocks in which each has its parent as its only predecessor. In a walk of those, a block and
+// all below it have the ranks [rank, rank + size).
+class BlockTrees {
+ public:
+  explicit BlockTrees(const FlowGraph& flow) : ranks_(flow.blocks.size()), sizes_(flow.blocks.size(), 1) {
+    const auto parent = [&](uint32_t block) {
+      const std::vector<Edge>& edges = flow.blocks[block].predecessors;
+      return edges.size() == 1 && edges[0].block < block ? edges[0].block : block;
+    };
+    for (auto block = static_cast<uint32_t>(sizes_.size()); block-- > 0;) {
+      if (parent(block) != block) sizes_[parent(block)] += sizes_[block];
+    }
+    std::vector<uint32_t> next(sizes_.size());  // the rank of the next child
+    for (uint32_t block = 0, next_root = 0; block < sizes_.size(); ++block) {
+      uint32_t& free = parent(block) == block ? next_root : next[parent(block)];
+      ranks_[block] = std::exchange(free, free + sizes_[block]);
+      next[block] = ranks_[block] + 1;
+    }
+  }
+
+  bool is_below(uint32_t block, uint32_t top) const { return ranks_[block] - ranks_[top] < sizes_[top]; }
+
+ private:
+  std::vector<uint32_t> ranks_, sizes_;
+};
+
+// The variables that are plainly overwritten before any use, as nearly all are. To note in each block that
+// they have been written would take quadratic time.
+LocationSet surely_written(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow) {
+  if (kernel.variables.empty()) return {};
+  constexpr uint32_t unused = UINT32_MAX, unsure = UINT32_MAX - 1;
+  const BlockTrees trees(flow);
+  std::vector<uint32_t> homes(kernel.variables.size(), unused);
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+    const uint32_t block = flow.block_of[index];
     for (const bool write : {false, true}) {
       for_each_location(kernel, accesses, index, write, [&](Location location, const Access&) {
-        const size_t variable = location - first_variable_location;
-        if (!is_variable(location) || homes[variable] == block) return;
-        local[variable] = std::exchange(homes[variable], block) == nullptr && write &&
-                          overwrites(kernel, accesses, index, block->end, location);
+        if (!is_variable(location)) return;
+        uint32_t& home = homes[location - first_variable_location];
+        if (home == unused)
+          home =
+              write && overwrites(kernel, accesses, index, flow.blocks[block].end, location) ? block : unsure;
+        else if (home != unsure && !trees.is_below(block, home))
+          home = unsure;
       });
     }
   }
-  return local;
+  LocationSet sure;
+  for (uint32_t variable = 0; variable < homes.size(); ++variable) {
+    if (homes[variable] < unsure) sure.insert(first_variable_location + variable);
+  }
+  return sure;
 }
 
-// For each block, what some path to it may have written, apart from local variables.
+// For each block, what some path to it may have written, apart from what is `sure`.
 std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable& accesses,
-                                        const FlowGraph& flow) {
+                                        const FlowGraph& flow, const LocationSet& sure) {
   const LocationSet outside = numbered_registers();
-  const std::vector<bool> local = local_variables(kernel, accesses, flow);
   std::vector<LocationSet> before(flow.blocks.size());
   LocationSet after;
   sweep_until_settled(flow, [&](uint32_t number, auto revisit) {
@@ -87,7 +122,7 @@ std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable&
       if (!is_variable(first)) after.insert_run(first, written_count(access));
       for (Location location = first; is_variable(first) && location < first + written_count(access);
            ++location) {
-        if (!local[location - first_variable_location]) after.insert(location);
+        if (!sure.contains(location)) after.insert(location);
       }
     }
     if (block.calls_outside) after.insert_all(outside);
@@ -161,7 +196,8 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
     : kernel_(kernel),
       accesses_(accesses),
       flow_(flow),
-      written_before_(written_before(kernel, accesses, flow)),
+      sure_(surely_written(kernel, accesses, flow)),
+      written_before_(written_before(kernel, accesses, flow, sure_)),
       live_after_(flow.blocks.size()) {
   std::array<std::optional<LocationSet>, 2> outside;  // at a call, and at a return
   BackwardWalk back(kernel, accesses);
@@ -177,7 +213,7 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
     }
     back.start(block, live_after_[number]);
     for (uint32_t index = block.end; index-- > block.begin;) back.step(index);
-    back.live.keep_only(written_before_[number]);
+    back.live.keep_only(written_before_[number], sure_);
     for (const Edge& edge : block.predecessors) {
       if (live_after_[edge.block].insert_all(back.live)) due.insert(edge.block);
     }
@@ -193,6 +229,7 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
     written = written_before_[number];
     for (uint32_t index = block.begin; index < block.end; ++index) {
       for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
+        if (sure_.contains(location)) return;
         if (!written.contains(location)) first_writes.emplace_back(index, location);
         written.insert(location);
       });
@@ -200,7 +237,7 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
     back.start(block, live_after_[number]);
     for (uint32_t index = block.end; index-- > block.begin;) {
       if (index % 256 == 0) throw_if_cancelled();
-      back.live.keep_only(written);
+      back.live.keep_only(written, sure_);
       visit(index, back.live);
       back.step(index);
       for (; !first_writes.empty() && first_writes.back().first == index; first_writes.pop_back()) {
@@ -237,7 +274,8 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
   if (std::ranges::any_of(kernel.instructions, [](const Instruction& own) { return own.form == nullptr; })) {
     return reads;
   }
-  std::vector<LocationSet> written = written_before(kernel, accesses, flow);
+  const LocationSet sure = surely_written(kernel, accesses, flow);
+  std::vector<LocationSet> written = written_before(kernel, accesses, flow, sure);
   for (size_t number = 0; number < flow.blocks.size(); ++number) {
     const Block& block = flow.blocks[number];
     if (!block.reachable) continue;
@@ -248,7 +286,8 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
       if (written[number].contains_run(first, access.count)) continue;
       while (&access >= accesses[index].data() + accesses[index].size()) ++index;
       for (Location location = first; location < first + access.count; ++location) {
-        if (!written[number].contains(location)) reads.push_back({index, access, location});
+        if (!written[number].contains(location) && !sure.contains(location))
+          reads.push_back({index, access, location});
       }
     }
   }

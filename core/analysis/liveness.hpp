@@ -37,7 +37,8 @@ class Liveness {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const FlowGraph& flow_;
-  std::vector<LocationSet> written_before_;  // by block
+  LocationSet sure_;                         // to be written wherever they are live
+  std::vector<LocationSet> written_before_;  // by block; without those
   std::vector<LocationSet> live_after_;      // by block
 };
 

@@ -56,15 +56,17 @@ bool LocationSet::insert_all(const LocationSet& other) {
   return added != 0;
 }
 
-void LocationSet::keep_only(const LocationSet& other) {
-  for (size_t word = 0; word < dense_.size(); ++word) dense_[word] &= other.dense_[word];
+void LocationSet::keep_only(const LocationSet& one, const LocationSet& other) {
+  for (size_t word = 0; word < dense_.size(); ++word) dense_[word] &= one.dense_[word] | other.dense_[word];
   if (sparse_.empty()) return;
-  auto match = other.sparse_.begin();
-  for (SparseWord& word : sparse_) {
-    if (match != other.sparse_.end() && match->number < word.number)
-      match = other.sparse_.begin() + other.place_of(word.number);
-    word.bits &= match != other.sparse_.end() && match->number == word.number ? match++->bits : 0;
-  }
+  // Large sets mostly have the same words, so the next one is tried first.
+  const auto bits_at = [](const LocationSet& set, size_t& next, uint32_t number) {
+    if (next < set.sparse_.size() && set.sparse_[next].number < number) next = set.place_of(number);
+    return next < set.sparse_.size() && set.sparse_[next].number == number ? set.sparse_[next++].bits : 0;
+  };
+  size_t in_one = 0, in_other = 0;
+  for (SparseWord& word : sparse_)
+    word.bits &= bits_at(one, in_one, word.number) | bits_at(other, in_other, word.number);
   std::erase_if(sparse_, [](SparseWord word) { return word.bits == 0; });
 }
 

@@ -96,7 +96,9 @@ class LocationSet {
   }
   // Returns whether the set grew.
   bool insert_all(const LocationSet& other);
-  void keep_only(const LocationSet& other);
+  // What is in either of those.
+  void keep_only(const LocationSet& one, const LocationSet& other);
+  void keep_only(const LocationSet& other) { keep_only(other, other); }
   int count_general() const;
 
   template <class Visit>

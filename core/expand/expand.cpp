@@ -1,7 +1,5 @@
 #include "core/expand/expand.hpp"
 
-#include <fmt/format.h>
-
 #include "core/base/line_index.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
@@ -69,9 +67,8 @@ Expansion expand(SourceFile source, const ExpandOptions& options) {
     expand_macros(workspace);
     substitute_constants(workspace, scripts);
     collect_register_names(workspace);
-  } catch (const TooMuchText& fault) {
-    workspace.give_up("expansion-limit", fault.location,
-                      fmt::format("the expansion adds more than {} MB of text", max_growth >> 20));
+  } catch (const PastLimit& fault) {
+    workspace.give_up(fault.code, fault.location, fault.message);
     Rewriter rewriter(workspace);
     rewriter.remove({0, static_cast<uint32_t>(workspace.text().size())});
     rewriter.finish();

@@ -199,7 +199,8 @@ class ScopeBuilder {
     if (pooled) scope_.pools.push_back(line.numbers);
     for (const NameGroup& group : line.groups) {
       if (variables.size() + group.names.size() > max_register_names) {
-        throw BadMapping{group.text, fmt::format("a kernel may have {} register names", max_register_names)};
+        throw PastLimit{"bad-mapping", workspace_->map().origin(range(group.text)).location,
+                        fmt::format("a kernel may have {} register names", max_register_names)};
       }
       const bool fixed = line.sign != '~' && !line.numbers.empty();
       if (group.bank && line.file != RegisterFile::general)

@@ -1,5 +1,7 @@
 #include "core/expand/workspace.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/base/cancellation.hpp"
@@ -59,8 +61,10 @@ void Rewriter::append(SourceMap::Run run, std::string_view text) {
   if (text.empty()) return;
   if (text_.size() + text.size() > map_.files_[0].text.size() + max_growth) {
     const size_t files = map_.files_.size();
-    throw TooMuchText{run.buffer < files ? FileRange{run.buffer, {run.source.begin, run.source.begin}}
-                                         : map_.outputs_[run.buffer - files].script};
+    throw PastLimit{"expansion-limit",
+                    run.buffer < files ? FileRange{run.buffer, {run.source.begin, run.source.begin}}
+                                       : map_.outputs_[run.buffer - files].script,
+                    fmt::format("the expansion adds more than {} MB of text", max_growth >> 20)};
   }
   run.begin = size();
   runs_.push_back(run);

@@ -16,8 +16,10 @@ constexpr size_t max_register_names = 16'384;
 constexpr size_t max_growth = size_t{64} << 20;
 
 // Thrown at the place where the text outgrows its limit. Nothing more is expanded.
-struct TooMuchText {
+struct PastLimit {
+  std::string_view code;
   FileRange location;
+  std::string message;
 };
 
 class Workspace {

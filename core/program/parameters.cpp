@@ -76,10 +76,16 @@ void place_parameters(Kernel& kernel, Diagnostics& out) {
 }
 
 std::optional<uint32_t> constant_offset(const Kernel& kernel, std::string_view name, uint32_t word) {
-  for (const Parameter& parameter : parameters_of(kernel)) {
-    if (parameter.name != name) continue;
-    if (uint64_t{word} * 4 >= parameter.size) return {};
-    return parameter_base(kernel) + parameter.offset + 4 * word;
+  const auto parameters = parameters_of(kernel);
+  const auto found = std::ranges::find(parameters, name, &Parameter::name);
+  return constant_offset(kernel, found == parameters.end() ? nullptr : &*found, name, word);
+}
+
+std::optional<uint32_t> constant_offset(const Kernel& kernel, const Parameter* parameter,
+                                        std::string_view name, uint32_t word) {
+  if (parameter != nullptr) {
+    if (uint64_t{word} * 4 >= parameter->size) return {};
+    return parameter_base(kernel) + parameter->offset + 4 * word;
   }
   const auto* found = std::ranges::find(launch_sizes, name);
   if (found == launch_sizes.end() || word != 0) return {};

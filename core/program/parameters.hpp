@@ -33,6 +33,9 @@ void place_parameters(Kernel& kernel, Diagnostics& out);
 // The offset in c[0x0] of `name` or `name[word]`: a parameter, counted in 32-bit words, or one of blockDimX
 // to gridDimZ. Empty if there is no such name, or the word lies outside the parameter.
 std::optional<uint32_t> constant_offset(const Kernel& kernel, std::string_view name, uint32_t word = 0);
+// The same, given the first parameter of that name, or null if there is none.
+std::optional<uint32_t> constant_offset(const Kernel& kernel, const Parameter* parameter,
+                                        std::string_view name, uint32_t word);
 // The reverse, or empty: "blockDimX", "param_1", and "param_0[1]" for a parameter of more than one word.
 std::string constant_name(const Kernel& kernel, uint32_t offset);
 // Every name that constant_offset() knows, without indices.

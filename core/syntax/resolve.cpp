@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -20,10 +21,28 @@ void make_constant(Operand& operand, uint32_t offset) {
   operand.terms.push_back({.kind = TermKind::integer, .bracket = 2, .value = offset});
 }
 
+// A kernel may have thousands of parameters.
+class Constants {
+ public:
+  explicit Constants(const Kernel& kernel) : kernel_(kernel) {
+    if (!kernel.parameters) return;
+    for (const Parameter& parameter : *kernel.parameters) parameters_.emplace(parameter.name, &parameter);
+  }
+
+  std::optional<uint32_t> offset(std::string_view name, uint32_t word = 0) const {
+    const auto found = parameters_.find(name);
+    return constant_offset(kernel_, found == parameters_.end() ? nullptr : found->second, name, word);
+  }
+
+ private:
+  const Kernel& kernel_;
+  std::unordered_map<std::string_view, const Parameter*> parameters_;
+};
+
 // `size` or `size.H1`.
-bool resolve_whole_parameter(const Kernel& kernel, Operand& operand) {
+bool resolve_whole_parameter(const Constants& constants, Operand& operand) {
   std::string_view suffix = operand.terms[0].name.view();
-  const auto offset = constant_offset(kernel, take_until(suffix, '.'));
+  const auto offset = constants.offset(take_until(suffix, '.'));
   if (!offset) return false;
   if (!suffix.empty()) operand.suffix = Symbol(suffix);
   make_constant(operand, *offset);
@@ -31,12 +50,12 @@ bool resolve_whole_parameter(const Kernel& kernel, Operand& operand) {
 }
 
 // `data[1]`.
-void resolve_parameter_word(const Kernel& kernel, Operand& operand, Diagnostics& out) {
+void resolve_parameter_word(const Constants& constants, Operand& operand, Diagnostics& out) {
   const std::string_view name = operand.space.view();
-  const auto first = constant_offset(kernel, name);
+  const auto first = constants.offset(name);
   if (!first) return;
   const int64_t word = operand.terms[0].value;
-  const auto offset = word >= 0 && word <= UINT16_MAX ? constant_offset(kernel, name, word) : std::nullopt;
+  const auto offset = word >= 0 && word <= UINT16_MAX ? constants.offset(name, word) : std::nullopt;
   if (!offset) {
     out.error("bad-operand", {operand.range},
               fmt::format("`{}` has no word {}; the index counts 32-bit words from 0", name, word));
@@ -47,6 +66,7 @@ void resolve_parameter_word(const Kernel& kernel, Operand& operand, Diagnostics&
 }  // namespace
 
 void resolve_names(Kernel& kernel, Diagnostics& out) {
+  const Constants constants(kernel);
   std::unordered_set<Symbol> labels(kernel.labels.size());
   for (const Label& label : kernel.labels) labels.insert(label.name);
   for (Instruction& instruction : kernel.instructions) {
@@ -67,7 +87,7 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
         term = {.bracket = 1, .reg = {RegisterFile::uniform, Register::constant}};
       }
       if (!operand.space.empty() && operand.terms.size() == 1 && term.is_number()) {
-        resolve_parameter_word(kernel, operand, out);
+        resolve_parameter_word(constants, operand, out);
       }
       if (!operand.is(TermKind::name)) continue;
       // In `BSSY B0, B0` only the last is a label. What a branch names last is one even if it is undefined.
@@ -75,7 +95,7 @@ void resolve_names(Kernel& kernel, Diagnostics& out) {
       const bool last = &operand == &instruction.operands.back();
       const bool defined = labels.contains(term.name);
       if (jumps ? last && (defined || !equal_ignoring_case(term.name.view().substr(0, 3), "CC."))
-                : !resolve_whole_parameter(kernel, operand) && defined) {
+                : !resolve_whole_parameter(constants, operand) && defined) {
         term.kind = TermKind::label;
       }
     }

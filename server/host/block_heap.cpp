@@ -62,21 +62,23 @@ class Estate {
     const std::lock_guard lock(mutex_);
     for (size_t size_class = 0; size_class < left_.size(); ++size_class) {
       if (FreeBlock* first = std::exchange(free_blocks[size_class], nullptr))
-        first->next_list = std::exchange(left_[size_class], first);
+        first->next_list = left_[size_class].exchange(first);
     }
   }
 
   // Null if no list of that class is left.
   static FreeBlock* inherit(size_t size_class) {
     thread_local const Estate own;
+    std::atomic<FreeBlock*>& first = left_[size_class];
+    // Once the heap is full, every allocation asks.
+    if (first == nullptr) return nullptr;
     const auto lock = lock_briefly(mutex_);
-    FreeBlock*& first = left_[size_class];
-    return first == nullptr ? nullptr : std::exchange(first, first->next_list);
+    return first == nullptr ? nullptr : first.exchange(first.load()->next_list);
   }
 
  private:
   static inline std::mutex mutex_;
-  static inline Lists left_;
+  static inline std::array<std::atomic<FreeBlock*>, std::tuple_size_v<Lists>> left_;
 };
 
 std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_bytes) {

@@ -19,7 +19,6 @@ class BackgroundJudge {
         verdicts_(verdicts),
         regions_of_(protocol.survey().sites.size()),
         handed_on_(regions_of_.size()),
-        store_places_(regions_of_.size()),
         groups_(protocol.survey().channel_count()),
         concerned_(groups_.size()) {}
 
@@ -199,11 +198,27 @@ class BackgroundJudge {
     }
   }
 
+  uint32_t region_of(const Event& event) {
+    uint32_t& region = regions_of_[event.site];
+    if (region == 0) {
+      region = regions_.number({event.span, event.action, event.background}) + 1;
+      places_.resize(regions_.size());
+    }
+    return region - 1;
+  }
+
+  // Returns whether the region is new there.
+  bool remember(const Event& event, std::vector<Access>& accesses) {
+    const uint32_t region = region_of(event);
+    uint32_t& place = places_[region];
+    const bool is_new = place >= accesses.size() || region_of(*accesses[place].event) != region;
+    if (is_new) place = accesses.size(), accesses.emplace_back();
+    accesses[place] = {event.span, &event, time_};
+    return is_new;
+  }
+
   void remember_store(const Event& event) {
-    uint32_t& place = store_places_[event.site];
-    if (place >= stores_.size() || stores_[place].event->site != event.site)
-      place = stores_.size(), stores_.emplace_back();
-    stores_[place] = {event.span, &event, time_};
+    remember(event, stores_);
     widen(stored_, event.span);
   }
 
@@ -211,29 +226,20 @@ class BackgroundJudge {
     if (std::erase_if(stores_, [&](const Access& own) { return own.span.overlaps(span); }) == 0) return;
     stored_ = nowhere;
     for (uint32_t place = 0; place < stores_.size(); ++place) {
-      store_places_[stores_[place].event->site] = place;
+      places_[region_of(*stores_[place].event)] = place;
       widen(stored_, stores_[place].span);
     }
   }
 
   void remember_running(const Event& event) {
-    uint32_t& region = regions_of_[event.site];
-    if (region == 0) {
-      region = regions_.number({event.span, event.action, event.background}) + 1;
-      running_places_.resize(regions_.size());
-    }
-    uint32_t& place = running_places_[region - 1];
     Kind& kind = kind_of(event.background);
-    if (place >= running_.size() || regions_of_[running_[place].event->site] != region) {
-      place = running_.size();
-      running_.emplace_back();
-      widen(kind.reach, event.span);
-      if (event.action == Action::write) widen(kind.written, event.span);
-      for (const Channel channel : handed_on_.get(region - 1, [&](auto& list) { find_handing(event, list); }))
-        concerned_[channel].push_back(place);
-    }
-    running_[place] = {event.span, &event, time_};
     kind.latest = time_;
+    if (!remember(event, running_)) return;
+    widen(kind.reach, event.span);
+    if (event.action == Action::write) widen(kind.written, event.span);
+    for (const Channel channel :
+         handed_on_.get(region_of(event), [&](auto& list) { find_handing(event, list); }))
+      concerned_[channel].push_back(running_.size() - 1);
   }
 
   // The mbarriers at which an arrival says that the memory of this access is free, or full.
@@ -293,9 +299,9 @@ class BackgroundJudge {
   std::vector<uint32_t> regions_of_;  // by site, from 1
   LazyLists handed_on_;               // by region
 
-  std::vector<Access> running_, stores_;  // the last in each region, and at each site
-  // Where in those a region or a site is. It may be left over from another walk.
-  std::vector<uint32_t> running_places_, store_places_;
+  std::vector<Access> running_, stores_;  // the last in each region
+  // By region: where in those it is. That may be left over from another walk.
+  std::vector<uint32_t> places_;
   Span stored_ = nowhere;                         // covers the stores
   std::vector<std::vector<Group>> groups_;        // by channel
   std::vector<std::vector<uint32_t>> concerned_;  // by channel: the places in `running_` that it hands on
