@@ -114,9 +114,7 @@ void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diag
   set_reuse_flags(kernel, flags, options.memo);
 }
 
-std::vector<uint32_t> loop_cycles(Kernel& kernel) {
-  Diagnostics ignored;
-  encode_kernel(kernel, ignored);
+std::vector<uint32_t> loop_cycles(const Kernel& kernel) {
   const KernelAnalysis analysis(kernel);
   std::vector<uint32_t> cycles;
   for (int loop = 0; loop < std::ssize(analysis.flow().loops); ++loop)

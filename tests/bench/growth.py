@@ -22,7 +22,7 @@ def repeated(text: str, marker: str, lines: int) -> str:
     return text[:start] + "".join(kernel.replace(marker, f"{marker}{copy}", 1) for copy in copies)
 
 
-def kernel(lines: int, piece: Callable[[int], str], before: str = "", after: str = "", chip: int = 90) -> str:
+def kernel(lines: int, piece: Callable[[int], str], before: str = "", after: str = "", chip: int | str = 90) -> str:
     body = "".join(map(piece, range(lines // piece(0).count("\n"))))
     return f".arch sm_{chip}\n.kernel long\n.shared 64\n{before}{body}{after}--:-:-:-:5 EXIT;\n"
 
@@ -125,6 +125,21 @@ def hazardous_kernels(lines: int) -> str:
     return repeated(f".arch sm_90\n.kernel k\n{mapping}{code}", ".kernel k", lines)
 
 
+def mma_and_store(_: int) -> str:
+    return "WARPGROUP.ARRIVE;\nHGMMA.64x64x16.F32 R24, gdesc[UR4], R24, gsb0;\nWARPGROUP.DEPBAR.LE gsb0, 0;\nSTS [RZ], R24;\n"
+
+
+def unawaited_copies(lines: int) -> str:
+    start = "UMOV UR4, 0x200;\nUMOV UR5, 0x3f0;\nUMOV UR10, 8;\nSYNCS.EXCH.64 URZ, [UR5], UR8;\n"
+    copy = "SYNCS.ARRIVE.TRANS64 RZ, [UR5], R2;\nUBLKCP.S.G [UR4], [UR6], UR10;\nLDS R3, [UR4];\nSTS [UR4], R3;\n"
+    return kernel(lines, lambda _: copy, start, chip="90a")
+
+
+def named_parameters(lines: int) -> str:
+    parameters = "".join(f".param p{i}x 4\n" for i in range(lines // 16))
+    return kernel(lines, lambda i: f"LDC R4, p{i}x;\n" + "STS [RZ], R4;\n" * 15, parameters)
+
+
 def amd(lines: int, piece: Callable[[int], str]) -> str:
     body = "".join(map(piece, range(lines // piece(0).count("\n"))))
     return f'.amdgcn_target "amdgcn-amd-amdhsa--gfx90a"\n.text\nlong:\n{body}s_endpgm\n'
@@ -171,6 +186,9 @@ def shapes() -> dict[str, tuple[str, Callable[[int], str]]]:
         "more live names than registers": ("check", all_live),
         "uniform names after a branch": ("check", lambda n: fresh_names(n, uniform_copy, skipped_load(0), "", "UR auto :")),
         "many waits in a block": ("assemble", loads_then_waits),
+        "a name for each parameter": ("assemble", named_parameters),
+        "a store after each MMA": ("check", lambda n: kernel(n, mma_and_store, chip="90a")),
+        "a wait missing for each bulk copy": ("check", unawaited_copies),
         "made by Perl": ("assemble", lambda n: kernel(0, add, perl.format(n))),
         "a hazard on each line": ("fix", lambda n: kernel(n, lambda _: "--:-:-:-:1 FADD R0, R0, R0;\n")),
         "a hazard in each of many kernels": ("fix", hazardous_kernels),

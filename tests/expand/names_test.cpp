@@ -56,6 +56,14 @@ std::string renamed(const std::string& text, const std::string& at, const std::s
 
 }  // namespace
 
+TEST_CASE("a kernel with too many names is refused, with one error") {
+  std::string lines;
+  for (int line = 0; line < 100; ++line) lines += "auto ~ t" + std::to_string(line) + "_<0-199>\n";
+  const Expansion expansion = expand_text(registers(lines) + "MOV t99_0, RZ;\n");
+  CHECK(faults_of(expansion) == "top/main.sass:83: bad-mapping: a kernel may have 16384 register names\n");
+  CHECK(!expansion.complete);
+}
+
 TEST_CASE("the three signs of a register mapping") {
   CHECK(mapped("6, 4, 9 : p, q, r // fixed") == "p=6 q=4 r=9 ");
   CHECK(mapped("7 = tmp, carry,") == "tmp=7 carry=7 ");
