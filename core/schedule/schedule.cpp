@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/analysis/kernel_memo.hpp"
+#include "core/base/parallel_work.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cost/cost.hpp"
 #include "core/program/copy.hpp"
@@ -15,6 +16,8 @@
 
 namespace warpsmith {
 namespace {
+
+constexpr size_t worth_a_thread = 256;  // instructions
 
 // Whether some block has more general names live at once than any chip has registers. Finding that out by
 // allocating them would take quadratic time.
@@ -124,40 +127,53 @@ std::vector<uint32_t> loop_cycles(const Kernel& kernel) {
 
 // An order is chosen before there are registers and scoreboards, which may then spoil it. So the result is
 // compared with the written order, and the blocks of a loop that got slower keep that.
-void keep_loops_fast(Kernel& scheduled, const Kernel& start, ScheduleOptions options) {
-  const FlowGraph flow = build_flow(start);
+void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
+  const FlowGraph flow = build_flow(kernel);
   const auto loop_of = [&](const ScheduleBlock& block) {
     return block.span.begin < block.span.end ? flow.blocks[flow.block_of[block.span.begin]].loop : -1;
   };
-  const auto has_moved = [&](const ScheduleBlock& block) {
-    const auto lines =
-        std::span(scheduled.instructions).subspan(block.span.begin, block.span.end - block.span.begin);
-    return !std::ranges::is_sorted(lines, {}, [](const Instruction& own) { return own.offset; });
-  };
-  if (std::ranges::none_of(scheduled.blocks, has_moved) ||
-      std::ranges::all_of(start.blocks, [&](const ScheduleBlock& block) { return loop_of(block) < 0; }))
-    return;
-  std::string* const trace = std::exchange(options.trace, nullptr);
+  if (std::ranges::all_of(kernel.blocks, [&](const ScheduleBlock& block) { return loop_of(block) < 0; }))
+    return fill_in(kernel, options, true, &out);
+  const Kernel start = copy_of(kernel);
   const auto with_written_order = [&](auto keeps) -> std::optional<Kernel> {
     Kernel own = copy_of(start);
     for (ScheduleBlock& block : own.blocks) {
       if (loop_of(block) >= 0 && keeps(loop_of(block))) block.ordered = {block.span};
     }
     Diagnostics faults;
-    fill_in(own, options, true, &faults);
+    ScheduleOptions untraced = options;
+    untraced.trace = nullptr;
+    fill_in(own, untraced, true, &faults);
     return faults.has_errors() ? std::nullopt : std::optional(std::move(own));
   };
-  std::optional<Kernel> written = with_written_order([](int) { return true; });
-  if (!written) return;
-  const std::vector<uint32_t> goal = loop_cycles(*written), first = loop_cycles(scheduled);
+  std::optional<Kernel> written;
+  std::vector<uint32_t> first, goal;
+  const auto make = [&](size_t item) -> std::function<void()> {
+    if (item == 0) {
+      fill_in(kernel, options, true, &out);
+      if (!out.has_errors()) first = loop_cycles(kernel);
+    } else if ((written = with_written_order([](int) { return true; }))) {
+      goal = loop_cycles(*written);
+    }
+    return [] {};
+  };
+  run_in_order(2, make, start.instructions.size() < worth_a_thread ? 1 : 2);
+
+  const auto has_moved = [&](const ScheduleBlock& block) {
+    const auto lines =
+        std::span(kernel.instructions).subspan(block.span.begin, block.span.end - block.span.begin);
+    return !std::ranges::is_sorted(lines, {}, [](const Instruction& own) { return own.offset; });
+  };
   const auto reaches_goal = [&](const std::vector<uint32_t>& cycles) {
     return std::ranges::equal(cycles, goal, std::less_equal());
   };
-  if (first.size() != flow.loops.size() || goal.size() != first.size() || reaches_goal(first)) return;
+  if (first.size() != flow.loops.size() || goal.size() != first.size() || reaches_goal(first) ||
+      std::ranges::none_of(kernel.blocks, has_moved))
+    return;
   std::optional<Kernel> mixed = with_written_order([&](int loop) { return first[loop] > goal[loop]; });
-  scheduled = std::move(mixed && reaches_goal(loop_cycles(*mixed)) ? *mixed : *written);
-  if (trace != nullptr)
-    *trace +=
+  kernel = std::move(mixed && reaches_goal(loop_cycles(*mixed)) ? *mixed : *written);
+  if (options.trace != nullptr)
+    *options.trace +=
         "// With its registers and barriers a loop came out slower, so its blocks keep the written order.\n";
 }
 
@@ -175,10 +191,10 @@ void schedule_kernel(Kernel& kernel, const ScheduleOptions& options, Diagnostics
   if (reports && options.least != Severity::error) report_fixed_overlaps(kernel, out);
   if (controls) start_controls(kernel, options.memo);
   // Sources for the chips with dual issue come from maxas, whose authors count on its order.
-  const bool compares = reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue;
-  const std::optional<Kernel> start = compares ? std::optional(copy_of(kernel)) : std::nullopt;
-  fill_in(kernel, options, controls, reports);
-  if (start && !out.has_errors()) keep_loops_fast(kernel, *start, options);
+  if (reports != nullptr && !kernel.blocks.empty() && !chip(kernel.arch).dual_issue)
+    fill_in_and_keep_loops_fast(kernel, options, out);
+  else
+    fill_in(kernel, options, controls, reports);
 }
 
 }  // namespace warpsmith

@@ -104,6 +104,19 @@ TEST_CASE("a read that no write reaches is reported once") {
 )");
 }
 
+TEST_CASE("a name is written for the blocks below its write, and not for those beside it") {
+  const auto warnings = [](const std::string& body) {
+    return test::build_text(Arch{90},
+                            "<REGISTER_MAPPING>\nauto ~ v\n</REGISTER_MAPPING>\n"
+                            "ISETP.EQ.AND P0, PT, RZ, RZ, PT;\n" +
+                                body + "STS [RZ], v;\nEXIT;\n")
+        .codes(Severity::warning);
+  };
+  CHECK(warnings("MOV v, 1;\n@P0 EXIT;\n").empty());
+  CHECK(warnings("@P0 BRA on;\nMOV v, 1;\non:\n").empty());
+  CHECK(warnings("@P0 BRA on;\nMOV v, 1;\nEXIT;\non:\n") == std::vector<std::string>{"uninitialized-read"});
+}
+
 TEST_CASE("a write on some path, even round a loop, is enough") {
   check_diagnostics({90}, R"(
             S2R R0, SR_TID.X;
