@@ -7,6 +7,20 @@
 #include "core/machine/opcode_set.hpp"
 
 namespace warpsmith {
+namespace {
+
+// As ptxas does where it keeps predicates in a register: `LOP3.LUT R8, R8, 0xfffffffd, RZ, 0xc0, !PT`.
+bool clears_own_bit(const Instruction& instruction) {
+  constexpr int64_t both = 0xc0;
+  const std::vector<Operand>& operands = instruction.operands;
+  return (instruction.mnemonic == "LOP3" || instruction.mnemonic == "ULOP3") && operands.size() == 6 &&
+         operands[0].terms[0].reg == operands[1].terms[0].reg && operands[2].terms[0].is_number() &&
+         !operands[2].is_address() &&
+         std::has_single_bit(~static_cast<uint32_t>(operands[2].terms[0].value)) &&
+         operands[4].terms[0].value == both;
+}
+
+}  // namespace
 
 void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
@@ -19,7 +33,8 @@ void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) 
     // P2R saves all predicates, used or not.
     if (read.access.operand == Access::implicit && read.access.first.file != RegisterFile::carry) continue;
     // Compilers fill a register with these a part at a time.
-    if (has_trait(analysis.kernel().arch, instruction, Trait::partial_write)) continue;
+    if (has_trait(analysis.kernel().arch, instruction, Trait::partial_write) || clears_own_bit(instruction))
+      continue;
     reported.insert(read.location);
     const std::string name = read.access.count == 1
                                  ? register_text(instruction, read.access)

@@ -104,6 +104,17 @@ TEST_CASE("a read that no write reaches is reported once") {
 )");
 }
 
+TEST_CASE("a register may be filled a bit at a time") {
+  check_diagnostics({90}, R"(
+            LOP3.LUT R8, R8, 0xfffffffd, RZ, 0xc0, !PT;
+            LOP3.LUT R9, R9, 0xff, RZ, 0xc0, !PT;
+//                       ^^ warning: uninitialized-read R9
+            LOP3.LUT R8, R10, 0xfffffffd, RZ, 0xc0, !PT;
+//                       ^^^ warning: uninitialized-read R10
+            EXIT;
+)");
+}
+
 TEST_CASE("a name is written for the blocks below its write, and not for those beside it") {
   const auto warnings = [](const std::string& body) {
     return test::build_text(Arch{90},

@@ -6,6 +6,16 @@
 namespace warpsmith::test {
 namespace {
 
+TEST_CASE("on sm_100 a branch may follow its VOTEU as closely as ptxas puts it") {
+  const auto objects = [](const std::string& stall) {
+    const std::string text =
+        "--:-:-:-:" + stall + " VOTEU.ANY UP0, PT;\n--:-:-:-:7 BRA.U UP0, on;\non:\n--:-:-:-:5 EXIT;\n";
+    return !errors(100, text).empty() || !build_text(Arch{100}, text).codes(Severity::warning).empty();
+  };
+  CHECK(!objects("2"));
+  CHECK(objects("1"));
+}
+
 TEST_CASE("a result takes 4 cycles in its own pipe and 5 across") {
   check_hazards(90, R"(
 --:-:-:-:3  FADD R2, RZ, 1;

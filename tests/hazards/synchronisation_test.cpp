@@ -189,6 +189,21 @@ TEST_CASE("tensor memory is read and released only after its accesses have ended
   CHECK(has(errors(100, blackwell(product + read + wait_on("UR5"))), "tensor-memory-hazard"));
 }
 
+TEST_CASE("a load from tensor memory is awaited before its columns are written") {
+  const std::string text = R"(.arch sm_100a
+.kernel k
+--:-:-:Y:f UMOV UR12, URZ;
+--:-:-:Y:f MOV R0, RZ;
+--:-:2:-:2 LDTM R3, tmem[UR12];
+--:-:-:-:2 STTM tmem[UR12], R0;
+--:-:1:-:2 FENCE.VIEW.ASYNC.T;
+03:-:-:-:5 EXIT;
+)";
+  check_mends(100, text, "tensor-memory-hazard");
+  CHECK(apply_fix({100}, text, "tensor-memory-hazard") ==
+        replaced(text, "--:-:-:-:2 STTM", "02:-:-:-:2 STTM"));
+}
+
 TEST_CASE("each wait and fence of the example is missed") {
   const std::string text = read_source("docs/examples/hgemm.sass");
   REQUIRE(errors(90, text).empty());
