@@ -452,9 +452,7 @@ std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* m
   if (memo == nullptr || kernel.instructions.empty()) return std::make_shared<FlowGraph>(build_flow(kernel));
   const std::vector<uint32_t> candidates = shaping_instructions(kernel, memo);
   // Offsets lag behind while the scheduler adds lines.
-  Digest key = digest(kernel.instructions.size(), kernel.instructions.back().offset);
-  for (const uint32_t index : candidates) key += digest(memo->id(index), index);
-  for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
+  const Digest key = digest(places_digest(kernel, *memo, candidates), kernel.instructions.back().offset);
   Last& last = memo->table<Last>();
   if (!last.flow || last.key != key)
     last.flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));

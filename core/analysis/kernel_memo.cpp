@@ -92,15 +92,19 @@ void KernelMemo::end_version() {
   for (const auto& [owner, table] : tables_) table->end_version();
 }
 
+Digest places_digest(const Kernel& kernel, const KernelMemo& memo, std::span<const uint32_t> indexes) {
+  Digest key = digest(0, kernel.instructions.size());
+  for (const uint32_t index : indexes) key += digest(memo.id(index), index);
+  for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
+  return key;
+}
+
 Digest layout_digest(const Kernel& kernel, KernelMemo& memo) {
   return *once_per_revision<Digest>(&memo, [&] {
     const auto counts = [](const Instruction& own) {
       return has_label(own) || adds_register_to_base(own) || !own.annotations.empty();
     };
-    Digest key = digest(0, memo.size());
-    for (const uint32_t index : select(kernel, &memo, counts)) key += digest(memo.id(index), index);
-    for (const Label& label : kernel.labels) key = digest(key, uint64_t{label.name.id()} << 32 | label.index);
-    return std::make_shared<Digest>(key);
+    return std::make_shared<Digest>(places_digest(kernel, memo, select(kernel, &memo, counts)));
   });
 }
 

@@ -267,8 +267,9 @@ std::shared_ptr<T> once_per_revision(KernelMemo* memo, Make make) {
   return last.value;
 }
 
-// Of the labels, and of the instructions that name a place in the code or carry annotations, with their
-// places.
+// Of the labels and of those instructions, with their places.
+Digest places_digest(const Kernel& kernel, const KernelMemo& memo, std::span<const uint32_t> indexes);
+// The same for the instructions that name a place in the code or carry annotations.
 Digest layout_digest(const Kernel& kernel, KernelMemo& memo);
 
 // Calls `passes()`, unless that returned true the last time and the layout is still the same.

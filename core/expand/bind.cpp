@@ -128,9 +128,7 @@ RegisterScope names_in(std::string_view text, const RegisterScope& scope) {
     written[word] = true;
   }
   const auto is_written = [&](Symbol name) { return name.id() < written.size() && written[name.id()]; };
-  const auto first_of = [&](int index) {
-    return scope.variables[index].vector < 0 ? index : scope.variables[index].vector;
-  };
+  const auto first_of = [&](int index) { return first_of_vector(scope.variables, index); };
   std::map<int, int> moved;  // the first of each vector, and its new index
   for (int index = 0; const Variable& variable : scope.variables) {
     const int letter = variable.name.view()[0] | 32;

@@ -18,13 +18,13 @@ std::vector<bool> settle_names(Kernel& kernel) {
   for (Instruction& instruction : kernel.instructions) {
     throw_if_cancelled();
     if (const int guard = instruction.guard_variable; guard >= 0)
-      used[kernel.variables[guard].vector < 0 ? guard : kernel.variables[guard].vector] = true;
+      used[first_of_vector(kernel.variables, guard)] = true;
     for (Operand& operand : instruction.operands) {
       for (Term& term : operand.terms) {
         if (term.variable < 0) continue;
         const Variable& variable = kernel.variables[term.variable];
         term.name = variable.name;
-        used[variable.vector < 0 ? term.variable : variable.vector] = true;
+        used[first_of_vector(kernel.variables, term.variable)] = true;
       }
     }
   }

@@ -38,6 +38,11 @@ struct Variable {
   std::optional<uint8_t> former;  // of a value that was found in numbered code: the register that it had
 };
 
+// The index of the variable that starts its vector, or its own if it stands alone.
+inline int first_of_vector(const std::vector<Variable>& variables, int index) {
+  return variables[index].vector < 0 ? index : variables[index].vector;
+}
+
 // The instructions [begin, end).
 struct InstructionSpan {
   uint32_t begin = 0;
