@@ -30,7 +30,8 @@ void print_comment(std::string& out, std::string_view text) {
   for (size_t at = 0; at < text.size(); ++at) {
     const size_t plain = std::find_if(text.begin() + at, text.end(), needs_care) - text.begin() - at;
     out += text.substr(at, plain);
-    if ((at += plain) == text.size()) break;
+    at += plain;
+    if (at == text.size()) break;
     const char c = text[at];
     const std::string_view next = text.substr(at + 1, 4);
     const char before = out[out.size() - 2];

@@ -119,9 +119,8 @@ void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diag
 
 std::vector<uint32_t> loop_cycles(const Kernel& kernel) {
   const KernelAnalysis analysis(kernel);
-  std::vector<uint32_t> cycles;
-  for (int loop = 0; loop < std::ssize(analysis.flow().loops); ++loop)
-    cycles.push_back(time_of_loop(analysis, loop).cycles);
+  std::vector<uint32_t> cycles(analysis.flow().loops.size());
+  for (int loop = 0; loop < std::ssize(cycles); ++loop) cycles[loop] = time_of_loop(analysis, loop).cycles;
   return cycles;
 }
 
@@ -152,8 +151,9 @@ void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options,
     if (item == 0) {
       fill_in(kernel, options, true, &out);
       if (!out.has_errors()) first = loop_cycles(kernel);
-    } else if ((written = with_written_order([](int) { return true; }))) {
-      goal = loop_cycles(*written);
+    } else {
+      written = with_written_order([](int) { return true; });
+      if (written) goal = loop_cycles(*written);
     }
     return [] {};
   };

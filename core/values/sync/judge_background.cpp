@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "core/base/numbering.hpp"
 #include "core/values/sync/judges.hpp"
 #include "core/values/sync/lazy_lists.hpp"
@@ -118,17 +120,13 @@ class BackgroundJudge {
       handed_over_ = time_;
   }
 
-  const Access& access_of(const Access& access) const { return access; }
-  const Access& access_of(uint32_t place) const { return running_[place]; }
-
   template <class Candidates, class Concerns>
   void judge(FaultKind kind, const Event& event, const Candidates& candidates, Concerns concerns) {
     // At the end each access counts alone, and a bulk store is vouched for only by walks on which it is the
     // last.
     const bool each = kind == FaultKind::exited || kind == FaultKind::released;
     bool any = false;
-    for (const auto& candidate : candidates) {
-      const Access& own = access_of(candidate);
+    for (const Access& own : candidates) {
       if (!concerns(own)) continue;
       any = true;
       const uint32_t detail = each ? own.event->instruction : event.occasion;
@@ -286,7 +284,9 @@ class BackgroundJudge {
 
   void judge_arrival(const Event& event) {
     if (!is_mbarrier(event.channel)) return;
-    judge(FaultKind::handed_on, event, concerned_[event.channel], [&](const Access& own) {
+    const auto concerned = std::views::transform(std::span(concerned_[event.channel]),
+                                                 [&](uint32_t place) { return running_[place]; });
+    judge(FaultKind::handed_on, event, concerned, [&](const Access& own) {
       return own.event->background != event.background &&
              (own.event->background != Background::tensor_mma || own.time >= handed_over_);
     });
