@@ -40,6 +40,7 @@ bool is_same(const Hazard& a, const Hazard& b) {
 
 TEST_CASE("stand-ins and the quick search show the hazards of randomly weakened kernels") {
   std::minstd_rand dice(1);
+  size_t doubts = 0;
   for (const std::string name : {"moves.sm_50", "moves.sm_80", "moves.sm_90", "moves.sm_120",
                                  "tma/product.sm_90", "tma/attention.sm_100"}) {
     CAPTURE(name);
@@ -54,6 +55,13 @@ TEST_CASE("stand-ins and the quick search show the hazards of randomly weakened 
       const AccessTable accesses(std::span(statements.accesses).first(cached.instructions.size()));
       const Hazards found = find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true});
       CHECK(std::ranges::equal(found.hazards, KernelAnalysis(whole).hazards().hazards, is_same));
+      const Hazards fewer =
+          find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true, .doubts_only = true});
+      for (const Hazard& hazard : found.hazards) {
+        if (hazard.certainty != Certainty::doubtful) continue;
+        ++doubts;
+        CHECK(std::ranges::any_of(fewer.hazards, [&](const Hazard& own) { return is_same(own, hazard); }));
+      }
       for (size_t index = 0; index < whole.instructions.size(); ++index) {
         if (cached.instructions[index].form != nullptr) continue;
         ++stand_ins;
@@ -64,6 +72,7 @@ TEST_CASE("stand-ins and the quick search show the hazards of randomly weakened 
     CHECK(hazards > 10);
     CHECK(stand_ins > 10);
   }
+  CHECK(doubts > 3);
 }
 
 }  // namespace warpsmith::test
