@@ -40,21 +40,38 @@ def compare(what: str, cubin: Path, ours: float, peer: str, theirs: float) -> No
     print(f"{what} {cubin.name}: {ours * 1000:.1f} ms, {peer} {theirs * 1000:.0f} ms: {ratio}", flush=True)
 
 
+def clock_all(cubin: Path, their_runs: int) -> list[float]:
+    """The seconds of nvdisasm, `extract` and `check`."""
+    theirs = clock("nvdisasm", "-c", cubin, runs=their_runs)
+    return [theirs, *(clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check"))]
+
+
+def compare_on_sample(corpus: Path, count: int = 150) -> None:
+    """On cubins of any chip and library, up to 4 MB."""
+    paths = [path for path in sorted(corpus.glob("*/*.cubin")) if 8_000 < path.stat().st_size < 4_000_000]
+    times = {cubin: clock_all(cubin, 1) for cubin in random.Random(SEED).sample(paths, count)}
+    print_heading(f"Of {count} cubins", "Median, times as fast", "Goal", "Below it", "Least", "In")
+    for column, command, goal in (1, "extract", 60), (2, "check", 30):
+        ratios = sorted((own[0] / own[column], cubin.name) for cubin, own in times.items())
+        below = sum(ratio < goal for ratio, _ in ratios)
+        print_row(f"`{command}`", f"{ratios[count // 2][0]:.0f}", goal, below, f"{ratios[0][0]:.0f}", ratios[0][1])
+    print()
+
+
 def compare_with_nvdisasm(corpus: Path) -> None:
     """On cubins of any library, which WARPSMITH_SEED chooses."""
     chance = random.Random(SEED)
     print_heading("Cubin", "KB", "nvdisasm, ms", "`extract`, ms", "Times as fast", "`check`, ms", "Times as fast")
     chosen = []
     for size in 25_000, 250_000, 2_000_000:
-        for chip in 50, 80, 90, 120:
+        for chip in 50, 70, 80, 90, 120:
             paths = sorted(corpus.glob(f"*/*.sm_{chip}.cubin"))
             chosen.append(chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size]))
     # Most of these have mbarriers, which take `check` far longer than all the rest.
     paths = sorted(corpus.glob("cublasLt/*.sm_90a.cubin"))
     chosen.append(chance.choice([path for path in paths if 2_000_000 < path.stat().st_size < 4_000_000]))
     for cubin in chosen:
-        theirs = clock("nvdisasm", "-c", cubin, runs=3)
-        ours = [clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check")]
+        theirs, *ours = clock_all(cubin, 3)
         figures = [cell for own in ours for cell in (f"{own * 1000:.1f}", f"{theirs / own:.0f}")]
         print_row(cubin.name, cubin.stat().st_size // 1000, f"{theirs * 1000:.0f}", *figures)
     print()
@@ -83,6 +100,7 @@ def main() -> None:
         return
     corpus = Path(os.environ["WARPSMITH_CORPUS"])
     compare_with_nvdisasm(corpus)
+    compare_on_sample(corpus)
     if "CUASSEMBLER" not in os.environ:
         print("skipped: CUASSEMBLER is not set")
         return
