@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "core/isa/form.hpp"
@@ -40,7 +39,7 @@ class Line {
   void operator+=(char letter) { *room(1) = letter; }
   void operator+=(std::string_view text) {
     if (text.size() > longest_piece) return add_long(text);
-    std::memcpy(room(text.size()), text.data(), text.size());
+    text.copy(reinterpret_cast<char*>(room(text.size())), text.size());
   }
   // Quicker than a copy whose size is not known.
   void add(const RegisterText& text) {
