@@ -79,19 +79,11 @@ class Stencil {
 
   // What match() makes of an instruction that was filled from this.
   FormMatch encode(Arch arch, const Instruction& decoded) const {
-    if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
-    const auto encodes_back = [&](Gap gap) {
-      const Operand& operand = decoded.operands[gap.operand];
-      return term_bits(arch, decoded, operand, operand.terms[gap.term], *gap.form) ==
-             (decoded.word & gap.form->field_mask);
-    };
     const Form& form = *decoded.form;
-    const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
-    // The decoder has just chosen this form for the same word.
-    const bool is_same = word == (decoded.word & ~control_mask);
-    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) &&
-        (is_same || !read_otherwise(arch, form, word)))
-      return {&form, word};
+    // A word that was read without its reuse bits may contradict the stencil in those.
+    if (fits(form, decoded.word) && (decoded.word & form.fixed_mask) == form.fixed_bits) {
+      if (const FormMatch own = encode_as_decoded(arch, decoded)) return own;
+    }
     const InstructionSet& set = InstructionSet::of(arch);
     const FormMatch found = match(arch, set.forms_up_to(form), decoded);
     return found ? found : match(arch, set.forms(decoded.mnemonic), decoded);
@@ -109,6 +101,24 @@ class Stencil {
     uint8_t operand;
     uint8_t term;
   };
+
+  // Nothing if only match() can tell.
+  FormMatch encode_as_decoded(Arch arch, const Instruction& decoded) const {
+    if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
+    const auto encodes_back = [&](Gap gap) {
+      const Operand& operand = decoded.operands[gap.operand];
+      return term_bits(arch, decoded, operand, operand.terms[gap.term], *gap.form) ==
+             (decoded.word & gap.form->field_mask);
+    };
+    const Form& form = *decoded.form;
+    const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
+    // The decoder has just chosen this form for the same word.
+    const bool is_same = word == (decoded.word & ~control_mask);
+    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) &&
+        (is_same || !read_otherwise(arch, form, word)))
+      return {&form, word};
+    return {};
+  }
 
   void add_operand(const OperandForm& form) {
     const auto index = static_cast<uint8_t>(blank_.operands.size());

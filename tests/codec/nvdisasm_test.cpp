@@ -108,9 +108,12 @@ TEST_CASE("decoding keeps the same hidden bits of any seeded word as a search of
     std::vector<Instruction> decoded;
     for (const Case& one : recorded(arch)) {
       // The later words mostly differ from the first in a field alone, and so take its choices.
-      for (const int flipped : {0, 1, 2}) {
-        const auto place = static_cast<int>(decoded.size() * 11 % (arch.inline_control() ? 105 : 64));
-        const Word word = one.word ^ (flipped == 0 ? 0 : bit(place));
+      const auto flip = [&](size_t nth) {
+        return bit(static_cast<int>((decoded.size() + nth) * 11 % (arch.inline_control() ? 105 : 64)));
+      };
+      for (const Word flipped : {Word{0}, flip(1), flip(2), bit(reuse_shift), bit(reuse_shift + 1),
+                                 bit(reuse_shift + 2), bit(reuse_shift + 3)}) {
+        const Word word = one.word ^ flipped;
         append_decoded(arch, word, 0x1008, HiddenBits::kept, decoded);
         Instruction searched = decode(arch, word, 0x1008);
         keep_hidden_bits(arch, searched);
@@ -120,4 +123,14 @@ TEST_CASE("decoding keeps the same hidden bits of any seeded word as a search of
     }
     CHECK(decoded.size() > 100);
   }
+}
+
+TEST_CASE("a word keeps the reuse bits that no form allows, also after one without them") {
+  const Arch arch{120};
+  const Word plain = parse_hex("0000d3c00000791a").value();
+  const Word flagged = plain | bit(reuse_shift) | bit(reuse_shift + 2);
+  std::vector<Instruction> decoded;
+  for (const Word word : {plain, flagged}) append_decoded(arch, word, 0, HiddenBits::kept, decoded);
+  REQUIRE(!encode(arch, decoded[1]));
+  CHECK(to_hex(decoded[1].word) == to_hex(flagged));
 }
