@@ -15,7 +15,7 @@ constexpr size_t max_register_names = 16'384;
 // How much longer than the top-level file the text may become.
 constexpr size_t max_growth = size_t{64} << 20;
 
-// Thrown at the place where the text outgrows its limit. Nothing more is expanded.
+// Thrown where the text or the register names outgrow their limit. Nothing more is expanded.
 struct PastLimit {
   std::string_view code;
   FileRange location;

@@ -61,8 +61,8 @@ class Line {
   }
 
   std::string& out_;
-  std::array<char8_t, 4 * longest_piece>
-      letters_;  // a char might be part of `size_`, for all the compiler knows
+  // Not char, since the compiler must assume that a store to one may change `size_`.
+  std::array<char8_t, 4 * longest_piece> letters_;
   size_t size_ = 0;
 };
 

@@ -230,7 +230,7 @@ class BufferJudge {
         (event.background == Background::warpgroup_mma || event.background == Background::tensor_mma) &&
         std::ranges::any_of(protocol_.buffers_at(event.site), [&](uint32_t number) {
           return buffers_[number].filled && !buffers_[number].gates.empty() &&
-                 (buffers_[number].readers >> warp_ & 1) != 0;
+                 has_warp(buffers_[number].readers, warp_);
         });
     for (const uint32_t number : protocol_.buffers_at(event.site)) {
       const Buffer& buffer = buffers_[number];
