@@ -445,19 +445,22 @@ FlowGraph build_flow(const Kernel& kernel) {
 }
 
 std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* memo) {
-  struct Last : KernelMemo::Table {
-    Digest key = 0;
-    std::shared_ptr<const FlowGraph> flow;
+  // The scheduler meets the kernel in several forms. Graphs are large, so only the last version's are kept.
+  struct Recent : KernelMemo::Table {
+    std::map<Digest, std::shared_ptr<const FlowGraph>> used, earlier;
+    void end_version() override { earlier = std::exchange(used, {}); }
   };
   if (memo == nullptr || kernel.instructions.empty()) return std::make_shared<FlowGraph>(build_flow(kernel));
   const std::vector<uint32_t> candidates = shaping_instructions(kernel, memo);
   // Offsets lag behind while the scheduler adds lines.
   const Digest key = digest(places_digest(kernel, *memo, candidates), kernel.instructions.back().offset);
-  Last& last = memo->table<Last>();
-  if (!last.flow || last.key != key)
-    last.flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));
-  last.key = key;
-  return last.flow;
+  Recent& recent = memo->table<Recent>();
+  recent.used.insert(recent.earlier.extract(key));
+  // Cancelled versions do not end.
+  if (constexpr size_t most = 16; recent.used.size() > most) recent.end_version();
+  std::shared_ptr<const FlowGraph>& flow = recent.used[key];
+  if (!flow) flow = std::make_shared<FlowGraph>(FlowBuilder(kernel).build(candidates));
+  return flow;
 }
 
 std::vector<bool> blocks_from(const FlowGraph& flow, std::vector<uint32_t> starts, bool follows_calls) {

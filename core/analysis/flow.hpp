@@ -62,7 +62,7 @@ struct FlowGraph {
 };
 
 FlowGraph build_flow(const Kernel& kernel);
-// The same. It is the memo's last one if no label or transfer has changed or moved since.
+// The same. It comes from the memo if no label or transfer has changed or moved since.
 std::shared_ptr<const FlowGraph> shared_flow(const Kernel& kernel, KernelMemo* memo);
 inline bool is_outside_call(const FlowGraph& flow, uint32_t index) {
   const Block& block = flow.blocks[flow.block_of[index]];

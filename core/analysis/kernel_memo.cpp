@@ -32,10 +32,38 @@ bool compares_label(const Instruction& instruction) {
          });
 }
 
+// Without what the scheduler or the layout may change.
+Digest text_digest(const Instruction& instruction, bool with_reuse) {
+  Digest key = digest(instruction.mnemonic.id(), reinterpret_cast<uintptr_t>(instruction.form));
+  const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
+  const auto add_register = [&](Register reg, int32_t variable) {
+    add(reg.file, variable, variable < 0 ? reg.number : 0);
+  };
+  for (const Symbol modifier : instruction.modifiers) add(modifier.id());
+  add(instruction.guard.negated, instruction.operands.size());
+  add_register(instruction.guard.reg, instruction.guard_variable);
+  for (const Operand& operand : instruction.operands) {
+    add(operand.space.id(), operand.suffix.id(), operand.negated, operand.absolute, operand.inverted,
+        operand.logical_not, with_reuse && operand.reuse, operand.terms.size());
+    for (const Term& term : operand.terms) {
+      add(term.kind, term.bracket, term.name.id(), term.suffix.id(),
+          term.kind == TermKind::label ? 0 : term.value);
+      add_register(term.reg, term.variable);
+    }
+  }
+  const Word bits = instruction.hidden_bits.value_or(instruction.mnemonic.empty() ? instruction.word : 0);
+  add(bits, bits >> 64);
+  for (const Directive& annotation : instruction.annotations) {
+    add(annotation.name.id());
+    for (const std::string& argument : annotation.arguments) add(std::hash<std::string>()(argument));
+  }
+  return key;
+}
+
 }  // namespace
 
 uint32_t KernelMemo::new_id() {
-  facts_.push_back({UINT32_MAX});
+  facts_.push_back({.line = static_cast<uint32_t>(facts_.size())});
   return facts_.size() - 1;
 }
 
@@ -67,7 +95,7 @@ void KernelMemo::add_padding(std::span<const int32_t> former) {
     };
     if (known == padding_.end()) known = padding_.emplace(ids[index + 1], new_id()).first;
     ids[index] = is_in_use(known->second) ? new_id() : known->second;
-    facts_[ids[index]] = {.index = UINT32_MAX, .padding = true};
+    facts_[ids[index]] = {.line = ids[index], .padding = true};
   }
   ids_ = std::move(ids);
   padded_ = true;
@@ -81,13 +109,49 @@ void KernelMemo::remove_padding() {
 }
 
 void KernelMemo::note_encoding(uint32_t index, bool encoded, bool differs) {
-  if (differs && facts_[ids_[index]].tried) replace({index, index + 1}, 1);
+  if (const uint32_t own = line(index); differs && facts_[own].tried) {
+    const bool is_variant = own != id(index);
+    replace({index, index + 1}, 1);
+    // The form that the line has as written is lost.
+    if (is_variant) facts_[id(index)].line = own;
+    encoded &= !is_variant;
+  }
   revision_ += differs ? 1 : 0;
-  facts_[ids_[index]].tried = true;
-  facts_[ids_[index]].encoded = encoded;
+  facts_[line(index)].tried = true;
+  facts_[line(index)].encoded_as = encoded ? id(index) : no_id;
+}
+
+void KernelMemo::vary(uint32_t index, Digest how) {
+  const uint32_t former = ids_[index];
+  uint32_t variant = facts_[former].last_variant;
+  if (variant == no_id || facts_[variant].how != how) {
+    const auto [known, is_new] = variants_.try_emplace(digest(how, former), facts_.size());
+    if (is_new) facts_.push_back({.line = facts_[former].line, .how = how});
+    variant = facts_[former].last_variant = known->second;
+  }
+  ids_[index] = variant;
+  number(index, index + 1);
+}
+
+void KernelMemo::reorder(InstructionSpan span, std::span<const uint32_t> order) {
+  std::vector<uint32_t> moved;
+  moved.reserve(order.size());
+  Digest how = 0;
+  for (const uint32_t former : order) how = digest(how, moved.emplace_back(ids_[former]));
+  std::ranges::copy(moved, ids_.begin() + span.begin);
+  for (uint32_t index = span.begin; index < span.end; ++index) vary(index, how);
+}
+
+void KernelMemo::restore(std::span<const uint32_t> order) {
+  std::vector<uint32_t> lines(ids_.size());
+  for (uint32_t index = 0; index < lines.size(); ++index)
+    lines[order.empty() ? index : order[index]] = line(index);
+  ids_ = std::move(lines);
+  number(0, ids_.size());
 }
 
 void KernelMemo::end_version() {
+  ++versions_;
   ++revision_;
   for (const auto& [owner, table] : tables_) table->end_version();
 }
@@ -108,7 +172,22 @@ Digest layout_digest(const Kernel& kernel, KernelMemo& memo) {
   });
 }
 
-void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
+Digest code_digest(const Kernel& kernel, KernelMemo& memo) {
+  struct Texts;
+  std::vector<Digest>& texts = values_by_id<Digest, Texts>(memo);
+  Digest key = places_digest(kernel, memo, {});
+  for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
+    Digest& text = texts[memo.line(index)];
+    if (text == 0) text = text_digest(own, kernel.reuse_written);
+    const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
+    key += digest(text, control << 32 | index++);
+  }
+  for (uint64_t index = 0; const Variable& own : kernel.variables)
+    key += digest(own.number ? *own.number + 1 : 0, index++);
+  return key;
+}
+
+void encode_changes(Kernel& kernel, KernelMemo* memo, Encoded wanted, Diagnostics& out) {
   if (memo == nullptr) return encode_kernel(kernel, out);
   std::vector<Instruction>& code = kernel.instructions;
   const PerInstruction moves_with_offset(memo,
@@ -116,7 +195,7 @@ void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
   const InstructionSpan moved = memo->take_moved();
   for (uint32_t index = moved.begin; index < std::min<size_t>(moved.end, code.size()); ++index) {
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    if (std::exchange(code[index].offset, offset) != offset && memo->is_encoded(index) &&
+    if (std::exchange(code[index].offset, offset) != offset && memo->has_form(index) &&
         moves_with_offset[index])
       memo->mark_unencoded(index);
   }
@@ -129,7 +208,7 @@ void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
     return out.items.size() == faults;
   });
   for (uint32_t index = 0; index < code.size(); ++index) {
-    if (memo->is_encoded(index)) continue;
+    if (wanted == Encoded::forms ? memo->has_form(index) : memo->is_encoded(index)) continue;
     throw_if_cancelled();
     const Form* before = code[index].form;
     const bool encoded = encode_or_report(kernel.arch, code[index], out);

@@ -1,7 +1,8 @@
 // What the analyses of a kernel remember from one version of it to the next.
 //
 // Each instruction has an id, which it keeps while it stays as it is, apart from its place, control code and
-// reuse flags. A result is filed under the ids and whatever else it depends on, so it is never out of date,
+// reuse flags. Two ids always stand in the same order, so an instruction gets another when the scheduler moves
+// it, and also when its names get numbers. A result is filed under the ids and whatever else it depends on, so it is never out of date,
 // and an analysis gives the same with a memo as without. All helpers here take a null memo, and then
 // remember nothing.
 #pragma once
@@ -10,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -38,6 +40,8 @@ class KernelMemo {
 
   size_t size() const { return ids_.size(); }
   uint32_t id(size_t index) const { return ids_[index]; }
+  // The id that the instruction has as it is written.
+  uint32_t line(size_t index) const { return facts_[ids_[index]].line; }
   uint32_t index_of(uint32_t id) const { return facts_[id].index; }
   size_t id_count() const { return facts_.size(); }
   // Changes whenever an id comes, goes or moves, and with each version.
@@ -54,10 +58,18 @@ class KernelMemo {
   bool is_padding(size_t index) const { return facts_[ids_[index]].padding; }
   bool has_padding() const { return padded_; }
   void remove_padding();
+  // Gives the instruction the id that stands for its present one together with `how`.
+  void vary(uint32_t index, Digest how);
+  // `order` has, for each place in the span, the index that its instruction had before.
+  void reorder(InstructionSpan span, std::span<const uint32_t> order);
+  // Takes those two back. `order` is for all places, or empty if nothing has moved.
+  void restore(std::span<const uint32_t> order);
+  bool has_variants() const { return !variants_.empty(); }
 
-  // Whether the instruction's `form` and `word` are those of its text.
-  bool is_encoded(size_t index) const { return facts_[ids_[index]].encoded; }
-  void mark_unencoded(size_t index) { facts_[ids_[index]].encoded = false; }
+  // Whether the instruction's `form` is that of its text, and whether its `word` is too.
+  bool has_form(size_t index) const { return facts_[line(index)].encoded_as != no_id; }
+  bool is_encoded(size_t index) const { return facts_[line(index)].encoded_as == id(index); }
+  void mark_unencoded(size_t index) { facts_[line(index)].encoded_as = no_id; }
   // `differs` says that it came out as another instruction than the last time, if there was one.
   void note_encoding(uint32_t index, bool encoded, bool differs);
 
@@ -69,28 +81,36 @@ class KernelMemo {
     return static_cast<T&>(*found);
   }
   void end_version();
+  uint32_t versions() const { return versions_; }
 
  private:
   // Only its address counts. mingw's typeid gives the types of lambdas no consistent order.
   template <class T, class Owner>
   static inline char table_key = 0;
 
+  static constexpr uint32_t no_id = UINT32_MAX;
   struct Facts {
-    uint32_t index = 0;
+    uint32_t index = UINT32_MAX;
+    uint32_t line = 0;
+    uint32_t last_variant = no_id;  // what vary() last gave
+    Digest how = 0;                 // of a variant
+    // These three are of a line.
+    uint32_t encoded_as = no_id;
     bool padding = false;
     bool tried = false;
-    bool encoded = false;
   };
 
   uint32_t new_id();
   void number(size_t first, size_t end);
 
   uint64_t revision_ = 1;
+  uint32_t versions_ = 0;
   InstructionSpan moved_{UINT32_MAX, 0};
   std::vector<uint32_t> ids_;
   bool padded_ = false;
   std::vector<Facts> facts_;              // by id
   std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
+  std::unordered_map<Digest, uint32_t> variants_;
   std::map<const void*, std::unique_ptr<Table>> tables_;
 };
 
@@ -222,6 +242,16 @@ class Recall : public KernelMemo::Table {
   uint32_t version_ = 0;
 };
 
+// What `compute()` returns. `key(memo)` is the digest of all that it depends on.
+template <class Key, class Compute, class Value = std::invoke_result_t<Compute>>
+Value recalled(KernelMemo* memo, Key key, Compute compute) {
+  if (memo == nullptr) return compute();
+  const Digest own = key(*memo);
+  auto& recall = memo->table<Recall<Value>, Compute>();
+  const Value* known = recall.find(own);
+  return known != nullptr ? *known : recall.add(own, compute());
+}
+
 struct StretchDetail {
   uint64_t bits = 0;  // all but the id that the values depend on
   bool ends = false;  // the values up to this instruction and those after it do not depend on each other
@@ -271,6 +301,9 @@ std::shared_ptr<T> once_per_revision(KernelMemo* memo, Make make) {
 Digest places_digest(const Kernel& kernel, const KernelMemo& memo, std::span<const uint32_t> indexes);
 // The same for the instructions that name a place in the code or carry annotations.
 Digest layout_digest(const Kernel& kernel, KernelMemo& memo);
+// Of the code, its control codes and the numbers that its names have so far. It rests on no id, so it is the
+// same again when an edit is undone, and for any text in a line that cannot be read.
+Digest code_digest(const Kernel& kernel, KernelMemo& memo);
 
 // Calls `passes()`, unless that returned true the last time and the layout is still the same.
 template <class Passes>
@@ -287,7 +320,9 @@ void check_once_per_layout(const Kernel& kernel, KernelMemo* memo, Passes passes
   if (std::exchange(passed, {}) == layout || passes()) passed = layout;
 }
 
-// Does what encode_kernel() does, but with a memo only to the instructions that need it.
-void encode_changes(Kernel& kernel, KernelMemo* memo, Diagnostics& out);
+enum class Encoded { forms, words };
+
+// Does what encode_kernel() does, but with a memo only to the instructions that lack what is `wanted`.
+void encode_changes(Kernel& kernel, KernelMemo* memo, Encoded wanted, Diagnostics& out);
 
 }  // namespace warpsmith

@@ -24,6 +24,14 @@ uint32_t LineIndex::line_of(uint32_t position) const {
   return static_cast<uint32_t>(std::ranges::upper_bound(starts_, position) - starts_.begin() - 1);
 }
 
+uint32_t LineIndex::line_of(uint32_t position, uint32_t near) const {
+  constexpr uint32_t reach = 4;
+  if (near + reach >= line_count() || position < starts_[near] || position >= starts_[near + reach])
+    return line_of(position);
+  while (starts_[near + 1] <= position) ++near;
+  return near;
+}
+
 Range line_around(std::string_view text, uint32_t position) {
   const size_t begin = text.substr(0, position).rfind('\n') + 1;
   size_t end = std::min(text.find('\n', begin), text.size());

@@ -17,6 +17,8 @@ class LineIndex {
   // Lines count from 0. A text has one more line than it has line ends.
   uint32_t line_count() const { return static_cast<uint32_t>(starts_.size()); }
   uint32_t line_of(uint32_t position) const;
+  // The same, and quicker if it is `near` or just after that.
+  uint32_t line_of(uint32_t position, uint32_t near) const;
   uint32_t line_start(uint32_t line) const { return starts_[line]; }
 
  private:

@@ -1,6 +1,7 @@
 #include "core/expand/expand.hpp"
 
 #include "core/base/line_index.hpp"
+#include "core/expand/carry_over.hpp"
 #include "core/expand/scan.hpp"
 #include "core/expand/steps.hpp"
 
@@ -53,11 +54,12 @@ void remove_comments(Workspace& workspace) {
   rewriter.finish();
 }
 
-Expansion expand(SourceFile source, const ExpandOptions& options) {
+Expansion expand(SourceFile source, const ExpandOptions& options, const Expansion* earlier) {
   Expansion expansion;
   Workspace workspace(expansion, std::move(source));
   try {
     include_files(workspace, options.read_file);
+    if (earlier != nullptr && carry_over(*earlier, options.defines, expansion)) return expansion;
     remove_invisibles(workspace);
     remove_comments(workspace);
     remove_prose(workspace);

@@ -1,6 +1,6 @@
 // Includes, comments, Perl, mappings, `Nx<…>` and the XMAD macros: steps that turn text into text.
 //
-//   expand() -> parse Expansion::text() -> bind_names() -> respell() -> encode -> check_vectors()
+//   expand() -> parse Expansion::text() -> NameBinder -> respell() -> encode -> check_vectors()
 //
 // SCHEDULE_BLOCK and ORDERED tags stay in the text. Faults leave out as little as they can.
 #pragma once
@@ -45,6 +45,7 @@ struct Expansion {
   std::vector<ExpandDiagnostic> diagnostics;
   // False if an include or a script gave no text. What then seems undefined or hazardous may well not be.
   bool complete = true;
+  bool pasted = false;  // Markdown, colours or odd spaces were taken out
 
   Mappings mappings;
   std::vector<Include> includes;
@@ -59,6 +60,7 @@ bool needs_expansion(std::string_view text);
 // Whether it needs that for Markdown, colours or odd spaces, which may hide where its kernels start.
 bool has_pasted_matter(std::string_view text);
 
-Expansion expand(SourceFile source, const ExpandOptions& options);
+// `earlier` is of another version of the source, with the same options. It only saves time.
+Expansion expand(SourceFile source, const ExpandOptions& options, const Expansion* earlier = nullptr);
 
 }  // namespace warpsmith

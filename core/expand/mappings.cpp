@@ -288,7 +288,7 @@ void collect_register_names(Workspace& workspace) {
     (kernel == 0 ? mappings.shared : mappings.scopes.emplace_back()) = builder.finish(kernels.range(kernel));
     if (kernel == 0) shared = std::move(builder);
   }
-  for (const TaggedBlock& block : blocks) workspace.blank(block.whole);
+  for (const TaggedBlock& block : blocks) workspace.blank(mappings.blocks.emplace_back(block.whole));
 }
 
 const RegisterScope& Mappings::scope_at(uint32_t position) const {

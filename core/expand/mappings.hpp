@@ -20,6 +20,8 @@ struct Constant {
 struct VectorAlias {
   Symbol name;
   int variable = 0;
+
+  friend bool operator==(VectorAlias, VectorAlias) = default;
 };
 
 // The names that one kernel can use.
@@ -33,6 +35,7 @@ struct RegisterScope {
 // A mapping before the first `.kernel` line serves every kernel, and any other the kernel that it stands in.
 struct Mappings {
   std::vector<Constant> constants;
+  std::vector<Range> blocks;
   RegisterScope shared;               // for the kernels that have no mapping of their own
   std::vector<RegisterScope> scopes;  // of the others, in order; each starts with the shared names
 

@@ -47,6 +47,7 @@ void remove_invisibles(Workspace& workspace) {
   const std::string_view text = workspace.text();
   std::optional<Rewriter> rewriter;
   for (const auto& [kind, range] : find_invisibles(text)) {
+    workspace.expansion().pasted = true;
     if (kind == Invisible::Kind::blank) {
       workspace.blank(range);
     } else if (kind == Invisible::Kind::nothing) {
@@ -65,6 +66,8 @@ void remove_invisibles(Workspace& workspace) {
 }
 
 void remove_prose(Workspace& workspace) {
+  if (!has_fences(workspace.text())) return;
+  workspace.expansion().pasted = true;
   for (const Range prose : find_prose(workspace.text())) workspace.blank(prose);
 }
 

@@ -87,4 +87,56 @@ std::vector<uint32_t> SourceMap::expanded_offsets(uint32_t file, uint32_t offset
   return offsets;
 }
 
+Range SourceMap::expanded_span(FileRange place) const {
+  const auto touches = [&](FileRange other) {
+    return other.file == place.file && other.range.begin <= place.range.end && place.range.begin <= other.range.end;
+  };
+  std::vector<bool> made(outputs_.size());
+  for (size_t output = 0; output < made.size(); ++output)
+    made[output] = std::ranges::any_of(outputs_[output].lines, touches, &TracedLine::source);
+  std::optional<Range> span;
+  for (size_t index = 0; index < runs_.size(); ++index) {
+    const Run& run = runs_[index];
+    const bool is_output = run.buffer >= files_.size();
+    if (is_output ? !made[run.buffer - files_.size()] : !touches({run.buffer, run.source})) continue;
+    Range own = run_range(index);
+    if (!is_output && run.copied) {
+      own.begin += std::max(place.range.begin, run.source.begin) - run.source.begin;
+      own.end -= run.source.end - std::min(place.range.end, run.source.end);
+    }
+    span = {span.value_or(own).begin, own.end};
+  }
+  return span.value_or(Range());
+}
+
+std::optional<uint32_t> SourceMap::only_copy_of(FileRange place) const {
+  std::optional<uint32_t> begin;
+  for (const Run& run : runs_) {
+    if (run.buffer != place.file || run.source.end < place.range.begin || run.source.begin > place.range.end) continue;
+    if (begin || !run.copied || run.macro || run.source.begin >= place.range.begin || run.source.end <= place.range.end)
+      return {};
+    begin = run.begin + place.range.begin - run.source.begin;
+  }
+  return begin;
+}
+
+void SourceMap::take_over(const SourceMap& earlier, uint32_t file, LineChange change, LineChange expanded) {
+  text_.assign(earlier.text_, 0, expanded.before.begin)
+      .append(slice(files_[file].text, change.after))
+      .append(earlier.text_, expanded.before.end);
+  runs_ = earlier.runs_;
+  for (Run& run : runs_) {
+    if (run.begin > expanded.before.begin) run.begin += change.growth();
+    if (run.buffer == file) change.move(run.source);
+  }
+  const auto move = [&](FileRange& place) {
+    if (place.file == file) change.move(place.range);
+  };
+  outputs_ = earlier.outputs_;
+  for (Output& output : outputs_) {
+    move(output.script);
+    for (TracedLine& line : output.lines) move(line.source);
+  }
+}
+
 }  // namespace warpsmith

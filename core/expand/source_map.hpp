@@ -1,11 +1,12 @@
 // The way from expanded text back to the files that the author edits.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/base/range.hpp"
+#include "core/base/line_change.hpp"
 
 namespace warpsmith {
 
@@ -44,8 +45,17 @@ class SourceMap {
   const std::vector<SourceFile>& files() const { return files_; }
   const std::string& text() const { return text_; }  // as expanded
   SourceOrigin origin(Range expanded) const;
+  // Where origin() of a range that starts here begins, and quicker.
+  FileRange place_of(uint32_t position) const { return origin_in_run(run_at(position), {position, position}).location; }
   // The places in the expanded text that come from this place of a file, in order.
   std::vector<uint32_t> expanded_offsets(uint32_t file, uint32_t offset) const;
+  // From the first to the last of those, for all places in the range. It may reach further.
+  Range expanded_span(FileRange place) const;
+
+  // Where the range went, if it was copied once and in one piece, together with a character on each side.
+  std::optional<uint32_t> only_copy_of(FileRange place) const;
+  // Becomes the earlier map, but keeps its own files, of which one has changed in such a range.
+  void take_over(const SourceMap& earlier, uint32_t file, LineChange change, LineChange expanded);
 
  private:
   friend class Rewriter;

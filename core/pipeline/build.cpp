@@ -10,6 +10,7 @@
 #include "core/base/parallel_work.hpp"
 #include "core/cubin/write.hpp"
 #include "core/pipeline/check_written.hpp"
+#include "core/pipeline/kernel_history.hpp"
 
 namespace warpsmith {
 namespace {
@@ -38,11 +39,12 @@ std::vector<const PieceText*> chosen_pieces(const Source& source, const BuildOpt
   return chosen;
 }
 
-BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code) {
+BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code, SourceHistory* history = nullptr) {
   const std::vector<const PieceText*> pieces = chosen_pieces(source, options);
   BuiltKernels built(pieces.size());
+  if (history != nullptr) history->forget_from(pieces.size());
   const auto produce = [&](size_t index) {
-    built[index] = build_kernel(*pieces[index], options);
+    built[index] = build_kernel(*pieces[index], options, history == nullptr ? nullptr : &history->of(index));
     if (!keep_code) {
       built[index]->analysis.reset();
       built[index]->kernel = Kernel{.name = built[index]->kernel.name};
@@ -90,8 +92,8 @@ Program Build::take_program() {
   return program;
 }
 
-Build build_source(const Source& source, const BuildOptions& options) {
-  Build build = collect(source, build_pieces(source, options, true));
+Build build_source(const Source& source, const BuildOptions& options, SourceHistory* history) {
+  Build build = collect(source, build_pieces(source, options, true, history));
   if (options.purpose != Purpose::check && !options.target_arch && build.kernels.empty() && !build.failed()) {
     build.findings.push_back({{Severity::error, "not-sass", {}, "this file holds no instructions"}});
   }

@@ -9,6 +9,8 @@
 
 namespace warpsmith {
 
+class SourceHistory;
+
 // It refers to its Source, which must outlive it.
 struct Build {
   std::vector<std::unique_ptr<BuiltKernel>> kernels;  // their diagnostics have moved to `findings`
@@ -22,7 +24,7 @@ struct Build {
 };
 
 // Builds the kernels on all cores. In a listing, BuildOptions::arch picks the kernels of that chip.
-Build build_source(const Source& source, const BuildOptions& options);
+Build build_source(const Source& source, const BuildOptions& options, SourceHistory* history = nullptr);
 
 struct Check {
   size_t kernels = 0;

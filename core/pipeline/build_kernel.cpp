@@ -75,22 +75,26 @@ class KernelBuilder {
   bool reread() {
     std::optional<ParsedPiece> piece =
         history_ == nullptr ? std::nullopt : history_->reread(text_, options_, out_);
-    if (piece) piece_ = std::move(*piece);
-    return piece && choose_arch();
+    if (!piece) return false;
+    piece_ = std::move(*piece);
+    if (text_.expansion != nullptr) number_lines();
+    if (choose_arch() && !is_excerpt()) return true;
+    history_->stop();
+    out_ = {};
+    return false;
   }
 
   bool read() {
     piece_ = parse_piece(text_.text, text_.range, text_.first_line, text_.context, out_);
-    if (text_.expansion != nullptr) {
-      bind_names(piece_.kernel, *text_.expansion, out_);
-      number_lines();
-    }
+    NameBinder names(text_.expansion == nullptr ? RegisterScope() : scope_of(piece_.kernel, *text_.expansion));
+    names.bind(piece_.kernel, text_.text, out_);
+    if (text_.expansion != nullptr) number_lines();
     if (!piece_.has_kernel || !choose_arch()) return false;
     piece_.fragment = piece_.fragment || is_excerpt();
     respell(piece_.kernel, out_);
     resolve_piece(piece_, out_);
     if (history_ != nullptr && built_.arch_origin != ArchOrigin::inferred)
-      history_->start(text_, options_, piece_, out_);
+      history_->start(text_, options_, piece_, std::move(names), out_);
     return true;
   }
 
@@ -105,14 +109,16 @@ class KernelBuilder {
     bool includes_code = false;
     std::vector<Symbol> paths;
     for (const SourceFile& file : text_.expansion->map.files()) paths.emplace_back(file.path);
+    if (paths.size() == 1) paths[0] = {};
+    uint32_t line = 0;
     for (Instruction& instruction : piece_.kernel.instructions) {
-      throw_if_cancelled();
-      const FileRange where = text_.expansion->map.origin(instruction.source.whole).location;
-      instruction.source.line = text_.file_lines[where.file].line_of(where.range.begin) + 1;
+      const FileRange where = text_.expansion->map.place_of(instruction.source.whole.begin);
+      line = text_.file_lines[where.file].line_of(where.range.begin, line);
+      instruction.source.line = line + 1;
       instruction.source.file = paths[where.file];
       includes_code |= where.file != 0;
     }
-    if (includes_code) return;
+    if (includes_code || paths.size() == 1) return;
     for (Instruction& instruction : piece_.kernel.instructions) instruction.source.file = {};
   }
 
@@ -212,13 +218,24 @@ class KernelBuilder {
                     {options_.automatic_reuse, options_.bank_aware, options_.trace ? &built_.trace : nullptr,
                      memo_, options_.least},
                     out_);
-    encode_changes(kernel, memo_, out_);
-    check_vectors(kernel, out_);
+    encode_changes(kernel, memo_, Encoded::words, out_);
+    if (!kernel.variables.empty()) report_short_vectors();
     if (text_.context.listing) {
       adopt_family_variant();
     } else {
       check_once_per_layout(kernel, memo_, [&] { return check_kernel_directives(kernel, out_); });
     }
+  }
+
+  void report_short_vectors() {
+    const Kernel& kernel = built_.kernel;
+    const auto has_one = [&](const Instruction& own) {
+      throw_if_cancelled();
+      Diagnostics faults;
+      check_vectors(kernel, own, faults);
+      return !faults.items.empty();
+    };
+    for (const uint32_t index : select(kernel, memo_, has_one)) check_vectors(kernel, kernel.instructions[index], out_);
   }
 
   // The listing of a cubin for an `f` variant names the plain chip.

@@ -1,61 +1,15 @@
 #include "core/pipeline/kernel_history.hpp"
 
-#include <cstring>
 #include <utility>
 
+#include "core/base/line_change.hpp"
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/respell.hpp"
+#include "core/schedule/undo.hpp"
 
 namespace warpsmith {
 namespace {
-
-// Whole lines of the old text, and those that have taken their place.
-struct LineChange {
-  Range before;
-  Range after;
-};
-
-LineChange changed_lines(std::string_view before, std::string_view after) {
-  constexpr size_t stride = 512;
-  const size_t shorter = std::min(before.size(), after.size());
-  size_t head = 0;
-  while (head + stride <= shorter && std::memcmp(&before[head], &after[head], stride) == 0) head += stride;
-  while (head < shorter && before[head] == after[head]) ++head;
-  head = before.substr(0, head).rfind('\n') + 1;
-
-  size_t tail = 0;
-  const auto ends_alike = [&](size_t count) {
-    return head + tail + count <= shorter && before.substr(before.size() - tail - count, count) ==
-                                                 after.substr(after.size() - tail - count, count);
-  };
-  while (ends_alike(stride)) tail += stride;
-  while (ends_alike(1)) ++tail;
-  const auto starts_line = [&](std::string_view text) {
-    return text.size() - tail == head || text[text.size() - tail - 1] == '\n';
-  };
-  if (!starts_line(before) || !starts_line(after))
-    tail = after.size() - next_line_start(after, after.size() - tail);
-  const auto lines = [&](std::string_view text) {
-    return Range{static_cast<uint32_t>(head), static_cast<uint32_t>(text.size() - tail)};
-  };
-  return {lines(before), lines(after)};
-}
-
-// Takes out the lines that the scheduler has put in. The rest of its work it replaces by itself.
-void remove_padding(Kernel& kernel, KernelMemo& memo) {
-  std::vector<Instruction>& code = kernel.instructions;
-  auto label = kernel.labels.begin();
-  uint32_t kept = 0;
-  for (uint32_t index = 0; index <= code.size(); ++index) {
-    for (; label != kernel.labels.end() && label->index == index; ++label) label->index = kept;
-    if (index == code.size() || memo.is_padding(index)) continue;
-    if (kept != index) code[kept] = std::move(code[index]);
-    ++kept;
-  }
-  code.resize(kept);
-  memo.remove_padding();
-}
 
 // Moves what lies at or after `from`.
 struct Shift {
@@ -78,7 +32,22 @@ struct Shift {
       for (TextEdit& edit : fix.edits) (*this)(edit.range);
     }
   }
+  // All that is not in the order of the text.
+  void heading(Kernel& kernel) const {
+    kernel.range.end += by;
+    (*this)(kernel.name_range);
+    for (Directive& directive : kernel.directives) (*this)(directive.range);
+    if (!kernel.parameters) return;
+    for (Parameter& parameter : *kernel.parameters) (*this)(parameter.range);
+  }
 };
+
+void move_block(ScheduleBlock& block, uint32_t by) {
+  const auto move = [by](InstructionSpan& span) { span = {span.begin + by, span.end + by}; };
+  move(block.span);
+  std::ranges::for_each(block.ordered, move);
+  for (uint32_t& index : block.forced) index += by;
+}
 
 template <class T>
 void replace_items(std::vector<T>& items, size_t first, size_t removed, std::vector<T> added) {
@@ -96,13 +65,21 @@ class KernelHistory::Splicer {
   Splicer(State& state, Kernel& kernel, std::string_view text)
       : state_(state), kernel_(kernel), text_(text) {}
 
-  // If it fails, the kernel is of no more use.
-  bool run(LineChange change) {
+  // `change` lies in the pieces. If it fails, the kernel is of no more use.
+  bool run(LineChange change, uint32_t begin) {
+    if (begin != kernel_.range.begin && !move_to(begin)) return false;
+    for (Range* range : {&change.before, &change.after}) *range = {begin + range->begin, begin + range->end};
+    if (!state_.declared &&
+        (kernel_.instructions.empty() || change.before.begin <= kernel_.instructions[0].source.whole.begin))
+      return false;
+    change = with_whole_blocks(change);
+    const Range replaced{change.before.begin - begin, change.before.end - begin};
     Diagnostics ignored;
-    const std::optional<ParsedPiece> old = parse(state_.text, change.before, 0, ignored);
-    if (!old) return false;
+    const std::optional<ParsedPiece> old = parse(state_.text, replaced, 0, ignored);
+    if (!old || replaced.begin == 0) return false;
     const uint32_t added_lines =
-        count_line_ends(slice(text_, change.after)) - count_line_ends(slice(state_.text, change.before));
+        count_line_ends(slice(text_, change.after)) - count_line_ends(slice(state_.text, replaced));
+    state_.text.replace(replaced.begin, replaced.size(), slice(text_, change.after));
     std::vector<Symbol> names;
     if (!splice(change, added_lines, names)) return false;
     // A word means a label only if there is one of that name.
@@ -115,7 +92,7 @@ class KernelHistory::Splicer {
     if (names.size() > most_reread) return false;
     const std::vector<Range> users = lines_that_name(names);
     return users.size() <= most_reread &&
-           std::ranges::all_of(users, [&](Range line) { return splice({line, line}, 0, names); });
+           std::ranges::all_of(users, [&](Range line) { return splice(with_whole_blocks({line, line}), 0, names); });
   }
 
  private:
@@ -123,7 +100,39 @@ class KernelHistory::Splicer {
 
   std::optional<ParsedPiece> parse(std::string_view text, Range lines, uint32_t first_line,
                                    Diagnostics& out) const {
-    return parse_body(text, lines, first_line, state_.context, kernel_.arch, out);
+    return parse_body(text, lines, first_line, state_.context, kernel_.arch, state_.declared, out);
+  }
+
+  // What stands before the piece has changed its size.
+  bool move_to(uint32_t begin) {
+    // A part that is not written has an empty range at 0, which must stay there.
+    if (begin == 0 || kernel_.range.begin == 0) return false;
+    const Shift shift{kernel_.range.begin, begin - kernel_.range.begin};
+    std::ranges::for_each(kernel_.instructions, shift);
+    for (Label& label : kernel_.labels) shift(label.range);
+    for (ScheduleBlock& block : kernel_.blocks) shift(block.range);
+    for (Allowance& allowance : state_.allowances) shift(allowance.line);
+    std::ranges::for_each(state_.faults.items, shift);
+    shift.heading(kernel_);
+    kernel_.range.begin = begin;
+    return true;
+  }
+
+  // The tags of a block give each of its lines a meaning, so it is read whole.
+  LineChange with_whole_blocks(LineChange change) const {
+    const std::vector<ScheduleBlock>& blocks = kernel_.blocks;
+    const auto block_across = [&](uint32_t position) {
+      const auto found = std::ranges::upper_bound(blocks, position, {}, [](const ScheduleBlock& own) { return own.range.end; });
+      return found != blocks.end() && found->range.begin < position ? &*found : nullptr;
+    };
+    while (const ScheduleBlock* block = block_across(change.before.begin))
+      change.before.begin = change.after.begin = line_around(text_, block->range.begin).begin;
+    const uint32_t growth = change.growth();
+    while (const ScheduleBlock* block = block_across(change.before.end)) {
+      change.after.end = next_line_start(text_, block->range.end + growth);
+      change.before.end = change.after.end - growth;
+    }
+    return change;
   }
 
   std::vector<Range> lines_that_name(const std::vector<Symbol>& names) const {
@@ -146,7 +155,7 @@ class KernelHistory::Splicer {
 
   // Of a line of the new text, given the index of the first instruction that is not before it.
   uint32_t line_at(uint32_t position, size_t index) const {
-    if (index == 0) return state_.first_line + count_line_ends(text_.substr(0, position));
+    if (index == 0) return state_.first_line + count_line_ends(slice(text_, {kernel_.range.begin, position}));
     const InstructionSource& above = kernel_.instructions[index - 1].source;
     return above.line + count_line_ends(slice(text_, {above.whole.begin, position}));
   }
@@ -166,17 +175,14 @@ class KernelHistory::Splicer {
     if (!fresh) return false;
     std::vector<Instruction>& lines = fresh->kernel.instructions;
     const auto count = static_cast<uint32_t>(lines.size());
+    const uint32_t growth = count - (removed.end - removed.begin);  // wraps around
 
-    const Shift shift{change.before.end, change.after.end - change.before.end};
+    const Shift shift{change.before.end, change.growth()};
     for (size_t index = removed.end; (shift.by != 0 || added_lines != 0) && index < code.size(); ++index) {
       shift(code[index]);
       code[index].source.line += added_lines;
     }
-    kernel_.range.end += shift.by;
-    for (Directive& directive : kernel_.directives) shift(directive.range);
-    if (kernel_.parameters) {
-      for (Parameter& parameter : *kernel_.parameters) shift(parameter.range);
-    }
+    shift.heading(kernel_);
     for (Label& label : fresh->kernel.labels) {
       label.index += removed.begin;
       names.push_back(label.name);
@@ -184,11 +190,18 @@ class KernelHistory::Splicer {
     splice_items(kernel_.labels, change.before, std::move(fresh->kernel.labels), &Label::range,
                  [&](Label& label) {
                    shift(label.range);
-                   label.index += count - (removed.end - removed.begin);
+                   label.index += growth;
+                 });
+    for (ScheduleBlock& block : fresh->kernel.blocks) move_block(block, removed.begin);
+    splice_items(kernel_.blocks, change.before, std::move(fresh->kernel.blocks), &ScheduleBlock::range,
+                 [&](ScheduleBlock& block) {
+                   shift(block.range);
+                   move_block(block, growth);
                  });
     splice_items(state_.allowances, change.before, std::move(fresh->allowances), &Allowance::line,
                  [&](Allowance& allowance) { shift(allowance.line); });
 
+    state_.names.bind(lines, text_, faults);
     // These two take a kernel, and the rest of it is resolved already.
     code.swap(lines);
     respell(kernel_, faults);
@@ -225,36 +238,42 @@ std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const Bu
   // Whatever fails or is cancelled from here on leaves nothing behind.
   std::unique_ptr<State> state = std::move(state_);
   std::optional<Kernel> kernel = take_kernel();
-  if (!state || !kernel || text.expansion != nullptr || text.range.size() != text.text.size() ||
-      state->first_line != text.first_line || state->context != text.context || state->options != options)
+  if (!state || !kernel || state->expanded != (text.expansion != nullptr) || state->context != text.context ||
+      state->options != options || (!state->expanded && state->first_line != text.first_line))
     return {};
-  const LineChange change = changed_lines(state->text, text.text);
+  const LineChange change = changed_lines(state->text, slice(text.text, text.range));
   // Past that, a fresh start is quicker, or frees the ids of lines that are gone.
   constexpr size_t spare = 1024;
-  if (change.before.begin == 0 || change.before.size() + change.after.size() > text.text.size() / 2 + spare ||
-      state->memo.id_count() > 2 * state->memo.size() + spare)
+  const size_t ids_per_line = state->memo.has_variants() ? 10 : 2;
+  if (change.before.size() + change.after.size() > text.range.size() / 2 + spare ||
+      state->memo.id_count() > ids_per_line * (state->memo.size() + spare))
     return {};
   // A short edit is not worth losing the history for.
   const CancellationScope scope(change.after.size() + change.before.size() > 64 * spare ? current_stop_token()
                                                                                         : std::stop_token());
-  if (state->memo.has_padding()) remove_padding(*kernel, state->memo);
+  unschedule(*kernel, state->memo);
   kernel->shared_bytes = state->shared_bytes;
   if (kernel->parameters && kernel->parameters->empty()) kernel->parameters.reset();
-  if (!Splicer(*state, *kernel, text.text).run(change)) return {};
-  state->text.replace(change.before.begin, change.before.size(), slice(text.text, change.after));
+  if (!Splicer(*state, *kernel, text.text).run(change, text.range.begin)) return {};
+  if (state->expanded) {
+    RegisterScope names = scope_of(*kernel, *text.expansion);
+    if (!state->names.serves(names)) return {};
+    kernel->variables = std::move(names.variables);
+  }
   out = state->faults;
   state_ = std::move(state);
-  return ParsedPiece{
-      .kernel = std::move(*kernel), .has_kernel = true, .allowances = state_->allowances, .declared = true};
+  return ParsedPiece{.kernel = std::move(*kernel),
+                     .has_kernel = true,
+                     .allowances = state_->allowances,
+                     .declared = state_->declared};
 }
 
 void KernelHistory::start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece,
-                          const Diagnostics& faults) {
-  if (text.expansion != nullptr || text.range.size() != text.text.size() || !piece.declared ||
-      !has_independent_lines(text.text, text.context, piece))
-    return;
-  state_ = std::make_unique<State>(State{std::string(text.text), text.first_line, text.context, options,
-                                         piece.kernel.shared_bytes, piece.allowances, faults});
+                          NameBinder names, const Diagnostics& faults) {
+  if (!has_independent_lines(text.text, text.context, piece, faults)) return;
+  state_ = std::make_unique<State>(State{std::string(slice(text.text, text.range)), text.first_line,
+                                         text.expansion != nullptr, piece.declared, text.context, options,
+                                         piece.kernel.shared_bytes, piece.allowances, std::move(names), faults});
   std::ranges::stable_sort(state_->allowances, {}, [](const Allowance& own) { return own.line.begin; });
   state_->memo.replace({}, piece.kernel.instructions.size());
 }
@@ -283,6 +302,32 @@ void KernelHistory::forget() {
   const std::lock_guard lock(loan_mutex_);
   lent_ = nullptr;
   returned_.reset();
+}
+
+KernelHistory& SourceHistory::of(size_t piece) {
+  const std::lock_guard lock(mutex_);
+  while (pieces_.size() <= piece) pieces_.push_back(std::make_shared<KernelHistory>());
+  return *pieces_[piece];
+}
+
+std::shared_ptr<const Source> SourceHistory::next_source(SourceFile file, const ExpandOptions& options) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<const Source> earlier = source_;
+  lock.unlock();
+  auto source = std::make_shared<const Source>(std::move(file), options, earlier.get());
+  lock.lock();
+  return source_ = std::move(source);
+}
+
+void SourceHistory::forget() {
+  forget_from(0);
+  const std::lock_guard lock(mutex_);
+  source_.reset();
+}
+
+void SourceHistory::forget_from(size_t piece) {
+  const std::lock_guard lock(mutex_);
+  for (; piece < pieces_.size(); ++piece) pieces_[piece]->forget();
 }
 
 }  // namespace warpsmith

@@ -1,14 +1,15 @@
 // What the builds of one kernel hand on from each version of its text to the next, so that an edit is parsed,
 // scheduled and checked only as far as it reaches. The result is always that of a build without it.
 //
-// It serves a kernel that has a `.kernel` line, and no macros, names or blocks.
+// It compares the texts as they are expanded, so it serves a kernel with macros too.
 #pragma once
 
 #include <memory>
 
 #include "core/analysis/kernel_memo.hpp"
 #include "core/base/cancellation.hpp"
-#include "core/pipeline/build_kernel.hpp"
+#include "core/expand/bind.hpp"
+#include "core/pipeline/source.hpp"
 
 namespace warpsmith {
 
@@ -20,7 +21,9 @@ class KernelHistory : public std::enable_shared_from_this<KernelHistory> {
   std::optional<ParsedPiece> reread(const PieceText& text, const BuildOptions& options, Diagnostics& out);
   // Starts anew from a piece that has been parsed and resolved, with those faults.
   void start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece,
-             const Diagnostics& faults);
+             NameBinder names, const Diagnostics& faults);
+  // For a build that gets neither.
+  void stop() { state_.reset(); }
   // Null unless one of those two has succeeded.
   KernelMemo* memo() { return state_ ? &state_->memo : nullptr; }
   // The piece's kernel now lies there, and comes back when the result is destroyed. Until then a build has to
@@ -36,10 +39,13 @@ class KernelHistory : public std::enable_shared_from_this<KernelHistory> {
   struct State {
     std::string text;
     uint32_t first_line = 0;
+    bool expanded = false;
+    bool declared = false;
     FileContext context;
     BuildOptions options;
     std::optional<uint32_t> shared_bytes;  // as written
     std::vector<Allowance> allowances;
+    NameBinder names;
     Diagnostics faults;
     KernelMemo memo;
   };
@@ -51,6 +57,21 @@ class KernelHistory : public std::enable_shared_from_this<KernelHistory> {
   std::mutex loan_mutex_;
   const Kernel* lent_ = nullptr;
   std::optional<Kernel> returned_;
+};
+
+// The last version of a source, and a history for each of its pieces. Thread-safe.
+class SourceHistory {
+ public:
+  std::shared_ptr<const Source> next_source(SourceFile file, const ExpandOptions& options);
+  // It lasts as long as this does.
+  KernelHistory& of(size_t piece);
+  void forget_from(size_t piece);
+  void forget();
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Source> source_;
+  std::vector<std::shared_ptr<KernelHistory>> pieces_;
 };
 
 }  // namespace warpsmith

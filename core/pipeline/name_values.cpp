@@ -14,6 +14,7 @@
 #include "core/pipeline/trial.hpp"
 #include "core/schedule/allocate.hpp"
 #include "core/schedule/controls.hpp"
+#include "core/schedule/numbers.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/register_budget.hpp"
 
@@ -126,6 +127,7 @@ class Naming {
                                                  {.automatic_reuse = !kernel.reuse_written, .file = file});
       if (!allocation.overlaps.empty()) return allocation;
       apply(allocation, kernel);
+      write_numbers(kernel, nullptr);
     }
     return {};
   }

@@ -16,7 +16,7 @@ bool has_errors(const std::vector<Finding>& findings) {
                              [](const Finding& one) { return one.diagnostic.severity == Severity::error; });
 }
 
-Source::Source(SourceFile file, const ExpandOptions& options) : options_(options) {
+Source::Source(SourceFile file, const ExpandOptions& options, const Source* earlier) : options_(options) {
   options_.read_file = {};
   if (file.text.size() > max_source_size) {
     throw Error(fmt::format("{} is larger than the limit of {} MiB", file.path, max_source_size >> 20));
@@ -25,8 +25,18 @@ Source::Source(SourceFile file, const ExpandOptions& options) : options_(options
   if (foreign || !needs_expansion(file.text)) {
     unexpanded_.push_back(std::move(file));
   } else {
-    expansion_ = expand(std::move(file), options);
-    for (const SourceFile& own : files()) file_lines_.emplace_back(own.text);
+    const bool alike = earlier != nullptr && earlier->options_.defines == options.defines &&
+                       !earlier->options_.run_perl == !options.run_perl;
+    expansion_ = expand(std::move(file), options, alike ? earlier->expansion() : nullptr);
+    for (size_t index = 0; const SourceFile& own : files()) {
+      if (earlier != nullptr && index < earlier->file_lines_.size()) {
+        const LineChange change = changed_lines(earlier->files()[index].text, own.text);
+        file_lines_.emplace_back(earlier->file_lines_[index], change.before, slice(own.text, change.after));
+      } else {
+        file_lines_.emplace_back(own.text);
+      }
+      ++index;
+    }
     for (const ExpandDiagnostic& fault : expansion_->diagnostics) {
       findings_.push_back({fault.diagnostic, fault.file,
                            std::vector(fault.diagnostic.notes.size(), fault.file), fault.generated});
@@ -36,12 +46,28 @@ Source::Source(SourceFile file, const ExpandOptions& options) : options_(options
     findings_.push_back({{Severity::error, "not-sass", {}, *foreign}});
     return;
   }
-  const std::vector<Piece> pieces = cut_pieces(text());
-  const std::vector<FileContext> contexts = file_contexts(pieces);
-  uint32_t line = 1;
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    pieces_.push_back({text(), pieces[i].range, line, contexts[i], expansion(), file_lines_.data()});
-    line += pieces[i].line_ends;
+  cut(earlier);
+  const std::vector<FileContext> contexts = file_contexts(cuts_);
+  for (size_t i = 0; i < cuts_.size(); ++i) {
+    pieces_.push_back({text(), cuts_[i].range, line_ends_ + 1, contexts[i], expansion(), file_lines_.data()});
+    line_ends_ += cuts_[i].line_ends;
+  }
+}
+
+void Source::cut(const Source* earlier) {
+  constexpr uint32_t longest_change = 4096;
+  const std::string_view before = earlier == nullptr || earlier->cuts_.empty() ? std::string_view() : earlier->text();
+  const LineChange change = changed_lines(before, text());
+  if (change.before.begin == 0 || change.before.size() + change.after.size() > longest_change ||
+      !cut_alike(before, text(), change)) {
+    cuts_ = cut_pieces(text());
+    return;
+  }
+  cuts_ = earlier->cuts_;
+  for (Piece& piece : cuts_) {
+    if (piece.range.contains(change.before.begin - 1))
+      piece.line_ends += count_line_ends(slice(text(), change.after)) - count_line_ends(slice(before, change.before));
+    change.move(piece.range);
   }
 }
 

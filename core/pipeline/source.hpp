@@ -27,8 +27,8 @@ bool has_errors(const std::vector<Finding>& findings);
 // Immutable. It stays where it is, because what is built from it refers to its text.
 class Source {
  public:
-  // Text that is not SASS gives one finding and no pieces.
-  Source(SourceFile file, const ExpandOptions& options);
+  // Text that is not SASS gives one finding and no pieces. Another version of the source only saves time.
+  Source(SourceFile file, const ExpandOptions& options, const Source* earlier = nullptr);
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
@@ -36,6 +36,7 @@ class Source {
   const std::vector<SourceFile>& files() const { return expansion_ ? expansion_->map.files() : unexpanded_; }
   // As expanded: what kernels' ranges lie in.
   std::string_view text() const { return expansion_ ? expansion_->text() : unexpanded_[0].text; }
+  uint32_t line_ends() const { return line_ends_; }
   // Null if the text needed no expansion.
   const Expansion* expansion() const { return expansion_ ? &*expansion_ : nullptr; }
   const std::vector<PieceText>& pieces() const { return pieces_; }
@@ -52,11 +53,15 @@ class Source {
   const std::vector<Finding>& findings() const { return findings_; }
 
  private:
+  void cut(const Source* earlier);
+
   ExpandOptions options_;
   std::vector<SourceFile> unexpanded_;
   std::optional<Expansion> expansion_;
   std::vector<LineIndex> file_lines_;
   std::vector<PieceText> pieces_;
+  std::vector<Piece> cuts_;
+  uint32_t line_ends_ = 0;
   std::vector<Finding> findings_;
 };
 

@@ -43,6 +43,12 @@ inline int first_of_vector(const std::vector<Variable>& variables, int index) {
   return variables[index].vector < 0 ? index : variables[index].vector;
 }
 
+// The variable's register. While it has none, one that lets it encode stands in.
+inline Register register_for(const std::vector<Variable>& variables, int index) {
+  const Variable& own = variables[index];
+  return {own.file, own.number.value_or(own.former.value_or(index - first_of_vector(variables, index)))};
+}
+
 // The instructions [begin, end).
 struct InstructionSpan {
   uint32_t begin = 0;

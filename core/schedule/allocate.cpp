@@ -550,7 +550,7 @@ Allocation give_up(const KernelAnalysis& analysis, RegisterFile file, LocationSe
   Allocation result = limits_of(kernel, analysis.accesses(), analysis.flow(), file, false);
   for (int index = 0; const Variable& own : kernel.variables) {
     result.numbers.push_back(own.number);
-    if (!own.number && own.file == file) result.numbers.back() = own.vector < 0 ? 0 : index - own.vector;
+    if (!own.number && own.file == file) result.numbers.back() = register_for(kernel.variables, index).number;
     ++index;
   }
   int room = result.limit;
@@ -613,17 +613,6 @@ bool needs_numbers(const Kernel& kernel, RegisterFile file) {
 void apply(const Allocation& allocation, Kernel& kernel) {
   for (size_t index = 0; index < kernel.variables.size(); ++index) {
     kernel.variables[index].number = allocation.numbers[index];
-  }
-  for (Instruction& instruction : kernel.instructions) {
-    if (instruction.guard_variable >= 0) {
-      uint8_t& number = instruction.guard.reg.number;
-      number = allocation.numbers[instruction.guard_variable].value_or(number);
-    }
-    for (Operand& operand : instruction.operands) {
-      for (Term& term : operand.terms) {
-        if (term.variable >= 0) term.reg.number = allocation.numbers[term.variable].value_or(term.reg.number);
-      }
-    }
   }
 }
 

@@ -218,7 +218,7 @@ class ControlAssigner {
     if (missing <= 0 || !(is_free(hazard.producer) || is_free(hazard.consumer))) return;
     if (added_.contains(hazard.consumer)) return;
     Instruction& idle = added_[hazard.consumer].emplace_back(make_line(arch_, "NOP"));
-    set_stall(arch_, idle, std::min(missing, Control::max_stall));
+    idle.control = stalled_control(kernel_, idle, std::min(missing, Control::max_stall));
     if (is_straight(hazard)) raises_.add(hazard.consumer - 1, idle.control.stall);
   }
 
@@ -276,7 +276,7 @@ class ControlAssigner {
   void add_lines() {
     for (auto& [index, lines] : added_) {
       for (Instruction& added : lines) {
-        set_stall(arch_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
+        added.control = stalled_control(kernel_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
       }
     }
     std::vector<Editability> editability;
@@ -365,8 +365,10 @@ bool let_other_warps_in(Kernel& kernel, std::span<Control> controls, const std::
   return changed;
 }
 
-void set_stall(Arch arch, Instruction& instruction, int stall) {
-  StallRules(arch, instruction, true).set_stall(arch, instruction.control, stall);
+Control stalled_control(const Kernel& kernel, const Instruction& instruction, int stall) {
+  Control control = instruction.control;
+  StallRules(kernel.arch, instruction, kernel.reuse_written).set_stall(kernel.arch, control, stall);
+  return control;
 }
 
 }  // namespace warpsmith

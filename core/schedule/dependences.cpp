@@ -329,8 +329,8 @@ class GraphBuilder {
 
 }  // namespace
 
-DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
-    : kernel_(kernel), accesses_(accesses), flow_(flow) {
+DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
+    : kernel_(kernel), accesses_(accesses), flow_(flow), memo_(memo) {
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const Instruction& instruction = kernel.instructions[index];
     if (instruction.control_origin == ControlOrigin::missing) continue;
@@ -348,39 +348,51 @@ DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& acce
   std::ranges::stable_sort(awaited_, {}, &Awaited::waiter);
 }
 
+std::span<const DependenceFinder::Awaited> DependenceFinder::awaited_in(InstructionSpan span) const {
+  return {std::ranges::lower_bound(awaited_, span.begin, {}, &Awaited::waiter),
+          std::ranges::lower_bound(awaited_, span.end, {}, &Awaited::waiter)};
+}
+
+bool DependenceFinder::may_overlap(uint32_t first, uint32_t second) const {
+  if (!aliasing_) aliasing_.emplace(kernel_, accesses_, flow_, memo_);
+  return aliasing_->may_overlap(first, second);
+}
+
+int DependenceFinder::stall_of(uint32_t index) const {
+  return effective_stall(kernel_.arch, kernel_.instructions[index].control);
+}
+
+InstructionSpan DependenceFinder::context(const ScheduleBlock& block, const std::vector<uint32_t>& order,
+                                          uint32_t limit) const {
+  const auto falls_through = [&](uint32_t position) {
+    const Block& own = flow_.blocks[flow_.block_of[position]];
+    return own.end != position + 1 || std::ranges::count(own.successors, EdgeKind::fall, &Edge::kind) > 0;
+  };
+  auto [first, last] = block.span;
+  const uint32_t earliest = first - std::min<uint32_t>(first, context_cycles);
+  for (int cycles = 0; first > earliest && cycles < context_cycles && falls_through(first - 1);)
+    cycles += stall_of(order[--first]);
+  limit = std::min(limit, last + context_cycles);
+  for (int cycles = 0; last < limit && cycles < context_cycles && falls_through(last - 1);)
+    cycles += stall_of(last++);
+  return {first, last};
+}
+
 std::vector<BlockLine> DependenceFinder::graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
-                                               uint32_t limit) const {
+                                               InstructionSpan context, std::vector<Overlap>& asked) const {
   const uint32_t begin = block.span.begin;
   const uint32_t end = block.span.end;
-  const auto stall_at = [&](uint32_t position) {
-    return effective_stall(kernel_.arch, kernel_.instructions[order[position]].control);
-  };
-  const auto falls_through = [&](uint32_t position) {
-    return std::ranges::count(flow_.blocks[flow_.block_of[position]].successors, EdgeKind::fall,
-                              &Edge::kind) > 0 ||
-           flow_.blocks[flow_.block_of[position]].end != position + 1;
-  };
-  GraphBuilder builder(kernel_, accesses_, block, [this](uint32_t first, uint32_t second) {
-    if (!aliasing_) aliasing_.emplace(kernel_, accesses_, flow_);
-    return aliasing_->may_overlap(first, second);
+  GraphBuilder builder(kernel_, accesses_, block, [&](uint32_t first, uint32_t second) {
+    asked.push_back({first - begin, second - begin, may_overlap(first, second)});
+    return asked.back().possible;
   });
 
-  uint32_t first = begin;
   int cycles = 0;
-  while (first > 0 && cycles < context_cycles && begin - first < context_cycles && falls_through(first - 1)) {
-    cycles += stall_at(--first);
-  }
-  for (; first < begin; cycles -= stall_at(first++)) builder.add_context(order[first], cycles);
-
-  for (uint32_t index = begin; index < end; ++index) {
-    builder.add(index - begin, std::ranges::equal_range(awaited_, index, {}, &Awaited::waiter));
-  }
-
-  const auto last = std::min(limit, end + context_cycles);
-  for (uint32_t next = end; next < last && cycles < context_cycles && falls_through(next - 1); ++next) {
-    builder.add_context(next, cycles);
-    cycles += stall_at(next);
-  }
+  for (uint32_t place = context.begin; place < begin; ++place) cycles += stall_of(order[place]);
+  for (uint32_t place = context.begin; place < begin; cycles -= stall_of(order[place++]))
+    builder.add_context(order[place], cycles);
+  for (uint32_t index = begin; index < end; ++index) builder.add(index - begin, awaited_in({index, index + 1}));
+  for (uint32_t index = end; index < context.end; cycles += stall_of(index++)) builder.add_context(index, cycles);
 
   std::vector<BlockLine> nodes = builder.finish();
   for (const uint32_t index : block.forced) {
@@ -388,7 +400,7 @@ std::vector<BlockLine> DependenceFinder::graph(const ScheduleBlock& block, const
     node.least_stall = std::max(node.least_stall, node.instruction->control.stall);
   }
   // Under maxas the last line keeps its stall, which authors use to put time between it and what follows.
-  nodes.back().tail = std::max<int>(nodes.back().tail, stall_at(end - 1) > 1 ? stall_at(end - 1) : 0);
+  nodes.back().tail = std::max<int>(nodes.back().tail, stall_of(end - 1) > 1 ? stall_of(end - 1) : 0);
   return nodes;
 }
 

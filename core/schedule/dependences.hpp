@@ -36,11 +36,22 @@ struct BlockLine {
 // Builds one graph for each block of a kernel, in source order.
 class DependenceFinder {
  public:
-  DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow);
-  // BlockLine n is the instruction `block.span.begin + n`. `order` says which instruction stands in each
-  // place before the block, and the code after it is looked at up to `limit`.
+  DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo);
+
+  // The places of the block and of the code around it that bears on its graph. `order` says which instruction
+  // stands in each place, and the code after the block is looked at up to `limit`.
+  InstructionSpan context(const ScheduleBlock& block, const std::vector<uint32_t>& order, uint32_t limit) const;
+
+  // What was asked about two accesses of a block, by their nodes. Any code of the kernel may bear on it.
+  struct Overlap {
+    uint32_t first = 0;
+    uint32_t second = 0;
+    bool possible = false;
+  };
+  // BlockLine n is the instruction `block.span.begin + n`.
   std::vector<BlockLine> graph(const ScheduleBlock& block, const std::vector<uint32_t>& order,
-                               uint32_t limit) const;
+                               InstructionSpan context, std::vector<Overlap>& asked) const;
+  bool may_overlap(uint32_t first, uint32_t second) const;
 
   // A written wait makes an access of an earlier instruction safe to follow.
   struct Awaited {
@@ -49,11 +60,15 @@ class DependenceFinder {
     uint8_t count = 1;
     bool write = false;
   };
+  std::span<const Awaited> awaited_in(InstructionSpan span) const;
 
  private:
+  int stall_of(uint32_t index) const;
+
   const Kernel& kernel_;
   const AccessTable& accesses_;
   const FlowGraph& flow_;
+  KernelMemo* memo_;
   mutable std::optional<Aliasing> aliasing_;  // made when first needed
   std::vector<Awaited> awaited_;              // by waiter
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/analysis/banks.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/base/cancellation.hpp"
 #include "core/cost/units.hpp"
 #include "core/machine/chip.hpp"
@@ -29,7 +30,7 @@ struct Problem {
   const AccessTable& accesses;
   uint32_t begin = 0;
   std::vector<BlockLine> nodes;
-  Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
+  const Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
   InstructionSpan loop;                 // that the block is most of, if it is one basic block
   const Instruction* after = nullptr;   // the line after, if the last may pair with it
   std::vector<BankSources> sources;     // by node, all flagged for reuse
@@ -306,19 +307,27 @@ void explain(const Problem& problem, const Candidate& chosen, const std::vector<
   }
 }
 
+// What a block comes to.
+struct Outcome {
+  Order order;
+  std::vector<Control> controls;  // by node
+  bool unpairs = false;           // the line before can no longer issue with the first
+  std::vector<DependenceFinder::Overlap> overlaps;
+};
+
 // Returns each node's cycle.
-std::vector<int> set_stalls(Kernel& kernel, const Problem& problem, const Order& order) {
+std::vector<int> choose_stalls(const Problem& problem, Outcome& outcome) {
+  const Order& order = outcome.order;
   Timeline timeline(problem, false);
   std::vector<int> cycles(order.size());
   for (const uint32_t node : order) cycles[node] = timeline.issue(node);
-  if (problem.pairs_before && cycles[order.front()] > 0) {
-    problem.pairs_before->control.stall = 1;
-    problem.pairs_before->control_origin = ControlOrigin::worked_out;
-  }
+  outcome.unpairs = problem.pairs_before && cycles[order.front()] > 0;
+  outcome.controls.resize(order.size());
   for (size_t place = 0; place < order.size(); ++place) {
+    const uint32_t node = order[place];
     const int next = place + 1 < order.size() ? cycles[order[place + 1]] : timeline.end();
-    Instruction& instruction = kernel.instructions[problem.begin + order[place]];
-    set_stall(kernel.arch, instruction, std::min(next - cycles[order[place]], Control::max_stall));
+    outcome.controls[node] = stalled_control(problem.kernel, *problem.nodes[node].instruction,
+                                             std::min(next - cycles[node], Control::max_stall));
   }
   return cycles;
 }
@@ -328,68 +337,134 @@ bool has_label(const Kernel& kernel, uint32_t first, uint32_t last) {
   return label != kernel.labels.end() && label->index <= last;
 }
 
-}  // namespace
+// Takes the blocks in turn, since each follows the stalls of the last. Instructions stay where they are.
+class BlockScheduler {
+ public:
+  BlockScheduler(Kernel& kernel, std::string* trace, KernelMemo* memo)
+      : kernel_(kernel),
+        trace_(trace),
+        memo_(memo),
+        accesses_(shared_accesses(kernel, memo)),
+        flow_(shared_flow(kernel, memo)),
+        finder_(kernel, *accesses_, *flow_, memo),
+        order_(written_order(kernel.instructions.size())) {}
 
-Reordering schedule_blocks(Kernel& kernel, std::string* trace) {
-  Reordering result{.order = written_order(kernel.instructions.size())};
-  for (const Instruction& instruction : kernel.instructions) result.controls.push_back(instruction.control);
-  const AccessTable accesses(kernel);
-  const FlowGraph flow = build_flow(kernel);
-  const DependenceFinder finder(kernel, accesses, flow);
-
-  for (size_t number = 0; number < kernel.blocks.size(); ++number) {
-    const ScheduleBlock& block = kernel.blocks[number];
-    const auto [begin, end] = block.span;
-    throw_if_cancelled();
-    if (begin == end || has_label(kernel, begin + 1, end - 1)) continue;
-    const uint32_t limit = number + 1 < kernel.blocks.size() ? kernel.blocks[number + 1].span.begin
-                                                             : static_cast<uint32_t>(result.order.size());
-    Problem problem{kernel, accesses, begin, finder.graph(block, result.order, limit)};
-    if (begin > 0 && chip(kernel.arch).dual_issue &&
-        kernel.instructions[result.order[begin - 1]].control.stall == 0) {
-      problem.pairs_before = &kernel.instructions[result.order[begin - 1]];
+  Order run() {
+    const std::vector<ScheduleBlock>& blocks = kernel_.blocks;
+    for (size_t number = 0; number < blocks.size(); ++number) {
+      const auto [begin, end] = blocks[number].span;
+      throw_if_cancelled();
+      if (begin == end || has_label(kernel_, begin + 1, end - 1)) continue;
+      schedule(blocks[number], number + 1 < blocks.size() ? blocks[number + 1].span.begin : order_.size());
     }
-    const InstructionSpan loop =
-        chip(kernel.arch).dual_issue ? InstructionSpan{} : simple_loop_around(flow, block.span);
-    if (loop.end - loop.begin <= 4 * (end - begin)) problem.loop = loop;
-    if (end < limit && !has_label(kernel, end, end)) problem.after = &kernel.instructions[end];
+    return std::move(order_);
+  }
 
+ private:
+  void schedule(const ScheduleBlock& block, uint32_t limit) {
+    const auto [begin, end] = block.span;
+    const bool pairs = chip(kernel_.arch).dual_issue;
+    Problem problem{kernel_, *accesses_, begin};
+    if (begin > 0 && pairs && kernel_.instructions[order_[begin - 1]].control.stall == 0)
+      problem.pairs_before = &kernel_.instructions[order_[begin - 1]];
+    const InstructionSpan loop = pairs ? InstructionSpan{} : simple_loop_around(*flow_, block.span);
+    if (loop.end - loop.begin <= 4 * (end - begin)) problem.loop = loop;
+    if (end < limit && !has_label(kernel_, end, end)) problem.after = &kernel_.instructions[end];
+    const InstructionSpan context = finder_.context(block, order_, limit);
+    if (memo_ == nullptr || trace_ != nullptr) return adopt(solve(problem, block, context), begin);
+
+    const auto still_holds = [&](const DependenceFinder::Overlap& own) {
+      return finder_.may_overlap(problem.begin + own.first, problem.begin + own.second) == own.possible;
+    };
+    auto& recall = memo_->table<Recall<Outcome>>();
+    Digest key = digest_of(problem, block, context);
+    const Outcome* known = recall.find(key);
+    while (known != nullptr && !std::ranges::all_of(known->overlaps, still_holds))
+      known = recall.find(key = digest(key, 0));
+    adopt(known != nullptr ? *known : recall.add(key, solve(problem, block, context)), begin);
+  }
+
+  // Of all that solve() reads, but for the overlaps.
+  Digest digest_of(const Problem& problem, const ScheduleBlock& block, InstructionSpan context) const {
+    const uint32_t begin = problem.begin;
+    const auto own = [begin](InstructionSpan span) {
+      return uint64_t{span.begin - begin} << 32 | (span.end - begin);
+    };
+    Digest key = digest(digest(own(block.span), own(context)),
+                        (problem.pairs_before ? 1U : 0U) | (problem.after ? 2U : 0U));
+    const uint32_t first = std::min(context.begin, problem.pairs_before ? begin - 1 : begin);
+    const uint32_t end = std::max(context.end, block.span.end + (problem.after ? 1 : 0));
+    for (uint32_t place = first; place < end; ++place) {
+      const uint32_t index = order_[place];
+      key += digest(memo_->id(index),
+                    uint64_t{place - begin} << 32 | kernel_.instructions[index].control.bits());
+    }
+    for (uint32_t index = problem.loop.begin; index < problem.loop.end; ++index)
+      key = digest(key, memo_->id(index));
+    for (const DependenceFinder::Awaited& access : finder_.awaited_in(block.span)) {
+      key = digest(digest(key, access.waiter - begin),
+                   uint64_t{access.first} << 16 | access.count << 1 | (access.write ? 1 : 0));
+    }
+    for (const InstructionSpan span : block.ordered) key = digest(key, own(span));
+    for (const uint32_t index : block.forced) key = digest(key, own({index, index}) + 1);
+    return key;
+  }
+
+  Outcome solve(Problem& problem, const ScheduleBlock& block, InstructionSpan context) const {
+    const auto [begin, end] = block.span;
+    Outcome outcome;
+    problem.nodes = finder_.graph(block, order_, context, outcome.overlaps);
     problem.sources.reserve(end - begin);
     for (uint32_t index = begin; index < end; ++index) {
-      problem.sources.push_back(bank_sources(kernel, kernel.instructions[index], accesses[index]));
+      problem.sources.push_back(bank_sources(kernel_, kernel_.instructions[index], (*accesses_)[index]));
       for (BankSource& source : problem.sources.back()) source.flagged = true;
     }
-
-    if (trace) {
-      *trace += fmt::format("// Block of {} instructions from {}\n", end - begin,
-                            position_text(kernel.instructions[begin]));
+    if (trace_ != nullptr) {
+      *trace_ += fmt::format("// Block of {} instructions from {}\n", end - begin,
+                             position_text(kernel_.instructions[begin]));
     }
-    const Candidate chosen = best_order(problem, trace);
-    const std::vector<int> cycles = set_stalls(kernel, problem, chosen.order);
-    if (trace) explain(problem, chosen, cycles, *trace);
-    for (uint32_t place = begin; place < end; ++place)
-      result.order[place] = begin + chosen.order[place - begin];
+    const Candidate chosen = best_order(problem, trace_);
+    outcome.order = chosen.order;
+    const std::vector<int> cycles = choose_stalls(problem, outcome);
+    if (trace_ != nullptr) explain(problem, chosen, cycles, *trace_);
+    return outcome;
   }
 
+  void adopt(const Outcome& outcome, uint32_t begin) {
+    if (outcome.unpairs) {
+      Instruction& before = kernel_.instructions[order_[begin - 1]];
+      before.control.stall = 1;
+      if (before.control_origin != ControlOrigin::missing) before.control_origin = ControlOrigin::worked_out;
+    }
+    for (uint32_t node = 0; node < outcome.order.size(); ++node) {
+      kernel_.instructions[begin + node].control = outcome.controls[node];
+      order_[begin + node] = begin + outcome.order[node];
+    }
+  }
+
+  Kernel& kernel_;
+  std::string* trace_;
+  KernelMemo* memo_;
+  std::shared_ptr<const AccessTable> accesses_;
+  std::shared_ptr<const FlowGraph> flow_;
+  DependenceFinder finder_;
+  Order order_;  // of instructions
+};
+
+}  // namespace
+
+std::vector<uint32_t> schedule_blocks(Kernel& kernel, std::string* trace, KernelMemo* memo) {
+  Order order = BlockScheduler(kernel, trace, memo).run();
   std::vector<Instruction> moved;
   for (const ScheduleBlock& block : kernel.blocks) {
+    const auto own = std::span(order).subspan(block.span.begin, block.span.end - block.span.begin);
+    if (std::ranges::is_sorted(own)) continue;
     moved.clear();
-    for (uint32_t place = block.span.begin; place < block.span.end; ++place) {
-      moved.push_back(std::move(kernel.instructions[result.order[place]]));
-    }
+    for (const uint32_t former : own) moved.push_back(std::move(kernel.instructions[former]));
     std::ranges::move(moved, kernel.instructions.begin() + block.span.begin);
+    if (memo != nullptr) memo->reorder(block.span, own);
   }
-  return result;
-}
-
-void undo(Kernel& kernel, const Reordering& reordering) {
-  std::vector<Instruction> restored(kernel.instructions.size());
-  for (size_t place = 0; place < restored.size(); ++place) {
-    const uint32_t index = reordering.order[place];
-    restored[index] = std::move(kernel.instructions[place]);
-    restored[index].control = reordering.controls[index];
-  }
-  kernel.instructions = std::move(restored);
+  return order;
 }
 
 }  // namespace warpsmith

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/analysis/definitions.hpp"
+#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/liveness.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/program/linkage.hpp"
@@ -25,7 +26,7 @@ using Numbers = std::vector<std::optional<uint8_t>>;
 // An instruction writes one location while another, in the same register, is live.
 struct Overlap {
   uint32_t index = 0;
-  Range operand;
+  int operand = -1;
   Location written = 0;
   Location live = 0;
   bool both_live = false;
@@ -35,11 +36,11 @@ class OverlapFinder {
  public:
   // `numbers` has the numbers of the variables that have none in the kernel.
   OverlapFinder(const KernelAnalysis& analysis, const Numbers& numbers)
-      : kernel_(analysis.kernel()),
+      : analysis_(analysis),
+        kernel_(analysis.kernel()),
         numbers_(numbers),
         accesses_(analysis.accesses()),
-        flow_(analysis.flow()),
-        liveness_(analysis.liveness()) {}
+        flow_(analysis.flow()) {}
 
   // The first for each pair, in order.
   std::vector<Overlap> find() const {
@@ -54,8 +55,7 @@ class OverlapFinder {
     LocationSet rivals;
     // Pairs grow with the square of the names in one register, and only the first few are reported.
     const size_t most_rivals = numbers_.size() > crowd_of_names ? 2 : SIZE_MAX;
-    liveness_.walk([&](uint32_t index, const LocationSet& live) {
-      const Instruction& instruction = kernel_.instructions[index];
+    analysis_.liveness().walk([&](uint32_t index, const LocationSet& live) {
       for (const Access& access : accesses_[index]) {
         if (!access.write || access.first.file == RegisterFile::carry) continue;
         const Location first = location_of(kernel_, access);
@@ -67,9 +67,7 @@ class OverlapFinder {
           size_t count = 0;
           rivals.for_each([&](Location other) {
             if (++count > most_rivals) return;
-            found[std::minmax(written, other)] = {
-                index, access.operand < 0 ? Range() : instruction.operands[access.operand].range, written,
-                other, live.contains(written)};
+            found[std::minmax(written, other)] = {index, access.operand, written, other, live.contains(written)};
           });
         }
       }
@@ -136,7 +134,7 @@ class OverlapFinder {
   bool report_lost_in_calls(RegisterFile file, Diagnostics& out) const {
     if (std::ranges::none_of(flow_.blocks, &Block::calls_outside)) return false;
     std::map<Location, uint32_t> lost;
-    liveness_.walk([&](uint32_t index, const LocationSet& live) {
+    analysis_.liveness().walk([&](uint32_t index, const LocationSet& live) {
       if (!is_outside_call(flow_, index)) return;
       live.for_each([&](Location location) {
         if (is_variable(location) && file_of(kernel_, location) == file &&
@@ -163,7 +161,8 @@ class OverlapFinder {
   }
 
   Place place(const Overlap& overlap) const {
-    return kernel_.instructions[overlap.index].place(overlap.operand);
+    const Instruction& instruction = kernel_.instructions[overlap.index];
+    return instruction.place(overlap.operand < 0 ? Range() : instruction.operands[overlap.operand].range);
   }
 
  private:
@@ -173,11 +172,29 @@ class OverlapFinder {
             numbers_[location - first_variable_location].value_or(Register::constant)};
   }
 
+  const KernelAnalysis& analysis_;
   const Kernel& kernel_;
   const Numbers& numbers_;
   const AccessTable& accesses_;
   const FlowGraph& flow_;
-  const Liveness& liveness_;
+};
+
+// While this lasts no name has a number, so each has a life of its own.
+class WithoutNumbers {
+ public:
+  explicit WithoutNumbers(Kernel& kernel) : variables_(kernel.variables) {
+    for (Variable& variable : variables_) numbers.push_back(std::exchange(variable.number, std::nullopt));
+  }
+  WithoutNumbers(const WithoutNumbers&) = delete;
+  WithoutNumbers& operator=(const WithoutNumbers&) = delete;
+  ~WithoutNumbers() {
+    for (size_t index = 0; index < numbers.size(); ++index) variables_[index].number = numbers[index];
+  }
+
+  Numbers numbers;
+
+ private:
+  std::vector<Variable>& variables_;
 };
 
 bool shares_fixed_numbers(const Kernel& kernel) {
@@ -231,21 +248,22 @@ void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation&
   }
 }
 
-void report_fixed_overlaps(Kernel& kernel, Diagnostics& out) {
+void report_fixed_overlaps(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
   if (!shares_fixed_numbers(kernel)) return;
-  // Without its number, each name has a life of its own.
-  Numbers numbers;
-  for (Variable& variable : kernel.variables) numbers.push_back(std::exchange(variable.number, std::nullopt));
+  const WithoutNumbers former(kernel);
   const KernelAnalysis analysis(kernel);
-  const OverlapFinder finder(analysis, numbers);
-  size_t reports = 0;
-  for (const Overlap& overlap : finder.find()) {
+  const auto key = [&](KernelMemo& own) { return code_digest(kernel, own); };
+  const std::vector<Overlap> overlaps = recalled(memo, key, [&] {
+    const OverlapFinder finder(analysis, former.numbers);
+    std::vector<Overlap> found = finder.find();
     // To write under one name and read only under another is a way to alias on purpose.
-    if (overlap.both_live && reports++ < max_reports && finder.is_likely(overlap) &&
-        !finder.is_renewed(overlap))
-      finder.report(overlap, Severity::warning, "", out);
-  }
-  for (size_t index = 0; index < numbers.size(); ++index) kernel.variables[index].number = numbers[index];
+    std::erase_if(found, [](const Overlap& own) { return !own.both_live; });
+    found.resize(std::min(found.size(), max_reports));
+    std::erase_if(found, [&](const Overlap& own) { return !finder.is_likely(own) || finder.is_renewed(own); });
+    return found;
+  });
+  for (const Overlap& overlap : overlaps)
+    OverlapFinder(analysis, former.numbers).report(overlap, Severity::warning, "", out);
 }
 
 }  // namespace warpsmith

@@ -11,6 +11,6 @@ void report_allocated_overlaps(const KernelAnalysis& analysis, const Allocation&
                                Diagnostics& out);
 
 // Those whose numbers the author fixed, as warnings. The kernel is as before when it returns.
-void report_fixed_overlaps(Kernel& kernel, Diagnostics& out);
+void report_fixed_overlaps(Kernel& kernel, KernelMemo* memo, Diagnostics& out);
 
 }  // namespace warpsmith

@@ -196,7 +196,7 @@ void set_reuse_flags(Kernel& kernel, std::span<const ReuseFlags> flags, KernelMe
   ReuseFlags* present = memo == nullptr ? nullptr : values_by_id<ReuseFlags, ReuseFlags>(*memo).data();
   for (size_t index = 0; index < flags.size(); ++index) {
     const ReuseFlags own = flags[index];
-    if (memo != nullptr && std::exchange(present[memo->id(index)], own) == own) continue;
+    if (memo != nullptr && std::exchange(present[memo->line(index)], own) == own) continue;
     for (unsigned rest = own.chosen_for; rest != 0; rest &= rest - 1) {
       const bool wanted = (own.set & rest & -rest) != 0;
       bool& flag = kernel.instructions[index].operands[std::countr_zero(rest)].reuse;

@@ -13,7 +13,7 @@ struct ScheduleOptions {
   bool automatic_reuse = true;      // false for --noreuse; Kernel::reuse_written has the same effect
   bool bank_aware = true;           // false takes the first free register, for comparison
   std::string* trace = nullptr;     // receives comment lines that explain each pick, for `pre --debug`
-  KernelMemo* memo = nullptr;       // only for a kernel with no blocks or variables
+  KernelMemo* memo = nullptr;       // call unschedule() before the kernel is changed
   Severity least = Severity::hint;  // milder faults need not be looked for
 };
 

@@ -274,7 +274,9 @@ FileContext whole_file_context(std::span<const Piece> pieces) {
 
 std::vector<Piece> cut_pieces(std::string_view text) { return Cutter().cut(text); }
 
-bool cut_alike(std::string_view before, std::string_view after) {
+bool cut_alike(std::string_view before, std::string_view after, LineChange change) {
+  constexpr int context_lines = 8;
+  change = with_lines_around(change, after, context_lines);
   // Code, since what follows the first `;` is read another way.
   const auto evidence_of_code = [](std::string_view lines) -> std::optional<Evidence> {
     Cutter cutter;
@@ -283,8 +285,8 @@ bool cut_alike(std::string_view before, std::string_view after) {
       return {};
     return pieces[0].evidence;
   };
-  const std::optional<Evidence> old = evidence_of_code(before);
-  return old && old == evidence_of_code(after);
+  const std::optional<Evidence> old = evidence_of_code(slice(before, change.before));
+  return old && old == evidence_of_code(slice(after, change.after));
 }
 
 std::vector<FileContext> file_contexts(std::span<const Piece> pieces) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/line_change.hpp"
 #include "core/base/range.hpp"
 #include "core/isa/arch.hpp"
 #include "core/program/control.hpp"
@@ -56,8 +57,8 @@ struct Piece {
 
 // `text` is any run of whole lines. The pieces cover it; an empty text has none.
 std::vector<Piece> cut_pieces(std::string_view text);
-// Whether one run of lines can take the place of the other within a piece, and change only its size.
-bool cut_alike(std::string_view before, std::string_view after);
+// Whether the change lies within a piece, and alters only its size. It reads only a few lines around it.
+bool cut_alike(std::string_view before, std::string_view after, LineChange change);
 
 // All that a piece needs to know of the rest of its file.
 struct FileContext {

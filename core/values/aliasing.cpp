@@ -4,8 +4,8 @@
 
 namespace warpsmith {
 
-Aliasing::Aliasing(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow)
-    : kernel_(kernel), accesses_(accesses), bounds_(kernel, accesses, flow) {}
+Aliasing::Aliasing(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
+    : kernel_(kernel), accesses_(accesses), bounds_(kernel, accesses, flow, memo) {}
 
 const Aliasing::Reach& Aliasing::reach(uint32_t index) {
   const auto [found, added] = reaches_.try_emplace(index);

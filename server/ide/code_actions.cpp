@@ -39,7 +39,7 @@ bool is_hazard_error(const Finding& finding) {
 
 std::vector<FileEdit> find_repairs(const QueryPiece& piece) {
   const PieceView view = piece.view();
-  const std::unique_ptr<const Source>& source = view.built().expanded.source;
+  const std::shared_ptr<const Source>& source = view.built().expanded.source;
   if (std::ranges::none_of(view.built().build.findings, is_hazard_error)) return {};
   const BuildOptions& options = piece.plan().setup.options;
   if (piece.plan().whole)

@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "server/ide/declarations.hpp"
-#include "server/ide/inlay_hints.hpp"
 #include "server/ide/query_piece.hpp"
 #include "server/ide/source_findings.hpp"
 
@@ -73,10 +72,7 @@ Problem placed(Problem problem, const QueryPiece& piece) {
 Summary summarise(const QueryPiece& piece) {
   const PieceView view = piece.view();
   // So that they are at hand right after an edit.
-  if (piece.line_ends() >= long_piece_lines && !piece.context().listing) {
-    declarations_of(piece);
-    prepare_inlay_hints(view);
-  }
+  if (piece.line_ends() >= long_piece_lines && !piece.context().listing) declarations_of(piece);
   Summary summary{.held_back = view.built().expanded.held_back, .paths = view.built().expanded.paths};
   for (const Finding& finding : view.built().build.findings) {
     if (!shown_range(view, finding)) continue;

@@ -63,13 +63,13 @@ uint64_t new_version() {
 }
 
 std::shared_ptr<const PieceContent> piece_content(std::shared_ptr<const std::string> buffer, Range range,
-                                                  std::shared_ptr<KernelHistory> history = nullptr) {
+                                                  std::shared_ptr<SourceHistory> history = nullptr) {
   const std::string_view text = slice(*buffer, range);
   PieceContent content{std::move(buffer), text, LineIndex(text), find_surplus_bytes(text), macros_in(text)};
   if (content.macros == Macros::file) content.included_names = find_included_names(text);
   content.pasted = content.macros == Macros::file && has_pasted_matter(text);
-  if (content.macros == Macros::none && content.lines.line_count() > long_piece_lines)
-    content.history = history ? std::move(history) : std::make_shared<KernelHistory>();
+  if (content.macros != Macros::none || content.lines.line_count() > long_piece_lines)
+    content.history = history ? std::move(history) : std::make_shared<SourceHistory>();
   return std::make_shared<const PieceContent>(std::move(content));
 }
 
@@ -87,7 +87,7 @@ std::vector<std::string> find_included_names(std::string_view text) {
 }
 
 Document::Document(std::string uri, int version, std::string text)
-    : uri_(std::move(uri)), path_(path_of_uri(uri_)), version_(version) {
+    : uri_(std::move(uri)), path_(path_of_uri(uri_)), version_(version), whole_history_(std::make_shared<SourceHistory>()) {
   replace_pieces(0, 0, std::move(text));
 }
 
@@ -111,7 +111,7 @@ Document Document::edited(int version, Range range, std::string_view replacement
 
 // Spares a long piece the scans of all its text. False if the edit may change what they find.
 bool Document::edit_within(size_t index, Range range, std::string_view replacement) {
-  constexpr uint32_t context_lines = 8, longest = 4096;
+  constexpr uint32_t longest = 4096;
   StoredPiece& stored = pieces_[index];
   const PieceContent& old = *stored.content;
   if (stored.line_ends < long_piece_lines || old.pasted || range.end >= stored.range.end ||
@@ -122,17 +122,11 @@ bool Document::edit_within(size_t index, Range range, std::string_view replaceme
   buffer->reserve(old.text.size() + replacement.size());
   buffer->append(old.text, 0, own.begin).append(replacement).append(old.text, own.end);
   const uint32_t growth = buffer->size() - old.text.size();  // wraps around
-  const auto around = [&](uint32_t more) {
-    const uint32_t first = old.lines.line_of(own.begin), end = old.lines.line_of(own.end) + 1 + more;
-    const Range lines{
-        old.lines.line_start(first - std::min(first, more)),
-        end < old.lines.line_count() ? old.lines.line_start(end) : static_cast<uint32_t>(old.text.size())};
-    return std::pair(slice(old.text, lines), slice(*buffer, {lines.begin, lines.end + growth}));
-  };
-  const auto [before, after] = around(0);
-  const auto [code_before, code_after] = around(context_lines);
+  const Range touched{line_around(old.text, own.begin).begin, next_line_start(old.text, own.end)};
+  const LineChange change{touched, {touched.begin, touched.end + growth}};
+  const std::string_view before = slice(old.text, change.before), after = slice(*buffer, change.after);
   const Macros macros = macros_in(before);
-  if (!cut_alike(code_before, code_after) || may_bound_long_construct(before) ||
+  if (!cut_alike(old.text, *buffer, change) || may_bound_long_construct(before) ||
       may_bound_long_construct(after) || macros == Macros::file || macros != macros_in(after) ||
       before.find("<IN") != std::string_view::npos || after.find("<IN") != std::string_view::npos)
     return false;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/base/line_index.hpp"
+#include "core/pipeline/build.hpp"
 #include "core/syntax/pieces.hpp"
 #include "server/ide/memo.hpp"
 
@@ -44,7 +45,7 @@ struct PieceContent {
   std::vector<std::string> included_names;
   std::unique_ptr<PieceMemo> memo = std::make_unique<PieceMemo>();
   std::unique_ptr<Memo> text_memo = std::make_unique<Memo>();  // for what depends on nothing else
-  std::shared_ptr<KernelHistory> history;                      // of a long piece; all its versions share it
+  std::shared_ptr<SourceHistory> history;  // of a piece that is long or has macros; all its versions share it
 };
 
 // Its range lies in the document.
@@ -80,6 +81,8 @@ class Document {
   std::vector<FileContext> contexts() const;
   // Whether a macro in one piece may affect another.
   bool has_shared_macros() const;
+  // For when the pieces cannot be built one by one. All versions share it.
+  const std::shared_ptr<SourceHistory>& whole_history() const { return whole_history_; }
   std::vector<std::string> included_names() const;
 
   std::string text(Range range) const;
@@ -106,6 +109,7 @@ class Document {
   uint64_t declarations_version_ = 0;
   std::vector<Range> long_constructs_;
   std::vector<StoredPiece> pieces_;
+  std::shared_ptr<SourceHistory> whole_history_;
 };
 
 // The last component of its path, or of its URI.

@@ -12,44 +12,23 @@ namespace {
 
 using Hints = std::vector<InlayHint>;
 
-// An instruction that the author wrote.
-struct Written {
-  uint32_t offset = 0;  // in the piece: where its guard or else its opcode begins
-  const BuiltKernel* built = nullptr;
-  const Instruction* instruction = nullptr;
-};
-
-// In the order of the piece's text. `range` lies in the built text.
-std::vector<Written> written_near(const PieceView& view, Range range) {
-  std::vector<Written> found;
+// Calls `visit` for each instruction that the author wrote in some lines of the piece, with the offset in the
+// piece where its guard or else its opcode begins.
+template <class Visit>
+void for_each_written(const PieceView& view, Range lines, Visit visit) {
+  const Range near = view.expansion() == nullptr ? lines : view.expansion()->map.expanded_span({view.own_file(), lines});
   for (const BuiltKernel* built : view.kernels()) {
-    const InstructionSpan span = instructions_near(built->kernel, range);
+    if (built->kernel.range.end < near.begin || built->kernel.range.begin > near.end) continue;
+    const InstructionSpan span = instructions_near(built->kernel, near);
     for (uint32_t index = span.begin; index < span.end; ++index) {
       throw_if_cancelled();
       const Instruction& instruction = built->kernel.instructions[index];
       const InstructionSource& source = instruction.source;
       if (source.opcode.empty()) continue;
       const uint32_t begin = source.guard.empty() ? source.opcode.begin : source.guard.begin;
-      if (const auto first = view.own_range({begin, begin + 1}))
-        found.push_back({first->begin, built, &instruction});
+      const std::optional<Range> first = view.own_range({begin, begin + 1});
+      if (first && lines.contains(first->begin)) visit(*built, instruction, first->begin);
     }
-  }
-  std::ranges::stable_sort(found, {}, &Written::offset);
-  return found;
-}
-
-std::vector<Written> all_written(const PieceView& view) { return written_near(view, {0, UINT32_MAX}); }
-
-// Calls `visit` for those in some lines of the piece.
-template <class Visit>
-void for_each_written(const PieceView& view, Range lines, Visit visit) {
-  const auto found = view.expansion() != nullptr
-                         ? view.built().memo->get(all_written, view)
-                         : std::make_shared<const std::vector<Written>>(written_near(view, lines));
-  for (auto own = std::ranges::lower_bound(*found, lines.begin, {}, &Written::offset);
-       own != found->end() && own->offset < lines.end; ++own) {
-    throw_if_cancelled();
-    visit(*own->built, *own->instruction, own->offset);
   }
 }
 
@@ -127,10 +106,6 @@ void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
 }
 
 }  // namespace
-
-void prepare_inlay_hints(const PieceView& view) {
-  if (view.expansion() != nullptr) view.built().memo->get(all_written, view);
-}
 
 std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
   const Settings& settings = query.snapshot.settings;

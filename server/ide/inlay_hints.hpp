@@ -18,8 +18,4 @@ struct InlayHint {
 
 std::vector<InlayHint> inlay_hints(const Query& query, Range range);
 
-// Does now what would make the first hints of a few lines take as long as the whole piece.
-class PieceView;
-void prepare_inlay_hints(const PieceView& view);
-
 }  // namespace warpsmith::ide

@@ -44,7 +44,7 @@ struct Memory {
   // The pieces whose instructions are held in memory, least recently used first.
   struct Held {
     std::weak_ptr<Memo> memo;
-    std::weak_ptr<KernelHistory> history;
+    std::weak_ptr<SourceHistory> history;
     uint32_t lines = 0;
   };
   std::mutex held_mutex;

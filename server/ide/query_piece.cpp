@@ -51,15 +51,15 @@ BuiltPiece build_lines(std::shared_ptr<const std::string> buffer, std::string_vi
   return result;
 }
 
-BuiltPiece build_whole(Expanded expanded, const BuildOptions& options) {
+BuiltPiece build_whole(Expanded expanded, const BuildOptions& options, SourceHistory* history = nullptr) {
   BuiltPiece result{.expanded = std::move(expanded)};
   result.text = result.expanded.source->text();
-  result.build = build_source(*result.expanded.source, options);
+  result.build = build_source(*result.expanded.source, options, history);
   return result;
 }
 
 // One kernel, expanded by itself, in the context that the rest of its file gives it.
-BuiltPiece build_alone(Expanded expanded, const FileContext& context, const BuildOptions& options) {
+BuiltPiece build_alone(Expanded expanded, const FileContext& context, const BuildOptions& options, SourceHistory* history) {
   BuiltPiece result{.expanded = std::move(expanded)};
   const Source& source = *result.expanded.source;
   result.expanded.files.clear();
@@ -67,31 +67,33 @@ BuiltPiece build_alone(Expanded expanded, const FileContext& context, const Buil
   result.build.findings = source.findings();
   for (PieceText text : source.pieces()) {
     text.context = context;
-    BuiltKernel& built = *result.build.kernels.emplace_back(build_kernel(text, options));
+    KernelHistory* own = history == nullptr ? nullptr : &history->of(result.build.kernels.size());
+    BuiltKernel& built = *result.build.kernels.emplace_back(build_kernel(text, options, own));
     std::ranges::move(source.locate(std::move(built.diagnostics)), std::back_inserter(result.build.findings));
   }
   return result;
 }
 
-BuiltPiece build_expanded(const QueryPiece& piece, Expanded expanded, const BuildOptions& options) {
-  if (piece.plan().whole) return build_whole(std::move(expanded), options);
-  return build_alone(std::move(expanded), piece.context(), options);
+BuiltPiece build_expanded(const QueryPiece& piece, Expanded expanded, const BuildOptions& options, SourceHistory* history = nullptr) {
+  if (expanded.source->line_ends() < long_piece_lines) history = nullptr;
+  if (piece.plan().whole) return build_whole(std::move(expanded), options, history);
+  return build_alone(std::move(expanded), piece.context(), options, history);
 }
 
 bool reads(const Expanded& expanded, const DocumentPtr& document) {
   return std::ranges::count(expanded.files, document) != 0;
 }
 
-Expanded expand_piece(const QueryPiece& piece, bool with_perl) {
+Expanded expand_piece(const QueryPiece& piece, ExpandChoice choice) {
   const Query& query = piece.query();
   if (!piece.plan().whole) {
-    const auto alone = std::make_shared<const Document>(query.document->uri(), 0, piece.text());
-    return expand_document(query.snapshot, alone, piece.plan().setup, with_perl);
+    choice.part = piece.range();
+    return expand_document(query.snapshot, query.document, piece.plan().setup, choice);
   }
-  Expanded expanded = expand_document(query.snapshot, piece.plan().root, piece.plan().setup, with_perl);
+  Expanded expanded = expand_document(query.snapshot, piece.plan().root, piece.plan().setup, choice);
   if (reads(expanded, query.document)) return expanded;
   // The supposed parent means another file of the same name.
-  Expanded alone = expand_document(query.snapshot, query.document, piece.plan().setup, with_perl);
+  Expanded alone = expand_document(query.snapshot, query.document, piece.plan().setup, choice);
   alone.paths.insert(alone.paths.end(), expanded.paths.begin(), expanded.paths.end());
   return alone;
 }
@@ -176,9 +178,14 @@ uint32_t QueryPiece::line_ends() const {
 
 BuiltPiece QueryPiece::build(const QueryPiece& piece) {
   const BuildOptions& options = piece.plan().setup.options;
-  if (piece.has_macros()) return build_expanded(piece, expand_piece(piece, true), options);
+  SourceHistory* history = piece.history().get();
+  if (piece.has_macros()) return build_expanded(piece, expand_piece(piece, {.history = history}), options, history);
   const PieceContent& content = *piece.stored().content;
-  return build_lines(content.buffer, content.text, piece.context(), options, content.history.get());
+  return build_lines(content.buffer, content.text, piece.context(), options, history == nullptr ? nullptr : &history->of(0));
+}
+
+const std::shared_ptr<SourceHistory>& QueryPiece::history() const {
+  return plan_->whole ? query_->document->whole_history() : stored().content->history;
 }
 
 PieceView QueryPiece::view() const {
@@ -226,7 +233,7 @@ void QueryPiece::hold(const BuiltPiece& built) const {
   Memory& memory = *query_->snapshot.memory;
   size_t instructions = 0;
   for (const auto& own : built.build.kernels) instructions += own->kernel.instructions.size();
-  const std::shared_ptr<KernelHistory> history = plan_->whole ? nullptr : stored().content->history;
+  const std::shared_ptr<SourceHistory>& history = this->history();
   std::vector<Memory::Held> released;
   {
     const std::lock_guard lock(memory.held_mutex);
@@ -260,8 +267,8 @@ PieceView QueryPiece::interactive_view(uint32_t offset) const {
   BuildOptions options = plan_->setup.options;
   options.purpose = Purpose::expand;
   if (line_ends() <= quick_lines) {
-    Expanded expanded = expand_piece(*this, false);
-    if (count_line_ends(expanded.source->text()) <= quick_lines) {
+    Expanded expanded = expand_piece(*this, {.with_perl = false});
+    if (expanded.source->line_ends() <= quick_lines) {
       return hurried(build_expanded(*this, std::move(expanded), options), range().begin);
     }
   }

@@ -110,6 +110,7 @@ class QueryPiece {
  private:
   static BuiltPiece build(const QueryPiece& piece);
   const StoredPiece& stored() const { return query_->document->stored_pieces()[index_]; }
+  const std::shared_ptr<SourceHistory>& history() const;
   void hold(const BuiltPiece& built) const;
 
   const Query* query_;

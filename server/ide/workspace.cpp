@@ -1,3 +1,4 @@
+#include "core/pipeline/kernel_history.hpp"
 #include "server/ide/workspace.hpp"
 
 #include <filesystem>
@@ -321,7 +322,7 @@ Setup setup_for(const Snapshot& snapshot, const Document& document) {
 }
 
 Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, const Setup& setup,
-                         bool with_perl) {
+                         const ExpandChoice& choice) {
   Expanded expanded{.files = {root}, .paths = {root->path()}};
   const std::string folder = folder_of(root->path());
   std::map<std::string, DocumentPtr> read;
@@ -342,8 +343,10 @@ Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, cons
     return loaded->text();
   };
   const ExpandOptions options{setup.defines, read_include,
-                              snapshot.trusted && with_perl ? snapshot.memory->run_perl : RunPerl()};
-  expanded.source = std::make_unique<const Source>(SourceFile{root->path(), root->text()}, options);
+                              snapshot.trusted && choice.with_perl ? snapshot.memory->run_perl : RunPerl()};
+  SourceFile file{root->path(), choice.part ? root->text(*choice.part) : root->text()};
+  expanded.source = choice.history != nullptr ? choice.history->next_source(std::move(file), options)
+                                              : std::make_shared<const Source>(std::move(file), options);
 
   for (size_t i = 1; i < expanded.source->files().size(); ++i) {
     expanded.files.push_back(read.at(expanded.source->files()[i].path));

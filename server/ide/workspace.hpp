@@ -50,14 +50,19 @@ struct Setup {
 Setup setup_for(const Snapshot& snapshot, const Document& document);
 
 struct Expanded {
-  std::unique_ptr<const Source> source;
+  std::shared_ptr<const Source> source;
   std::vector<DocumentPtr> files;  // as in Source::files()
   std::vector<std::string> paths;  // all that it tried to read
   bool held_back = false;          // by lack of trust
 };
+struct ExpandChoice {
+  std::optional<Range> part;  // of the root, which then stands for all of it
+  bool with_perl = true;
+  SourceHistory* history = nullptr;
+};
 // Reads unsaved buffers in place of their files, and does no more than the snapshot's trust allows. Throws
 // Error if a buffer has lost a change.
 Expanded expand_document(const Snapshot& snapshot, const DocumentPtr& root, const Setup& setup,
-                         bool with_perl = true);
+                         const ExpandChoice& choice = {});
 
 }  // namespace warpsmith::ide

@@ -4,6 +4,7 @@
 #include "core/cubin/lift.hpp"
 #include "core/machine/register_count.hpp"
 #include "core/schedule/allocate.hpp"
+#include "core/schedule/numbers.hpp"
 #include "core/schedule/register_budget.hpp"
 #include "core/schedule/webs.hpp"
 #include "server/host/files.hpp"
@@ -95,6 +96,7 @@ TEST_CASE("the variables of a compiled kernel always find registers, at its occu
       const Allocation allocation = allocate_registers(KernelAnalysis(kernel), {});
       CHECK(allocation.overlaps.empty());
       apply(allocation, kernel);
+      write_numbers(kernel, nullptr);
       CHECK(dataflow_difference(old, kernel) == "");
       CHECK(registers_needed(kernel) <= count_at_same_occupancy(old, cubin.kernels()[at].registers));
     }

@@ -2,17 +2,27 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <map>
 #include <random>
+#include <regex>
+#include <thread>
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/hazards.hpp"
+#include "core/base/error.hpp"
 #include "core/base/line_index.hpp"
+#include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/expand/names.hpp"
+#include "core/pipeline/build.hpp"
 #include "core/pipeline/kernel_history.hpp"
+#include "core/pipeline/mapping_text.hpp"
+#include "core/pipeline/name_values.hpp"
 #include "core/program/print.hpp"
 #include "core/program/source_text.hpp"
 #include "server/host/files.hpp"
+#include "server/host/perl.hpp"
 #include "tests/support/paths.hpp"
 
 namespace warpsmith::test {
@@ -22,7 +32,7 @@ std::string text_of(Range range) { return fmt::format(" {}-{}", range.begin, ran
 
 // All that a build gives, a line for each thing.
 std::vector<std::string> results_of(const BuiltKernel& built) {
-  std::vector<std::string> lines{text_of(built.kernel.range) + (built.vouched_for ? " vouched for" : "")};
+  std::vector<std::string> lines{text_of(built.kernel.range) + text_of(built.kernel.name_range) + (built.vouched_for ? " vouched for" : "")};
   const Hazards& hazards = built.analysis->hazards();
   for (size_t index = 0; const Instruction& own : built.kernel.instructions) {
     const BankUse bank = built.analysis->banks()[index];
@@ -41,11 +51,40 @@ std::vector<std::string> results_of(const BuiltKernel& built) {
   }
   for (const Label& label : built.kernel.labels)
     lines.push_back(fmt::format("{}: {}{}", label.name.view(), label.index, text_of(label.range)));
+  for (const Variable& own : built.kernel.variables)
+    lines.push_back(fmt::format("{} is {}{}", own.name.view(), own.number.value_or(255), text_of(own.range)));
+  for (const ScheduleBlock& block : built.kernel.blocks)
+    lines.push_back(fmt::format("block {}-{}{}", block.span.begin, block.span.end, text_of(block.range)));
   for (const Hazard& own : hazards.hazards) {
     lines.push_back(fmt::format("hazard {} from {} by {} to {}", static_cast<int>(own.kind), own.producer,
                                 own.previous, own.consumer));
   }
-  for (const Diagnostic& item : built.diagnostics.items) {
+  return lines;
+}
+
+std::vector<std::string> results_of(const Source& source) {
+  std::vector<std::string> lines{std::string(source.text())};
+  for (const PieceText& piece : source.pieces())
+    lines.push_back(fmt::format("piece from line {}{}", piece.first_line, text_of(piece.range)));
+  const Expansion* expansion = source.expansion();
+  if (expansion == nullptr) return lines;
+  for (uint32_t position = 0; position < source.text().size(); position += 29) {
+    const SourceOrigin origin = source.origin({position, position + 1});
+    lines.push_back(fmt::format("{} is from{} {}", position, text_of(origin.location.range), origin.editable));
+  }
+  for (const MappedName& name : index_names(*expansion)) {
+    lines.push_back(name.name + text_of(name.definition.range));
+    for (const FileRange use : name.uses) lines.back() += text_of(use.range);
+  }
+  for (const FileRange script : expansion->scripts) lines.push_back("script" + text_of(script.range));
+  return lines;
+}
+
+std::vector<std::string> results_of(const Source& source, const Build& build) {
+  std::vector<std::string> lines = results_of(source);
+  for (const auto& built : build.kernels) std::ranges::move(results_of(*built), std::back_inserter(lines));
+  for (const Finding& finding : build.findings) {
+    const Diagnostic& item = finding.diagnostic;
     std::string& line = lines.emplace_back(fmt::format("{} {}{} {}", static_cast<int>(item.severity),
                                                        item.code, text_of(item.place.range), item.message));
     for (const Note& note : item.notes) line += text_of(note.place.range) + note.message;
@@ -58,40 +97,50 @@ std::vector<std::string> results_of(const BuiltKernel& built) {
 
 class Session {
  public:
-  Session(std::string text, Arch arch, bool reuse_written)
-      : text_(std::move(text)), context_{.arch = arch, .reuse_written = reuse_written} {}
+  explicit Session(std::string text) : text_(std::move(text)) {}
 
   std::string& text() { return text_; }
 
-  // Returns whether the history served.
+  // Returns whether the history of the last kernel served.
   bool build_and_compare(bool holds_last) {
-    if (!holds_last) last_.reset();
-    const KernelMemo* memo = history_->memo();
-    const size_t ids = memo == nullptr ? 0 : memo->id_count();
-    last_ = build_kernel(piece(), {}, history_.get());
-    const std::vector<std::string> ours = results_of(*last_), fresh = results_of(*build_kernel(piece(), {}));
+    if (!holds_last) last_ = {};
+    const std::shared_ptr<const Source> source = next_source();
+    if (source->pieces().empty()) return false;
+    KernelHistory& history = history_.of(source->pieces().size() - 1);
+    last_ = {source, build_source(*source, {}, &history_)};
+    const Source fresh_source({"test.sass", text_}, options_);
+    const std::vector<std::string> ours = results_of(*source, last_.second), fresh = results_of(fresh_source, build_source(fresh_source, {}));
     const auto [own, theirs] = std::ranges::mismatch(ours, fresh);
     INFO(text_);
     REQUIRE((own == ours.end() ? "" : *own) == (theirs == fresh.end() ? "" : *theirs));
-    // A fresh start has no id to spare.
-    memo = history_->memo();
-    return memo != nullptr && memo->id_count() >= ids && memo->id_count() > memo->size();
+    return history.memo() != nullptr && history.memo()->versions() > 1;
   }
 
-  void build_cancelled() {
-    const std::stop_source source;
-    source.request_stop();
-    const CancellationScope scope(source.get_token());
-    CHECK_THROWS_AS(build_kernel(piece(), {}, history_.get()), Cancelled);
+  // Wherever that strikes, later builds must be right.
+  void build_cancelled(std::chrono::microseconds delay) {
+    const std::shared_ptr<const Source> source = next_source();
+    const std::stop_source stop;
+    const std::jthread canceller([&] {
+      std::this_thread::sleep_for(delay);
+      stop.request_stop();
+    });
+    const CancellationScope scope(stop.get_token());
+    try {
+      build_source(*source, {}, &history_);
+    } catch (const Cancelled&) {
+      CHECK(stop.stop_requested());
+    }
   }
 
  private:
-  PieceText piece() const { return {text_, {0, static_cast<uint32_t>(text_.size())}, 1, context_}; }
+  std::shared_ptr<const Source> next_source() {
+    return history_.next_source({"test.sass", text_}, options_);
+  }
 
   std::string text_;
-  FileContext context_;
-  std::shared_ptr<KernelHistory> history_ = std::make_shared<KernelHistory>();
-  std::unique_ptr<BuiltKernel> last_;
+  ExpandOptions options_{.run_perl = remembering_perl()};
+  SourceHistory history_;
+  std::pair<std::shared_ptr<const Source>, Build> last_;
 };
 
 void edit(std::string& text, std::mt19937& random) {
@@ -114,8 +163,8 @@ void edit(std::string& text, std::mt19937& random) {
                                                   "BRA extra;\n",
                                                   "--:-:-:-:1 FADD R2, R2, R2;\n",
                                                   "EXIT;\n",
-                                                  ".shared 4\n"};
-  const auto code = static_cast<uint32_t>(text.find("\n\n") + 2);
+".shared 4\n", "<SCHEDULE_BLOCK>\n", "</SCHEDULE_BLOCK>\n", "<ORDERED>\n", "// FORCE ", "four", "4x<four>", "<", "[+ 1 +]", "...\n"};
+  const auto code = static_cast<uint32_t>(random() % 16 == 0 ? 0 : text.find("\n\n") + 2);
   const auto any_line = [&] {
     const uint32_t position = code + random() % (text.size() - code);
     return Range{line_around(text, position).begin, next_line_start(text, position)};
@@ -150,41 +199,108 @@ std::string stripped(const std::string& text, unsigned quarters, std::mt19937& r
   return result;
 }
 
-// WARPSMITH_SEEDS=100 makes a longer run, and WARPSMITH_CUBIN takes the longest kernel of that file.
-TEST_CASE("seeded random edits give what a fresh build gives") {
+// Puts most runs of lines between branches and labels in blocks.
+std::string in_blocks(const std::string& text, std::mt19937& random) {
+  static const std::regex transfer(R"(\b(BRA|BRX|CALL?|RET|EXIT|B?SSY|B?SYNC|PBK|BRK|WARPSYNC)\b)");
+  std::string result;
+  bool is_open = false;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool moves = line.find(';') != std::string_view::npos && !std::regex_search(line.begin(), line.end(), transfer) && random() % 32 != 0;
+    if (std::exchange(is_open, moves) != moves) result += moves ? "<SCHEDULE_BLOCK>\n" : "</SCHEDULE_BLOCK>\n";
+    result.append(line) += '\n';
+  }
+  return result;
+}
+
+enum Shape : unsigned { blocks = 1, names = 2, macros = 4, twice = 8, undeclared = 16 };
+
+std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, std::mt19937& random) {
+  std::string text;
+  try {
+    const std::optional named = (traits & names) != 0 ? std::optional(name_values(KernelAnalysis(lifted))) : std::nullopt;
+    print_kernel(text, named ? named->kernel : lifted, {.register_names = named.has_value()});
+    if (named) text.insert(text.find("\n\n") + 1, mapping_block(named->mapping));
+  } catch (const Error&) {
+    print_kernel(text, lifted, {});
+  }
+  text = stripped(text.substr(1), quarters, random);
+  if ((traits & blocks) != 0) text = in_blocks(text, random);
+  if ((traits & macros) != 0) {
+    text = std::regex_replace(text, std::regex(" 0x4([,;])"), " four$1");
+    text = std::regex_replace(text, std::regex(" 0x1([,;])"), " [+ $$one +]$1");
+  }
+  if ((traits & undeclared) != 0) text.replace(0, 7, "# Kernel:");
+  if ((traits & twice) != 0) text += std::string(text).insert(text.find('\n'), "_again");
+  return fmt::format(".arch {}\n.reuse_flags {}\n{}{}", lifted.arch.name(),
+                     quarters == 0 || random() % 4 == 0 ? "written" : "automatic",
+                     (traits & macros) == 0 ? "" : "[- our $one = 1 -]\n<CONSTANT_MAPPING>\nfour : 4\n</CONSTANT_MAPPING>\n",
+                     text);
+}
+
+// Returns how many builds the history served.
+int edit_at_random(Session& session, int rounds, std::mt19937& random) {
+  int served = 0;
+  for (int round = 0; round < rounds; ++round) {
+    const std::string before = session.text();
+    if (round > 0) edit(session.text(), random);
+    if (random() % 6 == 0) session.build_cancelled(std::chrono::microseconds(random() % 1000));
+    served += session.build_and_compare(random() % 4 == 0) ? 1 : 0;
+    // Faults that pile up would keep most checks from running.
+    if (random() % 4 != 0) session.text() = before;
+  }
+  return served;
+}
+
+// WARPSMITH_SEEDS=100 makes a longer run.
+unsigned seed_count(unsigned usual) {
   const char* seeds = std::getenv("WARPSMITH_SEEDS");
+  return seeds == nullptr ? usual : std::stoul(seeds);
+}
+
+// WARPSMITH_CUBIN takes the longest kernel of that file.
+TEST_CASE("seeded random edits give what a fresh build gives") {
   const char* given = std::getenv("WARPSMITH_CUBIN");
   std::vector<std::string> paths;
   for (const char* name : {"moves.sm_50", "moves.sm_75", "records.sm_80", "softmax.triton.sm_90",
                            "moves.sm_120", "tma/product.sm_90"})
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
-  int builds = 0, served = 0;
-  for (const std::string& path : paths) {
+  constexpr int rounds = 24;
+  const std::array<unsigned, 8> forms{0, 0, blocks, names, macros | twice, blocks | names, blocks | names | macros | undeclared, blocks | twice};
+  std::map<unsigned, std::pair<int, int>> counts;
+  for (unsigned file = 0; const std::string& path : paths) {
     const std::string bytes = read_file(path);
     const Cubin cubin(bytes);
     const auto longest =
         std::ranges::max_element(cubin.kernels(), {}, [](const KernelInfo& own) { return own.code.size(); });
-    std::string source;
-    print_kernel(source, lift_kernel(cubin, longest - cubin.kernels().begin(), Lift::source), {});
-    for (unsigned seed = 0; seed < (seeds == nullptr ? 3 : std::stoul(seeds)); ++seed) {
+    const Kernel lifted = lift_kernel(cubin, longest - cubin.kernels().begin(), Lift::source);
+    for (unsigned seed = 0; seed < seed_count(forms.size()); ++seed) {
       INFO(path, ", seed ", seed);
       std::mt19937 random(seed);
-      const unsigned quarters = std::array{0, 4, 2}[seed % 3];
-      Session session(stripped(source.substr(1), quarters, random), cubin.arch(),
-                      quarters == 0 || seed % 4 == 3);
-      for (int round = 0; round < 30; ++round) {
-        const std::string before = session.text();
-        if (round > 0) edit(session.text(), random);
-        if (random() % 8 == 0) session.build_cancelled();
-        served += session.build_and_compare(random() % 4 == 0) ? 1 : 0;
-        ++builds;
-        // Faults that pile up would keep most checks from running.
-        if (random() % 3 != 0) session.text() = before;
-      }
+      const unsigned form = forms[seed % forms.size()];
+      Session session(source_of(lifted, form, std::array{0, 4, 2}[(seed + file) % 3], random));
+      counts[form].first += edit_at_random(session, rounds, random);
+      counts[form].second += rounds;
     }
+    ++file;
   }
-  CHECK(served > builds / 2);
+  for (const auto& [form, count] : counts) {
+    INFO("form ", form);
+    CHECK(count.first > count.second / 3);
+  }
+}
+
+// WARPSMITH_SOURCE takes that file.
+TEST_CASE("so do edits of a source whose Perl makes its code") {
+  const char* given = std::getenv("WARPSMITH_SOURCE");
+  int served = 0;
+  for (unsigned seed = 0; seed < seed_count(1); ++seed) {
+    INFO("seed ", seed);
+    std::mt19937 random(seed);
+    Session session(read_file(given != nullptr ? given : source_path("docs/examples/sgemm.sass")));
+    served += edit_at_random(session, 16, random);
+  }
+  CHECK(served > 0);
 }
 
 TEST_CASE(
@@ -203,7 +319,7 @@ TEST_CASE(
   CHECK(built->analysis->hazard_list().empty());
 
   std::mt19937 random(1);
-  Session session(text, built->kernel.arch, false);
+  Session session(".arch sm_90\n" + text);
   int served = 0;
   for (int round = 0; round < 4; ++round) {
     served += session.build_and_compare(false) ? 1 : 0;

@@ -35,6 +35,12 @@ TEST_CASE("a load pairs with arithmetic on Maxwell and Pascal") {
   }
 }
 
+TEST_CASE("a line that cannot pair with the block after it still takes its own wait") {
+  const Scheduled code(50, "S2R R0, SR_TID.X;\nIADD R2, R0, 1;\n" + block("STS [R0], R0;\n"));
+  CHECK(code.control("IADD").wait_mask != 0);
+  CHECK(code.place("IADD") == code.place("S2R") + 1);
+}
+
 TEST_CASE("maxas defect: a write does not overtake a write") {
   const Scheduled code(50, block("--:-:-:-:1 MOV R0, 0x1;\n--:-:-:-:1 MOV R0, 0x2;\n" + chain("R0")));
   CHECK(code.place("R0, 0x1") < code.place("R0, 0x2"));

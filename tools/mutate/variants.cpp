@@ -126,7 +126,7 @@ std::vector<std::vector<uint32_t>> random_orders(Kernel kernel, unsigned seed) {
   }
   const AccessTable accesses(kernel);
   const FlowGraph flow = build_flow(kernel);
-  const DependenceFinder finder(kernel, accesses, flow);
+  const DependenceFinder finder(kernel, accesses, flow, nullptr);
   std::vector<uint32_t> written(kernel.instructions.size());
   std::iota(written.begin(), written.end(), 0);
   std::mt19937 dice(seed);
@@ -134,7 +134,9 @@ std::vector<std::vector<uint32_t>> random_orders(Kernel kernel, unsigned seed) {
   for (const Block& block : flow.blocks) {
     for (uint32_t begin = block.begin; begin < block.end; begin += longest_run) {
       const uint32_t end = std::min(block.end, begin + longest_run);
-      std::vector<BlockLine> lines = finder.graph({.span = {begin, end}}, written, end);
+      const ScheduleBlock run{.span = {begin, end}};
+      std::vector<DependenceFinder::Overlap> asked;
+      std::vector<BlockLine> lines = finder.graph(run, written, finder.context(run, written, end), asked);
       std::vector<uint32_t> ready;
       for (uint32_t line = 0; line < lines.size(); ++line) {
         if (lines[line].predecessors == 0) ready.push_back(line);
