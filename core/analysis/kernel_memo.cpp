@@ -32,34 +32,6 @@ bool compares_label(const Instruction& instruction) {
          });
 }
 
-// Without what the scheduler or the layout may change.
-Digest text_digest(const Instruction& instruction, bool with_reuse) {
-  Digest key = digest(instruction.mnemonic.id(), reinterpret_cast<uintptr_t>(instruction.form));
-  const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
-  const auto add_register = [&](Register reg, int32_t variable) {
-    add(reg.file, variable, variable < 0 ? reg.number : 0);
-  };
-  for (const Symbol modifier : instruction.modifiers) add(modifier.id());
-  add(instruction.guard.negated, instruction.operands.size());
-  add_register(instruction.guard.reg, instruction.guard_variable);
-  for (const Operand& operand : instruction.operands) {
-    add(operand.space.id(), operand.suffix.id(), operand.negated, operand.absolute, operand.inverted,
-        operand.logical_not, with_reuse && operand.reuse, operand.terms.size());
-    for (const Term& term : operand.terms) {
-      add(term.kind, term.bracket, term.name.id(), term.suffix.id(),
-          term.kind == TermKind::label ? 0 : term.value);
-      add_register(term.reg, term.variable);
-    }
-  }
-  const Word bits = instruction.hidden_bits.value_or(instruction.mnemonic.empty() ? instruction.word : 0);
-  add(bits, bits >> 64);
-  for (const Directive& annotation : instruction.annotations) {
-    add(annotation.name.id());
-    for (const std::string& argument : annotation.arguments) add(std::hash<std::string>()(argument));
-  }
-  return key;
-}
-
 }  // namespace
 
 uint32_t KernelMemo::new_id() {
@@ -170,21 +142,6 @@ Digest layout_digest(const Kernel& kernel, KernelMemo& memo) {
     };
     return std::make_shared<Digest>(places_digest(kernel, memo, select(kernel, &memo, counts)));
   });
-}
-
-Digest code_digest(const Kernel& kernel, KernelMemo& memo) {
-  struct Texts;
-  std::vector<Digest>& texts = values_by_id<Digest, Texts>(memo);
-  Digest key = places_digest(kernel, memo, {});
-  for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
-    Digest& text = texts[memo.line(index)];
-    if (text == 0) text = text_digest(own, kernel.reuse_written);
-    const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
-    key += digest(text, control << 32 | index++);
-  }
-  for (uint64_t index = 0; const Variable& own : kernel.variables)
-    key += digest(own.number ? *own.number + 1 : 0, index++);
-  return key;
 }
 
 void encode_changes(Kernel& kernel, KernelMemo* memo, Encoded wanted, Diagnostics& out) {

@@ -1,10 +1,10 @@
 // What the analyses of a kernel remember from one version of it to the next.
 //
 // Each instruction has an id, which it keeps while it stays as it is, apart from its place, control code and
-// reuse flags. Two ids always stand in the same order, so an instruction gets another when the scheduler moves
-// it, and also when its names get numbers. A result is filed under the ids and whatever else it depends on, so it is never out of date,
-// and an analysis gives the same with a memo as without. All helpers here take a null memo, and then
-// remember nothing.
+// reuse flags. Two ids always stand in the same order, so an instruction gets another when the scheduler
+// moves it, and also when its names get numbers. A result is filed under the ids and whatever else it depends
+// on, so it is never out of date, and an analysis gives the same with a memo as without. All helpers here
+// take a null memo, and then remember nothing.
 #pragma once
 
 #include <bit>
@@ -301,9 +301,6 @@ std::shared_ptr<T> once_per_revision(KernelMemo* memo, Make make) {
 Digest places_digest(const Kernel& kernel, const KernelMemo& memo, std::span<const uint32_t> indexes);
 // The same for the instructions that name a place in the code or carry annotations.
 Digest layout_digest(const Kernel& kernel, KernelMemo& memo);
-// Of the code, its control codes and the numbers that its names have so far. It rests on no id, so it is the
-// same again when an edit is undone, and for any text in a line that cannot be read.
-Digest code_digest(const Kernel& kernel, KernelMemo& memo);
 
 // Calls `passes()`, unless that returned true the last time and the layout is still the same.
 template <class Passes>

@@ -235,14 +235,18 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
       });
     }
     back.start(block, live_after_[number]);
+    back.live.keep_only(written, sure_);
     for (uint32_t index = block.end; index-- > block.begin;) {
       if (index % 256 == 0) throw_if_cancelled();
-      back.live.keep_only(written, sure_);
       visit(index, back.live);
       back.step(index);
       for (; !first_writes.empty() && first_writes.back().first == index; first_writes.pop_back()) {
         written.erase(first_writes.back().second);
+        back.live.erase(first_writes.back().second);
       }
+      for_each_location(kernel_, accesses_, index, false, [&](Location location, const Access&) {
+        if (!sure_.contains(location) && !written.contains(location)) back.live.erase(location);
+      });
     }
   }
 }

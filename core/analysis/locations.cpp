@@ -41,19 +41,29 @@ bool LocationSet::insert_all(const LocationSet& other) {
   };
   for (size_t word = 0; word < dense_.size(); ++word) add(dense_[word], other.dense_[word]);
   if (other.sparse_.empty()) return added != 0;
-  const size_t known = sparse_.size();
-  // Large sets mostly have the same words.
-  size_t at = 0;
-  for (const size_t end = std::min(known, other.sparse_.size());
-       at < end && sparse_[at].number == other.sparse_[at].number; ++at)
-    add(sparse_[at].bits, other.sparse_[at].bits);
-  for (const SparseWord word : std::span(other.sparse_).subspan(at)) {
-    while (at < known && sparse_[at].number < word.number) ++at;
-    const bool is_known = at < known && sparse_[at].number == word.number;
-    add((is_known ? sparse_[at] : sparse_.emplace_back(SparseWord{word.number})).bits, word.bits);
+  if (sparse_.empty()) {
+    sparse_ = other.sparse_;
+    return true;
   }
-  std::ranges::inplace_merge(sparse_, sparse_.begin() + known, {}, &SparseWord::number);
-  return added != 0;
+  size_t missing = 0;
+  auto own = sparse_.begin();
+  for (const SparseWord word : other.sparse_) {
+    while (own != sparse_.end() && own->number < word.number) ++own;
+    if (own != sparse_.end() && own->number == word.number)
+      add(own++->bits, word.bits);
+    else
+      ++missing;
+  }
+  if (missing == 0) return added != 0;
+  size_t from = sparse_.size();
+  sparse_.resize(from + missing);
+  for (size_t to = sparse_.size(), at = other.sparse_.size(); to > from;) {
+    const SparseWord word = other.sparse_[at - 1];
+    const bool is_own = from > 0 && sparse_[from - 1].number >= word.number;
+    if (!is_own || sparse_[from - 1].number == word.number) --at;
+    sparse_[--to] = is_own ? sparse_[--from] : word;
+  }
+  return true;
 }
 
 void LocationSet::keep_only(const LocationSet& one, const LocationSet& other) {
@@ -126,6 +136,18 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
     starts_[index + 1] = starts_[index] + own.size();
   }
   copy_run();
+}
+
+AccessTable AccessTable::without(RegisterFile file) const {
+  AccessTable rest;
+  rest.starts_.resize(starts_.size());
+  for (size_t index = 0; index + 1 < starts_.size(); ++index) {
+    for (const Access& access : (*this)[index]) {
+      if (access.first.file != file) rest.items_.push_back(access);
+    }
+    rest.starts_[index + 1] = rest.items_.size();
+  }
+  return rest;
 }
 
 std::shared_ptr<const AccessTable> shared_accesses(const Kernel& kernel, KernelMemo* memo) {

@@ -148,8 +148,11 @@ class AccessTable {
     return {items_.data() + starts_[begin], items_.data() + starts_[end]};
   }
   std::span<const Access> all() const { return items_; }
+  AccessTable without(RegisterFile file) const;
 
  private:
+  AccessTable() = default;
+
   std::vector<Access> items_;
   std::vector<uint32_t> starts_;
 };

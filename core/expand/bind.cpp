@@ -170,35 +170,36 @@ void NameBinder::check_slip(std::string_view word, Range range, Diagnostics& out
   if (sibling == stems_.end() || word == to_upper(word)) return;
   out.error(
       "bad-operand", {range},
-      fmt::format("'{}' is a mapped name, but '{}' is none; map it, or write {} for the register of that number",
-                  sibling->second, word, to_upper(word)));
+      fmt::format(
+          "'{}' is a mapped name, but '{}' is none; map it, or write {} for the register of that number",
+          sibling->second, word, to_upper(word)));
 }
 
 void check_vectors(const Kernel& kernel, const Instruction& instruction, Diagnostics& out) {
-    // respell() has reported what stands behind this one.
-    if (kernel.arch.sm == 50 && instruction.has_modifier("U128")) return;
-    // maxas does not know that a double is a pair, so its kernels give those any name with a fixed number.
-    const bool touches_memory = std::ranges::any_of(instruction.operands, [](const Operand& operand) {
-      return operand.is_address() && operand.space.empty();
-    });
-    for (const Access& access : accesses(instruction)) {
-      if (access.count == 1 || access.operand < 0) continue;
-      const Operand& operand = instruction.operands[access.operand];
-      const Term& term = operand.terms[access.term];
-      if (term.variable < 0) continue;
-      const Variable& variable = kernel.variables[term.variable];
-      const int room = variable.vector < 0 ? 1 : variable.vector + variable.vector_size - term.variable;
-      if (room >= access.count || (variable.number && !touches_memory && !kernel.arch.inline_control()))
-        continue;
-      out.error("not-a-vector", instruction.place(operand.range),
-                fmt::format("'{}' stands for {} registers here, but {}", term.name.view(), access.count,
-                            room == 1 ? "starts no vector" : fmt::format("its vector has only {}", room)))
-          .note({variable.range},
-                fmt::format("a vector needs a `:` line with consecutive numbers, or "
-                            "`{}auto : name<0-{}>`",
-                            variable.file == RegisterFile::uniform ? "UR " : "", access.count - 1));
-      break;
-    }
+  // respell() has reported what stands behind this one.
+  if (kernel.arch.sm == 50 && instruction.has_modifier("U128")) return;
+  // maxas does not know that a double is a pair, so its kernels give those any name with a fixed number.
+  const bool touches_memory = std::ranges::any_of(instruction.operands, [](const Operand& operand) {
+    return operand.is_address() && operand.space.empty();
+  });
+  for (const Access& access : accesses(instruction)) {
+    if (access.count == 1 || access.operand < 0) continue;
+    const Operand& operand = instruction.operands[access.operand];
+    const Term& term = operand.terms[access.term];
+    if (term.variable < 0) continue;
+    const Variable& variable = kernel.variables[term.variable];
+    const int room = variable.vector < 0 ? 1 : variable.vector + variable.vector_size - term.variable;
+    if (room >= access.count || (variable.number && !touches_memory && !kernel.arch.inline_control()))
+      continue;
+    out.error("not-a-vector", instruction.place(operand.range),
+              fmt::format("'{}' stands for {} registers here, but {}", term.name.view(), access.count,
+                          room == 1 ? "starts no vector" : fmt::format("its vector has only {}", room)))
+        .note({variable.range},
+              fmt::format("a vector needs a `:` line with consecutive numbers, or "
+                          "`{}auto : name<0-{}>`",
+                          variable.file == RegisterFile::uniform ? "UR " : "", access.count - 1));
+    break;
+  }
 }
 
 }  // namespace warpsmith

@@ -31,7 +31,8 @@ bool is_inert(std::string_view lines, const Expansion& earlier, std::span<const 
       std::ranges::any_of(cut_pieces(lines), &Piece::starts_kernel))
     return false;
   for (std::string_view rest = lines, word; !(word = take_next_word(rest)).empty();) {
-    if (std::ranges::count(earlier.mappings.constants, with_index(word, rest), &Constant::name) != 0) return false;
+    if (std::ranges::count(earlier.mappings.constants, with_index(word, rest), &Constant::name) != 0)
+      return false;
   }
   return true;
 }

@@ -247,7 +247,8 @@ class Substituter {
     }
     for (const auto& [constant, range] : moved.uses) constants()[constant].uses.push_back(range);
     rewriter.finish();
-    for (const Range range : moved.blocks) workspace_.blank(workspace_.expansion().mappings.blocks.emplace_back(range));
+    for (const Range range : moved.blocks)
+      workspace_.blank(workspace_.expansion().mappings.blocks.emplace_back(range));
   }
 
   Workspace& workspace_;

@@ -89,7 +89,8 @@ std::vector<uint32_t> SourceMap::expanded_offsets(uint32_t file, uint32_t offset
 
 Range SourceMap::expanded_span(FileRange place) const {
   const auto touches = [&](FileRange other) {
-    return other.file == place.file && other.range.begin <= place.range.end && place.range.begin <= other.range.end;
+    return other.file == place.file && other.range.begin <= place.range.end &&
+           place.range.begin <= other.range.end;
   };
   std::vector<bool> made(outputs_.size());
   for (size_t output = 0; output < made.size(); ++output)
@@ -112,8 +113,10 @@ Range SourceMap::expanded_span(FileRange place) const {
 std::optional<uint32_t> SourceMap::only_copy_of(FileRange place) const {
   std::optional<uint32_t> begin;
   for (const Run& run : runs_) {
-    if (run.buffer != place.file || run.source.end < place.range.begin || run.source.begin > place.range.end) continue;
-    if (begin || !run.copied || run.macro || run.source.begin >= place.range.begin || run.source.end <= place.range.end)
+    if (run.buffer != place.file || run.source.end < place.range.begin || run.source.begin > place.range.end)
+      continue;
+    if (begin || !run.copied || run.macro || run.source.begin >= place.range.begin ||
+        run.source.end <= place.range.end)
       return {};
     begin = run.begin + place.range.begin - run.source.begin;
   }

@@ -46,7 +46,9 @@ class SourceMap {
   const std::string& text() const { return text_; }  // as expanded
   SourceOrigin origin(Range expanded) const;
   // Where origin() of a range that starts here begins, and quicker.
-  FileRange place_of(uint32_t position) const { return origin_in_run(run_at(position), {position, position}).location; }
+  FileRange place_of(uint32_t position) const {
+    return origin_in_run(run_at(position), {position, position}).location;
+  }
   // The places in the expanded text that come from this place of a file, in order.
   std::vector<uint32_t> expanded_offsets(uint32_t file, uint32_t offset) const;
   // From the first to the last of those, for all places in the range. It may reach further.

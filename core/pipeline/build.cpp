@@ -39,7 +39,8 @@ std::vector<const PieceText*> chosen_pieces(const Source& source, const BuildOpt
   return chosen;
 }
 
-BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code, SourceHistory* history = nullptr) {
+BuiltKernels build_pieces(const Source& source, const BuildOptions& options, bool keep_code,
+                          SourceHistory* history = nullptr) {
   const std::vector<const PieceText*> pieces = chosen_pieces(source, options);
   BuiltKernels built(pieces.size());
   if (history != nullptr) history->forget_from(pieces.size());

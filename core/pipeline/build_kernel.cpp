@@ -86,7 +86,8 @@ class KernelBuilder {
 
   bool read() {
     piece_ = parse_piece(text_.text, text_.range, text_.first_line, text_.context, out_);
-    NameBinder names(text_.expansion == nullptr ? RegisterScope() : scope_of(piece_.kernel, *text_.expansion));
+    NameBinder names(text_.expansion == nullptr ? RegisterScope()
+                                                : scope_of(piece_.kernel, *text_.expansion));
     names.bind(piece_.kernel, text_.text, out_);
     if (text_.expansion != nullptr) number_lines();
     if (!piece_.has_kernel || !choose_arch()) return false;
@@ -235,7 +236,8 @@ class KernelBuilder {
       check_vectors(kernel, own, faults);
       return !faults.items.empty();
     };
-    for (const uint32_t index : select(kernel, memo_, has_one)) check_vectors(kernel, kernel.instructions[index], out_);
+    for (const uint32_t index : select(kernel, memo_, has_one))
+      check_vectors(kernel, kernel.instructions[index], out_);
   }
 
   // The listing of a cubin for an `f` variant names the plain chip.

@@ -91,8 +91,9 @@ class KernelHistory::Splicer {
     }
     if (names.size() > most_reread) return false;
     const std::vector<Range> users = lines_that_name(names);
-    return users.size() <= most_reread &&
-           std::ranges::all_of(users, [&](Range line) { return splice(with_whole_blocks({line, line}), 0, names); });
+    return users.size() <= most_reread && std::ranges::all_of(users, [&](Range line) {
+             return splice(with_whole_blocks({line, line}), 0, names);
+           });
   }
 
  private:
@@ -122,7 +123,8 @@ class KernelHistory::Splicer {
   LineChange with_whole_blocks(LineChange change) const {
     const std::vector<ScheduleBlock>& blocks = kernel_.blocks;
     const auto block_across = [&](uint32_t position) {
-      const auto found = std::ranges::upper_bound(blocks, position, {}, [](const ScheduleBlock& own) { return own.range.end; });
+      const auto found = std::ranges::upper_bound(blocks, position, {},
+                                                  [](const ScheduleBlock& own) { return own.range.end; });
       return found != blocks.end() && found->range.begin < position ? &*found : nullptr;
     };
     while (const ScheduleBlock* block = block_across(change.before.begin))
@@ -271,9 +273,9 @@ std::optional<ParsedPiece> KernelHistory::reread(const PieceText& text, const Bu
 void KernelHistory::start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece,
                           NameBinder names, const Diagnostics& faults) {
   if (!has_independent_lines(text.text, text.context, piece, faults)) return;
-  state_ = std::make_unique<State>(State{std::string(slice(text.text, text.range)), text.first_line,
-                                         text.expansion != nullptr, piece.declared, text.context, options,
-                                         piece.kernel.shared_bytes, piece.allowances, std::move(names), faults});
+  state_ = std::make_unique<State>(State{
+      std::string(slice(text.text, text.range)), text.first_line, text.expansion != nullptr, piece.declared,
+      text.context, options, piece.kernel.shared_bytes, piece.allowances, std::move(names), faults});
   std::ranges::stable_sort(state_->allowances, {}, [](const Allowance& own) { return own.line.begin; });
   state_->memo.replace({}, piece.kernel.instructions.size());
 }

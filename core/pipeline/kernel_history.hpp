@@ -20,8 +20,8 @@ class KernelHistory : public std::enable_shared_from_this<KernelHistory> {
   // the text has changed in other ways than in its instructions, labels and comments.
   std::optional<ParsedPiece> reread(const PieceText& text, const BuildOptions& options, Diagnostics& out);
   // Starts anew from a piece that has been parsed and resolved, with those faults.
-  void start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece,
-             NameBinder names, const Diagnostics& faults);
+  void start(const PieceText& text, const BuildOptions& options, const ParsedPiece& piece, NameBinder names,
+             const Diagnostics& faults);
   // For a build that gets neither.
   void stop() { state_.reset(); }
   // Null unless one of those two has succeeded.

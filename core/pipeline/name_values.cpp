@@ -14,8 +14,8 @@
 #include "core/pipeline/trial.hpp"
 #include "core/schedule/allocate.hpp"
 #include "core/schedule/controls.hpp"
-#include "core/schedule/numbers.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
+#include "core/schedule/numbers.hpp"
 #include "core/schedule/register_budget.hpp"
 
 namespace warpsmith {

@@ -56,7 +56,8 @@ Source::Source(SourceFile file, const ExpandOptions& options, const Source* earl
 
 void Source::cut(const Source* earlier) {
   constexpr uint32_t longest_change = 4096;
-  const std::string_view before = earlier == nullptr || earlier->cuts_.empty() ? std::string_view() : earlier->text();
+  const std::string_view before =
+      earlier == nullptr || earlier->cuts_.empty() ? std::string_view() : earlier->text();
   const LineChange change = changed_lines(before, text());
   if (change.before.begin == 0 || change.before.size() + change.after.size() > longest_change ||
       !cut_alike(before, text(), change)) {
@@ -66,7 +67,8 @@ void Source::cut(const Source* earlier) {
   cuts_ = earlier->cuts_;
   for (Piece& piece : cuts_) {
     if (piece.range.contains(change.before.begin - 1))
-      piece.line_ends += count_line_ends(slice(text(), change.after)) - count_line_ends(slice(before, change.before));
+      piece.line_ends +=
+          count_line_ends(slice(text(), change.after)) - count_line_ends(slice(before, change.before));
     change.move(piece.range);
   }
 }

@@ -612,7 +612,8 @@ bool needs_numbers(const Kernel& kernel, RegisterFile file) {
 
 void apply(const Allocation& allocation, Kernel& kernel) {
   for (size_t index = 0; index < kernel.variables.size(); ++index) {
-    kernel.variables[index].number = allocation.numbers[index];
+    if (kernel.variables[index].file == allocation.file)
+      kernel.variables[index].number = allocation.numbers[index];
   }
 }
 

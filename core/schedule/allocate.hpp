@@ -31,7 +31,7 @@ inline constexpr std::array small_files{RegisterFile::predicate, RegisterFile::u
                                         RegisterFile::uniform};
 bool needs_numbers(const Kernel& kernel, RegisterFile file);
 
-// Gives the variables their numbers. write_numbers() passes them on to the instructions.
+// Gives the variables of its file their numbers. write_numbers() passes them on to the instructions.
 void apply(const Allocation& allocation, Kernel& kernel);
 
 }  // namespace warpsmith

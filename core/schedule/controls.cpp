@@ -276,7 +276,8 @@ class ControlAssigner {
   void add_lines() {
     for (auto& [index, lines] : added_) {
       for (Instruction& added : lines) {
-        added.control = stalled_control(kernel_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
+        added.control =
+            stalled_control(kernel_, added, std::max<int>(added.control.stall, settling_stall(arch_, added)));
       }
     }
     std::vector<Editability> editability;

@@ -43,7 +43,8 @@ void start_controls(Kernel& kernel, KernelMemo* memo = nullptr);
 bool let_other_warps_in(Kernel& kernel, std::span<Control> controls, const std::vector<bool>& open,
                         const std::vector<ReuseFlags>& flags, KernelMemo* memo);
 
-// Its control code with that stall, and the yield flag where it is needed or likely to pay. A written flag stays.
+// Its control code with that stall, and the yield flag where it is needed or likely to pay. A written flag
+// stays.
 Control stalled_control(const Kernel& kernel, const Instruction& instruction, int stall);
 
 // Whether stalls should leave the unit its issue interval. The hardware would wait anyway, but from sm_70 the

@@ -329,7 +329,8 @@ class GraphBuilder {
 
 }  // namespace
 
-DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
+DependenceFinder::DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                                   KernelMemo* memo)
     : kernel_(kernel), accesses_(accesses), flow_(flow), memo_(memo) {
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const Instruction& instruction = kernel.instructions[index];
@@ -391,8 +392,10 @@ std::vector<BlockLine> DependenceFinder::graph(const ScheduleBlock& block, const
   for (uint32_t place = context.begin; place < begin; ++place) cycles += stall_of(order[place]);
   for (uint32_t place = context.begin; place < begin; cycles -= stall_of(order[place++]))
     builder.add_context(order[place], cycles);
-  for (uint32_t index = begin; index < end; ++index) builder.add(index - begin, awaited_in({index, index + 1}));
-  for (uint32_t index = end; index < context.end; cycles += stall_of(index++)) builder.add_context(index, cycles);
+  for (uint32_t index = begin; index < end; ++index)
+    builder.add(index - begin, awaited_in({index, index + 1}));
+  for (uint32_t index = end; index < context.end; cycles += stall_of(index++))
+    builder.add_context(index, cycles);
 
   std::vector<BlockLine> nodes = builder.finish();
   for (const uint32_t index : block.forced) {

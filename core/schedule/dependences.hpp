@@ -36,11 +36,13 @@ struct BlockLine {
 // Builds one graph for each block of a kernel, in source order.
 class DependenceFinder {
  public:
-  DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo);
+  DependenceFinder(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+                   KernelMemo* memo);
 
   // The places of the block and of the code around it that bears on its graph. `order` says which instruction
   // stands in each place, and the code after the block is looked at up to `limit`.
-  InstructionSpan context(const ScheduleBlock& block, const std::vector<uint32_t>& order, uint32_t limit) const;
+  InstructionSpan context(const ScheduleBlock& block, const std::vector<uint32_t>& order,
+                          uint32_t limit) const;
 
   // What was asked about two accesses of a block, by their nodes. Any code of the kernel may bear on it.
   struct Overlap {

@@ -380,11 +380,24 @@ class InterferenceBuilder {
   std::vector<uint32_t> first_results_{0};  // by instruction
 };
 
+// What lives in the small files does not depend on the general registers, whose names are far more.
+struct SmallFiles {
+  explicit SmallFiles(const KernelAnalysis& analysis)
+      : accesses(analysis.accesses().without(RegisterFile::general)),
+        liveness(analysis.kernel(), accesses, analysis.flow()) {}
+
+  AccessTable accesses;
+  Liveness liveness;
+};
+
 }  // namespace
 
 std::vector<InterferenceNode> interference_graph(const KernelAnalysis& analysis, AllocationOptions options) {
   InterferenceBuilder finder(analysis, options.file);
-  finder.add_overlaps(analysis.liveness());
+  finder.add_overlaps(
+      options.file == RegisterFile::general
+          ? analysis.liveness()
+          : analysis.derived([&] { return std::make_unique<SmallFiles>(analysis); })->liveness);
   if (options.file == RegisterFile::general) {
     finder.add_stack_pointer();
     finder.add_shuffles();

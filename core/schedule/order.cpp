@@ -31,9 +31,9 @@ struct Problem {
   uint32_t begin = 0;
   std::vector<BlockLine> nodes;
   const Instruction* pairs_before = nullptr;  // the line before, if it has a stall of 0
-  InstructionSpan loop;                 // that the block is most of, if it is one basic block
-  const Instruction* after = nullptr;   // the line after, if the last may pair with it
-  std::vector<BankSources> sources;     // by node, all flagged for reuse
+  InstructionSpan loop;                       // that the block is most of, if it is one basic block
+  const Instruction* after = nullptr;         // the line after, if the last may pair with it
+  std::vector<BankSources> sources;           // by node, all flagged for reuse
 };
 
 // Issues nodes one after another. It counts either the cycles that stalls must cover, or all that are

@@ -1,11 +1,13 @@
 #include "core/schedule/order_and_allocate.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include "core/schedule/allocate.hpp"
 #include "core/schedule/numbers.hpp"
 #include "core/schedule/order.hpp"
 #include "core/schedule/overlaps.hpp"
+#include "core/schedule/use_digest.hpp"
 
 namespace warpsmith {
 namespace {
@@ -42,18 +44,16 @@ class Arranger {
   Arranger(Kernel& kernel, const ScheduleOptions& options, Undo& undo, Diagnostics* out)
       : kernel_(kernel), options_(options), undo_(undo), out_(out) {
     // With a memo, the instructions may still have the numbers of the last version.
-    terms_lag_ = ids_lag_ = options.memo != nullptr &&
-                            !std::ranges::all_of(kernel.variables, [](const Variable& own) { return own.number.has_value(); });
+    terms_lag_ = ids_lag_ =
+        options.memo != nullptr &&
+        !std::ranges::all_of(kernel.variables, [](const Variable& own) { return own.number.has_value(); });
   }
 
   void run() {
-    for (const RegisterFile file : small_files) {
-      if (needs_numbers(kernel_, file)) allocate({.file = file}, true);
-    }
+    allocate(small_files, true);
     order();
-    const AllocationOptions general{.banks = options_.bank_aware,
-                                    .automatic_reuse = options_.automatic_reuse && !kernel_.reuse_written};
-    if (needs_numbers(kernel_, RegisterFile::general) && !allocate(general, kernel_.blocks.empty())) {
+    const std::array general{RegisterFile::general};
+    if (!allocate(general, kernel_.blocks.empty())) {
       undo_.restore_order(kernel_, options_.memo);
       allocate(general, true);
       order();
@@ -79,24 +79,33 @@ class Arranger {
   }
 
   // Unless it `must`, it leaves the kernel alone if names would overlap.
-  bool allocate(AllocationOptions how, bool must) {
+  bool allocate(std::span<const RegisterFile> files, bool must) {
+    const auto needed = [&](RegisterFile file) { return needs_numbers(kernel_, file); };
+    if (std::ranges::none_of(files, needed)) return true;
     std::optional<KernelAnalysis> analysis;
     const auto analyse = [&]() -> const KernelAnalysis& {
       update_terms();
       return analysis ? *analysis : analysis.emplace(kernel_);
     };
     const auto key = [&](KernelMemo& memo) {
-      return digest(code_digest(kernel_, memo), 2 * static_cast<uint64_t>(how.file) + (must ? 1 : 0));
+      return digest(use_digest(kernel_, memo), 2 * static_cast<uint64_t>(files[0]) + (must ? 1 : 0));
     };
-    const std::optional<Allocation> allocation = recalled(options_.memo, key, [&]() -> std::optional<Allocation> {
-      if (!must && is_overcrowded(kernel_)) return {};
-      return allocate_registers(analyse(), how);
+    const std::vector<Allocation> allocations = recalled(options_.memo, key, [&] {
+      std::vector<Allocation> made;
+      if (!must && is_overcrowded(kernel_)) return made;
+      for (const RegisterFile file : files | std::views::filter(needed)) {
+        made.push_back(allocate_registers(
+            analyse(), {options_.bank_aware, options_.automatic_reuse && !kernel_.reuse_written, file}));
+      }
+      if (!must && !made[0].overlaps.empty()) made.clear();
+      return made;
     });
-    if (!allocation || (!must && !allocation->overlaps.empty())) return false;
-    if (out_ != nullptr && !allocation->overlaps.empty()) report_allocated_overlaps(analyse(), *allocation, *out_);
-    apply(*allocation, kernel_);
+    for (const Allocation& own : allocations) {
+      if (out_ != nullptr && !own.overlaps.empty()) report_allocated_overlaps(analyse(), own, *out_);
+    }
+    for (const Allocation& own : allocations) apply(own, kernel_);
     terms_lag_ = ids_lag_ = true;
-    return true;
+    return !allocations.empty();
   }
 
   Kernel& kernel_;
@@ -104,7 +113,8 @@ class Arranger {
   Undo& undo_;
   Diagnostics* out_;
   std::string trace_;
-  // Behind the variables' numbers. To catch up takes a pass over all operands, so it waits until it is needed.
+  // Behind the variables' numbers. To catch up takes a pass over all operands, so it waits until it is
+  // needed.
   bool terms_lag_ = false;
   bool ids_lag_ = false;
 };

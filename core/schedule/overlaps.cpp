@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "core/analysis/definitions.hpp"
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/liveness.hpp"
 #include "core/machine/calling_convention.hpp"
 #include "core/program/linkage.hpp"
 #include "core/schedule/divergence.hpp"
+#include "core/schedule/use_digest.hpp"
 
 namespace warpsmith {
 namespace {
@@ -67,7 +67,8 @@ class OverlapFinder {
           size_t count = 0;
           rivals.for_each([&](Location other) {
             if (++count > most_rivals) return;
-            found[std::minmax(written, other)] = {index, access.operand, written, other, live.contains(written)};
+            found[std::minmax(written, other)] = {index, access.operand, written, other,
+                                                  live.contains(written)};
           });
         }
       }
@@ -252,14 +253,15 @@ void report_fixed_overlaps(Kernel& kernel, KernelMemo* memo, Diagnostics& out) {
   if (!shares_fixed_numbers(kernel)) return;
   const WithoutNumbers former(kernel);
   const KernelAnalysis analysis(kernel);
-  const auto key = [&](KernelMemo& own) { return code_digest(kernel, own); };
+  const auto key = [&](KernelMemo& own) { return use_digest(kernel, own); };
   const std::vector<Overlap> overlaps = recalled(memo, key, [&] {
     const OverlapFinder finder(analysis, former.numbers);
     std::vector<Overlap> found = finder.find();
     // To write under one name and read only under another is a way to alias on purpose.
     std::erase_if(found, [](const Overlap& own) { return !own.both_live; });
     found.resize(std::min(found.size(), max_reports));
-    std::erase_if(found, [&](const Overlap& own) { return !finder.is_likely(own) || finder.is_renewed(own); });
+    std::erase_if(found,
+                  [&](const Overlap& own) { return !finder.is_likely(own) || finder.is_renewed(own); });
     return found;
   });
   for (const Overlap& overlap : overlaps)

@@ -29,7 +29,8 @@ WorkedOut work_out_controls(Kernel& kernel, KernelMemo* memo) {
               Editability::extended);
   }
   for (size_t index = 0; index < editability.size(); ++index) {
-    if (kernel.instructions[index].control_origin == ControlOrigin::missing) editability[index] = Editability::open;
+    if (kernel.instructions[index].control_origin == ControlOrigin::missing)
+      editability[index] = Editability::open;
   }
   const std::vector<int32_t> former = assign_controls(kernel, editability, Bounds::safe, memo);
   WorkedOut result{std::vector<Control>(former.size()), std::vector<bool>(former.size())};
@@ -82,7 +83,8 @@ void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options,
   const std::shared_ptr<const FlowGraph> flow = shared_flow(kernel, memo);
   std::vector<int> loops;  // by block
   for (const ScheduleBlock& block : kernel.blocks)
-    loops.push_back(block.span.begin < block.span.end ? flow->blocks[flow->block_of[block.span.begin]].loop : -1);
+    loops.push_back(block.span.begin < block.span.end ? flow->blocks[flow->block_of[block.span.begin]].loop
+                                                      : -1);
   if (std::ranges::max(loops) < 0) return fill_in(kernel, options, true, &out);
 
   const Kernel start = memo == nullptr ? copy_of(kernel) : Kernel();

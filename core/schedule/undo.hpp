@@ -7,7 +7,8 @@
 
 namespace warpsmith {
 
-// What blocks and names let the scheduler change, as it was before. It is right wherever the work is cancelled.
+// What blocks and names let the scheduler change, as it was before. It is right wherever the work is
+// cancelled.
 class Undo : public KernelMemo::Table {
  public:
   Undo() = default;

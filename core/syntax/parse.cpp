@@ -433,11 +433,14 @@ ParsedPiece parse_piece(std::string_view text, Range range, uint32_t first_line,
   return PieceParser(text, range, first_line, context, out).parse();
 }
 
-bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece, const Diagnostics& faults) {
+bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece,
+                           const Diagnostics& faults) {
   const Kernel& kernel = piece.kernel;
   const std::string_view own = slice(text, kernel.range);
   // A source with no `.kernel` line has the file's header too.
-  const size_t header = piece.declared || kernel.instructions.empty() ? 0 : kernel.instructions[0].source.whole.begin - kernel.range.begin;
+  const size_t header = piece.declared || kernel.instructions.empty()
+                            ? 0
+                            : kernel.instructions[0].source.whole.begin - kernel.range.begin;
   const auto is_doubtful = [](const Label& label) {
     return is_address_label(label.name) || reads_as_value(label.name.view());
   };
@@ -448,14 +451,15 @@ bool has_independent_lines(std::string_view text, const FileContext& context, co
   };
   return !piece.dumped && !piece.fragment && piece.listed.empty() && piece.words.empty() &&
          piece.reuse_fields.empty() && kernel.notation == context.notation &&
-  std::ranges::count(faults.items, "bad-block", &Diagnostic::code) == 0 &&
-         !may_span_lines(own) && own.find(".arch", header) == std::string_view::npos &&
+         std::ranges::count(faults.items, "bad-block", &Diagnostic::code) == 0 && !may_span_lines(own) &&
+         own.find(".arch", header) == std::string_view::npos &&
          std::ranges::none_of(kernel.labels, is_doubtful) &&
          std::ranges::none_of(kernel.instructions, has_numeric_address);
 }
 
 std::optional<ParsedPiece> parse_body(std::string_view text, Range range, uint32_t first_line,
-                                      const FileContext& context, Arch arch, bool declared, Diagnostics& out) {
+                                      const FileContext& context, Arch arch, bool declared,
+                                      Diagnostics& out) {
   std::optional<ParsedPiece> piece = PieceParser(text, range, first_line, context, out).parse_body(declared);
   if (piece) piece->kernel.arch = arch;
   return piece && has_independent_lines(text, context, *piece, out) ? piece : std::nullopt;

@@ -73,7 +73,8 @@ void resolve_names(Kernel& kernel, Diagnostics& out);
 
 // Whether each line of a piece that is parsed and resolved means what it does whatever instructions and
 // comments the others hold. A schedule block counts as one line.
-bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece, const Diagnostics& faults);
+bool has_independent_lines(std::string_view text, const FileContext& context, const ParsedPiece& piece,
+                           const Diagnostics& faults);
 // Parses some lines after a `.kernel` line, or if it is not `declared`, after the first instruction. Nothing,
 // unless they are independent and hold no directive.
 std::optional<ParsedPiece> parse_body(std::string_view text, Range range, uint32_t first_line,

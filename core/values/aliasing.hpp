@@ -8,7 +8,8 @@ namespace warpsmith {
 // Keeps references to its arguments.
 class Aliasing {
  public:
-  Aliasing(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
+  Aliasing(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
+           KernelMemo* memo = nullptr);
   // Both are plain loads or stores of one space, and at least one is a store.
   bool may_overlap(uint32_t first, uint32_t second);
 

@@ -87,7 +87,10 @@ std::vector<std::string> find_included_names(std::string_view text) {
 }
 
 Document::Document(std::string uri, int version, std::string text)
-    : uri_(std::move(uri)), path_(path_of_uri(uri_)), version_(version), whole_history_(std::make_shared<SourceHistory>()) {
+    : uri_(std::move(uri)),
+      path_(path_of_uri(uri_)),
+      version_(version),
+      whole_history_(std::make_shared<SourceHistory>()) {
   replace_pieces(0, 0, std::move(text));
 }
 

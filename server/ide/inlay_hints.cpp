@@ -16,7 +16,8 @@ using Hints = std::vector<InlayHint>;
 // piece where its guard or else its opcode begins.
 template <class Visit>
 void for_each_written(const PieceView& view, Range lines, Visit visit) {
-  const Range near = view.expansion() == nullptr ? lines : view.expansion()->map.expanded_span({view.own_file(), lines});
+  const Range near =
+      view.expansion() == nullptr ? lines : view.expansion()->map.expanded_span({view.own_file(), lines});
   for (const BuiltKernel* built : view.kernels()) {
     if (built->kernel.range.end < near.begin || built->kernel.range.begin > near.end) continue;
     const InstructionSpan span = instructions_near(built->kernel, near);

@@ -59,7 +59,8 @@ BuiltPiece build_whole(Expanded expanded, const BuildOptions& options, SourceHis
 }
 
 // One kernel, expanded by itself, in the context that the rest of its file gives it.
-BuiltPiece build_alone(Expanded expanded, const FileContext& context, const BuildOptions& options, SourceHistory* history) {
+BuiltPiece build_alone(Expanded expanded, const FileContext& context, const BuildOptions& options,
+                       SourceHistory* history) {
   BuiltPiece result{.expanded = std::move(expanded)};
   const Source& source = *result.expanded.source;
   result.expanded.files.clear();
@@ -74,7 +75,8 @@ BuiltPiece build_alone(Expanded expanded, const FileContext& context, const Buil
   return result;
 }
 
-BuiltPiece build_expanded(const QueryPiece& piece, Expanded expanded, const BuildOptions& options, SourceHistory* history = nullptr) {
+BuiltPiece build_expanded(const QueryPiece& piece, Expanded expanded, const BuildOptions& options,
+                          SourceHistory* history = nullptr) {
   if (expanded.source->line_ends() < long_piece_lines) history = nullptr;
   if (piece.plan().whole) return build_whole(std::move(expanded), options, history);
   return build_alone(std::move(expanded), piece.context(), options, history);
@@ -179,9 +181,11 @@ uint32_t QueryPiece::line_ends() const {
 BuiltPiece QueryPiece::build(const QueryPiece& piece) {
   const BuildOptions& options = piece.plan().setup.options;
   SourceHistory* history = piece.history().get();
-  if (piece.has_macros()) return build_expanded(piece, expand_piece(piece, {.history = history}), options, history);
+  if (piece.has_macros())
+    return build_expanded(piece, expand_piece(piece, {.history = history}), options, history);
   const PieceContent& content = *piece.stored().content;
-  return build_lines(content.buffer, content.text, piece.context(), options, history == nullptr ? nullptr : &history->of(0));
+  return build_lines(content.buffer, content.text, piece.context(), options,
+                     history == nullptr ? nullptr : &history->of(0));
 }
 
 const std::shared_ptr<SourceHistory>& QueryPiece::history() const {

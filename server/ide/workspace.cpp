@@ -1,5 +1,5 @@
-#include "core/pipeline/kernel_history.hpp"
 #include "server/ide/workspace.hpp"
+#include "core/pipeline/kernel_history.hpp"
 
 #include <filesystem>
 #include <set>

@@ -32,7 +32,8 @@ std::string text_of(Range range) { return fmt::format(" {}-{}", range.begin, ran
 
 // All that a build gives, a line for each thing.
 std::vector<std::string> results_of(const BuiltKernel& built) {
-  std::vector<std::string> lines{text_of(built.kernel.range) + text_of(built.kernel.name_range) + (built.vouched_for ? " vouched for" : "")};
+  std::vector<std::string> lines{text_of(built.kernel.range) + text_of(built.kernel.name_range) +
+                                 (built.vouched_for ? " vouched for" : "")};
   const Hazards& hazards = built.analysis->hazards();
   for (size_t index = 0; const Instruction& own : built.kernel.instructions) {
     const BankUse bank = built.analysis->banks()[index];
@@ -70,7 +71,8 @@ std::vector<std::string> results_of(const Source& source) {
   if (expansion == nullptr) return lines;
   for (uint32_t position = 0; position < source.text().size(); position += 29) {
     const SourceOrigin origin = source.origin({position, position + 1});
-    lines.push_back(fmt::format("{} is from{} {}", position, text_of(origin.location.range), origin.editable));
+    lines.push_back(
+        fmt::format("{} is from{} {}", position, text_of(origin.location.range), origin.editable));
   }
   for (const MappedName& name : index_names(*expansion)) {
     lines.push_back(name.name + text_of(name.definition.range));
@@ -109,7 +111,8 @@ class Session {
     KernelHistory& history = history_.of(source->pieces().size() - 1);
     last_ = {source, build_source(*source, {}, &history_)};
     const Source fresh_source({"test.sass", text_}, options_);
-    const std::vector<std::string> ours = results_of(*source, last_.second), fresh = results_of(fresh_source, build_source(fresh_source, {}));
+    const std::vector<std::string> ours = results_of(*source, last_.second),
+                                   fresh = results_of(fresh_source, build_source(fresh_source, {}));
     const auto [own, theirs] = std::ranges::mismatch(ours, fresh);
     INFO(text_);
     REQUIRE((own == ours.end() ? "" : *own) == (theirs == fresh.end() ? "" : *theirs));
@@ -133,9 +136,7 @@ class Session {
   }
 
  private:
-  std::shared_ptr<const Source> next_source() {
-    return history_.next_source({"test.sass", text_}, options_);
-  }
+  std::shared_ptr<const Source> next_source() { return history_.next_source({"test.sass", text_}, options_); }
 
   std::string text_;
   ExpandOptions options_{.run_perl = remembering_perl()};
@@ -163,7 +164,16 @@ void edit(std::string& text, std::mt19937& random) {
                                                   "BRA extra;\n",
                                                   "--:-:-:-:1 FADD R2, R2, R2;\n",
                                                   "EXIT;\n",
-".shared 4\n", "<SCHEDULE_BLOCK>\n", "</SCHEDULE_BLOCK>\n", "<ORDERED>\n", "// FORCE ", "four", "4x<four>", "<", "[+ 1 +]", "...\n"};
+                                                  ".shared 4\n",
+                                                  "<SCHEDULE_BLOCK>\n",
+                                                  "</SCHEDULE_BLOCK>\n",
+                                                  "<ORDERED>\n",
+                                                  "// FORCE ",
+                                                  "four",
+                                                  "4x<four>",
+                                                  "<",
+                                                  "[+ 1 +]",
+                                                  "...\n"};
   const auto code = static_cast<uint32_t>(random() % 16 == 0 ? 0 : text.find("\n\n") + 2);
   const auto any_line = [&] {
     const uint32_t position = code + random() % (text.size() - code);
@@ -205,8 +215,10 @@ std::string in_blocks(const std::string& text, std::mt19937& random) {
   std::string result;
   bool is_open = false;
   for (const std::string_view line : split(text, '\n')) {
-    const bool moves = line.find(';') != std::string_view::npos && !std::regex_search(line.begin(), line.end(), transfer) && random() % 32 != 0;
-    if (std::exchange(is_open, moves) != moves) result += moves ? "<SCHEDULE_BLOCK>\n" : "</SCHEDULE_BLOCK>\n";
+    const bool moves = line.find(';') != std::string_view::npos &&
+                       !std::regex_search(line.begin(), line.end(), transfer) && random() % 32 != 0;
+    if (std::exchange(is_open, moves) != moves)
+      result += moves ? "<SCHEDULE_BLOCK>\n" : "</SCHEDULE_BLOCK>\n";
     result.append(line) += '\n';
   }
   return result;
@@ -217,7 +229,8 @@ enum Shape : unsigned { blocks = 1, names = 2, macros = 4, twice = 8, undeclared
 std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, std::mt19937& random) {
   std::string text;
   try {
-    const std::optional named = (traits & names) != 0 ? std::optional(name_values(KernelAnalysis(lifted))) : std::nullopt;
+    const std::optional named =
+        (traits & names) != 0 ? std::optional(name_values(KernelAnalysis(lifted))) : std::nullopt;
     print_kernel(text, named ? named->kernel : lifted, {.register_names = named.has_value()});
     if (named) text.insert(text.find("\n\n") + 1, mapping_block(named->mapping));
   } catch (const Error&) {
@@ -231,10 +244,11 @@ std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, 
   }
   if ((traits & undeclared) != 0) text.replace(0, 7, "# Kernel:");
   if ((traits & twice) != 0) text += std::string(text).insert(text.find('\n'), "_again");
-  return fmt::format(".arch {}\n.reuse_flags {}\n{}{}", lifted.arch.name(),
-                     quarters == 0 || random() % 4 == 0 ? "written" : "automatic",
-                     (traits & macros) == 0 ? "" : "[- our $one = 1 -]\n<CONSTANT_MAPPING>\nfour : 4\n</CONSTANT_MAPPING>\n",
-                     text);
+  return fmt::format(
+      ".arch {}\n.reuse_flags {}\n{}{}", lifted.arch.name(),
+      quarters == 0 || random() % 4 == 0 ? "written" : "automatic",
+      (traits & macros) == 0 ? "" : "[- our $one = 1 -]\n<CONSTANT_MAPPING>\nfour : 4\n</CONSTANT_MAPPING>\n",
+      text);
 }
 
 // Returns how many builds the history served.
@@ -266,7 +280,14 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
   constexpr int rounds = 24;
-  const std::array<unsigned, 8> forms{0, 0, blocks, names, macros | twice, blocks | names, blocks | names | macros | undeclared, blocks | twice};
+  const std::array<unsigned, 8> forms{0,
+                                      0,
+                                      blocks,
+                                      names,
+                                      macros | twice,
+                                      blocks | names,
+                                      blocks | names | macros | undeclared,
+                                      blocks | twice};
   std::map<unsigned, std::pair<int, int>> counts;
   for (unsigned file = 0; const std::string& path : paths) {
     const std::string bytes = read_file(path);

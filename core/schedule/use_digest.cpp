@@ -1,0 +1,70 @@
+#include "core/schedule/use_digest.hpp"
+
+#include "core/codec/accesses.hpp"
+#include "core/machine/opcode_set.hpp"
+#include "core/machine/timing.hpp"
+
+namespace warpsmith {
+namespace {
+
+// They shape the flow, end the use of registers, limit their count, or may set up the stack.
+bool values_count(Arch arch, const Instruction& instruction) {
+  const Traits& kind = traits(arch, instruction);
+  const auto is_constant = [](const Operand& operand) { return operand.space == "c"; };
+  return kind.flow != FlowKind::next || kind.async != AsyncRole::none || instruction.mnemonic == "NOP" ||
+         has_trait(arch, instruction, Trait::sets_register_limit) ||
+         std::ranges::any_of(instruction.operands, is_constant);
+}
+
+// Without what the scheduler or the layout may change.
+Digest line_digest(const Kernel& kernel, const Instruction& instruction) {
+  Digest key = 0;
+  const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
+  const auto add_register = [&](Register reg, int32_t variable) {
+    add(reg.file, variable, variable < 0 ? reg.number : 0);
+  };
+  add(reinterpret_cast<uintptr_t>(&traits(kernel.arch, instruction)),
+      reinterpret_cast<uintptr_t>(instruction.form), instruction.guard.negated);
+  add_register(instruction.guard.reg, instruction.guard_variable);
+  for (const Access& access : accesses(instruction)) {
+    add(access.count, access.write, access.operand, access.term, access.reuse_slot,
+        kernel.reuse_written && access.operand >= 0 && instruction.operands[access.operand].reuse);
+    add_register(access.first, access.variable);
+  }
+  const bool with_values = values_count(kernel.arch, instruction);
+  if (instruction.form == nullptr && !with_values) return key;
+  add(instruction.mnemonic.id());
+  for (const Symbol modifier : instruction.modifiers) add(modifier.id());
+  if (!with_values) return key;
+  for (const Operand& operand : instruction.operands) {
+    add(operand.space.id(), operand.suffix.id(), operand.logical_not, operand.terms.size());
+    for (const Term& term : operand.terms) {
+      add(term.kind, term.bracket, term.name.id(), term.kind == TermKind::label ? 0 : term.value);
+      add_register(term.reg, term.variable);
+    }
+  }
+  for (const Directive& annotation : instruction.annotations) {
+    add(annotation.name.id());
+    for (const std::string& argument : annotation.arguments) add(std::hash<std::string>()(argument));
+  }
+  return key;
+}
+
+}  // namespace
+
+Digest use_digest(const Kernel& kernel, KernelMemo& memo) {
+  struct Lines;
+  std::vector<Digest>& lines = values_by_id<Digest, Lines>(memo);
+  Digest key = places_digest(kernel, memo, {});
+  for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
+    Digest& line = lines[memo.line(index)];
+    if (line == 0) line = line_digest(kernel, own);
+    const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
+    key += digest(line, control << 32 | index++);
+  }
+  for (uint64_t index = 0; const Variable& own : kernel.variables)
+    key += digest(own.number ? *own.number + 1 : 0, index++);
+  return key;
+}
+
+}  // namespace warpsmith
