@@ -32,6 +32,13 @@ void read_block_header(Arguments& arguments, std::vector<DataBlock>& blocks) {
   if (blocks.size() < max_blocks) blocks.push_back(std::move(block));
 }
 
+// A table may have more words than the code has instructions, and fmt would take longer for each.
+std::string word_text(uint32_t word) {
+  std::string text = "0x00000000";
+  for (size_t at = text.size(); word != 0; word >>= 4) text[--at] = "0123456789abcdef"[word & 15];
+  return text;
+}
+
 }  // namespace
 
 bool block_has_bytes(std::string_view name) {
@@ -57,9 +64,9 @@ void describe_block(const DataBlock& block, const DataLabels& labels, std::vecto
   }
   const std::vector<uint32_t> words = to_words(block.bytes);
   for (size_t at = 0; at < words.size(); ++at) {
-    if (at % words_per_line == 0) out.push_back(make_directive("words"));
+    if (at % words_per_line == 0) out.emplace_back(make_directive("words")).arguments.reserve(words_per_line);
     std::string label = labels.word ? labels.word(at) : "";
-    out.back().arguments.push_back(label.empty() ? fmt::format("{:#010x}", words[at]) : std::move(label));
+    out.back().arguments.push_back(label.empty() ? word_text(words[at]) : std::move(label));
   }
   for (const NamedSymbol& object : block.objects) {
     auto& arguments = out.emplace_back(make_directive("object", {object.name, hex(object.value),

@@ -34,14 +34,13 @@ bool must_stay_whole(const Instruction& instruction) {
           }));
 }
 
-// Of all others, hazards and synchronisation depend only on the opcode, the guard and the accesses.
-bool has_telling_operands(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
+// Of all others, the opcode, the guard and the accesses show every hazard. A comparison's operands can only
+// rule some out.
+bool has_telling_operands(Arch arch, const Instruction& instruction) {
   const Traits& kind = traits(arch, instruction);
-  return kind.effect != Effect::none || kind.space != MemorySpace::none || kind.flow != FlowKind::next ||
-         kind.async != AsyncRole::none || std::ranges::any_of(accesses, [](const Access& access) {
-           return access.write && access.first.file >= RegisterFile::predicate &&
-                  access.first.file != RegisterFile::carry;
-         });
+  const bool may_follow_copy = arch.sm >= 80 && kind.space == MemorySpace::shared;
+  return kind.effect >= Effect::fence || may_follow_copy || kind.flow != FlowKind::next ||
+         kind.async != AsyncRole::none;
 }
 
 // Holds copies of short runs, which never move.
@@ -106,7 +105,7 @@ class DecodeCache::Learner {
     print_statement(line_, instruction, options);
     entry.text = {texts_.keep(line_).data(), line_.size()};
     if (instruction.form->has_constant) entry.layout = layout;
-    entry.stands_in = !for_hazards_ || !has_telling_operands(arch_, instruction, accesses);
+    entry.stands_in = !for_hazards_ || !has_telling_operands(arch_, instruction);
     if (for_hazards_ && entry.stands_in) entry.modifiers = modifiers_.keep(instruction.modifiers);
     return entry;
   }

@@ -156,10 +156,14 @@ bool is_large_unsigned(const Instruction& instruction, const Operand& operand) {
 
 // Whether the directive's argument would not be read back as one word.
 bool needs_quotes(std::string_view argument) {
-  return argument.empty() || argument[0] == '.' || !std::ranges::all_of(argument, [](unsigned char letter) {
-           return std::isalnum(letter) != 0 ||
-                  std::string_view("_.$+-").find(static_cast<char>(letter)) != std::string_view::npos;
-         });
+  static constexpr auto is_plain = [] {
+    std::array<bool, 256> plain{};
+    for (const char letter : std::string_view("0123456789_.$+-")) plain[letter] = true;
+    for (int letter = 0; letter < 26; ++letter) plain['a' + letter] = plain['A' + letter] = true;
+    return plain;
+  }();
+  return argument.empty() || argument[0] == '.' ||
+         !std::ranges::all_of(argument, [](unsigned char letter) { return is_plain[letter]; });
 }
 
 void print_operand(Line& out, const Operand& operand, const PrintOptions& options) {

@@ -125,7 +125,7 @@ class EffectFinder {
     effect_.clears = operands.size() == 3 && operands[1].is(RegisterFile::general) &&
                      is_number(operands[1]) && is_number(operands[2]) &&
                      has_trait(steps_.kernel.arch, instruction_, Trait::unpacks_predicates);
-    if (instruction_.form == nullptr || operands.size() < 5) return effect_;
+    if (operands.size() < 5) return effect_;
     read_tables();
     for (int result = 0; result < 2; ++result) {
       if (tables_[result]) follow_table(result);
@@ -217,6 +217,10 @@ std::vector<PredicateEffect> predicate_effects(const Steps& steps) {
   auto* recall = steps.memo == nullptr ? nullptr : &steps.memo->table<Recall<PredicateEffect>>();
   for (uint32_t index = 0; index < steps.size(); ++index) {
     if (steps[index].predicates_written == 0 || steps[index].never) continue;
+    if (steps.kernel.instructions[index].form == nullptr) {
+      effects.push_back({index});
+      continue;
+    }
     const Digest key = recall == nullptr ? 0 : digests(first_related(steps, index), index + 1);
     const PredicateEffect* known = recall == nullptr ? nullptr : recall->find(key);
     effects.emplace_back(known != nullptr ? *known : EffectFinder(steps, index).find()).index = index;

@@ -367,6 +367,18 @@ class WaitChecker {
                               entry.guard != step.guard);
   }
 
+  // Whether is_doubtful() can hold for an access of this producer.
+  bool may_be_doubted(const Step& producer, bool write) const {
+    const Queue queue = producer.traits->queue;
+    return producer.guard.exists() || !flow_.exact || queue == Queue::fp64 ||
+           (queue == Queue::special && chip_.loose_hand_scheduling) ||
+           counts_barriers(*producer.traits, write);
+  }
+  static bool counts_barriers(const Traits& producer, bool write) {
+    return producer.queue == Queue::shared || (!write && producer.queue == Queue::global) ||
+           (producer.queue == Queue::fp64 && producer.pipe == Pipe::tensor);
+  }
+
   // Goes on as if the hazard were mended, which removes at least `entry`.
   void report(const Pending& entry, uint32_t index, const Access& access, HazardSubject subject) {
     Hazard hazard{.subject = subject,
@@ -454,6 +466,7 @@ class WaitChecker {
     if (traits.async == AsyncRole::warpgroup_arrive) return;
     for (const Access& access : steps_.accesses(index)) {
       if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
+      if (options_.doubts_only && !may_be_doubted(step, access.write)) continue;
       Pending entry{.write = access.write,
                     .guard = step.guard,
                     .kind = traits.group_id,
@@ -487,10 +500,7 @@ class WaitChecker {
     size_t kept = 0;
     for (Pending& entry : pending_) {
       const Traits& earlier = *steps_[entry.producer].traits;
-      const bool followed = earlier.queue == Queue::shared ||
-                            (!entry.write && earlier.queue == Queue::global) ||
-                            (earlier.queue == Queue::fp64 && earlier.pipe == Pipe::tensor);
-      entry.past_bar |= followed && is_barrier;
+      entry.past_bar |= is_barrier && counts_barriers(earlier, entry.write);
       if (!entry.write && drains_reads(earlier, *step.traits)) {
         if (!step.guard.exists() || entry.guard == step.guard) continue;
         entry.guard = step.guard.opposite();

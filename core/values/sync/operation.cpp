@@ -161,21 +161,26 @@ bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index, const Ope
   return false;
 }
 
-}  // namespace
-
-Role role_of(Arch arch, const Instruction& instruction) {
+Role opcode_role(Arch arch, const Instruction& instruction) {
   const auto& rows = per_chip<RoleTable>(arch).rows;
-  if (instruction.mnemonic.id() >= rows.size() || instruction.form == nullptr) return Role::none;
+  if (instruction.mnemonic.id() >= rows.size()) return Role::none;
   for (const auto& [set, role] : rows[instruction.mnemonic.id()]) {
     if (set.contains(instruction)) return role;
   }
   return Role::none;
 }
 
+}  // namespace
+
+Role role_of(Arch arch, const Instruction& instruction) {
+  return instruction.form == nullptr ? Role::none : opcode_role(arch, instruction);
+}
+
 bool works_asynchronously(const KernelAnalysis& analysis) {
   const Arch arch = analysis.kernel().arch;
   const auto starts_work = [arch](const Instruction& instruction) {
-    const Role role = role_of(arch, instruction);
+    // A stand-in has no form.
+    const Role role = opcode_role(arch, instruction);
     return role != Role::none && role != Role::proxy_fence &&
            (role < Role::block_arrive || role > Role::cluster_wait);
   };
