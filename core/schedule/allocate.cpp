@@ -27,6 +27,8 @@ constexpr size_t max_partners = 128;
 constexpr int64_t eviction_rounds = 6;
 constexpr int64_t least_eviction_work = 500'000;
 constexpr size_t chains_per_unit = 24, longest_chain = 16, longest_kempe_chain = 128, most_chains = 20'000;
+// In neighbours that chains may tell of a move. Compiled kernels take up to half of that for each line.
+constexpr int64_t chain_work_per_line = 16'000, most_chain_work = 100'000'000;
 
 using Numbers = std::vector<std::optional<uint8_t>>;
 
@@ -201,8 +203,9 @@ class Allocator {
   // Where no free register is left in the better bank, a unit may push others aside.
   void improve_by_chains() {
     size_t budget = most_chains;
+    chain_work_ = std::min<int64_t>(chain_work_per_line * std::ssize(kernel_.instructions), most_chain_work);
     for (bool improved = true; std::exchange(improved, false);) {
-      for (uint32_t index = 0; index < units_.size() && budget > 0; ++index) {
+      for (uint32_t index = 0; index < units_.size() && budget > 0 && chain_work_ > 0; ++index) {
         for (const int number : better_banks(units_[index])) {
           budget -= budget > 0 ? 1 : 0;
           if (!try_chain(index, number, Chain::free) && !try_chain(index, number, Chain::kempe)) continue;
@@ -443,6 +446,7 @@ class Allocator {
       change +=
           own_cost(unit, number) - own_cost(unit, unit.number) + (number < unit.end ? 0 : weight::overlap);
       moved.emplace_back(index, unit.number);
+      chain_work_ -= neighbours(unit);
       place(unit, number);
       add_evicted(unit, due, weight::unawaited);
     }
@@ -457,14 +461,16 @@ class Allocator {
 
   bool clashes(const Unit& unit) const { return own_cost(unit, unit.number) >= weight::unawaited; }
 
-  static int64_t weight_of(const std::vector<InterferenceEdge>& edges, const Unit& other) {
+  // Takes from the front of the edges, which are sorted, those up to the unit's.
+  static int64_t take_weight(std::span<const InterferenceEdge>& edges, const Unit& other) {
     const Location location = first_variable_location + other.first;
-    const auto found = std::ranges::lower_bound(edges, location, {}, &InterferenceEdge::other);
-    return found != edges.end() && found->other == location ? found->weight : 0;
+    while (!edges.empty() && edges.front().other < location) edges = edges.subspan(1);
+    return !edges.empty() && edges.front().other == location ? edges.front().weight : 0;
   }
 
   bool exchange(Unit& unit) {
-    const InterferenceNode& node = graph_[unit.first];
+    std::span<const InterferenceEdge> rivals = graph_[unit.first].registers,
+                                      bank_rivals = graph_[unit.first].banks;
     const auto at = static_cast<size_t>(&unit - units_.data());
     const size_t first = at - std::min(at, max_partners);
     Unit* best = nullptr;
@@ -475,8 +481,8 @@ class Allocator {
       int64_t change = own_cost(unit, other.number) + own_cost(other, unit.number) -
                        own_cost(unit, unit.number) - own_cost(other, other.number);
       // Each row still counts the other unit at its old number.
-      change -= 2 * weight_of(node.registers, other);
-      if ((other.number - unit.number) % banks_ != 0) change -= 2 * weight_of(node.banks, other);
+      change -= 2 * take_weight(rivals, other);
+      if ((other.number - unit.number) % banks_ != 0) change -= 2 * take_weight(bank_rivals, other);
       if (change < least) {
         least = change;
         best = &other;
@@ -503,6 +509,7 @@ class Allocator {
   int beyond_;                   // the last column, which stands for all higher numbers
   std::vector<int64_t> costs_;   // by row and number
   std::vector<uint16_t> tries_;  // likewise
+  int64_t chain_work_ = 0;       // what is left
   int top_ = 0;                  // above every register in use
 };
 
