@@ -284,8 +284,12 @@ class Allocator {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       const int number = std::min<int>(unit.number + offset, beyond_);
       const InterferenceNode& node = graph_[unit.first + offset];
+      int64_t* const column = &costs_[number];
+      const size_t stride = beyond_ + 1;
+      const int32_t* const rows = rows_.data();
       for (const InterferenceEdge& edge : node.registers) {
-        if (is_variable(edge.other)) row_of(edge.other).by_number[number] += sign * edge.weight;
+        if (is_variable(edge.other))
+          column[rows[edge.other - first_variable_location] * stride] += sign * edge.weight;
       }
       for (const InterferenceEdge& edge : node.banks) {
         if (is_variable(edge.other)) charge_bank(row_of(edge.other), number, sign * edge.weight);

@@ -99,7 +99,11 @@ std::vector<std::string> results_of(const Source& source, const Build& build) {
 
 class Session {
  public:
-  explicit Session(std::string text) : text_(std::move(text)) {}
+  // With a `top`, the text is that of any file which this includes.
+  explicit Session(std::string text, std::string top = {}, std::vector<Define> defines = {})
+      : text_(std::move(text)),
+        top_(std::move(top)),
+        options_{std::move(defines), [this](const std::string&) { return text_; }, remembering_perl()} {}
 
   std::string& text() { return text_; }
 
@@ -110,7 +114,7 @@ class Session {
     if (source->pieces().empty()) return false;
     KernelHistory& history = history_.of(source->pieces().size() - 1);
     last_ = {source, build_source(*source, {}, &history_)};
-    const Source fresh_source({"test.sass", text_}, options_);
+    const Source fresh_source(top_file(), options_);
     const std::vector<std::string> ours = results_of(*source, last_.second),
                                    fresh = results_of(fresh_source, build_source(fresh_source, {}));
     const auto [own, theirs] = std::ranges::mismatch(ours, fresh);
@@ -136,10 +140,12 @@ class Session {
   }
 
  private:
-  std::shared_ptr<const Source> next_source() { return history_.next_source({"test.sass", text_}, options_); }
+  SourceFile top_file() const { return {"test.sass", top_.empty() ? text_ : top_}; }
+  std::shared_ptr<const Source> next_source() { return history_.next_source(top_file(), options_); }
 
   std::string text_;
-  ExpandOptions options_{.run_perl = remembering_perl()};
+  std::string top_;
+  ExpandOptions options_;
   SourceHistory history_;
   std::pair<std::shared_ptr<const Source>, Build> last_;
 };
@@ -224,7 +230,7 @@ std::string in_blocks(const std::string& text, std::mt19937& random) {
   return result;
 }
 
-enum Shape : unsigned { blocks = 1, names = 2, macros = 4, twice = 8, undeclared = 16 };
+enum Shape : unsigned { blocks = 1, names = 2, macros = 4, twice = 8, undeclared = 16, included = 32 };
 
 std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, std::mt19937& random) {
   std::string text;
@@ -280,14 +286,15 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
   constexpr int rounds = 24;
-  const std::array<unsigned, 8> forms{0,
+  const std::array<unsigned, 9> forms{0,
                                       0,
                                       blocks,
                                       names,
                                       macros | twice,
                                       blocks | names,
                                       blocks | names | macros | undeclared,
-                                      blocks | twice};
+                                      blocks | twice,
+                                      names | macros | included};
   std::map<unsigned, std::pair<int, int>> counts;
   for (unsigned file = 0; const std::string& path : paths) {
     const std::string bytes = read_file(path);
@@ -299,7 +306,8 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
       INFO(path, ", seed ", seed);
       std::mt19937 random(seed);
       const unsigned form = forms[seed % forms.size()];
-      Session session(source_of(lifted, form, std::array{0, 4, 2}[(seed + file) % 3], random));
+      Session session(source_of(lifted, form, std::array{0, 4, 2}[(seed + file) % 3], random),
+                      (form & included) != 0 ? "// Top\n<INCLUDE file=\"a\"/>\n" : "");
       counts[form].first += edit_at_random(session, rounds, random);
       counts[form].second += rounds;
     }
@@ -308,6 +316,46 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
   for (const auto& [form, count] : counts) {
     INFO("form ", form);
     CHECK(count.first > count.second / 3);
+  }
+}
+
+TEST_CASE("an edit that bears on the expansion of other lines is seen") {
+  const std::string start = R"(.kernel k
+<CONSTANT_MAPPING>
+  width : 4
+
+</CONSTANT_MAPPING>
+MOV R0, 0x1; // [+ is no Perl until it is closed
+MOV R1, 0x2; // TILES
+NOP;
+<CODE>
+our $TILE;
+"MOV R2, 0x3;\n"
+</CODE>
+NOP;
+MOV R3, 0x4;
+MOV R4, 0x5;
+MOV R5, width;
+EXIT;
+)";
+  for (const std::string top :
+       {"<INCLUDE file=\"a\"/>\n", "<INCLUDE file=\"a\"/>\n<INCLUDE file=\"a\"/>\n"}) {
+    for (const auto& [old, replacement] :
+         std::vector<std::pair<std::string, std::string>>{{"0x4", "0x44"},
+                                                          {"0x4", "width"},
+                                                          {"0x4", "4x<2>"},
+                                                          {"0x4", "1 +]"},
+                                                          {"4\n\n", "4\nR3 : R9\n\n"},
+                                                          {"TILES", "none"},
+                                                          {"MOV R4", ".kernel other\nMOV R4"},
+                                                          {"MOV R4", "#if 0\nMOV R4"},
+                                                          {"0x3", "0x33"}}) {
+      INFO(top, replacement);
+      Session session(start, ".arch sm_90\n" + top, {{"TILES", "1"}});
+      session.build_and_compare(false);
+      session.text().replace(session.text().find(old), old.size(), replacement);
+      session.build_and_compare(false);
+    }
   }
 }
 

@@ -146,6 +146,15 @@ TEST_CASE("seeded random edits of a long kernel") {
     run_session(seed, long_kernel(seed % 4 == 0 ? "" : "01:-:0:Y:d ", 160));
 }
 
+TEST_CASE("seeded random edits of a long kernel with names, blocks and Perl") {
+  std::string text = replaced(replaced(long_kernel("", 120), "R5", "sum"), "R6", "square");
+  text = replaced(replaced(text, "LDS", "<SCHEDULE_BLOCK>\nLDS"), "@P0", "</SCHEDULE_BLOCK>\n@P0");
+  text = replaced(text, ".shared 64\n",
+                  ".shared 64\n<REGISTER_MAPPING>\nauto : sum, square\n</REGISTER_MAPPING>\n");
+  for (unsigned seed = 0; seed < seed_count(); seed += 2)
+    run_session(seed, seed % 4 == 0 ? text : replaced(text, "loop7:\n", "loop7:\n[+ 'NOP;' +]\n"));
+}
+
 TEST_CASE("positions in a long kernel follow edits of several lines and of wide characters") {
   Client client({.utf8 = false});
   client.open("a.sass", long_kernel("", 160));
@@ -183,16 +192,17 @@ TEST_CASE("of very many names, completion offers those that fit, and asks to be 
       "cx,high29,high129,"));
 }
 
-TEST_CASE("seeded: the tokens and formatting of some lines are those of the whole text") {
+TEST_CASE("seeded: the tokens, hints and formatting of some lines are those of the whole text") {
   for (unsigned seed = 0; seed < seed_count(); ++seed) {
     std::mt19937 random(seed);
     Client client;
+    client.open("tail.sass", fragment);
     client.open("a.sass", macro_source);
     for (int round = 0; round < 10; ++round) {
       edit(client, "a.sass", random);
       const std::string& text = client.text("a.sass");
       INFO(text);
-      std::string edits;
+      std::string edits, hints;
       size_t numbers = 0;
       const auto add_edits = [&](const Value& list) {
         for (const Value& one : list.items()) edits += one.json();
@@ -201,11 +211,17 @@ TEST_CASE("seeded: the tokens and formatting of some lines are those of the whol
         end = std::min(text.find('\n', begin), text.size());
         const std::string range = R"(, "range": )" + client.range("a.sass", begin, place_at(text, end));
         add_edits(client.about("textDocument/rangeFormatting", "a.sass", range));
+        for (const Value& hint : client.about("textDocument/inlayHint", "a.sass", range).items())
+          hints += hint.json();
         numbers += client.about("textDocument/semanticTokens/range", "a.sass", range)["data"].items().size();
       }
       const std::string by_lines = std::exchange(edits, {});
       add_edits(client.about("textDocument/formatting", "a.sass"));
       CHECK(by_lines == edits);
+      edits.clear();
+      add_edits(client.about("textDocument/inlayHint", "a.sass",
+                             R"(, "range": )" + client.range("a.sass", 0, text.size())));
+      CHECK(hints == edits);
       CHECK(numbers == client.about("textDocument/semanticTokens/full", "a.sass")["data"].items().size());
     }
   }
