@@ -11,6 +11,11 @@
 
 #include "core/base/cancellation.hpp"
 
+#ifdef __linux__
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 namespace warpsmith {
 namespace {
 
@@ -22,6 +27,19 @@ std::function<void()> result_of(const Produce& produce, size_t item) try {
   return [failure = std::current_exception()] { std::rethrow_exception(failure); };
 }
 
+// Linux often queues a new thread behind the one that made it, and lets an idle core take it only at the next
+// tick. That is up to 4 ms, and longer than many runs.
+void move_off_this_core([[maybe_unused]] std::jthread& helper) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
+  pthread_setaffinity_np(helper.native_handle(), sizeof allowed, &allowed);
+#endif
+}
+
 class OrderedWork {
  public:
   OrderedWork(size_t count, const Produce& produce, size_t threads, size_t ahead)
@@ -31,7 +49,8 @@ class OrderedWork {
     {
       std::vector<std::jthread> helpers;
       try {
-        while (helpers.size() + 1 < std::min(threads_, count_)) helpers.emplace_back([this] { work(); });
+        while (helpers.size() + 1 < std::min(threads_, count_))
+          move_off_this_core(helpers.emplace_back([this] { work(); }));
       } catch (const std::system_error&) {
         // Under a tight limit on memory or processes, fewer threads do the same work.
         helpers.shrink_to_fit();

@@ -50,6 +50,11 @@ bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses) {
               .hazards.empty();
 }
 
+void prepare_for_doubts(Arch arch) {
+  const Kernel kernel{.arch = arch, .instructions = {{.mnemonic = Symbol("BAR")}}};
+  may_have_doubts(kernel, AccessTable(kernel));
+}
+
 CompiledDoubts::CompiledDoubts(const KernelAnalysis& compiled) {
   for (const Diagnostic& found : doubts_of(compiled).items)
     patterns_.insert(pattern_of(compiled.kernel(), found));

@@ -22,6 +22,9 @@ void thin_out_doubts(Diagnostics& found);
 // stand-ins of a DecodeCache that is for hazards.
 bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses);
 
+// Reads the tables that this needs, as its first call would.
+void prepare_for_doubts(Arch arch);
+
 // The doubtful hazards of a compiled kernel, which an edited copy of it may keep.
 class CompiledDoubts {
  public:

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <set>
@@ -175,9 +175,12 @@ class Extraction {
             {cubin, options_},
             {cubin, options_.plain, marks_doubts && !last}};
     std::string text;
+    std::atomic<size_t> started = 0;
     const auto produce = [&](size_t item) -> std::function<void()> {
+      // While the first thread reads the forms, which another would only wait for.
+      if (marks_doubts && threads > 1 && started++ == 1) prepare_for_doubts(cubin.arch());
       std::shared_ptr<std::vector<Directive>> shared_data;
-      std::string own = kernel_text(job, kernels[item], [&](const Kernel& kernel) {
+      std::string own = marked_text(job, kernels[item], [&](const Kernel& kernel) {
         // With one cubin nothing else is writing, and there is one set of shared data.
         if (alone && item == 0)
           shared_data = std::make_shared<std::vector<Directive>>(
@@ -204,13 +207,29 @@ class Extraction {
     };
   }
 
-  std::string kernel_text(Job& job, size_t at, const std::function<void(const Kernel&)>& on_lifted) {
+  using OnLifted = std::function<void(const Kernel&)>;
+
+  // Few kernels have a doubt, so with a core to spare, printing does not wait for the search.
+  std::string marked_text(Job& job, size_t at, const OnLifted& on_lifted) {
+    if (!job.marks_doubts || at != job.largest) return kernel_text(job, at, on_lifted, std::nullopt);
+    std::set<uint32_t> doubted;
+    std::string text;
+    run_in_order(2, [&](size_t item) -> std::function<void()> {
+      if (item == 0)
+        doubted = doubted_lines(job.cubin, at);
+      else
+        text = kernel_text(job, at, on_lifted, std::set<uint32_t>());
+      return [] {};
+    });
+    return doubted.empty() ? text : kernel_text(job, at, on_lifted, doubted);
+  }
+
+  // It searches for the doubted lines unless they are given.
+  std::string kernel_text(Job& job, size_t at, const OnLifted& on_lifted,
+                          std::optional<std::set<uint32_t>> doubted) {
     constexpr size_t usual_line_size = 56;
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
-    std::future<std::set<uint32_t>> doubts;
-    if (job.marks_doubts && at == job.largest)
-      doubts = std::async(std::launch::async | std::launch::deferred, doubted_lines, std::cref(cubin), at);
     Statements statements;
     Kernel kernel =
         options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, job.cache, statements);
@@ -242,28 +261,17 @@ class Extraction {
       drop_source_lines(kernel);
       style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
     }
-    const bool searches =
-        job.marks_doubts && !named && !doubts.valid() && may_have_doubts(kernel, statements);
-    std::set<uint32_t> doubted = named      ? named->doubted
-                                 : searches ? doubted_lines(cubin, at)
-                                            : std::set<uint32_t>();
-    const auto print = [&] {
-      if (!doubted.empty()) {
-        style.comment_after = [&](const Kernel&, size_t index) {
-          return doubted.contains(index) ? fmt::format("allow({})", doubtful_word) : "";
-        };
-      }
-      std::string text;
-      text.reserve(kernel.instructions.size() * usual_line_size);
-      print_kernel(text, named ? named->kernel : kernel, style);
-      return text;
-    };
-    // Few kernels have a doubt, so printing does not wait for another thread's search.
-    std::string text = print();
-    if (doubts.valid()) {
-      doubted = doubts.get();
-      if (!doubted.empty()) text = print();
+    if (named) doubted = named->doubted;
+    if (!doubted && job.marks_doubts && may_have_doubts(kernel, statements))
+      doubted = doubted_lines(cubin, at);
+    if (doubted && !doubted->empty()) {
+      style.comment_after = [&](const Kernel&, size_t index) {
+        return doubted->contains(index) ? fmt::format("allow({})", doubtful_word) : "";
+      };
     }
+    std::string text;
+    text.reserve(kernel.instructions.size() * usual_line_size);
+    print_kernel(text, named ? named->kernel : kernel, style);
     on_lifted(kernel);
     return text;
   }
