@@ -72,7 +72,7 @@ class KernelHistory::Splicer {
     if (!state_.declared &&
         (kernel_.instructions.empty() || change.before.begin <= kernel_.instructions[0].source.whole.begin))
       return false;
-    change = with_whole_blocks(change);
+    if (!is_inside_plain_block(change)) change = with_whole_blocks(change);
     const Range replaced{change.before.begin - begin, change.before.end - begin};
     Diagnostics ignored;
     const std::optional<ParsedPiece> old = parse(state_.text, replaced, 0, ignored);
@@ -119,14 +119,25 @@ class KernelHistory::Splicer {
     return true;
   }
 
-  // The tags of a block give each of its lines a meaning, so it is read whole.
-  LineChange with_whole_blocks(LineChange change) const {
-    const std::vector<ScheduleBlock>& blocks = kernel_.blocks;
-    const auto block_across = [&](uint32_t position) {
-      const auto found = std::ranges::upper_bound(blocks, position, {},
-                                                  [](const ScheduleBlock& own) { return own.range.end; });
-      return found != blocks.end() && found->range.begin < position ? &*found : nullptr;
+  ScheduleBlock* block_across(uint32_t position) const {
+    const auto found = std::ranges::upper_bound(kernel_.blocks, position, {},
+                                                [](const ScheduleBlock& own) { return own.range.end; });
+    return found != kernel_.blocks.end() && found->range.begin < position ? &*found : nullptr;
+  }
+
+  // Whether the change only makes a block longer or shorter.
+  bool is_inside_plain_block(LineChange change) const {
+    const auto shapes_block = [](std::string_view lines) {
+      return lines.find('<') != std::string_view::npos || lines.find("FORCE") != std::string_view::npos;
     };
+    const ScheduleBlock* block = block_across(change.before.begin);
+    return block != nullptr && block == block_across(change.before.end) && block->ordered.empty() &&
+           block->forced.empty() && !shapes_block(slice(text_, change.after)) &&
+           !shapes_block(std::string_view(state_.text)
+                             .substr(change.before.begin - kernel_.range.begin, change.before.size()));
+  }
+
+  LineChange with_whole_blocks(LineChange change) const {
     while (const ScheduleBlock* block = block_across(change.before.begin))
       change.before.begin = change.after.begin = line_around(text_, block->range.begin).begin;
     const uint32_t growth = change.growth();
@@ -174,7 +185,8 @@ class KernelHistory::Splicer {
     Diagnostics faults;
     std::optional<ParsedPiece> fresh =
         parse(text_, change.after, line_at(change.after.begin, removed.begin), faults);
-    if (!fresh) return false;
+    ScheduleBlock* const around = block_across(change.before.begin);
+    if (!fresh || (around != nullptr && !fresh->kernel.labels.empty())) return false;
     std::vector<Instruction>& lines = fresh->kernel.instructions;
     const auto count = static_cast<uint32_t>(lines.size());
     const uint32_t growth = count - (removed.end - removed.begin);  // wraps around
@@ -194,6 +206,10 @@ class KernelHistory::Splicer {
                    shift(label.range);
                    label.index += growth;
                  });
+    if (around != nullptr) {
+      around->span.end += growth;
+      around->range.end += shift.by;
+    }
     for (ScheduleBlock& block : fresh->kernel.blocks) move_block(block, removed.begin);
     splice_items(kernel_.blocks, change.before, std::move(fresh->kernel.blocks), &ScheduleBlock::range,
                  [&](ScheduleBlock& block) {

@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "core/schedule/allocate.hpp"
+#include "core/schedule/kernel_digests.hpp"
 #include "core/schedule/numbers.hpp"
 #include "core/schedule/order.hpp"
 #include "core/schedule/overlaps.hpp"
-#include "core/schedule/use_digest.hpp"
 
 namespace warpsmith {
 namespace {

@@ -11,7 +11,7 @@
 #include "core/machine/calling_convention.hpp"
 #include "core/program/linkage.hpp"
 #include "core/schedule/divergence.hpp"
-#include "core/schedule/use_digest.hpp"
+#include "core/schedule/kernel_digests.hpp"
 
 namespace warpsmith {
 namespace {

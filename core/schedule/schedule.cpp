@@ -8,6 +8,7 @@
 #include "core/cost/cost.hpp"
 #include "core/program/copy.hpp"
 #include "core/schedule/controls.hpp"
+#include "core/schedule/kernel_digests.hpp"
 #include "core/schedule/order_and_allocate.hpp"
 #include "core/schedule/overlaps.hpp"
 #include "core/schedule/reuse.hpp"
@@ -78,14 +79,25 @@ std::vector<uint32_t> loop_cycles(const Kernel& kernel, KernelMemo* memo) {
 // compared with the written order, and the blocks of a loop that got slower keep that.
 //
 // With a memo the tries take turns on the one kernel, and share what they find. Without, they have copies.
-void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
+// Returns the numbers of the blocks that keep their order.
+std::vector<size_t> try_orders(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
   KernelMemo* const memo = options.memo;
   const std::shared_ptr<const FlowGraph> flow = shared_flow(kernel, memo);
   std::vector<int> loops;  // by block
   for (const ScheduleBlock& block : kernel.blocks)
     loops.push_back(block.span.begin < block.span.end ? flow->blocks[flow->block_of[block.span.begin]].loop
                                                       : -1);
-  if (std::ranges::max(loops) < 0) return fill_in(kernel, options, true, &out);
+  if (std::ranges::max(loops) < 0) {
+    fill_in(kernel, options, true, &out);
+    return {};
+  }
+  const auto blocks_of = [&](auto is_meant) {
+    std::vector<size_t> blocks;
+    for (size_t block = 0; block < loops.size(); ++block) {
+      if (loops[block] >= 0 && is_meant(loops[block])) blocks.push_back(block);
+    }
+    return blocks;
+  };
 
   const Kernel start = memo == nullptr ? copy_of(kernel) : Kernel();
   const auto start_over = [&](Kernel& own) {
@@ -93,11 +105,7 @@ void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options,
     own = copy_of(start);
   };
   // The cycles of each loop, or none if that fails.
-  const auto try_written_order = [&](Kernel& own, auto keeps) {
-    std::vector<size_t> kept;
-    for (size_t block = 0; block < loops.size(); ++block) {
-      if (loops[block] >= 0 && keeps(loops[block])) kept.push_back(block);
-    }
+  const auto try_written_order = [&](Kernel& own, std::span<const size_t> kept) {
     Diagnostics faults;
     ScheduleOptions untraced = options;
     untraced.trace = nullptr;
@@ -105,7 +113,7 @@ void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options,
     fill_in(own, untraced, true, &faults, kept);
     return faults.has_errors() ? std::vector<uint32_t>() : loop_cycles(own, memo);
   };
-  const auto everywhere = [](int) { return true; };
+  std::vector<size_t> everywhere = blocks_of([](int) { return true; });
   Kernel written;
   std::vector<uint32_t> first, goal;
   const auto make = [&](size_t item) -> std::function<void()> {
@@ -130,16 +138,32 @@ void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options,
   };
   if (first.size() != flow->loops.size() || goal.size() != first.size() || reaches_goal(first) ||
       std::ranges::none_of(kernel.blocks, has_moved))
-    return;
-  if (!reaches_goal(try_written_order(kernel, [&](int loop) { return first[loop] > goal[loop]; }))) {
-    if (memo == nullptr)
-      kernel = std::move(written);
-    else
-      try_written_order(kernel, everywhere);
-  }
+    return {};
   if (options.trace != nullptr)
     *options.trace +=
         "// With its registers and barriers a loop came out slower, so its blocks keep the written order.\n";
+  std::vector<size_t> slower = blocks_of([&](int loop) { return first[loop] > goal[loop]; });
+  if (reaches_goal(try_written_order(kernel, slower))) return slower;
+  if (memo == nullptr)
+    kernel = std::move(written);
+  else
+    try_written_order(kernel, everywhere);
+  return everywhere;
+}
+
+// A keystroke in a comment, or one that is undone, needs no tries.
+void fill_in_and_keep_loops_fast(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
+  if (options.memo == nullptr || options.trace != nullptr) {
+    try_orders(kernel, options, out);
+    return;
+  }
+  auto& recall = options.memo->table<Recall<std::vector<size_t>>, ScheduleBlock>();
+  const Digest key = digest(schedule_digest(kernel, *options.memo), out.has_errors() ? 1 : 0);
+  if (const std::vector<size_t>* kept = recall.find(key))
+    return fill_in(kernel, options, true, nullptr, *kept);
+  const size_t faults = out.items.size();
+  std::vector<size_t> kept = try_orders(kernel, options, out);
+  if (out.items.size() == faults) recall.add(key, std::move(kept));
 }
 
 }  // namespace

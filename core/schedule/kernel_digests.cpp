@@ -1,4 +1,4 @@
-#include "core/schedule/use_digest.hpp"
+#include "core/schedule/kernel_digests.hpp"
 
 #include "core/codec/accesses.hpp"
 #include "core/machine/opcode_set.hpp"
@@ -17,7 +17,7 @@ bool values_count(Arch arch, const Instruction& instruction) {
 }
 
 // Without what the scheduler or the layout may change.
-Digest line_digest(const Kernel& kernel, const Instruction& instruction) {
+Digest line_digest(const Kernel& kernel, const Instruction& instruction, bool all_values) {
   Digest key = 0;
   const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
   const auto add_register = [&](Register reg, int32_t variable) {
@@ -31,15 +31,17 @@ Digest line_digest(const Kernel& kernel, const Instruction& instruction) {
         kernel.reuse_written && access.operand >= 0 && instruction.operands[access.operand].reuse);
     add_register(access.first, access.variable);
   }
-  const bool with_values = values_count(kernel.arch, instruction);
+  const bool with_values = all_values || values_count(kernel.arch, instruction);
   if (instruction.form == nullptr && !with_values) return key;
   add(instruction.mnemonic.id());
   for (const Symbol modifier : instruction.modifiers) add(modifier.id());
   if (!with_values) return key;
   for (const Operand& operand : instruction.operands) {
-    add(operand.space.id(), operand.suffix.id(), operand.logical_not, operand.terms.size());
+    add(operand.space.id(), operand.suffix.id(), operand.negated, operand.absolute, operand.inverted,
+        operand.logical_not, operand.terms.size());
     for (const Term& term : operand.terms) {
-      add(term.kind, term.bracket, term.name.id(), term.kind == TermKind::label ? 0 : term.value);
+      add(term.kind, term.bracket, term.name.id(), term.suffix.id(),
+          term.kind == TermKind::label ? 0 : term.value);
       add_register(term.reg, term.variable);
     }
   }
@@ -50,20 +52,35 @@ Digest line_digest(const Kernel& kernel, const Instruction& instruction) {
   return key;
 }
 
-}  // namespace
-
-Digest use_digest(const Kernel& kernel, KernelMemo& memo) {
+template <bool AllValues>
+Digest kernel_digest(const Kernel& kernel, KernelMemo& memo) {
   struct Lines;
   std::vector<Digest>& lines = values_by_id<Digest, Lines>(memo);
   Digest key = places_digest(kernel, memo, {});
   for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
     Digest& line = lines[memo.line(index)];
-    if (line == 0) line = line_digest(kernel, own);
+    if (line == 0) line = line_digest(kernel, own, AllValues);
     const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
     key += digest(line, control << 32 | index++);
   }
   for (uint64_t index = 0; const Variable& own : kernel.variables)
     key += digest(own.number ? *own.number + 1 : 0, index++);
+  return key;
+}
+
+}  // namespace
+
+Digest use_digest(const Kernel& kernel, KernelMemo& memo) { return kernel_digest<false>(kernel, memo); }
+
+Digest schedule_digest(const Kernel& kernel, KernelMemo& memo) {
+  Digest key = kernel_digest<true>(kernel, memo);
+  const auto add = [&](InstructionSpan span) { key = digest(key, uint64_t{span.begin} << 32 | span.end); };
+  for (const ScheduleBlock& block : kernel.blocks) {
+    key = digest(key, block.ordered.size() << 32 | block.forced.size());
+    add(block.span);
+    std::ranges::for_each(block.ordered, add);
+    for (const uint32_t index : block.forced) key = digest(key, index);
+  }
   return key;
 }
 
