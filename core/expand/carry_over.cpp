@@ -1,5 +1,7 @@
 #include "core/expand/carry_over.hpp"
 
+#include <utility>
+
 #include "core/base/line_index.hpp"
 #include "core/expand/scan.hpp"
 #include "core/syntax/pieces.hpp"

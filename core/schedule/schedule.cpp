@@ -84,6 +84,7 @@ std::vector<size_t> try_orders(Kernel& kernel, const ScheduleOptions& options, D
   KernelMemo* const memo = options.memo;
   const std::shared_ptr<const FlowGraph> flow = shared_flow(kernel, memo);
   std::vector<int> loops;  // by block
+  loops.reserve(kernel.blocks.size());
   for (const ScheduleBlock& block : kernel.blocks)
     loops.push_back(block.span.begin < block.span.end ? flow->blocks[flow->block_of[block.span.begin]].loop
                                                       : -1);

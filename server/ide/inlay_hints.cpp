@@ -61,9 +61,10 @@ Hints register_hints(const QueryPiece& piece, Range lines) {
           continue;
         const std::vector<Range> words = find_word(view.text(), operand.range, term.name.view());
         const std::optional<Range> name = view.own_range(words.empty() ? operand.range : words[0]);
-        if (name)
-          hints.push_back({name->end, fmt::format("{} b{}", term.reg.name(),
-                                                  bank_of(built.kernel.arch, term.reg.number))});
+        if (!name) continue;
+        hints.push_back({name->end, term.reg.name()});
+        if (term.reg.file == RegisterFile::general)
+          hints.back().label += fmt::format(" b{}", bank_of(built.kernel.arch, term.reg.number));
       }
     }
   });

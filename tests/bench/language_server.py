@@ -74,7 +74,12 @@ def typing(folder: Path) -> None:
     print_heading("Kernel", "Form", "Opening, ms", "Keystroke, median", "95th percentile", "Ratio", "At the 95th")
     for kernel in large_kernels(6):
         source = kernel.source()
-        for form, text in ("extracted", source), ("stripped", real.stripped(source)):
+        forms = {"extracted": source, "stripped": real.stripped(source), "with Perl": real.with_perl(source)}
+        forms["in blocks"] = real.in_blocks(source)
+        # Not every kernel can be named.
+        if "auto : " in (named := kernel.source("--names")):
+            forms["named"] = named
+        for form, text in forms.items():
             path.write_text(text)
             print_typing(path, kernel.title, form)
     kernel, source = real.usual_source()

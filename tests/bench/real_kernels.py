@@ -28,8 +28,8 @@ class RealKernel:
     def title(self) -> str:
         return f"{self.cubin.parent.name}, {self.cubin.suffixes[-2][1:]}, {self.instructions:,}"
 
-    def source(self) -> str:
-        return output_of(PROGRAM, "extract", self.cubin, "-k", self.name)
+    def source(self, *options: str) -> str:
+        return output_of(PROGRAM, "extract", self.cubin, "-k", self.name, *options)
 
 
 def kernels(least: int, most: int, pattern: str = "*/*.cubin") -> Iterator[RealKernel]:

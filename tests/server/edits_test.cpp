@@ -169,6 +169,14 @@ TEST_CASE("positions in a long kernel follow edits of several lines and of wide 
   CHECK(marked().ends_with("1056:LDX"));
 }
 
+TEST_CASE("only a general register's hint has a bank") {
+  Client client;
+  client.open("a.sass",
+              ".arch sm_90\n.kernel k\n<REGISTER_MAPPING>\n5 : x\nP 3 : less\n</REGISTER_MAPPING>\n"
+              "--:-:-:-:5 ISETP.LT.AND less, PT, x, RZ, PT;\n--:-:-:-:5 EXIT;\n");
+  CHECK(client.about("textDocument/inlayHint", "a.sass").column("label") == "P3,R5 b1");
+}
+
 TEST_CASE("a long preview arrives whole") {
   Client client;
   client.open("a.sass", long_kernel("", 600));
