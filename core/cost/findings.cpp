@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cost/launch_time.hpp"
 #include "core/cubin/resources.hpp"
 
@@ -70,8 +71,10 @@ std::vector<CostFinding> rank_findings(const TracedLaunch& evidence, double cycl
   Suspects suspects;
   for (const auto search :
        {find_wasteful_accesses, find_exposed_loads, find_contended_atomics, find_local_traffic,
-        find_slow_arithmetic, find_divergence, find_low_occupancy, find_register_conflicts})
+        find_slow_arithmetic, find_divergence, find_low_occupancy, find_register_conflicts}) {
+    throw_if_cancelled();
     search(evidence, suspects);
+  }
 
   // Sizes compare only within a code, so the largest of each code go first.
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::size);

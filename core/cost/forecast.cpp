@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/base/error.hpp"
 #include "core/base/strings.hpp"
 #include "core/cost/findings.hpp"
@@ -169,6 +170,7 @@ Forecast forecast(const KernelAnalysis& analysis, const Launch& launch, const Gp
   result.limit = std::ranges::max_element(result.loads, {}, &UnitLoad::share)->name;
   result.findings = rank_findings(evidence, time.cycles);
   result.accesses = access_excesses(evidence);
+  throw_if_cancelled();
   add_shares(result, evidence, assumed.exact && trace.complete);
   const bool open = add_data_assumptions(result, trace);
   if (!assumed.exact || !trace.complete || open) return result;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cost/issue_model.hpp"
 #include "core/cost/model_constants.hpp"
 #include "core/machine/chip.hpp"
@@ -274,6 +275,7 @@ class Estimator {
 }  // namespace
 
 LaunchTime estimate_time(const Workload& load, bool with_shares) {
+  throw_if_cancelled();
   return Estimator(load).estimate(with_shares);
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/analysis/banks.hpp"
 #include "core/analysis/flow.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/cost/model_constants.hpp"
 #include "core/cost/units.hpp"
 #include "core/machine/opcode_set.hpp"
@@ -161,6 +162,7 @@ Workload find_workload(const KernelAnalysis& analysis, const Environment& enviro
   load.instructions.reserve(trace.instructions.size());
   double critical = 0;
   for (uint32_t index = 0; index < trace.instructions.size(); ++index) {
+    throw_if_cancelled();
     const InstructionTrace& traced = trace.instructions[index];
     const Traits& kind = traits(arch, analysis[index]);
     InstructionWork& work = load.instructions.emplace_back(InstructionWork{

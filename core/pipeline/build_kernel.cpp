@@ -94,6 +94,7 @@ class KernelBuilder {
     piece_.fragment = piece_.fragment || is_excerpt();
     respell(piece_.kernel, out_);
     resolve_piece(piece_, out_);
+    throw_if_cancelled();
     if (history_ != nullptr && built_.arch_origin != ArchOrigin::inferred)
       history_->start(text_, options_, piece_, std::move(names), out_);
     return true;

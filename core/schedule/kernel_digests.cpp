@@ -1,5 +1,6 @@
 #include "core/schedule/kernel_digests.hpp"
 
+#include "core/base/cancellation.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
@@ -59,6 +60,7 @@ Digest kernel_digest(const Kernel& kernel, KernelMemo& memo) {
   Digest key = places_digest(kernel, memo, {});
   for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
     Digest& line = lines[memo.line(index)];
+    throw_if_cancelled();
     if (line == 0) line = line_digest(kernel, own, AllValues);
     const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
     key += digest(line, control << 32 | index++);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/analysis/kernel_memo.hpp"
+#include "core/base/cancellation.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cost/cost.hpp"
@@ -54,6 +55,7 @@ WorkedOut written_controls(const Kernel& kernel) {
 // The blocks with the numbers `kept` keep their written order.
 void fill_in(Kernel& kernel, const ScheduleOptions& options, bool controls, Diagnostics* reports,
              std::span<const size_t> kept = {}) {
+  throw_if_cancelled();
   Undo brief;
   Undo& undo = (options.memo == nullptr ? brief : options.memo->table<Undo>()) = Undo(kernel);
   for (const size_t block : kept) kernel.blocks[block].ordered = {kernel.blocks[block].span};
@@ -83,6 +85,7 @@ std::vector<uint32_t> loop_cycles(const Kernel& kernel, KernelMemo* memo) {
 std::vector<size_t> try_orders(Kernel& kernel, const ScheduleOptions& options, Diagnostics& out) {
   KernelMemo* const memo = options.memo;
   const std::shared_ptr<const FlowGraph> flow = shared_flow(kernel, memo);
+  throw_if_cancelled();
   std::vector<int> loops;  // by block
   loops.reserve(kernel.blocks.size());
   for (const ScheduleBlock& block : kernel.blocks)

@@ -107,6 +107,22 @@ void add_hints(const QueryPiece& piece, Range range, Hints& hints) {
   }
 }
 
+// The first at each place, since one line may become several instructions. To sort the hints themselves would
+// take too long to go uncancelled.
+Hints in_order(Hints hints) {
+  std::vector<std::pair<uint32_t, uint32_t>> places;
+  places.reserve(hints.size());
+  for (const InlayHint& hint : hints) places.emplace_back(hint.offset, places.size());
+  std::ranges::stable_sort(places);
+  Hints sorted;
+  sorted.reserve(hints.size());
+  for (const auto& [offset, index] : places) {
+    throw_if_cancelled();
+    if (sorted.empty() || sorted.back().offset != offset) sorted.push_back(std::move(hints[index]));
+  }
+  return sorted;
+}
+
 }  // namespace
 
 std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
@@ -118,9 +134,7 @@ std::vector<InlayHint> inlay_hints(const Query& query, Range range) {
     if (settings.register_hints) add_hints<register_hints>(piece, range, hints);
     if (settings.cycle_hints) add_hints<cycle_hints>(piece, range, hints);
   }
-  // One line may become several instructions.
-  std::ranges::stable_sort(hints, {}, &InlayHint::offset);
-  hints.erase(std::ranges::unique(hints, {}, &InlayHint::offset).begin(), hints.end());
+  hints = in_order(std::move(hints));
   std::ranges::move(profile_hints(query, range), std::back_inserter(hints));
   return hints;
 }

@@ -298,9 +298,8 @@ std::string no_diagnostics_message(const std::string& uri) {
                       object({{"uri", uri}, {"diagnostics", Json::array()}}));
 }
 
-Json serialised(std::string_view json) {
-  return Json::binary(std::vector<uint8_t>(json.begin(), json.end()));
-}
+Json serialised(std::vector<uint8_t> json) { return Json::binary(std::move(json)); }
+Json serialised(std::string_view json) { return serialised(std::vector<uint8_t>(json.begin(), json.end())); }
 
 std::string serialise(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 

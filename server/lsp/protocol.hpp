@@ -76,6 +76,7 @@ Json array_of(const Items& items, Convert convert) {
 std::string serialise(const Json& json);
 // Stands for that text as the whole result of a request. A long list is quicker so, and can be cancelled.
 Json serialised(std::string_view json);
+Json serialised(std::vector<uint8_t> json);
 template <class Items, class Convert>
 Json serialised_array(const Items& items, Convert convert) {
   std::string text = "[";

@@ -338,14 +338,18 @@ Json kernels(const Request& request) {
 // An object that has members already, with one more whose text may be many megabytes long.
 Json with_long_text(const Json& rest, const char* key, std::string_view text) {
   constexpr size_t part_bytes = 1 << 16;
-  std::string json = "{" + serialise(key) + ":\"";
+  std::vector<uint8_t> json;
+  json.reserve(text.size() + text.size() / 4);
+  const auto append = [&](std::string_view part) { json.insert(json.end(), part.begin(), part.end()); };
+  append("{" + serialise(key) + ":\"");
   for (size_t size = 0; !text.empty(); text.remove_prefix(size)) {
     throw_if_cancelled();
     size = std::min(text.find('\n', part_bytes), text.size());
     const std::string quoted = serialise(text.substr(0, size));
-    json.append(quoted, 1, quoted.size() - 2);
+    append(std::string_view(quoted).substr(1, quoted.size() - 2));
   }
-  return serialised(json.append("\",").append(serialise(rest), 1));
+  append("\"," + serialise(rest).substr(1));
+  return serialised(std::move(json));
 }
 
 Json extract(const Request& request) {

@@ -32,11 +32,15 @@ enum class MessageType { error = 1, warning = 2, info = 3 };
 
 std::string reply(const Json& id, const Json& result) {
   std::string text = R"({"id":)" + serialise(id) + R"(,"jsonrpc":"2.0","result":)";
-  if (result.is_binary())
+  if (result.is_binary()) {
+    // A page may have many megabytes, and the last brace must not make it move.
+    text.reserve(text.size() + result.get_binary().size() + 1);
     text.append(reinterpret_cast<const char*>(result.get_binary().data()), result.get_binary().size());
-  else
+  } else {
     text += serialise(result);
-  return text += '}';
+  }
+  text += '}';
+  return text;
 }
 
 std::string error_reply(const Json& id, ErrorCode code, const std::string& message) {
