@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "core/analysis/hazards.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/doubts.hpp"
@@ -32,7 +33,43 @@ std::string weakened(const std::string& bytes, unsigned rarity, std::minstd_rand
   return copy;
 }
 
+bool is_same(const Hazard& a, const Hazard& b) {
+  return a.kind == b.kind && a.producer == b.producer && a.consumer == b.consumer && a.reg == b.reg &&
+         a.given == b.given && a.certainty == b.certainty;
+}
+
 }  // namespace
+
+TEST_CASE("stand-ins and the quick search show the hazards of randomly weakened kernels") {
+  std::minstd_rand dice(1);
+  size_t doubts = 0;
+  for (const std::string name : {"moves.sm_50", "moves.sm_80", "moves.sm_90", "moves.sm_120",
+                                 "tma/product.sm_90", "tma/attention.sm_100"}) {
+    CAPTURE(name);
+    const std::string bytes = weakened(read_source("tests/fixtures/" + name + ".cubin"), 4, dice);
+    const Cubin cubin(bytes);
+    DecodeCache cache(cubin, false, true);
+    size_t hazards = 0;
+    for (size_t at = 0; at < cubin.kernels().size(); ++at) {
+      Statements statements;
+      const Kernel cached = lift_cached(cubin, at, cache, statements);
+      const Kernel whole = lift_kernel(cubin, at, Lift::analysis);
+      const AccessTable accesses(std::span(statements.accesses).first(cached.instructions.size()));
+      const Hazards found = find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true});
+      CHECK(std::ranges::equal(found.hazards, KernelAnalysis(whole).hazards().hazards, is_same));
+      const Hazards fewer =
+          find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true, .doubts_only = true});
+      for (const Hazard& hazard : found.hazards) {
+        if (hazard.certainty != Certainty::doubtful) continue;
+        ++doubts;
+        CHECK(std::ranges::any_of(fewer.hazards, [&](const Hazard& own) { return is_same(own, hazard); }));
+      }
+      hazards += found.hazards.size();
+    }
+    CHECK(hazards > 10);
+  }
+  CHECK(doubts > 3);
+}
 
 // One hazard is enough for the quick search, so it has something to miss only where there are few.
 TEST_CASE("the quick search on stand-ins misses no doubt in randomly weakened kernels") {

@@ -123,6 +123,15 @@ class Session {
     return history.memo() != nullptr && history.memo()->versions() > 1;
   }
 
+  void build_cancelled() {
+    const std::shared_ptr<const Source> source = next_source();
+    if (source->pieces().empty()) return;
+    const std::stop_source stop;
+    stop.request_stop();
+    const CancellationScope scope(stop.get_token());
+    CHECK_THROWS_AS(build_source(*source, {}, &history_), Cancelled);
+  }
+
   // Wherever that strikes, later builds must be right.
   void build_cancelled(std::chrono::microseconds delay) {
     const std::shared_ptr<const Source> source = next_source();
@@ -150,7 +159,9 @@ class Session {
   std::pair<std::shared_ptr<const Source>, Build> last_;
 };
 
-void edit(std::string& text, std::mt19937& random) {
+// `plain` leaves out tags, macros and edits above the code, after which the whole kernel is often built
+// again.
+void edit(std::string& text, std::mt19937& random, bool plain) {
   static const std::vector<std::string> scraps = {"",
                                                   " ",
                                                   ";",
@@ -180,7 +191,9 @@ void edit(std::string& text, std::mt19937& random) {
                                                   "<",
                                                   "[+ 1 +]",
                                                   "...\n"};
-  const auto code = static_cast<uint32_t>(random() % 16 == 0 ? 0 : text.find("\n\n") + 2);
+  const size_t usable =
+      plain ? std::ranges::find(scraps, "<SCHEDULE_BLOCK>\n") - scraps.begin() : scraps.size();
+  const auto code = static_cast<uint32_t>(!plain && random() % 16 == 0 ? 0 : text.find("\n\n") + 2);
   const auto any_line = [&] {
     const uint32_t position = code + random() % (text.size() - code);
     return Range{line_around(text, position).begin, next_line_start(text, position)};
@@ -197,9 +210,9 @@ void edit(std::string& text, std::mt19937& random) {
   } else if (kind == 6) {
     text.insert(line.begin, std::string(slice(text, any_line())));
   } else if (kind == 7) {
-    text.insert(line.begin, scraps[random() % scraps.size()]);
+    text.insert(line.begin, scraps[random() % usable]);
   } else {
-    text.replace(inside, random() % 3, scraps[random() % scraps.size()]);
+    text.replace(inside, random() % 3, scraps[random() % usable]);
   }
 }
 
@@ -230,7 +243,15 @@ std::string in_blocks(const std::string& text, std::mt19937& random) {
   return result;
 }
 
-enum Shape : unsigned { blocks = 1, names = 2, macros = 4, twice = 8, undeclared = 16, included = 32 };
+enum Shape : unsigned {
+  blocks = 1,
+  names = 2,
+  macros = 4,
+  twice = 8,
+  undeclared = 16,
+  included = 32,
+  plain_edits = 64
+};
 
 std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, std::mt19937& random) {
   std::string text;
@@ -258,11 +279,12 @@ std::string source_of(const Kernel& lifted, unsigned traits, unsigned quarters, 
 }
 
 // Returns how many builds the history served.
-int edit_at_random(Session& session, int rounds, std::mt19937& random) {
+int edit_at_random(Session& session, int rounds, std::mt19937& random, bool plain = false) {
   int served = 0;
   for (int round = 0; round < rounds; ++round) {
     const std::string before = session.text();
-    if (round > 0) edit(session.text(), random);
+    if (round > 0) edit(session.text(), random, plain);
+    if (round % 8 == 7) session.build_cancelled();
     if (random() % 6 == 0) session.build_cancelled(std::chrono::microseconds(random() % 1000));
     served += session.build_and_compare(random() % 4 == 0) ? 1 : 0;
     // Faults that pile up would keep most checks from running.
@@ -286,15 +308,16 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
     paths.push_back(source_path(fmt::format("tests/fixtures/{}.cubin", name)));
   if (given != nullptr) paths = {given};
   constexpr int rounds = 24;
-  const std::array<unsigned, 9> forms{0,
-                                      0,
-                                      blocks,
-                                      names,
-                                      macros | twice,
-                                      blocks | names,
-                                      blocks | names | macros | undeclared,
-                                      blocks | twice,
-                                      names | macros | included};
+  const std::array<unsigned, 10> forms{0,
+                                       0,
+                                       blocks,
+                                       names,
+                                       macros | twice,
+                                       blocks | names,
+                                       blocks | names | macros | undeclared,
+                                       blocks | twice,
+                                       names | macros | included,
+                                       plain_edits};
   std::map<unsigned, std::pair<int, int>> counts;
   for (unsigned file = 0; const std::string& path : paths) {
     const std::string bytes = read_file(path);
@@ -308,15 +331,19 @@ TEST_CASE("seeded random edits give what a fresh build gives") {
       const unsigned form = forms[seed % forms.size()];
       Session session(source_of(lifted, form, std::array{0, 4, 2}[(seed + file) % 3], random),
                       (form & included) != 0 ? "// Top\n<INCLUDE file=\"a\"/>\n" : "");
-      counts[form].first += edit_at_random(session, rounds, random);
+      counts[form].first += edit_at_random(session, rounds, random, form == plain_edits);
       counts[form].second += rounds;
     }
     ++file;
   }
+  int builds = 0, served = 0;
   for (const auto& [form, count] : counts) {
     INFO("form ", form);
-    CHECK(count.first > count.second / 3);
+    CHECK(count.first > count.second / (form == plain_edits ? 2 : 3));
+    served += count.first;
+    builds += count.second;
   }
+  CHECK(served > builds / 2);
 }
 
 TEST_CASE("an edit that bears on the expansion of other lines is seen") {
@@ -392,7 +419,7 @@ TEST_CASE(
   int served = 0;
   for (int round = 0; round < 4; ++round) {
     served += session.build_and_compare(false) ? 1 : 0;
-    edit(session.text(), random);
+    edit(session.text(), random, true);
   }
   CHECK(served > 0);
 }
