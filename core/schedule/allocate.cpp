@@ -284,6 +284,7 @@ class Allocator {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       const int number = std::min<int>(unit.number + offset, beyond_);
       const InterferenceNode& node = graph_[unit.first + offset];
+      // Not through row_of(), so that the sizes are read once for all edges.
       int64_t* const column = &costs_[number];
       const size_t stride = beyond_ + 1;
       const int32_t* const rows = rows_.data();

@@ -394,15 +394,13 @@ struct SmallFiles {
 
 std::vector<InterferenceNode> interference_graph(const KernelAnalysis& analysis, AllocationOptions options) {
   InterferenceBuilder finder(analysis, options.file);
-  finder.add_overlaps(
-      options.file == RegisterFile::general
-          ? analysis.liveness()
-          : analysis.derived([&] { return std::make_unique<SmallFiles>(analysis); })->liveness);
   if (options.file == RegisterFile::general) {
+    finder.add_overlaps(analysis.liveness());
     finder.add_stack_pointer();
     finder.add_shuffles();
-  } else if (is_shared_by_warp(options.file)) {
-    finder.add_shared_by_warp();
+  } else {
+    finder.add_overlaps(analysis.derived([&] { return std::make_unique<SmallFiles>(analysis); })->liveness);
+    if (is_shared_by_warp(options.file)) finder.add_shared_by_warp();
   }
   finder.add_flights();
   if (options.banks && options.file == RegisterFile::general) finder.add_banks(options.automatic_reuse);

@@ -1,11 +1,11 @@
 #include "server/ide/workspace.hpp"
-#include "core/pipeline/kernel_history.hpp"
 
 #include <filesystem>
 #include <set>
 
 #include "core/base/error.hpp"
 #include "core/base/path_text.hpp"
+#include "core/pipeline/kernel_history.hpp"
 #include "server/host/binary_insert.hpp"
 #include "server/host/files.hpp"
 #include "server/host/project.hpp"

@@ -223,11 +223,8 @@ std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
   if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
   const Slice slice = find_slice(analysis);
-  if (analysis.memo() == nullptr) return Search(analysis, slice).find_faults();
-  auto& recall = analysis.memo()->table<Recall<std::vector<Fault>>>();
-  const Digest key = search_digest(analysis, slice, *analysis.memo());
-  const std::vector<Fault>* known = recall.find(key);
-  return known != nullptr ? *known : recall.add(key, Search(analysis, slice).find_faults());
+  const auto key = [&](KernelMemo& memo) { return search_digest(analysis, slice, memo); };
+  return recalled(analysis.memo(), key, [&] { return Search(analysis, slice).find_faults(); });
 }
 
 }  // namespace warpsmith::sync

@@ -1,6 +1,6 @@
 #include "core/values/sync/operation.hpp"
-#include "core/analysis/flow.hpp"
 
+#include "core/analysis/flow.hpp"
 #include "core/analysis/kernel_memo.hpp"
 #include "core/isa/chip_range.hpp"
 #include "core/isa/per_chip.hpp"
