@@ -140,13 +140,13 @@ class PerInstruction {
   }
 
   Value operator[](uint32_t index) const {
-    const uint32_t place = memo_ == nullptr ? 0 : places_[memo_->id(index)];
+    if (memo_ == nullptr) return compute_(index);
+    const uint32_t place = places_[memo_->id(index)];
     return place != 0 ? (*values_)[place - 1] : work_out(index);
   }
 
  private:
   [[gnu::noinline]] Value work_out(uint32_t index) const {
-    if (memo_ == nullptr) return compute_(index);
     values_->push_back(compute_(index));
     places_[memo_->id(index)] = values_->size();
     return values_->back();
@@ -161,14 +161,19 @@ class PerInstruction {
 // The indexes of the instructions for which `test(instruction)` holds, which is asked once for each id.
 template <class Test>
 std::vector<uint32_t> select(const Kernel& kernel, KernelMemo* memo, Test test) {
-  enum class Verdict : uint8_t { unknown, no, yes };
-  Verdict* verdicts = memo == nullptr ? nullptr : values_by_id<Verdict, Test>(*memo).data();
   std::vector<uint32_t> chosen;
+  if (memo == nullptr) {
+    for (const Instruction& own : kernel.instructions) {
+      if (test(own)) chosen.push_back(&own - kernel.instructions.data());
+    }
+    return chosen;
+  }
+  enum class Verdict : uint8_t { unknown, no, yes };
+  Verdict* verdicts = values_by_id<Verdict, Test>(*memo).data();
   for (uint32_t index = 0, count = kernel.instructions.size(); index < count; ++index) {
-    Verdict fresh = Verdict::unknown;
-    Verdict& verdict = memo == nullptr ? fresh : verdicts[memo->id(index)];
+    Verdict& verdict = verdicts[memo->id(index)];
     if (verdict == Verdict::unknown) verdict = test(kernel.instructions[index]) ? Verdict::yes : Verdict::no;
-    if (verdict == Verdict::yes) chosen.push_back(index);
+    if (verdict == Verdict::yes) chosen.push_back(uint32_t{index});
   }
   return chosen;
 }

@@ -25,9 +25,6 @@ void for_each_location(const Kernel& kernel, const AccessTable& accesses, uint32
   }
 }
 
-// A product, since a branch on this would often be mispredicted.
-uint32_t written_count(const Access& access) { return access.count * static_cast<uint32_t>(access.write); }
-
 // What code outside the kernel may read or write.
 LocationSet numbered_registers() {
   LocationSet all;
@@ -105,29 +102,45 @@ LocationSet surely_written(const Kernel& kernel, const AccessTable& accesses, co
   return sure;
 }
 
-// For each block, what some path to it may have written, apart from what is `sure`.
+// Adds what the block writes, apart from what is `sure`, and calls `unwritten` for each read of anything
+// else.
+template <class Unwritten>
+void note_writes(const Kernel& kernel, const AccessTable& accesses, const Block& block,
+                 const LocationSet& sure, LocationSet& written, Unwritten unwritten) {
+  for (const Access& access : accesses.between(block.begin, block.end)) {
+    const Location first = location_of(kernel, access);
+    if (access.count == 1 && written.contains(first)) continue;
+    for (Location location = first; location < first + access.count; ++location) {
+      if (written.contains(location) || sure.contains(location)) continue;
+      if (access.write)
+        written.insert(location);
+      else
+        unwritten(access, location);
+    }
+  }
+}
+
+// For each block, what some path to it may have written, apart from what is `sure`. Each block is read once,
+// and `suspect(block, access, location)` gets the reads for which no write is known by then.
+template <class Suspect>
 std::vector<LocationSet> written_before(const Kernel& kernel, const AccessTable& accesses,
-                                        const FlowGraph& flow, const LocationSet& sure) {
+                                        const FlowGraph& flow, const LocationSet& sure, Suspect suspect) {
   const LocationSet outside = numbered_registers();
   std::vector<LocationSet> before(flow.blocks.size());
-  LocationSet after;
+  std::vector<std::optional<LocationSet>> after(flow.blocks.size());
   sweep_until_settled(flow, [&](uint32_t number, auto revisit) {
     const Block& block = flow.blocks[number];
-    if (number == 0 ? is_function(kernel) : block.predecessors.empty()) {
-      before[number].insert_all(outside);
+    std::optional<LocationSet>& written = after[number];
+    if (written) {
+      if (!written->insert_all(before[number])) return;
+    } else {
+      if (number == 0 ? is_function(kernel) : block.predecessors.empty()) before[number].insert_all(outside);
+      note_writes(kernel, accesses, block, sure, written.emplace(before[number]),
+                  [&](const Access& access, Location location) { suspect(number, access, location); });
+      if (block.calls_outside) written->insert_all(outside);
     }
-    after = before[number];
-    for (const Access& access : accesses.between(block.begin, block.end)) {
-      const Location first = location_of(kernel, access);
-      if (!is_variable(first)) after.insert_run(first, written_count(access));
-      for (Location location = first; is_variable(first) && location < first + written_count(access);
-           ++location) {
-        if (!sure.contains(location)) after.insert(location);
-      }
-    }
-    if (block.calls_outside) after.insert_all(outside);
     for (const Edge& edge : block.successors) {
-      if (before[edge.block].insert_all(after)) revisit(edge.block);
+      if (before[edge.block].insert_all(*written)) revisit(edge.block);
     }
   });
   return before;
@@ -197,7 +210,7 @@ Liveness::Liveness(const Kernel& kernel, const AccessTable& accesses, const Flow
       accesses_(accesses),
       flow_(flow),
       sure_(surely_written(kernel, accesses, flow)),
-      written_before_(written_before(kernel, accesses, flow, sure_)),
+      written_before_(written_before(kernel, accesses, flow, sure_, [](auto&&...) {})),
       live_after_(flow.blocks.size()) {
   std::array<std::optional<LocationSet>, 2> outside;  // at a call, and at a return
   BackwardWalk back(kernel, accesses);
@@ -279,22 +292,17 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
     return reads;
   }
   const LocationSet sure = surely_written(kernel, accesses, flow);
-  std::vector<LocationSet> written = written_before(kernel, accesses, flow, sure);
-  for (size_t number = 0; number < flow.blocks.size(); ++number) {
-    const Block& block = flow.blocks[number];
-    if (!block.reachable) continue;
-    uint32_t index = block.begin;
-    for (const Access& access : accesses.between(block.begin, block.end)) {
-      const Location first = location_of(kernel, access);
-      written[number].insert_run(first, written_count(access));
-      if (written[number].contains_run(first, access.count)) continue;
-      while (&access >= accesses[index].data() + accesses[index].size()) ++index;
-      for (Location location = first; location < first + access.count; ++location) {
-        if (!written[number].contains(location) && !sure.contains(location))
-          reads.push_back({index, access, location});
-      }
-    }
-  }
+  uint32_t index = 0;
+  const auto suspect = [&](uint32_t block, const Access& access, Location location) {
+    if (flow.block_of[index] != block) index = flow.blocks[block].begin;
+    while (&access >= accesses[index].data() + accesses[index].size()) ++index;
+    reads.push_back({index, access, location});
+  };
+  const std::vector<LocationSet> written = written_before(kernel, accesses, flow, sure, suspect);
+  std::erase_if(reads, [&](const UnwrittenRead& read) {
+    return written[flow.block_of[read.instruction]].contains(read.location);
+  });
+  std::ranges::stable_sort(reads, {}, &UnwrittenRead::instruction);
   return reads;
 }
 

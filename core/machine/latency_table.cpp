@@ -105,8 +105,11 @@ LatencyTable::LatencyTable(Arch arch, Sources sources) {
       raise(reach_[i / 3][write][port], own.safe);
       raise(likely_reach_[i / 3][write][port], own.likely);
       raise(group_reach_[port / role_count], own.safe);
+      raise(likely_group_reach_[write][port / role_count], own.likely);
     }
   }
+  for (uint8_t& reach : likely_group_reach_[0])
+    reach = std::max(reach, likely_group_reach_[0][guard_port / role_count]);
 }
 
 void LatencyTable::read_mined(Arch arch) {

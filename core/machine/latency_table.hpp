@@ -51,6 +51,8 @@ class LatencyTable {
   }
   // The largest safe one of any access of a timing group.
   int group_reach(int group) const { return group_reach_[group]; }
+  // The largest likely one of its reads or of its writes. Its guard is among the reads.
+  int likely_group_reach(int group, bool write) const { return likely_group_reach_[write ? 1 : 0][group]; }
 
  private:
   // Row and column 0 serve the ports that have none of their own.
@@ -72,6 +74,7 @@ class LatencyTable {
   uint8_t reach_[file_count][2][256] = {};
   uint8_t likely_reach_[file_count][2][256] = {};
   std::array<uint8_t, 256> group_reach_{};
+  uint8_t likely_group_reach_[2][256] = {};
 };
 
 }  // namespace warpsmith

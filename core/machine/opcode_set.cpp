@@ -50,7 +50,8 @@ void OpcodeSet::add(Arch arch, std::string_view patterns) {
     } else if (!word.empty()) {
       const std::string_view mnemonic = take_until(word, '.');
       Pattern& pattern = patterns_.emplace_back(Pattern{mnemonic == "*" ? Symbol() : Symbol(mnemonic)});
-      filter_ |= pattern.mnemonic.empty() ? UINT64_MAX : uint64_t{1} << pattern.mnemonic.id() % 64;
+      if (pattern.mnemonic.empty()) filter_.set();
+      filter_.set(pattern.mnemonic.id() % filter_.size());
       while (!word.empty()) pattern.modifiers.emplace_back(take_until(word, '.'));
     }
   }
@@ -60,9 +61,10 @@ bool OpcodeSet::matches(const Instruction& instruction) const {
   const auto written = [&](Symbol modifier) {
     return std::ranges::find(instruction.modifiers, modifier) != instruction.modifiers.end();
   };
+  const Symbol mnemonic = instruction.mnemonic;
   return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
-    return (pattern.mnemonic == instruction.mnemonic || pattern.mnemonic.empty()) &&
-           std::ranges::all_of(pattern.modifiers, written);
+    return (pattern.mnemonic == mnemonic || pattern.mnemonic.empty()) &&
+           (pattern.modifiers.empty() || std::ranges::all_of(pattern.modifiers, written));
   });
 }
 

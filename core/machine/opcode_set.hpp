@@ -1,6 +1,7 @@
 // Sets of instructions, as the machine's tables name them.
 #pragma once
 
+#include <bitset>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +17,7 @@ class OpcodeSet {
   // data/opcode_sets.txt.
   void add(Arch arch, std::string_view patterns);
   bool contains(const Instruction& instruction) const {
-    return (filter_ >> instruction.mnemonic.id() % 64 & 1) != 0 && matches(instruction);
+    return filter_[instruction.mnemonic.id() % filter_.size()] && matches(instruction);
   }
   std::vector<Symbol> mnemonics() const;
 
@@ -28,7 +29,7 @@ class OpcodeSet {
     std::vector<Symbol> modifiers;
   };
   std::vector<Pattern> patterns_;
-  uint64_t filter_ = 0;  // has bit `id % 64` of each mnemonic that may match
+  std::bitset<1024> filter_;  // has the id of each mnemonic that may match, modulo its size
 };
 
 // What code asks about an instruction, beyond its Traits. data/opcode_sets.txt says what each means.

@@ -36,13 +36,10 @@ class OrderingTable {
     }
   }
 
-  OrderingRules find(const Instruction& instruction) const {
-    OrderingRules found;
-    if (instruction.mnemonic.id() >= by_mnemonic_.size()) return found;
-    for (const OrderingRule* rule : by_mnemonic_[instruction.mnemonic.id()]) {
-      if (rule->first.contains(instruction)) found.push_back(rule);
-    }
-    return found;
+  // Those that name the mnemonic, perhaps with modifiers.
+  std::span<const OrderingRule* const> candidates(Symbol mnemonic) const {
+    if (mnemonic.id() >= by_mnemonic_.size()) return {};
+    return by_mnemonic_[mnemonic.id()];
   }
 
  private:
@@ -53,7 +50,16 @@ class OrderingTable {
 }  // namespace
 
 OrderingRules ordering_rules(Arch arch, const Instruction& instruction) {
-  return per_chip<OrderingTable>(arch).find(instruction);
+  OrderingRules found;
+  for (const OrderingRule* rule : per_chip<OrderingTable>(arch).candidates(instruction.mnemonic)) {
+    if (rule->first.contains(instruction)) found.push_back(rule);
+  }
+  return found;
+}
+
+bool has_ordering_rules(Arch arch, const Instruction& instruction) {
+  return std::ranges::any_of(per_chip<OrderingTable>(arch).candidates(instruction.mnemonic),
+                             [&](const OrderingRule* rule) { return rule->first.contains(instruction); });
 }
 
 int settling_stall(Arch arch, const Instruction& instruction) {

@@ -28,6 +28,7 @@ struct OrderingRule {
 // The rules whose `first` holds the instruction. They live as long as the program.
 using OrderingRules = SmallList<const OrderingRule*, 8>;
 OrderingRules ordering_rules(Arch arch, const Instruction& instruction);
+bool has_ordering_rules(Arch arch, const Instruction& instruction);
 
 // The least stall that a scheduler gives the instruction, dual issue aside: at least 1.
 int settling_stall(Arch arch, const Instruction& instruction);

@@ -8,10 +8,6 @@ bool is_memory(Queue queue) { return queue == Queue::shared || queue == Queue::g
 
 }  // namespace
 
-bool reads_late(const Traits& traits, RegisterFile file) {
-  return file == RegisterFile::general || (file == RegisterFile::uniform && traits.late_uniforms);
-}
-
 bool is_ordered(const Traits& first, bool first_writes, const Traits& second, bool second_writes) {
   // A group outside the queues can still keep its own results in order.
   if (first.queue == Queue::none)

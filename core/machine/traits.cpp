@@ -108,11 +108,14 @@ class TraitsTable {
   std::span<const Traits* const> plain() const { return only_; }
   const Traits& find(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     if (mnemonic.id() >= first_.size()) return unknown_;
+    uint64_t present = 0;
+    for (const Symbol modifier : modifiers) present |= filter_bit(modifier);
     const auto written = [&](Symbol one) { return std::ranges::find(modifiers, one) != modifiers.end(); };
     for (int i = first_[mnemonic.id()]; i >= 0; i = entries_[i].next) {
-      const std::vector<Symbol>& needed = entries_[i].modifiers;
-      if (needed.empty() || (!modifiers.empty() && std::ranges::all_of(needed, written)))
-        return entries_[i].traits;
+      const Entry& entry = entries_[i];
+      if (entry.filter == 0 ||
+          ((entry.filter & ~present) == 0 && std::ranges::all_of(entry.modifiers, written)))
+        return entry.traits;
     }
     return unknown_;
   }
@@ -122,13 +125,16 @@ class TraitsTable {
   struct Entry {
     Traits traits;
     std::vector<Symbol> modifiers;
-    int next = -1;  // of the same mnemonic: those with modifiers first, then later lines first
+    uint64_t filter = 0;  // the filter_bit() of each of those
+    int next = -1;        // of the same mnemonic: those with modifiers first, then later lines first
   };
+
+  static uint64_t filter_bit(Symbol modifier) { return uint64_t{1} << modifier.id() % 64; }
 
   void add(std::string_view opcode, const Traits& traits) {
     const Symbol mnemonic(take_until(opcode, '.'));
     Entry& entry = entries_.emplace_back(Entry{traits});
-    while (!opcode.empty()) entry.modifiers.emplace_back(take_until(opcode, '.'));
+    while (!opcode.empty()) entry.filter |= filter_bit(entry.modifiers.emplace_back(take_until(opcode, '.')));
     if (mnemonic.id() >= first_.size()) first_.resize(mnemonic.id() + 1, -1);
     int* link = &first_[mnemonic.id()];
     while (entry.modifiers.empty() && *link >= 0 && !entries_[*link].modifiers.empty()) {

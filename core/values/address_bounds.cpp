@@ -1,5 +1,6 @@
 #include "core/values/address_bounds.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "core/analysis/flow.hpp"
@@ -11,7 +12,6 @@
 namespace warpsmith {
 namespace {
 
-constexpr uint32_t none = UINT32_MAX, several = none - 1;
 constexpr int longest_chain = 12;
 
 Interval exactly(int64_t value) { return {value, value, static_cast<uint32_t>(value), 32}; }
@@ -61,52 +61,58 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
                              KernelMemo* memo)
     : kernel_(kernel),
       accesses_(accesses),
-      writers_(accesses.all().size(), none),
+      flow_(flow),
+      unknown_(select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; })),
+      hidden_writes_(is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
+                     !unknown_.empty()),
+      starts_(first_variable_location + kernel.variables.size() + 1),
       places_(flow.block_of.size()) {
   const PerInstruction operations(memo, [&kernel, &accesses](uint32_t index) {
     return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   operation_at_ = [operations](uint32_t index) { return operations[index]; };
-  const std::vector<uint32_t> unknown =
-      select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; });
   const std::vector<uint32_t> idle =
       select(kernel, memo, [](const Instruction& own) { return own.guard.never(); });
-  auto next_unknown = unknown.begin(), next_idle = idle.begin();
-  // The last write of each register, and the write that all later blocks see.
-  std::vector<uint32_t> last(first_variable_location + kernel.variables.size(), none), lasting(last);
-  const bool entry_runs_once = flow.blocks[0].predecessors.empty();
-  const bool hidden_writes =
-      is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) || !unknown.empty();
-  for (uint32_t index = 0; index < flow.block_of.size(); ++index) {
-    const uint32_t block = flow.block_of[index], block_begin = flow.blocks[block].begin;
-    // A guard is the first access. Under @!PT there is none.
-    const std::span<const Access> own_accesses = accesses[index];
-    const bool guarded = !own_accesses.empty() && own_accesses[0].operand == Access::guard;
+  std::vector<std::pair<Location, Write>> found;
+  found.reserve(2 * places_.size());
+  auto next_idle = idle.begin();
+  for (uint32_t index = 0, count = places_.size(); index < count; ++index) {
+    const std::span<const Access> own = accesses[index];
     const bool runs = next_idle == idle.end() || *next_idle != index;
     if (!runs) ++next_idle;
-    uint32_t* writer = writers_.data() + (own_accesses.data() - accesses.all().data());
-    for (const Access& access : own_accesses) {
+    for (const Access& access : own) {
+      if (!access.write) continue;
+      // A guard is the first access. Under @!PT there is none.
+      const bool plain = runs && own[0].operand != Access::guard;
       const Location first = location_of(kernel, access);
-      // One comparison, and no branch: it must be an instruction of this block. A write's own is never read.
-      *writer++ = last[first] - block_begin < several - block_begin ? last[first] : none;
-      for (Location own = first; access.write && own < first + access.count; ++own) {
-        const bool plain = own == first && !guarded && runs;
-        last[own] = plain ? index : several;
-        lasting[own] = plain && (lasting[own] == none || (block == 0 && entry_runs_once)) ? index : several;
-      }
+      found.push_back({first, {index, plain ? 1U : 0U}});
+      for (Location location = first + 1; location < first + access.count; ++location)
+        found.push_back({location, {index, 0}});
     }
-    if (next_unknown == unknown.end() || *next_unknown != index) continue;
-    ++next_unknown;
-    std::ranges::fill(last, several);
   }
-  for (size_t at = flow.blocks.size() > 1 && !hidden_writes
-                       ? accesses[flow.blocks[1].begin].data() - accesses.all().data()
-                       : writers_.size();
-       at < writers_.size(); ++at) {
-    const Location location = location_of(kernel, accesses.all()[at]);
-    const uint32_t writer = writers_[at], otherwise = lasting[location];
-    writers_[at] = writer == none ? otherwise : writer;
+  for (const auto& [location, write] : found) ++starts_[location];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  writes_.resize(found.size());
+  for (auto entry = found.rbegin(); entry != found.rend(); ++entry)
+    writes_[--starts_[entry->first]] = entry->second;
+}
+
+std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, Location location) const {
+  const std::span writes(writes_.data() + starts_[location], writes_.data() + starts_[location + 1]);
+  if (writes.empty()) return {};
+  const uint32_t block = flow_.block_of[index];
+  const auto later = std::ranges::partition_point(writes, [&](Write write) { return write.index < index; });
+  if (later != writes.begin() && later[-1].plain != 0 && flow_.block_of[later[-1].index] == block) {
+    const uint32_t writer = later[-1].index;
+    const auto unknown = std::ranges::lower_bound(unknown_, writer);
+    if (unknown == unknown_.end() || *unknown >= index) return writer;
   }
+  // The later blocks all see the only write, or the last of an entry block that runs once.
+  const uint32_t last = writes.back().index;
+  const bool lasts =
+      writes.size() == 1 || (flow_.block_of[last] == 0 && flow_.blocks[0].predecessors.empty());
+  if (block == 0 || hidden_writes_ || writes.back().plain == 0 || !lasts) return {};
+  return last;
 }
 
 Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
@@ -123,10 +129,10 @@ Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
              std::cmp_equal(source.value, chip(kernel_.arch).stack_top_constant)};
   if (source.kind == Input::Kind::reg && depth < longest_chain) {
     for (const Access& access : accesses_[index]) {
-      const uint32_t writer = writers_[&access - accesses_.all().data()];
-      if (!access.write && location_of(access.first) == source.value && access.variable == source.variable &&
-          writer < several)
-        value = result(writer, depth + 1);
+      if (access.write || location_of(access.first) != source.value || access.variable != source.variable)
+        continue;
+      if (const auto writer = writer_of(index, location_of(kernel_, access)))
+        value = result(*writer, depth + 1);
     }
   }
   return source.negated ? scaled(value, -1) : value;

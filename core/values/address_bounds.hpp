@@ -27,6 +27,8 @@ class AddressBounds {
   Interval of(uint32_t index, const Address& address);
 
  private:
+  // The one instruction whose result a read of the location can get, if there is one.
+  std::optional<uint32_t> writer_of(uint32_t index, Location location) const;
   Interval read(uint32_t index, const Input& source, int depth);
   Interval result(uint32_t index, int depth);
   Interval compute(uint32_t index, const Operation& operation, int depth);
@@ -34,8 +36,16 @@ class AddressBounds {
   const Kernel& kernel_;
   const AccessTable& accesses_;
   std::function<Operation(uint32_t)> operation_at_;
-  std::vector<uint32_t> writers_;  // by access: the one instruction whose result it can read, if there is one
-  std::vector<uint32_t> places_;   // by instruction: of its result in `results_`, from 1
+  const FlowGraph& flow_;
+  std::vector<uint32_t> unknown_;  // the instructions that may write anything
+  bool hidden_writes_ = false;
+  struct Write {
+    uint32_t index : 31;
+    uint32_t plain : 1;  // in every thread, and of the first register of its result
+  };
+  std::vector<Write> writes_;     // by location, then in order
+  std::vector<uint32_t> starts_;  // in those, by location
+  std::vector<uint32_t> places_;  // by instruction: of its result in `results_`, from 1
   std::vector<Interval> results_;
 };
 

@@ -8,15 +8,40 @@
 #include "core/machine/ports.hpp"
 
 namespace warpsmith {
+namespace {
 
-void find_missing_arrivals(const Steps& steps, Hazards& out) {
-  if (!steps.has(AsyncRole::warpgroup_mma)) return;
+// The blocks that hold an MMA, or lead to one with no arrival in between. Those are few.
+std::vector<bool> blocks_before_mmas(const Steps& steps) {
+  const FlowGraph& flow = steps.flow;
+  std::vector<bool> chosen(flow.blocks.size()), arrives(flow.blocks.size());
+  std::vector<uint32_t> open;  // an MMA can follow their start with no arrival
+  for (const uint32_t index : steps.asynchronous()) {
+    const uint32_t block = flow.block_of[index];
+    if (steps[index].always(AsyncRole::warpgroup_arrive)) arrives[block] = true;
+    if (steps[index].traits->async != AsyncRole::warpgroup_mma || chosen[block]) continue;
+    chosen[block] = true;
+    if (!arrives[block]) open.push_back(block);
+  }
+  while (!open.empty()) {
+    const Block& block = flow.blocks[open.back()];
+    open.pop_back();
+    for (const Edge edge : block.predecessors) {
+      if (!chosen[edge.block] && !arrives[edge.block]) open.push_back(edge.block);
+      chosen[edge.block] = true;
+    }
+  }
+  return chosen;
+}
+
+std::vector<Hazard> missing_arrivals_in(const Steps& steps, const std::vector<bool>& blocks) {
+  std::vector<Hazard> found;
   using Registers = std::bitset<first_uniform_location>;
   // Since the last arrival: what other instructions have touched, and what they have written.
   using Touched = std::array<Registers, 2>;
   std::vector<Touched> before(steps.flow.blocks.size());
   std::array<std::array<std::pair<uint32_t, int8_t>, first_uniform_location>, 2> last{};
   sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
+    if (!blocks[number]) return;
     const Block& block = steps.flow.blocks[number];
     Touched touched = before[number];
     Condition arrived;  // the guard of an arrival since which only MMAs have used general registers
@@ -41,14 +66,14 @@ void find_missing_arrivals(const Steps& steps, Hazards& out) {
           }
           const int kind = touched[1][reg] ? 1 : 0;
           if (!multiplies || !touched[access.write ? 0 : 1][reg]) continue;
-          out.hazards.push_back({.kind = HazardKind::warpgroup_not_arrived,
-                                 .dependence = dependence_of(kind == 1, access.write),
-                                 .producer = last[kind][reg].first,
-                                 .consumer = index,
-                                 .reg = register_at(reg),
-                                 .producer_operand = last[kind][reg].second,
-                                 .consumer_operand = access.operand,
-                                 .origin = Origin::published});
+          found.push_back({.kind = HazardKind::warpgroup_not_arrived,
+                           .dependence = dependence_of(kind == 1, access.write),
+                           .producer = last[kind][reg].first,
+                           .consumer = index,
+                           .reg = register_at(reg),
+                           .producer_operand = last[kind][reg].second,
+                           .consumer_operand = access.operand,
+                           .origin = Origin::published});
           touched = {};
         }
       }
@@ -60,6 +85,17 @@ void find_missing_arrivals(const Steps& steps, Hazards& out) {
       }
     }
   });
+  return found;
+}
+
+}  // namespace
+
+void find_missing_arrivals(const Steps& steps, Hazards& out) {
+  if (!steps.has(AsyncRole::warpgroup_mma) || missing_arrivals_in(steps, blocks_before_mmas(steps)).empty())
+    return;
+  // The other blocks bear only on which producer a hazard names.
+  std::ranges::copy(missing_arrivals_in(steps, std::vector(steps.flow.blocks.size(), true)),
+                    std::back_inserter(out.hazards));
 }
 
 }  // namespace warpsmith

@@ -48,7 +48,7 @@ struct Touch {
 //   void leave(const Touch& first, int age);   `first` is that old where its block ends and another follows
 //   void boundary(const Touch& first, uint32_t instruction, int age);   the same at a Step::boundary
 // Pairs inside a block are reported up to Control::max_stall beyond the horizon. With a table to `judge_by`,
-// those that keep its likely latencies may be left out, and so is leave().
+// those that keep its likely latencies may be left out, and so are enter() and leave().
 template <class Observer, class Event = Hazard>
 class ClosePairs {
  public:
@@ -57,7 +57,15 @@ class ClosePairs {
         flow_(steps.flow),
         observer_(observer),
         judge_by_(judge_by),
-        digests_(steps.digests(Steps::Controls::stalls)) {}
+        digests_(steps.digests(Steps::Controls::stalls)) {
+    if (!short_tails_) return;
+    tail_cycles_ = 0;
+    for (uint64_t groups = steps.groups(); groups != 0; groups &= groups - 1) {
+      for (const bool write : {false, true})
+        tail_cycles_ = std::max(tail_cycles_, judge_by->likely_group_reach(std::countr_zero(groups), write));
+    }
+    tail_cycles_ = std::min(tail_cycles_, observer.horizon);
+  }
 
   // For steps with no memo.
   void run() {
@@ -102,14 +110,6 @@ class ClosePairs {
     int32_t next;
   };
 
-  template <class Visit>
-  void for_each_touch(uint32_t index, int time, Visit visit) const {
-    const Step& step = steps_[index];
-    for (const Access& access : steps_.accesses(index)) {
-      for (int part = 0; part < access.count; ++part) visit(touch_of(index, step, access, part, time));
-    }
-  }
-
   [[gnu::always_inline]] static Touch touch_of(uint32_t index, const Step& step, const Access& access,
                                                int part, int time) {
     Condition guard = step.guard;
@@ -143,7 +143,7 @@ class ClosePairs {
     const Block& block = flow_.blocks[number];
     if (block.successors.empty() || block.calls_outside) return;
     states_.enter(number);
-    states_.take(digest(digests_(block.begin, block.end), observer_.horizon),
+    states_.take(digest(digests_(block.begin, block.end), observer_.horizon << 1 | (short_tails_ ? 1 : 0)),
                  [&](std::vector<Touch>& touches) {
                    find_tail(block, touches);
                    touches.swap(tail_);
@@ -174,7 +174,7 @@ class ClosePairs {
     tail_.clear();
     uint16_t predicates_written = 0;
     const auto keep = [&](Touch touch) {
-      if (-touch.time >= observer_.reach(touch)) return;
+      if (-touch.time >= (short_tails_ ? likely_reach(touch) : observer_.reach(touch))) return;
       if ((touch.guard.predicate_bit() & predicates_written) != 0) touch.guard = {};
       const Overwrite last = overwritten_[touch.location];
       if (last.stamp == stamp_ && (!last.guard.exists() || last.guard == touch.guard)) return;
@@ -183,23 +183,37 @@ class ClosePairs {
     };
     int age = 0;
     for (uint32_t index = block.end; index-- > block.begin;) {
-      age += steps_[index].stall;
-      if (age >= observer_.horizon) break;
-      predicates_written |= steps_[index].predicates_written;
+      const Step& step = steps_[index];
+      age += step.stall;
+      if (age >= tail_cycles_) break;
+      predicates_written |= step.predicates_written;
       // Reads come first, so an instruction's own write does not hide them.
-      for_each_touch(index, -age, [&](const Touch& touch) {
-        if (touch.timed) keep(touch);
-        if (!touch.write || (touch.guard.predicate_bit() & predicates_written) != 0) return;
-        Overwrite& last = overwritten_[touch.location];
-        const bool twice = last.stamp == stamp_;
-        last = {stamp_, twice && (!last.guard.exists() || last.guard.excludes(touch.guard)) ? Condition()
-                                                                                            : touch.guard};
-      });
+      for (const Access& access : step.accesses()) {
+        const bool lasts =
+            !short_tails_ || age < judge_by_->likely_group_reach(step.traits->group_id, access.write);
+        if (!lasts && !access.write) continue;
+        for (int part = 0; part < access.count; ++part) {
+          const Touch touch = touch_of(index, step, access, part, -age);
+          if (lasts && touch.timed) keep(touch);
+          if (touch.write && (touch.guard.predicate_bit() & predicates_written) == 0) note_overwrite(touch);
+        }
+      }
     }
     for (Touch touch : incoming) {
       touch.time -= age;
       keep(touch);
     }
+  }
+
+  void note_overwrite(const Touch& touch) {
+    Overwrite& last = overwritten_[touch.location];
+    const bool twice = last.stamp == stamp_;
+    last = {stamp_,
+            twice && (!last.guard.exists() || last.guard.excludes(touch.guard)) ? Condition() : touch.guard};
+  }
+
+  int likely_reach(const Touch& touch) const {
+    return judge_by_->likely_reach(touch.file, touch.port, touch.write);
   }
 
   // Of touches that are alike, only the youngest matters.
@@ -223,45 +237,77 @@ class ClosePairs {
     std::ranges::sort(incoming, {}, &Touch::time);
     for (const Touch& touch : incoming) record(touch);
     incoming.clear();
-    int time = 0;
-    for (uint32_t index = span.begin; index < span.end; time += steps_[index++].stall) {
-      if (index % 1024 == 0) throw_if_cancelled();
-      observer_.enter(index);
-      if (steps_[index].boundary)
-        for_each_recent(time, [&](const Touch& touch, int age) { observer_.boundary(touch, index, age); });
-      const Step& step = steps_[index];
-      for (const Access& access : steps_.accesses(index)) {
-        if (is_idle_read(step, access, time)) continue;
-        for (int part = 0; part < access.count; ++part) scan_touch(index, access, part, time);
-      }
-      for (unsigned rest = steps_[index].predicates_written; rest != 0; rest &= rest - 1) {
-        rewritten_at_[std::countr_zero(rest)] = static_cast<int>(link_count_);
-      }
-    }
+    const int time = judge_by_ != nullptr ? scan_steps<true>(span) : scan_steps<false>(span);
     if (leaves && judge_by_ == nullptr)
       for_each_recent(time, [&](const Touch& touch, int age) { observer_.leave(touch, age); });
   }
 
-  // Whether it follows no write closely, and is out of reach by the next instruction, as most reads are.
-  bool is_idle_read(const Step& step, const Access& access, int time) const {
-    if (judge_by_ == nullptr || access.write || access.count > 1) return false;
-    return time >= latest_[location_of(access.first)].writes_until &&
-           judge_by_->likely_reach(access.first.file, port_of(*step.traits, access, 0), false) <= step.stall;
+  // Returns the time at the end.
+  template <bool Judges>
+  [[gnu::noinline]] int scan_steps(InstructionSpan span) {
+    int time = 0;
+    const Step* step = &steps_[span.begin];
+    for (uint32_t index = span.begin; index < span.end; ++index, time += step++->stall) {
+      if (index % 1024 == 0) throw_if_cancelled();
+      if (!Judges) observer_.enter(index);
+      if (step->boundary) cross_boundary(index, time);
+      const Access* access = step->first_access;
+      const Access* const end = access + step->access_count;
+      // Most reads are out of reach by the next instruction, and need not be kept.
+      if (Judges && judge_by_->likely_group_reach(step->traits->group_id, false) <= step->stall) {
+        for (; access != end && !access->write; ++access) {
+          if (access->count > 1 || time < latest_[location_of(access->first)].writes_until)
+            scan_brief_read(index, *step, *access, time);
+        }
+      }
+      for (; access != end; ++access) {
+        int part = 0;
+        do scan_touch<Judges>(index, *step, *access, part, time);
+        while (++part < access->count);
+      }
+      for (unsigned rest = step->predicates_written; rest != 0; rest &= rest - 1)
+        rewritten_at_[std::countr_zero(rest)] = static_cast<int>(link_count_);
+    }
+    return time;
   }
 
-  void scan_touch(uint32_t index, const Access& access, int part, int time) {
-    const Step& step = steps_[index];
-    // It is made where it would stay, since copying what has just been written stalls the processor.
-    if (link_count_ == links_.size()) links_.resize(2 * links_.size());
-    const Touch& touch = links_[link_count_].touch = touch_of(index, step, access, part, time);
+  [[gnu::noinline]] void cross_boundary(uint32_t index, int time) {
+    for_each_recent(time, [&](const Touch& touch, int age) { observer_.boundary(touch, index, age); });
+  }
+
+  [[gnu::always_inline]] void scan_brief_read(uint32_t index, const Step& step, const Access& access,
+                                              int time) {
+    const Heads* latest = &latest_[location_of(access.first)];
+    int part = 0;
+    do {
+      if (time >= latest->writes_until) continue;
+      const Link& last = links_[latest->write];
+      const Latency latency = judge_by_->find(access.first.file, Dependence::read_after_write,
+                                              last.touch.port, port_of(*step.traits, access, part));
+      if (last.next != 0 || time - last.touch.time < latency.likely) report_read(index, access, part, time);
+    } while (++latest, ++part < access.count);
+  }
+
+  [[gnu::noinline]] void report_read(uint32_t index, const Access& access, int part, int time) {
+    const Touch touch = touch_of(index, steps_[index], access, part, time);
+    report(latest_[touch.location].write, touch);
+  }
+
+  template <bool Judges>
+  [[gnu::always_inline]] void scan_touch(uint32_t index, const Step& step, const Access& access, int part,
+                                         int time) {
+    const Touch touch = touch_of(index, step, access, part, time);
+    // It is put where it would stay, since copying what has just been written stalls the processor.
+    const Touch& kept = links_[link_count_].touch = touch;
     Heads& latest = latest_[touch.location];
-    if (time < (access.write ? latest.until : latest.writes_until)) {
-      report(latest.write, touch);
-      if (access.write) report(latest.read, touch);
+    if (time < (touch.write ? latest.until : latest.writes_until)) {
+      report(latest.write, kept);
+      if (touch.write) report(latest.read, kept);
     }
-    if (access.write && !touch.guard.exists()) latest = {};
+    if (touch.write && !touch.guard.exists()) latest = {};
     // A guarded write that is not timed can still hide an earlier one.
-    if (touch.timed || (access.write && touch.guard.exists())) link_last();
+    if (touch.timed || (touch.write && touch.guard.exists()))
+      link_last(touch, Judges ? likely_reach(touch) : window_);
   }
 
   template <class Visit>
@@ -274,22 +320,19 @@ class ClosePairs {
   }
 
   void record(const Touch& touch) {
-    if (link_count_ == links_.size()) links_.resize(2 * links_.size());
     links_[link_count_].touch = touch;
-    link_last();
+    link_last(touch, judge_by_ != nullptr ? likely_reach(touch) : window_);
   }
 
-  // Takes in the touch that lies past the last link.
-  void link_last() {
-    Link& link = links_[link_count_];
-    const Touch& touch = link.touch;
+  // Takes in the touch that lies past the last link, and makes room for another.
+  [[gnu::always_inline]] void link_last(const Touch& touch, int reach) {
     Heads& latest = latest_[touch.location];
-    const int until =
-        touch.time +
-        (judge_by_ != nullptr ? judge_by_->likely_reach(touch.file, touch.port, touch.write) : window_);
+    const int until = touch.time + reach;
+    const auto link = static_cast<int32_t>(link_count_++);
     latest.until = std::max(latest.until, until);
-    latest.writes_until = std::max(latest.writes_until, touch.write ? until : 0);
-    link.next = std::exchange(touch.write ? latest.write : latest.read, static_cast<int32_t>(link_count_++));
+    if (touch.write) latest.writes_until = std::max(latest.writes_until, until);
+    links_[link].next = std::exchange(touch.write ? latest.write : latest.read, link);
+    if (link_count_ == links_.size()) links_.resize(2 * links_.size());
   }
 
   void report(int32_t link, const Touch& second) {
@@ -326,6 +369,10 @@ class ClosePairs {
   Observer& observer_;
   const LatencyTable* judge_by_;
   int window_ = observer_.horizon + (judge_by_ != nullptr ? 0 : Control::max_stall);
+  // Whether touches leave a block only within their likely reach. At a call or return the others bear on
+  // the order, and so on which register a hazard names.
+  bool short_tails_ = judge_by_ != nullptr && !steps_.meets_outside_code();
+  int tail_cycles_ = observer_.horizon;
   SpanDigests digests_;
   FlowStates<Touch, Event> states_{steps_, events};
   std::vector<Touch> tail_;

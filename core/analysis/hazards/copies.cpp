@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <numeric>
 #include <utility>
 
 #include "core/analysis/dataflow.hpp"
@@ -103,14 +104,12 @@ struct CopyState {
   }
 };
 
-// For each block, the number of DEPBARs that stand before it.
-std::vector<uint32_t> count_waits_before(const Steps& steps) {
-  std::vector<uint32_t> counts{0};
-  for (const Block& block : steps.flow.blocks) {
-    counts.push_back(counts.back());
-    for (uint32_t index = block.begin; index < block.end; ++index)
-      counts.back() += steps[index].traits->async == AsyncRole::count_wait ? 1 : 0;
-  }
+// For each block, the number of instructions with that role that stand before it.
+std::vector<uint32_t> count_before(const Steps& steps, AsyncRole role) {
+  std::vector<uint32_t> counts(steps.flow.blocks.size() + 1);
+  for (const uint32_t index : steps.asynchronous())
+    counts[steps.flow.block_of[index] + 1] += steps[index].traits->async == role ? 1 : 0;
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
   return counts;
 }
 
@@ -119,7 +118,10 @@ class CopyChecker {
   explicit CopyChecker(const Steps& steps) : steps_(steps) {}
 
   // Reports to `out` if there is one.
-  void scan(const Block& block, CopyState& state, std::vector<Hazard>* out) const {
+  void scan(uint32_t number, CopyState& state, std::vector<Hazard>* out) const {
+    // Once shared memory is filled, only a new copy can bring a hazard.
+    if (state.filled && state.copies.empty() && copies_before_[number] == copies_before_[number + 1]) return;
+    const Block& block = steps_.flow.blocks[number];
     // Has every register that a copy's address names.
     std::bitset<first_variable_location> addressing;
     const auto note_address = [&](const Copy& copy) {
@@ -259,6 +261,7 @@ class CopyChecker {
   }
 
   const Steps& steps_;
+  std::vector<uint32_t> copies_before_ = count_before(steps_, AsyncRole::copy);
   mutable std::optional<Places> places_;  // from the first hazard on
 };
 
@@ -267,12 +270,12 @@ class CopyChecker {
 void find_unawaited_copies(const Steps& steps, Hazards& out) {
   if (!steps.has(AsyncRole::copy)) return;
   const CopyChecker checker(steps);
-  const std::vector<uint32_t> waits_before = count_waits_before(steps);
+  const std::vector<uint32_t> waits_before = count_before(steps, AsyncRole::count_wait);
   std::vector<CopyState> before(steps.flow.blocks.size());
   before[0].filled = is_function(steps.kernel);
   CopyState state;
   sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
-    checker.scan(steps.flow.blocks[number], state = before[number], nullptr);
+    checker.scan(number, state = before[number], nullptr);
     for (const Edge edge : steps.flow.blocks[number].successors) {
       CopyState sent = state;
       if (edge.kind == EdgeKind::jump && waits_before[edge.block] > waits_before[number + 1]) {
@@ -282,8 +285,7 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
     }
   });
   // Only now is it known that no path has filled shared memory.
-  for (const uint32_t number : steps.flow.order)
-    checker.scan(steps.flow.blocks[number], before[number], &out.hazards);
+  for (const uint32_t number : steps.flow.order) checker.scan(number, before[number], &out.hazards);
 }
 
 }  // namespace warpsmith

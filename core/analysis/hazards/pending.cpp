@@ -31,6 +31,7 @@ bool Pending::absorb(const Pending& other) {
   const Conditions before = implied;
   implied.keep_only(other.implied);
   bool changed = implied != before;
+  if (std::memcmp(floor.data(), other.floor.data(), sizeof floor) == 0) return changed;
   for (int counter = 0; counter < counter_count; ++counter) {
     changed |= other.floor[counter] < floor[counter];
     floor[counter] = std::min(floor[counter], other.floor[counter]);
@@ -72,6 +73,10 @@ bool merge_pending(std::vector<Pending>& entries, std::vector<Pending>& added, i
   if (entries.empty() && added.size() <= static_cast<size_t>(producers)) {
     entries = added;
     return !added.empty();
+  }
+  if (entries.empty() && std::ranges::adjacent_find(added, {}, shape_of) == added.end()) {
+    entries = added;
+    return true;
   }
   if (entries.empty()) entries.reserve(added.size());
   const size_t old_size = entries.size();

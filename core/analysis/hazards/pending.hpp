@@ -46,9 +46,11 @@ struct Pending {
   }
   // Whether no thread made this access for which those hold.
   bool excludes(Conditions conditions) const {
-    return implied.excludes(conditions) || Conditions(guard).excludes(conditions);
+    return conditions.excludes(implied) || (guard.exists() && conditions.excludes(Conditions(guard)));
   }
-  bool is_warp_wide() const { return warpsmith::is_warp_wide(register_at(location).file); }
+  bool is_warp_wide() const {
+    return !is_general(location) && warpsmith::is_warp_wide(register_at(location).file);
+  }
   // From here on, only the threads where those hold are followed.
   void narrow(Conditions conditions) { implied.add(is_warp_wide() ? conditions.for_warp() : conditions); }
   // The counters among the waits that show it to be over.
@@ -82,6 +84,35 @@ struct Pending {
   }
   // Makes this stand for another entry of its shape too. Returns whether it changed.
   bool absorb(const Pending& other);
+};
+
+// No less than the counts of entries that read and that write each location, so that most accesses need no
+// search.
+class PendingMarks {
+ public:
+  void add(const Pending& entry) { change(entry, unit(entry)); }
+  void remove(const Pending& entry) { change(entry, -unit(entry)); }
+  void clear(Location first, int count) { std::fill_n(&counts_[first], count, 0); }
+  // At its first location, and in its direction.
+  bool has_like(const Pending& entry) const {
+    return (counts_[entry.location] & unit(entry) * UINT32_MAX) != 0;
+  }
+  bool conflict_with(const Access& access) const {
+    const uint64_t* counts = &counts_[location_of(access.first)];
+    uint64_t all = counts[0];
+    for (int part = 1; part < access.count; ++part) all |= counts[part];
+    return all != 0 && (access.write || all > UINT32_MAX);
+  }
+
+ private:
+  // Reads count in the lower half, and writes in the upper.
+  static uint64_t unit(const Pending& entry) { return entry.write ? uint64_t{1} << 32 : 1; }
+  void change(const Pending& entry, uint64_t by) {
+    uint64_t* count = &counts_[entry.location];
+    for (const uint64_t* end = count + entry.count; count != end; ++count) *count += by;
+  }
+
+  std::array<uint64_t, first_variable_location> counts_{};
 };
 
 // Adds to the accesses that may be pending where a block starts, which are sorted by shape. Keeps at most

@@ -10,51 +10,70 @@ namespace warpsmith {
 
 namespace {
 
-// All that does not depend on its control code or on other instructions.
-Step step_of(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
-  Step step{.traits = &traits(arch, instruction),
-            .guard = Condition(instruction.guard),
-            .never = instruction.guard.never()};
-  if (step.traits->async != AsyncRole::none) {
-    Instruction plain = instruction;
-    plain.control = {};
-    (step.guard.exists() ? step.guarded_waits : step.waits) = scoreboard_waits(arch, plain);
-    step.listed_waits = step.waits.mask | step.guarded_waits.mask;
-  } else if (step.traits->effect == Effect::pinned) {
+[[gnu::noinline]] void find_listed_waits(Arch arch, const Instruction& instruction, Step& step) {
+  Instruction plain = instruction;
+  plain.control = {};
+  (step.guard.exists() ? step.guarded_waits : step.waits) = scoreboard_waits(arch, plain);
+  step.listed_waits = step.waits.mask | step.guarded_waits.mask;
+}
+
+// Sets all that does not depend on its control code or on other instructions.
+[[gnu::always_inline]] inline void describe(Arch arch, const Instruction& instruction,
+                                            std::span<const Access> accesses, Step& step) {
+  const Traits& kind = traits(arch, instruction);
+  step.traits = &kind;
+  if (!instruction.guard.always()) {
+    step.guard = Condition(instruction.guard);
+    step.never = instruction.guard.never();
+  }
+  step.queued = kind.queue != Queue::none || kind.variable_latency || !kind.known;
+  if (kind.async != AsyncRole::none)
+    find_listed_waits(arch, instruction, step);
+  else if (kind.effect == Effect::pinned)
     step.boundary = has_trait(arch, instruction, Trait::sets_register_limit);
+  if (kind.effect != Effect::none) step.ordered = has_ordering_rules(arch, instruction);
+  // The writes come last.
+  for (auto access = accesses.rbegin(); access != accesses.rend() && access->write; ++access) {
+    if (access->first.file < RegisterFile::predicate) continue;
+    step.predicates_written |= ((1U << access->count) - 1)
+                               << (location_of(access->first) - first_predicate_location);
   }
-  step.ordered = step.traits->effect != Effect::none && !ordering_rules(arch, instruction).empty();
-  for (const Access& access : accesses) {
-    if (access.first.file < RegisterFile::predicate || !access.write) continue;
-    step.predicates_written |= ((1U << access.count) - 1)
-                               << (location_of(access.first) - first_predicate_location);
-  }
-  return step;
 }
 
 }  // namespace
 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
-    : kernel(kernel), flow(flow), memo(memo), accesses_(accesses) {
-  const PerInstruction own_steps(memo, [&](uint32_t index) {
+    : kernel(kernel), flow(flow), memo(memo), codes_(kernel.instructions.size()) {
+  const Arch arch = kernel.arch;
+  const std::span<const Instruction> code = kernel.instructions;
+  const PerInstruction remembered(memo, [&](uint32_t index) {
     throw_if_cancelled();
-    return step_of(kernel.arch, kernel.instructions[index], accesses[index]);
+    Step step;
+    describe(arch, code[index], accesses[index], step);
+    return step;
   });
-  for (size_t code = 0; code < effective_stalls_.size(); ++code) {
-    effective_stalls_[code] = effective_stall(kernel.arch, {static_cast<uint8_t>(code & 15), code >= 16});
+  for (size_t bits = 0; bits < effective_stalls_.size(); ++bits)
+    effective_stalls_[bits] = effective_stall(arch, {static_cast<uint8_t>(bits & 15), bits >= 16});
+  steps_.reserve(code.size());
+  uint64_t groups = 0;
+  for (uint32_t index = 0; index < code.size(); ++index) {
+    const std::span<const Access> own = accesses[index];
+    Step& step = memo == nullptr ? steps_.emplace_back() : steps_.emplace_back(remembered[index]);
+    if (memo == nullptr) describe(arch, code[index], own, step);
+    step.first_access = own.data();
+    step.access_count = step.never ? 0 : own.size();
+    groups |= uint64_t{1} << step.traits->group_id;
+    if (step.traits->async != AsyncRole::none) asynchronous_.push_back(uint32_t{index});
+    if (step.ordered) ordered_.push_back(uint32_t{index});
+    read_control(code[index].control, step, codes_[index]);
   }
-  steps_.reserve(kernel.instructions.size());
-  codes_.resize(kernel.instructions.size());
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-    const Step& step = steps_.emplace_back(own_steps[index]);
-    roles_ |= 1U << static_cast<int>(step.traits->async);
-    groups_ |= uint64_t{1} << step.traits->group_id;
-    if (step.ordered) ordered_.push_back(index);
-    read_control(index);
+  groups_ = groups;
+  for (const Block& block : flow.blocks) {
+    if (block.calls_outside || block.returns_outside)
+      meets_outside_code_ = steps_[block.end - 1].boundary = true;
   }
-  for (const Block& block : flow.blocks)
-    steps_[block.end - 1].boundary |= block.calls_outside || block.returns_outside;
-  for (uint32_t index = 0; index < steps_.size() && has(AsyncRole::warpgroup_arrive); ++index) {
+  for (const uint32_t index : asynchronous_) {
+    roles_ |= 1U << static_cast<int>(steps_[index].traits->async);
     if (steps_[index].traits->async == AsyncRole::warpgroup_arrive) find_handed_over(index);
   }
   if (memo != nullptr) weigh();
@@ -109,6 +128,9 @@ void Steps::find_handed_over(uint32_t arrival) {
     return true;
   });
   std::ranges::stable_sort(taken, {}, &Access::write);
+  Step& step = steps_[arrival];
+  step.first_access = taken.data();
+  step.access_count = step.never ? 0 : taken.size();
 }
 
 void Steps::find_implications() {

@@ -13,6 +13,8 @@ namespace warpsmith {
 
 struct Step {
   const Traits* traits = nullptr;
+  const Access* first_access = nullptr;  // see accesses()
+  uint16_t access_count = 0;
   Control control;
   uint8_t stall = 0;  // the effective one
   Condition guard;
@@ -22,11 +24,15 @@ struct Step {
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   bool boundary =
       false;  // every access must be over: it calls or returns to other code, or resizes the registers
+  bool queued = false;       // it may finish later than its stalls can tell
   bool ordered = false;      // it is among Steps::ordered()
   uint8_t listed_waits = 0;  // those of `waits.mask` that a DEPBAR has in its operands
   ScoreboardWaits waits;
   ScoreboardWaits guarded_waits{};  // of a DEPBAR whose guard may be false
 
+  // A WARPGROUP.ARRIVE has the registers of the MMAs that follow it: the first warp to reach an MMA starts it
+  // for all four.
+  std::span<const Access> accesses() const { return {first_access, access_count}; }
   bool always(AsyncRole role) const { return traits->async == role && !guard.exists() && !never; }
   uint8_t sets() const { return scoreboards_set(control); }
   // Also those that it counts down, or waits for under its guard.
@@ -51,17 +57,12 @@ class SpanDigests {
 class Steps {
  public:
   Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
+  Steps(const Steps&) = delete;
+  Steps& operator=(const Steps&) = delete;
   // These two follow a change of the kernel's control codes.
   void read_controls();
   void read_control(size_t index) {
-    Step& step = steps_[index];
-    const Control control = step.control = kernel.instructions[index].control;
-    step.stall = effective_stalls_[(control.stall & 15) | (control.yield ? 16 : 0)];
-    codes_[index] = {step.stall, control.stall, control.wait_mask,
-                     static_cast<uint8_t>(control.write_scoreboard << 4 | control.read_scoreboard)};
-    step.waits.mask = control.wait_mask;
-    if (step.traits->async != AsyncRole::none)
-      (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
+    read_control(kernel.instructions[index].control, steps_[index], codes_[index]);
   }
 
   const Step& operator[](size_t index) const { return steps_[index]; }
@@ -73,14 +74,12 @@ class Steps {
   uint64_t groups() const { return groups_; }
   // Those at which a rule of core/machine/ordering.hpp starts.
   const std::vector<uint32_t>& ordered() const { return ordered_; }
+  // Whether any block calls it or returns to it.
+  bool meets_outside_code() const { return meets_outside_code_; }
   bool has(AsyncRole role) const { return ((roles_ >> static_cast<int>(role)) & 1) != 0; }
-  // A WARPGROUP.ARRIVE has the registers of the MMAs that follow it: the first warp to reach an MMA starts it
-  // for all four.
-  std::span<const Access> accesses(size_t index) const {
-    if (steps_[index].never) return {};
-    return steps_[index].traits->async == AsyncRole::warpgroup_arrive ? handed_over_.at(index)
-                                                                      : accesses_[index];
-  }
+  // Those that have an AsyncRole.
+  const std::vector<uint32_t>& asynchronous() const { return asynchronous_; }
+  std::span<const Access> accesses(size_t index) const { return steps_[index].accesses(); }
   // What holds for every thread that leaves the block by this edge.
   Condition condition(const Block& block, Edge edge) const;
   // The same, with all that it implies.
@@ -102,19 +101,29 @@ class Steps {
     uint8_t wait_mask = 0, scoreboards = 0;
   };
 
+  void read_control(Control control, Step& step, Code& code) const {
+    const uint8_t stall = effective_stalls_[(control.stall & 15) | (control.yield ? 16 : 0)];
+    step.control = control;
+    step.stall = stall;
+    code = {stall, control.stall, control.wait_mask,
+            static_cast<uint8_t>(control.write_scoreboard << 4 | control.read_scoreboard)};
+    step.waits.mask = control.wait_mask;
+    if (step.traits->async != AsyncRole::none)
+      (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
+  }
   void weigh();
   void find_implications();
   void find_handed_over(uint32_t arrival);
 
-  const AccessTable& accesses_;
   std::vector<Step> steps_;
   std::vector<Code> codes_;
   std::vector<Digest> weights_;  // with a memo: odd digests of all but the control codes
-  std::vector<uint32_t> ordered_;
+  std::vector<uint32_t> ordered_, asynchronous_;
   uint64_t groups_ = 0;
   std::vector<std::array<Conditions, 2>> on_leaving_;  // by block: falling through, and jumping
   std::map<size_t, std::vector<Access>> handed_over_;
   uint32_t roles_ = 0;
+  bool meets_outside_code_ = false;
   std::array<uint8_t, 32> effective_stalls_{};  // by the stall, plus 16 with the yield flag
 };
 

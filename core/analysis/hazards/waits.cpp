@@ -110,7 +110,6 @@ class WaitChecker {
   }
 
  private:
-  using Marks = std::array<int, 2>;
   static constexpr size_t pile = 256;
   static constexpr int few_producers = 4;
 
@@ -207,55 +206,43 @@ class WaitChecker {
 
   // Returns as a step of FlowStates does.
   bool scan(InstructionSpan span, std::vector<Pending>& state) {
-    pending_.clear();
+    pending_.swap(state);
     guards_ = 0;
     judged_ = false;
-    for (const Pending& entry : state) add(entry);
-    for (uint32_t index = span.begin; index < span.end; ++index) {
+    for (const Pending& entry : pending_) note(entry);
+    const Step* step = &steps_[span.begin];
+    for (uint32_t index = span.begin; index < span.end; ++index, ++step) {
       if (index % 256 == 0) throw_if_cancelled();
-      const Step& step = steps_[index];
       if (!pending_.empty()) {
-        if (step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard) wait(index);
-        if (step.guard.exists() && step.traits->async != AsyncRole::none) wait_under_guard(step);
-        if (step.boundary) check_boundary(index);
-        for (const Access& access : steps_.accesses(index)) {
-          if (is_marked(access)) check(index, access);
+        if (step->waits.mask != 0 || step->waits.counted != Control::no_scoreboard) wait(index);
+        if (step->guard.exists() && step->traits->async != AsyncRole::none) wait_under_guard(*step);
+        if (step->boundary) check_boundary(index);
+        for (const Access& access : step->accesses()) {
+          if (marks_.conflict_with(access)) check(index, access);
         }
       }
-      if (step.traits->queue != Queue::none || step.traits->variable_latency || !step.traits->known)
-        issue(index);
-      if ((guards_ & step.predicates_written) != 0) forget_guards(step.predicates_written);
+      if (step->queued) issue(index);
+      if ((guards_ & step->predicates_written) != 0) forget_guards(step->predicates_written);
     }
     state.swap(pending_);
     return !judged_;
   }
 
-  void add(const Pending& entry) {
-    pending_.push_back(entry);
+  void note(const Pending& entry) {
     guards_ |= entry.implied.empty() ? entry.guard.predicate_bit() : UINT16_MAX;
-    mark(entry, 1);
-  }
-
-  void mark(const Pending& entry, int change) {
-    for (int i = 0; i < entry.count; ++i) marks_[entry.location + i][entry.write ? 1 : 0] += change;
-  }
-
-  bool is_marked(const Access& access) const {
-    const Marks* marks = &marks_[location_of(access.first)];
-    int reads = marks[0][0], writes = marks[0][1];
-    for (int i = 1; i < access.count; ++i) reads |= marks[i][0], writes |= marks[i][1];
-    return (writes | reads * static_cast<int>(access.write)) != 0;
+    marks_.add(entry);
   }
 
   void forget_guards(uint16_t predicates) {
+    const Conditions others = Conditions::all_but(predicates);
     for (Pending& entry : pending_) {
-      if ((entry.guard.predicate_bit() & predicates) != 0) entry.guard = {};
-      entry.implied.forget(predicates);
+      if (entry.guard.exists() && (entry.guard.predicate_bit() & predicates) != 0) entry.guard = {};
+      entry.implied.keep_only(others);
     }
     guards_ &= ~predicates;
   }
 
-  void wait(uint32_t index) {
+  [[gnu::noinline]] void wait(uint32_t index) {
     const ScoreboardWaits waits = steps_[index].waits;
     const std::span<const Hazard> early_waits = early_waits_in({index, index + 1});
     size_t kept = 0;
@@ -271,7 +258,7 @@ class WaitChecker {
         pending_[kept++] = entry;
         continue;
       }
-      mark(entry, -1);
+      marks_.remove(entry);
       if (entry.branched && entry.write && !options_.safe_latencies)
         events_.push_back(
             {{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
@@ -288,7 +275,7 @@ class WaitChecker {
     guards_ = UINT16_MAX;
   }
 
-  void check_boundary(uint32_t index) {
+  [[gnu::noinline]] void check_boundary(uint32_t index) {
     // The registers that a USETMAXREG leaves to the warp may stay in use.
     const Instruction& instruction = steps_.kernel.instructions[index];
     const bool resizes = steps_[index].traits->flow == FlowKind::next && instruction.form != nullptr;
@@ -302,14 +289,14 @@ class WaitChecker {
     }
   }
 
-  void check(uint32_t index, const Access& access) {
+  [[gnu::noinline]] void check(uint32_t index, const Access& access) {
     const Step& step = steps_[index];
     const Location first = location_of(access.first);
-    std::fill_n(&marks_[first], access.count, Marks{});
+    marks_.clear(first, access.count);
     for (size_t i = pending_.size(); i-- > 0;) {
       if (!pending_[i].overlaps(first, access.count)) continue;
       const Pending entry = pending_[i];
-      mark(entry, 1);
+      marks_.add(entry);
       if (!entry.write && !access.write) continue;
       if (access.operand != Access::guard && entry.excludes(step.implied)) continue;
       const Traits& producer = *steps_[entry.producer].traits;
@@ -423,7 +410,7 @@ class WaitChecker {
   }
 
   // Counts this instruction's scoreboards in for the earlier work of its queue, then adds its own accesses.
-  void issue(uint32_t index) {
+  [[gnu::noinline]] void issue(uint32_t index) {
     const Step& step = steps_[index];
     const Traits& traits = *step.traits;
     const bool ends_group =
@@ -483,10 +470,11 @@ class WaitChecker {
       // An atomic's predicate tells of its address, and is known once that is read.
       const bool early = traits.effect == Effect::atomic && access.first.file == RegisterFile::predicate;
       if (traits.variable_latency) count_in(entry, true, !access.write || early);
-      if (traits.queue != Queue::none && marks_[entry.location][entry.write ? 1 : 0] != 0) {
+      if (traits.queue != Queue::none && marks_.has_like(entry)) {
         drop_outlasted(entry, traits);
       }
-      add(entry);
+      pending_.push_back(entry);
+      note(entry);
       // Keeps the time linear where accesses pile up that nothing waits for.
       if (pending_.size() % pile == 0) thin_out(pending_, producers());
     }
@@ -527,16 +515,37 @@ class WaitChecker {
     return used;
   }
 
+  void follow_edge(std::vector<Pending>& entries, EdgeKind kind, Conditions conditions, bool forks) const {
+    if (!conditions.empty()) {
+      std::erase_if(entries, [conditions](const Pending& entry) { return entry.excludes(conditions); });
+      for (Pending& entry : entries) entry.narrow(conditions);
+    }
+    if (kind == EdgeKind::ret) {
+      std::erase_if(entries, [](const Pending& entry) { return entry.inherited; });
+      return;
+    }
+    if (kind == EdgeKind::call) {
+      std::erase_if(entries, [this](const Pending& entry) { return !matters_to_callees(entry); });
+      for (Pending& entry : entries) entry.inherited = true;
+    }
+    if (kind == EdgeKind::guessed) {
+      for (Pending& entry : entries) entry.guessed = true;
+    }
+    if (!forks) return;
+    // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
+    for (Pending& entry : entries) {
+      if (entry.past_bar) entry.guessed = true;
+      if (!entry.branched && steps_[entry.producer].guard.exists()) entry.branched = true;
+    }
+  }
+
   template <class Again>
   void pass_on(uint32_t number, Again again) {
     const Block& block = flow_.blocks[number];
     if (states_.empty()) return;
     const auto send = [&](uint32_t target, uint64_t key, auto adapt) {
       const auto merge = [&](const std::vector<Pending>& state, std::vector<Pending>& before) {
-        sent_.clear();
-        for (Pending entry : state) {
-          if (adapt(entry)) sent_.push_back(entry);
-        }
+        adapt(sent_ = state);
         if (options_.forgets_piles) keep_latest(sent_, block.end);
         const bool is_crowded = before.size() + sent_.size() > 2 * pile;
         return merge_pending(before, sent_, is_crowded ? few_producers : producers());
@@ -552,23 +561,14 @@ class WaitChecker {
         if (!used_in_callees_) used_in_callees_ = used_in_callees(steps_);
         key = digest(key, std::hash<Registers>()(*used_in_callees_));
       }
-      send(edge.block, key, [&](Pending& entry) {
-        if (entry.excludes(conditions) || (edge.kind == EdgeKind::ret && entry.inherited)) return false;
-        if (edge.kind == EdgeKind::call && !matters_to_callees(entry)) return false;
-        entry.narrow(conditions);
-        entry.inherited |= edge.kind == EdgeKind::call;
-        entry.guessed |= edge.kind == EdgeKind::guessed;
-        // Hand-scheduled code often skips a wait where it knows more about the branch than we do.
-        if (forks && edge.kind != EdgeKind::ret) {
-          entry.guessed |= entry.past_bar;
-          entry.branched |= steps_[entry.producer].guard.exists();
-        }
-        return true;
-      });
+      send(edge.block, key,
+           [&](std::vector<Pending>& entries) { follow_edge(entries, edge.kind, conditions, forks); });
       // What a caller leaves pending comes back to that caller only.
       if (edge.kind == EdgeKind::call && is_return_site(flow_, number + 1)) {
-        send(number + 1, callee_waits_[number + 1] << 1 | 1,
-             [&](const Pending& entry) { return (entry.cover & callee_waits_[number + 1]) == 0; });
+        send(number + 1, callee_waits_[number + 1] << 1 | 1, [&](std::vector<Pending>& entries) {
+          std::erase_if(entries,
+                        [&](const Pending& entry) { return (entry.cover & callee_waits_[number + 1]) != 0; });
+        });
       }
     }
   }
@@ -585,9 +585,7 @@ class WaitChecker {
   FlowStates<Pending, WaitEvent> states_{steps_, events_};
   bool judged_ = false;  // the scan at hand has weighed a hazard by where its instructions stand
   std::vector<Pending> pending_, sent_;
-  // No less than the counts of entries that read and that write each location, so that most accesses need no
-  // search.
-  std::array<Marks, first_variable_location> marks_{};
+  PendingMarks marks_;
   uint16_t guards_ = 0;  // has the predicates that the entries' conditions name
 };
 
