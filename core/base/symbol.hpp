@@ -11,10 +11,13 @@ namespace warpsmith {
 class Symbol {
  public:
   Symbol() = default;  // the empty name
-  // Takes a lock and hashes: on a hot path, keep the result in a static.
+  // Hashes: on a hot path, keep the result in a static.
   explicit Symbol(std::string_view text);
 
-  std::string_view view() const { return chunks_[id_ / chunk_size][id_ % chunk_size]; }
+  // So many bytes can be read from the start of any name but the empty one, which makes a copy quick.
+  static constexpr size_t readable = 16;
+
+  std::string_view view() const { return text_of(id_); }
   bool empty() const { return id_ == 0; }
   // Small and dense, so it can index a table. Differs from run to run.
   uint32_t id() const { return id_; }
@@ -23,7 +26,9 @@ class Symbol {
   friend bool operator==(Symbol symbol, std::string_view text) { return symbol.view() == text; }
 
  private:
-  static uint32_t intern(std::string_view text);
+  class Pool;
+
+  static std::string_view text_of(uint32_t id) { return chunks_[id / chunk_size][id % chunk_size]; }
 
   // Views live in chunks that never move, so reading one needs no lock.
   static constexpr uint32_t chunk_size = 1U << 14;

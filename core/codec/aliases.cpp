@@ -30,10 +30,13 @@ Symbol alias_for(const Operand& a, const Operand& b, const Operand& c) {
 
 }  // namespace
 
+bool may_have_alias(const Instruction& instruction) {
+  return instruction.mnemonic == names().imad && instruction.operands.size() == 4 &&
+         std::ranges::all_of(instruction.modifiers, [](Symbol own) { return own == names().unsigned_type; });
+}
+
 void add_alias(Instruction& instruction) {
-  if (instruction.mnemonic != names().imad || instruction.operands.size() != 4) return;
-  if (std::ranges::any_of(instruction.modifiers, [](Symbol other) { return other != names().unsigned_type; }))
-    return;
+  if (!may_have_alias(instruction)) return;
   const Symbol alias = alias_for(instruction.operands[1], instruction.operands[2], instruction.operands[3]);
   if (!alias.empty()) instruction.modifiers.insert(0, alias);
 }

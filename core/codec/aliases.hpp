@@ -7,6 +7,8 @@
 namespace warpsmith {
 
 void add_alias(Instruction& instruction);
+// Whether it can get one, whatever its registers and numbers.
+bool may_have_alias(const Instruction& instruction);
 // 1 if the first modifier is such a name, else 0.
 size_t alias_count(const Instruction& instruction);
 

@@ -15,8 +15,8 @@ enum class HiddenBits : uint8_t { dropped, kept };
 // A word that no form matches becomes `.inst`. Relative code addresses become label terms with a value
 // and no name. `hidden_bits` stays unset: see keep_hidden_bits().
 Instruction decode(Arch arch, Word word, uint32_t offset);
-// The same, and quicker for many.
-void append_decoded(Arch arch, Word word, uint32_t offset, HiddenBits hidden, std::vector<Instruction>& out);
+// The same, into a new instruction or over one that is as it was decoded, whose memory it then uses again.
+void decode_into(Arch arch, Word word, uint32_t offset, HiddenBits hidden, Instruction& instruction);
 // Sets `hidden_bits` so that the decoded instruction encodes to its word again. Needed only before printing
 // it as source or encoding it.
 void keep_hidden_bits(Arch arch, Instruction& instruction);

@@ -43,15 +43,21 @@ class Stencil {
         }
       }
     }
+    may_have_alias_ = may_have_alias(blank_);
   }
 
   bool fits(const Form& form, Word word) const {
     return blank_.form == &form && choice_bits_ == (word & form.choice_mask);
   }
-  const Instruction& blank() const { return blank_; }
+  bool takes_alias() const { return may_have_alias_; }
 
-  // `instruction` is a copy of blank().
-  void fill(Arch arch, Word word, uint32_t offset, Instruction& instruction) const {
+  // `instruction` is new, or has been decoded and not changed since.
+  [[gnu::always_inline]] void fill(Arch arch, Word word, uint32_t offset, Instruction& instruction) const {
+    instruction.form = blank_.form;
+    instruction.mnemonic = blank_.mnemonic;
+    instruction.modifiers = blank_.modifiers;
+    instruction.operands = blank_.operands;
+    instruction.guard = {};
     set_word(instruction, word, offset);
     if (const Form& form = *blank_.form; form.guard_file) {
       const uint64_t guard = low_half(word) >> form.guard_bit;
@@ -59,9 +65,9 @@ class Stencil {
     }
     Operand* operands = instruction.operands.data();
     const std::array halves{low_half(word), high_half(word)};
-    for (const RegisterGap gap : register_gaps_) {
-      operands[gap.operand].terms[gap.term].reg =
-          register_numbered(gap.file, halves[gap.half] >> gap.shift & gap.mask, gap.constant);
+    for (const RegisterGap& gap : register_gaps_) {
+      const auto number = static_cast<uint8_t>(halves[gap.half] >> gap.shift & gap.mask);
+      operands[gap.operand].terms[gap.term].reg = register_numbered(gap.file, number, gap.constant);
     }
     for (const Gap gap : gaps_) {
       Term& term = operands[gap.operand].terms[gap.term];
@@ -100,12 +106,14 @@ class Stencil {
     const TermForm* form;
     uint8_t operand;
     uint8_t term;
+    bool is_exact = false;  // an integer that has each bit of the field once, and so gives them back
   };
 
   // Nothing if only match() can tell.
   FormMatch encode_as_decoded(Arch arch, const Instruction& decoded) const {
     if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
     const auto encodes_back = [&](Gap gap) {
+      if (gap.is_exact) return true;
       const Operand& operand = decoded.operands[gap.operand];
       return term_bits(arch, decoded, operand, operand.terms[gap.term], *gap.form) ==
              (decoded.word & gap.form->field_mask);
@@ -134,6 +142,10 @@ class Stencil {
     const Field::Run run = field.runs[0];
     const bool is_byte = field.is_plain() && field.base == 0 && !field.negated &&
                          low_ones(run.width) <= gap.form->constant && run.word_bit % 64 + run.width <= 64;
+    int width = 0;
+    for (const Field::Run own : field.runs) width += own.width;
+    gap.is_exact = gap.form->type == ValueType::integer && field.illegal.empty() &&
+                   std::popcount(field.value_mask()) == width;
     if (gap.form->type != ValueType::reg || !is_byte) return gaps_.push_back(gap);
     register_gaps_.push_back({gap.operand, gap.term, static_cast<uint8_t>(run.word_bit / 64),
                               static_cast<uint8_t>(run.word_bit % 64),
@@ -141,71 +153,99 @@ class Stencil {
   }
 
   Word choice_bits_;
-  Instruction blank_;
   std::vector<RegisterGap> register_gaps_;
   std::vector<Gap> gaps_;
+  bool may_have_alias_ = false;
+  Instruction blank_;
   mutable std::optional<bool> has_first_choices_;
 };
 
 // Only for the compiled-in forms, which stay where they are.
-const Stencil& recent_stencil(const Form& form, Word word) {
-  constexpr int index_bits = 12;
-  thread_local std::vector<std::unique_ptr<Stencil>> recent(size_t{1} << index_bits);
-  std::unique_ptr<Stencil>& stencil =
-      recent[hash_word((word & form.choice_mask) | form.fixed_bits, index_bits)];
-  if (!stencil || !stencil->fits(form, word)) stencil = std::make_unique<Stencil>(form, word);
-  return *stencil;
-}
+class RecentStencils {
+ public:
+  static RecentStencils& of_this_thread() {
+    thread_local RecentStencils own;
+    return own;
+  }
 
-// Null if no form matches.
-const Stencil* find_stencil(const InstructionSet& set, Word word) {
-  if (const Form* form = set.find(word)) return &recent_stencil(*form, word);
-  // On instructions without reuse flags, those bits say other things, which are legal with some stalls only.
-  const Word readable = word & ~bit_span(reuse_shift, 4);
-  return readable == word ? nullptr : find_stencil(set, readable);
-}
+  // Null if no form matches.
+  const Stencil* find(const InstructionSet& set, Word word) {
+    if (const Form* form = set.guess(word)) {
+      const Stencil* known = slot(*form, word).get();
+      if (known != nullptr && known->fits(*form, word)) return known;
+    }
+    return search(set, word);
+  }
 
-const Instruction& blank_of(const Stencil* stencil) {
-  static const Instruction unknown;
-  return stencil != nullptr ? stencil->blank() : unknown;
-}
+ private:
+  static constexpr int index_bits = 12;
 
-void complete(const Stencil* stencil, Arch arch, Word word, uint32_t offset, HiddenBits hidden,
-              Instruction& instruction) {
-  if (stencil == nullptr) return set_word(instruction, word, offset);
-  stencil->fill(arch, word, offset, instruction);
-  if (arch.inline_control()) add_alias(instruction);
-  if (hidden == HiddenBits::kept) keep_hidden_bits(arch, instruction, stencil->encode(arch, instruction));
-}
+  std::unique_ptr<Stencil>& slot(const Form& form, Word word) {
+    return slots_[hash_word((word & form.choice_mask) | form.fixed_bits, index_bits)];
+  }
+
+  [[gnu::noinline]] const Stencil* search(const InstructionSet& set, Word word) {
+    if (const Form* form = set.find(word)) {
+      std::unique_ptr<Stencil>& stencil = slot(*form, word);
+      if (!stencil || !stencil->fits(*form, word)) stencil = std::make_unique<Stencil>(*form, word);
+      return stencil.get();
+    }
+    // On instructions without reuse flags, those bits say other things, which are legal with some stalls
+    // only.
+    const Word readable = word & ~bit_span(reuse_shift, 4);
+    return readable == word ? nullptr : search(set, readable);
+  }
+
+  std::vector<std::unique_ptr<Stencil>> slots_{size_t{1} << index_bits};
+};
+
+class Decoder {
+ public:
+  Decoder(Arch arch, HiddenBits hidden) : arch_(arch), hidden_(hidden) {}
+
+  [[gnu::always_inline]] void decode(Word word, uint32_t offset, Instruction& instruction) const {
+    const Stencil* stencil = stencils_.find(set_, word);
+    if (stencil == nullptr) return set_word(instruction = {}, word, offset);
+    stencil->fill(arch_, word, offset, instruction);
+    if (stencil->takes_alias() && arch_.inline_control()) add_alias(instruction);
+    if (hidden_ == HiddenBits::kept)
+      keep_hidden_bits(arch_, instruction, stencil->encode(arch_, instruction));
+  }
+
+ private:
+  Arch arch_;
+  HiddenBits hidden_;
+  const InstructionSet& set_ = InstructionSet::of(arch_);
+  RecentStencils& stencils_ = RecentStencils::of_this_thread();
+};
 
 }  // namespace
 
 Instruction decode_as(Arch arch, const Form& form, Word word, uint32_t offset) {
-  const Stencil stencil(form, word);
-  Instruction instruction = stencil.blank();
-  stencil.fill(arch, word, offset, instruction);
+  Instruction instruction;
+  Stencil(form, word).fill(arch, word, offset, instruction);
   return instruction;
 }
 
 Instruction decode(Arch arch, Word word, uint32_t offset) {
-  const Stencil* stencil = find_stencil(InstructionSet::of(arch), word);
-  Instruction instruction = blank_of(stencil);
-  complete(stencil, arch, word, offset, HiddenBits::dropped, instruction);
+  Instruction instruction;
+  decode_into(arch, word, offset, HiddenBits::dropped, instruction);
   return instruction;
 }
 
-void append_decoded(Arch arch, Word word, uint32_t offset, HiddenBits hidden, std::vector<Instruction>& out) {
-  const Stencil* stencil = find_stencil(InstructionSet::of(arch), word);
-  complete(stencil, arch, word, offset, hidden, out.emplace_back(blank_of(stencil)));
+void decode_into(Arch arch, Word word, uint32_t offset, HiddenBits hidden, Instruction& instruction) {
+  instruction.hidden_bits.reset();
+  Decoder(arch, hidden).decode(word, offset, instruction);
 }
 
 std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBits hidden) {
   const std::vector<Word> words = unpack_words(arch, code);
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
+  const Decoder decoder(arch, hidden);
   for (size_t i = 0; i < words.size(); ++i) {
     if (i % 1024 == 0) throw_if_cancelled();
-    append_decoded(arch, words[i], instruction_offset(arch, i), hidden, instructions);
+    decoder.decode(words[i], instruction_offset(arch, i), instructions.emplace_back());
   }
   return instructions;
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <charconv>
+
 #include <charconv>
 
 #include "core/base/strings.hpp"
@@ -67,7 +70,13 @@ void Arguments::finish() {
   if (more()) fail(fmt::format("'{}' is one argument too many", directive_.arguments[next_]));
 }
 
-std::string hex(int64_t value) { return fmt::format("{:#x}", value); }
+std::string hex(int64_t value) {
+  std::array<char, 16> digits;
+  char* end = std::to_chars(digits.data(), digits.data() + digits.size(),
+                            value < 0 ? -static_cast<uint64_t>(value) : value, 16)
+                  .ptr;
+  return std::string(value < 0 ? "-0x" : "0x").append(digits.data(), end - digits.data());
+}
 
 Directive make_directive(std::string_view name, std::vector<std::string> arguments) {
   return {Symbol(name), std::move(arguments)};

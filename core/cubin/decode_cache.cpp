@@ -2,8 +2,7 @@
 
 #include <deque>
 
-#include <fmt/format.h>
-
+#include "core/base/parallel_work.hpp"
 #include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
 #include "core/cubin/code_facts.hpp"
@@ -130,53 +129,66 @@ DecodeCache::DecodeCache(const Cubin& cubin, bool plain, bool for_hazards)
       index_bits_(index_bits_for(cubin)),
       entries_(size_t{1} << index_bits_) {}
 
-Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
+void DecodeCache::look_up(const Kernel& kernel, std::span<const Word> words, InstructionSpan span, bool keeps,
+                          Learner& learner, std::span<const Entry*> found) {
+  const uint32_t layout = plain_ ? 0 : layout_of(kernel);
+  const PrintOptions options = print_options(kernel, {.plain = plain_});
+  std::vector<std::atomic<const Entry*>*> slots(span.end - span.begin);
+  std::ranges::transform(words.subspan(span.begin, slots.size()), slots.begin(),
+                         [&](Word word) { return &entries_[hash_word(word & ~control_mask, index_bits_)]; });
+  Instruction instruction;
+  for (size_t at = 0; at < slots.size(); ++at) {
+    constexpr size_t ahead = 8;
+    if (at + 2 * ahead < slots.size()) {
+      __builtin_prefetch(slots[at + 2 * ahead]);
+      __builtin_prefetch(slots[at + ahead]->load(std::memory_order_relaxed));
+    }
+    const size_t index = span.begin + at;
+    const Entry* entry = slots[at]->load(std::memory_order_acquire);
+    if (entry == nullptr || entry->word != (words[index] & ~control_mask) ||
+        (entry->layout != 0 && entry->layout != layout)) {
+      decode_into(kernel.arch, words[index], instruction_offset(kernel.arch, index), HiddenBits::kept,
+                  instruction);
+      entry = &learner.learn(instruction, options, layout);
+      if (keeps) slots[at]->store(entry, std::memory_order_release);
+    }
+    found[index] = entry;
+  }
+  kept_bytes_ += learner.bytes();
+}
+
+Statements DecodeCache::decode(Kernel& kernel, std::string_view code, size_t threads) {
   constexpr size_t most_bytes = size_t{16} << 20;
-  const auto learner = std::make_shared<Learner>(kernel.arch, for_hazards_);
+  const std::vector<Word> words = unpack_words(kernel.arch, code);
+  const auto learners = std::make_shared<std::vector<Learner>>(threads, Learner(kernel.arch, for_hazards_));
   const bool has_room = kept_bytes_ < most_bytes;
   if (has_room) {
     const std::lock_guard lock(mutex_);
-    kept_.push_back(learner);
+    kept_.push_back(learners);
   }
-  const uint32_t layout = plain_ ? 0 : layout_of(kernel);
-  const PrintOptions options = print_options(kernel, {.plain = plain_});
-  const std::vector<Word> words = unpack_words(kernel.arch, code);
-  std::vector<std::atomic<const Entry*>*> slots(words.size());
-  std::ranges::transform(words, slots.begin(),
-                         [&](Word word) { return &entries_[hash_word(word & ~control_mask, index_bits_)]; });
-  Statements statements{std::vector<std::string_view>(words.size()), learner};
+  std::vector<const Entry*> entries(words.size());
+  const auto look_up_part = [&](size_t part) -> std::function<void()> {
+    const auto start = [&](size_t own) { return static_cast<uint32_t>(words.size() * own / threads); };
+    look_up(kernel, words, {start(part), start(part + 1)}, has_room, (*learners)[part], entries);
+    return [] {};
+  };
+  run_in_order(threads, look_up_part, threads);
+
+  Statements statements{std::vector<std::string_view>(words.size()), learners};
   kernel.instructions.reserve(words.size());
-  statements.accesses.reserve(for_hazards_ ? words.size() : 0);
+  statements.accesses.resize(for_hazards_ ? words.size() : 0);
   int registers = 0;
   for (size_t index = 0; index < words.size(); ++index) {
-    constexpr size_t ahead = 8;
-    if (index + 2 * ahead < words.size()) {
-      __builtin_prefetch(slots[index + 2 * ahead]);
-      __builtin_prefetch(slots[index + ahead]->load(std::memory_order_relaxed));
-    }
+    const Entry* entry = entries[index];
     const Word word = words[index];
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    const Entry* entry = slots[index]->load(std::memory_order_acquire);
-    const bool known = entry != nullptr && entry->word == (word & ~control_mask) &&
-                       (entry->layout == 0 || entry->layout == layout);
-    // Those that raise the count of registers stay whole, so that it comes out the same.
-    const auto stays_whole = [&] { return !entry->stands_in || entry->registers > registers; };
-    const bool is_decoded = !known || stays_whole();
-    if (is_decoded) {
-      const HiddenBits hidden = !known || entry->hides_bits ? HiddenBits::kept : HiddenBits::dropped;
-      append_decoded(kernel.arch, word, offset, hidden, kernel.instructions);
-      if (!known) entry = &learner->learn(kernel.instructions.back(), options, layout);
-      if (!known && has_room) slots[index]->store(entry, std::memory_order_release);
-    }
     statements.texts[index] = entry->text;
-    if (for_hazards_) statements.accesses.push_back(entry->accesses);
-    if (stays_whole()) {
+    if (for_hazards_) statements.accesses[index] = entry->accesses;
+    // Those that raise the count of registers stay whole, so that it comes out the same.
+    if (!entry->stands_in || entry->registers > registers) {
       registers = std::max<int>(registers, entry->registers);
-      continue;
-    }
-    if (is_decoded) {
-      kernel.instructions.back().operands = std::vector<Operand>();
-      kernel.instructions.back().form = nullptr;
+      const HiddenBits hidden = entry->hides_bits ? HiddenBits::kept : HiddenBits::dropped;
+      decode_into(kernel.arch, word, offset, hidden, kernel.instructions.emplace_back());
       continue;
     }
     Instruction& stand_in = kernel.instructions.emplace_back();
@@ -187,15 +199,16 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code) {
     stand_in.offset = offset;
     stand_in.word = word;
   }
-  kept_bytes_ += learner->bytes();
   return statements;
 }
 
 uint32_t DecodeCache::layout_of(const Kernel& kernel) {
   std::string key = std::to_string(parameter_base(kernel));
   if (kernel.parameters) {
-    for (const Parameter& one : *kernel.parameters)
-      key += fmt::format(" {} {} {}", one.name, one.offset, one.size);
+    for (const Parameter& one : *kernel.parameters) {
+      for (const uint32_t number : {one.offset, one.size}) (key += ' ') += std::to_string(number);
+      (key += ' ') += one.name;
+    }
   }
   const std::lock_guard lock(mutex_);
   return layouts_.try_emplace(std::move(key), layouts_.size() + 1).first->second;

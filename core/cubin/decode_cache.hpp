@@ -30,12 +30,15 @@ class DecodeCache {
   DecodeCache(const Cubin& cubin, bool plain, bool for_hazards = false);
 
   // Sets the instructions, with their hidden bits, of a kernel that has its parameters.
-  Statements decode(Kernel& kernel, std::string_view code);
+  Statements decode(Kernel& kernel, std::string_view code, size_t threads = 1);
 
  private:
   struct Entry;
   class Learner;
 
+  // Sets the entries of those words, and learns what is new.
+  void look_up(const Kernel& kernel, std::span<const Word> words, InstructionSpan span, bool keeps,
+               Learner& learner, std::span<const Entry*> found);
   uint32_t layout_of(const Kernel& kernel);
 
   bool plain_;

@@ -45,11 +45,11 @@ class Lifter {
     }
   }
 
-  Kernel lift(DecodeCache* cache = nullptr, Statements* statements = nullptr) {
+  Kernel lift(DecodeCache* cache = nullptr, Statements* statements = nullptr, size_t threads = 1) {
     if (!info_.entry) add("function");
     if (info_.parameter_base != parameter_base(kernel_.arch)) add("param_base", {hex(info_.parameter_base)});
     if (cache != nullptr)
-      *statements = cache->decode(kernel_, info_.code);
+      *statements = cache->decode(kernel_, info_.code, threads);
     else
       kernel_.instructions =
           decode_code(kernel_.arch, info_.code, full_ ? HiddenBits::kept : HiddenBits::dropped);
@@ -362,8 +362,9 @@ Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth) {
   return Lifter(cubin.index(), kernel, depth).lift();
 }
 
-Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements) {
-  return Lifter(cubin.index(), kernel, Lift::source).lift(&cache, &statements);
+Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements,
+                   size_t threads) {
+  return Lifter(cubin.index(), kernel, Lift::source).lift(&cache, &statements, threads);
 }
 
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only) {

@@ -25,7 +25,8 @@ enum class Lift {
 Kernel lift_kernel(const Cubin& cubin, size_t kernel, Lift depth);
 // As Lift::source and several times as fast, but good only for print_kernel() with the statements that it
 // sets, and for may_have_doubts() if the cache is for hazards.
-Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements);
+Kernel lift_cached(const Cubin& cubin, size_t kernel, DecodeCache& cache, Statements& statements,
+                   size_t threads = 1);
 // Program::directives: the data and declarations that the kernels share. For a source with `only` one kernel,
 // they are left out if it uses none.
 std::vector<Directive> lift_directives(const Cubin& cubin, const Kernel* only = nullptr);

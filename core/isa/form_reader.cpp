@@ -7,9 +7,26 @@
 namespace warpsmith {
 namespace {
 
-uint64_t take_number(std::string_view& text, int base = 10) {
+// As take_until(), and quicker for a few letters.
+std::string_view take_short(std::string_view& text, char separator) {
+  size_t size = 0;
+  while (size < text.size() && text[size] != separator) ++size;
+  const std::string_view taken(text.data(), size);
+  text.remove_prefix(size < text.size() ? size + 1 : size);
+  return taken;
+}
+
+bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
+
+uint64_t take_number(std::string_view& text) {
   uint64_t value = 0;
-  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), value, base).ptr - text.data());
+  for (; starts_with_digit(text); text.remove_prefix(1)) value = 10 * value + text[0] - '0';
+  return value;
+}
+
+uint64_t take_hex(std::string_view& text) {
+  uint64_t value = 0;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), value, 16).ptr - text.data());
   return value;
 }
 
@@ -29,8 +46,6 @@ Field::Run take_run(std::string_view& text, int next_value_bit) {
           static_cast<uint8_t>(value_bit)};
 }
 
-bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
-
 Field read_field(std::string_view text) {
   Field field;
   for (int next = 0; starts_with_digit(text);) {
@@ -39,20 +54,22 @@ Field read_field(std::string_view text) {
   }
   if (take(text, 's')) field.sign_extends = static_cast<uint8_t>(take_number(text));
   field.negated = take(text, 'n');
-  if (take(text, '^')) field.base = take_number(text, 16);
-  while (take(text, '!')) field.illegal.push_back(take_number(text, 16));
+  if (take(text, '^')) field.base = take_hex(text);
+  while (take(text, '!')) field.illegal.push_back(take_hex(text));
   return field;
 }
 
 std::vector<Alternative> read_alternatives(std::string_view text, size_t bit_count, bool dotted_lists) {
   std::vector<Alternative> legal;
+  legal.reserve((size_t{1} << bit_count) -
+                std::min<size_t>(std::ranges::count(text, '?'), size_t{1} << bit_count));
   for (size_t value = 0; value < (size_t{1} << bit_count); ++value) {
-    std::string_view entry = take_until(text, '/');
+    std::string_view entry = take_short(text, '/');
     if (entry == "?") continue;
     const bool preferred = take(entry, '*');
-    Alternative alternative{.value = static_cast<uint16_t>(value)};
-    while (!entry.empty()) alternative.tokens.push_back(Symbol(take_until(entry, dotted_lists ? '.' : ' ')));
-    legal.insert(preferred ? legal.begin() : legal.end(), alternative);
+    Alternative& alternative = legal.emplace_back(Alternative{.value = static_cast<uint16_t>(value)});
+    while (!entry.empty()) alternative.tokens.push_back(Symbol(take_short(entry, dotted_lists ? '.' : ' ')));
+    if (preferred) std::rotate(legal.begin(), legal.end() - 1, legal.end());
   }
   return legal;
 }
@@ -102,7 +119,7 @@ void FormReader::read_item(Form& form, std::string_view item) {
     return;
   }
   const size_t size = item.size();
-  std::string_view key = take_until(item, ':');
+  std::string_view key = take_short(item, ':');
   const bool has_field = key.size() < size;
   if (const auto* part = std::ranges::find(site_keys, key); part != site_keys.end()) {
     Site site{static_cast<Site::Part>(part - site_keys.begin())};
@@ -155,7 +172,7 @@ std::optional<Form> FormReader::read(Symbol mnemonic, std::string_view line) {
   form.operands.reserve(operands);
   form.roles.reserve(operands);
   form.choices.reserve(2 * operands);
-  while (!line.empty()) read_item(form, take_until(line, ' '));
+  while (!line.empty()) read_item(form, take_short(line, ' '));
   form.finish();
   return form;
 }

@@ -1,5 +1,7 @@
 #include "core/isa/instruction_set.hpp"
 
+#include <utility>
+
 #include "core/base/brief_lock.hpp"
 #include "core/base/strings.hpp"
 #include "core/isa/per_chip.hpp"
@@ -43,8 +45,9 @@ void InstructionSet::add_sections(std::string_view table) {
     section.mnemonic = mnemonic;
     while (!line.empty()) {
       std::string_view key = take_until(line, ' ');
-      const Word value = parse_hex(take_until(key, '/')).value();
-      section.keys.emplace_back(value, parse_hex(key).value_or(0xfff));
+      const auto value = static_cast<uint16_t>(parse_hex(take_until(key, '/')).value());
+      patterns_.push_back({value, static_cast<uint16_t>(parse_hex(key).value_or(0xfff)),
+                           static_cast<uint16_t>(sections_.size() - 1)});
     }
     size_t size = 0;
     while (size < table.size() && table[size] != '\n') size = table.find('\n', size) + 1;
@@ -93,28 +96,30 @@ bool InstructionSet::Line::allows(Word word) const {
                              [&](const Choice* choice) { return choice->read(word) != nullptr; });
 }
 
-void InstructionSet::fill(Bucket& bucket, uint32_t key) const {
+const InstructionSet::Bucket& InstructionSet::fill(uint32_t key) const {
   const auto lock = lock_briefly(mutex_);
-  if (bucket.ready) return;
-  for (Section& section : sections_) {
-    if (std::ranges::none_of(section.keys, [&](auto cube) { return (key & cube.second) == cube.first; }))
+  if (const Bucket* ready = buckets_[key]) return *ready;
+  Bucket& bucket = filled_.emplace_back();
+  int last = -1;
+  for (const KeyPattern& pattern : patterns_) {
+    if ((key & pattern.mask) != pattern.value || std::exchange(last, pattern.section) == pattern.section)
       continue;
-    for (Line& line : lines_of(section)) {
+    for (Line& line : lines_of(sections_[pattern.section])) {
       if ((key & opcode_key(arch_, line.fixed.mask)) == opcode_key(arch_, line.fixed.bits))
-        bucket.candidates.push_back({line.fixed, &line});
+        bucket.push_back({line.fixed, &line});
     }
   }
   // The form with the most fixed bits decodes a word.
-  std::ranges::stable_sort(bucket.candidates, std::greater{},
+  std::ranges::stable_sort(bucket, std::greater{},
                            [](const Candidate& candidate) { return count_bits(candidate.fixed.mask); });
-  bucket.ready = true;
+  buckets_[key] = &bucket;
+  return bucket;
 }
 
 const Form* InstructionSet::find(Word word) const {
   const uint32_t key = opcode_key(arch_, word);
-  Bucket& bucket = buckets_[key];
-  if (!bucket.ready) fill(bucket, key);
-  for (const auto& [fixed, line] : bucket.candidates) {
+  const Bucket* bucket = buckets_[key];
+  for (const auto& [fixed, line] : bucket != nullptr ? *bucket : fill(key)) {
     if ((word & fixed.mask) != fixed.bits) continue;
     if (line->form == nullptr) read_up_to(*line);
     if (line->allows(word)) return line->form;

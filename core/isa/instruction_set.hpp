@@ -26,6 +26,17 @@ class InstructionSet {
 
   // The form that decodes the word, or null.
   const Form* find(Word word) const;
+  // Quicker. It is the form that decodes the word if it has the word's choices. Null if only find() can tell.
+  const Form* guess(Word word) const {
+    const Bucket* bucket = buckets_[opcode_key(arch_, word)].load(std::memory_order_acquire);
+    if (bucket == nullptr) return nullptr;
+    for (const auto& [fixed, line] : *bucket) {
+      if ((word & fixed.mask) != fixed.bits) continue;
+      const Form* form = line->form.load(std::memory_order_acquire);
+      return form == nullptr || line->has_illegal_values ? nullptr : form;
+    }
+    return nullptr;
+  }
   // The compiler's commonest first. Empty if the architecture lacks the mnemonic.
   std::span<const Form> forms(Symbol mnemonic) const;
   // Those that end with this form, which came from find().
@@ -53,7 +64,6 @@ class InstructionSet {
   };
   struct Section {
     Symbol mnemonic;
-    std::vector<std::pair<uint16_t, uint16_t>> keys;  // value and mask, which cover the keys of its forms
     std::string_view text;
     std::optional<std::vector<Line>> lines;  // those for this architecture
     std::vector<Form> forms;                 // of the first lines; they never move
@@ -63,23 +73,26 @@ class InstructionSet {
     FixedBits fixed;
     Line* line;
   };
-  struct Bucket {
-    std::atomic<bool> ready;
-    std::vector<Candidate> candidates;
+  using Bucket = std::vector<Candidate>;
+  // Those of a section cover the keys of its forms.
+  struct KeyPattern {
+    uint16_t value, mask, section;
   };
 
   // These two need the lock.
   std::vector<Line>& lines_of(Section& section) const;
   void read_next(Section& section) const;
   void read_up_to(const Line& line) const;
-  void fill(Bucket& bucket, uint32_t key) const;
+  const Bucket& fill(uint32_t key) const;
 
   Arch arch_;
   mutable std::mutex mutex_;
   mutable FormReader reader_;
   mutable std::deque<Section> sections_;
   std::unordered_map<Symbol, Section*> by_mnemonic_;
-  mutable std::vector<Bucket> buckets_;
+  std::vector<KeyPattern> patterns_;
+  mutable std::deque<Bucket> filled_;
+  mutable std::vector<std::atomic<const Bucket*>> buckets_;  // by key
 };
 
 }  // namespace warpsmith

@@ -19,8 +19,10 @@ int registers_needed(Arch arch, int reached) { return std::max(reached, 2) + chi
 int registers_needed(const Kernel& kernel) {
   int reached = 0;
   AccessRoom room;
-  for (const Instruction& instruction : kernel.instructions)
-    reached = std::max(reached, registers_reached(put_accesses(instruction, room)));
+  for (const Instruction& instruction : kernel.instructions) {
+    if (instruction.form != nullptr)
+      reached = std::max(reached, registers_reached(put_accesses(instruction, room)));
+  }
   return registers_needed(kernel.arch, reached);
 }
 

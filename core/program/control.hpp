@@ -1,6 +1,7 @@
 // The control code of an instruction, and the notations that write it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -46,9 +47,26 @@ enum class Notation {
   listing,      // in the hex words of cuobjdump and nvdisasm; shown to people as maxas writes it
 };
 
+// The number that a reader of `notation` knows the scoreboard by.
+inline int scoreboard_label(int scoreboard, Notation notation) {
+  return notation == Notation::triton || notation == Notation::cuassembler ? scoreboard : scoreboard + 1;
+}
+// As maxas or Triton write it.
+inline std::array<char, 10> control_letters(Control control, Notation notation = Notation::maxas) {
+  // These choose with no branch, which would often be mispredicted.
+  const auto digit_if = [](bool shown, int value) { return "-0123456789abcdef"[(value + 1) * int{shown}]; };
+  const auto scoreboard = [&](int number) {
+    return digit_if(number != Control::no_scoreboard, scoreboard_label(number, notation));
+  };
+  const int base = notation == Notation::triton ? 10 : 16;
+  const bool waits = control.wait_mask != 0;
+  // clang-format off
+  return {digit_if(waits, control.wait_mask / base), digit_if(waits, control.wait_mask % base), ':',
+          scoreboard(control.read_scoreboard), ':', scoreboard(control.write_scoreboard), ':',
+          control.yield ? 'Y' : '-', ':', digit_if(true, control.stall)};
+  // clang-format on
+}
 void print_control(std::string& out, Control control, Notation notation = Notation::maxas);
 std::string to_string(Control control, Notation notation = Notation::maxas);
-// The number that a reader of `notation` knows the scoreboard by.
-int scoreboard_label(int scoreboard, Notation notation);
 
 }  // namespace warpsmith

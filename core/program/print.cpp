@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/isa/form.hpp"
+#include "core/program/text_buffer.hpp"
 
 namespace warpsmith {
 namespace {
@@ -31,54 +32,32 @@ constexpr std::array<RegisterText, Register::constant + 1> general_texts = [] {
   return texts;
 }();
 
-// Collects the short pieces of a line, which std::string is slow to take one by one.
-class Line {
- public:
-  explicit Line(std::string& out) : out_(out) {}
-
-  void operator+=(char letter) { *room(1) = letter; }
-  void operator+=(std::string_view text) {
-    if (text.size() > longest_piece) return add_long(text);
-    text.copy(reinterpret_cast<char*>(room(text.size())), text.size());
-  }
-  // Quicker than a copy whose size is not known.
-  void add(const RegisterText& text) {
-    std::ranges::copy(text.letters, room(text.letters.size()));
-    size_ -= text.letters.size() - text.size;
-  }
-  // Returns the string, with all that was collected.
-  [[gnu::noinline]] std::string& flush() {
-    return out_.append(reinterpret_cast<const char*>(letters_.data()), std::exchange(size_, 0));
-  }
-
- private:
-  static constexpr size_t longest_piece = 64;
-
-  [[gnu::noinline]] void add_long(std::string_view text) { flush() += text; }
-  char8_t* room(size_t count) {
-    if (size_ + count > letters_.size()) flush();
-    return letters_.data() + std::exchange(size_, size_ + count);
-  }
-
-  std::string& out_;
-  // Not char, since the compiler must assume that a store to one may change `size_`.
-  std::array<char8_t, 4 * longest_piece> letters_;
-  size_t size_ = 0;
-};
-
-void print_number(Line& out, uint64_t value, int base) {
-  std::array<char, 20> digits;
-  out += {digits.data(), std::to_chars(digits.begin(), digits.end(), value, base).ptr};
+void print_general(TextBuffer& out, uint8_t number) {
+  out.add_start<4>(general_texts[number].letters.data(), general_texts[number].size);
 }
 
-void print_integer(Line& out, int64_t value, int base) {
+void print_decimal(TextBuffer& out, uint64_t value) {
+  if (value < 10) return out += static_cast<char>('0' + value);
+  std::array<char, 20> digits;
+  out += {digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr};
+}
+
+void print_hex(TextBuffer& out, uint64_t value) {
+  out += "0x";
+  const size_t count = (std::bit_width(value | 1) + 3) / 4;
+  char8_t* const first = out.room(count);
+  for (char8_t* digit = first + count; digit != first; value >>= 4)
+    *--digit = u8"0123456789abcdef"[value & 15];
+}
+
+void print_integer(TextBuffer& out, int64_t value, bool decimal) {
   if (value < 0) out += '-';
-  if (base == 16) out += "0x";
-  print_number(out, value < 0 ? -static_cast<uint64_t>(value) : value, base);
+  const uint64_t magnitude = value < 0 ? -static_cast<uint64_t>(value) : value;
+  decimal ? print_decimal(out, magnitude) : print_hex(out, magnitude);
 }
 
 // nvdisasm puts a blank after each special value.
-[[gnu::noinline]] void print_real(Line& out, double value) {
+[[gnu::noinline]] void print_real(TextBuffer& out, double value) {
   if (!std::isfinite(value)) {
     out += std::signbit(value) ? '-' : '+';
     out += std::isinf(value) ? "INF " : is_signalling(value) ? "SNAN " : "QNAN ";
@@ -91,38 +70,39 @@ void print_integer(Line& out, int64_t value, int base) {
   }
 }
 
-void print_register(Line& out, Register reg) {
-  if (reg.file == RegisterFile::general) return out.add(general_texts[reg.number]);
-  if (reg.file == RegisterFile::carry) return out += reg.name();
-  for (const char letter : register_prefix(reg.file)) out += letter;
+void print_register(TextBuffer& out, Register reg) {
+  if (reg.file == RegisterFile::general) return print_general(out, reg.number);
+  if (reg.file == RegisterFile::carry) return out += register_prefix(reg.file);
+  if (reg.file != RegisterFile::predicate) out += 'U';
+  out += reg.file == RegisterFile::uniform ? 'R' : 'P';
   if (reg.is_constant()) return out += reg.file == RegisterFile::uniform ? 'Z' : 'T';
-  print_number(out, reg.number, 10);
+  print_decimal(out, reg.number);
 }
 
-void print_suffix(Line& out, Symbol suffix) {
+void print_suffix(TextBuffer& out, Symbol suffix) {
   if (suffix.empty()) return;
   out += '.';
-  out += suffix.view();
+  out += suffix;
 }
 
-void print_term(Line& out, const Term& term, const PrintOptions& options) {
+void print_term(TextBuffer& out, const Term& term, const PrintOptions& options) {
   if (term.kind == TermKind::real) {
     print_real(out, term.real());
   } else if (term.kind == TermKind::reg && (!options.register_names || term.name.empty())) {
     print_register(out, term.reg);
   } else if (term.is_number() || (term.kind == TermKind::label && term.name.empty())) {
-    print_integer(out, term.value, term.kind == TermKind::decimal ? 10 : 16);
+    print_integer(out, term.value, term.kind == TermKind::decimal);
   } else {
-    out += term.name.view();
+    out += term.name;
   }
   print_suffix(out, term.suffix);
 }
 
 bool hides_descriptor(const Operand& operand) { return (operand.style & hidden_descriptor) != 0; }
 
-void print_address(Line& out, const Operand& operand, const PrintOptions& options) {
+void print_address(TextBuffer& out, const Operand& operand, const PrintOptions& options) {
   const bool skip_first = hides_descriptor(operand);
-  if (!skip_first) out += operand.space.view();
+  if (!skip_first && !operand.space.empty()) out += operand.space;
   int bracket = 0;
   for (size_t i = skip_first ? 1 : 0; i < operand.terms.size(); ++i) {
     const Term& term = operand.terms[i];
@@ -139,8 +119,8 @@ void print_address(Line& out, const Operand& operand, const PrintOptions& option
   out += ']';
 }
 
-void print_opcode(Line& out, const Instruction& instruction) {
-  out += instruction.mnemonic.view();
+void print_opcode(TextBuffer& out, const Instruction& instruction) {
+  out += instruction.mnemonic;
   for (const Symbol modifier : instruction.modifiers) print_suffix(out, modifier);
 }
 
@@ -166,14 +146,14 @@ bool needs_quotes(std::string_view argument) {
          !std::ranges::all_of(argument, [](unsigned char letter) { return is_plain[letter]; });
 }
 
-void print_operand(Line& out, const Operand& operand, const PrintOptions& options) {
+void print_operand(TextBuffer& out, const Operand& operand, const PrintOptions& options) {
   if (operand.logical_not) out += '!';
   if (operand.negated) out += '-';
   if (operand.inverted) out += '~';
   if (operand.absolute) out += '|';
   if (!operand.is_address()) {
     print_term(out, operand.terms[0], options);
-  } else if (!options.name_address || !options.name_address(out.flush(), operand)) {
+  } else if (!options.name_address || operand.space.empty() || !options.name_address(out.flush(), operand)) {
     print_address(out, operand, options);
   }
   const bool inside = operand.absolute && (operand.style & suffix_inside_bars) != 0;
@@ -193,7 +173,7 @@ bool is_bare_general(const Operand& operand) {
          !operand.absolute && !operand.reuse;
 }
 
-[[gnu::flatten]] void print_instruction(Line& out, const Instruction& instruction,
+[[gnu::flatten]] void print_instruction(TextBuffer& out, const Instruction& instruction,
                                         const PrintOptions& options) {
   if (instruction.mnemonic.empty()) {
     out += ".inst 0x" + to_hex(instruction.word & ~control_mask);
@@ -213,10 +193,9 @@ bool is_bare_general(const Operand& operand) {
     if (&operand != instruction.operands.data() && (operand.style & no_comma_before) == 0) out += ',';
     out += ' ';
     if (is_bare_general(operand)) {
-      out.add(general_texts[operand.terms[0].reg.number]);
+      print_general(out, operand.terms[0].reg.number);
     } else if (is_large_unsigned(instruction, operand)) {
-      out += "0x";
-      print_number(out, operand.terms[0].value, 16);
+      print_hex(out, operand.terms[0].value);
     } else {
       print_operand(out, operand, options);
     }
@@ -226,19 +205,19 @@ bool is_bare_general(const Operand& operand) {
 }  // namespace
 
 void print_operand(std::string& out, const Operand& operand, const PrintOptions& options) {
-  Line line(out);
+  TextBuffer line(out);
   print_operand(line, operand, options);
   line.flush();
 }
 
 void print_instruction(std::string& out, const Instruction& instruction, const PrintOptions& options) {
-  Line line(out);
+  TextBuffer line(out);
   print_instruction(line, instruction, options);
   line.flush();
 }
 
 void print_statement(std::string& out, const Instruction& instruction, const PrintOptions& options) {
-  Line line(out);
+  TextBuffer line(out);
   print_instruction(line, instruction, options);
   line += ';';
   for (const Operand& operand : instruction.operands) {
@@ -248,7 +227,7 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
   }
   line.flush();
   if (instruction.hidden_bits) out += " .bits 0x" + to_hex(*instruction.hidden_bits);
-  print_annotations(out, instruction);
+  if (!instruction.annotations.empty()) print_annotations(out, instruction);
 }
 
 void print_annotations(std::string& out, const Instruction& instruction) {
@@ -259,9 +238,17 @@ void print_annotations(std::string& out, const Instruction& instruction) {
 }
 
 void print_directive(std::string& out, const Directive& directive) {
-  (out += '.') += directive.name.view();
+  TextBuffer line(out);
+  print_directive(line, directive);
+  line.flush();
+}
+
+void print_directive(TextBuffer& out, const Directive& directive) {
+  out += '.';
+  out += directive.name;
   for (const std::string& argument : directive.arguments) {
-    out += &argument == directive.arguments.data() ? " " : ", ";
+    if (&argument != directive.arguments.data()) out += ',';
+    out += ' ';
     if (!needs_quotes(argument)) {
       out += argument;
       continue;
@@ -291,7 +278,7 @@ std::string to_string(const Instruction& instruction, const PrintOptions& option
 
 std::string opcode_text(const Instruction& instruction) {
   std::string text = instruction.mnemonic.empty() ? ".inst" : "";
-  Line line(text);
+  TextBuffer line(text);
   print_opcode(line, instruction);
   return line.flush();
 }

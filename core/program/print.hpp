@@ -8,6 +8,8 @@
 
 namespace warpsmith {
 
+class TextBuffer;
+
 struct PrintOptions {
   bool register_names = false;  // the author's names in place of numbers
   // May append a name for a bracketed operand, such as a parameter's, and return true.
@@ -22,6 +24,7 @@ void print_statement(std::string& out, const Instruction& instruction, const Pri
 // Each after a blank.
 void print_annotations(std::string& out, const Instruction& instruction);
 void print_directive(std::string& out, const Directive& directive);
+void print_directive(TextBuffer& out, const Directive& directive);
 
 // Whether a NaN is SNAN rather than QNAN.
 bool is_signalling(double nan);

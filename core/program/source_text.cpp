@@ -8,6 +8,7 @@
 #include "core/base/strings.hpp"
 #include "core/program/parameters.hpp"
 #include "core/program/print.hpp"
+#include "core/program/text_buffer.hpp"
 
 namespace warpsmith {
 namespace {
@@ -49,8 +50,8 @@ void print_comment_lines(std::string& out, std::string_view text) {
   }
 }
 
-void print_comment_after(std::string& out, std::string_view text) {
-  if (!text.empty()) print_comment(out += "  ", text);
+void print_comment_after(TextBuffer& out, std::string_view text) {
+  if (!text.empty()) print_comment(out.flush() += "  ", text);
 }
 
 // What must follow the size, for the parameter to get its offset.
@@ -68,16 +69,17 @@ std::string placement(const Kernel& kernel, size_t at, const Parameter& paramete
 void print_parameters(std::string& out, const Kernel& kernel) {
   if (!kernel.parameters) return;
   for (size_t at = 0; const Parameter& parameter : *kernel.parameters)
-    out +=
-        fmt::format(".param {} {}{}\n", parameter.name, parameter.size, placement(kernel, at++, parameter));
+    out += ".param " + parameter.name + ' ' + std::to_string(parameter.size) +
+           placement(kernel, at++, parameter) + '\n';
 }
 
 // The control code, and blanks up to the guard or mnemonic.
-void print_margin(std::string& out, const Instruction& instruction, bool names) {
-  const size_t start = out.size();
+void print_margin(TextBuffer& out, const Instruction& instruction, bool names) {
+  size_t used = 0;
   if (instruction.control_origin == ControlOrigin::written ||
       instruction.control_origin == ControlOrigin::worked_out) {
-    print_control(out, instruction.control);
+    const std::array letters = control_letters(instruction.control);
+    std::ranges::copy(letters, out.room(used = letters.size()));
   }
   size_t column = mnemonic_column;
   if (const Guard guard = instruction.guard; !guard.always()) {
@@ -87,10 +89,10 @@ void print_margin(std::string& out, const Instruction& instruction, bool names) 
     column -= std::min(column, width + (guard.negated ? 3 : 2));
   }
   // With no control code before it, a long guard has the margin to itself.
-  if (out.size() > start) column = std::max(column, guard_column - 1);
+  if (used > 0) column = std::max(column, guard_column - 1);
   constexpr std::string_view blanks = "                 ";
   static_assert(blanks.size() == mnemonic_column);
-  out += blanks.substr(0, std::max(start + column, out.size() + 1) - out.size());
+  out.add_start<mnemonic_column>(blanks.data(), std::max(column, used + 1) - used);
 }
 
 }  // namespace
@@ -114,7 +116,12 @@ PrintOptions print_options(const Kernel& kernel, const SourceOptions& options) {
 void print_source_header(std::string& out, Arch arch, const std::vector<Directive>& directives) {
   out += fmt::format(".arch {}\n.reuse_flags written\n", arch.name());
   if (!directives.empty()) out += '\n';
-  for (const Directive& directive : directives) print_line(out, directive);
+  TextBuffer lines(out);
+  for (const Directive& directive : directives) {
+    print_directive(lines, directive);
+    lines += '\n';
+  }
+  lines.flush();
 }
 
 void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& options) {
@@ -130,25 +137,27 @@ void print_kernel(std::string& out, const Kernel& kernel, const SourceOptions& o
 
   const PrintOptions print = print_options(kernel, options);
   auto label = kernel.labels.begin();
-  for (size_t index = 0; index <= kernel.instructions.size(); ++index) {
-    throw_if_cancelled();
+  TextBuffer lines(out);
+  for (size_t index = 0, count = kernel.instructions.size();; ++index) {
+    if (index % 256 == 0) throw_if_cancelled();
     for (; label != kernel.labels.end() && label->index == index; ++label) {
-      out += label->name.view();
-      out += ":\n";
+      lines += label->name;
+      lines += ":\n";
     }
-    if (index == kernel.instructions.size()) break;
-    if (options.comment_above) print_comment_lines(out, options.comment_above(kernel, index));
+    if (index == count) break;
+    if (options.comment_above) print_comment_lines(lines.flush(), options.comment_above(kernel, index));
     const Instruction& instruction = kernel.instructions[index];
-    print_margin(out, instruction, options.register_names);
+    print_margin(lines, instruction, options.register_names);
     if (options.statements.empty() || options.statements[index].empty()) {
-      print_statement(out, instruction, print);
+      print_statement(lines.flush(), instruction, print);
     } else {
-      out += options.statements[index];
-      if (!instruction.annotations.empty()) print_annotations(out, instruction);
+      lines += options.statements[index];
+      if (!instruction.annotations.empty()) print_annotations(lines.flush(), instruction);
     }
-    if (options.comment_after) print_comment_after(out, options.comment_after(kernel, index));
-    out += '\n';
+    if (options.comment_after) print_comment_after(lines, options.comment_after(kernel, index));
+    lines += '\n';
   }
+  lines.flush();
 }
 
 std::string source_text(const Program& program, const SourceOptions& options) {

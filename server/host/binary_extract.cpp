@@ -147,6 +147,7 @@ class Extraction {
     uint32_t variables;             // their fingerprint
     SourceQuoter quoter;
     DecodeCache cache;
+    std::atomic<bool> had_doubts = false;  // the kernel that was searched last
   };
 
   std::function<void()> extract(size_t image, const Cubin& cubin) {
@@ -173,7 +174,7 @@ class Extraction {
             last ? std::optional(kernels[*last]) : std::nullopt,
             alone ? 0 : variables_fingerprint(cubin.index()),
             {cubin, options_},
-            {cubin, options_.plain, marks_doubts && !last}};
+            {cubin, options_.plain, marks_doubts && !(last && has_long_search(cubin))}};
     std::string text;
     std::atomic<size_t> started = 0;
     const auto produce = [&](size_t item) -> std::function<void()> {
@@ -209,9 +210,13 @@ class Extraction {
 
   using OnLifted = std::function<void(const Kernel&)>;
 
+  // From sm_90 it may follow mbarriers, which outlasts all else, and gains nothing from stand-ins.
+  static bool has_long_search(const Cubin& cubin) { return cubin.arch().sm >= 90; }
+
   // Few kernels have a doubt, so with a core to spare, printing does not wait for the search.
   std::string marked_text(Job& job, size_t at, const OnLifted& on_lifted) {
-    if (!job.marks_doubts || at != job.largest) return kernel_text(job, at, on_lifted, std::nullopt);
+    if (!job.marks_doubts || at != job.largest || !has_long_search(job.cubin))
+      return kernel_text(job, at, on_lifted, std::nullopt);
     std::set<uint32_t> doubted;
     std::string text;
     run_in_order(2, [&](size_t item) -> std::function<void()> {
@@ -224,6 +229,14 @@ class Extraction {
     return doubted.empty() ? text : kernel_text(job, at, on_lifted, doubted);
   }
 
+  // The kernels of a cubin are alike, so after one with doubts the quick search would only add to the time.
+  static std::set<uint32_t> search(Job& job, size_t at, const Kernel& kernel, const Statements& statements) {
+    if (!job.had_doubts && !may_have_doubts(kernel, statements)) return {};
+    std::set<uint32_t> doubted = doubted_lines(job.cubin, at);
+    job.had_doubts = !doubted.empty();
+    return doubted;
+  }
+
   // It searches for the doubted lines unless they are given.
   std::string kernel_text(Job& job, size_t at, const OnLifted& on_lifted,
                           std::optional<std::set<uint32_t>> doubted) {
@@ -231,8 +244,9 @@ class Extraction {
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
     Statements statements;
-    Kernel kernel =
-        options_.names ? lift_kernel(cubin, at, Lift::source) : lift_cached(cubin, at, job.cache, statements);
+    const size_t threads = at == job.largest && !doubted ? 2 : 1;
+    Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source)
+                                   : lift_cached(cubin, at, job.cache, statements, threads);
     const auto count = cubins_of_chip_.find(sm);
     const bool numbered = count != cubins_of_chip_.end() && count->second > 1;
     KernelOrigin origin{.has_namesakes = namesakes_.contains({sm, kernel.name}),
@@ -262,16 +276,28 @@ class Extraction {
       style.comment_above = [&](const Kernel&, size_t index) { return options_.describe_line(at, index); };
     }
     if (named) doubted = named->doubted;
-    if (!doubted && job.marks_doubts && may_have_doubts(kernel, statements))
-      doubted = doubted_lines(cubin, at);
+    std::string text;
+    const auto print = [&] {
+      text.clear();
+      text.reserve(kernel.instructions.size() * usual_line_size);
+      print_kernel(text, named ? named->kernel : kernel, style);
+    };
+    if (!doubted && job.marks_doubts) {
+      const auto search_or_print = [&](size_t item) -> std::function<void()> {
+        if (item == 0)
+          doubted = search(job, at, kernel, statements);
+        else
+          print();
+        return [] {};
+      };
+      run_in_order(threads, search_or_print, threads);
+    }
     if (doubted && !doubted->empty()) {
       style.comment_after = [&](const Kernel&, size_t index) {
         return doubted->contains(index) ? fmt::format("allow({})", doubtful_word) : "";
       };
     }
-    std::string text;
-    text.reserve(kernel.instructions.size() * usual_line_size);
-    print_kernel(text, named ? named->kernel : kernel, style);
+    if (text.empty() || style.comment_after) print();
     on_lifted(kernel);
     return text;
   }

@@ -114,7 +114,7 @@ TEST_CASE("decoding keeps the same hidden bits of any seeded word as a search of
       for (const Word flipped : {Word{0}, flip(1), flip(2), bit(reuse_shift), bit(reuse_shift + 1),
                                  bit(reuse_shift + 2), bit(reuse_shift + 3)}) {
         const Word word = one.word ^ flipped;
-        append_decoded(arch, word, 0x1008, HiddenBits::kept, decoded);
+        decode_into(arch, word, 0x1008, HiddenBits::kept, decoded.emplace_back());
         Instruction searched = decode(arch, word, 0x1008);
         keep_hidden_bits(arch, searched);
         if (decoded.back().form != searched.form || decoded.back().hidden_bits != searched.hidden_bits)
@@ -130,7 +130,8 @@ TEST_CASE("a word keeps the reuse bits that no form allows, also after one witho
   const Word plain = parse_hex("0000d3c00000791a").value();
   const Word flagged = plain | bit(reuse_shift) | bit(reuse_shift + 2);
   std::vector<Instruction> decoded;
-  for (const Word word : {plain, flagged}) append_decoded(arch, word, 0, HiddenBits::kept, decoded);
+  for (const Word word : {plain, flagged})
+    decode_into(arch, word, 0, HiddenBits::kept, decoded.emplace_back());
   REQUIRE(!encode(arch, decoded[1]));
   CHECK(to_hex(decoded[1].word) == to_hex(flagged));
 }

@@ -245,7 +245,7 @@ class WaitChecker {
   [[gnu::noinline]] void wait(uint32_t index) {
     const ScoreboardWaits waits = steps_[index].waits;
     const std::span<const Hazard> early_waits = early_waits_in({index, index + 1});
-    size_t kept = 0;
+    Pending* kept = pending_.data();
     for (Pending& entry : pending_) {
       unsigned shown_by = entry.shown_over_by(waits);
       for (const Hazard& hazard : early_waits) {
@@ -253,9 +253,9 @@ class WaitChecker {
         shown_by &= ~(1U << hazard.scoreboard);
         entry.outran = true;
       }
-      entry.guessed |= (entry.read_cover & waits.mask) != 0;
+      if ((entry.read_cover & waits.mask) != 0) entry.guessed = true;
       if (shown_by == 0) {
-        pending_[kept++] = entry;
+        *kept++ = entry;
         continue;
       }
       marks_.remove(entry);
@@ -263,7 +263,7 @@ class WaitChecker {
         events_.push_back(
             {{.producer = entry.producer, .consumer = index, .previous = index}, WaitEvent::Role::awaited});
     }
-    pending_.resize(kept);
+    pending_.resize(kept - pending_.data());
   }
 
   // What a guarded DEPBAR waits for stays pending in the threads where its guard is false.
@@ -415,39 +415,40 @@ class WaitChecker {
     const Traits& traits = *step.traits;
     const bool ends_group =
         traits.async == AsyncRole::warpgroup_mma && ends_mma_group(steps_.kernel.instructions[index]);
+    const uint8_t write_scoreboard = step.control.write_scoreboard,
+                  read_scoreboard = step.control.read_scoreboard;
+    const bool converts = traits.queue == Queue::special && chip_.loose_hand_scheduling;
     const auto count_in = [&](Pending& entry, bool write_covers, bool read_covers) {
-      if (write_covers && step.control.write_scoreboard < Control::scoreboard_count)
-        entry.count_in(step.control.write_scoreboard);
-      if (read_covers && step.control.read_scoreboard < Control::scoreboard_count)
-        entry.count_in(step.control.read_scoreboard);
+      if (write_scoreboard < Control::scoreboard_count && write_covers) entry.count_in(write_scoreboard);
+      if (read_scoreboard < Control::scoreboard_count && read_covers) entry.count_in(read_scoreboard);
       // Hand-written Maxwell kernels, NVIDIA's among them, take a conversion's read scoreboard for its
       // result.
-      if (entry.write && entry.cover == 0 && traits.queue == Queue::special &&
-          entry.kind == traits.group_id && chip_.loose_hand_scheduling) {
-        entry.read_cover |= 1U << step.control.read_scoreboard & all_scoreboards;
-      }
+      if (converts && entry.write && entry.cover == 0 && entry.kind == traits.group_id)
+        entry.read_cover |= scoreboard_bit(read_scoreboard);
     };
     if (traits.effect == Effect::pinned && !step.never && !is_cautious()) drain(index);
     if (step.sets() != 0 || ends_group) {
-      // Neighbours mostly come from one opcode.
-      const Traits* compared = nullptr;
-      bool write_after_write = false, write_after_read = false, read_after_read = false;
-      for (Pending& entry : pending_) {
-        const Traits& earlier = *steps_[entry.producer].traits;
-        if (earlier.async == AsyncRole::warpgroup_mma) {
-          if (ends_group) entry.count_in(mma_counter);
-        } else if (!traits.known && !options_.safe_latencies) {
-          // Its queue may be any.
-          count_in(entry, true, !entry.write);
-        } else {
-          if (std::exchange(compared, &earlier) != &earlier) {
-            write_after_write = stays_behind(entry.producer, true, index, true);
-            write_after_read = stays_behind(entry.producer, false, index, true);
-            read_after_read = stays_behind(entry.producer, false, index, false);
-          }
-          count_in(entry, entry.write ? write_after_write : write_after_read,
-                   !entry.write && read_after_read);
+      const Step* const producers = &steps_[0];
+      for (auto entry = pending_.begin(), end = pending_.end(); entry != end;) {
+        // Neighbours mostly come from one opcode.
+        const Traits* const earlier = producers[entry->producer].traits;
+        const auto is_alike = [&] { return ++entry != end && producers[entry->producer].traits == earlier; };
+        if (earlier->async == AsyncRole::warpgroup_mma) {
+          if (ends_group) entry->count_in(mma_counter);
+          ++entry;
+          continue;
         }
+        // The queue of an unknown instruction may be any.
+        const bool any = !traits.known && !options_.safe_latencies;
+        const bool write_after_write = any || stays_behind(entry->producer, true, index, true);
+        const bool write_after_read = any || stays_behind(entry->producer, false, index, true);
+        const bool read_after_read = any || stays_behind(entry->producer, false, index, false);
+        do {
+          if (entry->write)
+            count_in(*entry, write_after_write, false);
+          else
+            count_in(*entry, write_after_read, read_after_read);
+        } while (is_alike());
       }
     }
     if (traits.async == AsyncRole::warpgroup_arrive) return;
