@@ -20,6 +20,52 @@ bool is_transfer(FlowKind flow) { return flow != FlowKind::next && flow != FlowK
 // `by` is a power of two.
 int divide_up(int value, unsigned by) { return (value + static_cast<int>(by) - 1) >> std::countr_zero(by); }
 
+[[gnu::always_inline]] inline void add_sources(const Kernel& kernel, const Instruction& instruction,
+                                               std::span<const Access> accesses, BankSources& sources) {
+  const Operand* operands = instruction.operands.data();
+  size_t count = 0;
+  for (const Access& access : accesses) {
+    if (access.write) break;
+    if (access.first.file != RegisterFile::general || access.operand < 0) continue;
+    const bool flagged = access.reuse_slot >= 0 && operands[access.operand].reuse;
+    sources[count] = {location_of(kernel, access), access.count, access.operand, access.reuse_slot, flagged};
+    if (++count == most_bank_sources) break;
+  }
+  sources.resize(count);
+}
+
+bool reads_as_it_issues(const Traits& kind) {
+  return !kind.variable_latency && kind.async != AsyncRole::warpgroup_mma;
+}
+
+[[gnu::always_inline]] inline BankCost cost_on(const Chip& rule, const BankSources& sources,
+                                               int issue_interval) {
+  BankCost cost;
+  const unsigned last_bank = rule.bank_count - 1;
+  int total = 0;
+  for (const BankSource& source : sources) {
+    if (is_variable(source.first) || source.cached()) continue;
+    for (Location location = source.first; location < source.first + source.count; ++location) {
+      // A register that two operands name is read once, for the first of them that is not cached.
+      const auto reads_it = [&](const BankSource& other) {
+        return location - other.first < other.count && !other.cached();
+      };
+      if (std::ranges::any_of(sources.begin(), &source, reads_it)) continue;
+      ++cost.reads[location & last_bank];
+      ++total;
+    }
+  }
+  if (total < 2) return cost;
+  const auto* busiest = std::ranges::max_element(cost.reads);
+  cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
+  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.bank_ports));
+  const int spread = divide_up(total, rule.bank_count * rule.bank_ports);
+  const int free_cycles =
+      !rule.dual_issue ? issue_interval >> std::countr_zero<unsigned>(rule.bank_ports) : 1;
+  cost.least = static_cast<uint8_t>(std::min<int>(cost.cycles, std::max(spread, free_cycles)));
+  return cost;
+}
+
 }  // namespace
 
 bool takes_two_passes(const Traits& kind) { return kind.pipe == Pipe::fma && kind.issue_interval > 2; }
@@ -27,16 +73,8 @@ bool takes_two_passes(const Traits& kind) { return kind.pipe == Pipe::fma && kin
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
                          std::span<const Access> accesses) {
   BankSources sources;
-  for (const Access& access : accesses) {
-    if (access.write || sources.full()) break;
-    if (access.first.file != RegisterFile::general || access.operand < 0) continue;
-    const bool flagged = access.reuse_slot >= 0 && instruction.operands[access.operand].reuse;
-    sources.push_back(
-        {location_of(kernel, access), access.count, access.operand, access.reuse_slot, flagged});
-  }
-  if (sources.empty()) return sources;
-  const Traits& kind = traits(kernel.arch, instruction);
-  if (kind.variable_latency || kind.async == AsyncRole::warpgroup_mma) sources.clear();
+  add_sources(kernel, instruction, accesses, sources);
+  if (!sources.empty() && !reads_as_it_issues(traits(kernel.arch, instruction))) sources.clear();
   return sources;
 }
 
@@ -118,29 +156,7 @@ void ReuseCache::issue(const Kernel& kernel, uint32_t index, std::span<const Acc
 }
 
 BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
-  const Chip& rule = chip(arch);
-  BankCost cost;
-  int total = 0;
-  for (const BankSource& source : sources) {
-    if (is_variable(source.first) || source.cached()) continue;
-    for (Location location = source.first; location < source.first + source.count; ++location) {
-      // A register that two operands name is read once, for the first of them that is not cached.
-      const auto reads_it = [&](const BankSource& other) {
-        return !other.cached() && location - other.first < other.count;
-      };
-      if (std::ranges::any_of(sources.begin(), &source, reads_it)) continue;
-      ++cost.reads[location & (rule.bank_count - 1)];
-      ++total;
-    }
-  }
-  if (total < 2) return cost;
-  const auto* busiest = std::ranges::max_element(cost.reads);
-  cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
-  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.bank_ports));
-  const int spread = divide_up(total, rule.bank_count * rule.bank_ports);
-  const int free_cycles = !rule.dual_issue ? issue_interval / rule.bank_ports : 1;
-  cost.least = static_cast<uint8_t>(std::min<int>(cost.cycles, std::max(spread, free_cycles)));
-  return cost;
+  return cost_on(chip(arch), sources, issue_interval);
 }
 
 std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
@@ -153,42 +169,44 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
       if (stale) uses[keeper].stale_flags |= operand_bit(access.operand);
     }
   };
-  std::vector<bool> joins(uses.size());
-  for (const Block& block : flow.blocks) joins[block.begin] = block.predecessors.size() != 1;
+  const Chip& rule = chip(kernel.arch);
+  std::vector<uint8_t> joins(uses.size());
+  for (const Block& block : flow.blocks) joins[block.begin] = block.predecessors.size() != 1 ? 1 : 0;
   const PerInstruction transfers(memo, [&](uint32_t index) {
     return is_transfer(traits(kernel.arch, kernel.instructions[index]).flow);
   });
   bool may_hold = false;
-  const auto describe = [&, yield_empties = chip(kernel.arch).yield_voids_reuse](uint32_t index) {
+  const auto describe = [&, yield_empties = rule.yield_voids_reuse](uint32_t index) {
     const Instruction& instruction = kernel.instructions[index];
     const uint64_t flags = low_half(instruction.word >> reuse_shift) & 15;
     const bool empties = (yield_empties && instruction.control.yield) || transfers[index];
     may_hold = (may_hold || flags != 0) && !empties;
-    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | (joins[index] ? 1 : 0),
-                         !may_hold};
+    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | joins[index], !may_hold};
   };
   fill_by_stretches(memo, uses, describe, [&](InstructionSpan span) {
     ReuseCache cache(kernel.arch);
+    BankSources sources;
     int32_t last_join = 0;
     for (uint32_t index = span.begin; index < span.end; ++index) {
       // What the instruction above leaves in the cache can still go stale here, but other paths bring no hit.
-      if (joins[index]) last_join = static_cast<int32_t>(index);
+      if (joins[index] != 0) last_join = static_cast<int32_t>(index);
       const Instruction& instruction = kernel.instructions[index];
-      BankSources sources = bank_sources(kernel, instruction, accesses[index]);
-      cache.issue(kernel, index, accesses[index], sources);
-      if (sources.empty()) continue;
-      BankUse& use = uses[index];
-      for (BankSource& source : sources) {
-        const int32_t keeper = std::max(source.cached_by, source.stale_by);
-        if (keeper >= 0) mark_used(keeper, source.slot, source.stale_by >= 0);
-        if (source.cached_by < last_join) source.cached_by = -1;
-        if (source.flagged) use.unused_flags |= operand_bit(source.operand);
-        if (source.cached()) use.cached_operands |= operand_bit(source.operand);
-      }
-      use.cost = bank_cost(kernel.arch, sources);
-      if (use.cost.avoidable() == 0) continue;
       const Traits& kind = traits(kernel.arch, instruction);
-      use.cost = bank_cost(kernel.arch, sources, takes_two_passes(kind) ? 2 : kind.issue_interval);
+      sources.clear();
+      if (reads_as_it_issues(kind)) add_sources(kernel, instruction, accesses[index], sources);
+      BankUse& use = uses[index];
+      if (!cache.empty() || std::ranges::any_of(sources, &BankSource::flagged)) {
+        cache.issue(kernel, index, accesses[index], sources);
+        for (BankSource& source : sources) {
+          const int32_t keeper = std::max(source.cached_by, source.stale_by);
+          if (keeper >= 0) mark_used(keeper, source.slot, source.stale_by >= 0);
+          if (source.cached_by < last_join) source.cached_by = -1;
+          if (source.flagged) use.unused_flags |= operand_bit(source.operand);
+          if (source.cached()) use.cached_operands |= operand_bit(source.operand);
+        }
+      }
+      if (!sources.empty())
+        use.cost = cost_on(rule, sources, takes_two_passes(kind) ? 2 : kind.issue_interval);
     }
   });
   return uses;

@@ -31,7 +31,8 @@ struct BankSource {
 
   bool cached() const { return cached_by >= 0; }
 };
-using BankSources = SmallList<BankSource, 4>;
+constexpr size_t most_bank_sources = 4;
+using BankSources = SmallList<BankSource, most_bank_sources>;
 
 // Empty for an instruction that reads its operands later, through a queue, such as a load or a store.
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
@@ -55,6 +56,7 @@ class ReuseCache {
   // what the instruction writes. Call it for every instruction of a block, and clear() between blocks.
   void issue(const Kernel& kernel, uint32_t index, std::span<const Access> accesses, BankSources& sources);
   void clear();
+  bool empty() const { return filled_ == 0; }
 
  private:
   struct Entry {

@@ -32,14 +32,16 @@ bool is_conditional(const Instruction& instruction) {
 // Turns what a branch names into the index of an instruction.
 class Targets {
  public:
-  explicit Targets(const Kernel& kernel) : kernel_(kernel) {
-    labels_.reserve(kernel.labels.size());
-    for (const Label& label : kernel.labels) labels_.emplace(label.name, label.index);
+  explicit Targets(const Kernel& kernel)
+      : kernel_(kernel), labels_(std::bit_ceil(2 * kernel.labels.size() + 1)) {
+    for (const Label& label : kernel.labels) {
+      if (const Label*& slot = labels_[slot_of(label.name)]; slot == nullptr) slot = &label;
+    }
   }
 
   uint32_t named(Symbol name) const {
-    const auto found = labels_.find(name);
-    return found == labels_.end() ? nowhere : found->second;
+    const Label* label = labels_[slot_of(name)];
+    return label == nullptr ? nowhere : label->index;
   }
 
   uint32_t of(const Instruction& instruction) {
@@ -51,6 +53,12 @@ class Targets {
   }
 
  private:
+  size_t slot_of(Symbol name) const {
+    size_t at = digest(0, name.id()) & (labels_.size() - 1);
+    while (labels_[at] != nullptr && labels_[at]->name != name) at = (at + 1) & (labels_.size() - 1);
+    return at;
+  }
+
   uint32_t at(int64_t address) {
     const std::vector<Instruction>& code = kernel_.instructions;
     if (address < 0 || address > INT32_MAX) return nowhere;
@@ -68,7 +76,7 @@ class Targets {
   }
 
   const Kernel& kernel_;
-  std::unordered_map<Symbol, uint32_t> labels_;
+  std::vector<const Label*> labels_;  // a hash table
   std::unordered_map<uint32_t, uint32_t> offsets_;
 };
 
@@ -424,11 +432,13 @@ class FlowBuilder {
   bool has_outside_call_ = false;
 };
 
-// The transfers, and the NOPs that may be padding. The graph depends on no other instruction.
+// What may be a transfer, and the NOPs that may be padding. The graph depends on no other instruction.
 std::vector<uint32_t> shaping_instructions(const Kernel& kernel, KernelMemo* memo) {
   static const Symbol idle("NOP");
-  return select(kernel, memo, [&](const Instruction& own) {
-    return own.mnemonic == idle || traits(kernel.arch, own).flow != FlowKind::next;
+  const std::span<const uint8_t> may_transfer = per_chip<PlainTraits>(kernel.arch).may_transfer;
+  return select(kernel, memo, [may_transfer](const Instruction& own) {
+    return own.mnemonic == idle ||
+           (own.mnemonic.id() < may_transfer.size() && may_transfer[own.mnemonic.id()] != 0);
   });
 }
 

@@ -88,16 +88,6 @@ int LocationSet::count_general() const {
   return count;
 }
 
-AccessTable::AccessTable(std::span<const std::span<const Access>> by_instruction)
-    : starts_(by_instruction.size() + 1) {
-  for (size_t index = 0; index < by_instruction.size(); ++index)
-    starts_[index + 1] = starts_[index] + by_instruction[index].size();
-  items_.reserve(starts_.back());
-  for (const std::span<const Access> own : by_instruction) {
-    for (const Access& access : own) items_.push_back(access);
-  }
-}
-
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   const size_t count = kernel.instructions.size();
   starts_.resize(count + 1);

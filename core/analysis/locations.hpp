@@ -139,7 +139,6 @@ class LocationSet {
 class AccessTable {
  public:
   explicit AccessTable(const Kernel& kernel, KernelMemo* memo = nullptr);
-  explicit AccessTable(std::span<const std::span<const Access>> by_instruction);
   std::span<const Access> operator[](size_t index) const {
     return {items_.data() + starts_[index], items_.data() + starts_[index + 1]};
   }

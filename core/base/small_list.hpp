@@ -23,6 +23,8 @@ class SmallList {
   T& back() { return items_[size_ - 1]; }
   const T& back() const { return items_[size_ - 1]; }
   void clear() { size_ = 0; }
+  // The new items are whatever lies there.
+  void resize(size_t size) { size_ = static_cast<uint8_t>(size); }
 
   // Callers that take their items from input check full() first.
   T& push_back(const T& item) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/analysis/hazards.hpp"
+#include "core/analysis/hazards/steps.hpp"
 #include "core/checks/checks.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/values/sync/operation.hpp"
@@ -44,15 +45,16 @@ void thin_out_doubts(Diagnostics& found) {
   }
 }
 
-bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses) {
-  return sync::works_asynchronously(KernelAnalysis(kernel)) ||
-         !find_hazards(kernel, accesses, build_flow(kernel), {.hazards_only = true, .doubts_only = true})
+bool may_have_doubts(const Kernel& kernel, std::span<const std::span<const Access>> accesses) {
+  if (sync::works_asynchronously(KernelAnalysis(kernel))) return true;
+  const FlowGraph flow = build_flow(kernel);
+  return !find_hazards(Steps(kernel, accesses, flow), {.hazards_only = true, .doubts_only = true})
               .hazards.empty();
 }
 
 void prepare_for_doubts(Arch arch) {
-  const Kernel kernel{.arch = arch, .instructions = {{.mnemonic = Symbol("BAR")}}};
-  may_have_doubts(kernel, AccessTable(kernel));
+  const std::array<std::span<const Access>, 1> none;
+  may_have_doubts({.arch = arch, .instructions = {{.mnemonic = Symbol("BAR")}}}, none);
 }
 
 CompiledDoubts::CompiledDoubts(const KernelAnalysis& compiled) {

@@ -4,9 +4,11 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 
 #include "core/analysis/kernel_analysis.hpp"
+#include "core/isa/access.hpp"
 
 namespace warpsmith {
 
@@ -19,8 +21,8 @@ void make_doubts_errors(Diagnostics& found);
 void thin_out_doubts(Diagnostics& found);
 
 // False if doubts_of() would find none, as in nearly all compiled kernels. The kernel may hold the
-// stand-ins of a DecodeCache that is for hazards.
-bool may_have_doubts(const Kernel& kernel, const AccessTable& accesses);
+// stand-ins of a DecodeCache that is for hazards. `accesses` has those of each instruction.
+bool may_have_doubts(const Kernel& kernel, std::span<const std::span<const Access>> accesses);
 
 // Reads the tables that this needs, as its first call would.
 void prepare_for_doubts(Arch arch);

@@ -13,6 +13,8 @@ namespace warpsmith {
 void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   const auto has_no_result = [&](const Instruction& own) {
+    // What a memo keeps must not depend on the control code.
+    if (analysis.memo() == nullptr && own.control.write_scoreboard == Control::no_scoreboard) return false;
     return !traits(kernel.arch, own).allows_write_scoreboard;
   };
   for (const uint32_t index : select(analysis, has_no_result)) {

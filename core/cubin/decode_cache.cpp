@@ -71,18 +71,21 @@ int index_bits_for(const Cubin& cubin) {
 
 }  // namespace
 
+// It fills one cache line.
 struct DecodeCache::Entry {
-  Word word = 0;          // without its control code
-  std::string_view text;  // empty if lifting may change it
+  Word word = 0;  // without its control code
+  const char* letters = nullptr;
+  const Access* first_access = nullptr;  // this and the modifiers only for hazards
+  std::array<Symbol, 4> modifiers;
   Symbol mnemonic;
   uint32_t layout = 0;  // of the parameters that the text names; 0 if it can name none
   Guard guard;
-  uint8_t registers = 0;  // its highest general register, plus 1
-  bool hides_bits = false;
-  bool stands_in = false;
-  // These two only for hazards.
-  std::span<const Symbol> modifiers;
-  std::span<const Access> accesses;
+  uint8_t registers = 0;     // its highest general register, plus 1
+  uint8_t letter_count = 0;  // 0 if lifting may change the text
+  uint8_t access_count = 0;
+  uint8_t modifier_count = 0;
+  bool hides_bits : 1 = false;
+  bool stands_in : 1 = false;
 };
 
 // Makes and holds the new entries of one kernel.
@@ -98,26 +101,32 @@ class DecodeCache::Learner {
                                     .guard = instruction.guard,
                                     .registers = static_cast<uint8_t>(registers_reached(accesses)),
                                     .hides_bits = instruction.hidden_bits || instruction.form == nullptr});
-    if (for_hazards_) entry.accesses = accesses_.keep(accesses);
+    if (for_hazards_) {
+      entry.first_access = accesses_.keep(accesses).data();
+      entry.access_count = accesses.size();
+    }
     if (must_stay_whole(instruction)) return entry;
     line_.clear();
     print_statement(line_, instruction, options);
-    entry.text = {texts_.keep(line_).data(), line_.size()};
+    if (line_.size() > UINT8_MAX) return entry;
+    entry.letters = texts_.keep(line_).data();
+    entry.letter_count = line_.size();
     if (instruction.form->has_constant) entry.layout = layout;
-    entry.stands_in = !for_hazards_ || !has_telling_operands(arch_, instruction);
-    if (for_hazards_ && entry.stands_in) entry.modifiers = modifiers_.keep(instruction.modifiers);
+    const bool has_room = instruction.modifiers.size() <= entry.modifiers.size();
+    entry.stands_in = !for_hazards_ || (has_room && !has_telling_operands(arch_, instruction));
+    if (for_hazards_ && has_room) {
+      std::copy_n(instruction.modifiers.begin(), entry.modifiers.size(), entry.modifiers.begin());
+      entry.modifier_count = instruction.modifiers.size();
+    }
     return entry;
   }
-  size_t bytes() const {
-    return entries_.size() * sizeof(Entry) + texts_.bytes() + modifiers_.bytes() + accesses_.bytes();
-  }
+  size_t bytes() const { return entries_.size() * sizeof(Entry) + texts_.bytes() + accesses_.bytes(); }
 
  private:
   Arch arch_;
   bool for_hazards_;
   std::deque<Entry> entries_;
   Store<char> texts_;
-  Store<Symbol> modifiers_;
   Store<Access> accesses_;
   std::string line_;
   AccessRoom room_;
@@ -134,8 +143,12 @@ void DecodeCache::look_up(const Kernel& kernel, std::span<const Word> words, Ins
   const uint32_t layout = plain_ ? 0 : layout_of(kernel);
   const PrintOptions options = print_options(kernel, {.plain = plain_});
   std::vector<std::atomic<const Entry*>*> slots(span.end - span.begin);
-  std::ranges::transform(words.subspan(span.begin, slots.size()), slots.begin(),
-                         [&](Word word) { return &entries_[hash_word(word & ~control_mask, index_bits_)]; });
+  // Two threads often have kernels that are much alike. From opposite ends they do not learn the same words
+  // at once.
+  const bool backwards = walks_++ % 2 != 0;
+  const auto index_at = [&](size_t at) { return backwards ? span.end - 1 - at : span.begin + at; };
+  for (size_t at = 0; at < slots.size(); ++at)
+    slots[at] = &entries_[hash_word(words[index_at(at)] & ~control_mask, index_bits_)];
   Instruction instruction;
   for (size_t at = 0; at < slots.size(); ++at) {
     constexpr size_t ahead = 8;
@@ -143,7 +156,7 @@ void DecodeCache::look_up(const Kernel& kernel, std::span<const Word> words, Ins
       __builtin_prefetch(slots[at + 2 * ahead]);
       __builtin_prefetch(slots[at + ahead]->load(std::memory_order_relaxed));
     }
-    const size_t index = span.begin + at;
+    const size_t index = index_at(at);
     const Entry* entry = slots[at]->load(std::memory_order_acquire);
     if (entry == nullptr || entry->word != (words[index] & ~control_mask) ||
         (entry->layout != 0 && entry->layout != layout)) {
@@ -182,8 +195,8 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code, size_t thr
     const Entry* entry = entries[index];
     const Word word = words[index];
     const uint32_t offset = instruction_offset(kernel.arch, index);
-    statements.texts[index] = entry->text;
-    if (for_hazards_) statements.accesses[index] = entry->accesses;
+    statements.texts[index] = {entry->letters, entry->letter_count};
+    if (for_hazards_) statements.accesses[index] = {entry->first_access, entry->access_count};
     // Those that raise the count of registers stay whole, so that it comes out the same.
     if (!entry->stands_in || entry->registers > registers) {
       registers = std::max<int>(registers, entry->registers);
@@ -193,7 +206,8 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code, size_t thr
     }
     Instruction& stand_in = kernel.instructions.emplace_back();
     stand_in.mnemonic = entry->mnemonic;
-    for (const Symbol modifier : entry->modifiers) stand_in.modifiers.push_back(modifier);
+    std::ranges::copy(entry->modifiers, stand_in.modifiers.begin());
+    stand_in.modifiers.resize(entry->modifier_count);
     stand_in.guard = entry->guard;
     stand_in.control = Control::from_bits(static_cast<uint32_t>(word >> control_shift));
     stand_in.offset = offset;

@@ -45,7 +45,7 @@ class DecodeCache {
   bool for_hazards_;
   int index_bits_;
   std::vector<std::atomic<const Entry*>> entries_;  // an entry never changes
-  std::atomic<size_t> kept_bytes_ = 0;
+  std::atomic<size_t> kept_bytes_ = 0, walks_ = 0;
   std::mutex mutex_;  // for the rest
   std::vector<std::shared_ptr<void>> kept_;
   std::map<std::string, uint32_t> layouts_;

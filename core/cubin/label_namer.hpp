@@ -1,7 +1,6 @@
 // Gives the code addresses of a decoded kernel their labels.
 #pragma once
 
-#include <map>
 #include <unordered_set>
 
 #include "core/program/kernel.hpp"
@@ -22,20 +21,26 @@ class LabelNamer {
 
   explicit LabelNamer(Kernel& kernel) : kernel_(kernel) {}
 
-  void want(uint32_t offset, Use use = Use::branch) { names_.try_emplace(key(offset, use)); }
+  void want(uint32_t offset, Use use = Use::branch) { wanted_.push_back({key(offset, use)}); }
   void want_function(uint32_t offset, std::string_view symbol);
   // Fills Kernel::labels, and adds `.past_control`, `.here` and `.returns`.
   void name_all();
-  Symbol name(uint32_t offset, Use use = Use::branch) const { return names_.at(key(offset, use)); }
+  Symbol name(uint32_t offset, Use use = Use::branch) const;
   std::string text(uint32_t offset, Use use = Use::branch) const {
     return std::string(name(offset, use).view());
   }
 
  private:
-  std::pair<uint32_t, Use> key(uint32_t offset, Use use) const;
+  struct Wanted {
+    uint64_t key = 0;  // the offset, then the use
+    Symbol name;
+  };
+
+  uint64_t key(uint32_t offset, Use use) const;
 
   Kernel& kernel_;
-  std::map<std::pair<uint32_t, Use>, Symbol> names_;
+  std::vector<Wanted> wanted_;                    // after name_all(), in order and each once
+  std::unordered_set<uint32_t> named_functions_;  // their offsets
   std::unordered_set<Symbol> function_names_;
 };
 

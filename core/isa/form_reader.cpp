@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/base/brief_lock.hpp"
 #include "core/base/strings.hpp"
 
 namespace warpsmith {
@@ -61,14 +62,24 @@ Field read_field(std::string_view text) {
 
 std::vector<Alternative> read_alternatives(std::string_view text, size_t bit_count, bool dotted_lists) {
   std::vector<Alternative> legal;
-  legal.reserve((size_t{1} << bit_count) -
-                std::min<size_t>(std::ranges::count(text, '?'), size_t{1} << bit_count));
+  legal.reserve(std::min(size_t{1} << bit_count, text.size() / 8 + 2));
+  // A long list has few tokens, over and over.
+  std::array<Symbol, 64> recent;
+  const auto symbol_of = [&recent](std::string_view token) {
+    if (token.empty()) return Symbol();
+    Symbol& known = recent[(token.front() + 5 * token.back() + 19 * token[token.size() / 2] + token.size()) %
+                           recent.size()];
+    if (!std::ranges::equal(known.view(), token, [](char a, char b) { return a == b; }))
+      known = Symbol(token);
+    return known;
+  };
   for (size_t value = 0; value < (size_t{1} << bit_count); ++value) {
     std::string_view entry = take_short(text, '/');
     if (entry == "?") continue;
     const bool preferred = take(entry, '*');
     Alternative& alternative = legal.emplace_back(Alternative{.value = static_cast<uint16_t>(value)});
-    while (!entry.empty()) alternative.tokens.push_back(Symbol(take_short(entry, dotted_lists ? '.' : ' ')));
+    while (!entry.empty())
+      alternative.tokens.push_back(symbol_of(take_short(entry, dotted_lists ? '.' : ' ')));
     if (preferred) std::rotate(legal.begin(), legal.end() - 1, legal.end());
   }
   return legal;
@@ -102,12 +113,16 @@ Choice FormReader::read_choice(Site site, std::string_view text) {
   }
   // The key keeps the '=' for modifiers, whose entries alone are lists.
   const bool lists = site.part == Site::Part::modifiers;
+  auto lock = lock_briefly(mutex_);
   std::shared_ptr<const Alternatives>& shared = alternatives_[text.substr(lists ? 0 : 1)];
   if (!shared) {
+    lock.unlock();
     text.remove_prefix(1);
     if (text.starts_with('$')) text = definitions_.at(text);
-    shared = std::make_shared<Alternatives>(read_alternatives(text, choice.bits.size(), lists),
-                                            choice.bits.size());
+    auto read = std::make_shared<Alternatives>(read_alternatives(text, choice.bits.size(), lists),
+                                               choice.bits.size());
+    lock = lock_briefly(mutex_);
+    if (!shared) shared = std::move(read);
   }
   choice.alternatives = shared;
   return choice;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 #include <string_view>
 #include <unordered_map>
 
@@ -25,6 +26,7 @@ struct FixedBits {
 };
 
 // The texts that it is given must outlive it. The tables are our own, so a malformed one is a bug.
+// Once all is defined, threads may share one.
 class FormReader {
  public:
   explicit FormReader(Arch arch) : arch_(arch) {}
@@ -44,6 +46,7 @@ class FormReader {
 
   Arch arch_;
   std::unordered_map<std::string_view, std::string_view> definitions_;
+  std::mutex mutex_;  // for the next
   std::unordered_map<std::string_view, std::shared_ptr<const Alternatives>> alternatives_;
 };
 

@@ -34,7 +34,15 @@ InstructionSet::InstructionSet(Arch arch, std::string_view table)
 }
 
 void InstructionSet::add_sections(std::string_view table) {
+  // The table is not in any cache yet, and the processor does not fetch beyond a page by itself.
+  const char* fetched = table.data();
+  const auto fetch_ahead = [&fetched, end = table.data() + table.size()](const char* from) {
+    constexpr ptrdiff_t distance = 4096, cache_line = 64;
+    for (; fetched - from < distance && end - fetched > cache_line; fetched += cache_line)
+      __builtin_prefetch(fetched);
+  };
   while (!table.empty()) {
+    fetch_ahead(table.data());
     std::string_view line = take_until(table, '\n');
     if (line.starts_with('$')) reader_.define(line);
     if (!line.starts_with("= ")) continue;
@@ -50,7 +58,10 @@ void InstructionSet::add_sections(std::string_view table) {
                            static_cast<uint16_t>(sections_.size() - 1)});
     }
     size_t size = 0;
-    while (size < table.size() && table[size] != '\n') size = table.find('\n', size) + 1;
+    while (size < table.size() && table[size] != '\n') {
+      size = table.find('\n', size) + 1;
+      fetch_ahead(table.data() + size);
+    }
     section.text = table.substr(0, size);
     table.remove_prefix(size);
     by_mnemonic_[section.mnemonic] = &section;
@@ -86,7 +97,7 @@ void InstructionSet::read_next(Section& section) const {
 }
 
 void InstructionSet::read_up_to(const Line& line) const {
-  const auto lock = lock_briefly(mutex_);
+  const auto lock = lock_briefly(line.section->mutex);
   while (line.form == nullptr) read_next(*line.section);
 }
 
@@ -97,14 +108,14 @@ bool InstructionSet::Line::allows(Word word) const {
 }
 
 const InstructionSet::Bucket& InstructionSet::fill(uint32_t key) const {
-  const auto lock = lock_briefly(mutex_);
-  if (const Bucket* ready = buckets_[key]) return *ready;
-  Bucket& bucket = filled_.emplace_back();
+  Bucket bucket;
   int last = -1;
   for (const KeyPattern& pattern : patterns_) {
     if ((key & pattern.mask) != pattern.value || std::exchange(last, pattern.section) == pattern.section)
       continue;
-    for (Line& line : lines_of(sections_[pattern.section])) {
+    Section& section = sections_[pattern.section];
+    const auto lock = lock_briefly(section.mutex);
+    for (Line& line : lines_of(section)) {
       if ((key & opcode_key(arch_, line.fixed.mask)) == opcode_key(arch_, line.fixed.bits))
         bucket.push_back({line.fixed, &line});
     }
@@ -112,8 +123,9 @@ const InstructionSet::Bucket& InstructionSet::fill(uint32_t key) const {
   // The form with the most fixed bits decodes a word.
   std::ranges::stable_sort(bucket, std::greater{},
                            [](const Candidate& candidate) { return count_bits(candidate.fixed.mask); });
-  buckets_[key] = &bucket;
-  return bucket;
+  const auto lock = lock_briefly(mutex_);
+  if (buckets_[key] == nullptr) buckets_[key] = &filled_.emplace_back(std::move(bucket));
+  return *buckets_[key];
 }
 
 const Form* InstructionSet::find(Word word) const {
@@ -132,7 +144,7 @@ std::span<const Form> InstructionSet::forms(Symbol mnemonic) const {
   if (found == by_mnemonic_.end()) return {};
   Section& section = *found->second;
   if (!section.complete) {
-    const auto lock = lock_briefly(mutex_);
+    const auto lock = lock_briefly(section.mutex);
     while (section.forms.size() < lines_of(section).size()) read_next(section);
     section.complete = true;
   }

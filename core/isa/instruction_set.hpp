@@ -68,6 +68,7 @@ class InstructionSet {
     std::optional<std::vector<Line>> lines;  // those for this architecture
     std::vector<Form> forms;                 // of the first lines; they never move
     std::atomic<bool> complete;
+    std::mutex mutex;  // threads that meet different mnemonics need not wait for each other
   };
   struct Candidate {
     FixedBits fixed;
@@ -79,18 +80,18 @@ class InstructionSet {
     uint16_t value, mask, section;
   };
 
-  // These two need the lock.
+  // These two need the section's lock.
   std::vector<Line>& lines_of(Section& section) const;
   void read_next(Section& section) const;
   void read_up_to(const Line& line) const;
   const Bucket& fill(uint32_t key) const;
 
   Arch arch_;
-  mutable std::mutex mutex_;
   mutable FormReader reader_;
   mutable std::deque<Section> sections_;
   std::unordered_map<Symbol, Section*> by_mnemonic_;
   std::vector<KeyPattern> patterns_;
+  mutable std::mutex mutex_;  // for the next
   mutable std::deque<Bucket> filled_;
   mutable std::vector<std::atomic<const Bucket*>> buckets_;  // by key
 };

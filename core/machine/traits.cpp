@@ -105,6 +105,7 @@ class TraitsTable {
       only_.push_back(first >= 0 && entries_[first].modifiers.empty() ? &entries_[first].traits : nullptr);
   }
 
+  std::span<const uint8_t> may_transfer() const { return may_transfer_; }
   std::span<const Traits* const> plain() const { return only_; }
   const Traits& find(Symbol mnemonic, std::span<const Symbol> modifiers) const {
     if (mnemonic.id() >= first_.size()) return unknown_;
@@ -136,6 +137,8 @@ class TraitsTable {
     Entry& entry = entries_.emplace_back(Entry{traits});
     while (!opcode.empty()) entry.filter |= filter_bit(entry.modifiers.emplace_back(take_until(opcode, '.')));
     if (mnemonic.id() >= first_.size()) first_.resize(mnemonic.id() + 1, -1);
+    may_transfer_.resize(first_.size());
+    if (traits.flow != FlowKind::next) may_transfer_[mnemonic.id()] = 1;
     int* link = &first_[mnemonic.id()];
     while (entry.modifiers.empty() && *link >= 0 && !entries_[*link].modifiers.empty()) {
       link = &entries_[*link].next;
@@ -147,8 +150,9 @@ class TraitsTable {
   Traits unknown_{.group = "unknown"};
   std::vector<std::string_view> group_names_{"unknown"};
   std::vector<Entry> entries_;
-  std::vector<int> first_;           // by the mnemonic's id
-  std::vector<const Traits*> only_;  // likewise, where no modifier matters
+  std::vector<int> first_;             // by the mnemonic's id
+  std::vector<uint8_t> may_transfer_;  // likewise
+  std::vector<const Traits*> only_;    // likewise, where no modifier matters
 };
 
 }  // namespace
@@ -157,7 +161,9 @@ const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> 
   return per_chip<TraitsTable>(arch).find(mnemonic, modifiers);
 }
 
-PlainTraits::PlainTraits(Arch arch) : by_mnemonic(per_chip<TraitsTable>(arch).plain()) {}
+PlainTraits::PlainTraits(Arch arch)
+    : by_mnemonic(per_chip<TraitsTable>(arch).plain()),
+      may_transfer(per_chip<TraitsTable>(arch).may_transfer()) {}
 
 std::span<const std::string_view> timing_groups(Arch arch) {
   return per_chip<TraitsTable>(arch).group_names();

@@ -97,6 +97,7 @@ const Traits& opcode_traits(Arch arch, Symbol mnemonic, std::span<const Symbol> 
 struct PlainTraits {
   explicit PlainTraits(Arch arch);
   std::span<const Traits* const> by_mnemonic;
+  std::span<const uint8_t> may_transfer;  // 1 if any modifiers give it another flow than FlowKind::next
 };
 
 // Indexed by Traits::group_id.

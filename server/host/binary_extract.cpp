@@ -8,7 +8,6 @@
 #include <mutex>
 #include <set>
 
-#include "core/analysis/locations.hpp"
 #include "core/base/demangle.hpp"
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
@@ -71,13 +70,6 @@ std::set<uint32_t> doubted_lines(const Cubin& cubin, size_t at) {
   for (const Diagnostic& found : doubts_of(KernelAnalysis(kernel)).items)
     if (found.place.offset) indexes.insert(instruction_index(kernel.arch, *found.place.offset));
   return indexes;
-}
-
-// For a kernel that was lifted with these statements, or with none.
-bool may_have_doubts(const Kernel& kernel, const Statements& statements) {
-  return statements.accesses.empty() ||
-         may_have_doubts(kernel,
-                         AccessTable(std::span(statements.accesses).first(kernel.instructions.size())));
 }
 
 class Extraction {
@@ -231,7 +223,8 @@ class Extraction {
 
   // The kernels of a cubin are alike, so after one with doubts the quick search would only add to the time.
   static std::set<uint32_t> search(Job& job, size_t at, const Kernel& kernel, const Statements& statements) {
-    if (!job.had_doubts && !may_have_doubts(kernel, statements)) return {};
+    if (!job.had_doubts && !statements.accesses.empty() && !may_have_doubts(kernel, statements.accesses))
+      return {};
     std::set<uint32_t> doubted = doubted_lines(job.cubin, at);
     job.had_doubts = !doubted.empty();
     return doubted;

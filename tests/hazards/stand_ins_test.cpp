@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/analysis/hazards.hpp"
-#include "core/analysis/locations.hpp"
+#include "core/analysis/hazards/steps.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/doubts.hpp"
 #include "core/codec/codec.hpp"
@@ -54,11 +54,11 @@ TEST_CASE("stand-ins and the quick search show the hazards of randomly weakened 
       Statements statements;
       const Kernel cached = lift_cached(cubin, at, cache, statements);
       const Kernel whole = lift_kernel(cubin, at, Lift::analysis);
-      const AccessTable accesses(std::span(statements.accesses).first(cached.instructions.size()));
-      const Hazards found = find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true});
+      const FlowGraph flow = build_flow(cached);
+      const Steps steps(cached, statements.accesses, flow);
+      const Hazards found = find_hazards(steps, {.hazards_only = true});
       CHECK(std::ranges::equal(found.hazards, KernelAnalysis(whole).hazards().hazards, is_same));
-      const Hazards fewer =
-          find_hazards(cached, accesses, build_flow(cached), {.hazards_only = true, .doubts_only = true});
+      const Hazards fewer = find_hazards(steps, {.hazards_only = true, .doubts_only = true});
       for (const Hazard& hazard : found.hazards) {
         if (hazard.certainty != Certainty::doubtful) continue;
         ++doubts;
@@ -89,8 +89,7 @@ TEST_CASE("the quick search on stand-ins misses no doubt in randomly weakened ke
         Statements statements;
         const Kernel cached = lift_cached(cubin, at, cache, statements);
         const Kernel whole = lift_kernel(cubin, at, Lift::analysis);
-        const bool searches = may_have_doubts(
-            cached, AccessTable(std::span(statements.accesses).first(cached.instructions.size())));
+        const bool searches = may_have_doubts(cached, statements.accesses);
         const bool has_doubts = !doubts_of(KernelAnalysis(whole)).items.empty();
         CHECK((searches || !has_doubts));
         doubted += has_doubts ? 1 : 0;

@@ -43,7 +43,18 @@ namespace {
 }  // namespace
 
 Steps::Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
-    : kernel(kernel), flow(flow), memo(memo), codes_(kernel.instructions.size()) {
+    : kernel(kernel), flow(flow), memo(memo) {
+  describe_all(accesses);
+}
+
+Steps::Steps(const Kernel& kernel, std::span<const std::span<const Access>> accesses, const FlowGraph& flow)
+    : kernel(kernel), flow(flow), memo(nullptr) {
+  describe_all(accesses);
+}
+
+template <class Table>
+void Steps::describe_all(const Table& accesses) {
+  codes_.resize(kernel.instructions.size());
   const Arch arch = kernel.arch;
   const std::span<const Instruction> code = kernel.instructions;
   const PerInstruction remembered(memo, [&](uint32_t index) {

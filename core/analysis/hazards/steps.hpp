@@ -57,6 +57,8 @@ class SpanDigests {
 class Steps {
  public:
   Steps(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo = nullptr);
+  // With the accesses of each instruction, wherever they lie.
+  Steps(const Kernel& kernel, std::span<const std::span<const Access>> accesses, const FlowGraph& flow);
   Steps(const Steps&) = delete;
   Steps& operator=(const Steps&) = delete;
   // These two follow a change of the kernel's control codes.
@@ -111,6 +113,8 @@ class Steps {
     if (step.traits->async != AsyncRole::none)
       (step.guard.exists() ? step.guarded_waits : step.waits).mask = control.wait_mask | step.listed_waits;
   }
+  template <class Table>
+  void describe_all(const Table& accesses);
   void weigh();
   void find_implications();
   void find_handed_over(uint32_t arrival);

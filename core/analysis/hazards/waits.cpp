@@ -196,8 +196,9 @@ class WaitChecker {
       return true;
     };
     // Most setters have a stall of 1 inside a block, and need no search.
-    const bool one_follows = steps_[setter].stall + 1 == needed && !chip_.dual_issue &&
-                             setter + 1 < flow_.blocks[flow_.block_of[setter]].end;
+    const bool one_follows = setter + 1 < flow_.blocks[flow_.block_of[setter]].end &&
+                             steps_.stall(setter) < needed &&
+                             steps_.stall(setter) + steps_.stall(setter + 1) >= needed;
     if (one_follows)
       look({setter + 1, setter, steps_[setter].stall});
     else
