@@ -179,6 +179,7 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
           check_resize(analysis, index, limit, resources.block_threads.value, out);
         limit = limit_set_by(analysis, *resize++);
       }
+      if (most_needed <= limit.registers) continue;
       for (const Access& access : accesses[index]) {
         if (access.first.file == RegisterFile::general &&
             access.first.number + access.count + reserved > limit.registers &&

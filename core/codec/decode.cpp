@@ -171,23 +171,30 @@ class RecentStencils {
   // Null if no form matches.
   const Stencil* find(const InstructionSet& set, Word word) {
     if (const Form* form = set.guess(word)) {
-      const Stencil* known = slot(*form, word).get();
-      if (known != nullptr && known->fits(*form, word)) return known;
+      if (const Stencil* known = slot(*form, word).get()) return known;
     }
     return search(set, word);
   }
 
  private:
   static constexpr int index_bits = 12;
+  static constexpr size_t slot_count = size_t{1} << index_bits;
 
+  // The one that has the stencil, or the empty one where it belongs.
   std::unique_ptr<Stencil>& slot(const Form& form, Word word) {
-    return slots_[hash_word((word & form.choice_mask) | form.fixed_bits, index_bits)];
+    size_t at = hash_word((word & form.choice_mask) | form.fixed_bits, index_bits);
+    while (slots_[at] && !slots_[at]->fits(form, word)) at = (at + 1) % slot_count;
+    return slots_[at];
   }
 
   [[gnu::noinline]] const Stencil* search(const InstructionSet& set, Word word) {
     if (const Form* form = set.find(word)) {
+      if (count_ == slot_count / 2) *this = {};
       std::unique_ptr<Stencil>& stencil = slot(*form, word);
-      if (!stencil || !stencil->fits(*form, word)) stencil = std::make_unique<Stencil>(*form, word);
+      if (!stencil) {
+        stencil = std::make_unique<Stencil>(*form, word);
+        ++count_;
+      }
       return stencil.get();
     }
     // On instructions without reuse flags, those bits say other things, which are legal with some stalls
@@ -196,7 +203,8 @@ class RecentStencils {
     return readable == word ? nullptr : search(set, readable);
   }
 
-  std::vector<std::unique_ptr<Stencil>> slots_{size_t{1} << index_bits};
+  std::vector<std::unique_ptr<Stencil>> slots_{slot_count};
+  size_t count_ = 0;
 };
 
 class Decoder {

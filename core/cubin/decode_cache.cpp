@@ -14,6 +14,9 @@
 namespace warpsmith {
 namespace {
 
+// How many words early an entry is fetched.
+constexpr size_t ahead = 8;
+
 bool reads_constant(const Operand& operand) {
   static const Symbol constant("c");
   return operand.space == constant;
@@ -151,7 +154,6 @@ void DecodeCache::look_up(const Kernel& kernel, std::span<const Word> words, Ins
     slots[at] = &entries_[hash_word(words[index_at(at)] & ~control_mask, index_bits_)];
   Instruction instruction;
   for (size_t at = 0; at < slots.size(); ++at) {
-    constexpr size_t ahead = 8;
     if (at + 2 * ahead < slots.size()) {
       __builtin_prefetch(slots[at + 2 * ahead]);
       __builtin_prefetch(slots[at + ahead]->load(std::memory_order_relaxed));
@@ -192,6 +194,7 @@ Statements DecodeCache::decode(Kernel& kernel, std::string_view code, size_t thr
   statements.accesses.resize(for_hazards_ ? words.size() : 0);
   int registers = 0;
   for (size_t index = 0; index < words.size(); ++index) {
+    if (index + ahead < words.size()) __builtin_prefetch(entries[index + ahead]);
     const Entry* entry = entries[index];
     const Word word = words[index];
     const uint32_t offset = instruction_offset(kernel.arch, index);

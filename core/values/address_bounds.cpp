@@ -71,19 +71,15 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
     return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   operation_at_ = [operations](uint32_t index) { return operations[index]; };
-  const std::vector<uint32_t> idle =
-      select(kernel, memo, [](const Instruction& own) { return own.guard.never(); });
   std::vector<std::pair<Location, Write>> found;
   found.reserve(2 * places_.size());
-  auto next_idle = idle.begin();
   for (uint32_t index = 0, count = places_.size(); index < count; ++index) {
+    // A guard is the first access, and the writes are the last.
     const std::span<const Access> own = accesses[index];
-    const bool runs = next_idle == idle.end() || *next_idle != index;
-    if (!runs) ++next_idle;
-    for (const Access& access : own) {
-      if (!access.write) continue;
-      // A guard is the first access. Under @!PT there is none.
-      const bool plain = runs && own[0].operand != Access::guard;
+    size_t reads = own.size();
+    while (reads > 0 && own[reads - 1].write) --reads;
+    for (const Access& access : own.subspan(reads)) {
+      const bool plain = own[0].operand != Access::guard;
       const Location first = location_of(kernel, access);
       found.push_back({first, {index, plain ? 1U : 0U}});
       for (Location location = first + 1; location < first + access.count; ++location)
@@ -102,7 +98,11 @@ std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, Location locati
   if (writes.empty()) return {};
   const uint32_t block = flow_.block_of[index];
   const auto later = std::ranges::partition_point(writes, [&](Write write) { return write.index < index; });
-  if (later != writes.begin() && later[-1].plain != 0 && flow_.block_of[later[-1].index] == block) {
+  // @!PT is no access.
+  const auto is_plain = [&](Write write) {
+    return write.plain != 0 && !kernel_.instructions[write.index].guard.never();
+  };
+  if (later != writes.begin() && is_plain(later[-1]) && flow_.block_of[later[-1].index] == block) {
     const uint32_t writer = later[-1].index;
     const auto unknown = std::ranges::lower_bound(unknown_, writer);
     if (unknown == unknown_.end() || *unknown >= index) return writer;
@@ -111,7 +111,7 @@ std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, Location locati
   const uint32_t last = writes.back().index;
   const bool lasts =
       writes.size() == 1 || (flow_.block_of[last] == 0 && flow_.blocks[0].predecessors.empty());
-  if (block == 0 || hidden_writes_ || writes.back().plain == 0 || !lasts) return {};
+  if (block == 0 || hidden_writes_ || !is_plain(writes.back()) || !lasts) return {};
   return last;
 }
 

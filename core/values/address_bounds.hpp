@@ -41,7 +41,7 @@ class AddressBounds {
   bool hidden_writes_ = false;
   struct Write {
     uint32_t index : 31;
-    uint32_t plain : 1;  // in every thread, and of the first register of its result
+    uint32_t plain : 1;  // under no predicate, and of the first register of its result
   };
   std::vector<Write> writes_;     // by location, then in order
   std::vector<uint32_t> starts_;  // in those, by location

@@ -129,9 +129,9 @@ class ClosePairs {
   uint32_t find_part(uint32_t begin, uint32_t& end, uint32_t block_end) const {
     const int reach = observer_.horizon + Control::max_stall;
     int cycles = 0;
-    for (end = steps_.memo == nullptr ? block_end : begin; end < block_end; cycles += steps_.stall(end++)) {
-      if (cycles >= reach && steps_.memo->may_start_part(end)) break;
-    }
+    end = steps_.next_part(begin) < block_end ? begin : block_end;
+    while (end < block_end && cycles < reach) cycles += steps_.stall(end++);
+    if (end < block_end) end = std::min(steps_.next_part(end - 1), block_end);
     uint32_t first = end;
     for (cycles = 0; end < block_end && cycles < reach;) cycles += steps_.stall(--first);
     return first;

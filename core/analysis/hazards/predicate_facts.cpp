@@ -126,6 +126,7 @@ class EffectFinder {
                      is_number(operands[1]) && is_number(operands[2]) &&
                      has_trait(steps_.kernel.arch, instruction_, Trait::unpacks_predicates);
     if (operands.size() < 5) return effect_;
+    for (size_t at = 0; at < conditions_.size(); ++at) conditions_[at] = condition_of(operands[at]);
     read_tables();
     for (int result = 0; result < 2; ++result) {
       if (tables_[result]) follow_table(result);
@@ -160,8 +161,7 @@ class EffectFinder {
   }
 
   void follow_table(int result) {
-    const Condition written = condition_of(instruction_.operands[result]);
-    const Condition twin = condition_of(instruction_.operands[1 - result]);
+    const Condition written = conditions_[result], twin = conditions_[1 - result];
     if (!written.exists() || written == twin) return;
     for (const bool value : {true, false}) {
       const auto rows = static_cast<Table>(value ? *tables_[result] : ~*tables_[result]);
@@ -169,16 +169,17 @@ class EffectFinder {
         return (rows & ~table) == 0 ? condition : (rows & table) == 0 ? condition.opposite() : Condition();
       };
       PredicateEffect::Value& own = value_of(value ? written : written.opposite());
-      for (int input = 0; input < 3; ++input)
-        own.before.add(
-            Conditions(forced(input_tables[input], condition_of(instruction_.operands[2 + input]))));
-      if (tables_[1 - result]) own.after = Conditions(forced(*tables_[1 - result], twin));
+      for (int input = 0; input < 3; ++input) {
+        if (const Condition known = conditions_[2 + input]; known.exists())
+          own.before.add(Conditions(forced(input_tables[input], known)));
+      }
+      if (twin.exists() && tables_[1 - result]) own.after = Conditions(forced(*tables_[1 - result], twin));
     }
   }
 
   // `i < 16` implies `i < 32`, and rules out `i >= 16`.
   void relate_to_earlier(const Comparison& own) {
-    const Condition written = condition_of(instruction_.operands[0]);
+    const Condition written = conditions_[0];
     const uint32_t first = first_related(steps_, index_);
     uint16_t rewritten = 0;
     for (uint32_t at = index_; written.exists() && at-- > first; rewritten |= steps_[at].predicates_written) {
@@ -206,6 +207,7 @@ class EffectFinder {
   uint32_t index_;
   const Instruction& instruction_;
   std::array<std::optional<Table>, 2> tables_;  // of its two results
+  std::array<Condition, 5> conditions_;         // of its first operands
   PredicateEffect effect_;
 };
 
@@ -215,15 +217,15 @@ std::vector<PredicateEffect> predicate_effects(const Steps& steps) {
   std::vector<PredicateEffect> effects;
   const SpanDigests digests = steps.digests(Steps::Controls::none);
   auto* recall = steps.memo == nullptr ? nullptr : &steps.memo->table<Recall<PredicateEffect>>();
-  for (uint32_t index = 0; index < steps.size(); ++index) {
-    if (steps[index].predicates_written == 0 || steps[index].never) continue;
+  effects.reserve(steps.predicate_writers().size());
+  for (const uint32_t index : steps.predicate_writers()) {
     if (steps.kernel.instructions[index].form == nullptr) {
-      effects.push_back({index});
+      effects.emplace_back();
       continue;
     }
     const Digest key = recall == nullptr ? 0 : digests(first_related(steps, index), index + 1);
     const PredicateEffect* known = recall == nullptr ? nullptr : recall->find(key);
-    effects.emplace_back(known != nullptr ? *known : EffectFinder(steps, index).find()).index = index;
+    effects.push_back(known != nullptr ? *known : EffectFinder(steps, index).find());
     if (known == nullptr && recall != nullptr) recall->add(key, effects.back());
   }
   return effects;
@@ -262,13 +264,14 @@ void PredicateFacts::run(const Step& step, const PredicateEffect& effect) {
 }
 
 bool PredicateFacts::keep_only(const PredicateFacts& other) {
-  bool lost = !other.holding_.includes(holding_);
+  // No branch, so that the compiler can take several at once.
+  uint32_t lost = holding_.bits() & ~other.holding_.bits();
   holding_.keep_only(other.holding_);
   for (size_t literal = 0; literal < implied_.size(); ++literal) {
-    lost |= !other.implied_[literal].includes(implied_[literal]);
+    lost |= implied_[literal].bits() & ~other.implied_[literal].bits();
     implied_[literal].keep_only(other.implied_[literal]);
   }
-  return lost;
+  return lost != 0;
 }
 
 }  // namespace warpsmith

@@ -17,7 +17,6 @@ struct PredicateEffect {
     Conditions before;  // in terms of the old predicates
     Conditions after;   // in terms of its other result
   };
-  uint32_t index = 0;
   SmallList<Value, 4> values;
   bool clears = false;  // it unpacks a zero
 };

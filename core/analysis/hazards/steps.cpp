@@ -1,5 +1,7 @@
 #include "core/analysis/hazards/steps.hpp"
 
+#include <numeric>
+
 #include "core/analysis/dataflow.hpp"
 #include "core/analysis/hazards/predicate_facts.hpp"
 #include "core/base/cancellation.hpp"
@@ -75,6 +77,7 @@ void Steps::describe_all(const Table& accesses) {
     step.access_count = step.never ? 0 : own.size();
     groups |= uint64_t{1} << step.traits->group_id;
     if (step.traits->async != AsyncRole::none) asynchronous_.push_back(uint32_t{index});
+    if (step.predicates_written != 0 && !step.never) predicate_writers_.push_back(uint32_t{index});
     if (step.ordered) ordered_.push_back(uint32_t{index});
     read_control(code[index].control, step, codes_[index]);
   }
@@ -97,8 +100,12 @@ void Steps::describe_all(const Table& accesses) {
 
 void Steps::weigh() {
   weights_.resize(steps_.size());
-  for (uint32_t index = 0; index < weights_.size(); ++index)
+  next_parts_.resize(steps_.size());
+  for (uint32_t next = steps_.size(), index = next; index-- > 0;) {
     weights_[index] = digest(memo->id(index), steps_[index].boundary ? 1 : 0) | 1;
+    next_parts_[index] = next;
+    if (memo->may_start_part(index)) next = index;
+  }
   for (const auto& [index, accesses] : handed_over_) {
     for (const Access& access : accesses) {
       weights_[index] =
@@ -148,14 +155,16 @@ void Steps::find_implications() {
   on_leaving_.resize(flow.blocks.size());
   std::vector<std::optional<PredicateFacts>> before(flow.blocks.size());
   const std::vector<PredicateEffect> effects = predicate_effects(*this);
+  std::vector<uint32_t> effects_before(flow.blocks.size() + 1);
+  for (const uint32_t index : predicate_writers_) ++effects_before[flow.block_of[index] + 1];
+  std::partial_sum(effects_before.begin(), effects_before.end(), effects_before.begin());
   sweep_until_settled(flow, [&](uint32_t number, auto again) {
     const Block& block = flow.blocks[number];
     // Nothing is known where the code starts, even if a loop leads back there.
     if (!before[number]) before[number].emplace();
     PredicateFacts facts = *before[number];
-    auto effect = std::ranges::lower_bound(effects, block.begin, {}, &PredicateEffect::index);
-    for (uint32_t index = block.begin; index < block.end; ++index) {
-      Step& step = steps_[index];
+    auto effect = effects.begin() + effects_before[number];
+    for (Step& step : std::span(steps_).subspan(block.begin, block.end - block.begin)) {
       step.implied = facts.given(step.guard);
       if (step.predicates_written != 0 && !step.never) facts.run(step, *effect++);
     }

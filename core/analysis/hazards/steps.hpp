@@ -79,6 +79,8 @@ class Steps {
   // Whether any block calls it or returns to it.
   bool meets_outside_code() const { return meets_outside_code_; }
   bool has(AsyncRole role) const { return ((roles_ >> static_cast<int>(role)) & 1) != 0; }
+  // Those that write a predicate, unless under @!PT.
+  const std::vector<uint32_t>& predicate_writers() const { return predicate_writers_; }
   // Those that have an AsyncRole.
   const std::vector<uint32_t>& asynchronous() const { return asynchronous_; }
   std::span<const Access> accesses(size_t index) const { return steps_[index].accesses(); }
@@ -89,6 +91,9 @@ class Steps {
     return on_leaving_[block][edge.kind == EdgeKind::fall ? 0 : 1];
   }
 
+  // The first instruction after that one at which the memo may start a part; size() if there is none, or no
+  // memo.
+  uint32_t next_part(uint32_t index) const { return memo == nullptr ? size() : next_parts_[index]; }
   // Of the steps, with only that part of their control codes. All are 0 without a memo.
   enum class Controls : uint8_t { none, stalls, scoreboards };
   SpanDigests digests(Controls part) const;
@@ -122,7 +127,8 @@ class Steps {
   std::vector<Step> steps_;
   std::vector<Code> codes_;
   std::vector<Digest> weights_;  // with a memo: odd digests of all but the control codes
-  std::vector<uint32_t> ordered_, asynchronous_;
+  std::vector<uint32_t> next_parts_;
+  std::vector<uint32_t> ordered_, predicate_writers_, asynchronous_;
   uint64_t groups_ = 0;
   std::vector<std::array<Conditions, 2>> on_leaving_;  // by block: falling through, and jumping
   std::map<size_t, std::vector<Access>> handed_over_;

@@ -51,6 +51,20 @@ std::vector<uint8_t> waits_in_callees(const Steps& steps) {
   return on_return;
 }
 
+// For each instruction, the scoreboards that are waited for after it, before a BAR or the end of its block.
+std::vector<uint8_t> waits_before_barriers(const Steps& steps) {
+  std::vector<uint8_t> ahead(steps.size());
+  for (const Block& block : steps.flow.blocks) {
+    uint8_t waits = 0;
+    for (uint32_t index = block.end; index-- > block.begin;) {
+      const Step& step = steps[index];
+      ahead[index] = waits;
+      waits = step.waits.mask | (step.traits->effect == Effect::pinned ? 0 : waits);
+    }
+  }
+  return ahead;
+}
+
 using Registers = std::bitset<first_variable_location>;
 
 // What a caller leaves pending matters to the kernel's subroutines only if it is one of these.
@@ -94,13 +108,13 @@ class WaitChecker {
     find_early_waits();
     if (options_.skips_missing_waits) return collect();
     callee_waits_ = waits_in_callees(steps_);
+    if (options_.doubts_only) awaited_soon_ = waits_before_barriers(steps_);
     const SpanDigests digests = steps_.digests(Steps::Controls::scoreboards);
     sweep_until_settled(flow_, [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
       states_.enter(number);
       for (uint32_t begin = block.begin, end = 0; begin < block.end; begin = end) {
-        end = steps_.memo == nullptr ? block.end : begin + 1;
-        while (end < block.end && !steps_.memo->may_start_part(end)) ++end;
+        end = std::min(steps_.next_part(begin), block.end);
         states_.take(key_of({begin, end}, digests),
                      [&](std::vector<Pending>& state) { return scan({begin, end}, state); });
       }
@@ -112,6 +126,7 @@ class WaitChecker {
  private:
   static constexpr size_t pile = 256;
   static constexpr int few_producers = 4;
+  static constexpr uint32_t very_far = 512;  // instructions
 
   Digest key_of(InstructionSpan span, const SpanDigests& digests) const {
     if (steps_.memo == nullptr) return 0;
@@ -339,7 +354,6 @@ class WaitChecker {
         producer.traits->queue == Queue::special)
       return true;
     // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
-    constexpr uint32_t very_far = 512;
     if (index >= entry.producer + very_far && flow_.block_of[index] == flow_.block_of[entry.producer] &&
         steps_[entry.producer].traits->queue == Queue::fp64) {
       return true;
@@ -356,11 +370,18 @@ class WaitChecker {
   }
 
   // Whether is_doubtful() can hold for an access of this producer.
-  bool may_be_doubted(const Step& producer, bool write) const {
-    const Queue queue = producer.traits->queue;
-    return producer.guard.exists() || !flow_.exact || queue == Queue::fp64 ||
-           (queue == Queue::special && chip_.loose_hand_scheduling) ||
-           counts_barriers(*producer.traits, write);
+  bool may_be_doubted(uint32_t index, bool write) const {
+    const Step& producer = steps_[index];
+    const Traits& traits = *producer.traits;
+    if (producer.guard.exists() || !flow_.exact) return true;
+    const uint8_t cover = !traits.variable_latency ? 0
+                          : write                  ? scoreboard_bit(producer.control.write_scoreboard)
+                                                   : producer.sets();
+    if (traits.queue == Queue::special) return chip_.loose_hand_scheduling && cover == 0;
+    if (traits.queue == Queue::fp64 &&
+        (traits.accumulates || index + very_far < flow_.blocks[flow_.block_of[index]].end))
+      return true;
+    return counts_barriers(traits, write) && (cover & awaited_soon_[index]) == 0;
   }
   static bool counts_barriers(const Traits& producer, bool write) {
     return producer.queue == Queue::shared || (!write && producer.queue == Queue::global) ||
@@ -455,7 +476,7 @@ class WaitChecker {
     if (traits.async == AsyncRole::warpgroup_arrive) return;
     for (const Access& access : steps_.accesses(index)) {
       if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
-      if (options_.doubts_only && !may_be_doubted(step, access.write)) continue;
+      if (options_.doubts_only && !may_be_doubted(index, access.write)) continue;
       Pending entry{.write = access.write,
                     .guard = step.guard,
                     .kind = traits.group_id,
@@ -580,7 +601,7 @@ class WaitChecker {
   const Chip& chip_ = chip(steps_.kernel.arch);
   HazardOptions options_;
   Hazards& out_;
-  std::vector<uint8_t> callee_waits_;
+  std::vector<uint8_t> callee_waits_, awaited_soon_;
   std::optional<Registers> used_in_callees_;
   std::vector<Hazard> early_waits_;
   std::vector<WaitEvent> events_;
