@@ -146,6 +146,11 @@ TEST_CASE("kernels from the decode cache print as whole ones do") {
         const Kernel kernel = lift_cached(cubin, at, cache, statements);
         print_kernel(cached, kernel, {.plain = plain, .statements = statements.texts});
         CHECK(cached == whole);
+        DecodeCache fresh(cubin, plain, true);
+        const Kernel shared = lift_cached(cubin, at, fresh, statements, 2);
+        cached.clear();
+        print_kernel(cached, shared, {.plain = plain, .statements = statements.texts});
+        CHECK(cached == whole);
       }
     }
   }

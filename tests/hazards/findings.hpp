@@ -3,6 +3,8 @@
 
 #include <doctest/doctest.h>
 
+#include "core/analysis/locations.hpp"
+#include "core/checks/doubts.hpp"
 #include "tests/support/sources.hpp"
 
 namespace warpsmith::test {
@@ -24,7 +26,14 @@ inline Codes certain_errors(int sm, std::string_view text) {
 }
 
 inline bool is_only_doubted(int sm, std::string_view text, const std::string& code = "missing-wait") {
-  return errors(sm, text) == Codes{code} && certain_errors(sm, text).empty();
+  if (errors(sm, text) != Codes{code} || !certain_errors(sm, text).empty()) return false;
+  // The quick search of `extract` must find it too.
+  const Built built = build_text(Arch{sm}, text);
+  std::vector<std::span<const Access>> accesses(built.kernel().instructions.size());
+  for (size_t index = 0; index < accesses.size(); ++index)
+    accesses[index] = built.analysis().accesses()[index];
+  CHECK(may_have_doubts(built.kernel(), accesses));
+  return true;
 }
 
 inline void check_hazards(int sm, std::string_view text) { check_diagnostics({sm}, text, Severity::error); }

@@ -67,6 +67,19 @@ TEST_CASE("a load into an MMA's operand is over by the WARPGROUP.ARRIVE, not jus
   CHECK(errors(90, program("01", "--")).empty());
 }
 
+TEST_CASE("a write some blocks before an MMA needs an arrival on every path") {
+  const auto program = [](const std::string& first, const std::string& second) {
+    return ".arch sm_90a\n--:-:-:Y:f MOV R8, RZ;\none:\n--:-:-:Y:f " + first +
+           ";\n--:-:-:Y:f @P0 BRA three;\n--:-:-:Y:f " + second +
+           ";\nthree:\n--:-:-:Y:f NOP;\nfour:\n"
+           "--:-:-:-:4 HGMMA.64x8x16.F32 R24, R8, gdesc[UR4], RZ, !UPT, gsb0;\n"
+           "--:-:-:-:2 WARPGROUP.DEPBAR.LE gsb0, 0x0;\n" +
+           end;
+  };
+  CHECK(errors(90, program("WARPGROUP.ARRIVE", "NOP")).empty());
+  CHECK(errors(90, program("NOP", "WARPGROUP.ARRIVE")).size() == 1);
+}
+
 TEST_CASE("a unit that is busy after the producer covers its latency, and one in another unit does not") {
   const auto program = [](const std::string& between) {
     return "--:-:-:-:1 IADD3 R4, R2, 0x1, RZ;\n--:-:-:-:1 " + between +

@@ -156,6 +156,26 @@ TEST_CASE("bulk copies read uniform registers late, and tensor memory at once") 
   CHECK(errors(100, ".arch sm_100f\n--:-:1:Y:f LDTM.x4 R4, tmem[UR4];\n" + overwrite).empty());
 }
 
+TEST_CASE("a load that has passed a BAR and a branch is only doubted, whatever else is awaited") {
+  const auto program = [](const std::string& load, const std::string& wait) {
+    return load + "--:-:2:-:2 S2R R6, SR_TID.X;\n02:-:-:Y:f NOP;\n--:-:-:Y:f BAR.SYNC.DEFER_BLOCKING 0x0;\n" +
+           wait + ":-:-:Y:f @P0 BRA next;\n01:-:-:-:5 EXIT;\nnext:\n--:-:-:-:1 MOV R2, R4;\n" + end;
+  };
+  CHECK(is_only_doubted(80, program("--:-:1:-:2 LDS R4, [R8];\n", "--")));
+  CHECK(is_only_doubted(80, program("--:2:1:-:2 LDS R4, [R8];\n", "--")));
+  CHECK(errors(80, program("--:-:1:-:2 LDS R4, [R8];\n", "01")).empty());
+}
+
+TEST_CASE("a double that is used very far on in its block is only doubted") {
+  const auto program = [](int distance) {
+    std::string text = "--:-:1:-:2 DADD R4, R6, R8;\n";
+    for (int i = 1; i < distance; ++i) text += "--:-:-:-:1 MOV R10, RZ;\n";
+    return text + "--:-:-:-:1 MOV R2, R4;\nnext:\n" + end;
+  };
+  CHECK(is_only_doubted(86, program(512)));
+  CHECK(certain_errors(86, program(511)) == missing_wait);
+}
+
 TEST_CASE("a DMMA that has passed a BAR and a branch is only doubted") {
   const auto program = [](const std::string& between) {
     return "--:-:1:Y:f DMMA.8x8x4 R4, R8, R10, R4;\n" + between +
