@@ -5,8 +5,6 @@
 #include <array>
 #include <charconv>
 
-#include <charconv>
-
 #include "core/base/strings.hpp"
 
 namespace warpsmith {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "core/container/bytes.hpp"
@@ -33,10 +34,10 @@ void read_block_header(Arguments& arguments, std::vector<DataBlock>& blocks) {
 }
 
 // A table may have more words than the code has instructions, and fmt would take longer for each.
-std::string word_text(uint32_t word) {
-  std::string text = "0x00000000";
-  for (size_t at = text.size(); word != 0; word >>= 4) text[--at] = "0123456789abcdef"[word & 15];
-  return text;
+void add_word_text(std::vector<std::string>& arguments, uint32_t word) {
+  std::array<char, 10> text{'0', 'x'};
+  for (size_t at = text.size(); at > 2; word >>= 4) text[--at] = "0123456789abcdef"[word & 15];
+  arguments.emplace_back(text.data(), text.size());
 }
 
 }  // namespace
@@ -65,8 +66,12 @@ void describe_block(const DataBlock& block, const DataLabels& labels, std::vecto
   const std::vector<uint32_t> words = to_words(block.bytes);
   for (size_t at = 0; at < words.size(); ++at) {
     if (at % words_per_line == 0) out.emplace_back(make_directive("words")).arguments.reserve(words_per_line);
-    std::string label = labels.word ? labels.word(at) : "";
-    out.back().arguments.push_back(label.empty() ? word_text(words[at]) : std::move(label));
+    std::vector<std::string>& arguments = out.back().arguments;
+    if (labels.word) {
+      if (!arguments.emplace_back(labels.word(at)).empty()) continue;
+      arguments.pop_back();
+    }
+    add_word_text(arguments, words[at]);
   }
   for (const NamedSymbol& object : block.objects) {
     auto& arguments = out.emplace_back(make_directive("object", {object.name, hex(object.value),

@@ -12,7 +12,7 @@ namespace {
 std::string_view take_short(std::string_view& text, char separator) {
   size_t size = 0;
   while (size < text.size() && text[size] != separator) ++size;
-  const std::string_view taken(text.data(), size);
+  const std::string_view taken = text.substr(0, size);
   text.remove_prefix(size < text.size() ? size + 1 : size);
   return taken;
 }

@@ -90,8 +90,8 @@ void print_margin(TextBuffer& out, const Instruction& instruction, bool names) {
   }
   // With no control code before it, a long guard has the margin to itself.
   if (used > 0) column = std::max(column, guard_column - 1);
-  constexpr std::string_view blanks = "                 ";
-  static_assert(blanks.size() == mnemonic_column);
+  static constexpr auto blanks = std::to_array("                 ");
+  static_assert(blanks.size() == mnemonic_column + 1);
   out.add_start<mnemonic_column>(blanks.data(), std::max(column, used + 1) - used);
 }
 

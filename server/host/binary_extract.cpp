@@ -86,7 +86,7 @@ class Extraction {
         images_, [this](size_t image, const Cubin& cubin) { return extract(image, cubin); },
         options_.progress);
     if (written_arch_) return;
-    start(binary_.images()[binary_.cubins(options_.arch).front()].arch, {});
+    start(binary_.images()[binary_.cubins(options_.arch).front()].arch);
     write_("\n// There is no kernel to extract.\n");
   }
 
@@ -172,15 +172,17 @@ class Extraction {
     const auto produce = [&](size_t item) -> std::function<void()> {
       // While the first thread reads the forms, which another would only wait for.
       if (marks_doubts && threads > 1 && started++ == 1) prepare_for_doubts(cubin.arch());
-      std::shared_ptr<std::vector<Directive>> shared_data;
+      std::string header;
       std::string own = marked_text(job, kernels[item], [&](const Kernel& kernel) {
         // With one cubin nothing else is writing, and there is one set of shared data.
-        if (alone && item == 0)
-          shared_data = std::make_shared<std::vector<Directive>>(
-              lift_directives(cubin, only_.empty() ? nullptr : &kernel));
+        if (alone && item == 0 && header.empty())
+          print_source_header(header, arch, lift_directives(cubin, only_.empty() ? nullptr : &kernel));
       });
-      return [&, shared_data, own = std::move(own)] {
-        if (shared_data) start(arch, *shared_data);
+      return [&, header = std::move(header), own = std::move(own)] {
+        if (!header.empty()) {
+          written_arch_ = arch;
+          write_(header);
+        }
         if (alone)
           write_(own);
         else
@@ -195,7 +197,7 @@ class Extraction {
       run_in_order(kernels.size(), produce, threads, ahead);
     if (text.empty()) return {};
     return [this, arch, text = std::move(text)] {
-      start(arch, {});
+      start(arch);
       write_(text);
     };
   }
@@ -310,10 +312,10 @@ class Extraction {
     }
   }
 
-  void start(Arch arch, const std::vector<Directive>& directives) {
+  void start(Arch arch) {
     std::string header;
     if (!written_arch_) {
-      print_source_header(header, arch, directives);
+      print_source_header(header, arch, {});
     } else if (arch != *written_arch_) {
       header = fmt::format("\n.arch {}\n", arch.name());
     }

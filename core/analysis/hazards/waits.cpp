@@ -454,7 +454,6 @@ class WaitChecker {
       for (auto entry = pending_.begin(), end = pending_.end(); entry != end;) {
         // Neighbours mostly come from one opcode.
         const Traits* const earlier = producers[entry->producer].traits;
-        const auto is_alike = [&] { return ++entry != end && producers[entry->producer].traits == earlier; };
         if (earlier->async == AsyncRole::warpgroup_mma) {
           if (ends_group) entry->count_in(mma_counter);
           ++entry;
@@ -465,12 +464,12 @@ class WaitChecker {
         const bool write_after_write = any || stays_behind(entry->producer, true, index, true);
         const bool write_after_read = any || stays_behind(entry->producer, false, index, true);
         const bool read_after_read = any || stays_behind(entry->producer, false, index, false);
-        do {
+        for (; entry != end && producers[entry->producer].traits == earlier; ++entry) {
           if (entry->write)
             count_in(*entry, write_after_write, false);
           else
             count_in(*entry, write_after_read, read_after_read);
-        } while (is_alike());
+        }
       }
     }
     if (traits.async == AsyncRole::warpgroup_arrive) return;
