@@ -1,6 +1,5 @@
 #include "core/values/operation.hpp"
 
-#include <unordered_map>
 #include <utility>
 
 #include "core/base/cancellation.hpp"
@@ -142,10 +141,14 @@ struct SemanticsTable {
       Row row{named(operation_names, take_until(line, ' '))};
       const std::string_view mnemonics = trim(take_until(line, ':'));
       for (const std::string_view name : split(trim(line), ' ')) row.modifiers.push_back(meaning_of(name));
-      for (const std::string_view name : split(mnemonics, ' ')) rows[Symbol(name)] = row;
+      for (const std::string_view name : split(mnemonics, ' ')) {
+        const uint32_t id = Symbol(name).id();
+        rows.resize(std::max<size_t>(rows.size(), id + 1));
+        rows[id] = row;
+      }
     }
   }
-  std::unordered_map<Symbol, Row> rows;
+  std::vector<Row> rows;  // by the id of a mnemonic
 };
 
 uint8_t combine(Symbol how, uint8_t first, uint8_t second) {
@@ -168,11 +171,10 @@ class Decoder {
       : arch_(arch), instruction_(instruction), out_(out) {}
 
   bool decode() {
-    const auto& rows = per_chip<SemanticsTable>(arch_).rows;
-    const auto row = rows.find(instruction_.mnemonic);
-    if (row == rows.end() || instruction_.annotation("reloc") != nullptr) return false;
-    out_.op = row->second.op;
-    return read_modifiers(row->second) && read_operands() && normalise() && finish();
+    out_.op = usual_op(arch_, instruction_.mnemonic);
+    if (out_.op == Op::opaque || instruction_.annotation("reloc") != nullptr) return false;
+    const Row& row = per_chip<SemanticsTable>(arch_).rows[instruction_.mnemonic.id()];
+    return read_modifiers(row) && read_operands() && normalise() && finish();
   }
 
  private:
@@ -446,6 +448,11 @@ void add_unknown_effects(Operation& operation, std::span<const Access> accesses)
 }
 
 }  // namespace
+
+Op usual_op(Arch arch, Symbol mnemonic) {
+  const std::vector<Row>& rows = per_chip<SemanticsTable>(arch).rows;
+  return mnemonic.id() < rows.size() ? rows[mnemonic.id()].op : Op::opaque;
+}
 
 Operation decode_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
   throw_if_cancelled();

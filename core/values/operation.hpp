@@ -152,6 +152,8 @@ struct Operation {
   bool has(uint32_t mode) const { return (modes & mode) != 0; }
 };
 
+// Without a look at its modifiers and operands, which may make it another.
+Op usual_op(Arch arch, Symbol mnemonic);
 Operation decode_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses);
 // By instruction.
 const std::vector<Operation>& operations_of(const KernelAnalysis& analysis);

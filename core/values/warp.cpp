@@ -1,5 +1,7 @@
 #include "core/values/warp.hpp"
 
+#include <unordered_map>
+
 #include "core/isa/form.hpp"
 
 namespace warpsmith {
@@ -109,9 +111,7 @@ void Warp::write(Location slot, const Lanes& value, LaneMask lanes) {
 }
 
 void Warp::write_flag(uint8_t number, Flag value, LaneMask lanes) {
-  if (number >= true_flag) return;
-  Flag& old = flags_[number];
-  old = {(old.set & ~lanes) | (value.set & lanes), (old.known & ~lanes) | (value.known & lanes)};
+  if (number < true_flag) flags_[number] = flags_[number].with(value, lanes);
 }
 
 std::optional<Location> Warp::stack_slot(uint32_t address) {
@@ -196,18 +196,6 @@ Warp::Sources Warp::read_sources(const Operation& operation) {
     if (operation.op != Op::float_compare || values[at]->known == all_lanes) continue;
     make_typical_floats(scratch_[at] = *values[at]);
     values[at] = &scratch_[at];
-  }
-  return values;
-}
-
-Warp::Sources Warp::locate_sources(const Operation& operation) {
-  const auto is_special = [](const Input& source) { return source.kind == Input::Kind::special; };
-  if (operation.op == Op::float_compare || std::ranges::any_of(operation.sources, is_special)) return {};
-  Sources values = read_sources(operation);
-  for (size_t at = 0; at < values.size(); ++at) {
-    const Lanes& own = scratch_[at];
-    if (values[at] == &own)
-      values[at] = &constants_.try_emplace(uint64_t{own.known} << 32 | own.words[0], own).first->second;
   }
   return values;
 }
@@ -434,7 +422,7 @@ void Warp::execute_rare(const Operation& operation, LaneMask active, LaneMask ce
   if (operation.op == Op::to_uniform) mark_other_values(operation, active, known_guard);
 }
 
-bool Warp::execute(const Operation& operation, LaneMask path, const Sources& located) {
+bool Warp::execute(const Operation& operation, LaneMask path) {
   const Flag guard = flag(operation.guard);
   const LaneMask active = path & guard.set, doubtful = path & ~guard.known;
   if (doubtful != 0) forget_results(operation, doubtful);
@@ -447,7 +435,7 @@ bool Warp::execute(const Operation& operation, LaneMask path, const Sources& loc
            op != Op::to_uniform && (op < Op::vote || op == Op::shuffle);
   if (op == Op::opaque || is_skipped(operation, active)) return make_unknown(operation, lanes), false;
   Result result;
-  compute(operation, located[0] != nullptr ? located : read_sources(operation), result);
+  compute(operation, read_sources(operation), result);
   result.known &= certain;
   store(operation, result, lanes);
   return !result.uniform;

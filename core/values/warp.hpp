@@ -4,8 +4,6 @@
 // agree. Stand-ins guide estimates. Nothing that is reported as a fact may rest on one.
 #pragma once
 
-#include <unordered_map>
-
 #include "core/values/environment.hpp"
 #include "core/values/semantics.hpp"
 
@@ -28,6 +26,10 @@ struct Lanes {
 struct Flag {
   LaneMask set = 0;
   LaneMask known = 0;
+
+  Flag with(Flag other, LaneMask lanes) const {
+    return {(set & ~lanes) | (other.set & lanes), (known & ~lanes) | (other.known & lanes)};
+  }
 };
 
 // A well-mixed stand-in for loaded data. It is small, like an index, and no float that is in use.
@@ -53,6 +55,7 @@ class Warp {
   LaneMask restart(const Dimensions& block_index, uint32_t warp_index);
 
   const Lanes& operator[](Location slot) const { return slots_[slot]; }
+  Lanes& operator[](Location slot) { return slots_[slot]; }
   void write(Location slot, const Lanes& value, LaneMask lanes);
   Flag flag(FlagUse condition) const {
     const Flag own = flags_[condition.flag];
@@ -61,14 +64,9 @@ class Warp {
   void write_flag(uint8_t number, Flag value, LaneMask lanes);
   // The lower or upper word of a source. The result may lie in `scratch`.
   const Lanes& read(const Input& source, int word, Lanes& scratch) const;
-  // Where the lower and the upper word of each source lie.
-  using Sources = std::array<const Lanes*, 6>;
-  // For an operation that will run many times. They last as long as the warp, and are all null if they do not
-  // lie in one place.
-  Sources locate_sources(const Operation& operation);
   // Runs an operation that touches no memory, in those lanes of the path that its guard lets through. Returns
   // whether each lane had to be computed by itself.
-  bool execute(const Operation& operation, LaneMask path, const Sources& located = {});
+  bool execute(const Operation& operation, LaneMask path);
 
   // The slot of the word at that local address, if it has one.
   std::optional<Location> stack_slot(uint32_t address);
@@ -77,6 +75,9 @@ class Warp {
 
  private:
   struct Result;
+  // Where the lower and the upper word of each source lie.
+  using Sources = std::array<const Lanes*, 6>;
+
   bool is_skipped(const Operation& operation, LaneMask active) const;
   Sources read_sources(const Operation& operation);
   void compute(const Operation& operation, const Sources& values, Result& out) const;
@@ -94,7 +95,6 @@ class Warp {
   const Environment& environment_;
   UnknownFloats floats_;
   std::vector<Lanes> slots_;
-  std::unordered_map<uint64_t, Lanes> constants_;  // by their word, and whether it is known
   std::array<Lanes, 6> scratch_;
   Location stack_end_ = first_stack_slot;  // of the slots in use
   std::array<Flag, flag_count> flags_{};

@@ -9,17 +9,6 @@ constexpr size_t deepest_call = 32;
 
 }  // namespace
 
-Flag branch_condition(const Warp& warp, const Operation& branch, const Stretch& stretch) {
-  Flag condition = warp.flag(branch.guard);
-  for (const FlagUse own : branch.conditions) {
-    const Flag other = warp.flag(own);
-    const LaneMask known_false = (condition.known & ~condition.set) | (other.known & ~other.set);
-    condition = {condition.set & other.set, (condition.known & other.known) | known_false};
-  }
-  if (stretch.if_diverged) condition.set = 0;
-  return condition;
-}
-
 void WarpPaths::start(LaneMask threads) {
   running_ = threads_ = threads;
   lost_ = false;

@@ -24,7 +24,17 @@ struct Path {
 };
 
 // The lanes in which the guard and the conditions of a branch all hold.
-Flag branch_condition(const Warp& warp, const Operation& branch, const Stretch& stretch);
+template <class AnyWarp>
+Flag branch_condition(const AnyWarp& warp, const Operation& branch, const Stretch& stretch) {
+  Flag condition = warp.flag(branch.guard);
+  for (const FlagUse own : branch.conditions) {
+    const Flag other = warp.flag(own);
+    const LaneMask known_false = (condition.known & ~condition.set) | (other.known & ~other.set);
+    condition = {condition.set & other.set, (condition.known & other.known) | known_false};
+  }
+  if (stretch.if_diverged) condition.set = 0;
+  return condition;
+}
 
 class WarpPaths {
  public:
@@ -42,6 +52,8 @@ class WarpPaths {
   void rejoin(Path& path);
   // Puts the lanes that branch aside, so that the others go first.
   void put_aside(Path& path, LaneMask taking, const Lanes& table_offsets);
+  // Whether it has all the lanes that have not ended.
+  bool is_whole(const Path& path) const { return path.lanes == running_; }
   // Whether lanes went where they could not be followed.
   bool lost() const { return lost_; }
 

@@ -1,6 +1,7 @@
 // What a warp does to shared memory, tensor memory and barriers along one path through a kernel.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,10 +11,13 @@ namespace warpsmith::sync {
 // Tensor memory follows shared memory in one range of addresses.
 constexpr uint32_t first_tensor_address = 1U << 24, column_bytes = 16;
 
+constexpr uint32_t beyond_shared_memory = 0x80000;
+
 struct Span {
   uint32_t begin = 0, end = 0;
 
   bool overlaps(Span other) const { return begin < other.end && other.begin < end; }
+  void widen(Span other) { *this = {std::min(begin, other.begin), std::max(end, other.end)}; }
   bool in_tensor_memory() const { return begin >= first_tensor_address; }
   friend auto operator<=>(Span, Span) = default;
 };
@@ -86,6 +90,7 @@ struct Site {
 
 struct Walk {
   std::vector<Event> events;
+  std::vector<uint32_t> firsts;  // the instructions that it reached and no earlier walk had
   bool guessed = false;
 };
 

@@ -18,23 +18,23 @@ constexpr uint32_t usual_threads = 384;
 constexpr size_t fruitless_walks = 6, walks_in_a_round = 8, most_walks = 240;
 constexpr uint64_t survey_work = 600'000, most_work = 4'000'000;
 
-Launch usual_launch(const Kernel& kernel) {
+Environment usual_environment(const Kernel& kernel) {
   const Resources resources = stated_resources(kernel);
   const auto bound = static_cast<uint32_t>(std::min<uint64_t>(resources.block_threads.value, 1024));
   const bool fits = resources.required_block && volume(*resources.required_block) <= 1024;
-  return {.grid = Dimensions{128, 1, 1},
-          .block = fits ? *resources.required_block : Dimensions{bound != 0 ? bound : usual_threads, 1, 1}};
+  const Launch launch{
+      .grid = Dimensions{128, 1, 1},
+      .block = fits ? *resources.required_block : Dimensions{bound != 0 ? bound : usual_threads, 1, 1}};
+  return {kernel, launch, parameter_stand_in};
 }
 
 class Search {
  public:
-  Search(const KernelAnalysis& analysis, const Slice& slice)
+  Search(const KernelAnalysis& analysis, const Slice& slice, const Environment& environment)
       : analysis_(analysis),
         slice_(slice),
-        environment_(analysis.kernel(), usual_launch(analysis.kernel()), parameter_stand_in),
-        walker_(analysis, slice_, environment_),
-        warps_((volume(environment_.block()) + warp_size - 1) / warp_size),
-        reached_(analysis.kernel().instructions.size()),
+        walker_(analysis, slice_, environment),
+        warps_((volume(environment.block()) + warp_size - 1) / warp_size),
         block_is_stated_(stated_resources(analysis.kernel()).block_threads.value != 0) {
     for (uint32_t warp = 0; warp < warps_.size(); ++warp) survey(warp);
     // A role that one warp has alone is easy to miss by chance.
@@ -75,20 +75,21 @@ class Search {
   // Returns whether it reached an instruction that no walk had.
   bool add(uint32_t warp, Walk walk) {
     const bool fresh = is_fresh(walk);
-    for (const Event& event : walk.events) reached_[event.instruction] = true;
+    walker_.recorder().note_reached(walk);
     warps_[warp].walks.push_back(std::move(walk));
     return fresh;
   }
   bool is_fresh(const Walk& walk) const {
-    return std::ranges::any_of(walk.events, [&](const Event& event) {
-      return !reached_[event.instruction] && event.action != Action::exit && event.action != Action::drain;
-    });
+    return !std::ranges::all_of(walk.firsts, [&](uint32_t instruction) { return is_reached(instruction); });
   }
+  bool is_reached(uint32_t instruction) const { return walker_.recorder().is_reached(instruction); }
   bool misses_copies() const {
-    return walker_.work() < survey_work &&
-           std::ranges::any_of(
-               slice_.steps,
-               [&](const Step& step) { return step.role == Role::tile_load && !reached_[step.instruction]; });
+    return walker_.work() < survey_work && std::ranges::any_of(
+                                               slice_.steps,
+                                               [&](const Step& step) {
+                                                 return step.role == Role::tile_load &&
+                                                        !is_reached(step.instruction);
+                                               });
   }
   bool walk(uint32_t warp) {
     constexpr std::array lengths{Length::mixed, Length::inner, Length::outer, Length::inner};
@@ -124,7 +125,7 @@ class Search {
     uint32_t tried = no_instruction;
     for (const Step& step : slice_.steps) {
       const Role role = step.role;
-      if (step.instruction < first || step.instruction > last || reached_[step.instruction] ||
+      if (step.instruction < first || step.instruction > last || is_reached(step.instruction) ||
           role == Role::none || role == Role::wait || role == Role::access || role == Role::exit ||
           block_of[step.instruction] == tried || !open[block_of[step.instruction]])
         continue;
@@ -139,7 +140,7 @@ class Search {
   // role that gets nearest before it.
   void seek_stores() {
     uint32_t nearest = 0;
-    std::vector<uint32_t> roles(reached_.size());
+    std::vector<uint32_t> roles(analysis_.kernel().instructions.size());
     for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
       for (const Walk& own : warps_[warp].walks) {
         for (const Event& event : own.events) {
@@ -149,9 +150,9 @@ class Search {
     }
     for (const Step& step : slice_.steps) {
       if (roles[step.instruction] != 0) nearest = roles[step.instruction];
-      if (step.role != Role::tile_store || nearest == 0 || reached_[step.instruction]) continue;
+      if (step.role != Role::tile_store || nearest == 0 || is_reached(step.instruction)) continue;
       walker_.aim_at(step.instruction);
-      for (int tries = 0; tries < 4 && !reached_[step.instruction] && walker_.work() < 2 * survey_work;
+      for (int tries = 0; tries < 4 && !is_reached(step.instruction) && walker_.work() < 2 * survey_work;
            ++tries)
         add(nearest - 1, walker_.walk(nearest - 1, ++seed_, Length::probe));
     }
@@ -172,7 +173,7 @@ class Search {
   }
 
   Verdicts judge() const {
-    const Protocol protocol(walker_.survey(warps_));
+    const Protocol protocol(walker_.recorder().survey(warps_));
     const MbarrierJudge mbarriers(analysis_, slice_, protocol);
     Verdicts verdicts(siblings());
     for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
@@ -187,10 +188,8 @@ class Search {
 
   const KernelAnalysis& analysis_;
   const Slice& slice_;
-  Environment environment_;
   Walker walker_;
   std::vector<WarpWalks> warps_;
-  std::vector<bool> reached_;
   bool block_is_stated_;
   uint32_t seed_ = 0;
 };
@@ -201,12 +200,13 @@ Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelM
   const auto add = [&](auto... values) { ((key = digest(key, static_cast<uint64_t>(values))), ...); };
   for (const Step& step : slice.steps) {
     const Role role = step.role;
-    add(step.instruction, memo.id(step.instruction), step.computes, step.decides, role, step.waits.mask,
-        step.waits.counted, step.waits.remaining,
+    add(step.instruction, memo.id(step.instruction), step.computes, step.decides, step.estimates, step.blind,
+        role, step.waits.mask, step.waits.counted, step.waits.remaining,
         counting_scoreboard(role, analysis[step.instruction].control));
   }
   for (const Stretch& own : find_stretches(analysis)) {
-    add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.table_load);
+    add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.table_load,
+        slice.landing[own.block], slice.branch_matters[own.block]);
     if (own.kind != FlowKind::next) add(memo.id(own.end - 1));
     if (own.table_load != no_instruction) add(memo.id(own.table_load));
     for (const Edge edge : analysis.flow().blocks[own.block].successors) add(edge.block, edge.kind);
@@ -217,14 +217,16 @@ Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelM
 }  // namespace
 
 std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
-  return Search(analysis, find_slice(analysis)).warps();
+  const Environment environment = usual_environment(analysis.kernel());
+  return Search(analysis, find_slice(analysis, environment), environment).warps();
 }
 
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
   if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
-  const Slice slice = find_slice(analysis);
+  const Environment environment = usual_environment(analysis.kernel());
+  const Slice slice = find_slice(analysis, environment);
   const auto key = [&](KernelMemo& memo) { return search_digest(analysis, slice, memo); };
-  return recalled(analysis.memo(), key, [&] { return Search(analysis, slice).find_faults(); });
+  return recalled(analysis.memo(), key, [&] { return Search(analysis, slice, environment).find_faults(); });
 }
 
 }  // namespace warpsmith::sync

@@ -18,6 +18,8 @@ constexpr uint32_t fewest_trips = 3;
 
 Guesser::Guesser(const KernelAnalysis& analysis, const Slice& slice)
     : flow_(analysis.flow()), loops_(flow_.loops.size()), ahead_(flow_.blocks.size()) {
+  for (const Block& block : flow_.blocks) inside_.push_back(block.loop);
+  for (const Loop& loop : flow_.loops) inside_[loop.header] = at_header;
   std::vector<uint32_t> own(flow_.blocks.size());
   for (const Step& step : slice.steps) {
     const Role role = step.role;
@@ -61,9 +63,11 @@ void Guesser::aim_at(uint32_t instruction) {
   }
 }
 
-void Guesser::enter(const Path& path, const Stretch& stretch) {
+void Guesser::cross_loops(const Path& path, const Stretch& stretch) {
   const Block& block = flow_.blocks[stretch.block];
   if (block.loop >= 0 && stretch.begin == block.begin) enter_loops(path, stretch.block);
+  loop_ = block.loop;
+  is_spent_ = loop_ >= 0 && loops_[loop_].iteration >= (length_ == Length::probe ? 4 : longest_loop);
   int number = block.loop;
   while (number >= 0 && !loops_[number].works) number = flow_.loops[number].parent;
   occasion_ = number < 0 ? 0 : std::min(loops_[number].iteration, 2U) + (loops_[number].entries > 1 ? 3 : 0);
@@ -96,11 +100,6 @@ void Guesser::enter_loops(const Path& path, uint32_t block) {
 // Twice around a ring shows all of it.
 uint32_t Guesser::trips_of(const LoopState& loop) const {
   return std::min(loop.trips, std::max(2 * loop.period + loop.spare_trips, fewest_trips));
-}
-
-bool Guesser::must_leave(const Stretch& stretch) const {
-  return stretch.leaves != Side::either &&
-         loops_[flow_.blocks[stretch.block].loop].iteration >= (length_ == Length::probe ? 4 : longest_loop);
 }
 
 bool Guesser::takes(const Stretch& stretch, const std::vector<Stretch>& stretches) {

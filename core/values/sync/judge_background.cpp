@@ -9,10 +9,6 @@ namespace {
 
 constexpr Span nowhere{UINT32_MAX, 0};
 
-void widen(Span& cover, Span span) {
-  cover = {std::min(cover.begin, span.begin), std::max(cover.end, span.end)};
-}
-
 class BackgroundJudge {
  public:
   BackgroundJudge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts)
@@ -217,7 +213,7 @@ class BackgroundJudge {
 
   void remember_store(const Event& event) {
     remember(event, stores_);
-    widen(stored_, event.span);
+    stored_.widen(event.span);
   }
 
   void forget_stores(Span span) {
@@ -225,7 +221,7 @@ class BackgroundJudge {
     stored_ = nowhere;
     for (uint32_t place = 0; place < stores_.size(); ++place) {
       places_[region_of(*stores_[place].event)] = place;
-      widen(stored_, stores_[place].span);
+      stored_.widen(stores_[place].span);
     }
   }
 
@@ -233,8 +229,8 @@ class BackgroundJudge {
     Kind& kind = kind_of(event.background);
     kind.latest = time_;
     if (!remember(event, running_)) return;
-    widen(kind.reach, event.span);
-    if (event.action == Action::write) widen(kind.written, event.span);
+    kind.reach.widen(event.span);
+    if (event.action == Action::write) kind.written.widen(event.span);
     for (const Channel channel :
          handed_on_.get(region_of(event), [&](auto& list) { find_handing(event, list); }))
       concerned_[channel].push_back(running_.size() - 1);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/machine/timing.hpp"
+#include "core/values/environment.hpp"
+#include "core/values/sync/event.hpp"
 #include "core/values/sync/operation.hpp"
 
 namespace warpsmith::sync {
@@ -13,6 +15,9 @@ struct Step {
   // Its predicate leads to the guard of a copy or an arrival. The code that prepares those is often guarded
   // too, so a guess must be made here, where all of it follows.
   bool decides = false;
+  // Its results lead to an address, so their stand-ins matter. The others count only where they are known.
+  bool estimates = false;
+  bool blind = false;  // it runs as if all its registers were unknown
   ScoreboardWaits waits;
   const Operation* operation = nullptr;
   const SyncOperation* sync = nullptr;  // if it has a role
@@ -23,8 +28,28 @@ struct Slice {
   std::vector<std::unique_ptr<const SyncOperation>> sync_operations;  // by instruction
   std::vector<Step> steps;
   std::vector<uint32_t> first_step;  // at or after each instruction, and at the end
+  // By block: the first that matters on every path from its start, which may be itself.
+  std::vector<uint32_t> landing;
+  std::vector<bool> branch_matters;  // by block: its sides differ in more than arithmetic
 };
 
+constexpr Location location_of_flag(uint8_t flag) { return first_predicate_location + flag; }
+inline Location result_word(const Operation& operation, Location word) {
+  return std::min(operation.result + word, first_predicate_location - 1);
+}
+inline bool is_guarded(const Operation& operation) {
+  return !operation.guard.is_constant() || operation.guard.negated;
+}
+// Those that it reads, if it is a P2R.
+inline SmallList<uint8_t, 7> packed_flags(const Operation& operation) {
+  SmallList<uint8_t, 7> flags;
+  for (uint8_t number = 0; number < 7 && operation.op == Op::pack_predicates; ++number) {
+    const Input& mask = operation.sources[1];
+    if (mask.kind != Input::Kind::number || (mask.value >> number & 1) != 0)
+      flags.push_back(number + (operation.uniform ? 8 : 0));
+  }
+  return flags;
+}
 // Under a guard that is not known. Leaving a wait or a fence out would make faults up.
 inline bool runs_if_it_may(Role role) {
   return role == Role::init || role == Role::wait || role == Role::block_wait || role == Role::cluster_wait ||
@@ -48,6 +73,6 @@ inline Input stored_word(const Operation& store, uint32_t word) {
   return source;
 }
 
-Slice find_slice(const KernelAnalysis& analysis);
+Slice find_slice(const KernelAnalysis& analysis, const Environment& environment);
 
 }  // namespace warpsmith::sync

@@ -1,11 +1,9 @@
-// Runs the slice for one warp, and records its events.
+// Runs the slice for one warp, along a path that is guessed where it is not known.
 #pragma once
 
 #include <map>
 
-#include "core/base/numbering.hpp"
-#include "core/values/sync/event.hpp"
-#include "core/values/sync/guesser.hpp"
+#include "core/values/sync/recorder.hpp"
 
 namespace warpsmith::sync {
 
@@ -19,8 +17,8 @@ class Walker {
   // By block: false where the warp cannot get, since a branch on the way has always gone the other way
   // unguessed.
   std::vector<bool> open_blocks(uint32_t warp_index) const;
-  // It lasts until the next walk.
-  Survey survey(std::span<const WarpWalks> warps) const;
+  Recorder& recorder() { return recorder_; }
+  const Recorder& recorder() const { return recorder_; }
 
  private:
   struct Try {
@@ -32,67 +30,47 @@ class Walker {
     uint32_t value = 0;
     bool known = false;
   };
-  struct SiteHash {
-    size_t operator()(const Site& site) const noexcept {
-      return (uint64_t{site.span.begin} << 32 | site.instruction) + site.channel * 0x10001000 +
-             uint64_t{site.span.end} * 0x3010000 + uint64_t{site.first.begin} * 0x50000;
-    }
-  };
   // Of a branch: those that a warp has taken, or could have.
   struct Sides {
     bool taken = false, not_taken = false;
   };
-  struct FirstWrite {
-    uint32_t walk = 0;
-    Span span;
+  // What a walk needs of a stretch.
+  struct Leg {
+    uint32_t landing = 0;  // the stretch at which a whole warp may go on instead
+    uint32_t first_step = 0, end_step = 0;
+    const Operation* branch = nullptr;  // null if the stretch always goes on with the next
   };
+  enum class Task : uint8_t { arithmetic, access, other };
 
   void follow(Path& path);
-  LaneMask lanes_taking(const Path& path, const Stretch& stretch);
+  bool leave(Path& path, const Stretch& stretch, const Leg& leg);
+  LaneMask lanes_taking(const Path& path, const Stretch& stretch, const Operation& branch);
+  void run_step(uint32_t at, const Stretch& stretch, LaneMask path);
   LaneMask lanes_running(const Operation& operation, Role role, LaneMask path);
   void pin(FlagUse use, bool holds, LaneMask lanes);
-  void settle_packed_predicates(const Step& step, LaneMask lanes);
-  void compute(const Step& step, const Warp::Sources& sources, LaneMask lanes);
+  void settle(const Step& step, uint8_t flag, uint32_t percent, LaneMask lanes);
+  void compute(uint32_t at, LaneMask lanes);
   void access_memory(const Operation& operation, LaneMask lanes);
-  void access_stack(const Operation& operation, LaneMask lanes);
-  Lanes take_over(uint32_t address, uint32_t bytes);
-
-  void drain(const Step& step);
-  void perform(const Step& step, LaneMask lanes);
-  void try_wait(const Step& step, LaneMask lanes);
-  void touch(const Step& step, LaneMask lanes, Background background);
+  Value take_over(uint32_t address, uint32_t bytes);
   void hand_over(const Step& step, LaneMask lanes);
-  void fill(const Step& step, LaneMask lanes);
-  void signal(const Step& step, LaneMask lanes, Action action, Background background = Background::none);
-  bool has_strayed(bool address_is_absurd);
-  void commit(const Step& step, Background background, Channel counter);
-  std::optional<uint32_t> amount(const Step& step, LaneMask lanes);
-  Event& add(const Step& step, Action action, Channel channel = no_channel);
-  Channel channel_at(uint32_t address) { return first_mbarrier + mbarriers_.number(address); }
-  void find_site(Event& event, FirstWrite& first);
+  void drain(const Step& step);
+  void try_wait(uint32_t at, LaneMask lanes);
 
   const KernelAnalysis& analysis_;
   const Slice& slice_;
   WarpPaths paths_;
   Guesser guesser_;
-  Warp warp_;
-  std::vector<Warp::Sources> sources_;  // by step
-  std::vector<Location> written_;       // the registers that a walk may change
+  MemoWarp warp_;
+  Recorder recorder_;
+  std::vector<Leg> legs_;    // by stretch
+  std::vector<Task> tasks_;  // by step
   uint32_t first_address_;
-  Lanes table_offsets_, scratch_;
+  Lanes table_offsets_;
   std::map<uint32_t, HandedWord> handed_;  // by address; it lasts from walk to walk
-  bool counts_from_zero_ = false;          // the kernel uses the memory that is meant for the driver
   uint64_t work_ = 0, work_limit_ = 0;
-  Numbering<uint32_t> mbarriers_;
-  Numbering<Site, SiteHash> sites_;
-  uint32_t walk_number_ = 0;
-  std::vector<uint32_t> last_walks_;      // by site
-  std::vector<FirstWrite> first_writes_;  // by step
-
   std::vector<std::vector<Sides>> sides_;  // by warp and block
 
-  Walk walk_;
-  uint32_t warp_index_ = 0;
+  Sides* own_sides_ = nullptr;
   std::vector<Try> failed_waits_;  // since the last event
   std::optional<uint32_t> role_address_;
   uint8_t counting_ = 0;  // scoreboards that have a group to count

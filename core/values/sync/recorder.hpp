@@ -1,0 +1,114 @@
+// Writes down the events of the walks, and numbers their sites and mbarriers.
+//
+// Accesses that follow each other are taken as a run. Those that overlap become one event, which the first
+// stands for, and a run that comes again with the same registers is not worked out again.
+#pragma once
+
+#include "core/values/sync/guesser.hpp"
+#include "core/values/sync/memo_warp.hpp"
+#include "core/values/sync/step_events.hpp"
+
+namespace warpsmith::sync {
+
+class Recorder {
+ public:
+  Recorder(const KernelAnalysis& analysis, const Slice& slice, MemoWarp& warp, Guesser& guesser);
+
+  void start_walk();
+  // A step that has a role runs in those lanes. Its events are given to `instruction`.
+  void add(uint32_t step, LaneMask lanes, uint32_t instruction) {
+    const Reads& reads = reads_[step];
+    if (!reads.joins_runs) end_run();
+    key_ = extended(key_, (uint64_t{lanes} << 32 | step) + instruction * 0x9e3779b97f4a7c15);
+    run_.push_back({step, lanes, instruction});
+    for (const MemoWarp::Slot slot : slots_of(reads))
+      key_ = extended(key_, values_.emplace_back(warp_[slot]).digest);
+    if (!reads.joins_runs) end_run();
+  }
+  void add(uint32_t instruction, Action action, Channel channel = no_channel, uint32_t amount = 0);
+  // Due at the end of each stretch.
+  void end_run() {
+    if (!run_.empty()) record_run();
+  }
+  void note_guess() {
+    if (!walk_.guessed) end_run(), walk_.guessed = true;
+  }
+  // Whether it has come to an address that makes no sense.
+  bool has_strayed() const { return strayed_; }
+  const Walk& walk() const { return walk_; }
+
+  // Whether an instruction has given an event in a walk that was handed to note_reached().
+  bool is_reached(uint32_t instruction) const { return reached_[instruction]; }
+  void note_reached(const Walk& walk);
+  // It lasts until the next walk.
+  Survey survey(std::span<const WarpWalks> warps) const;
+
+  size_t memo_size() const { return drafts_.size(); }
+  void forget_runs();
+
+ private:
+  static constexpr uint32_t no_site = UINT32_MAX;
+  struct Reads {
+    uint32_t first = 0;  // in `slots_`
+    uint8_t count = 0;
+    bool joins_runs = false;
+  };
+  struct Member {
+    uint32_t step = 0;
+    LaneMask lanes = 0;
+    uint32_t instruction = 0;
+  };
+  struct KnownRun {
+    Span drafts;
+    Span instructions;  // those that gave events, until all are reached
+  };
+  struct FirstWrite {
+    uint32_t walk = 0;
+    Span span;
+  };
+  struct SiteHash {
+    size_t operator()(const Site& site) const noexcept {
+      return (uint64_t{site.span.begin} << 32 | site.instruction) + site.channel * 0x10001000 +
+             uint64_t{site.span.end} * 0x3010000 + uint64_t{site.first.begin} * 0x50000;
+    }
+  };
+
+  std::span<const MemoWarp::Slot> slots_of(const Reads& reads) const {
+    return {slots_.data() + reads.first, reads.count};
+  }
+  void record_run();
+  void learn_run();
+  bool join_earlier(const Draft& draft, size_t first, size_t end);
+  bool admit(Draft& draft);
+  void record(Event& event);
+  void find_site(Event& event, Span first);
+
+  const KernelAnalysis& analysis_;
+  const Slice& slice_;
+  MemoWarp& warp_;
+  Guesser& guesser_;
+  std::vector<Reads> reads_;  // by step
+  std::vector<MemoWarp::Slot> slots_;
+
+  std::vector<Member> run_;
+  std::vector<Value> values_;  // that its members read
+  Digest key_ = 0;
+
+  Numbering<Digest> keys_;
+  std::vector<KnownRun> known_runs_;  // by key
+  std::vector<Draft> drafts_;
+  std::vector<uint32_t> instructions_;
+
+  Numbering<uint32_t> mbarriers_;
+  Numbering<Site, SiteHash> sites_;
+  std::vector<uint32_t> last_walks_;      // by site
+  std::vector<FirstWrite> first_writes_;  // by instruction
+  std::vector<bool> reached_;
+  bool counts_from_zero_ = false;  // the kernel uses the memory that is meant for the driver
+
+  Walk walk_;
+  uint32_t walk_number_ = 0;
+  bool strayed_ = false;
+};
+
+}  // namespace warpsmith::sync
