@@ -117,11 +117,14 @@ struct ModifierMeaning {
   std::optional<uint8_t> variant;
   std::optional<uint8_t> outcomes;
   std::optional<IntegerType> type;
+  bool combines = false;
 };
 
 struct Row {
   Op op = Op::opaque;
   std::vector<ModifierMeaning> modifiers;
+  uint8_t most_flags = 2;  // among its results
+  bool only_flags = false;
 };
 
 ModifierMeaning meaning_of(std::string_view name) {
@@ -131,6 +134,7 @@ ModifierMeaning meaning_of(std::string_view name) {
   const int bits = leading_number(name.substr(1));
   if (bits != 0 && (name[0] == 'U' || name[0] == 'S'))
     meaning.type = IntegerType{static_cast<uint8_t>(bits), name[0] == 'S'};
+  meaning.combines = name == "AND" || name == "OR" || name == "XOR" || name == "PASS_B";
   return meaning;
 }
 
@@ -145,6 +149,8 @@ struct SemanticsTable {
         const uint32_t id = Symbol(name).id();
         rows.resize(std::max<size_t>(rows.size(), id + 1));
         rows[id] = row;
+        rows[id].most_flags = name == "PSET" ? 0 : row.op == Op::vote ? 1 : 2;
+        rows[id].only_flags = name.ends_with("SETP") || name.ends_with("PLOP3");
       }
     }
   }
@@ -174,7 +180,7 @@ class Decoder {
     out_.op = usual_op(arch_, instruction_.mnemonic);
     if (out_.op == Op::opaque || instruction_.annotation("reloc") != nullptr) return false;
     const Row& row = per_chip<SemanticsTable>(arch_).rows[instruction_.mnemonic.id()];
-    return read_modifiers(row) && read_operands() && normalise() && finish();
+    return read_modifiers(row) && read_operands(row) && normalise() && finish();
   }
 
  private:
@@ -195,28 +201,23 @@ class Decoder {
         if (!typed_) out_.types[0] = *meaning->type;
         typed_ = true;
       }
-      if (!combiners_.full() &&
-          (modifier == "AND" || modifier == "OR" || modifier == "XOR" || modifier == "PASS_B"))
-        combiners_.push_back(modifier);
+      if (meaning->combines && !combiners_.full()) combiners_.push_back(modifier);
     }
     return true;
   }
 
   // Results come first: predicates, a register, then carries.
-  bool read_operands() {
+  bool read_operands(const Row& row) {
     const std::vector<Operand>& operands = instruction_.operands;
     if (operands.empty()) return false;
-    const size_t most_flags = is("PSET") ? 0 : out_.op == Op::vote ? 1 : 2;
-    const bool only_flags =
-        instruction_.mnemonic.view().ends_with("SETP") || instruction_.mnemonic.view().ends_with("PLOP3");
     size_t at = 0;
     const auto take_flags = [&] {
-      for (; at < operands.size() && is_predicate(operands[at]) && out_.flags.size() < most_flags; ++at)
+      for (; at < operands.size() && is_predicate(operands[at]) && out_.flags.size() < row.most_flags; ++at)
         out_.flags.push_back(condition_of(operands[at]).flag);
     };
     take_flags();
     const bool flags_lead = at > 0;
-    if (!only_flags && at < operands.size() && !is_predicate(operands[at])) {
+    if (!row.only_flags && at < operands.size() && !is_predicate(operands[at])) {
       if (operands[at].suffix == "CC") out_.modes |= mode_sets_codes;
       ++at;
       if (!flags_lead) take_flags();
@@ -456,9 +457,8 @@ Op usual_op(Arch arch, Symbol mnemonic) {
 
 Operation decode_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses) {
   throw_if_cancelled();
-  const Operation bare = outline(instruction, accesses);
-  if (instruction.form == nullptr) return bare;
-  Operation operation = bare;
+  Operation operation = outline(instruction, accesses);
+  if (instruction.form == nullptr) return operation;
   if (Decoder(arch, instruction, operation).decode()) {
     if (operation.op != Op::unpack_predicates) return operation;
     for (const Access& access : accesses) {
@@ -466,7 +466,7 @@ Operation decode_operation(Arch arch, const Instruction& instruction, std::span<
     }
     return operation;
   }
-  operation = bare;
+  if (operation.op != Op::opaque) operation = outline(instruction, accesses);
   decode_memory_operation(arch, instruction, accesses, operation);
   add_unknown_effects(operation, accesses);
   // A branch or an exit may have a condition beside its guard.

@@ -191,9 +191,13 @@ const Lanes& Warp::read(const Input& source, int word, Lanes& scratch) const {
 
 Warp::Sources Warp::read_sources(const Operation& operation) {
   Sources values;
-  for (size_t at = 0; at < values.size(); ++at) {
-    values[at] = &read(operation.sources[at / 2], static_cast<int>(at % 2), scratch_[at]);
-    if (operation.op != Op::float_compare || values[at]->known == all_lanes) continue;
+  for (size_t at = 0; at < values.size(); at += 2) {
+    const Input& source = operation.sources[at / 2];
+    values[at] = source.kind == Input::Kind::reg ? &slots_[source.value] : &read(source, 0, scratch_[at]);
+    values[at + 1] = source.pair ? &read(source, 1, scratch_[at + 1]) : &zeros;
+  }
+  for (size_t at = 0; at < values.size() && operation.op == Op::float_compare; ++at) {
+    if (values[at]->known == all_lanes) continue;
     make_typical_floats(scratch_[at] = *values[at]);
     values[at] = &scratch_[at];
   }

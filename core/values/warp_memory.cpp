@@ -18,15 +18,19 @@ LaneAddresses::LaneAddresses(const Address& address, const Warp& warp) : scale_(
 std::pair<uint32_t, uint32_t> LaneAddresses::bounds(LaneMask lanes) const {
   // As signed numbers, which a CPU compares several at a time.
   constexpr auto last = static_cast<int32_t>(window_mask);
-  const auto scale = static_cast<uint32_t>(scale_), offset = static_cast<uint32_t>(offset_);
-  int32_t least = last, most = 0;
-  for (int lane = 0; lane < warp_size; ++lane) {
-    const auto own = static_cast<int32_t>((low_->words[lane] * scale + offset) & last);
-    const int32_t left_out = -static_cast<int32_t>((lanes & lane_bits[lane]) == 0) & last;
-    least = std::min(least, own | left_out);
-    most = std::max(most, own & ~left_out);
-  }
-  return {least, most};
+  const auto offset = static_cast<uint32_t>(offset_);
+  const auto over = [&](uint32_t scale, auto is_left_out) {
+    int32_t least = last, most = 0;
+    for (int lane = 0; lane < warp_size; ++lane) {
+      const auto own = static_cast<int32_t>((low_->words[lane] * scale + offset) & last);
+      const int32_t left_out = -static_cast<int32_t>(is_left_out(lane)) & last;
+      least = std::min(least, own | left_out);
+      most = std::max(most, own & ~left_out);
+    }
+    return std::pair<uint32_t, uint32_t>(least, most);
+  };
+  if (scale_ == 1 && lanes == all_lanes) return over(1, [](int) { return false; });
+  return over(static_cast<uint32_t>(scale_), [&](int lane) { return (lanes & lane_bits[lane]) == 0; });
 }
 
 LaneMask find_addresses(const Address& address, const Warp& warp, LanePattern& pattern) {

@@ -34,8 +34,11 @@ class WindowFinder {
     static const Symbol window("SR_SWINHI");
     bool any = false;
     for (uint32_t index = 0; index < readers_.size(); ++index) {
+      // Besides its guard, such a move has only its result. Most instructions need no closer look.
+      const std::span<const Access> own = accesses_[index];
+      if (own.empty() || own.size() > 2 || (own.size() == 2 && own[0].operand != Access::guard)) continue;
       const std::vector<Operand>& operands = analysis_[index].operands;
-      if (operands.size() == 2 && accesses_[index].size() <= 3 && operands[1].terms[0].name == window)
+      if (operands.size() == 2 && operands[1].terms[0].name == window)
         any = readers_[index] = has_origin_[flow_.block_of[index]] = true;
     }
     std::vector<Registers> on_entry(any ? flow_.blocks.size() : 0);
@@ -58,7 +61,18 @@ class WindowFinder {
   }
 
  private:
+  // Whether it may change what is held, or what a guard stands for.
+  bool touches(uint32_t index, const Registers& held) const {
+    bool any = !slots_.empty();
+    for (const Access& access : accesses_[index]) {
+      any |= access.write && location_of(access.first) >= first_predicate_location;
+      for (const Location location : registers_of(access)) any |= held[location];
+    }
+    return any;
+  }
+
   void step(uint32_t index, Registers& held) {
+    if (!readers_[index] && !touches(index, held)) return;
     const Guard guard = analysis_[index].guard;
     const uint64_t condition = 2 * versions_[condition_of(guard.reg, false).flag] + (guard.negated ? 1 : 0);
     bool derived = readers_[index];

@@ -53,6 +53,7 @@ void Guesser::start(uint32_t seed, Length length) {
 }
 
 void Guesser::aim_at(uint32_t instruction) {
+  if (std::exchange(aim_, instruction) == instruction) return;
   leads_to_aim_.assign(flow_.blocks.size(), false);
   if (instruction == no_instruction) return;
   leads_to_aim_[flow_.block_of[instruction]] = true;

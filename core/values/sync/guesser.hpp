@@ -65,7 +65,7 @@ class Guesser {
   std::unordered_map<uint32_t, bool> outcomes_;  // by condition
   std::minstd_rand dice_;
   Length length_ = Length::probe;
-  uint32_t new_sites_ = 0;
+  uint32_t aim_ = no_instruction, new_sites_ = 0;
   int loop_ = no_loop_yet;  // of the last stretch
   bool is_spent_ = false;   // that loop
   uint8_t occasion_ = 0;

@@ -15,21 +15,22 @@ class BackgroundJudge {
       : protocol_(protocol),
         warp_(warp),
         verdicts_(verdicts),
-        regions_of_(protocol.survey().sites.size()),
-        handed_on_(regions_of_.size()),
+        handed_on_(0),
         groups_(protocol.survey().channel_count()),
         concerned_(groups_.size()) {}
 
-  void judge_walk(const Walk& walk) {
+  void operator()(size_t number) {
+    regions_of_.resize(protocol_.survey().sites.size());
+    handed_on_.grow(regions_of_.size());
     running_.clear();
     stores_.clear();
     for (std::vector<Group>& groups : groups_) groups.clear();
     for (std::vector<uint32_t>& places : concerned_) places.clear();
     kinds_ = {};
-    stored_ = nowhere;
+    stored_ = reach_ = written_ = nowhere;
     time_ = fenced_ = handed_over_ = 0;
     meeting_ = {};
-    for (const Event& event : walk.events) step(event);
+    for (const Event& event : protocol_.survey().warps[warp_].walks[number].events) step(event);
   }
 
  private:
@@ -159,6 +160,7 @@ class BackgroundJudge {
 
   // Accesses of one kind keep their order.
   bool may_meet_other_kind(const Event& event, Span span) const {
+    if (!(event.action == Action::read ? written_ : reach_).overlaps(span)) return false;
     bool meets = false;
     for (auto kind = static_cast<size_t>(Background::warpgroup_mma); kind < kinds_.size(); ++kind) {
       const Span cover = event.action == Action::read ? kinds_[kind].written : kinds_[kind].reach;
@@ -230,7 +232,8 @@ class BackgroundJudge {
     kind.latest = time_;
     if (!remember(event, running_)) return;
     kind.reach.widen(event.span);
-    if (event.action == Action::write) kind.written.widen(event.span);
+    reach_.widen(event.span);
+    if (event.action == Action::write) kind.written.widen(event.span), written_.widen(event.span);
     for (const Channel channel :
          handed_on_.get(region_of(event), [&](auto& list) { find_handing(event, list); }))
       concerned_[channel].push_back(running_.size() - 1);
@@ -302,19 +305,15 @@ class BackgroundJudge {
   std::vector<std::vector<Group>> groups_;        // by channel
   std::vector<std::vector<uint32_t>> concerned_;  // by channel: the places in `running_` that it hands on
   std::array<Kind, 7> kinds_{};                   // by Background
+  Span reach_ = nowhere, written_ = nowhere;      // cover those of all kinds
   size_t time_ = 0, fenced_ = 0, handed_over_ = 0;
   Meeting meeting_;
 };
 
 }  // namespace
 
-void judge_background(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
-  BackgroundJudge judge(protocol, warp, verdicts);
-  const std::vector<Walk>& walks = protocol.survey().warps[warp].walks;
-  for (size_t number = 0; number < walks.size(); ++number) {
-    verdicts.start_walk(warp, number);
-    judge.judge_walk(walks[number]);
-  }
+WalkJudge background_judge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
+  return BackgroundJudge(protocol, warp, verdicts);
 }
 
 }  // namespace warpsmith::sync

@@ -16,12 +16,26 @@ class BufferJudge {
         relayed_(protocol.survey().channel_count()),
         handed_back_(protocol.survey().channel_count()),
         neighbours_(buffers_.size()),
-        other_tiles_(protocol.survey().channel_count()) {}
+        other_tiles_(protocol.survey().channel_count()) {
+    for (const Buffer& buffer : buffers_) {
+      const bool reads = has_warp(buffer.readers, warp), writes = buffer.writer == warp;
+      const WarpMask waiters = protocol.use(buffer.channel).waiters;
+      parts_.push_back({.reads = reads,
+                        .writes = writes,
+                        .fills = writes && buffer.filled,
+                        .has_mbarrier = is_mbarrier(buffer.channel),
+                        .is_tile = reads && buffer.filled && !buffer.gates.empty(),
+                        .should_wait = waiters == 0 || has_warp(waiters, warp),
+                        .lacks_fence = buffer.unfenced_store && !is_own_store(*buffer.unfenced_store)});
+      first_holds_.push_back(!writes && is_mbarrier(buffer.channel) ? Hold::due : Hold::unknown);
+    }
+  }
 
-  void judge(const Walk& walk, std::span<const Refill> refills) {
-    holds_.clear();
-    for (const Buffer& buffer : buffers_)
-      holds_.push_back(buffer.writer != warp_ && is_mbarrier(buffer.channel) ? Hold::due : Hold::unknown);
+  void operator()(size_t number) {
+    const Walk& walk = protocol_.survey().warps[warp_].walks[number];
+    const std::vector<Refill>& refills = protocol_.refills(warp_, number);
+    holds_ = first_holds_;
+    forget_claims();
     own_reads_.assign(buffers_.size(), {});
     channels_.assign(protocol_.survey().channel_count(), {});
     awaited_.clear();
@@ -37,7 +51,18 @@ class BufferJudge {
   }
 
  private:
+  static bool is_same(Protocol::Numbers a, Protocol::Numbers b) {
+    return a.data() == b.data() && a.size() == b.size();
+  }
+
+  // Due before a hold or a turn changes.
+  void forget_claims() {
+    for (std::optional<LastClaim>& last : last_claims_) last.reset();
+    just_overwritten_ = {};
+  }
+
   void start_round(const Event& event, const Refill& refill) {
+    forget_claims();
     const Buffer& buffer = buffers_[refill.buffer];
     const bool in_turn =
         std::ranges::count_if(buffer.gates, [&](Channel gate) { return is_in_turn(gate, buffer); }) != 0;
@@ -48,6 +73,10 @@ class BufferJudge {
   }
 
   void apply(const Event& event) {
+    if (event.action == Action::read) return judge_read(event);
+    if (event.action == Action::write) return overwrite(event);
+    if (event.action == Action::commit || event.action == Action::drain) return;
+    forget_claims();
     switch (event.action) {
       case Action::wait:
         if (is_mbarrier(event.channel)) turn(event.channel).waited = true;
@@ -64,10 +93,6 @@ class BufferJudge {
           holds_[number] = own ? Hold::due : Hold::unknown;
         }
         return;
-      case Action::write:
-        return overwrite(event);
-      case Action::read:
-        return judge_read(event);
       case Action::proxy_fence:
         for (const uint32_t number : unfenced_) {
           if (holds_[number] == Hold::awaited) holds_[number] = Hold::fenced;
@@ -95,6 +120,15 @@ class BufferJudge {
 
   // What this warp may do with a buffer.
   enum class Hold : uint8_t { unknown, due, awaited, fenced, relayed, overwritten };
+
+  // This warp's part in a buffer.
+  struct Part {
+    bool reads = false, writes = false, fills = false;
+    bool has_mbarrier = false;
+    bool is_tile = false;      // of a ring that it reads
+    bool should_wait = false;  // it does so somewhere, or no warp does
+    bool lacks_fence = false;  // after another warp's stores
+  };
 
   // Stand-ins for the parameters need not fit each other, so they may give an mbarrier of one stage and the
   // data of another. For such addresses it is enough that each turn to another stage follows a wait.
@@ -124,7 +158,7 @@ class BufferJudge {
     if (is_first) awaited_.push_back(channel);
     channels_[channel].awaited = last_wait_ = time_;
     for (const uint32_t number : protocol_.use(channel).buffers) {
-      if (buffers_[number].writer == warp_ && holds_[number] != Hold::due) continue;
+      if (parts_[number].writes && holds_[number] != Hold::due) continue;
       holds_[number] = Hold::awaited;
       unfenced_.push_back(number);
     }
@@ -184,9 +218,12 @@ class BufferJudge {
 
   // The warp then reads what it and its like have stored, whatever was there before.
   void overwrite(const Event& event) {
-    if (event.background == Background::tensor_mma) return;
-    for (const uint32_t number : protocol_.buffers_in_extent(event.site)) {
-      if (buffers_[number].writer != warp_ || buffers_[number].filled) holds_[number] = Hold::overwritten;
+    const Protocol::Numbers numbers = protocol_.buffers_in_extent(event.site);
+    if (event.background == Background::tensor_mma || is_same(numbers, just_overwritten_)) return;
+    forget_claims();
+    just_overwritten_ = numbers;
+    for (const uint32_t number : numbers) {
+      if (!parts_[number].writes || parts_[number].fills) holds_[number] = Hold::overwritten;
     }
   }
 
@@ -222,56 +259,91 @@ class BufferJudge {
                                [&](uint32_t number) { return buffers_[number].writer == warp_; });
   }
 
-  void judge_read(const Event& event) {
+  // What the warp's holds say of a read of some buffers.
+  struct Claim {
     const Buffer *due = nullptr, *unfenced = nullptr;
-    bool held = false, stale = false, relayed = false, unheard = false, fenced = false;
+    bool under_own_copy = false;  // which is `due`
+    bool held = false, stale = false, fenced = false;
+    bool reads_own_fill = false;
+  };
+  // Reads come in rows, with the same buffers and nothing between them that changes a hold.
+  struct LastClaim {
+    Protocol::Numbers numbers;
+    bool exact = false;
+    Claim claim;
+  };
+
+  Claim find_claim(Protocol::Numbers numbers, bool by_mma, bool exact) {
+    Claim claim;
+    bool relayed = false, unheard = false;
     // What a BAR hands over at the start or the end of a kernel is not the tile that an MMA reads there.
     const bool expects_tile =
-        (event.background == Background::warpgroup_mma || event.background == Background::tensor_mma) &&
-        std::ranges::any_of(protocol_.buffers_at(event.site), [&](uint32_t number) {
-          return buffers_[number].filled && !buffers_[number].gates.empty() &&
-                 has_warp(buffers_[number].readers, warp_);
-        });
-    for (const uint32_t number : protocol_.buffers_at(event.site)) {
+        by_mma && std::ranges::any_of(numbers, [&](uint32_t number) { return parts_[number].is_tile; });
+    for (const uint32_t number : numbers) {
       const Buffer& buffer = buffers_[number];
+      const Part part = parts_[number];
       const Hold hold = holds_[number];
-      if (buffer.filled && buffer.writer == warp_ && event.exact) own_reads_[number] = {&event, time_};
+      claim.reads_own_fill |= part.fills;
       // Of several mbarriers that follow the same write, the one that this warp uses is the one to name.
-      if (hold == Hold::due && (due == nullptr || has_warp(buffer.readers, warp_))) due = &buffer;
-      if (expects_tile && !is_mbarrier(buffer.channel)) continue;
-      held |= hold > Hold::due && hold != Hold::relayed;
-      held |= has_warp(buffer.readers, warp_) && is_in_turn(buffer.channel, buffer) && !event.exact;
-      stale |= hold == Hold::overwritten && buffer.filled && buffer.writer == warp_;
+      if (hold == Hold::due && (claim.due == nullptr || part.reads)) claim.due = &buffer;
+      if (expects_tile && !part.has_mbarrier) continue;
+      claim.held |= part.reads && is_in_turn(buffer.channel, buffer) && !exact;
+      if (hold == Hold::unknown) continue;
+      claim.held |= hold > Hold::due && hold != Hold::relayed;
+      claim.stale |= hold == Hold::overwritten && part.fills;
       relayed |= hold == Hold::relayed;
       // No relay stands in for an mbarrier that is meant for this warp.
-      const WarpMask waiters = protocol_.use(buffer.channel).waiters;
-      unheard |= hold == Hold::due && (waiters == 0 || has_warp(waiters, warp_));
+      unheard |= hold == Hold::due && part.should_wait;
       // Nothing excuses a read under the warp's own copy.
-      if (hold == Hold::due && buffer.writer == warp_)
-        return verdicts_.faulty(
-            fault(FaultKind::not_awaited, event, buffer, buffer.instruction, buffer.channel), event);
-      if (hold == Hold::awaited && buffer.unfenced_store && !is_own_store(*buffer.unfenced_store))
-        unfenced = &buffer;
+      if (hold == Hold::due && part.writes)
+        return {.due = &buffer, .under_own_copy = true, .reads_own_fill = true};
+      if (hold == Hold::awaited && part.lacks_fence)
+        claim.unfenced = &buffer;
       else
-        fenced |= hold > Hold::due;
+        claim.fenced |= hold > Hold::due;
     }
-    held = held || (due != nullptr && may_be_other_tile(*due, event.span));
+    claim.held |= (relayed && !unheard) || numbers.empty();
+    return claim;
+  }
+
+  const Claim& claim_of(const Event& read) {
+    const Protocol::Numbers numbers = protocol_.buffers_at(read.site);
+    const bool by_mma =
+        read.background == Background::warpgroup_mma || read.background == Background::tensor_mma;
+    std::optional<LastClaim>& last = last_claims_[by_mma ? 1 : 0];
+    if (!last || !is_same(last->numbers, numbers) || last->exact != read.exact)
+      last = {numbers, read.exact, find_claim(numbers, by_mma, read.exact)};
+    return last->claim;
+  }
+
+  void judge_read(const Event& event) {
+    const Claim& claim = claim_of(event);
+    const Buffer* due = claim.due;
+    if (claim.reads_own_fill && event.exact) {
+      for (const uint32_t number : protocol_.buffers_at(event.site)) {
+        if (parts_[number].fills) own_reads_[number] = {&event, time_};
+      }
+    }
+    const auto not_awaited = [&] {
+      return fault(FaultKind::not_awaited, event, *due, due->instruction, due->channel);
+    };
+    if (claim.under_own_copy) return verdicts_.faulty(not_awaited(), event);
     // Where a guess has left out the warp's own copy, what it stored there earlier shows nothing.
-    if (stale) return;
-    if (held || (relayed && !unheard) || protocol_.buffers_at(event.site).empty())
+    if (claim.stale) return;
+    if (claim.held || (due != nullptr && may_be_other_tile(*due, event.span)))
       sound(FaultKind::not_awaited, event);
     else if (due != nullptr)
-      faulty(fault(FaultKind::not_awaited, event, *due, due->instruction, due->channel), event);
+      faulty(not_awaited(), event);
     if (event.background == Background::none || event.span.in_tensor_memory()) return;
     // These verdicts are kept apart from those on the warp's own stores.
     const uint32_t detail = UINT8_MAX - event.occasion;
-    if (fenced)
+    if (claim.fenced)
       verdicts_.sound(FaultKind::not_fenced, event, detail);
-    else if (unfenced != nullptr)
+    else if (claim.unfenced != nullptr)
       // The producers of cuBLAS have no fence where they store a tile that is not aligned.
       verdicts_.faulty({.kind = FaultKind::not_fenced,
                         .instruction = event.instruction,
-                        .other = *unfenced->unfenced_store,
+                        .other = *claim.unfenced->unfenced_store,
                         .doubt = Doubt::always},
                        event, detail);
   }
@@ -279,9 +351,9 @@ class BufferJudge {
   void judge_refill(const Event& event, const Buffer& buffer, uint32_t previous, bool in_turn) {
     if ((protocol_.use(buffer.channel).waiters & buffer.readers) == 0) return;
     // Memory that two rings share has a gate for each.
-    std::optional<Channel> missing =
-        buffer.unheard_gate && (buffer.gates.empty() || is_shared(buffer.channel)) ? buffer.unheard_gate
-                                                                                   : std::nullopt;
+    Channel missing = no_channel;
+    if (buffer.unheard_gate && (buffer.gates.empty() || is_shared(buffer.channel)))
+      missing = *buffer.unheard_gate;
     // A BAR serves if the readers come to it, or a warp that has heard from them.
     WarpMask informed = buffer.readers;
     for (const Channel gate : buffer.gates)
@@ -294,7 +366,7 @@ class BufferJudge {
       if (!event.exact && in_turn) continue;
       if (!channels_[gate].ever_awaited || channels_[gate].awaited < previous) missing = gate;
     }
-    if (met || (any && !missing))
+    if (met || (any && missing == no_channel))
       sound(FaultKind::refilled_unheard, event);
     else
       faulty(fault(FaultKind::refilled_unheard, event, buffer, buffer.reading_instruction, missing), event);
@@ -312,7 +384,7 @@ class BufferJudge {
           return channels_[own].awaited > after && (protocol_.use(own).signallers & buffer.siblings) != 0;
         }))
       return verdicts_.sound(FaultKind::refilled_unmet, event);
-    Fault unmet = fault(FaultKind::refilled_unmet, event, buffer, read->instruction, {});
+    Fault unmet = fault(FaultKind::refilled_unmet, event, buffer, read->instruction, no_channel);
     unmet.needs_two_warps = true;
     verdicts_.faulty(unmet, event);
   }
@@ -329,17 +401,17 @@ class BufferJudge {
     });
   }
 
-  Fault fault(FaultKind kind, const Event& event, const Buffer& buffer, uint32_t other,
-              std::optional<Channel> mbarrier) {
-    return {.kind = kind,
-            .instruction = event.instruction,
-            .other = other,
-            .background = buffer.background,
-            .in_tensor_memory = event.span.in_tensor_memory(),
-            .mbarrier = event.exact && buffer.exact && mbarrier && is_mbarrier(*mbarrier)
-                            ? std::optional(protocol_.survey().address_of(*mbarrier))
-                            : std::nullopt,
-            .doubt = mbarrier && is_ambiguous(buffer, *mbarrier) ? Doubt::if_guessed : Doubt::none};
+  Fault fault(FaultKind kind, const Event& event, const Buffer& buffer, uint32_t other, Channel mbarrier) {
+    return {
+        .kind = kind,
+        .instruction = event.instruction,
+        .other = other,
+        .background = buffer.background,
+        .in_tensor_memory = event.span.in_tensor_memory(),
+        .mbarrier = event.exact && buffer.exact && is_mbarrier(mbarrier)
+                        ? std::optional(protocol_.survey().address_of(mbarrier))
+                        : std::nullopt,
+        .doubt = mbarrier != no_channel && is_ambiguous(buffer, mbarrier) ? Doubt::if_guessed : Doubt::none};
   }
 
   const Protocol& protocol_;
@@ -350,6 +422,11 @@ class BufferJudge {
   LazyLists neighbours_;             // by buffer
   LazyLists other_tiles_;            // by ring
 
+  std::vector<Part> parts_;
+  std::vector<Hold> first_holds_;
+
+  std::array<std::optional<LastClaim>, 2> last_claims_;  // of other reads, and of those by MMAs
+  Protocol::Numbers just_overwritten_;
   uint32_t came_from_ = 0, time_ = 0, last_wait_ = 0;
   std::vector<Hold> holds_;
   std::vector<uint32_t> unfenced_;  // the buffers that were awaited since the last fence
@@ -360,13 +437,8 @@ class BufferJudge {
 
 }  // namespace
 
-void judge_buffers(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
-  BufferJudge judge(protocol, warp, verdicts);
-  const std::vector<Walk>& walks = protocol.survey().warps[warp].walks;
-  for (size_t number = 0; number < walks.size(); ++number) {
-    verdicts.start_walk(warp, number);
-    judge.judge(walks[number], protocol.refills(warp, number));
-  }
+WalkJudge buffer_judge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts) {
+  return BufferJudge(protocol, warp, verdicts);
 }
 
 }  // namespace warpsmith::sync

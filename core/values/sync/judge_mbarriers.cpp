@@ -48,15 +48,7 @@ MbarrierJudge::MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice,
     all_inits_ = all_arrivals_ = all_fills_ = false;
 }
 
-void MbarrierJudge::judge(uint32_t warp, Verdicts& verdicts) const {
-  const std::vector<Walk>& walks = survey_.warps[warp].walks;
-  for (size_t number = 0; number < walks.size(); ++number) {
-    verdicts.start_walk(warp, number);
-    judge_walk(warp, walks[number], verdicts);
-  }
-}
-
-void MbarrierJudge::judge_walk(uint32_t warp, const Walk& walk, Verdicts& verdicts) const {
+void MbarrierJudge::judge(uint32_t warp, const Walk& walk, Verdicts& verdicts) const {
   struct State {
     bool ready = false, signalled = false;
   };

@@ -1,23 +1,28 @@
 // The rules. Each follows the walks of a warp, and gives its verdicts.
 #pragma once
 
+#include <functional>
+
 #include "core/values/sync/protocol.hpp"
 #include "core/values/sync/slice.hpp"
 #include "core/values/sync/verdicts.hpp"
 
 namespace warpsmith::sync {
 
+// Takes the number of one of its warp's walks.
+using WalkJudge = std::function<void(size_t)>;
+
 // Data is read only once it has come, and written only once it has been read.
-void judge_buffers(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
+WalkJudge buffer_judge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
 // A warp leaves alone what its own background accesses still use, and fences its stores for them.
-void judge_background(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
+WalkJudge background_judge(const Protocol& protocol, uint32_t warp, Verdicts& verdicts);
 
 // An mbarrier is initialised before it is used, and something arrives where a warp waits.
 class MbarrierJudge {
  public:
   MbarrierJudge(const KernelAnalysis& analysis, const Slice& slice, const Protocol& protocol);
   // Of a warp that does not lead, only the order of its uses and the initialisation is judged.
-  void judge(uint32_t warp, Verdicts& verdicts) const;
+  void judge(uint32_t warp, const Walk& walk, Verdicts& verdicts) const;
 
  private:
   struct First {
@@ -29,7 +34,6 @@ class MbarrierJudge {
     bool ring_signalled = false, ring_filled = false;  // for the first of a ring
     mutable std::optional<bool> stored;
   };
-  void judge_walk(uint32_t warp, const Walk& walk, Verdicts& verdicts) const;
   bool is_stored(Channel mbarrier) const;
   void judge_init(const Event& event, bool is_ordered, bool leads, Verdicts& verdicts) const;
   void judge_wait(uint32_t warp, const Event& event, bool signalled, Verdicts& verdicts) const;

@@ -10,6 +10,7 @@ namespace warpsmith::sync {
 class LazyLists {
  public:
   explicit LazyLists(size_t count) : parts_(count) {}
+  void grow(size_t count) { parts_.resize(count); }
 
   // `append(list)` adds that key's numbers. The result lasts until the next call.
   template <class Append>

@@ -23,53 +23,30 @@ Digest digest_of(const Lanes& value) {
 }  // namespace
 
 MemoWarp::MemoWarp(const Slice& slice, const Environment& environment)
-    : slice_(slice), evaluator_(environment, Warp::UnknownFloats::computed) {
-  recipes_.reserve(slice.steps.size());
-  std::array<bool, first_predicate_location> written{};
-  for (const Step& step : slice.steps) {
-    add_recipe(step);
-    for (Location word = 0; step.computes && word < step.operation->result_count; ++word)
-      written[result_word(*step.operation, word)] = true;
+    : slice_(slice),
+      evaluator_(environment, Warp::UnknownFloats::computed),
+      recipes_(slice.steps.size()),
+      results_(slice.steps.size()) {
+  std::array<bool, slot_count> written{};
+  for (size_t at = 0; at < recipes_.size(); ++at) {
+    const std::span<const Slot> inputs = slice.slots_in(slice.steps[at].inputs),
+                                outputs = slice.slots_in(slice.steps[at].outputs);
+    for (const Slot slot : outputs) written[slot] = true;
+    if (inputs.size() > recipes_[at].inputs.size() || outputs.size() != 1) continue;
+    std::ranges::copy(inputs, recipes_[at].inputs.begin());
+    recipes_[at].output = outputs[0];
   }
-  for (size_t slot = 0; slot < written.size(); ++slot) {
+  for (Slot slot = 0; slot < first_flag_slot; ++slot) {
     if (written[slot]) written_.push_back(slot);
   }
   values_.fill(unknown_value);
-  std::fill_n(values_.begin(), written.size(), unwritten);
-  values_[slot_of({})] = value_of({all_lanes, all_lanes});
-}
-
-void MemoWarp::add_recipe(const Step& step) {
-  Recipe& recipe = recipes_.emplace_back();
-  const Operation& operation = *step.operation;
-  if (!step.computes || operation.memory) return;
-  const auto add = [&](Slot slot) {
-    if (slot != slot_of({})) slots_.push_back(slot);
-  };
-  const auto add_outputs = [&] {
-    for (Location word = 0; word < operation.result_count; ++word) add(result_word(operation, word));
-    for (const uint8_t flag : operation.flags) add(slot_of({flag}));
-  };
-  recipe.first = slots_.size();
-  add(slot_of(operation.guard));
-  if (is_guarded(operation)) add_outputs();
-  for (const FlagUse use : operation.conditions) add(slot_of(use));
-  for (const uint8_t flag : packed_flags(operation)) add(slot_of({flag}));
-  for (const Input& source : operation.sources) {
-    if (!step.blind && operation.op != Op::opaque) for_each_slot(source, add);
-  }
-  recipe.input_count = slots_.size() - recipe.first;
-  add_outputs();
-  recipe.output_count = std::min<size_t>(slots_.size() - recipe.first - recipe.input_count, UINT8_MAX);
-  recipe.is_narrow = recipe.input_count <= recipe.inputs.size() && recipe.output_count == 1;
-  if (!recipe.is_narrow) return;
-  std::ranges::copy(inputs_of(recipe), recipe.inputs.begin());
-  recipe.output = slots_.back();
+  std::fill_n(values_.begin(), first_flag_slot, unwritten);
+  values_[always] = value_of({all_lanes, all_lanes});
 }
 
 LaneMask MemoWarp::start(uint32_t warp_index) {
   for (const Slot slot : written_) values_[slot] = unwritten;
-  std::fill(&values_[Warp::first_stack_slot], &values_[evaluator_.stack_end()], unknown_value);
+  std::ranges::fill(stack(), unknown_value);
   std::fill_n(&values_[first_flag_slot], true_flag, unknown_value);
   std::fill_n(&shown_[first_flag_slot], true_flag, unknown_value.digest);
   values_[warp_slot] = Value::of(warp_index, all_lanes);
@@ -77,7 +54,7 @@ LaneMask MemoWarp::start(uint32_t warp_index) {
 }
 
 void MemoWarp::forget_all() {
-  keys_ = {};
+  for (Recipe& recipe : recipes_) recipe.last_key = 0;
   results_.clear();
   wide_results_.clear();
   words_.clear();
@@ -85,46 +62,48 @@ void MemoWarp::forget_all() {
 
 void MemoWarp::write_flag(uint8_t number, Flag value, LaneMask lanes) {
   if (number >= true_flag) return;
-  values_[slot_of({number})] = value_of(flag({number}).with(value, lanes));
+  values_[flag_slot(number)] = value_of(flag({number}).with(value, lanes));
 }
 
-Value MemoWarp::learn_narrow(uint32_t step, Digest key) {
-  evaluate(step, all_lanes);
-  keys_.number(key);
-  return results_.emplace_back(copy_out(recipes_[step].output, slice_.steps[step].estimates));
+void MemoWarp::recall(uint32_t step, Digest key) {
+  Recipe& recipe = recipes_[step];
+  recipe.last_key = key;
+  if (const Value* known = results_.find(key)) {
+    recipe.last_result = *known;
+    return;
+  }
+  evaluate(slice_.steps[step], all_lanes);
+  results_.insert(key, recipe.last_result = copy_out(recipe.output, slice_.steps[step].estimates));
 }
 
 void MemoWarp::execute_wide(uint32_t step, LaneMask lanes) {
-  const Recipe& recipe = recipes_[step];
-  Digest key = ~uint64_t{step};
-  for (const Slot slot : inputs_of(recipe)) key = extended(key, values_[slot].digest);
+  const Step& own = slice_.steps[step];
+  const std::span<const Slot> outputs = slice_.slots_in(own.outputs);
+  Digest key = digest(step, lanes);
+  for (const Slot slot : slice_.slots_in(own.inputs)) key = extended(key, values_[slot].digest);
   if (lanes != all_lanes) {
-    key = digest(key, lanes);
-    for (const Slot slot : outputs_of(recipe)) key = extended(key, values_[slot].digest);
+    for (const Slot slot : outputs) key = extended(key, values_[slot].digest);
   }
-  const uint32_t number = keys_.number(key);
-  if (number == results_.size()) {
-    evaluate(step, lanes);
-    results_.push_back({.word = static_cast<uint32_t>(wide_results_.size())});
-    for (const Slot slot : outputs_of(recipe))
-      wide_results_.push_back(copy_out(slot, slice_.steps[step].estimates));
+  const Value* known = results_.find(key);
+  if (known == nullptr) {
+    evaluate(own, lanes);
+    known = &results_.insert(key, {.word = static_cast<uint32_t>(wide_results_.size())});
+    for (const Slot slot : outputs) wide_results_.push_back(copy_out(slot, own.estimates));
   }
-  const Value* result = wide_results_.data() + results_[number].word;
-  for (const Slot slot : outputs_of(recipe)) values_[slot] = *result++;
+  const Value* result = wide_results_.data() + known->word;
+  for (const Slot slot : outputs) values_[slot] = *result++;
 }
 
-void MemoWarp::evaluate(uint32_t step, LaneMask lanes) {
-  const Recipe& recipe = recipes_[step];
-  const Operation& operation = *slice_.steps[step].operation;
-  const bool is_opaque = operation.op == Op::opaque;
-  if (is_opaque || slice_.steps[step].blind) {
-    const auto hide = [&](Slot slot) { show(slot, unknown_value); };
+void MemoWarp::evaluate(const Step& step, LaneMask lanes) {
+  const Operation& operation = *step.operation;
+  const auto hide = [&](Slot slot) { show(slot, unknown_value); };
+  const auto show_own = [&](Slot slot) { show(slot, values_[slot]); };
+  if (operation.op == Op::opaque || step.blind) {
     for (const Input& source : operation.sources) for_each_slot(source, hide);
-    if (is_opaque) std::ranges::for_each(outputs_of(recipe), hide);
   }
-  for (const Slot slot : inputs_of(recipe)) show(slot, values_[slot]);
-  for (const Slot slot : lanes == all_lanes ? std::span<const Slot>() : outputs_of(recipe))
-    show(slot, values_[slot]);
+  if (operation.op == Op::opaque) std::ranges::for_each(slice_.slots_in(step.outputs), hide);
+  std::ranges::for_each(slice_.slots_in(step.inputs), show_own);
+  if (lanes != all_lanes) std::ranges::for_each(slice_.slots_in(step.outputs), show_own);
   evaluator_.execute(operation, lanes);
 }
 
@@ -156,24 +135,26 @@ void MemoWarp::access_stack(const Operation& operation, LaneMask lanes) {
       const Input source = stored_word(operation, word);
       value = source.kind == Input::Kind::reg ? values_[source.value] : Value::of(0, all_lanes);
     }
-    write(*slot, value, lanes);
+    write(stack_slot(*slot), value, lanes);
   }
   for (uint32_t word = 0; word < operation.result_count; ++word) {
     const std::optional<Location> slot = memory.bytes >= 4 ? slot_at(word) : std::nullopt;
-    write(result_word(operation, word), slot ? values_[*slot] : unknown_value, lanes);
+    write(result_slot(operation, word), slot ? values_[stack_slot(*slot)] : unknown_value, lanes);
   }
 }
 
+std::span<Value> MemoWarp::stack() {
+  return std::span(values_).first(stack_slot(evaluator_.stack_end())).subspan(slot_count);
+}
+
 void MemoWarp::forget_stack() {
-  for (Value& value : std::span(&values_[Warp::first_stack_slot], &values_[evaluator_.stack_end()])) {
+  for (Value& value : stack()) {
     if (value.known != 0) value = {digest(value.digest, 0) << 1 | value.digest % 2, value.word, 0};
   }
 }
 
 LaneAddresses MemoWarp::addresses(const Address& address) {
-  const auto show_own = [&](Slot slot) { show(slot, values_[slot]); };
-  for_each_slot(address.base, show_own);
-  for_each_slot(address.uniform, show_own);
+  for_each_slot(address, [&](Slot slot) { show(slot, values_[slot]); });
   return {address, evaluator_};
 }
 

@@ -6,8 +6,7 @@
 
 #include <deque>
 
-#include "core/analysis/kernel_memo.hpp"
-#include "core/base/numbering.hpp"
+#include "core/values/sync/digest_map.hpp"
 #include "core/values/sync/slice.hpp"
 #include "core/values/warp_memory.hpp"
 
@@ -27,24 +26,8 @@ struct Value {
 
 constexpr Value unknown_value = Value::of(0, 0);
 
-// Digests are as good as random, so a key needs no more mixing than this.
-constexpr Digest extended(Digest key, Digest part) { return key * 0xd6e8feb86659fd93 + part; }
-
 class MemoWarp {
  public:
-  // A Location, a slot of the stack, or one of these.
-  using Slot = uint16_t;
-  static constexpr Slot first_flag_slot = Warp::first_stack_slot + Warp::stack_slots,
-                        warp_slot = first_flag_slot + flag_count;
-  static constexpr Slot slot_of(FlagUse use) { return first_flag_slot + use.flag; }
-  template <class Visit>
-  static void for_each_slot(const Input& source, Visit visit) {
-    if (source.kind == Input::Kind::special) visit(warp_slot);
-    if (source.kind != Input::Kind::reg || source.value + 1 >= first_predicate_location) return;
-    visit(static_cast<Slot>(source.value));
-    if (source.pair) visit(static_cast<Slot>(source.value + 1));
-  }
-
   MemoWarp(const Slice& slice, const Environment& environment);
 
   // Returns the lanes that hold threads.
@@ -55,9 +38,10 @@ class MemoWarp {
 
   const Value& operator[](Slot slot) const { return values_[slot]; }
   Flag flag(FlagUse use) const {
-    const Value& own = values_[slot_of(use)];
+    const Value& own = values_[flag_slot(use.flag)];
     return {use.negated ? ~own.word : own.word, own.known};
   }
+  void write(Slot slot, const Value& value) { values_[slot] = value; }
   void write(Slot slot, const Value& value, LaneMask lanes) {
     values_[slot] = lanes == all_lanes ? value : blend(slot, value, lanes);
   }
@@ -65,12 +49,13 @@ class MemoWarp {
 
   // Runs a step that touches no memory, as Warp::execute() does.
   void execute(uint32_t step, LaneMask lanes) {
-    const Recipe& recipe = recipes_[step];
-    if (!recipe.is_narrow || lanes != all_lanes) return execute_wide(step, lanes);
-    Digest key = step;
-    for (const Slot slot : recipe.inputs) key = extended(key, values_[slot].digest);
-    const std::optional<uint32_t> number = keys_.find(key);
-    values_[recipe.output] = number ? results_[*number] : learn_narrow(step, key);
+    Recipe& recipe = recipes_[step];
+    if (recipe.output == no_output || lanes != all_lanes) return execute_wide(step, lanes);
+    const auto [a, b, c] = recipe.inputs;
+    const Digest key =
+        extended(extended(extended(step, values_[a].digest), values_[b].digest), values_[c].digest);
+    if (key != recipe.last_key) recall(step, key);
+    values_[recipe.output] = recipe.last_result;
   }
   void access_stack(const Operation& operation, LaneMask lanes);
 
@@ -83,27 +68,25 @@ class MemoWarp {
   Lanes read(const Input& source);
 
  private:
+  static constexpr Slot always = flag_slot(true_flag), no_output = always;
+  // The words of the stack follow the other slots.
+  static constexpr Slot stack_slot(Location location) {
+    return location - Warp::first_stack_slot + slot_count;
+  }
+
+  // Of a step with one output and at most three inputs, as most are.
   struct Recipe {
-    // A narrow step has one output and at most three inputs.
-    std::array<Slot, 3> inputs{slot_of({}), slot_of({}), slot_of({})};
-    Slot output = 0;
-    uint32_t first = 0;  // in `slots_`: the inputs, and then the outputs
-    uint16_t input_count = 0;
-    uint8_t output_count = 0;
-    bool is_narrow = false;
+    std::array<Slot, 3> inputs{always, always, always};
+    Slot output = no_output;
+    Digest last_key = 0;
+    Value last_result;
   };
 
-  void add_recipe(const Step& step);
-  std::span<const Slot> inputs_of(const Recipe& recipe) const {
-    return {slots_.data() + recipe.first, recipe.input_count};
-  }
-  std::span<const Slot> outputs_of(const Recipe& recipe) const {
-    return {slots_.data() + recipe.first + recipe.input_count, recipe.output_count};
-  }
-  Value learn_narrow(uint32_t step, Digest key);
+  void recall(uint32_t step, Digest key);
   void execute_wide(uint32_t step, LaneMask lanes);
-  void evaluate(uint32_t step, LaneMask lanes);
+  void evaluate(const Step& step, LaneMask lanes);
   Value blend(Slot slot, const Value& value, LaneMask lanes);
+  std::span<Value> stack();
   void forget_stack();
   void copy_in(Slot slot, const Value& value);
   Value copy_out(Slot slot, bool keeps_stand_ins);
@@ -112,13 +95,11 @@ class MemoWarp {
   const Slice& slice_;
   Warp evaluator_;
   std::vector<Recipe> recipes_;  // by step
-  std::vector<Slot> slots_;
-  std::vector<Slot> written_;  // the registers that a walk may change
-  std::array<Value, warp_slot + 1> values_;
-  std::array<Digest, warp_slot + 1> shown_{};
-  Numbering<Digest> keys_;
-  // By key. For a step that is not narrow, its word is where they begin in `wide_results_`.
-  std::vector<Value> results_;
+  std::vector<Slot> written_;    // the registers that a walk may change
+  std::array<Value, slot_count + Warp::stack_slots> values_;
+  std::array<Digest, slot_count> shown_{};
+  // For a step that has no recipe, its word is where they begin in `wide_results_`.
+  DigestMap<Value> results_;
   std::vector<Value> wide_results_;
   std::deque<LaneWords> words_;
 };

@@ -161,6 +161,11 @@ bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index, const Ope
   return false;
 }
 
+bool may_use_shared_memory(const Traits& kind) {
+  return kind.space == MemorySpace::shared || kind.space == MemorySpace::generic ||
+         kind.async == AsyncRole::copy;
+}
+
 Role opcode_role(Arch arch, const Instruction& instruction) {
   const auto& rows = per_chip<RoleTable>(arch).rows;
   if (instruction.mnemonic.id() >= rows.size()) return Role::none;
@@ -174,6 +179,12 @@ Role opcode_role(Arch arch, const Instruction& instruction) {
 
 Role role_of(Arch arch, const Instruction& instruction) {
   return instruction.form == nullptr ? Role::none : opcode_role(arch, instruction);
+}
+
+bool may_have_role(Arch arch, const Instruction& instruction) {
+  const Traits& kind = traits(arch, instruction);
+  return kind.flow == FlowKind::exit || may_use_shared_memory(kind) ||
+         role_of(arch, instruction) != Role::none;
 }
 
 bool works_asynchronously(const KernelAnalysis& analysis) {
@@ -195,9 +206,7 @@ std::optional<SyncOperation> decode_sync_operation(const SomeOperations& operati
   const Traits& kind = traits(arch, analysis[index]);
   if (kind.flow == FlowKind::exit && !has_trait(arch, analysis[index], Trait::trap))
     return SyncOperation{Role::exit};
-  if (kind.space != MemorySpace::shared && kind.space != MemorySpace::generic &&
-      kind.async != AsyncRole::copy)
-    return {};
+  if (!may_use_shared_memory(kind)) return {};
   const Operation& operation = operations[index];
   const auto& memory = operation.memory;
   if (!memory) return {};

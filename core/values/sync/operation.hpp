@@ -54,6 +54,8 @@ struct SyncOperation {
 };
 
 Role role_of(Arch arch, const Instruction& instruction);
+// Quick, and false for most of those to which decode_sync_operation() gives none.
+bool may_have_role(Arch arch, const Instruction& instruction);
 // Whether the kernel has anything for these checks to look at.
 bool works_asynchronously(const KernelAnalysis& analysis);
 // Nothing for an instruction that has no role, or whose operands are not as expected.

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/values/sync/lazy_lists.hpp"
-#include "core/values/sync/refills.hpp"
 
 namespace warpsmith::sync {
 namespace {
@@ -36,6 +35,7 @@ Protocol::Protocol(const Survey& survey)
       relays_(uses_.size()),
       sites_(survey.sites.size()),
       writer_of_(survey.instruction_count),
+      refill_finders_(survey.warps.size()),
       refills_(survey.warps.size()) {
   std::iota(by_address_.begin(), by_address_.end(), first_mbarrier);
   std::ranges::sort(by_address_, {}, [&](Channel channel) { return survey.address_of(channel); });
@@ -51,9 +51,10 @@ Protocol::Protocol(const Survey& survey)
   for (uint32_t warp = 0; warp < count; ++warp) {
     if (has_warp(leaders_, warp)) find_buffers(warp);
   }
-  locate_buffers();
-  for (uint32_t warp = 0; warp < count; ++warp)
-    has_warp(leaders_, warp) ? find_readers(warp) : find_siblings(warp);
+  index_buffers();
+  for (uint32_t warp = 0; warp < count; ++warp) {
+    if (has_warp(leaders_, warp)) find_readers(warp);
+  }
   for (uint32_t warp = 0; warp < count; ++warp) {
     if (has_warp(leaders_, warp)) find_gates(warp);
   }
@@ -63,6 +64,17 @@ Protocol::Protocol(const Survey& survey)
       if (buffer.gates.empty() && (buffers_[other].readers & buffer.readers) != 0)
         buffer.gates = buffers_[other].gates;
     }
+  }
+}
+
+void Protocol::admit(const Survey& survey, uint32_t warp) {
+  survey_ = survey;
+  const auto first_new = static_cast<uint32_t>(sites_.size());
+  sites_.resize(survey.sites.size());
+  for (uint32_t number = first_new; number < sites_.size(); ++number) find_extent(number);
+  if (std::optional<RefillFinder>& finder = refill_finders_[warp]) {
+    locate_buffers(survey.warps[warp].walks.back());
+    refills_[warp].push_back(finder->find(survey.warps[warp].walks.back()));
   }
 }
 
@@ -180,8 +192,7 @@ void Protocol::find_extents(std::span<const uint32_t> least_announced) {
   std::vector<uint32_t> starts;
   for (const Site& site : survey_.sites) {
     if (site.action == Action::write) {
-      Span& all = writer(site.instruction).first;
-      all = {std::min(all.begin, site.first.begin), std::max(all.end, site.first.end)};
+      writer(site.instruction).first.widen(site.first);
     } else if (site.action == Action::fill) {
       tiles[site.channel].try_emplace(site.span.begin, site.instruction);
       starts.push_back(site.span.begin);
@@ -200,16 +211,19 @@ void Protocol::find_extents(std::span<const uint32_t> least_announced) {
       least = size == 0 || least == 0 ? std::max(least, size) : std::min(least, size);
     }
   }
-  for (size_t number = 0; number < sites_.size(); ++number) {
-    const Site& site = survey_.sites[number];
-    Span& extent = sites_[number].extent = site.span;
-    if (site.action == Action::fill && !site.whole) {
-      extent.end = std::max(extent.end, extent.begin + writer(site.instruction).tile_bytes);
-    } else if (site.action == Action::write && site.background != Background::tensor_mma) {
-      const Span all = writer(site.instruction).first;
-      extent.begin -= std::min(extent.begin, site.first.begin - all.begin);
-      extent.end += all.end - site.first.end;
-    }
+  for (uint32_t number = 0; number < sites_.size(); ++number) find_extent(number);
+}
+
+void Protocol::find_extent(uint32_t number) {
+  const Site& site = survey_.sites[number];
+  Span& extent = sites_[number].extent = site.span;
+  if (site.action == Action::fill && !site.whole) {
+    extent.end = std::max(extent.end, extent.begin + writer(site.instruction).tile_bytes);
+  } else if (site.action == Action::write && site.background != Background::tensor_mma) {
+    Span all = writer(site.instruction).first;
+    all.widen(site.first);
+    extent.begin -= std::min(extent.begin, site.first.begin - all.begin);
+    extent.end += all.end - site.first.end;
   }
 }
 
@@ -283,36 +297,46 @@ void Protocol::find_buffers(uint32_t warp) {
   }
 }
 
-void Protocol::locate_buffers() {
+void Protocol::index_buffers() {
+  marks_.resize((buffers_.size() + 63) / 64);
   for (uint32_t number = 0; number < buffers_.size(); ++number) {
     for (const Span span : buffers_[number].spans) pieces_.push_back({span, number});
   }
   std::ranges::sort(pieces_, {}, [](const Piece& piece) { return piece.span.begin; });
   uint32_t reach = 0;
   for (Piece& piece : pieces_) piece.reach = reach = std::max(reach, piece.span.end);
+}
+
+void Protocol::locate_buffers(const Walk& walk) {
   const auto list = [&](Span span) {
+    found_.clear();
+    add_buffers_at(span, found_);
+    Digest key = 0;
+    for (const uint32_t number : found_) key = digest(key, number);
+    if (const Span* known = lists_.find(digest(key, 0))) return *known;
     const auto begin = static_cast<uint32_t>(numbers_.size());
-    add_buffers_at(span, numbers_);
-    return Span{begin, static_cast<uint32_t>(numbers_.size())};
+    numbers_.insert(numbers_.end(), found_.begin(), found_.end());
+    return lists_.insert(digest(key, 0), {begin, static_cast<uint32_t>(numbers_.size())});
   };
-  for (size_t number = 0; number < sites_.size(); ++number) {
-    const Site& site = survey_.sites[number];
-    if (site.action < Action::fill) continue;
-    SiteFacts& facts = sites_[number];
-    facts.at_span = list(site.span);
-    facts.in_extent = facts.extent == site.span ? facts.at_span : list(facts.extent);
+  for (const Event& event : walk.events) {
+    if (event.action < Action::fill || event.action > Action::write) continue;
+    SiteFacts& facts = sites_[event.site];
+    if (std::exchange(facts.is_located, true)) continue;
+    facts.at_span = list(event.span);
+    facts.in_extent = facts.extent == event.span ? facts.at_span : list(facts.extent);
   }
 }
 
 void Protocol::add_buffers_at(Span span, std::vector<uint32_t>& found) const {
-  const auto before = std::ssize(found);
   for (auto piece = std::ranges::upper_bound(pieces_, span.begin, {}, &Piece::reach);
        piece != pieces_.end() && piece->span.begin < span.end; ++piece) {
-    if (piece->span.end > span.begin) found.push_back(piece->buffer);
+    const uint64_t overlaps = piece->span.end > span.begin ? 1 : 0;
+    marks_[piece->buffer / 64] |= overlaps << piece->buffer % 64;
   }
-  if (std::ssize(found) - before < 2) return;
-  std::sort(found.begin() + before, found.end());
-  found.erase(std::unique(found.begin() + before, found.end()), found.end());
+  for (uint32_t word = 0; word < marks_.size(); ++word) {
+    for (uint64_t left = std::exchange(marks_[word], 0); left != 0; left &= left - 1)
+      found.push_back(64 * word + std::countr_zero(left));
+  }
 }
 
 std::vector<uint32_t> Protocol::buffers_at(Span span) const {
@@ -331,10 +355,14 @@ void Protocol::find_readers(uint32_t warp) {
   const auto awaits = [&](uint32_t number) {
     return is_others(number) && has_warp(use(buffers_[number].channel).waiters, warp);
   };
+  std::vector<uint8_t> is_own_read(buffers_.size());
   const auto choose = [&](const Event& read, std::vector<uint32_t>& chosen) {
     // Several mbarriers may follow one write, and the reader's waits tell which is meant for it.
     const bool chooses = std::ranges::any_of(buffers_at(read.site), awaits);
     for (const uint32_t number : buffers_at(read.site)) {
+      if (buffers_[number].filled && buffers_[number].writer == warp &&
+          !std::exchange(is_own_read[number], 1))
+        find_siblings(buffers_[number]);
       if (chooses ? !awaits(number) : !is_others(number)) continue;
       if (buffers_[number].readers == 0) buffers_[number].reading_instruction = read.instruction;
       buffers_[number].readers |= 1U << warp;
@@ -345,6 +373,7 @@ void Protocol::find_readers(uint32_t warp) {
   std::vector<uint8_t> awaited, is_read;
   std::vector<uint32_t> read;  // after a wait for them
   for (const Walk& walk : survey_.warps[warp].walks) {
+    locate_buffers(walk);
     awaited.assign(uses_.size(), 0);
     is_read.assign(buffers_.size(), 0);
     read.clear();
@@ -369,18 +398,22 @@ void Protocol::find_readers(uint32_t warp) {
   }
 }
 
-void Protocol::find_siblings(uint32_t warp) {
-  for (const Walk& walk : survey_.warps[warp].walks) {
-    for (const Event& event : walk.events) {
-      if (event.action != Action::read || !event.exact) continue;
-      for (const uint32_t number : buffers_at(event.site)) buffers_[number].siblings |= 1U << warp;
-    }
+// That matters only for the buffers that their own writer reads.
+void Protocol::find_siblings(Buffer& buffer) const {
+  for (uint32_t warp = 0; warp < survey_.warps.size(); ++warp) {
+    const auto reads = [&](const Event& event) {
+      return event.action == Action::read && event.exact && buffer.overlaps(event.span);
+    };
+    const auto has_read = [&](const Walk& walk) { return std::ranges::any_of(walk.events, reads); };
+    if (!has_warp(leaders_, warp) && std::ranges::any_of(survey_.warps[warp].walks, has_read))
+      buffer.siblings |= 1U << warp;
   }
 }
 
 // A gate is the last that the writer waits for before it writes, of those that a reader signals.
 void Protocol::find_gates(uint32_t warp) {
-  refills_[warp] = find_refills(*this, warp);
+  RefillFinder& finder = refill_finders_[warp].emplace(*this, warp);
+  for (const Walk& walk : survey_.warps[warp].walks) refills_[warp].push_back(finder.find(walk));
   // For rings by their address, by ring and reader.
   std::map<std::pair<Channel, uint32_t>, std::map<uint32_t, std::pair<int, Channel>>> votes;
   for (size_t walk = 0; walk < refills_[warp].size(); ++walk) {

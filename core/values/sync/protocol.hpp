@@ -5,7 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "core/values/sync/event.hpp"
+#include "core/values/sync/digest_map.hpp"
+#include "core/values/sync/refills.hpp"
 
 namespace warpsmith::sync {
 
@@ -56,18 +57,15 @@ struct ChannelUse {
   std::vector<uint32_t> buffers;  // that it hands over
 };
 
-// A warp begins to write one of its buffers anew.
-struct Refill {
-  uint32_t time = 0;  // the place of the write among the walk's events
-  uint32_t buffer = 0;
-  std::optional<uint32_t> previous;  // the time of the write before
-};
-
 class Protocol {
  public:
   using Numbers = std::span<const uint32_t>;  // of buffers, ascending
 
   explicit Protocol(const Survey& survey);
+  Protocol(const Protocol&) = delete;
+  Protocol& operator=(const Protocol&) = delete;
+  // Takes in one more walk of that warp, and learns nothing from it. The survey has no new mbarrier.
+  void admit(const Survey& survey, uint32_t warp);
 
   const Survey& survey() const { return survey_; }
   const std::vector<Buffer>& buffers() const { return buffers_; }
@@ -79,7 +77,8 @@ class Protocol {
   // Of a fill: all that it writes, as far as the bytes announced on its mbarrier show that. Of a store: what
   // all warps write with it.
   Span extent(uint32_t site) const { return sites_[site].extent; }
-  // The buffers that overlap a site's span, its extent, or any span.
+  // The buffers that overlap the span or the extent of a leader's site, or any span. Equal lists of sites lie
+  // in the same place.
   Numbers buffers_at(uint32_t site) const { return numbers(sites_[site].at_span); }
   Numbers buffers_in_extent(uint32_t site) const { return numbers(sites_[site].in_extent); }
   std::vector<uint32_t> buffers_at(Span span) const;
@@ -90,6 +89,7 @@ class Protocol {
  private:
   struct SiteFacts {
     uint32_t count = 0;  // of its events
+    bool is_located = false;
     Span extent;
     Span at_span, in_extent;  // parts of `numbers_`
   };
@@ -114,9 +114,11 @@ class Protocol {
   void find_rings();
   void find_extents(std::span<const uint32_t> least_announced);
   void find_buffers(uint32_t warp);
-  void locate_buffers();
+  void find_extent(uint32_t number);
+  void index_buffers();
+  void locate_buffers(const Walk& walk);
   void find_readers(uint32_t warp);
-  void find_siblings(uint32_t warp);
+  void find_siblings(Buffer& buffer) const;
   void find_gates(uint32_t warp);
   bool same_stage(Channel a, Channel b) const;
 
@@ -130,7 +132,10 @@ class Protocol {
   std::vector<uint32_t> writer_of_;  // by instruction, from 1
   std::vector<Writer> writers_;
   std::vector<Piece> pieces_;  // by ascending start
-  std::vector<uint32_t> numbers_;
+  std::vector<uint32_t> numbers_, found_;
+  DigestMap<Span> lists_;                // the parts of `numbers_`, by what they hold
+  mutable std::vector<uint64_t> marks_;  // a bit for each buffer; all clear between searches
+  std::vector<std::optional<RefillFinder>> refill_finders_;  // by warp
   std::vector<std::vector<std::vector<Refill>>> refills_;
 };
 

@@ -25,41 +25,39 @@ Recorder::Recorder(const KernelAnalysis& analysis, const Slice& slice, MemoWarp&
       warp_(warp),
       guesser_(guesser),
       reads_(slice.steps.size()),
+      known_runs_(slice.steps.size() / 2),
       first_writes_(analysis.kernel().instructions.size()),
       reached_(first_writes_.size()) {
-  const auto add = [&](MemoWarp::Slot slot) { slots_.push_back(slot); };
-  const auto add_address = [&](const Address& address) {
-    MemoWarp::for_each_slot(address.base, add);
-    MemoWarp::for_each_slot(address.uniform, add);
-  };
+  const auto add = [&](Slot slot) { slots_.push_back(slot); };
   for (size_t at = 0; at < reads_.size(); ++at) {
     const Step& step = slice.steps[at];
     if (step.sync == nullptr) continue;
     Reads& reads = reads_[at];
     reads.first = slots_.size();
-    for (const Pointer& pointer : step.sync->data) add_address(pointer.address);
-    if (step.sync->mbarrier) add_address(*step.sync->mbarrier);
-    MemoWarp::for_each_slot(step.sync->amount, add);
+    for (const Pointer& pointer : step.sync->data) for_each_slot(pointer.address, add);
+    if (step.sync->mbarrier) for_each_slot(*step.sync->mbarrier, add);
+    for_each_slot(step.sync->amount, add);
     if (step.role == Role::access && !step.operation->guard.is_constant())
-      add(MemoWarp::slot_of(step.operation->guard));
+      add(flag_slot(step.operation->guard.flag));
     reads.count = slots_.size() - reads.first;
-    reads.joins_runs =
-        step.role == Role::access || step.role == Role::warpgroup_mma || step.role == Role::tensor_mma;
+    reads.joins_runs = joins_runs(step.role);
   }
 }
 
 void Recorder::start_walk() {
   walk_.events.clear();
   walk_.firsts.clear();
-  walk_.guessed = strayed_ = false;
+  walk_.guessed = has_ended_ = false;
   ++walk_number_;
 }
 
 void Recorder::forget_runs() {
-  keys_ = {};
   known_runs_.clear();
   drafts_.clear();
   instructions_.clear();
+  members_.clear();
+  values_.clear();
+  kept_members_ = kept_values_ = 0;
 }
 
 void Recorder::note_reached(const Walk& walk) {
@@ -70,23 +68,57 @@ Survey Recorder::survey(std::span<const WarpWalks> warps) const {
   return {warps, sites_.keys(), mbarriers_.keys(), static_cast<uint32_t>(reached_.size())};
 }
 
+[[gnu::always_inline]] inline void Recorder::record(Event& event) {
+  if (event.action == Action::write) {
+    FirstWrite& first = first_writes_[event.instruction];
+    if (first.walk != walk_number_) first = {walk_number_, event.span};
+    if (event.site == no_site || sites_.keys()[event.site].first != first.span) find_site(event, first.span);
+  } else if (event.site == no_site && event.has_site()) {
+    find_site(event, {});
+  }
+  if (event.has_site() && std::exchange(last_walks_[event.site], walk_number_) != walk_number_)
+    guesser_.note_new_site();
+  Event& own = walk_.events.emplace_back(event);
+  own.occasion += guesser_.occasion();
+  own.certain = !walk_.guessed;
+}
+
 void Recorder::add(uint32_t instruction, Action action, Channel channel, uint32_t amount) {
   end_run();
   Event event{.instruction = instruction, .action = action, .channel = channel, .amount = amount};
-  if (!strayed_) record(event);
+  if (!has_ended_) record(event);
+}
+
+void Recorder::add(uint32_t step, LaneMask lanes, uint32_t instruction) {
+  const bool is_alone = !reads_[step].joins_runs;
+  if (is_alone) end_run();
+  const std::span<const Slot> inputs = inputs_of(step);
+  Digest key = extended(extended(key_, uint64_t{instruction} << 32 | step), lanes);
+  for (const Slot slot : inputs) key = extended(key, warp_[slot].digest);
+  if (KnownRun* known = is_alone ? known_runs_.find(key) : nullptr) return replay(*known);
+  key_ = key;
+  const auto number = static_cast<uint32_t>(members_.size());
+  run_.emplace_back() = {number, number + 1};
+  members_.emplace_back() = {step, lanes, instruction, static_cast<uint32_t>(values_.size())};
+  for (const Slot slot : inputs) values_.push_back(warp_[slot]);
+  if (is_alone) record_run();
 }
 
 void Recorder::record_run() {
-  const uint32_t number = keys_.number(std::exchange(key_, 0));
-  if (number == known_runs_.size()) learn_run();
+  KnownRun* known = known_runs_.find(key_);
+  replay(known != nullptr ? *known : known_runs_.insert(key_, learn_run()));
   run_.clear();
-  values_.clear();
-  KnownRun& run = known_runs_[number];
-  for (uint32_t at = run.drafts.begin; at < run.drafts.end && !strayed_; ++at) {
+  members_.resize(kept_members_);
+  values_.resize(kept_values_);
+}
+
+void Recorder::replay(KnownRun& run) {
+  key_ = 0;
+  for (uint32_t at = run.drafts.begin; at < run.drafts.end && !has_ended_; ++at) {
     Draft& draft = drafts_[at];
     if ((draft.stray == Draft::Stray::no && !draft.mbarrier) || admit(draft)) record(draft.event);
   }
-  if (strayed_ || run.instructions.end == 0) return;
+  if (has_ended_ || run.instructions.end == 0) return;
   const size_t before = walk_.firsts.size();
   for (uint32_t at = run.instructions.begin; at < run.instructions.end; ++at) {
     if (!reached_[instructions_[at]]) walk_.firsts.push_back(instructions_[at]);
@@ -94,25 +126,31 @@ void Recorder::record_run() {
   if (walk_.firsts.size() == before) run.instructions = {};
 }
 
-void Recorder::learn_run() {
-  const auto first = static_cast<uint32_t>(drafts_.size()),
-             first_instruction = static_cast<uint32_t>(instructions_.size());
-  const Value* value = values_.data();
-  for (const Member& member : run_) {
-    for (const MemoWarp::Slot slot : slots_of(reads_[member.step])) warp_.show(slot, *value++);
-    size_t end = drafts_.size();
-    draft_events(analysis_, slice_.steps[member.step], warp_.evaluator(), member.lanes, drafts_);
-    if (drafts_.size() != end) instructions_.push_back(member.instruction);
-    for (size_t at = end; at < drafts_.size(); ++at) {
-      if (join_earlier(drafts_[at], first, end)) continue;
-      Event& event = (drafts_[end++] = drafts_[at]).event;
-      event.instruction = member.instruction;
-      event.site = no_site;
-    }
-    drafts_.resize(end);
+Recorder::KnownRun Recorder::learn_run() {
+  KnownRun run;
+  run.drafts.begin = drafts_.size();
+  run.instructions.begin = instructions_.size();
+  for (const Span range : run_) {
+    for (uint32_t at = range.begin; at < range.end; ++at) learn_member(members_[at], run.drafts.begin);
   }
-  known_runs_.push_back({{first, static_cast<uint32_t>(drafts_.size())},
-                         {first_instruction, static_cast<uint32_t>(instructions_.size())}});
+  run.drafts.end = drafts_.size();
+  run.instructions.end = instructions_.size();
+  return run;
+}
+
+void Recorder::learn_member(const Member& member, size_t first_draft) {
+  const Value* value = values_.data() + member.first_value;
+  for (const Slot slot : inputs_of(member.step)) warp_.show(slot, *value++);
+  size_t end = drafts_.size();
+  draft_events(analysis_, slice_.steps[member.step], warp_.evaluator(), member.lanes, drafts_);
+  if (drafts_.size() != end) instructions_.push_back(member.instruction);
+  for (size_t at = end; at < drafts_.size(); ++at) {
+    if (join_earlier(drafts_[at], first_draft, end)) continue;
+    Event& event = (drafts_[end++] = drafts_[at]).event;
+    event.instruction = member.instruction;
+    event.site = no_site;
+  }
+  drafts_.resize(end);
 }
 
 // Tries the drafts in [first, end), from the last.
@@ -141,27 +179,12 @@ bool Recorder::join_earlier(const Draft& draft, size_t first, size_t end) {
 bool Recorder::admit(Draft& draft) {
   counts_from_zero_ |= draft.event.action == Action::init && draft.mbarrier &&
                        std::cmp_less(*draft.mbarrier, chip(analysis_.kernel().arch).first_shared_address);
-  strayed_ = draft.stray == Draft::Stray::always ||
-             (draft.stray == Draft::Stray::if_guessed && walk_.guessed && !counts_from_zero_);
-  if (strayed_) return false;
+  has_ended_ = draft.stray == Draft::Stray::always ||
+               (draft.stray == Draft::Stray::if_guessed && walk_.guessed && !counts_from_zero_);
+  if (has_ended_) return false;
   if (draft.mbarrier) draft.event.channel = first_mbarrier + mbarriers_.number(*draft.mbarrier);
   draft.mbarrier.reset();
   return true;
-}
-
-void Recorder::record(Event& event) {
-  if (event.action == Action::write) {
-    FirstWrite& first = first_writes_[event.instruction];
-    if (first.walk != walk_number_) first = {walk_number_, event.span};
-    if (event.site == no_site || sites_.keys()[event.site].first != first.span) find_site(event, first.span);
-  } else if (event.site == no_site && event.has_site()) {
-    find_site(event, {});
-  }
-  if (event.has_site() && std::exchange(last_walks_[event.site], walk_number_) != walk_number_)
-    guesser_.note_new_site();
-  Event& own = walk_.events.emplace_back(event);
-  own.occasion += guesser_.occasion();
-  own.certain = !walk_.guessed;
 }
 
 void Recorder::find_site(Event& event, Span first) {

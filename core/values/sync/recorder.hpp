@@ -4,11 +4,18 @@
 // stands for, and a run that comes again with the same registers is not worked out again.
 #pragma once
 
+#include <utility>
+
+#include "core/base/numbering.hpp"
 #include "core/values/sync/guesser.hpp"
 #include "core/values/sync/memo_warp.hpp"
 #include "core/values/sync/step_events.hpp"
 
 namespace warpsmith::sync {
+
+inline bool joins_runs(Role role) {
+  return role == Role::access || role == Role::warpgroup_mma || role == Role::tensor_mma;
+}
 
 class Recorder {
  public:
@@ -16,15 +23,38 @@ class Recorder {
 
   void start_walk();
   // A step that has a role runs in those lanes. Its events are given to `instruction`.
-  void add(uint32_t step, LaneMask lanes, uint32_t instruction) {
-    const Reads& reads = reads_[step];
-    if (!reads.joins_runs) end_run();
-    key_ = extended(key_, (uint64_t{lanes} << 32 | step) + instruction * 0x9e3779b97f4a7c15);
-    run_.push_back({step, lanes, instruction});
-    for (const MemoWarp::Slot slot : slots_of(reads))
-      key_ = extended(key_, values_.emplace_back(warp_[slot]).digest);
-    if (!reads.joins_runs) end_run();
+  void add(uint32_t step, LaneMask lanes, uint32_t instruction);
+  // Those of a step that has a role.
+  std::span<const Slot> inputs_of(uint32_t step) const { return slots_of(reads_[step]); }
+
+  // Steps of a run that are kept, to be added again at once.
+  struct Part {
+    Span members;
+    Digest key = 0;
+
+    bool empty() const { return members.begin == members.end; }
+  };
+  // The part is what `add_steps()` adds, all of which must join runs.
+  template <class AddSteps>
+  Part keep_part(AddSteps add_steps) {
+    const Digest key = std::exchange(key_, 0);
+    const size_t ranges = run_.size();
+    const uint32_t first = members_.size();
+    add_steps();
+    const Part part{{first, static_cast<uint32_t>(members_.size())}, digest(key_, 0)};
+    key_ = key;
+    run_.resize(ranges);
+    kept_members_ = members_.size();
+    kept_values_ = values_.size();
+    add(part);
+    return part;
   }
+  void add(const Part& part) {
+    if (part.empty()) return;
+    key_ = extended(key_, part.key);
+    run_.push_back(part.members);
+  }
+
   void add(uint32_t instruction, Action action, Channel channel = no_channel, uint32_t amount = 0);
   // Due at the end of each stretch.
   void end_run() {
@@ -33,8 +63,9 @@ class Recorder {
   void note_guess() {
     if (!walk_.guessed) end_run(), walk_.guessed = true;
   }
-  // Whether it has come to an address that makes no sense.
-  bool has_strayed() const { return strayed_; }
+  // Nothing more is written down. That is so too after an address that makes no sense.
+  void end_walk() { end_run(), has_ended_ = true; }
+  bool has_ended() const { return has_ended_; }
   const Walk& walk() const { return walk_; }
 
   // Whether an instruction has given an event in a walk that was handed to note_reached().
@@ -43,7 +74,7 @@ class Recorder {
   // It lasts until the next walk.
   Survey survey(std::span<const WarpWalks> warps) const;
 
-  size_t memo_size() const { return drafts_.size(); }
+  size_t memo_size() const { return drafts_.size() + members_.size(); }
   void forget_runs();
 
  private:
@@ -57,6 +88,7 @@ class Recorder {
     uint32_t step = 0;
     LaneMask lanes = 0;
     uint32_t instruction = 0;
+    uint32_t first_value = 0;
   };
   struct KnownRun {
     Span drafts;
@@ -73,11 +105,13 @@ class Recorder {
     }
   };
 
-  std::span<const MemoWarp::Slot> slots_of(const Reads& reads) const {
+  std::span<const Slot> slots_of(const Reads& reads) const {
     return {slots_.data() + reads.first, reads.count};
   }
   void record_run();
-  void learn_run();
+  void replay(KnownRun& run);
+  KnownRun learn_run();
+  void learn_member(const Member& member, size_t first_draft);
   bool join_earlier(const Draft& draft, size_t first, size_t end);
   bool admit(Draft& draft);
   void record(Event& event);
@@ -88,14 +122,15 @@ class Recorder {
   MemoWarp& warp_;
   Guesser& guesser_;
   std::vector<Reads> reads_;  // by step
-  std::vector<MemoWarp::Slot> slots_;
+  std::vector<Slot> slots_;
 
-  std::vector<Member> run_;
-  std::vector<Value> values_;  // that its members read
+  std::vector<Member> members_;
+  std::vector<Value> values_;  // that the members read
+  size_t kept_members_ = 0, kept_values_ = 0;
+  std::vector<Span> run_;  // of members
   Digest key_ = 0;
 
-  Numbering<Digest> keys_;
-  std::vector<KnownRun> known_runs_;  // by key
+  DigestMap<KnownRun> known_runs_;
   std::vector<Draft> drafts_;
   std::vector<uint32_t> instructions_;
 
@@ -108,7 +143,7 @@ class Recorder {
 
   Walk walk_;
   uint32_t walk_number_ = 0;
-  bool strayed_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace warpsmith::sync

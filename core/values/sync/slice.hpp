@@ -5,6 +5,7 @@
 #include "core/values/environment.hpp"
 #include "core/values/sync/event.hpp"
 #include "core/values/sync/operation.hpp"
+#include "core/values/sync/slots.hpp"
 
 namespace warpsmith::sync {
 
@@ -19,6 +20,7 @@ struct Step {
   bool estimates = false;
   bool blind = false;  // it runs as if all its registers were unknown
   ScoreboardWaits waits;
+  Span inputs, outputs;  // of what it computes, in Slice::slots
   const Operation* operation = nullptr;
   const SyncOperation* sync = nullptr;  // if it has a role
 };
@@ -28,18 +30,16 @@ struct Slice {
   std::vector<std::unique_ptr<const SyncOperation>> sync_operations;  // by instruction
   std::vector<Step> steps;
   std::vector<uint32_t> first_step;  // at or after each instruction, and at the end
+  std::vector<Slot> slots;
   // By block: the first that matters on every path from its start, which may be itself.
   std::vector<uint32_t> landing;
   std::vector<bool> branch_matters;  // by block: its sides differ in more than arithmetic
+
+  std::span<const Slot> slots_in(Span part) const {
+    return {slots.data() + part.begin, slots.data() + part.end};
+  }
 };
 
-constexpr Location location_of_flag(uint8_t flag) { return first_predicate_location + flag; }
-inline Location result_word(const Operation& operation, Location word) {
-  return std::min(operation.result + word, first_predicate_location - 1);
-}
-inline bool is_guarded(const Operation& operation) {
-  return !operation.guard.is_constant() || operation.guard.negated;
-}
 // Those that it reads, if it is a P2R.
 inline SmallList<uint8_t, 7> packed_flags(const Operation& operation) {
   SmallList<uint8_t, 7> flags;
@@ -66,6 +66,11 @@ inline uint8_t counting_scoreboard(Role role, Control control) {
 inline bool hands_over_words(const Operation& operation) {
   return operation.memory && operation.memory->effect == Effect::store &&
          operation.memory->addresses[0].base.kind != Input::Kind::reg && !operation.sources.empty();
+}
+// Whether it uses a memory of which a walk keeps some words.
+inline bool uses_kept_words(const Operation& operation) {
+  const MemorySpace space = operation.memory ? operation.memory->addresses[0].space : MemorySpace::none;
+  return space == MemorySpace::shared || space == MemorySpace::local;
 }
 inline Input stored_word(const Operation& store, uint32_t word) {
   Input source = store.sources[0];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "core/base/numbering.hpp"
 #include "core/values/sync/faults.hpp"
@@ -10,6 +11,8 @@ namespace warpsmith::sync {
 
 // If a path that cannot be taken is as likely as the right one, one place in 2^16 is misjudged.
 constexpr uint32_t enough_walks = 16;
+// The right path may be the rarer one, so a place that walks readily get to is tried this often.
+constexpr uint32_t ample_walks = 40;
 
 // Whether a role has several warps. A block whose size is not stated may be one warp.
 enum class Siblings : uint8_t { unknown, likely, present };
@@ -21,12 +24,14 @@ class Verdicts {
   void start_walk(uint32_t warp, uint32_t walk) { warp_ = warp, walk_ = walk + 1; }
   // Verdicts on one instruction are kept apart by `detail`.
   void sound(FaultKind kind, const Event& event, uint32_t detail) {
-    sound_.push_back(key_of(kind, event, detail));
+    // Most verdicts come again and again.
+    const uint64_t key = key_of(kind, event, detail);
+    if (std::exchange(recent_[key * 0x9e3779b97f4a7c15 >> 53], key) != key) sound_.push_back(key);
   }
   void faulty(const Fault& fault, const Event& event, uint32_t detail);
   void sound(FaultKind kind, const Event& event) { sound(kind, event, event.occasion); }
   void faulty(const Fault& fault, const Event& event) { faulty(fault, event, event.occasion); }
-  // Comes after the last walk, and before the questions below.
+  // Comes after some walks, and before the questions below.
   void count();
 
   struct Suspect {
@@ -45,6 +50,7 @@ class Verdicts {
     Fault fault;
 
     bool agreed() const;
+    bool is_settled() const;  // it needs no more walks
   };
   uint64_t key_of(FaultKind kind, const Event& event, uint32_t detail) const {
     return uint64_t{event.instruction} << instruction_shift | uint64_t{detail & 0xffffff} << 10 | warp_ << 4 |
@@ -56,6 +62,9 @@ class Verdicts {
   Numbering<uint64_t> keys_;  // of the faults
   std::vector<Tally> tallies_;
   std::vector<uint64_t> sound_;  // nearly all are at places that never show a fault
+  std::vector<uint64_t> recent_ = std::vector<uint64_t>(2048, UINT64_MAX);  // of those
+  size_t counted_tallies_ = 0, counted_sound_ = 0;
+  std::vector<bool> has_fault_;  // by instruction
   uint32_t warp_ = 0, walk_ = 0;
 };
 

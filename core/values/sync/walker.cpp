@@ -11,12 +11,25 @@ namespace {
 constexpr uint64_t longest_walk = 60'000;
 // Real kernels stay far below this.
 constexpr size_t largest_memo = 100'000;
+// Fewer steps are as quickly looked up one by one.
+constexpr uint32_t shortest_passage = 4;
 
 // A compiler that runs out of predicates keeps them as bits of a register, with P2R or with guarded logic.
 bool packs_guard(const Operation& operation) {
   constexpr uint8_t either = 0xfc, both = 0xc0;
   return operation.op == Op::logic && (operation.table[0] == either || operation.table[0] == both) &&
          operation.sources[1].kind == Input::Kind::number && !operation.guard.is_constant();
+}
+
+// Whether the registers alone tell what it does, with no guess.
+bool is_settled_by_registers(const Step& step) {
+  const Operation& operation = *step.operation;
+  if (step.waits.counted != Control::no_scoreboard) return false;
+  if (step.role == Role::access) return !step.computes && !hands_over_words(operation);
+  if (step.role != Role::none)
+    return joins_runs(step.role) && !step.computes && operation.guard.is_constant();
+  return !step.computes || (!step.decides && !uses_kept_words(operation) &&
+                            operation.op != Op::pack_predicates && !packs_guard(operation));
 }
 
 }  // namespace
@@ -28,20 +41,8 @@ Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environ
       guesser_(analysis, slice),
       warp_(slice, environment),
       recorder_(analysis, slice, warp_, guesser_),
+      passages_(slice, warp_, recorder_),
       first_address_(chip(analysis.kernel().arch).first_shared_address) {
-  tasks_.reserve(slice.steps.size());
-  for (const Step& step : slice.steps) {
-    const Operation& operation = *step.operation;
-    const bool waits = step.waits.mask != 0 || step.waits.counted != Control::no_scoreboard;
-    const bool is_arithmetic = step.role == Role::none && !step.decides && !operation.memory &&
-                               operation.op != Op::load_constant && operation.op != Op::pack_predicates &&
-                               !packs_guard(operation);
-    const bool is_access = step.role == Role::access && !step.computes && !hands_over_words(operation);
-    tasks_.push_back(waits           ? Task::other
-                     : is_arithmetic ? Task::arithmetic
-                     : is_access     ? Task::access
-                                     : Task::other);
-  }
   const std::vector<Stretch>& stretches = paths_.stretches();
   std::vector<uint32_t> first_stretches(analysis.flow().blocks.size());
   for (uint32_t number = stretches.size(); number-- > 0;) first_stretches[stretches[number].block] = number;
@@ -51,16 +52,47 @@ Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environ
                           (slice.branch_matters[stretch.block] ||
                            std::ranges::none_of(analysis.flow().blocks[stretch.block].successors,
                                                 [](Edge edge) { return edge.kind == EdgeKind::fall; }));
-    legs_.push_back(
-        {landing == stretch.block ? static_cast<uint32_t>(legs_.size()) : first_stretches[landing],
-         slice.first_step[stretch.begin], slice.first_step[stretch.end],
-         branches ? &slice.operations[stretch.end - 1] : nullptr});
+    Leg leg{
+        .landing = landing == stretch.block ? static_cast<uint32_t>(legs_.size()) : first_stretches[landing],
+        .work = slice.first_step[stretch.end] - slice.first_step[stretch.begin],
+        .branch = branches ? &slice.operations[stretch.end - 1] : nullptr};
+    leg.moves.begin = moves_.size();
+    add_moves(stretch);
+    leg.moves.end = moves_.size();
+    legs_.push_back(leg);
+  }
+}
+
+void Walker::add_moves(const Stretch& stretch) {
+  const uint32_t end = slice_.first_step[stretch.end];
+  for (uint32_t at = slice_.first_step[stretch.begin]; at < end; at = moves_.back().steps.end) {
+    Move& move = moves_.emplace_back(Move{.steps{at, at}});
+    bool only_computes = true;
+    for (; move.steps.end < end; ++move.steps.end) {
+      const Step& step = slice_.steps[move.steps.end];
+      if (!is_settled_by_registers(step) || step.instruction == stretch.table_load) break;
+      move.waits |= step.waits.mask;
+      only_computes &= step.role == Role::none && step.computes;
+    }
+    const uint32_t count = move.steps.end - at;
+    if (count == 0) {
+      ++move.steps.end;
+    } else if (only_computes && count < shortest_passage) {
+      move.kind = Move::Kind::arithmetic;
+    } else {
+      move.kind = Move::Kind::passage;
+      move.passage = passages_.add(at, move.steps.end);
+    }
   }
 }
 
 Walk Walker::walk(uint32_t warp_index, uint32_t seed, Length length) {
   throw_if_cancelled();
-  if (warp_.memo_size() + recorder_.memo_size() > largest_memo) warp_.forget_all(), recorder_.forget_runs();
+  if (warp_.memo_size() + recorder_.memo_size() + passages_.memo_size() / 8 > largest_memo) {
+    warp_.forget_all();
+    recorder_.forget_runs();
+    passages_.forget_outcomes();
+  }
   recorder_.start_walk();
   sides_.resize(std::max<size_t>(sides_.size(), warp_index + 1));
   sides_[warp_index].resize(analysis_.flow().blocks.size());
@@ -94,6 +126,53 @@ std::vector<bool> Walker::open_blocks(uint32_t warp_index) const {
   return open;
 }
 
+bool Walker::has_own_way(uint32_t warp_index) const {
+  for (size_t block = 0; block < sides_[warp_index].size(); ++block) {
+    Sides own = sides_[warp_index][block];
+    if (own.taken == own.not_taken) continue;
+    for (size_t other = 0; other < sides_.size() && (own.taken || own.not_taken); ++other) {
+      if (other == warp_index) continue;
+      own = {own.taken && !sides_[other][block].taken, own.not_taken && !sides_[other][block].not_taken};
+    }
+    if (own.taken || own.not_taken) return true;
+  }
+  return false;
+}
+
+inline LaneMask Walker::lanes_running(const Operation& operation, Role role, LaneMask path) {
+  const Flag guard = warp_.flag(operation.guard);
+  if ((path & ~guard.known) == 0) return path & guard.set;
+  recorder_.note_guess();
+  if (runs_if_it_may(role)) return path & (guard.set | ~guard.known);
+  pin(operation.guard, guesser_.chance(85), path);
+  return path & warp_.flag(operation.guard).set;
+}
+
+[[gnu::always_inline]] inline void Walker::run_move(const Move& move, const Stretch& stretch,
+                                                    LaneMask lanes) {
+  const bool is_quiet = (move.waits & counting_) == 0;
+  if (move.kind == Move::Kind::arithmetic && is_quiet) {
+    for (uint32_t at = move.steps.begin; at < move.steps.end; ++at) warp_.execute(at, lanes);
+  } else if (move.kind == Move::Kind::passage && is_quiet && lanes == all_lanes && recorder_.walk().guessed) {
+    // An access under an unknown guard is a guess, which only matters if it is the first.
+    if (passages_.run(move.passage, [&] { run_passage(move.steps); })) failed_waits_.clear();
+  } else {
+    for (uint32_t at = move.steps.begin; at < move.steps.end; ++at) run_step(at, stretch, lanes);
+  }
+}
+
+void Walker::run_passage(Span steps) {
+  for (uint32_t at = steps.begin; at < steps.end; ++at) {
+    const Step& step = slice_.steps[at];
+    if (step.computes) {
+      warp_.execute(at, all_lanes);
+    } else if (step.role != Role::none) {
+      const LaneMask lanes = lanes_running(*step.operation, step.role, all_lanes);
+      if (lanes != 0) recorder_.add(at, lanes, step.instruction);
+    }
+  }
+}
+
 void Walker::follow(Path& path) {
   const std::vector<Stretch>& stretches = paths_.stretches();
   guesser_.change_path();
@@ -103,24 +182,14 @@ void Walker::follow(Path& path) {
     else
       paths_.rejoin(path);
     const Stretch& stretch = stretches[path.stretch];
-    const Leg leg = legs_[path.stretch];
+    const Leg& leg = legs_[path.stretch];
     const LaneMask lanes = path.lanes;
     guesser_.enter(path, stretch);
-    work_ += leg.end_step - leg.first_step;
-    for (uint32_t at = leg.first_step; at < leg.end_step; ++at) {
-      if (tasks_[at] == Task::arithmetic) {
-        warp_.execute(at, lanes);
-      } else if (tasks_[at] == Task::access) {
-        const Step& step = slice_.steps[at];
-        const LaneMask own = lanes_running(*step.operation, Role::access, lanes);
-        if (own != 0) failed_waits_.clear(), recorder_.add(at, own, step.instruction);
-      } else {
-        run_step(at, stretch, lanes);
-        if (work_limit_ == 0) break;
-      }
-    }
+    work_ += leg.work;
+    for (const Move& move : std::span(moves_.data() + leg.moves.begin, moves_.data() + leg.moves.end))
+      run_move(move, stretch, lanes);
     recorder_.end_run();
-    if (recorder_.has_strayed()) work_limit_ = 0;
+    if (recorder_.has_ended()) work_limit_ = 0;
     if (work_limit_ == 0 || !leave(path, stretch, leg)) return;
   }
 }
@@ -130,8 +199,8 @@ bool Walker::leave(Path& path, const Stretch& stretch, const Leg& leg) {
   if (taking == 0) return paths_.leave(path, 0, table_offsets_);
   if (jumps_by_data(stretch, table_offsets_, taking)) recorder_.note_guess();
   if (stretch.kind == FlowKind::exit) {
-    const bool exits = leg.first_step != leg.end_step && slice_.steps[leg.end_step - 1].role == Role::exit;
-    running_ &= exits ? ~taking : all_lanes;
+    const SyncOperation* last = slice_.sync_operations[stretch.end - 1].get();
+    running_ &= last != nullptr && last->role == Role::exit ? ~taking : all_lanes;
     if (running_ == 0) recorder_.add(stretch.end - 1, Action::exit);
   }
   if (taking != path.lanes && stretch.leaves != Stretch::Side::not_taken) {
@@ -188,15 +257,6 @@ void Walker::run_step(uint32_t at, const Stretch& stretch, LaneMask path) {
   if (step.computes) compute(at, path);
 }
 
-LaneMask Walker::lanes_running(const Operation& operation, Role role, LaneMask path) {
-  const Flag guard = warp_.flag(operation.guard);
-  if ((path & ~guard.known) == 0) return path & guard.set;
-  recorder_.note_guess();
-  if (runs_if_it_may(role)) return path & (guard.set | ~guard.known);
-  pin(operation.guard, guesser_.chance(85), path);
-  return path & warp_.flag(operation.guard).set;
-}
-
 void Walker::settle(const Step& step, uint8_t flag, uint32_t percent, LaneMask lanes) {
   if ((lanes & ~warp_.flag({flag}).known) == 0) return;
   recorder_.note_guess();
@@ -206,7 +266,7 @@ void Walker::settle(const Step& step, uint8_t flag, uint32_t percent, LaneMask l
 void Walker::compute(uint32_t at, LaneMask lanes) {
   const Step& step = slice_.steps[at];
   const Operation& operation = *step.operation;
-  if (operation.memory) return access_memory(operation, lanes);
+  if (uses_kept_words(operation)) return access_memory(operation, lanes);
   // One unknown bit would make all the others unknown, such as the one that tells the warp's role.
   if (packs_guard(operation)) settle(step, operation.guard.flag, 50, lanes);
   for (const uint8_t flag : packed_flags(operation)) settle(step, flag, 50, lanes);
@@ -227,10 +287,10 @@ void Walker::access_memory(const Operation& operation, LaneMask lanes) {
   if (address.space == MemorySpace::local) {
     warp_.access_stack(operation, lanes);
   } else {
-    const bool is_handed = address.space == MemorySpace::shared && !handed_.empty();
+    const bool is_handed = !handed_.empty();
     const uint32_t first = is_handed ? warp_.addresses(address).first_of(lanes) & window_mask : 0;
     for (uint32_t word = 0; word < operation.result_count; ++word) {
-      warp_.write(result_word(operation, word),
+      warp_.write(result_slot(operation, word),
                   is_handed ? take_over(first + 4 * word, operation.memory->bytes) : unknown_value, lanes);
     }
   }
@@ -245,7 +305,7 @@ Value Walker::take_over(uint32_t address, uint32_t bytes) {
   // A byte that another warp has set to a number tells the warp its role. It comes back for another at the
   // end.
   const bool tells_role = bytes == 1 && found->second.known && found->first >= first_address_;
-  if (role_address_ == address) work_limit_ = 0;
+  if (role_address_ == address) recorder_.end_walk();
   if (tells_role) role_address_ = address, recorder_.note_guess();
   return Value::of(
       found->second.value >> 8 * (address - found->first) & low_ones(8 * std::min<int>(bytes, 4)),

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "core/values/sync/recorder.hpp"
+#include "core/values/sync/passages.hpp"
 
 namespace warpsmith::sync {
 
@@ -17,6 +17,8 @@ class Walker {
   // By block: false where the warp cannot get, since a branch on the way has always gone the other way
   // unguessed.
   std::vector<bool> open_blocks(uint32_t warp_index) const;
+  // Whether it has gone some way at a branch that no other warp has, or could have.
+  bool has_own_way(uint32_t warp_index) const;
   Recorder& recorder() { return recorder_; }
   const Recorder& recorder() const { return recorder_; }
 
@@ -37,12 +39,24 @@ class Walker {
   // What a walk needs of a stretch.
   struct Leg {
     uint32_t landing = 0;  // the stretch at which a whole warp may go on instead
-    uint32_t first_step = 0, end_step = 0;
+    Span moves;
+    uint32_t work = 0;
     const Operation* branch = nullptr;  // null if the stretch always goes on with the next
   };
-  enum class Task : uint8_t { arithmetic, access, other };
+  // Some steps of a stretch.
+  struct Move {
+    enum class Kind : uint8_t { arithmetic, passage, other };
 
+    Kind kind = Kind::other;
+    uint8_t waits = 0;  // for scoreboards
+    Span steps;
+    uint32_t passage = 0;
+  };
+
+  void add_moves(const Stretch& stretch);
   void follow(Path& path);
+  void run_passage(Span steps);
+  void run_move(const Move& move, const Stretch& stretch, LaneMask lanes);
   bool leave(Path& path, const Stretch& stretch, const Leg& leg);
   LaneMask lanes_taking(const Path& path, const Stretch& stretch, const Operation& branch);
   void run_step(uint32_t at, const Stretch& stretch, LaneMask path);
@@ -62,8 +76,9 @@ class Walker {
   Guesser guesser_;
   MemoWarp warp_;
   Recorder recorder_;
-  std::vector<Leg> legs_;    // by stretch
-  std::vector<Task> tasks_;  // by step
+  Passages passages_;
+  std::vector<Leg> legs_;  // by stretch
+  std::vector<Move> moves_;
   uint32_t first_address_;
   Lanes table_offsets_;
   std::map<uint32_t, HandedWord> handed_;  // by address; it lasts from walk to walk
