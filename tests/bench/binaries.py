@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import PROGRAM, clock, measure, print_heading, print_row
+from measuring import PROGRAM, clock, measure, output_of, print_heading, print_row
 from real_kernels import SEED
 
 CUASSEMBLE = """
@@ -46,11 +46,13 @@ def clock_all(cubin: Path, their_runs: int) -> list[float]:
     return [theirs, *(clock(PROGRAM, command, cubin, runs=9) for command in ("extract", "check"))]
 
 
-def compare_on_sample(corpus: Path, count: int = 150) -> None:
-    """On cubins of any chip and library, up to 4 MB."""
-    paths = [path for path in sorted(corpus.glob("*/*.cubin")) if 8_000 < path.stat().st_size < 4_000_000]
+def has_mbarriers(cubin: Path) -> bool:
+    return cubin.name.endswith((".sm_90a.cubin", ".sm_100.cubin")) and "SYNCS" in output_of(PROGRAM, "extract", cubin)
+
+
+def compare_on_sample(paths: list[Path], count: int, kind: str) -> None:
     times = {cubin: clock_all(cubin, 1) for cubin in random.Random(SEED).sample(paths, count)}
-    print_heading(f"Of {count} cubins", "Median, times as fast", "Goal", "Below it", "Least", "In")
+    print_heading(f"Of {count} cubins {kind}", "Median, times as fast", "Goal", "Below it", "Least", "In")
     for column, command, goal in (1, "extract", 60), (2, "check", 30):
         ratios = sorted((own[0] / own[column], cubin.name) for cubin, own in times.items())
         below = sum(ratio < goal for ratio, _ in ratios)
@@ -67,9 +69,6 @@ def compare_with_nvdisasm(corpus: Path) -> None:
         for chip in 50, 70, 80, 90, 120:
             paths = sorted(corpus.glob(f"*/*.sm_{chip}.cubin"))
             chosen.append(chance.choice([path for path in paths if 0.85 * size < path.stat().st_size < 1.04 * size]))
-    # Most of these have mbarriers, which take `check` far longer than all the rest.
-    paths = sorted(corpus.glob("cublasLt/*.sm_90a.cubin"))
-    chosen.append(chance.choice([path for path in paths if 2_000_000 < path.stat().st_size < 4_000_000]))
     for cubin in chosen:
         theirs, *ours = clock_all(cubin, 3)
         figures = [cell for own in ours for cell in (f"{own * 1000:.1f}", f"{theirs / own:.0f}")]
@@ -100,7 +99,10 @@ def main() -> None:
         return
     corpus = Path(os.environ["WARPSMITH_CORPUS"])
     compare_with_nvdisasm(corpus)
-    compare_on_sample(corpus)
+    paths = sorted(corpus.glob("*/*.cubin"))
+    compare_on_sample([path for path in paths if 8_000 < path.stat().st_size < 4_000_000], 150, "up to 4 MB")
+    # The check of synchronisation takes as long as all the rest.
+    compare_on_sample(list(filter(has_mbarriers, paths)), 20, "with mbarriers")
     if "CUASSEMBLER" not in os.environ:
         print("skipped: CUASSEMBLER is not set")
         return
