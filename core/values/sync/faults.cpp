@@ -63,8 +63,9 @@ std::vector<Fault> search(const KernelAnalysis& analysis, const Slice& slice,
     Hearing hearing(analysis, slice, surveyor.survey(), siblings);
     if (!pursue_suspects(surveyor, hearing, aimed)) continue;
     std::vector<Fault> faults = hearing.verdicts().agreed();
-    if (faults.empty() || (is_thorough && hearing.is_complete())) return faults;
-    if (!std::exchange(is_thorough, true)) surveyor.deepen();
+    if (faults.empty()) return faults;
+    const bool has_more_walks = !std::exchange(is_thorough, true) && surveyor.deepen();
+    if (!has_more_walks && hearing.is_complete()) return faults;
   }
 }
 

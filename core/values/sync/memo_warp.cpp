@@ -79,6 +79,10 @@ void MemoWarp::recall(uint32_t step, Digest key) {
 void MemoWarp::execute_wide(uint32_t step, LaneMask lanes) {
   const Step& own = slice_.steps[step];
   const std::span<const Slot> outputs = slice_.slots_in(own.outputs);
+  if (own.operation->op == Op::opaque && own.inputs.begin == own.inputs.end && lanes == all_lanes) {
+    for (const Slot slot : outputs) values_[slot] = unknown_value;
+    return;
+  }
   Digest key = digest(step, lanes);
   for (const Slot slot : slice_.slots_in(own.inputs)) key = extended(key, values_[slot].digest);
   if (lanes != all_lanes) {

@@ -32,11 +32,13 @@ Surveyor::Surveyor(const KernelAnalysis& analysis, const Slice& slice, const Env
   seek_stores();
 }
 
-void Surveyor::deepen() {
-  work_bound_ = work() + survey_work;
+bool Surveyor::deepen() {
+  const uint64_t before = work();
+  work_bound_ = before + survey_work;
   for (uint32_t warp = 0; warp < warps_.size(); ++warp) {
     if (warps_[warp].leads && warps_[warp].walks.back().guessed) explore(warp, thorough_patience);
   }
+  return work() != before;
 }
 
 void Surveyor::walk_towards(uint32_t warp, uint32_t instruction) {

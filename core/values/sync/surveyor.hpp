@@ -11,8 +11,9 @@ class Surveyor {
   Surveyor(const KernelAnalysis& analysis, const Slice& slice, const Environment& environment,
            bool block_is_stated);
 
-  // Adds as many walks again. A protocol that is learnt from too few can make a fault up.
-  void deepen();
+  // Walks each role further, since a protocol that is learnt from too few walks can make a fault up. Returns
+  // false if no role has a guess.
+  bool deepen();
   // One more walk, which mostly keeps to the paths that lead to that instruction.
   void walk_towards(uint32_t warp, uint32_t instruction);
 

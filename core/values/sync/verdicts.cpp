@@ -46,6 +46,8 @@ void Verdicts::count() {
 }
 
 std::map<uint32_t, Verdicts::Suspect> Verdicts::suspects() const {
+  if (std::ranges::all_of(tallies_, [](const Tally& own) { return own.sound || own.is_settled(); }))
+    return {};
   // Only the first fault of each cause and each place is reported, so the others need no more walks. But one
   // that is sure may yet take the place of a doubtful one.
   std::map<std::pair<Cause, bool>, uint32_t> firsts;

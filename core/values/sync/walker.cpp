@@ -9,7 +9,7 @@ namespace warpsmith::sync {
 namespace {
 
 constexpr uint64_t longest_walk = 60'000;
-// Real kernels stay far below this.
+// Beyond a few entries for each step. Real kernels stay far below this.
 constexpr size_t largest_memo = 100'000;
 // Fewer steps are as quickly looked up one by one.
 constexpr uint32_t shortest_passage = 4;
@@ -88,7 +88,8 @@ void Walker::add_moves(const Stretch& stretch) {
 
 Walk Walker::walk(uint32_t warp_index, uint32_t seed, Length length) {
   throw_if_cancelled();
-  if (warp_.memo_size() + recorder_.memo_size() + passages_.memo_size() / 8 > largest_memo) {
+  if (warp_.memo_size() + recorder_.memo_size() + passages_.memo_size() / 8 >
+      largest_memo + 4 * slice_.steps.size()) {
     warp_.forget_all();
     recorder_.forget_runs();
     passages_.forget_outcomes();
