@@ -58,13 +58,13 @@ std::vector<Fault> search(const KernelAnalysis& analysis, const Slice& slice,
   Surveyor surveyor(analysis, slice, environment, states_block(analysis.kernel()));
   const Siblings siblings = siblings_in(analysis.kernel(), slice);
   std::vector<size_t> aimed(surveyor.survey().warps.size());
-  // A fault counts only by a protocol that was learnt from all the walks of a thorough survey.
-  for (bool is_thorough = false;;) {
+  // A fault counts only by a protocol that was learnt from all the walks of a deepened survey.
+  for (bool is_deepened = false;;) {
     Hearing hearing(analysis, slice, surveyor.survey(), siblings);
     if (!pursue_suspects(surveyor, hearing, aimed)) continue;
     std::vector<Fault> faults = hearing.verdicts().agreed();
     if (faults.empty()) return faults;
-    const bool has_more_walks = !std::exchange(is_thorough, true) && surveyor.deepen();
+    const bool has_more_walks = !std::exchange(is_deepened, true) && surveyor.deepen();
     if (!has_more_walks && hearing.is_complete()) return faults;
   }
 }

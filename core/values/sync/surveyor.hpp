@@ -7,7 +7,7 @@ namespace warpsmith::sync {
 
 class Surveyor {
  public:
-  // Takes a quick survey, which is enough to show most faults.
+  // Takes the first survey.
   Surveyor(const KernelAnalysis& analysis, const Slice& slice, const Environment& environment,
            bool block_is_stated);
 
@@ -31,7 +31,7 @@ class Surveyor {
   bool shows_new_role(uint32_t warp);
   bool may_have_missed_role(uint32_t warp) const;
   bool misses_copies(uint32_t warp) const;
-  void explore(uint32_t warp, size_t patience);
+  void explore(uint32_t warp);
   void walk_while_fruitful(uint32_t warp, size_t patience);
   void seek_stores();
 
