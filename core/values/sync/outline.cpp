@@ -55,8 +55,9 @@ void spread_blindness(const FlowGraph& flow, std::vector<Outline>& outlines) {
     }
     unknown.reset(Outline::no_source);
     for (const Edge edge : block.successors) {
-      const Registers before = on_entry[edge.block];
-      if ((on_entry[edge.block] &= unknown) != before) again(edge.block);
+      if ((on_entry[edge.block] & ~unknown).none()) continue;
+      on_entry[edge.block] &= unknown;
+      again(edge.block);
     }
   });
   for (size_t index = 0; index < outlines.size(); ++index) outlines[index].blind = blind[index] != 0;

@@ -160,8 +160,8 @@ bool Recorder::join_earlier(const Draft& draft, size_t first, size_t end) {
   const bool by_descriptor = event.background == Background::warpgroup_mma ||
                              (event.background == Background::tensor_mma && !event.span.in_tensor_memory());
   const uint32_t gap = by_descriptor ? row_bytes : 0;
-  for (size_t at = end; at-- > first && end - at <= look_back && is_access(drafts_[at]);) {
-    Event& earlier = drafts_[at].event;
+  for (size_t at = end; at > first && end - at < look_back && is_access(drafts_[at - 1]); --at) {
+    Event& earlier = drafts_[at - 1].event;
     if (earlier.action == event.action && earlier.background == event.background &&
         earlier.exact == event.exact && earlier.occasion == event.occasion &&
         Span{earlier.span.begin, earlier.span.end + gap}.overlaps({event.span.begin, event.span.end + gap})) {
