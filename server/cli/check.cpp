@@ -9,6 +9,7 @@
 #include "core/base/strings.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
+#include "core/cubin/twins.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/cli/amd.hpp"
 #include "server/cli/check_compiled.hpp"
@@ -141,26 +142,30 @@ class Checker {
                                                     : kernel_names(binary.kernel_places(images)),
                       binary.path());
     const auto work = [&](size_t image, const Cubin& cubin) -> std::function<void()> {
-      Tally tally;
-      std::vector<size_t> sizes;
-      for (const KernelInfo& kernel : cubin.kernels())
-        sizes.push_back(is_meant(kernel.name) ? kernel.code.size() : 0);
+      std::vector<size_t> meant, sizes;
+      for (size_t index = 0; index < cubin.kernels().size(); ++index) {
+        if (is_meant(cubin.kernels()[index].name)) meant.push_back(index);
+      }
+      const std::vector<std::vector<size_t>> twins = group_twins(cubin, meant);
+      for (const std::vector<size_t>& group : twins) sizes.push_back(cubin.kernels()[group[0]].code.size());
       const std::optional<size_t> last = images.size() == 1 ? outlasting_item(sizes) : std::nullopt;
-      const auto check_kernel = [&](size_t index) -> std::function<void()> {
-        if (!is_meant(cubin.kernels()[index].name)) return [] {};
-        const Kernel kernel = lift_kernel(cubin, index, Lift::analysis);
+      std::vector<Tally> tallies(cubin.kernels().size());
+      const auto check_twins = [&](size_t group) -> std::function<void()> {
+        Kernel kernel = lift_kernel(cubin, twins[group][0], Lift::analysis);
         Diagnostics found;
-        run_checks(KernelAnalysis(kernel), found, least_, Author::compiler, index == last);
-        std::string text;
-        render_diagnostics(text, binary.path(), binary.image_name(image), kernel, found, style_);
-        return [&tally, found = std::move(found), text = std::move(text)] {
-          ++tally.kernels;
-          for (const Diagnostic& item : found.items) tally.count(item);
-          tally.text += text;
-        };
+        run_checks(KernelAnalysis(kernel), found, least_, Author::compiler, group == last);
+        for (const size_t index : twins[group]) {
+          Tally& tally = tallies[index] = {.kernels = 1};
+          kernel.name = cubin.kernels()[index].name;
+          for (Diagnostic& item : found.items) item.kernel = kernel.name, tally.count(item);
+          render_diagnostics(tally.text, binary.path(), binary.image_name(image), kernel, found, style_);
+        }
+        return [] {};
       };
-      run_largest_first(sizes, check_kernel, threads_for(cubin, images.size()));
-      return [this, tally = std::move(tally)] { add(tally); };
+      run_largest_first(sizes, check_twins, threads_for(cubin, images.size()));
+      return [this, tallies = std::move(tallies)] {
+        std::ranges::for_each(tallies, [&](auto& own) { add(own); });
+      };
     };
     binary.for_each_cubin(images, work, terminal_progress("checking"));
   }
