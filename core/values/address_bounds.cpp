@@ -1,6 +1,5 @@
 #include "core/values/address_bounds.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/analysis/flow.hpp"
@@ -65,54 +64,44 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
       unknown_(select(kernel, memo, [](const Instruction& own) { return own.form == nullptr; })),
       hidden_writes_(is_function(kernel) || std::ranges::any_of(flow.blocks, &Block::calls_outside) ||
                      !unknown_.empty()),
-      starts_(first_variable_location + kernel.variables.size() + 1),
+      before_(accesses.all().size()),
+      last_(first_variable_location + kernel.variables.size()),
       places_(flow.block_of.size()) {
   const PerInstruction operations(memo, [&kernel, &accesses](uint32_t index) {
     return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   operation_at_ = [operations](uint32_t index) { return operations[index]; };
-  std::vector<std::pair<Location, Write>> found;
-  found.reserve(2 * places_.size());
+  Write* before = before_.data();
   for (uint32_t index = 0, count = places_.size(); index < count; ++index) {
     // A guard is the first access, and the writes are the last.
     const std::span<const Access> own = accesses[index];
-    size_t reads = own.size();
-    while (reads > 0 && own[reads - 1].write) --reads;
-    for (const Access& access : own.subspan(reads)) {
-      const bool plain = own[0].operand != Access::guard;
-      const Location first = location_of(kernel, access);
-      found.push_back({first, {index, plain ? 1U : 0U}});
-      for (Location location = first + 1; location < first + access.count; ++location)
-        found.push_back({location, {index, 0}});
+    for (const Access& access : own) {
+      Write* last = &last_[location_of(kernel, access)];
+      *before++ = *last;
+      if (!access.write) continue;
+      for (int part = 0; part < access.count; ++part)
+        last[part] = {index, part == 0 && own[0].operand != Access::guard, true, !last[part].exists};
     }
   }
-  for (const auto& [location, write] : found) ++starts_[location];
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  writes_.resize(found.size());
-  for (auto entry = found.rbegin(); entry != found.rend(); ++entry)
-    writes_[--starts_[entry->first]] = entry->second;
 }
 
-std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, Location location) const {
-  const std::span writes(writes_.data() + starts_[location], writes_.data() + starts_[location + 1]);
-  if (writes.empty()) return {};
+std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, const Access& read) const {
   const uint32_t block = flow_.block_of[index];
-  const auto later = std::ranges::partition_point(writes, [&](Write write) { return write.index < index; });
   // @!PT is no access.
   const auto is_plain = [&](Write write) {
-    return write.plain != 0 && !kernel_.instructions[write.index].guard.never();
+    return write.plain && !kernel_.instructions[write.index].guard.never();
   };
-  if (later != writes.begin() && is_plain(later[-1]) && flow_.block_of[later[-1].index] == block) {
-    const uint32_t writer = later[-1].index;
-    const auto unknown = std::ranges::lower_bound(unknown_, writer);
-    if (unknown == unknown_.end() || *unknown >= index) return writer;
+  if (const Write above = before_[&read - accesses_.all().data()];
+      is_plain(above) && flow_.block_of[above.index] == block) {
+    const auto unknown = std::ranges::lower_bound(unknown_, uint32_t{above.index});
+    if (unknown == unknown_.end() || *unknown >= index) return uint32_t{above.index};
   }
   // The later blocks all see the only write, or the last of an entry block that runs once.
-  const uint32_t last = writes.back().index;
+  const Write last = last_[location_of(kernel_, read)];
   const bool lasts =
-      writes.size() == 1 || (flow_.block_of[last] == 0 && flow_.blocks[0].predecessors.empty());
-  if (block == 0 || hidden_writes_ || !is_plain(writes.back()) || !lasts) return {};
-  return last;
+      last.is_first || (flow_.block_of[last.index] == 0 && flow_.blocks[0].predecessors.empty());
+  if (block == 0 || hidden_writes_ || !is_plain(last) || !lasts) return {};
+  return uint32_t{last.index};
 }
 
 Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
@@ -131,8 +120,7 @@ Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {
     for (const Access& access : accesses_[index]) {
       if (access.write || location_of(access.first) != source.value || access.variable != source.variable)
         continue;
-      if (const auto writer = writer_of(index, location_of(kernel_, access)))
-        value = result(*writer, depth + 1);
+      if (const auto writer = writer_of(index, access)) value = result(*writer, depth + 1);
     }
   }
   return source.negated ? scaled(value, -1) : value;

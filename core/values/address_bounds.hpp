@@ -27,8 +27,8 @@ class AddressBounds {
   Interval of(uint32_t index, const Address& address);
 
  private:
-  // The one instruction whose result a read of the location can get, if there is one.
-  std::optional<uint32_t> writer_of(uint32_t index, Location location) const;
+  // The one instruction whose result a read by that one can get, if there is one.
+  std::optional<uint32_t> writer_of(uint32_t index, const Access& read) const;
   Interval read(uint32_t index, const Input& source, int depth);
   Interval result(uint32_t index, int depth);
   Interval compute(uint32_t index, const Operation& operation, int depth);
@@ -40,11 +40,13 @@ class AddressBounds {
   std::vector<uint32_t> unknown_;  // the instructions that may write anything
   bool hidden_writes_ = false;
   struct Write {
-    uint32_t index : 31;
-    uint32_t plain : 1;  // under no predicate, and of the first register of its result
+    uint32_t index : 29;
+    bool plain : 1;  // under no predicate, and of the first register of its result
+    bool exists : 1;
+    bool is_first : 1;
   };
-  std::vector<Write> writes_;     // by location, then in order
-  std::vector<uint32_t> starts_;  // in those, by location
+  std::vector<Write> before_;     // by access: the last write above it
+  std::vector<Write> last_;       // by location
   std::vector<uint32_t> places_;  // by instruction: of its result in `results_`, from 1
   std::vector<Interval> results_;
 };
