@@ -1,93 +1,20 @@
 // Follows each variable-latency access until a wait shows that it is over.
 #include <algorithm>
-#include <bitset>
 #include <utility>
 
 #include "core/analysis/dataflow.hpp"
+#include "core/analysis/hazards/callees.hpp"
 #include "core/analysis/hazards/flow_states.hpp"
 #include "core/analysis/hazards/implied_delays.hpp"
 #include "core/analysis/hazards/parts.hpp"
 #include "core/analysis/hazards/pending.hpp"
+#include "core/analysis/hazards/wait_doubts.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/ports.hpp"
 
 namespace warpsmith {
 namespace {
-
-// For each block that a call returns to, the scoreboards that the callee waits for on every path.
-std::vector<uint8_t> waits_in_callees(const Steps& steps) {
-  const FlowGraph& flow = steps.flow;
-  const auto is_return = [](Edge edge) { return edge.kind == EdgeKind::ret; };
-  std::vector<uint8_t> on_return(flow.blocks.size(), all_scoreboards);
-  if (std::ranges::none_of(flow.blocks, [&](const Block& block) {
-        return std::ranges::any_of(block.successors, is_return);
-      })) {
-    return on_return;
-  }
-  // Since the start of the routine: where each block starts, and where it ends.
-  std::vector<uint8_t> before(flow.blocks.size(), all_scoreboards), after = before;
-  before[0] = 0;
-  sweep_until_settled(flow, [&](uint32_t number, auto again) {
-    const Block& block = flow.blocks[number];
-    const auto narrow = [&](uint32_t next, uint8_t waited) {
-      if ((before[next] & ~waited) != 0) again(next);
-      before[next] &= waited;
-    };
-    after[number] = before[number];
-    for (uint32_t i = block.begin; i < block.end; ++i) after[number] |= steps[i].waits.mask;
-    for (const Edge edge : block.successors) {
-      if (edge.kind == EdgeKind::call) {
-        narrow(edge.block, 0);
-        if (number + 1 < flow.blocks.size()) narrow(number + 1, after[number] | on_return[number + 1]);
-      } else if (edge.kind == EdgeKind::ret) {
-        on_return[edge.block] &= after[number];
-        narrow(edge.block, after[edge.block - 1] | on_return[edge.block]);
-      } else {
-        narrow(edge.block, after[number]);
-      }
-    }
-  });
-  return on_return;
-}
-
-// For each instruction, the scoreboards that are waited for after it, before a BAR or the end of its block.
-std::vector<uint8_t> waits_before_barriers(const Steps& steps) {
-  std::vector<uint8_t> ahead(steps.size());
-  for (const Block& block : steps.flow.blocks) {
-    uint8_t waits = 0;
-    for (uint32_t index = block.end; index-- > block.begin;) {
-      const Step& step = steps[index];
-      ahead[index] = waits;
-      waits = step.waits.mask | (step.traits->effect == Effect::pinned ? 0 : waits);
-    }
-  }
-  return ahead;
-}
-
-using Registers = std::bitset<first_variable_location>;
-
-// What a caller leaves pending matters to the kernel's subroutines only if it is one of these.
-Registers used_in_callees(const Steps& steps) {
-  std::vector<uint32_t> starts;
-  for (const Block& block : steps.flow.blocks) {
-    for (const Edge edge : block.successors) {
-      if (edge.kind == EdgeKind::call) starts.push_back(edge.block);
-    }
-  }
-  Registers used;
-  const std::vector<bool> called = blocks_from(steps.flow, std::move(starts), true);
-  for (size_t number = 0; number < called.size(); ++number) {
-    const Block& block = steps.flow.blocks[number];
-    for (uint32_t index = block.begin; called[number] && index < block.end; ++index) {
-      if (steps[index].boundary) return used.set();
-      for (const Access& access : steps.accesses(index)) {
-        for (int part = 0; part < access.count; ++part) used.set(location_of(access.first) + part);
-      }
-    }
-  }
-  return used;
-}
 
 struct WaitEvent : Hazard {
   enum class Role : uint8_t {
@@ -108,7 +35,7 @@ class WaitChecker {
     find_early_waits();
     if (options_.skips_missing_waits) return collect();
     callee_waits_ = waits_in_callees(steps_);
-    if (options_.doubts_only) awaited_soon_ = waits_before_barriers(steps_);
+    if (options_.doubts_only) filter_.emplace(steps_);
     const SpanDigests digests = steps_.digests(Steps::Controls::scoreboards);
     sweep_until_settled(flow_, [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
@@ -126,7 +53,6 @@ class WaitChecker {
  private:
   static constexpr size_t pile = 256;
   static constexpr int few_producers = 4;
-  static constexpr uint32_t very_far = 512;  // instructions
 
   Digest key_of(InstructionSpan span, const SpanDigests& digests) const {
     if (steps_.memo == nullptr) return 0;
@@ -344,50 +270,6 @@ class WaitChecker {
            access.operand != 1;
   }
 
-  // Two guarded writers of a register usually exclude each other, by values that we cannot see.
-  bool is_doubtful(const Pending& entry, uint32_t index, const Access& access) const {
-    // Hand-written Maxwell kernels leave a conversion without a scoreboard if its use is far away.
-    constexpr uint32_t far = 48;
-    const bool is_far = index <= entry.producer || index - entry.producer >= far;
-    const Step& producer = steps_[entry.producer];
-    if (is_far && producer.sets() == 0 && chip_.loose_hand_scheduling &&
-        producer.traits->queue == Queue::special)
-      return true;
-    // For Blackwell, ptxas sometimes outwaits a DMMA with thousands of cycles of padding.
-    if (index >= entry.producer + very_far && flow_.block_of[index] == flow_.block_of[entry.producer] &&
-        steps_[entry.producer].traits->queue == Queue::fp64) {
-      return true;
-    }
-    // In loops, it sometimes counts down to the DMMA before, and leaves the last one to the time that passes.
-    const bool left_block =
-        index <= entry.producer || flow_.block_of[index] != flow_.block_of[entry.producer];
-    if (is_far && left_block && producer.traits->queue == Queue::fp64 && producer.traits->accumulates)
-      return true;
-    const Step& step = steps_[index];
-    if (entry.guessed || !access.write) return entry.guessed;
-    return entry.branched || (entry.write && steps_[entry.producer].guard.exists() && step.guard.exists() &&
-                              entry.guard != step.guard);
-  }
-
-  // Whether is_doubtful() can hold for an access of this producer.
-  bool may_be_doubted(uint32_t index, bool write) const {
-    const Step& producer = steps_[index];
-    const Traits& traits = *producer.traits;
-    if (producer.guard.exists() || !flow_.exact) return true;
-    const uint8_t cover = !traits.variable_latency ? 0
-                          : write                  ? scoreboard_bit(producer.control.write_scoreboard)
-                                                   : producer.sets();
-    if (traits.queue == Queue::special) return chip_.loose_hand_scheduling && cover == 0;
-    if (traits.queue == Queue::fp64 &&
-        (traits.accumulates || index + very_far < flow_.blocks[flow_.block_of[index]].end))
-      return true;
-    return counts_barriers(traits, write) && (cover & awaited_soon_[index]) == 0;
-  }
-  static bool counts_barriers(const Traits& producer, bool write) {
-    return producer.queue == Queue::shared || (!write && producer.queue == Queue::global) ||
-           (producer.queue == Queue::fp64 && producer.pipe == Pipe::tensor);
-  }
-
   // Goes on as if the hazard were mended, which removes at least `entry`.
   void report(const Pending& entry, uint32_t index, const Access& access, HazardSubject subject) {
     Hazard hazard{.subject = subject,
@@ -398,7 +280,7 @@ class WaitChecker {
                   .producer_operand = entry.operand,
                   .consumer_operand = access.operand,
                   .previous = index == 0 ? 0 : index - 1,
-                  .certainty = !options_.safe_latencies && is_doubtful(entry, index, access)
+                  .certainty = !options_.safe_latencies && is_doubtful(steps_, entry, index, access)
                                    ? Certainty::doubtful
                                    : Certainty::certain,
                   .origin = Origin::published};
@@ -475,7 +357,7 @@ class WaitChecker {
     if (traits.async == AsyncRole::warpgroup_arrive) return;
     for (const Access& access : steps_.accesses(index)) {
       if (!is_late(traits, access) && !is_warpgroup_access(traits, access)) continue;
-      if (options_.doubts_only && !may_be_doubted(index, access.write)) continue;
+      if (filter_ && !filter_->may_be_doubted(index, access.write)) continue;
       Pending entry{.write = access.write,
                     .guard = step.guard,
                     .kind = traits.group_id,
@@ -581,7 +463,7 @@ class WaitChecker {
       uint64_t key = uint64_t{conditions.bits()} << 8 | static_cast<int>(edge.kind) << 2 | (forks ? 2 : 0);
       if (edge.kind == EdgeKind::call) {
         if (!used_in_callees_) used_in_callees_ = used_in_callees(steps_);
-        key = digest(key, std::hash<Registers>()(*used_in_callees_));
+        key = digest(key, std::hash<RegisterBits>()(*used_in_callees_));
       }
       send(edge.block, key,
            [&](std::vector<Pending>& entries) { follow_edge(entries, edge.kind, conditions, forks); });
@@ -600,8 +482,9 @@ class WaitChecker {
   const Chip& chip_ = chip(steps_.kernel.arch);
   HazardOptions options_;
   Hazards& out_;
-  std::vector<uint8_t> callee_waits_, awaited_soon_;
-  std::optional<Registers> used_in_callees_;
+  std::vector<uint8_t> callee_waits_;
+  std::optional<DoubtFilter> filter_;
+  std::optional<RegisterBits> used_in_callees_;
   std::vector<Hazard> early_waits_;
   std::vector<WaitEvent> events_;
   FlowStates<Pending, WaitEvent> states_{steps_, events_};
