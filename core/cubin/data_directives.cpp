@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "core/base/hex_digits.hpp"
 #include "core/container/bytes.hpp"
 #include "core/cubin/cubin_index.hpp"
 
@@ -36,7 +37,7 @@ void read_block_header(Arguments& arguments, std::vector<DataBlock>& blocks) {
 // A table may have more words than the code has instructions, and fmt would take longer for each.
 void add_word_text(std::vector<std::string>& arguments, uint32_t word) {
   std::array<char, 10> text{'0', 'x'};
-  for (size_t at = text.size(); at > 2; word >>= 4) text[--at] = "0123456789abcdef"[word & 15];
+  put_hex_digits(std::span(text).subspan(2), word);
   arguments.emplace_back(text.data(), text.size());
 }
 

@@ -8,15 +8,6 @@
 namespace warpsmith {
 namespace {
 
-// As take_until(), and quicker for a few letters.
-std::string_view take_short(std::string_view& text, char separator) {
-  size_t size = 0;
-  while (size < text.size() && text[size] != separator) ++size;
-  const std::string_view taken = text.substr(0, size);
-  text.remove_prefix(size < text.size() ? size + 1 : size);
-  return taken;
-}
-
 bool starts_with_digit(std::string_view text) { return !text.empty() && text[0] >= '0' && text[0] <= '9'; }
 
 uint64_t take_number(std::string_view& text) {
@@ -74,12 +65,15 @@ std::vector<Alternative> read_alternatives(std::string_view text, size_t bit_cou
     return known;
   };
   for (size_t value = 0; value < (size_t{1} << bit_count); ++value) {
-    std::string_view entry = take_short(text, '/');
-    if (entry == "?") continue;
+    if (take(text, '?')) {
+      take(text, '/');
+      continue;
+    }
+    std::string_view entry = take_until(text, '/');
     const bool preferred = take(entry, '*');
     Alternative& alternative = legal.emplace_back(Alternative{.value = static_cast<uint16_t>(value)});
     while (!entry.empty())
-      alternative.tokens.push_back(symbol_of(take_short(entry, dotted_lists ? '.' : ' ')));
+      alternative.tokens.push_back(symbol_of(take_until(entry, dotted_lists ? '.' : ' ')));
     if (preferred) std::rotate(legal.begin(), legal.end() - 1, legal.end());
   }
   return legal;
@@ -134,7 +128,7 @@ void FormReader::read_item(Form& form, std::string_view item) {
     return;
   }
   const size_t size = item.size();
-  std::string_view key = take_short(item, ':');
+  std::string_view key = take_until(item, ':');
   const bool has_field = key.size() < size;
   if (const auto* part = std::ranges::find(site_keys, key); part != site_keys.end()) {
     Site site{static_cast<Site::Part>(part - site_keys.begin())};
@@ -187,7 +181,7 @@ std::optional<Form> FormReader::read(Symbol mnemonic, std::string_view line) {
   form.operands.reserve(operands);
   form.roles.reserve(operands);
   form.choices.reserve(2 * operands);
-  while (!line.empty()) read_item(form, take_short(line, ' '));
+  while (!line.empty()) read_item(form, take_until(line, ' '));
   form.finish();
   return form;
 }

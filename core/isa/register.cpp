@@ -1,19 +1,8 @@
 #include "core/isa/register.hpp"
 
-#include <array>
 #include <charconv>
 
 namespace warpsmith {
-namespace {
-
-char constant_letter(RegisterFile file) { return file <= RegisterFile::uniform ? 'Z' : 'T'; }
-
-}  // namespace
-
-std::string_view register_prefix(RegisterFile file) {
-  static constexpr auto prefixes = std::to_array<std::string_view>({"R", "UR", "P", "UP", "CC"});
-  return prefixes[static_cast<size_t>(file)];
-}
 
 std::string Register::name() const {
   const std::string prefix(register_prefix(file));

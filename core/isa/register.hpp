@@ -1,6 +1,7 @@
 // Registers of every file, named alike on every architecture.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,7 +31,12 @@ struct Register {
 
 // "R12", "urz", "P0", "UPT". Numbers above 254 do not parse; the encoder checks the rest of the range.
 std::optional<Register> parse_register(std::string_view text);
-// "R", "UR", "P", "UP" or "CC".
-std::string_view register_prefix(RegisterFile file);
+
+inline std::string_view register_prefix(RegisterFile file) {
+  static constexpr auto prefixes = std::to_array<std::string_view>({"R", "UR", "P", "UP", "CC"});
+  return prefixes[static_cast<size_t>(file)];
+}
+// What follows the prefix in RZ, PT and their like.
+constexpr char constant_letter(RegisterFile file) { return file <= RegisterFile::uniform ? 'Z' : 'T'; }
 
 }  // namespace warpsmith

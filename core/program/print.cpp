@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/hex_digits.hpp"
 #include "core/isa/form.hpp"
 #include "core/program/text_buffer.hpp"
 
@@ -45,9 +46,7 @@ void print_decimal(TextBuffer& out, uint64_t value) {
 void print_hex(TextBuffer& out, uint64_t value) {
   out += "0x";
   const size_t count = (std::bit_width(value | 1) + 3) / 4;
-  char8_t* const first = out.room(count);
-  for (char8_t* digit = first + count; digit != first; value >>= 4)
-    *--digit = u8"0123456789abcdef"[value & 15];
+  put_hex_digits(std::span(out.room(count), count), value);
 }
 
 void print_integer(TextBuffer& out, int64_t value, bool decimal) {
@@ -72,10 +71,9 @@ void print_integer(TextBuffer& out, int64_t value, bool decimal) {
 
 void print_register(TextBuffer& out, Register reg) {
   if (reg.file == RegisterFile::general) return print_general(out, reg.number);
-  if (reg.file == RegisterFile::carry) return out += register_prefix(reg.file);
-  if (reg.file != RegisterFile::predicate) out += 'U';
-  out += reg.file == RegisterFile::uniform ? 'R' : 'P';
-  if (reg.is_constant()) return out += reg.file == RegisterFile::uniform ? 'Z' : 'T';
+  for (const char letter : register_prefix(reg.file)) out += letter;
+  if (reg.file == RegisterFile::carry) return;
+  if (reg.is_constant()) return out += constant_letter(reg.file);
   print_decimal(out, reg.number);
 }
 
