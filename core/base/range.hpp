@@ -6,7 +6,8 @@
 
 namespace warpsmith {
 
-// The half-open span [begin, end). Whatever was decoded from a binary has the default range.
+// The half-open span [begin, end), of a text or a list. Whatever was decoded from a binary has the default
+// range.
 struct Range {
   uint32_t begin = 0;
   uint32_t end = 0;

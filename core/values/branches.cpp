@@ -156,6 +156,8 @@ bool is_range_check(const KernelAnalysis& analysis, uint32_t branch) {
   return false;
 }
 
-std::vector<Stretch> find_stretches(const KernelAnalysis& analysis) { return StretchFinder(analysis).find(); }
+const std::vector<Stretch>& stretches_of(const KernelAnalysis& analysis) {
+  return analysis.derived([&] { return StretchFinder(analysis).find(); });
+}
 
 }  // namespace warpsmith

@@ -25,7 +25,7 @@ struct Stretch {
   uint32_t at_stake = 0;       // the instructions that it skips
 };
 
-std::vector<Stretch> find_stretches(const KernelAnalysis& analysis);
+const std::vector<Stretch>& stretches_of(const KernelAnalysis& analysis);
 // Whether ordinary floats all go one way there: the guard compares a float with a number far from 1, or its
 // magnitude with a large one.
 bool is_range_check(const KernelAnalysis& analysis, uint32_t branch);

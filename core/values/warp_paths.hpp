@@ -38,7 +38,7 @@ Flag branch_condition(const AnyWarp& warp, const Operation& branch, const Stretc
 
 class WarpPaths {
  public:
-  explicit WarpPaths(const KernelAnalysis& analysis) : stretches_(find_stretches(analysis)) {}
+  explicit WarpPaths(const KernelAnalysis& analysis) : stretches_(stretches_of(analysis)) {}
 
   const std::vector<Stretch>& stretches() const { return stretches_; }
   void start(LaneMask threads);
@@ -61,7 +61,7 @@ class WarpPaths {
   bool jump(Path& path, const Stretch& stretch, const Lanes& table_offsets, double weight);
   void release();
 
-  std::vector<Stretch> stretches_;
+  const std::vector<Stretch>& stretches_;
   std::vector<Path> ready_, waiting_;
   LaneMask threads_ = 0, running_ = 0;
   bool lost_ = false;

@@ -13,6 +13,7 @@ constexpr uint32_t first_tensor_address = 1U << 24, column_bytes = 16;
 
 constexpr uint32_t beyond_shared_memory = 0x80000;
 
+// Of addresses.
 struct Span {
   uint32_t begin = 0, end = 0;
 

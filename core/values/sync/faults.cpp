@@ -18,8 +18,7 @@ constexpr uint32_t usual_threads = 384;
 constexpr size_t most_walks = 240;  // of one warp
 constexpr uint64_t most_work = 4'000'000;
 
-Environment usual_environment(const Kernel& kernel) {
-  const Resources resources = stated_resources(kernel);
+Environment usual_environment(const Kernel& kernel, const Resources& resources) {
   const auto bound = static_cast<uint32_t>(std::min<uint64_t>(resources.block_threads.value, 1024));
   const bool fits = resources.required_block && volume(*resources.required_block) <= 1024;
   const Launch launch{
@@ -28,10 +27,10 @@ Environment usual_environment(const Kernel& kernel) {
   return {kernel, launch, parameter_stand_in};
 }
 
-bool states_block(const Kernel& kernel) { return stated_resources(kernel).block_threads.value != 0; }
+bool states_block(const Resources& resources) { return resources.block_threads.value != 0; }
 
-Siblings siblings_in(const Kernel& kernel, const Slice& slice) {
-  if (states_block(kernel)) return Siblings::present;
+Siblings siblings_in(const Resources& resources, const Slice& slice) {
+  if (states_block(resources)) return Siblings::present;
   const bool has_bar = std::ranges::count(slice.steps, Role::block_wait, &Step::role) != 0;
   return has_bar ? Siblings::likely : Siblings::unknown;
 }
@@ -53,10 +52,10 @@ bool pursue_suspects(Surveyor& surveyor, Hearing& hearing, std::vector<size_t>& 
   return true;
 }
 
-std::vector<Fault> search(const KernelAnalysis& analysis, const Slice& slice,
-                          const Environment& environment) {
-  Surveyor surveyor(analysis, slice, environment, states_block(analysis.kernel()));
-  const Siblings siblings = siblings_in(analysis.kernel(), slice);
+std::vector<Fault> search(const KernelAnalysis& analysis, const Slice& slice, const Environment& environment,
+                          const Resources& resources) {
+  Surveyor surveyor(analysis, slice, environment, states_block(resources));
+  const Siblings siblings = siblings_in(resources, slice);
   std::vector<size_t> aimed(surveyor.survey().warps.size());
   // A fault counts only by a protocol that was learnt from all the walks of a deepened survey.
   for (bool is_deepened = false;;) {
@@ -79,7 +78,7 @@ Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelM
         role, step.waits.mask, step.waits.counted, step.waits.remaining,
         counting_scoreboard(role, analysis[step.instruction].control));
   }
-  for (const Stretch& own : find_stretches(analysis)) {
+  for (const Stretch& own : stretches_of(analysis)) {
     add(own.end, own.block, own.kind, own.gathers, own.usual, own.leaves, own.table_load,
         slice.landing[own.block], slice.branch_matters[own.block]);
     if (own.kind != FlowKind::next) add(memo.id(own.end - 1));
@@ -92,9 +91,10 @@ Digest search_digest(const KernelAnalysis& analysis, const Slice& slice, KernelM
 }  // namespace
 
 std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
-  const Environment environment = usual_environment(analysis.kernel());
+  const Resources resources = stated_resources(analysis.kernel());
+  const Environment environment = usual_environment(analysis.kernel(), resources);
   const Slice slice = find_slice(analysis, environment);
-  Surveyor surveyor(analysis, slice, environment, states_block(analysis.kernel()));
+  Surveyor surveyor(analysis, slice, environment, states_block(resources));
   surveyor.deepen();
   const std::span<const WarpWalks> warps = surveyor.survey().warps;
   return {warps.begin(), warps.end()};
@@ -102,10 +102,11 @@ std::vector<WarpWalks> survey_warps(const KernelAnalysis& analysis) {
 
 std::vector<Fault> find_faults(const KernelAnalysis& analysis) {
   if (is_function(analysis.kernel()) || !works_asynchronously(analysis)) return {};
-  const Environment environment = usual_environment(analysis.kernel());
+  const Resources resources = stated_resources(analysis.kernel());
+  const Environment environment = usual_environment(analysis.kernel(), resources);
   const Slice slice = find_slice(analysis, environment);
   const auto key = [&](KernelMemo& memo) { return search_digest(analysis, slice, memo); };
-  return recalled(analysis.memo(), key, [&] { return search(analysis, slice, environment); });
+  return recalled(analysis.memo(), key, [&] { return search(analysis, slice, environment, resources); });
 }
 
 }  // namespace warpsmith::sync

@@ -313,7 +313,7 @@ void Protocol::locate_buffers(const Walk& walk) {
     add_buffers_at(span, found_);
     Digest key = 0;
     for (const uint32_t number : found_) key = digest(key, number);
-    if (const Span* known = lists_.find(digest(key, 0))) return *known;
+    if (const Range* known = lists_.find(digest(key, 0))) return *known;
     const auto begin = static_cast<uint32_t>(numbers_.size());
     numbers_.insert(numbers_.end(), found_.begin(), found_.end());
     return lists_.insert(digest(key, 0), {begin, static_cast<uint32_t>(numbers_.size())});

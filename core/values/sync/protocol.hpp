@@ -91,7 +91,7 @@ class Protocol {
     uint32_t count = 0;  // of its events
     bool is_located = false;
     Span extent;
-    Span at_span, in_extent;  // parts of `numbers_`
+    Range at_span, in_extent;  // parts of `numbers_`
   };
   // A span of a buffer.
   struct Piece {
@@ -105,7 +105,7 @@ class Protocol {
     std::vector<uint32_t> buffers;
   };
 
-  Numbers numbers(Span part) const { return {numbers_.data() + part.begin, numbers_.data() + part.end}; }
+  Numbers numbers(Range part) const { return {numbers_.data() + part.begin, numbers_.data() + part.end}; }
   Writer& writer(uint32_t instruction);
   void add_buffers_at(Span span, std::vector<uint32_t>& found) const;
 
@@ -133,7 +133,7 @@ class Protocol {
   std::vector<Writer> writers_;
   std::vector<Piece> pieces_;  // by ascending start
   std::vector<uint32_t> numbers_, found_;
-  DigestMap<Span> lists_;                // the parts of `numbers_`, by what they hold
+  DigestMap<Range> lists_;               // the parts of `numbers_`, by what they hold
   mutable std::vector<uint64_t> marks_;  // a bit for each buffer; all clear between searches
   std::vector<std::optional<RefillFinder>> refill_finders_;  // by warp
   std::vector<std::vector<std::vector<Refill>>> refills_;

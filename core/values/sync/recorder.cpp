@@ -130,7 +130,7 @@ Recorder::KnownRun Recorder::learn_run() {
   KnownRun run;
   run.drafts.begin = drafts_.size();
   run.instructions.begin = instructions_.size();
-  for (const Span range : run_) {
+  for (const Range range : run_) {
     for (uint32_t at = range.begin; at < range.end; ++at) learn_member(members_[at], run.drafts.begin);
   }
   run.drafts.end = drafts_.size();

@@ -29,7 +29,7 @@ class Recorder {
 
   // Steps of a run that are kept, to be added again at once.
   struct Part {
-    Span members;
+    Range members;
     Digest key = 0;
 
     bool empty() const { return members.begin == members.end; }
@@ -91,8 +91,8 @@ class Recorder {
     uint32_t first_value = 0;
   };
   struct KnownRun {
-    Span drafts;
-    Span instructions;  // those that gave events, until all are reached
+    Range drafts;
+    Range instructions;  // those that gave events, until all are reached
   };
   struct FirstWrite {
     uint32_t walk = 0;
@@ -127,7 +127,7 @@ class Recorder {
   std::vector<Member> members_;
   std::vector<Value> values_;  // that the members read
   size_t kept_members_ = 0, kept_values_ = 0;
-  std::vector<Span> run_;  // of members
+  std::vector<Range> run_;  // of members
   Digest key_ = 0;
 
   DigestMap<KnownRun> known_runs_;

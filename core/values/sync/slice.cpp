@@ -41,9 +41,9 @@ struct Finding {
   bool is_listed = false;
   uint32_t first_slot = 0;
 
-  Span outputs() const { return {first_slot, first_slot + output_count}; }
-  Span flags() const { return {outputs().end, outputs().end + flag_count}; }
-  Span sources() const { return {flags().end, flags().end + source_count}; }
+  Range outputs() const { return {first_slot, first_slot + output_count}; }
+  Range flags() const { return {outputs().end, outputs().end + flag_count}; }
+  Range sources() const { return {flags().end, flags().end + source_count}; }
 };
 
 class Slicer {
@@ -246,8 +246,8 @@ class Slicer {
       const Finding& finding = findings_[index];
       if (finding.need == 0 && own == nullptr && !has_waits(index)) continue;
       // What a guard holds back stays as it was.
-      const Span inputs{outlines_[index].guarded ? finding.outputs().begin : finding.flags().begin,
-                        is_blind(index) ? finding.flags().end : finding.sources().end};
+      const Range inputs{outlines_[index].guarded ? finding.outputs().begin : finding.flags().begin,
+                         is_blind(index) ? finding.flags().end : finding.sources().end};
       slice_.steps.push_back({.instruction = index,
                               .role = own != nullptr ? own->role : Role::none,
                               .computes = finding.need != 0,

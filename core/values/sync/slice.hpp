@@ -20,7 +20,7 @@ struct Step {
   bool estimates = false;
   bool blind = false;  // it runs as if all its registers were unknown
   ScoreboardWaits waits;
-  Span inputs, outputs;  // of what it computes, in Slice::slots
+  Range inputs, outputs;  // of what it computes, in Slice::slots
   const Operation* operation = nullptr;
   const SyncOperation* sync = nullptr;  // if it has a role
 };
@@ -35,7 +35,7 @@ struct Slice {
   std::vector<uint32_t> landing;
   std::vector<bool> branch_matters;  // by block: its sides differ in more than arithmetic
 
-  std::span<const Slot> slots_in(Span part) const {
+  std::span<const Slot> slots_in(Range part) const {
     return {slots.data() + part.begin, slots.data() + part.end};
   }
 };

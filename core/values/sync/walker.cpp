@@ -162,7 +162,7 @@ inline LaneMask Walker::lanes_running(const Operation& operation, Role role, Lan
   }
 }
 
-void Walker::run_passage(Span steps) {
+void Walker::run_passage(Range steps) {
   for (uint32_t at = steps.begin; at < steps.end; ++at) {
     const Step& step = slice_.steps[at];
     if (step.computes) {

@@ -39,7 +39,7 @@ class Walker {
   // What a walk needs of a stretch.
   struct Leg {
     uint32_t landing = 0;  // the stretch at which a whole warp may go on instead
-    Span moves;
+    Range moves;
     uint32_t work = 0;
     const Operation* branch = nullptr;  // null if the stretch always goes on with the next
   };
@@ -49,13 +49,13 @@ class Walker {
 
     Kind kind = Kind::other;
     uint8_t waits = 0;  // for scoreboards
-    Span steps;
+    Range steps;
     uint32_t passage = 0;
   };
 
   void add_moves(const Stretch& stretch);
   void follow(Path& path);
-  void run_passage(Span steps);
+  void run_passage(Range steps);
   void run_move(const Move& move, const Stretch& stretch, LaneMask lanes);
   bool leave(Path& path, const Stretch& stretch, const Leg& leg);
   LaneMask lanes_taking(const Path& path, const Stretch& stretch, const Operation& branch);
