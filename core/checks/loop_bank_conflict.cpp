@@ -49,6 +49,10 @@ void check_loop_bank_conflict(const KernelAnalysis& analysis, Diagnostics& out) 
     const LoopConflicts conflicts = conflicts_of(analysis, loops[number]);
     // The stall counts are the least that a loop takes, which spares most kernels the simulation.
     if (!is_noticeable(conflicts.cycles, conflicts.stall_cycles)) continue;
+    uint32_t with_inner_loops = 0;
+    for_each_in_loop(analysis.flow(), static_cast<int>(number),
+                     [&](uint32_t index) { with_inner_loops += analysis[index].control.stall; });
+    if (!is_noticeable(conflicts.cycles, with_inner_loops)) continue;
     const RegionCost cost = time_of_loop(analysis, static_cast<int>(number));
     const uint32_t lost = std::min(conflicts.cycles, cost.bank_cycles);
     if (!is_noticeable(lost, cost.cycles)) continue;

@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
@@ -12,15 +11,12 @@ namespace warpsmith {
 
 void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  const auto has_no_result = [&](const Instruction& own) {
-    // What a memo keeps must not depend on the control code.
-    if (analysis.memo() == nullptr && own.control.write_scoreboard == Control::no_scoreboard) return false;
-    return !traits(kernel.arch, own).allows_write_scoreboard;
-  };
-  for (const uint32_t index : select(analysis, has_no_result)) {
+  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const Instruction& store = analysis[index];
     Control control = store.control;
-    if (control.write_scoreboard == Control::no_scoreboard) continue;
+    if (control.write_scoreboard == Control::no_scoreboard ||
+        traits(kernel.arch, store).allows_write_scoreboard)
+      continue;
     Diagnostic& found = add_hazard(
         out, Certainty::certain, "store-write-barrier", control_place(store),
         fmt::format(

@@ -37,13 +37,14 @@ class AccessWriter {
       const Term& term = operands[use.access.operand].terms[use.access.term];
       const Register reg = term.reg;
       const int32_t variable = term.variable;
+      uint8_t count = use.access.count, number = reg.number;
       *end = use.access;
       end->first = reg;
       end->variable = variable;
-      if (use.role >= 0) apply_role(use, *end);
+      if (use.role >= 0) apply_role(use, *end), count = end->count, number = end->first.number;
       // RZ and its like are left with none.
-      end->count = std::min<uint8_t>(end->count, Register::constant - end->first.number);
-      end += static_cast<int>(end->count != 0);
+      end->count = count = std::min<uint8_t>(count, Register::constant - number);
+      end += static_cast<int>(count != 0);
     }
     end_ = end;
   }

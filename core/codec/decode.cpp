@@ -86,10 +86,11 @@ class Stencil {
   // What match() makes of an instruction that was filled from this.
   FormMatch encode(Arch arch, const Instruction& decoded) const {
     const Form& form = *decoded.form;
+    const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
     // A word that was read without its reuse bits may contradict the stencil in those.
-    if (fits(form, decoded.word) && (decoded.word & form.fixed_mask) == form.fixed_bits) {
-      if (const FormMatch own = encode_as_decoded(arch, decoded)) return own;
-    }
+    if (fits(form, decoded.word) && (decoded.word & form.fixed_mask) == form.fixed_bits &&
+        surely_encodes_to(arch, decoded, word))
+      return {&form, word};
     const InstructionSet& set = InstructionSet::of(arch);
     const FormMatch found = match(arch, set.forms_up_to(form), decoded);
     return found ? found : match(arch, set.forms(decoded.mnemonic), decoded);
@@ -109,8 +110,8 @@ class Stencil {
     bool is_exact = false;  // an integer that has each bit of the field once, and so gives them back
   };
 
-  // Nothing if only match() can tell.
-  FormMatch encode_as_decoded(Arch arch, const Instruction& decoded) const {
+  // False also if only match() can tell.
+  bool surely_encodes_to(Arch arch, const Instruction& decoded, Word word) const {
     if (!has_first_choices_) has_first_choices_ = has_first_choices(arch, decoded);
     const auto encodes_back = [&](Gap gap) {
       if (gap.is_exact) return true;
@@ -118,19 +119,17 @@ class Stencil {
       return term_bits(arch, decoded, operand, operand.terms[gap.term], *gap.form) ==
              (decoded.word & gap.form->field_mask);
     };
-    const Form& form = *decoded.form;
-    const Word word = (decoded.word & form.shown_mask) | form.idle_bits;
     // The decoder has just chosen this form for the same word.
     const bool is_same = word == (decoded.word & ~control_mask);
-    if (*has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) &&
-        (is_same || !read_otherwise(arch, form, word)))
-      return {&form, word};
-    return {};
+    return *has_first_choices_ && std::ranges::all_of(gaps_, encodes_back) &&
+           (is_same || !read_otherwise(arch, *decoded.form, word));
   }
 
   void add_operand(const OperandForm& form) {
     const auto index = static_cast<uint8_t>(blank_.operands.size());
-    Operand& operand = blank_.operands.emplace_back(Operand{.space = form.space, .style = form.style});
+    Operand& operand = blank_.operands.emplace_back();
+    operand.space = form.space;
+    operand.style = form.style;
     for (const TermForm& term : form.terms) {
       if (term.field) add_gap({&term, index, static_cast<uint8_t>(operand.terms.size())});
       operand.terms.push_back({.kind = kind_of(term.type), .bracket = term.bracket});
@@ -209,7 +208,7 @@ class RecentStencils {
 
 class Decoder {
  public:
-  Decoder(Arch arch, HiddenBits hidden) : arch_(arch), hidden_(hidden) {}
+  Decoder(Arch arch, HiddenBits hidden) : arch_(arch), hidden_(hidden), set_(InstructionSet::of(arch)) {}
 
   [[gnu::always_inline]] void decode(Word word, uint32_t offset, Instruction& instruction) const {
     const Stencil* stencil = stencils_.find(set_, word);
@@ -223,7 +222,7 @@ class Decoder {
  private:
   Arch arch_;
   HiddenBits hidden_;
-  const InstructionSet& set_ = InstructionSet::of(arch_);
+  const InstructionSet& set_;
   RecentStencils& stencils_ = RecentStencils::of_this_thread();
 };
 

@@ -98,12 +98,13 @@ class DecodeCache::Learner {
 
   const Entry& learn(const Instruction& instruction, const PrintOptions& options, uint32_t layout) {
     const std::span<const Access> accesses = put_accesses(instruction, room_);
-    Entry& entry =
-        entries_.emplace_back(Entry{.word = instruction.word & ~control_mask,
-                                    .mnemonic = instruction.mnemonic,
-                                    .guard = instruction.guard,
-                                    .registers = static_cast<uint8_t>(registers_reached(accesses)),
-                                    .hides_bits = instruction.hidden_bits || instruction.form == nullptr});
+    // Filled in place, since copying what has just been written stalls the processor.
+    Entry& entry = entries_.emplace_back();
+    entry.word = instruction.word & ~control_mask;
+    entry.mnemonic = instruction.mnemonic;
+    entry.guard = instruction.guard;
+    entry.registers = static_cast<uint8_t>(registers_reached(accesses));
+    entry.hides_bits = instruction.hidden_bits || instruction.form == nullptr;
     if (for_hazards_) {
       entry.first_access = accesses_.keep(accesses).data();
       entry.access_count = accesses.size();

@@ -10,6 +10,7 @@ namespace {
 
 // "U8", "64", "F64", "F16x2", "F32x4". 0 for any other modifier.
 int bits_named(std::string_view modifier) {
+  if (modifier.empty() || modifier.back() > '9') return 0;
   if (modifier.starts_with("BF")) modifier.remove_prefix(1);
   if (modifier.starts_with('U') || modifier.starts_with('S') || modifier.starts_with('F'))
     modifier.remove_prefix(1);

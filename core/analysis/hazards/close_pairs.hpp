@@ -296,13 +296,12 @@ class ClosePairs {
   template <bool Judges>
   [[gnu::always_inline]] void scan_touch(uint32_t index, const Step& step, const Access& access, int part,
                                          int time) {
-    const Touch touch = touch_of(index, step, access, part, time);
-    // It is put where it would stay, since copying what has just been written stalls the processor.
-    const Touch& kept = links_[link_count_].touch = touch;
+    // It is made where it would stay, since copying what has just been written stalls the processor.
+    const Touch& touch = *new (&links_[link_count_].touch) Touch(touch_of(index, step, access, part, time));
     Heads& latest = latest_[touch.location];
     if (time < (touch.write ? latest.until : latest.writes_until)) {
-      report(latest.write, kept);
-      if (touch.write) report(latest.read, kept);
+      report(latest.write, touch);
+      if (touch.write) report(latest.read, touch);
     }
     if (touch.write && !touch.guard.exists()) latest = {};
     // A guarded write that is not timed can still hide an earlier one.

@@ -151,12 +151,13 @@ class Decoder {
 
 // From sm_100, lanes that each set up an mbarrier store its state, and then drop the cached copies of all.
 bool sets_up_mbarriers(const KernelAnalysis& analysis, uint32_t index, const Operation& store) {
-  if (analysis[index].mnemonic != "STS" || !analysis[index].has_modifier("64") || store.sources.empty())
+  static const Symbol plain_store("STS"), mbarrier_operation("SYNCS");
+  if (analysis[index].mnemonic != plain_store || store.memory->bytes != 8 || store.sources.empty())
     return false;
   constexpr uint32_t reach = 200;
   const FlowGraph& flow = analysis.flow();
   for (uint32_t at = index; at < std::min(flow.blocks[flow.block_of[index]].end, index + reach); ++at) {
-    if (analysis[at].mnemonic == "SYNCS" && analysis[at].has_modifier("IVALL")) return true;
+    if (analysis[at].mnemonic == mbarrier_operation && analysis[at].has_modifier("IVALL")) return true;
   }
   return false;
 }

@@ -107,8 +107,11 @@ class Drafter {
 
  private:
   Draft& add(Action action, Channel channel = no_channel) {
-    return drafts_.emplace_back(
-        Draft{{.instruction = step_.instruction, .action = action, .channel = channel}});
+    Draft& draft = drafts_.emplace_back();
+    draft.event.instruction = step_.instruction;
+    draft.event.action = action;
+    draft.event.channel = channel;
+    return draft;
   }
   void commit(Background background, Channel counter) {
     add(Action::commit, counter).event.background = background;
