@@ -16,39 +16,9 @@
 #include "core/base/range.hpp"
 #include "core/base/small_list.hpp"
 #include "core/base/symbol.hpp"
-#include "core/isa/register.hpp"
+#include "core/program/terms.hpp"
 
 namespace warpsmith {
-
-enum class TermKind : uint8_t {
-  reg,
-  integer,  // written in hex; in a floating-point field it gives the raw bits
-  decimal,  // an integer written in decimal or computed; in a floating-point field it gives its value
-  real,     // has a point or an exponent, or is INF, QNAN or SNAN; the sign belongs to the value
-  name,     // a word of the instruction set, or one that the front end has yet to resolve
-  label,    // a code address: `value` is a byte offset in the kernel, set from `name` by lay_out()
-};
-
-struct Term {
-  TermKind kind = TermKind::reg;
-  uint8_t bracket = 0;  // 0 outside brackets, else which pair it stands in
-  Register reg;
-  Symbol name;            // of a name or label; for a register, the name that the author gave it, if any
-  Symbol suffix;          // of a register inside brackets, without the leading dot
-  int32_t variable = -1;  // of a named register: its index in Kernel::variables
-  int64_t value = 0;
-
-  double real() const { return std::bit_cast<double>(value); }
-  bool is_number() const { return kind == TermKind::integer || kind == TermKind::decimal; }
-
-  static Term of(Register reg) { return {.kind = TermKind::reg, .reg = reg}; }
-  static Term of_integer(int64_t value) { return {.kind = TermKind::integer, .value = value}; }
-  static Term of_real(double value) {
-    return {.kind = TermKind::real, .value = std::bit_cast<int64_t>(value)};
-  }
-  static Term of_name(Symbol name) { return {.kind = TermKind::name, .name = name}; }
-  static Term of_label(Symbol name) { return {.kind = TermKind::label, .name = name}; }
-};
 
 // Quirks of nvdisasm's layout. The decoder sets them, the printer obeys them, nothing else looks.
 enum OperandStyle : uint8_t {
@@ -60,15 +30,15 @@ enum OperandStyle : uint8_t {
 };
 
 struct Operand {
-  SmallList<Term, 4> terms;
-  Symbol space;              // what stands before the first bracket: c, cx, a, desc, gdesc, tmem…
-  Symbol suffix;             // all but .reuse, joined by dots, without the leading one: "CC", "H1", "B2"
+  [[no_unique_address]] Terms terms;
   bool negated = false;      // -x, except on a number, whose value holds its sign
   bool absolute = false;     // |x|
   bool inverted = false;     // ~x
   bool logical_not = false;  // !x
   bool reuse = false;
   uint8_t style = 0;
+  Symbol space;   // what stands before the first bracket: c, cx, a, desc, gdesc, tmem…
+  Symbol suffix;  // all but .reuse, joined by dots, without the leading one: "CC", "H1", "B2"
   Range range;
 
   static Operand of(const Term& term) {
