@@ -183,6 +183,12 @@ std::vector<uint32_t> select(const KernelAnalysis& analysis, Test test) {
   return select(analysis.kernel(), analysis.memo(), test);
 }
 
+template <class Test>
+bool has_any(const KernelAnalysis& analysis, Test test) {
+  return analysis.memo() == nullptr ? std::ranges::any_of(analysis.kernel().instructions, test)
+                                    : !select(analysis, test).empty();
+}
+
 // Results by the digest of all that they depend on.
 template <class Value>
 class Recall : public KernelMemo::Table {

@@ -53,7 +53,8 @@ void check_loop_bank_conflict(const KernelAnalysis& analysis, Diagnostics& out) 
     for_each_in_loop(analysis.flow(), static_cast<int>(number),
                      [&](uint32_t index) { with_inner_loops += analysis[index].control.stall; });
     if (!is_noticeable(conflicts.cycles, with_inner_loops)) continue;
-    const RegionCost cost = time_of_loop(analysis, static_cast<int>(number));
+    const RegionCost cost =
+        time_of_loop(analysis, static_cast<int>(number), uint64_t{100} * conflicts.cycles / least_percent);
     const uint32_t lost = std::min(conflicts.cycles, cost.bank_cycles);
     if (!is_noticeable(lost, cost.cycles)) continue;
     const Instruction& first = analysis[conflicts.first];

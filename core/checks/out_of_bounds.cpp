@@ -45,7 +45,7 @@ std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
     return operation.memory;
   });
   for (const uint32_t index : select(analysis, may_access)) {
-    const std::optional<MemoryOperation> memory = memory_of[index];
+    const std::shared_ptr<const MemoryOperation> memory = memory_of[index];
     if (!memory || !flow.blocks[flow.block_of[index]].reachable) continue;
     if (!bounds) bounds.emplace(analysis.kernel(), accesses, flow, analysis.memo());
     for (const Address& address : memory->addresses) {

@@ -56,7 +56,9 @@ class Stencil {
     instruction.form = blank_.form;
     instruction.mnemonic = blank_.mnemonic;
     instruction.modifiers = blank_.modifiers;
-    instruction.operands = blank_.operands;
+    instruction.operands.clear();
+    instruction.operands.reserve(blank_.operands.size());
+    for (const Operand& operand : blank_.operands) instruction.operands.push_back(operand);
     instruction.guard = {};
     set_word(instruction, word, offset);
     if (const Form& form = *blank_.form; form.guard_file) {
@@ -167,6 +169,11 @@ class RecentStencils {
     return own;
   }
 
+  // The stencils that find() gives for the next `most_held` words last until this is called again.
+  static constexpr size_t most_held = 256;
+  void make_room() {
+    if (count_ + most_held > slot_count / 2) *this = {};
+  }
   // Null if no form matches.
   const Stencil* find(const InstructionSet& set, Word word) {
     if (const Form* form = set.guess(word)) {
@@ -188,7 +195,6 @@ class RecentStencils {
 
   [[gnu::noinline]] const Stencil* search(const InstructionSet& set, Word word) {
     if (const Form* form = set.find(word)) {
-      if (count_ == slot_count / 2) *this = {};
       std::unique_ptr<Stencil>& stencil = slot(*form, word);
       if (!stencil) {
         stencil = std::make_unique<Stencil>(*form, word);
@@ -210,8 +216,13 @@ class Decoder {
  public:
   Decoder(Arch arch, HiddenBits hidden) : arch_(arch), hidden_(hidden), set_(InstructionSet::of(arch)) {}
 
-  [[gnu::always_inline]] void decode(Word word, uint32_t offset, Instruction& instruction) const {
-    const Stencil* stencil = stencils_.find(set_, word);
+  void find_stencils(std::span<const Word> words, const Stencil** found) const {
+    stencils_.make_room();
+    for (const Word word : words) *found++ = stencils_.find(set_, word);
+  }
+
+  [[gnu::always_inline]] void decode(const Stencil* stencil, Word word, uint32_t offset,
+                                     Instruction& instruction) const {
     if (stencil == nullptr) return set_word(instruction = {}, word, offset);
     stencil->fill(arch_, word, offset, instruction);
     if (stencil->takes_alias() && arch_.inline_control()) add_alias(instruction);
@@ -242,7 +253,10 @@ Instruction decode(Arch arch, Word word, uint32_t offset) {
 
 void decode_into(Arch arch, Word word, uint32_t offset, HiddenBits hidden, Instruction& instruction) {
   instruction.hidden_bits.reset();
-  Decoder(arch, hidden).decode(word, offset, instruction);
+  const Decoder decoder(arch, hidden);
+  const Stencil* stencil = nullptr;
+  decoder.find_stencils({&word, 1}, &stencil);
+  decoder.decode(stencil, word, offset, instruction);
 }
 
 std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBits hidden) {
@@ -250,9 +264,15 @@ std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBit
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
   const Decoder decoder(arch, hidden);
+  std::array<const Stencil*, RecentStencils::most_held> stencils{};
   for (size_t i = 0; i < words.size(); ++i) {
-    if (i % 1024 == 0) throw_if_cancelled();
-    decoder.decode(words[i], instruction_offset(arch, i), instructions.emplace_back());
+    // In a loop of their own, the lookups wait for memory side by side.
+    if (i % stencils.size() == 0) {
+      throw_if_cancelled();
+      decoder.find_stencils({&words[i], std::min(stencils.size(), words.size() - i)}, stencils.data());
+    }
+    decoder.decode(stencils[i % stencils.size()], words[i], instruction_offset(arch, i),
+                   instructions.emplace_back());
   }
   return instructions;
 }

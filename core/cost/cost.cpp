@@ -44,14 +44,17 @@ InstructionCost run(const Inputs& in, IssueModel& model, uint32_t index, RegionC
   return cost;
 }
 
-// The first pass leaves the loads in flight that the second has to wait for.
-RegionCost loop_cost(const Inputs& in, int loop) {
+// The first pass leaves the loads in flight that the second has to wait for, so the second is no quicker.
+RegionCost loop_cost(const Inputs& in, int loop, uint64_t enough = UINT64_MAX) {
   constexpr int deepest_loop = 16;  // each level takes another pass over its body
   IssueModel model(in.kernel.arch);
   RegionCost region{in.flow.loops[loop].span};
-  for (int pass = 0; pass < 2 && in.flow.loops[loop].depth <= deepest_loop; ++pass) {
+  for (int pass = 0; pass < 2 && region.cycles <= enough && in.flow.loops[loop].depth <= deepest_loop;
+       ++pass) {
     region = {region.span};
-    for_each_in_loop(in.flow, loop, [&](uint32_t index) { run(in, model, index, region); });
+    for_each_in_loop(in.flow, loop, [&](uint32_t index) {
+      if (region.cycles <= enough) run(in, model, index, region);
+    });
     region.cycles += model.take_branch();
   }
   return region;
@@ -140,8 +143,8 @@ const KernelCost& cost_of(const KernelAnalysis& analysis) {
   return analysis.derived([&] { return estimate_cost(analysis); });
 }
 
-RegionCost time_of_loop(const KernelAnalysis& analysis, int loop) {
-  return loop_cost({analysis.kernel(), analysis.flow(), analysis.banks()}, loop);
+RegionCost time_of_loop(const KernelAnalysis& analysis, int loop, uint64_t enough) {
+  return loop_cost({analysis.kernel(), analysis.flow(), analysis.banks()}, loop, enough);
 }
 
 std::string summary(const KernelCost& cost) {

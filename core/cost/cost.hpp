@@ -60,8 +60,9 @@ struct KernelCost {
 };
 
 const KernelCost& cost_of(const KernelAnalysis& analysis);
-// Far quicker, for one loop. It leaves out the live registers and the spills.
-RegionCost time_of_loop(const KernelAnalysis& analysis, int loop);
+// Far quicker, for one loop. It leaves out the live registers and the spills, and stops once it has counted
+// more than `enough` cycles.
+RegionCost time_of_loop(const KernelAnalysis& analysis, int loop, uint64_t enough = UINT64_MAX);
 
 // For people: "96 instructions, 24 registers, 100% occupancy, about 410 cycles, 2 register bank conflicts".
 std::string summary(const KernelCost& cost);

@@ -27,9 +27,8 @@ uint32_t IssueModel::wait_for_scoreboards(const Instruction& instruction) {
     pending.erase(pending.begin(), done);
   };
   const ScoreboardWaits waits = scoreboard_waits(arch_, instruction);
-  for (int scoreboard = 0; scoreboard < Control::scoreboard_count; ++scoreboard) {
-    if ((waits.mask >> scoreboard & 1) != 0) wait(pending_[scoreboard], 0);
-  }
+  for (unsigned rest = waits.mask & all_scoreboards; rest != 0; rest &= rest - 1)
+    wait(pending_[std::countr_zero(rest)], 0);
   if (waits.counted <= mma_counter) wait(pending_[waits.counted], waits.remaining);
   return ready;
 }

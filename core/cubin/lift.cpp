@@ -16,6 +16,7 @@
 #include "core/cubin/recorded_registers.hpp"
 #include "core/cubin/resources.hpp"
 #include "core/isa/form.hpp"
+#include "core/machine/timing.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -112,7 +113,8 @@ class Lifter {
       if (instruction.mnemonic.empty())
         pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
       if (instruction.operands.empty()) continue;
-      const bool is_indirect = is_indirect_branch(instruction) || is_indirect_relative_call(instruction);
+      const bool is_indirect = traits(kernel_.arch, instruction).flow != FlowKind::next &&
+                               (is_indirect_branch(instruction) || is_indirect_relative_call(instruction));
       if (is_indirect) {
         indirect_.push_back(at);
         label_base(instruction);

@@ -38,7 +38,7 @@ bool ordered_by_queue(Arch arch, const Instruction& first, const Access& first_a
 constexpr uint8_t mma_counter = Control::scoreboard_count;
 
 // What an instruction waits for, by its control code or as a DEPBAR or WARPGROUP.DEPBAR.
-struct ScoreboardWaits {
+struct alignas(4) ScoreboardWaits {
   uint8_t mask = 0;                          // to reach 0
   uint8_t counted = Control::no_scoreboard;  // a scoreboard or mma_counter, to fall to `remaining`
   uint8_t remaining = 0;

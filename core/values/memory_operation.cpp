@@ -20,8 +20,7 @@ int bits_named(std::string_view modifier) {
              : 0;
 }
 
-void read_size(const Instruction& instruction, Operation& out) {
-  MemoryOperation& memory = *out.memory;
+void read_size(const Instruction& instruction, MemoryOperation& memory) {
   if (instruction.mnemonic == "LDSM" || instruction.mnemonic == "STSM") {
     memory.bytes = 16;
     memory.matrices = instruction.has_modifier("4") ? 4 : instruction.has_modifier("2") ? 2 : 1;
@@ -59,10 +58,10 @@ void decode_memory_operation(Arch arch, const Instruction& instruction, std::spa
   if (!has_trait(arch, instruction, Trait::lane_addresses)) return;
   const Traits& kind = traits(arch, instruction);
   const bool copies = kind.async == AsyncRole::copy;
-  MemoryOperation& memory = out.memory.emplace();
+  MemoryOperation memory;
   memory.effect = copies ? Effect::load : kind.effect;
   memory.bypasses_l1 = has_trait(arch, instruction, Trait::bypasses_l1);
-  read_size(instruction, out);
+  read_size(instruction, memory);
   for (size_t at = 0; at < instruction.operands.size(); ++at) {
     const Operand& operand = instruction.operands[at];
     if (operand.terms.empty()) continue;
@@ -78,7 +77,7 @@ void decode_memory_operation(Arch arch, const Instruction& instruction, std::spa
       out.sources.push_back(source_of(operand).value_or(Input{}));
     }
   }
-  if (memory.addresses.empty()) out.memory.reset();
+  if (!memory.addresses.empty()) out.memory = std::make_shared<MemoryOperation>(memory);
 }
 
 }  // namespace warpsmith

@@ -14,10 +14,6 @@ bool read_suffix(std::string_view suffix, Input& source) {
 
 }  // namespace
 
-bool is_predicate(const Operand& operand) {
-  return operand.is(RegisterFile::predicate) || operand.is(RegisterFile::uniform_predicate);
-}
-
 FlagUse condition_of(Register reg, bool negated) {
   if (reg.is_constant()) return {true_flag, negated};
   return {static_cast<uint8_t>(std::min<Location>(location_of(reg) - first_predicate_location, carry_flag)),

@@ -5,7 +5,9 @@
 
 namespace warpsmith {
 
-bool is_predicate(const Operand& operand);
+inline bool is_predicate(const Operand& operand) {
+  return operand.is(RegisterFile::predicate) || operand.is(RegisterFile::uniform_predicate);
+}
 FlagUse condition_of(Register reg, bool negated);
 FlagUse condition_of(const Operand& operand);
 // Nothing if the operand has a suffix or a space that the semantics do not cover.

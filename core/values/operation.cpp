@@ -486,12 +486,14 @@ const std::vector<Operation>& operations_of(const KernelAnalysis& analysis) {
 }
 
 SomeOperations::SomeOperations(const KernelAnalysis& analysis)
-    : analysis_(&analysis), decoded_(analysis.kernel().instructions.size()) {}
+    : analysis_(&analysis), places_(analysis.kernel().instructions.size()) {
+  decoded_.reserve(places_.size());
+}
 
 const Operation& SomeOperations::decode(uint32_t index) const {
-  decoded_[index] = std::make_unique<Operation>(
+  places_[index] = &decoded_.emplace_back(
       decode_operation(analysis_->kernel().arch, (*analysis_)[index], analysis_->accesses()[index]));
-  return *decoded_[index];
+  return *places_[index];
 }
 
 }  // namespace warpsmith

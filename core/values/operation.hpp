@@ -1,6 +1,7 @@
 // An instruction as what it computes, in one shape for every architecture. data/semantics.txt is the table.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -140,14 +141,15 @@ struct Operation {
   uint8_t outcomes = 0;              // for which a comparison is true
   std::array<uint8_t, 2> table{};    // truth tables, for the result and for the second predicate
   std::array<IntegerType, 2> types;  // in written order
-  uint32_t modes = 0;
-  FlagUse guard;
-  SmallList<Input, 3> sources;
-  SmallList<FlagUse, 3> conditions;
-  uint16_t result = no_result;  // a Location
   uint8_t result_count = 0;
-  SmallList<uint8_t, 7> flags;            // that it writes; true_flag where one is dropped
-  std::optional<MemoryOperation> memory;  // `sources` then holds what it stores
+  uint16_t result = no_result;  // a Location
+  FlagUse guard;
+  uint32_t modes = 0;
+  SmallList<uint8_t, 7> flags;  // that it writes; true_flag where one is dropped
+  SmallList<FlagUse, 3> conditions;
+  // Most have none, and it would double their size. `sources` then holds what it stores.
+  std::shared_ptr<const MemoryOperation> memory;
+  SmallList<Input, 3> sources;
 
   bool has(uint32_t mode) const { return (modes & mode) != 0; }
 };
@@ -163,17 +165,19 @@ const std::vector<Operation>& operations_of(const KernelAnalysis& analysis);
 class SomeOperations {
  public:
   explicit SomeOperations(const KernelAnalysis& analysis);
+  SomeOperations(SomeOperations&&) = default;
 
   const KernelAnalysis& analysis() const { return *analysis_; }
   const Operation& operator[](uint32_t index) const {
-    return decoded_[index] ? *decoded_[index] : decode(index);
+    return places_[index] != nullptr ? *places_[index] : decode(index);
   }
 
  private:
   const Operation& decode(uint32_t index) const;
 
   const KernelAnalysis* analysis_;
-  mutable std::vector<std::unique_ptr<Operation>> decoded_;
+  mutable std::vector<Operation> decoded_;  // has room for all
+  mutable std::vector<const Operation*> places_;
 };
 
 }  // namespace warpsmith

@@ -61,18 +61,20 @@ class WindowFinder {
   }
 
  private:
-  // Whether it may change what is held, or what a guard stands for.
-  bool touches(uint32_t index, const Registers& held) const {
+  // False if it changes neither what is held nor what a guard stands for.
+  bool may_touch(uint32_t index, const Registers& held) const {
     bool any = !slots_.empty();
     for (const Access& access : accesses_[index]) {
-      any |= access.write && location_of(access.first) >= first_predicate_location;
-      for (const Location location : registers_of(access)) any |= held[location];
+      const Location first = location_of(access.first);
+      any |= first >= first_predicate_location
+                 ? access.write
+                 : access.count > 2 || held[first] || held[first + access.count - 1];
     }
     return any;
   }
 
   void step(uint32_t index, Registers& held) {
-    if (!readers_[index] && !touches(index, held)) return;
+    if (!readers_[index] && !may_touch(index, held)) return;
     const Guard guard = analysis_[index].guard;
     const uint64_t condition = 2 * versions_[condition_of(guard.reg, false).flag] + (guard.negated ? 1 : 0);
     bool derived = readers_[index];
@@ -98,8 +100,8 @@ class WindowFinder {
 
   // Returns whether it may load such a value. A walk keeps track of no other memory.
   bool use_stack(uint32_t index, bool derived) {
-    const std::optional<MemoryOperation>& memory = operations_[index].memory;
-    if (!memory) return false;
+    const MemoryOperation* memory = operations_[index].memory.get();
+    if (memory == nullptr) return false;
     const int64_t offset = memory->addresses[0].offset;
     for (uint32_t byte = 0; derived && byte < memory->bytes; byte += 4) slots_.insert(offset + byte);
     return slots_.lower_bound(offset) != slots_.lower_bound(offset + memory->bytes);

@@ -60,11 +60,6 @@ void MemoWarp::forget_all() {
   words_.clear();
 }
 
-void MemoWarp::write_flag(uint8_t number, Flag value, LaneMask lanes) {
-  if (number >= true_flag) return;
-  values_[flag_slot(number)] = value_of(flag({number}).with(value, lanes));
-}
-
 void MemoWarp::recall(uint32_t step, Digest key) {
   Recipe& recipe = recipes_[step];
   recipe.last_key = key;
@@ -155,6 +150,17 @@ void MemoWarp::forget_stack() {
   for (Value& value : stack()) {
     if (value.known != 0) value = {digest(value.digest, 0) << 1 | value.digest % 2, value.word, 0};
   }
+}
+
+uint32_t MemoWarp::first_address(const Address& address, LaneMask lanes) const {
+  const auto word = [&](const Input& source, int lane) -> uint32_t {
+    if (source.kind != Input::Kind::reg) return 0;
+    const Value& own = values_[source.value];
+    return own.is_uniform() ? own.word : words_[own.word][lane];
+  };
+  return (word(address.base, std::countr_zero(lanes)) * address.scale + word(address.uniform, 0) +
+          address.offset) &
+         window_mask;
 }
 
 LaneAddresses MemoWarp::addresses(const Address& address) {

@@ -45,7 +45,11 @@ class MemoWarp {
   void write(Slot slot, const Value& value, LaneMask lanes) {
     values_[slot] = lanes == all_lanes ? value : blend(slot, value, lanes);
   }
-  void write_flag(uint8_t number, Flag value, LaneMask lanes);
+  void write_flag(uint8_t number, Flag value, LaneMask lanes) {
+    if (number >= true_flag) return;
+    const Flag own = flag({number}).with(value, lanes);
+    values_[flag_slot(number)] = Value::of(own.set, own.known);
+  }
 
   // Runs a step that touches no memory, as Warp::execute() does.
   void execute(uint32_t step, LaneMask lanes) {
@@ -57,6 +61,8 @@ class MemoWarp {
     if (key != recipe.last_key) recall(step, key);
     values_[recipe.output] = recipe.last_result;
   }
+  // Of the first of those lanes, within the window of shared or local memory.
+  uint32_t first_address(const Address& address, LaneMask lanes) const;
   void access_stack(const Operation& operation, LaneMask lanes);
 
   // For what needs the words of each lane. The evaluator holds only what has been shown to it.
@@ -64,7 +70,6 @@ class MemoWarp {
   void show(Slot slot, const Value& value) {
     if (shown_[slot] != value.digest) copy_in(slot, value);
   }
-  LaneAddresses addresses(const Address& address);
   Lanes read(const Input& source);
 
  private:
@@ -86,6 +91,7 @@ class MemoWarp {
   void execute_wide(uint32_t step, LaneMask lanes);
   void evaluate(const Step& step, LaneMask lanes);
   Value blend(Slot slot, const Value& value, LaneMask lanes);
+  LaneAddresses addresses(const Address& address);
   std::span<Value> stack();
   void forget_stack();
   void copy_in(Slot slot, const Value& value);

@@ -196,7 +196,7 @@ bool works_asynchronously(const KernelAnalysis& analysis) {
     return role != Role::none && role != Role::proxy_fence &&
            (role < Role::block_arrive || role > Role::cluster_wait);
   };
-  return !per_chip<RoleTable>(arch).rows.empty() && !select(analysis, starts_work).empty();
+  return !per_chip<RoleTable>(arch).rows.empty() && has_any(analysis, starts_work);
 }
 
 std::optional<SyncOperation> decode_sync_operation(const SomeOperations& operations, uint32_t index) {

@@ -78,7 +78,8 @@ Survey Recorder::survey(std::span<const WarpWalks> warps) const {
   }
   if (event.has_site() && std::exchange(last_walks_[event.site], walk_number_) != walk_number_)
     guesser_.note_new_site();
-  Event& own = walk_.events.emplace_back(event);
+  walk_.events.push_back(event);
+  Event& own = walk_.events.back();
   own.occasion += guesser_.occasion();
   own.certain = !walk_.guessed;
 }

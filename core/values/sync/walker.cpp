@@ -289,7 +289,7 @@ void Walker::access_memory(const Operation& operation, LaneMask lanes) {
     warp_.access_stack(operation, lanes);
   } else {
     const bool is_handed = !handed_.empty();
-    const uint32_t first = is_handed ? warp_.addresses(address).first_of(lanes) & window_mask : 0;
+    const uint32_t first = is_handed ? warp_.first_address(address, lanes) : 0;
     for (uint32_t word = 0; word < operation.result_count; ++word) {
       warp_.write(result_slot(operation, word),
                   is_handed ? take_over(first + 4 * word, operation.memory->bytes) : unknown_value, lanes);
@@ -315,7 +315,7 @@ Value Walker::take_over(uint32_t address, uint32_t bytes) {
 
 void Walker::hand_over(const Step& step, LaneMask lanes) {
   const Operation& store = *step.operation;
-  const uint32_t address = warp_.addresses(store.memory->addresses[0])[0] & window_mask;
+  const uint32_t address = warp_.first_address(store.memory->addresses[0], all_lanes);
   for (uint32_t word = 0; 4 * word < store.memory->bytes; ++word) {
     const auto [kept, is_new] = handed_.try_emplace(address + 4 * word);
     // Later code stores other things there, such as the order to exit.
@@ -339,7 +339,7 @@ void Walker::drain(const Step& step) {
 void Walker::try_wait(uint32_t at, LaneMask lanes) {
   const Step& step = slice_.steps[at];
   if (!step.sync->mbarrier) return;
-  const Try own{step.instruction, warp_.addresses(*step.sync->mbarrier).first_of(lanes)};
+  const Try own{step.instruction, warp_.first_address(*step.sync->mbarrier, lanes)};
   const bool succeeds = std::ranges::count(failed_waits_, own.instruction, &Try::instruction) != 0;
   if (succeeds) {
     // The first try is the one that people know as the wait.

@@ -25,7 +25,7 @@ class Walker {
  private:
   struct Try {
     uint32_t instruction = 0;
-    uint64_t address = 0;
+    uint32_t address = 0;
   };
   struct HandedWord {
     uint32_t instruction = 0;
