@@ -83,7 +83,7 @@ Opcode find_opcode(const Chip& chip, std::string_view mnemonic) {
   std::string lower(mnemonic);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   for (const std::string_view encoding : {"_dpp", "_sdwa", "_e32", "_e64"}) {
-    if (lower.ends_with(encoding)) lower.resize(lower.size() - encoding.size());
+    if (lower.ends_with(encoding)) lower.erase(lower.size() - encoding.size());
   }
   const auto found = std::ranges::lower_bound(known_opcodes(), std::string_view(lower), {}, &Opcode::name);
   if (found == known_opcodes().end() || found->name != lower) return {.traits = {Traits::bit(Trait::opaque)}};

@@ -57,7 +57,7 @@ class ProblemList {
       Problem& shown = file->problems.emplace_back(
           Problem{problem->severity, problem->code, site.range, problem->message});
       if (problem->inlined)
-        shown.notes.push_back({site_of(*texts, *problem->inlined), "the code is inlined from here"});
+        shown.notes.emplace_back() = {site_of(*texts, *problem->inlined), "the code is inlined from here"};
       if (kernels.size() > 1)
         shown.message += fmt::format("\n(in {}, and {} more)", short_names(kernels)[0], kernels.size() - 1);
     }
