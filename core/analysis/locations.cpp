@@ -11,8 +11,14 @@ std::string location_name(const Kernel& kernel, Location location) {
 }
 
 size_t LocationSet::place_of(uint32_t number) const {
-  return std::ranges::lower_bound(sparse_, number, {}, [](SparseWord word) { return word.number; }) -
-         sparse_.begin();
+  // Names are mostly added in order.
+  if (sparse_.empty() || sparse_.back().number < number) return sparse_.size();
+  if (sparse_.back().number == number) return sparse_.size() - 1;
+  // Unlike std::lower_bound, it has no branch to mispredict.
+  size_t first = 0;
+  for (size_t count = sparse_.size(); count > 1; count -= count / 2)
+    first += sparse_[first + count / 2 - 1].number < number ? count / 2 : 0;
+  return first;
 }
 
 uint64_t LocationSet::sparse_bits(uint32_t number) const {
@@ -128,12 +134,12 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
   copy_run();
 }
 
-AccessTable AccessTable::without(RegisterFile file) const {
+AccessTable AccessTable::without(const std::function<bool(const Access&)>& is_left_out) const {
   AccessTable rest;
   rest.starts_.resize(starts_.size());
   for (size_t index = 0; index + 1 < starts_.size(); ++index) {
     for (const Access& access : (*this)[index]) {
-      if (access.first.file != file) rest.items_.push_back(access);
+      if (!is_left_out(access)) rest.items_.push_back(access);
     }
     rest.starts_[index + 1] = rest.items_.size();
   }

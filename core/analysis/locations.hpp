@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -147,7 +148,7 @@ class AccessTable {
     return {items_.data() + starts_[begin], items_.data() + starts_[end]};
   }
   std::span<const Access> all() const { return items_; }
-  AccessTable without(RegisterFile file) const;
+  AccessTable without(const std::function<bool(const Access&)>& is_left_out) const;
 
  private:
   AccessTable() = default;

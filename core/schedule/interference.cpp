@@ -383,7 +383,8 @@ class InterferenceBuilder {
 // What lives in the small files does not depend on the general registers, whose names are far more.
 struct SmallFiles {
   explicit SmallFiles(const KernelAnalysis& analysis)
-      : accesses(analysis.accesses().without(RegisterFile::general)),
+      : accesses(analysis.accesses().without(
+            [](const Access& own) { return own.first.file == RegisterFile::general; })),
         liveness(analysis.kernel(), accesses, analysis.flow()) {}
 
   AccessTable accesses;

@@ -55,8 +55,15 @@ class OverlapFinder {
     LocationSet rivals;
     // Pairs grow with the square of the names in one register, and only the first few are reported.
     const size_t most_rivals = numbers_.size() > crowd_of_names ? 2 : SIZE_MAX;
-    analysis_.liveness().walk([&](uint32_t index, const LocationSet& live) {
-      for (const Access& access : accesses_[index]) {
+    // Names with no number overlap nothing. They are mostly the majority, and only predicates bear on others.
+    const AccessTable accesses = accesses_.without([&](const Access& own) {
+      const Location first = location_of(kernel_, own);
+      return own.first.file == RegisterFile::general && is_variable(first) &&
+             std::ranges::none_of(std::span(numbers_).subspan(first - first_variable_location, own.count),
+                                  [](std::optional<uint8_t> number) { return number.has_value(); });
+    });
+    Liveness(kernel_, accesses, flow_).walk([&](uint32_t index, const LocationSet& live) {
+      for (const Access& access : accesses[index]) {
         if (!access.write || access.first.file == RegisterFile::carry) continue;
         const Location first = location_of(kernel_, access);
         for (Location written = first; written < first + access.count; ++written) {

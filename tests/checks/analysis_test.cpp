@@ -1,5 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <random>
+#include <set>
+
 #include "core/analysis/definitions.hpp"
 #include "core/checks/checks.hpp"
 #include "core/cost/cost.hpp"
@@ -29,6 +32,33 @@ again:
 TEST_CASE("values are live from their write to their last read, round loops too") {
   const Kernel kernel = test::parse_kernel({90}, summing_loop);
   CHECK(KernelAnalysis(kernel).liveness().pressure() == std::vector<uint16_t>{1, 2, 3, 3, 2, 2, 2, 0, 0});
+}
+
+TEST_CASE("the timing of a loop stops early only above the cycles that are enough") {
+  const Kernel kernel = test::parse_kernel({90}, summing_loop);
+  const KernelAnalysis analysis(kernel);
+  const uint32_t cycles = time_of_loop(analysis, 0).cycles;
+  CHECK(time_of_loop(analysis, 0, cycles).cycles == cycles);
+  for (uint32_t enough = 0; enough < cycles; ++enough)
+    CHECK(time_of_loop(analysis, 0, enough).cycles > enough);
+  CHECK(time_of_loop(analysis, 0, 0).instructions == 1);
+}
+
+TEST_CASE("a set has the names that were put in, in any order") {
+  std::mt19937 random(1);
+  LocationSet ours;
+  std::set<Location> expected;
+  for (int round = 0; round < 2000; ++round) {
+    const Location location = first_variable_location + random() % 100 * 37;
+    REQUIRE(ours.contains(location) == expected.contains(location));
+    if (random() % 2 == 0)
+      ours.insert(*expected.insert(location).first);
+    else if (expected.erase(location) != 0)
+      ours.erase(location);
+  }
+  Indexes listed;
+  ours.for_each([&](Location own) { listed.push_back(own); });
+  CHECK(listed == Indexes(expected.begin(), expected.end()));
 }
 
 TEST_CASE("a guarded write keeps the old value alive, unless the opposite guard completes it") {
