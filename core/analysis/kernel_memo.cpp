@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/cancellation.hpp"
+#include "core/base/sequence_diff.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/codec/code_addresses.hpp"
 #include "core/codec/codec.hpp"
@@ -105,13 +106,40 @@ void KernelMemo::vary(uint32_t index, Digest how) {
   number(index, index + 1);
 }
 
+// An edit changes little of a long block's order, so most lines can keep the ids that they had in the last.
+std::vector<uint32_t> KernelMemo::ids_in_order(std::span<const uint32_t> moved) {
+  uint32_t last = 1;
+  for (const uint32_t id : moved) last = std::max(last, placings_[id].order);
+  std::vector<uint32_t> places, former_places;
+  for (uint32_t place = 0; place < moved.size(); ++place) {
+    if (placings_[moved[place]].order != last) continue;
+    places.push_back(place);
+    former_places.push_back(placings_[moved[place]].place);
+  }
+  std::vector<uint32_t> ids(moved.size(), no_id);
+  for (const uint32_t kept : longest_rising(former_places))
+    ids[places[kept]] = placings_[moved[places[kept]]].id;
+  for (uint32_t place = 0; place < moved.size(); ++place) {
+    if (ids[place] != no_id) continue;
+    ids[place] = new_id();
+    facts_.back().line = facts_[moved[place]].line;
+  }
+  return ids;
+}
+
 void KernelMemo::reorder(InstructionSpan span, std::span<const uint32_t> order) {
   std::vector<uint32_t> moved;
   moved.reserve(order.size());
-  Digest how = 0;
-  for (const uint32_t former : order) how = digest(how, moved.emplace_back(ids_[former]));
-  std::ranges::copy(moved, ids_.begin() + span.begin);
-  for (uint32_t index = span.begin; index < span.end; ++index) vary(index, how);
+  Digest key = 0;
+  for (const uint32_t former : order) key = digest(key, moved.emplace_back(ids_[former]));
+  placings_.resize(facts_.size());
+  const std::vector<uint32_t> ids =
+      recalled(this, [key](KernelMemo&) { return key; }, [&] { return ids_in_order(moved); });
+  ++orders_;
+  for (uint32_t place = 0; place < ids.size(); ++place)
+    placings_[moved[place]] = {orders_, place, ids[place]};
+  std::ranges::copy(ids, ids_.begin() + span.begin);
+  number(span.begin, span.end);
 }
 
 void KernelMemo::restore(std::span<const uint32_t> order) {

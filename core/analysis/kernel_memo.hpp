@@ -64,7 +64,7 @@ class KernelMemo {
   void reorder(InstructionSpan span, std::span<const uint32_t> order);
   // Takes those two back. `order` is for all places, or empty if nothing has moved.
   void restore(std::span<const uint32_t> order);
-  bool has_variants() const { return !variants_.empty(); }
+  bool has_variants() const { return !variants_.empty() || orders_ != 0; }
 
   // Whether the instruction's `form` is that of its text, and whether its `word` is too.
   bool has_form(size_t index) const { return facts_[line(index)].encoded_as != no_id; }
@@ -100,7 +100,15 @@ class KernelMemo {
     bool tried = false;
   };
 
+  // Where reorder() last put an instruction.
+  struct Placing {
+    uint32_t order = 0;  // which call that was, from 1
+    uint32_t place = 0;
+    uint32_t id = 0;  // that it got there
+  };
+
   uint32_t new_id();
+  std::vector<uint32_t> ids_in_order(std::span<const uint32_t> moved);
   void number(size_t first, size_t end);
 
   uint64_t revision_ = 1;
@@ -111,6 +119,8 @@ class KernelMemo {
   std::vector<Facts> facts_;              // by id
   std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
   std::unordered_map<Digest, uint32_t> variants_;
+  std::vector<Placing> placings_;  // by id
+  uint32_t orders_ = 0;
   std::map<const void*, std::unique_ptr<Table>> tables_;
 };
 

@@ -75,4 +75,19 @@ std::vector<Match> align(std::span<const uint32_t> before, std::span<const uint3
   return matches;
 }
 
+std::vector<uint32_t> longest_rising(std::span<const uint32_t> values) {
+  std::vector<uint32_t> ends;  // by length: of the subsequence that ends lowest
+  std::vector<uint32_t> previous(values.size());
+  const auto value_at = [&](uint32_t place) { return values[place]; };
+  for (uint32_t place = 0; place < values.size(); ++place) {
+    const bool extends = ends.empty() || values[ends.back()] < values[place];
+    const auto end = extends ? ends.insert(ends.end(), place)
+                             : std::ranges::lower_bound(ends, values[place], {}, value_at);
+    *end = place;
+    if (end != ends.begin()) previous[place] = end[-1];
+  }
+  for (size_t length = ends.size(); length > 1; --length) ends[length - 2] = previous[ends[length - 1]];
+  return ends;
+}
+
 }  // namespace warpsmith

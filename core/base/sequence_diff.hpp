@@ -15,5 +15,7 @@ struct Match {
 // Pairs of equal items, ascending on both sides. As many as can be, unless the sequences differ in thousands
 // of items: then it settles for fewer, so that time stays linear.
 std::vector<Match> align(std::span<const uint32_t> before, std::span<const uint32_t> after);
+// The places of a longest subsequence that rises.
+std::vector<uint32_t> longest_rising(std::span<const uint32_t> values);
 
 }  // namespace warpsmith

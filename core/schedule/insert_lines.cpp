@@ -1,5 +1,7 @@
 #include "core/schedule/insert_lines.hpp"
 
+#include <ranges>
+
 #include "core/base/strings.hpp"
 #include "core/codec/codec.hpp"
 
@@ -26,32 +28,31 @@ Instruction copy_line(const Kernel& kernel, int to, int from) {
 }
 
 std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines, NewLines before_labels) {
-  std::vector<Instruction> merged;
-  merged.reserve(kernel.instructions.size() + 2 * (lines.size() + before_labels.size()));
-  std::vector<int32_t> former;
-  std::vector<uint32_t> starts;  // for each index, where its labels go
-  for (Instruction& instruction : kernel.instructions) {
-    const auto index = static_cast<uint32_t>(starts.size());
+  std::vector<Instruction>& code = kernel.instructions;
+  const auto count = static_cast<uint32_t>(code.size());
+  size_t end = count;
+  for (NewLines* from : {&lines, &before_labels}) {
+    from->erase(from->lower_bound(count), from->end());
+    for (const auto& [index, own] : *from) end += own.size();
+  }
+  code.resize(end);
+  std::vector<int32_t> former(end, -1);
+  std::vector<uint32_t> starts(count + 1, end);  // for each index, where its labels go
+  for (uint32_t index = count; index-- > 0;) {
+    former[--end] = static_cast<int32_t>(index);
+    const Instruction& next = end == index ? code[end] : code[end] = std::move(code[index]);
     const auto add = [&](NewLines& from) {
-      const auto own = from.find(index);
-      if (own == from.end()) return;
-      for (Instruction& line : own->second) {
-        line.source = {.whole = instruction.source.whole,
-                       .line = instruction.source.line,
-                       .file = instruction.source.file};
-        line.offset = instruction.offset;
-        merged.push_back(std::move(line));
-        former.push_back(-1);
+      if (from.empty() || from.rbegin()->first != index) return;
+      for (auto own = from.extract(index); Instruction & line : std::views::reverse(own.mapped())) {
+        line.source = {.whole = next.source.whole, .line = next.source.line, .file = next.source.file};
+        line.offset = next.offset;
+        code[--end] = std::move(line);
       }
     };
-    add(before_labels);
-    starts.push_back(static_cast<uint32_t>(merged.size()));
     add(lines);
-    merged.push_back(std::move(instruction));
-    former.push_back(static_cast<int32_t>(index));
+    starts[index] = end;
+    add(before_labels);
   }
-  starts.push_back(static_cast<uint32_t>(merged.size()));
-  kernel.instructions = std::move(merged);
   for (Label& label : kernel.labels) label.index = starts[label.index];
   for (ScheduleBlock& block : kernel.blocks) block.span = {starts[block.span.begin], starts[block.span.end]};
   return former;

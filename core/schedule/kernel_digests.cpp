@@ -54,14 +54,30 @@ Digest line_digest(const Kernel& kernel, const Instruction& instruction, bool al
 }
 
 template <bool AllValues>
+class LineDigests {
+ public:
+  LineDigests(const Kernel& kernel, KernelMemo& memo)
+      : kernel_(kernel), memo_(memo), known_(values_by_id<Digest, LineDigests>(memo)) {}
+
+  Digest operator[](uint32_t index) const {
+    Digest& own = known_[memo_.line(index)];
+    if (own != 0) return own;
+    throw_if_cancelled();
+    return own = line_digest(kernel_, kernel_.instructions[index], AllValues);
+  }
+
+ private:
+  const Kernel& kernel_;
+  const KernelMemo& memo_;
+  std::vector<Digest>& known_;
+};
+
+template <bool AllValues>
 Digest kernel_digest(const Kernel& kernel, KernelMemo& memo) {
-  struct Lines;
-  std::vector<Digest>& lines = values_by_id<Digest, Lines>(memo);
+  const LineDigests<AllValues> lines(kernel, memo);
   Digest key = places_digest(kernel, memo, {});
   for (uint32_t index = 0; const Instruction& own : kernel.instructions) {
-    Digest& line = lines[memo.line(index)];
-    throw_if_cancelled();
-    if (line == 0) line = line_digest(kernel, own, AllValues);
+    const Digest line = lines[index];
     const uint64_t control = own.control.bits() << 2 | static_cast<uint32_t>(own.control_origin);
     key += digest(line, control << 32 | index++);
   }
@@ -84,6 +100,19 @@ Digest schedule_digest(const Kernel& kernel, KernelMemo& memo) {
     for (const uint32_t index : block.forced) key = digest(key, index);
   }
   return key;
+}
+
+std::vector<Digest> instruction_digests(const Kernel& kernel, const AccessTable& accesses, KernelMemo& memo) {
+  const LineDigests<true> lines(kernel, memo);
+  const PerInstruction numbered(&memo, [&](uint32_t index) {
+    Digest key = digest(lines[index], reinterpret_cast<uintptr_t>(kernel.instructions[index].form));
+    for (const Access& access : accesses[index])
+      key = digest(key, location_of(kernel, access) << 8 | access.count);
+    return key;
+  });
+  std::vector<Digest> digests(kernel.instructions.size());
+  for (uint32_t index = 0; index < digests.size(); ++index) digests[index] = numbered[index];
+  return digests;
 }
 
 }  // namespace warpsmith

@@ -1,8 +1,8 @@
-// Digests of a whole kernel, for remembering what any line may bear on. They rest on no id, so they come back
-// when an edit is undone.
+// Digests of code that rest on no id, so they come back when an edit is undone.
 #pragma once
 
 #include "core/analysis/kernel_memo.hpp"
+#include "core/analysis/locations.hpp"
 
 namespace warpsmith {
 
@@ -11,5 +11,7 @@ namespace warpsmith {
 Digest use_digest(const Kernel& kernel, KernelMemo& memo);
 // Of all that schedule_kernel() reads.
 Digest schedule_digest(const Kernel& kernel, KernelMemo& memo);
+// By index: of all that an instruction says, with the numbers that its names have by now.
+std::vector<Digest> instruction_digests(const Kernel& kernel, const AccessTable& accesses, KernelMemo& memo);
 
 }  // namespace warpsmith

@@ -14,6 +14,7 @@
 #include "core/program/print.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/dependences.hpp"
+#include "core/schedule/kernel_digests.hpp"
 #include "core/schedule/steady_loop.hpp"
 
 namespace warpsmith {
@@ -347,7 +348,9 @@ class BlockScheduler {
         accesses_(shared_accesses(kernel, memo)),
         flow_(shared_flow(kernel, memo)),
         finder_(kernel, *accesses_, *flow_, memo),
-        order_(written_order(kernel.instructions.size())) {}
+        order_(written_order(kernel.instructions.size())) {
+    if (memo != nullptr) digests_ = instruction_digests(kernel, *accesses_, *memo);
+  }
 
   Order run() {
     const std::vector<ScheduleBlock>& blocks = kernel_.blocks;
@@ -396,11 +399,12 @@ class BlockScheduler {
     const uint32_t end = std::max(context.end, block.span.end + (problem.after ? 1 : 0));
     for (uint32_t place = first; place < end; ++place) {
       const uint32_t index = order_[place];
-      key += digest(memo_->id(index),
-                    uint64_t{place - begin} << 32 | kernel_.instructions[index].control.bits());
+      const Instruction& line = kernel_.instructions[index];
+      key += digest(digests_[index], uint64_t{place - begin} << 32 | line.control.bits() << 2 |
+                                         static_cast<uint32_t>(line.control_origin));
     }
     for (uint32_t index = problem.loop.begin; index < problem.loop.end; ++index)
-      key = digest(key, memo_->id(index));
+      key = digest(key, digests_[index]);
     for (const DependenceFinder::Awaited& access : finder_.awaited_in(block.span)) {
       key = digest(digest(key, access.waiter - begin),
                    uint64_t{access.first} << 16 | access.count << 1 | (access.write ? 1 : 0));
@@ -423,7 +427,12 @@ class BlockScheduler {
       *trace_ += fmt::format("// Block of {} instructions from {}\n", end - begin,
                              position_text(kernel_.instructions[begin]));
     }
-    const Candidate chosen = best_order(problem, trace_);
+    const bool has_choice =
+        trace_ != nullptr || std::ranges::none_of(block.ordered, [&](InstructionSpan own) {
+          return own.end - own.begin == end - begin;
+        });
+    const Candidate chosen =
+        has_choice ? best_order(problem, trace_) : Candidate{.order = written_order(end - begin)};
     outcome.order = chosen.order;
     const std::vector<int> cycles = choose_stalls(problem, outcome);
     if (trace_ != nullptr) explain(problem, chosen, cycles, *trace_);
@@ -448,7 +457,8 @@ class BlockScheduler {
   std::shared_ptr<const AccessTable> accesses_;
   std::shared_ptr<const FlowGraph> flow_;
   DependenceFinder finder_;
-  Order order_;  // of instructions
+  Order order_;                  // of instructions
+  std::vector<Digest> digests_;  // with a memo
 };
 
 }  // namespace

@@ -25,6 +25,9 @@ class AddressBounds {
                 KernelMemo* memo = nullptr);
   // Of the lower word of an address of that instruction.
   Interval of(uint32_t index, const Address& address);
+  std::shared_ptr<const MemoryOperation> memory_of(uint32_t index) const {
+    return operation_at_(index).memory;
+  }
 
  private:
   // The one instruction whose result a read by that one can get, if there is one.

@@ -1,31 +1,24 @@
 #include "core/values/aliasing.hpp"
 
-#include "core/values/memory_operation.hpp"
-
 namespace warpsmith {
 
 Aliasing::Aliasing(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow, KernelMemo* memo)
-    : kernel_(kernel), accesses_(accesses), bounds_(kernel, accesses, flow, memo) {}
+    : kernel_(kernel), bounds_(kernel, accesses, flow, memo), places_(kernel.instructions.size()) {}
 
-const Aliasing::Reach& Aliasing::reach(uint32_t index) {
-  const auto [found, added] = reaches_.try_emplace(index);
-  if (!added) return found->second;
+Aliasing::Reach Aliasing::reach(uint32_t index) {
+  if (places_[index] != 0) return reaches_[places_[index] - 1];
   const Instruction& instruction = kernel_.instructions[index];
-  Operation operation;
-  if (instruction.annotation("reloc") == nullptr)
-    decode_memory_operation(kernel_.arch, instruction, accesses_[index], operation);
-  if (operation.memory && operation.memory->addresses.size() == 1)
-    found->second = {bounds_.of(index, operation.memory->addresses[0]), operation.memory->bytes};
-  return found->second;
+  Reach& own = reaches_.emplace_back(Reach{.is_constant = instruction.has_modifier("CONSTANT")});
+  places_[index] = reaches_.size();
+  if (own.is_constant || instruction.annotation("reloc") != nullptr) return own;
+  if (const auto memory = bounds_.memory_of(index); memory && memory->addresses.size() == 1)
+    own = {bounds_.of(index, memory->addresses[0]), memory->bytes};
+  return own;
 }
 
 bool Aliasing::may_overlap(uint32_t first, uint32_t second) {
-  // The author promises that nothing writes what such a load reads.
-  const auto reads_constant = [&](uint32_t index) {
-    return kernel_.instructions[index].has_modifier("CONSTANT");
-  };
-  if (reads_constant(first) || reads_constant(second)) return false;
-  const Reach &a = reach(first), &b = reach(second);
+  const Reach a = reach(first), b = reach(second);
+  if (a.is_constant || b.is_constant) return false;
   if (a.bytes == 0 || b.bytes == 0 || a.address.base != b.address.base) return true;
   // Above 24 bits a shared address names a block of the cluster, which may be this one.
   const auto in_window = [](const Interval& own) {

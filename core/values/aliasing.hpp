@@ -17,13 +17,14 @@ class Aliasing {
   struct Reach {
     Interval address;
     int64_t bytes = 0;
+    bool is_constant = false;  // the author promises that nothing writes what it reads
   };
-  const Reach& reach(uint32_t index);
+  Reach reach(uint32_t index);
 
   const Kernel& kernel_;
-  const AccessTable& accesses_;
   AddressBounds bounds_;
-  std::unordered_map<uint32_t, Reach> reaches_;
+  std::vector<uint32_t> places_;  // by instruction: in `reaches_`, from 1
+  std::vector<Reach> reaches_;
 };
 
 }  // namespace warpsmith

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <numeric>
 #include <random>
 
 #include "core/base/sequence_diff.hpp"
@@ -54,6 +55,21 @@ TEST_CASE("seeded sequences get a longest alignment, and very different ones a v
   const Items b = items(5000, 20);
   CHECK(is_alignment(align(a, b), a, b));
   CHECK(align(a, b).size() > 1500);
+}
+
+TEST_CASE("seeded permutations get a longest rising subsequence") {
+  std::mt19937 engine(1);
+  for (int round = 0; round < 300; ++round) {
+    Items sorted(round % 30);
+    std::iota(sorted.begin(), sorted.end(), 0);
+    Items values = sorted;
+    std::ranges::shuffle(values, engine);
+    const Items places = longest_rising(values);
+    CHECK(places.size() == longest_common(values, sorted));
+    CHECK(std::ranges::adjacent_find(places, [&](uint32_t a, uint32_t b) {
+            return a >= b || values.at(a) >= values.at(b);
+          }) == places.end());
+  }
 }
 
 TEST_CASE("an added instruction does not change the branches around it") {

@@ -399,6 +399,21 @@ TEST_CASE("so do edits of a source whose Perl makes its code") {
   CHECK(served > 0);
 }
 
+TEST_CASE("edits of one long block give what a fresh build gives") {
+  for (unsigned seed = 0; seed < seed_count(2); ++seed) {
+    std::mt19937 random(seed);
+    std::string text = ".arch sm_90\n.kernel long\n.shared 4096\n\nagain:\n<SCHEDULE_BLOCK>\n";
+    for (int step = 0; step < 100; ++step) {
+      const uint32_t number = 2 + random() % 40, address = 0x400 + 4 * (random() % 64);
+      text +=
+          fmt::format("LDS R{0}, [{1:#x}];\nFFMA R{2}, R{0}, R{0}, R{2};\n", number, address, 42 + step % 8);
+      if (step % 4 == 0) text += fmt::format("STS [{:#x}], R42;\n", address);
+    }
+    Session session(text + "</SCHEDULE_BLOCK>\n@P0 BRA again;\nEXIT;\n");
+    CHECK(edit_at_random(session, 24, random, true) > 8);
+  }
+}
+
 TEST_CASE(
     "a long kernel whose branches skip the uses of many loads is scheduled whole, and alike after edits") {
   std::string text = ".kernel skips\n.shared 4096\n\nISETP.EQ.AND P0, PT, RZ, c[0x0][0x0], PT;\n";
