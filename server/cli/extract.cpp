@@ -8,6 +8,7 @@
 #include "server/host/compiler.hpp"
 #include "server/host/llvm.hpp"
 #include "server/host/outputs.hpp"
+#include "server/host/system.hpp"
 
 namespace warpsmith {
 
@@ -39,6 +40,7 @@ int run_extract(const ExtractArguments& arguments) {
     if (path.ends_with(".ptx")) options.ptx_path = path;
   }
   const BinaryFile binary = is_compiler_input(path) ? BinaryFile(path, compiled) : BinaryFile(path);
+  if (constexpr size_t short_run = 1 << 20; binary.bytes().size() < short_run) share_malloc_arena();
   OutputFile file(output);
   extract_source(binary, options, [&](std::string_view text) { file.write(text); });
   file.commit();

@@ -96,6 +96,10 @@ std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_
   first = Estate::inherit(size_class);
   if (first != nullptr) return std::exchange(first, first->next);
   const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
+  // Kernels are taken from the largest down, and what one leaves is still in the cache for the next.
+  for (size_t larger = size_class + 1; size >= large_bytes && larger < free_blocks.size(); ++larger) {
+    if (FreeBlock*& spare = free_blocks[larger]; spare != nullptr) return std::exchange(spare, spare->next);
+  }
   if (size >= large_bytes && used_bytes[0] + used_bytes[1] + batch > roomy_bytes) return nullptr;
   std::optional<size_t> start = take_pages(0, batch, large_page_bytes);
   if (!start) start = take_pages(own_half, batch);

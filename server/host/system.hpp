@@ -22,6 +22,8 @@ constexpr std::string_view shell_specials = on_windows ? "$`%!\"" : "$`\\";
 
 // The first thing that main() does.
 void prepare_process();
+// For a short run, in which a thread's own arena takes longer to set up than it saves.
+void share_malloc_arena();
 
 // Has malloc keep large blocks for reuse, since the system clears each page that it hands out. Not for a
 // server.

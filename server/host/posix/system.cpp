@@ -22,6 +22,12 @@ void prepare_process() {
 #endif
 }
 
+void share_malloc_arena() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 void keep_free_memory() {
 #ifdef __GLIBC__
   mallopt(M_MMAP_THRESHOLD, 32 << 20);

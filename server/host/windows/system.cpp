@@ -35,6 +35,7 @@ void prepare_process() {
   });
 }
 
+void share_malloc_arena() {}
 void keep_free_memory() {}
 
 void release_free_memory() { HeapCompact(GetProcessHeap(), 0); }
