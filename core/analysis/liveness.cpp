@@ -109,7 +109,7 @@ void note_writes(const Kernel& kernel, const AccessTable& accesses, const Block&
                  const LocationSet& sure, LocationSet& written, Unwritten unwritten) {
   for (const Access& access : accesses.between(block.begin, block.end)) {
     const Location first = location_of(kernel, access);
-    if (access.count == 1 && written.contains(first)) continue;
+    if (written.contains_run(first, access.count)) continue;
     for (Location location = first; location < first + access.count; ++location) {
       if (written.contains(location) || sure.contains(location)) continue;
       if (access.write)

@@ -49,6 +49,7 @@ class WindowFinder {
         Registers held = on_entry[number];
         if (held.none() && !has_origin_[number] && slots_.empty()) return;
         for (uint64_t& version : versions_) version = ++last_version_;
+        has_cleared_ = false;
         for (uint32_t index = block.begin; index < block.end; ++index) step(index, held);
         for (const Edge edge : block.successors) {
           if ((held & ~on_entry[edge.block]).none()) continue;
@@ -61,13 +62,13 @@ class WindowFinder {
   }
 
  private:
-  // False if it changes neither what is held nor what a guard stands for.
+  // False if it changes neither what is held nor a guard that matters.
   bool may_touch(uint32_t index, const Registers& held) const {
     bool any = !slots_.empty();
     for (const Access& access : accesses_[index]) {
       const Location first = location_of(access.first);
       any |= first >= first_predicate_location
-                 ? access.write
+                 ? access.write && has_cleared_
                  : access.count > 2 || held[first] || held[first + access.count - 1];
     }
     return any;
@@ -94,6 +95,7 @@ class WindowFinder {
       for (const Location location : registers_of(access)) {
         if (derived || guard.always()) held[location] = derived;
         cleared_if_[location] = derived ? 0 : condition;
+        has_cleared_ |= !derived && held[location];
       }
     }
   }
@@ -119,6 +121,7 @@ class WindowFinder {
   std::array<uint64_t, flag_count> versions_{};  // of the predicates
   uint64_t last_version_ = 0;
   std::array<uint64_t, first_predicate_location> cleared_if_{};
+  bool has_cleared_ = false;  // any that is held, in this block
 };
 
 }  // namespace
