@@ -111,6 +111,7 @@ struct FlagUse {
   bool negated = false;
 
   bool is_constant() const { return flag == true_flag; }
+  friend bool operator==(FlagUse, FlagUse) = default;
 };
 
 // The sum of the registers, the first of them scaled, and the offset.

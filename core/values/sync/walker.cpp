@@ -32,6 +32,20 @@ bool is_settled_by_registers(const Step& step) {
                             operation.op != Op::pack_predicates && !packs_guard(operation));
 }
 
+// Whether the steps, which a loop of one stretch ends with, do nothing but try a wait until it succeeds.
+bool only_retries(std::span<const Step> steps, const Operation& branch) {
+  const auto sets_condition = [&](const Step& step) {
+    const auto& flags = step.operation->flags;
+    return step.role == Role::wait && step.sync->mbarrier && flags.size() == 1 &&
+           flags[0] == branch.guard.flag;
+  };
+  const auto tries_again = [&](const Step& step) {
+    return sets_condition(step) && step.operation->guard == branch.guard;
+  };
+  return branch.guard.negated && branch.conditions.empty() && sets_condition(steps[0]) &&
+         steps[0].operation->guard == FlagUse{} && std::ranges::all_of(steps.subspan(1), tries_again);
+}
+
 }  // namespace
 
 Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environment& environment)
@@ -42,6 +56,7 @@ Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environ
       warp_(slice, environment),
       recorder_(analysis, slice, warp_, guesser_),
       passages_(slice, warp_, recorder_),
+      spins_(slice.steps.size()),
       first_address_(chip(analysis.kernel().arch).first_shared_address) {
   const std::vector<Stretch>& stretches = paths_.stretches();
   std::vector<uint32_t> first_stretches(analysis.flow().blocks.size());
@@ -59,8 +74,18 @@ Walker::Walker(const KernelAnalysis& analysis, const Slice& slice, const Environ
     leg.moves.begin = moves_.size();
     add_moves(stretch);
     leg.moves.end = moves_.size();
+    if (stretch.kind == FlowKind::branch && branches && !stretch.if_diverged &&
+        std::ranges::count(stretch.targets, legs_.size()) != 0)
+      find_spin(stretch, *leg.branch);
     legs_.push_back(leg);
   }
+}
+
+void Walker::find_spin(const Stretch& loop, const Operation& branch) {
+  const uint32_t end = slice_.first_step[loop.end];
+  uint32_t at = slice_.first_step[loop.begin];
+  while (at < end && slice_.steps[at].role == Role::none) ++at;
+  if (at < end) spins_[at] = only_retries(std::span(slice_.steps).subspan(at, end - at), branch);
 }
 
 void Walker::add_moves(const Stretch& stretch) {
@@ -335,12 +360,15 @@ void Walker::drain(const Step& step) {
                   step.waits.remaining);
 }
 
-// A wait may give up, and it does so here until the same instruction tries again.
+// A wait may give up, and it does so here until the same instruction tries again. In a loop that does nothing
+// else, that would show nothing.
 void Walker::try_wait(uint32_t at, LaneMask lanes) {
   const Step& step = slice_.steps[at];
   if (!step.sync->mbarrier) return;
   const Try own{step.instruction, warp_.first_address(*step.sync->mbarrier, lanes)};
-  const bool succeeds = std::ranges::count(failed_waits_, own.instruction, &Try::instruction) != 0;
+  const bool succeeds =
+      spins_[at] || std::ranges::count(failed_waits_, own.instruction, &Try::instruction) != 0;
+  if (spins_[at]) own_sides_[analysis_.flow().block_of[step.instruction]].taken = true;
   if (succeeds) {
     // The first try is the one that people know as the wait.
     const auto first = std::ranges::find(failed_waits_, own.address, &Try::address);

@@ -53,6 +53,7 @@ class Walker {
     uint32_t passage = 0;
   };
 
+  void find_spin(const Stretch& loop, const Operation& branch);
   void add_moves(const Stretch& stretch);
   void follow(Path& path);
   void run_passage(Range steps);
@@ -79,6 +80,7 @@ class Walker {
   Passages passages_;
   std::vector<Leg> legs_;  // by stretch
   std::vector<Move> moves_;
+  std::vector<bool> spins_;  // by step: it is a wait that is tried until it succeeds
   uint32_t first_address_;
   Lanes table_offsets_;
   std::map<uint32_t, HandedWord> handed_;  // by address; it lasts from walk to walk
