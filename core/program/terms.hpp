@@ -75,7 +75,10 @@ class Terms {
   // Callers that take their terms from input check full() first.
   Term& push_back(Term term) {
     assert(!full());
-    if (size_ == 1 && !std::exchange(spilled_, true)) storage_.all = new All{storage_.one};
+    if (size_ == 1 && !spilled_) {
+      storage_.all = new All{storage_.one};
+      spilled_ = true;
+    }
     return begin()[size_++] = term;
   }
   void insert(size_t index, const Term& term) {
@@ -90,7 +93,7 @@ class Terms {
  private:
   using All = std::array<Term, 4>;
   union Storage {
-    Term one{};
+    Term one;
     All* all;
     Storage() : one() {}
   };

@@ -166,7 +166,7 @@ const std::vector<Operation>& operations_of(const KernelAnalysis& analysis);
 class SomeOperations {
  public:
   explicit SomeOperations(const KernelAnalysis& analysis);
-  SomeOperations(SomeOperations&&) = default;
+  SomeOperations(SomeOperations&&) = default;  // a copy would point into the original
 
   const KernelAnalysis& analysis() const { return *analysis_; }
   const Operation& operator[](uint32_t index) const {

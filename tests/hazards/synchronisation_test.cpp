@@ -35,6 +35,20 @@ TEST_CASE("what a bulk copy brings is read only after the wait on its mbarrier")
   CHECK(errors(90, kernel(32, start + other + wait_on("UR5+8") + load)) == Codes{"mbarrier-not-awaited"});
 }
 
+TEST_CASE("a try of a wait can fail, wherever that makes a difference") {
+  const auto found = [](const std::string& between, const std::string& branch = "@!P4 BRA again;\n") {
+    return errors(
+        90, kernel(32, lines(init, expect, copy_in, "again:\nSYNCS.PHASECHK.TRANS64.TRYWAIT P4, [UR5], RZ;\n",
+                             between, branch, load)));
+  };
+  const Codes early{"mbarrier-not-awaited"};
+  CHECK(found("").empty());
+  CHECK(found("@!P4 SYNCS.PHASECHK.TRANS64 P4, [UR5], RZ;\n").empty());
+  CHECK(found(lines(load)) == early);
+  CHECK(found("PLOP3.LUT P4, PT, PT, PT, PT, 0x80, 0x0;\n") == early);
+  CHECK(found("", "@P4 BRA again;\n") == early);
+}
+
 TEST_CASE("a generic access counts wherever its address may come from the shared window") {
   const std::string start = lines(init, expect, copy_in, "S2R R6, SR_SWINHI;\nMOV R4, R1;\n");
   const auto found = [&](const std::string& between) {
