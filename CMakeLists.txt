@@ -16,8 +16,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # g++ 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
   add_compile_options(-Wno-restrict)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    # It would clear each new instruction with `rep stos`, which is slow to start.
-    set(CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE} -mstringop-strategy=libcall")
+    # The generic tuning clears each new instruction with `rep stos`, which is slow to start.
+    set(CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE} -mtune=skylake")
   endif()
 endif()
 
