@@ -19,7 +19,7 @@ bool has_controls(const KernelAnalysis& analysis) {
   if (code.empty()) return true;
   // Only a source mixes origins, and a binary is spared the walk.
   if (code[0].source.line == 0) return code[0].control_origin != ControlOrigin::unknown;
-  return analysis.derived([&] { return HasControls{select(analysis, lacks_one).empty()}; }).all;
+  return analysis.derived([&] { return HasControls{!has_any(analysis, lacks_one)}; }).all;
 }
 
 std::span<const Hazard> checkable_hazards(const KernelAnalysis& analysis) {

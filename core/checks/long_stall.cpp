@@ -15,7 +15,7 @@ void check_long_stall(const KernelAnalysis& analysis, Diagnostics& out) {
   if (!has_controls(analysis)) return;
   const Hazards& hazards = analysis.hazards();
   // What an unknown instruction needs is unknown.
-  if (!select(analysis, [](const Instruction& own) { return own.form == nullptr; }).empty()) return;
+  if (has_any(analysis, [](const Instruction& own) { return own.form == nullptr; })) return;
   std::vector<uint32_t> roomy;
   for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
     const int spare = hazards.slack[index].spare_stall;

@@ -40,7 +40,8 @@ std::vector<int32_t> insert_lines(Kernel& kernel, NewLines lines, NewLines befor
   std::vector<uint32_t> starts(count + 1, end);  // for each index, where its labels go
   for (uint32_t index = count; index-- > 0;) {
     former[--end] = static_cast<int32_t>(index);
-    const Instruction& next = end == index ? code[end] : code[end] = std::move(code[index]);
+    if (end != index) code[end] = std::move(code[index]);
+    const Instruction& next = code[end];
     const auto add = [&](NewLines& from) {
       if (from.empty() || from.rbegin()->first != index) return;
       for (auto own = from.extract(index); Instruction & line : std::views::reverse(own.mapped())) {

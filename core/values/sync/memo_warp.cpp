@@ -8,8 +8,6 @@ namespace {
 // Compilers fill registers a part at a time, and what was there before does not count.
 constexpr Value unwritten = Value::of(16 * beyond_shared_memory, all_lanes);
 
-Value value_of(Flag flag) { return Value::of(flag.set, flag.known); }
-
 Digest digest_of(const Lanes& value) {
   const auto pairs = std::bit_cast<std::array<uint64_t, warp_size / 2>>(value.words);
   Digest sum = 0;
@@ -41,7 +39,7 @@ MemoWarp::MemoWarp(const Slice& slice, const Environment& environment)
   }
   values_.fill(unknown_value);
   std::fill_n(values_.begin(), first_flag_slot, unwritten);
-  values_[always] = value_of({all_lanes, all_lanes});
+  values_[always] = Value::of(Flag{all_lanes, all_lanes});
 }
 
 LaneMask MemoWarp::start(uint32_t warp_index) {
@@ -194,7 +192,7 @@ Value MemoWarp::copy_out(Slot slot, bool keeps_stand_ins) {
   shown_[slot] = 0;
   if (slot >= first_flag_slot) {
     const Flag own = evaluator_.flag({static_cast<uint8_t>(slot - first_flag_slot)});
-    return value_of({keeps_stand_ins ? own.set : own.set & own.known, own.known});
+    return Value::of(Flag{keeps_stand_ins ? own.set : own.set & own.known, own.known});
   }
   const Lanes& own = evaluator_[slot];
   if (own.known == 0 && !keeps_stand_ins) return unknown_value;

@@ -21,6 +21,7 @@ struct Value {
   static constexpr Value of(uint32_t word, LaneMask known) {
     return {warpsmith::digest(known, word) << 1, word, known};
   }
+  static constexpr Value of(Flag flag) { return of(flag.set, flag.known); }
   bool is_uniform() const { return digest % 2 == 0; }
 };
 
@@ -46,9 +47,7 @@ class MemoWarp {
     values_[slot] = lanes == all_lanes ? value : blend(slot, value, lanes);
   }
   void write_flag(uint8_t number, Flag value, LaneMask lanes) {
-    if (number >= true_flag) return;
-    const Flag own = flag({number}).with(value, lanes);
-    values_[flag_slot(number)] = Value::of(own.set, own.known);
+    if (number < true_flag) values_[flag_slot(number)] = Value::of(flag({number}).with(value, lanes));
   }
 
   // Runs a step that touches no memory, as Warp::execute() does.
