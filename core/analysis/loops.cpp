@@ -83,6 +83,21 @@ Nest find_nest(const FlowGraph& flow, const Search& search) {
   return nest;
 }
 
+void find_regions(FlowGraph& flow) {
+  std::vector<uint32_t> position(flow.blocks.size());
+  for (uint32_t at = 0; at < flow.order.size(); ++at) position[flow.order[at]] = at;
+  uint32_t last = 0;  // of the region at hand, as far as is known
+  for (uint32_t at = 0; at < flow.order.size(); ++at) {
+    const uint32_t block = flow.order[at];
+    for (const Edge edge : flow.blocks[block].predecessors) {
+      last = std::max(last, position[edge.block]);
+      // Analyses also step over a call.
+      if (edge.kind == EdgeKind::ret) last = std::max(last, position[block - 1]);
+    }
+    if (last <= at) flow.region_ends.push_back(at + 1);
+  }
+}
+
 void rank_loops(std::vector<Loop>& loops) {
   for (size_t i = loops.size(); i-- > 0;) {
     if (loops[i].parent >= 0) loops[loops[i].parent].size += loops[i].size;
@@ -101,6 +116,7 @@ void rank_loops(std::vector<Loop>& loops) {
 void order_and_find_loops(FlowGraph& flow, const std::vector<uint32_t>& roots) {
   const Search search(flow, roots);
   for (const uint32_t block : flow.order) flow.blocks[block].reachable = true;
+  find_regions(flow);
   const Nest nest = find_nest(flow, search);
 
   std::vector<InstructionSpan> spans;

@@ -274,7 +274,7 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
   std::vector<CopyState> before(steps.flow.blocks.size());
   before[0].filled = is_function(steps.kernel);
   CopyState state;
-  sweep_until_settled(steps.flow, [&](uint32_t number, auto again) {
+  const auto visit = [&](uint32_t number, auto again) {
     checker.scan(number, state = before[number], nullptr);
     for (const Edge edge : steps.flow.blocks[number].successors) {
       CopyState sent = state;
@@ -283,9 +283,11 @@ void find_unawaited_copies(const Steps& steps, Hazards& out) {
       }
       if (before[edge.block].merge(sent)) again(edge.block);
     }
+  };
+  // Only once a block has settled is it known that no path has filled shared memory.
+  sweep_until_settled(steps.flow, visit, [&](uint32_t number) {
+    checker.scan(number, state = std::move(before[number]), &out.hazards);
   });
-  // Only now is it known that no path has filled shared memory.
-  for (const uint32_t number : steps.flow.order) checker.scan(number, before[number], &out.hazards);
 }
 
 }  // namespace warpsmith

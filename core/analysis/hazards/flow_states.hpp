@@ -33,6 +33,10 @@ class FlowStates {
     else
       digest_ = digests_before_[block];
   }
+  // For a block that is not entered again.
+  void drop(uint32_t block) {
+    if (memo_ == nullptr) before_[block] = State();
+  }
   void clear() {
     current_.clear();
     digest_ = 0;

@@ -37,7 +37,7 @@ class WaitChecker {
     callee_waits_ = waits_in_callees(steps_);
     if (options_.doubts_only) filter_.emplace(steps_);
     const SpanDigests digests = steps_.digests(Steps::Controls::scoreboards);
-    sweep_until_settled(flow_, [&](uint32_t number, auto again) {
+    const auto visit = [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
       states_.enter(number);
       for (uint32_t begin = block.begin, end = 0; begin < block.end; begin = end) {
@@ -46,7 +46,8 @@ class WaitChecker {
                      [&](std::vector<Pending>& state) { return scan({begin, end}, state); });
       }
       pass_on(number, again);
-    });
+    };
+    sweep_until_settled(flow_, visit, [&](uint32_t number) { states_.drop(number); });
     collect();
   }
 
