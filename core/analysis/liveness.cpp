@@ -174,9 +174,8 @@ class BackwardWalk {
         live.erase(location);
     });
     for_each_location(kernel_, accesses_, index, false, [&](Location location, const Access& access) {
-      const bool others_need_it = live.contains(location) && needed_under_[location] != threads;
+      const bool others_need_it = !live.insert(location) && needed_under_[location] != threads;
       needed_under_[location] = others_need_it || access.first.file != RegisterFile::general ? all : threads;
-      live.insert(location);
     });
   }
 
@@ -242,9 +241,7 @@ void Liveness::walk(const std::function<void(uint32_t, const LocationSet&)>& vis
     written = written_before_[number];
     for (uint32_t index = block.begin; index < block.end; ++index) {
       for_each_location(kernel_, accesses_, index, true, [&](Location location, const Access&) {
-        if (sure_.contains(location)) return;
-        if (!written.contains(location)) first_writes.emplace_back(index, location);
-        written.insert(location);
+        if (!sure_.contains(location) && written.insert(location)) first_writes.emplace_back(index, location);
       });
     }
     back.start(block, live_after_[number]);

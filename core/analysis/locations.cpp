@@ -11,9 +11,7 @@ std::string location_name(const Kernel& kernel, Location location) {
 }
 
 size_t LocationSet::place_of(uint32_t number) const {
-  // Names are mostly added in order.
   if (sparse_.empty() || sparse_.back().number < number) return sparse_.size();
-  if (sparse_.back().number == number) return sparse_.size() - 1;
   // Unlike std::lower_bound, it has no branch to mispredict.
   size_t first = 0;
   for (size_t count = sparse_.size(); count > 1; count -= count / 2)
@@ -26,10 +24,9 @@ uint64_t LocationSet::sparse_bits(uint32_t number) const {
   return at < sparse_.size() && sparse_[at].number == number ? sparse_[at].bits : 0;
 }
 
-void LocationSet::insert_sparse(Location location) {
-  auto word = sparse_.begin() + place_of(location / 64);
-  if (word == sparse_.end() || word->number != location / 64) word = sparse_.insert(word, {location / 64});
-  word->bits |= mask(location);
+uint64_t& LocationSet::find_or_add(uint32_t number) {
+  const auto word = sparse_.begin() + place_of(number);
+  return (word != sparse_.end() && word->number == number ? word : sparse_.insert(word, {number}))->bits;
 }
 
 void LocationSet::erase_sparse(Location location) {

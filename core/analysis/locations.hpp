@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/codec/accesses.hpp"
@@ -74,9 +75,10 @@ class LocationSet {
     return ((location >= dense_locations ? sparse_bits(location / 64) : dense_[location / 64]) &
             mask(location)) != 0;
   }
-  void insert(Location location) {
-    if (location >= dense_locations) return insert_sparse(location);
-    dense_[location / 64] |= mask(location);
+  // Returns whether it is new.
+  bool insert(Location location) {
+    uint64_t& bits = location >= dense_locations ? sparse_word(location / 64) : dense_[location / 64];
+    return (std::exchange(bits, bits | mask(location)) & mask(location)) == 0;
   }
   void erase(Location location) {
     if (location >= dense_locations) return erase_sparse(location);
@@ -128,7 +130,11 @@ class LocationSet {
   }
   size_t place_of(uint32_t number) const;
   uint64_t sparse_bits(uint32_t number) const;
-  void insert_sparse(Location location);
+  // Adds it if need be. Names are mostly added in order.
+  uint64_t& sparse_word(uint32_t number) {
+    return !sparse_.empty() && sparse_.back().number == number ? sparse_.back().bits : find_or_add(number);
+  }
+  uint64_t& find_or_add(uint32_t number);
   void erase_sparse(Location location);
 
   std::array<uint64_t, dense_locations / 64> dense_{};

@@ -105,10 +105,9 @@ class Allocator {
         any_register_(limit),
         beyond_(numbers_in_reach(kernel, file, limit)) {
     std::iota(any_register_.begin(), any_register_.end(), 0);
-    size_t members = 0;
-    for (const Unit& unit : units_) members += unit.size;
-    table_.reserve(members);
-    costs_.resize(members * (beyond_ + 1));
+    for (const Unit& unit : units_) row_count_ += unit.size;
+    table_.reserve(row_count_);
+    costs_.resize(row_count_ * (beyond_ + 1));
     for (auto& holders : holders_) holders.fill(0);
     for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
       for (const Access& access : accesses[index]) {
@@ -170,7 +169,7 @@ class Allocator {
       announce(unit, -1);
       place(unit, cheapest(unit, true));
       if (!overlaps(unit)) continue;
-      ++tries_[cell_of(unit, unit.number)];
+      ++tries_[cell_of(unit.first, unit.number)];
       const size_t waiting = due.size();
       add_evicted(unit, due);
       if (due.size() == waiting) due.push_back(due.front());
@@ -243,9 +242,8 @@ class Allocator {
   }
 
  private:
-  // What one variable would pay for each number, given where the others are now.
+  // What one variable would pay for each number, given where the others are now. Part of that is in costs_.
   struct Row {
-    int64_t* by_number = nullptr;           // in costs_
     std::array<int64_t, 4> by_bank{};       // the number modulo 4
     std::bitset<register_total + 1> taken;  // by a numbered register, which will not make way
     uint32_t unit = 0;
@@ -254,13 +252,12 @@ class Allocator {
   void add_row(uint32_t unit, uint32_t variable) {
     rows_[variable] = static_cast<int32_t>(table_.size());
     Row& row = table_.emplace_back();
-    row.by_number = &costs_[(table_.size() - 1) * (beyond_ + 1)];
     row.unit = unit;
     for (const InterferenceEdge& edge : graph_[variable].registers) {
       if (is_variable(edge.other)) continue;
       const uint8_t number = register_at(edge.other).number;
       if (number >= beyond_) continue;
-      row.by_number[number] += edge.weight;
+      costs_[cell_of(variable, number)] += edge.weight;
       if (edge.weight >= weight::overlap) row.taken.set(number);
     }
     for (const InterferenceEdge& edge : graph_[variable].banks) {
@@ -274,9 +271,8 @@ class Allocator {
   void charge_bank(Row& row, int number, int64_t weight) const {
     for (int bank = number % banks_; bank < 4; bank += banks_) row.by_bank[bank] += weight;
   }
-  size_t cell_of(const Unit& unit, int number) const {
-    return static_cast<size_t>(rows_[unit.first]) * (beyond_ + 1) + number;
-  }
+  // The cells of one number lie together, since a move changes those of hundreds of neighbours.
+  size_t cell_of(uint32_t variable, int number) const { return number * row_count_ + rows_[variable]; }
   Row& row_of(Location variable) { return table_[rows_[variable - first_variable_location]]; }
 
   // Tells the neighbours of a unit that it has come (1) or gone (-1).
@@ -284,13 +280,11 @@ class Allocator {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       const int number = std::min<int>(unit.number + offset, beyond_);
       const InterferenceNode& node = graph_[unit.first + offset];
-      // Not through row_of(), so that the sizes are read once for all edges.
-      int64_t* const column = &costs_[number];
-      const size_t stride = beyond_ + 1;
+      // Not through cell_of(), so that the sizes are read once for all edges.
+      int64_t* const column = &costs_[number * row_count_];
       const int32_t* const rows = rows_.data();
       for (const InterferenceEdge& edge : node.registers) {
-        if (is_variable(edge.other))
-          column[rows[edge.other - first_variable_location] * stride] += sign * edge.weight;
+        if (is_variable(edge.other)) column[rows[edge.other - first_variable_location]] += sign * edge.weight;
       }
       for (const InterferenceEdge& edge : node.banks) {
         if (is_variable(edge.other)) charge_bank(row_of(edge.other), number, sign * edge.weight);
@@ -307,8 +301,8 @@ class Allocator {
   int64_t own_cost(const Unit& unit, int number) const {
     int64_t sum = 0;
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
-      const Row& row = table_[rows_[unit.first + offset]];
-      sum += row.by_number[std::min<int>(number + offset, beyond_)] + row.by_bank[(number + offset) % 4];
+      sum += costs_[cell_of(unit.first + offset, std::min<int>(number + offset, beyond_))] +
+             table_[rows_[unit.first + offset]].by_bank[(number + offset) % 4];
     }
     return sum;
   }
@@ -340,7 +334,7 @@ class Allocator {
     for (uint32_t offset = 0; offset < unit.size; ++offset) {
       if (table_[rows_[unit.first + offset]].taken[number + offset]) return weight::same_pool;
     }
-    return tries_[cell_of(unit, number)] * (weight::overlap / 2);
+    return tries_[cell_of(unit.first, number)] * (weight::overlap / 2);
   }
 
   // Of a unit that is not placed. Among equals the first in its pool wins.
@@ -441,7 +435,7 @@ class Allocator {
         continue;
       if (kind == Chain::kempe && unit.size > 1) break;
       announce(unit, -1);
-      int64_t& here = table_[rows_[unit.first]].by_number[unit.number];
+      int64_t& here = costs_[cell_of(unit.first, unit.number)];
       here += weight::same_pool;
       const int number = moved.empty()         ? wanted
                          : kind == Chain::free ? cheapest(unit)
@@ -509,10 +503,11 @@ class Allocator {
   int banks_;
   std::vector<int32_t> rows_;  // by variable
   std::vector<Row> table_;
+  size_t row_count_ = 0;
   std::vector<std::array<int, register_total + 1>> holders_;  // by pool and number
   std::vector<uint8_t> any_register_;
   int beyond_;                   // the last column, which stands for all higher numbers
-  std::vector<int64_t> costs_;   // by row and number
+  std::vector<int64_t> costs_;   // by number and row
   std::vector<uint16_t> tries_;  // likewise
   int64_t chain_work_ = 0;       // what is left
   int top_ = 0;                  // above every register in use

@@ -31,12 +31,17 @@ class Relation {
   }
   // Gives each variable those that have it.
   void mirror() {
+    // These sets grow at their ends, which needs no search.
+    Relation inverse(sets_.size());
     for (Location location = 0; location < sets_.size(); ++location) {
       if (!sets_[location]) continue;
       throw_if_cancelled();
       sets_[location]->for_each([&](Location other) {
-        if (is_variable(other) && other != location) (*this)[other].insert(location);
+        if (is_variable(other)) inverse[other].insert(location);
       });
+    }
+    for (Location location = first_variable_location; location < sets_.size(); ++location) {
+      if (inverse.sets_[location]) (*this)[location].insert_all(inverse[location]);
     }
   }
 

@@ -208,10 +208,10 @@ def cost_of(command: str, text: str, folder: Path) -> Cost:
     source = folder / ("input.s" if text.startswith(".amdgcn") else "input.sass")
     source.write_text(text)
     output = [] if command == "check" else ["-o", folder / "output"]
-    cost = measure(PROGRAM, command, source, *output)
+    cost = measure(PROGRAM, command, source, *output, runs=3)
     if cost.status not in (0, 1) or (cost.status == 1 and command == "assemble"):
         sys.exit(cost.message or "it ran for too long")
-    return measure(PROGRAM, command, source, *output, runs=3) if cost.seconds < 1 else cost
+    return cost
 
 
 def main() -> None:

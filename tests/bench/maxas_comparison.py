@@ -7,7 +7,6 @@ must be on PATH. Times are compared whenever maxas runs, which it does unless --
 
 import argparse
 import csv
-import json
 import os
 import re
 import shutil
@@ -57,16 +56,13 @@ class Instruction:
 
 
 def timed(command: list[str], output: Path, replace: bool) -> tuple[subprocess.CompletedProcess[str], float]:
-    """The result, and the seconds by the clock in the quickest of five runs."""
-    times = []
-    for _ in range(5):
-        output.unlink(missing_ok=True)
-        if replace:
-            output.write_bytes(b"old")
-        start = time.perf_counter()
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+    """The result, and the seconds by the clock."""
+    output.unlink(missing_ok=True)
+    if replace:
+        output.write_bytes(b"old")
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    return result, time.perf_counter() - start
 
 
 def code_of(cubin: Path) -> bytes:
@@ -136,16 +132,15 @@ def bank_conflicts(kernel: list[Instruction]) -> int:
 
 
 def run_maxas(run: Run, options: argparse.Namespace) -> float:
-    record = options.work / "maxas" / f"{run.name}.json"
-    if options.time or not record.exists():
-        home = options.maxas
-        output = record.with_suffix(".cubin")
-        arguments = run.arguments(options.work / "stub.cubin", output)
-        command = ["perl", f"-I{home / 'lib'}", str(home / "bin/maxas.pl"), *arguments]
-        result, seconds = timed(command, output, options.replace)
-        result.check_returncode()
-        record.write_text(json.dumps(seconds))
-    return float(json.loads(record.read_text()))
+    """The time, or 0 if an earlier result serves."""
+    output = options.work / "maxas" / f"{run.name}.cubin"
+    if output.exists() and not options.time:
+        return 0
+    arguments = run.arguments(options.work / "stub.cubin", output)
+    command = ["perl", f"-I{options.maxas / 'lib'}", str(options.maxas / "bin/maxas.pl"), *arguments]
+    result, seconds = timed(command, output, options.replace)
+    result.check_returncode()
+    return seconds
 
 
 def run_warpsmith(run: Run, options: argparse.Namespace) -> tuple[str, float]:
@@ -225,17 +220,18 @@ def main(options: argparse.Namespace) -> int:
         checkout, path = row["file"].split("/", 1)
         runs.append(Run(getattr(options, checkout) / path, (row["defines"] or "").split()))
 
+    runs = [run for run in runs if re.search(options.only, run.name)]
+    # A slow spell of the machine outlasts several runs of ours, so those of one configuration lie far apart.
+    rounds = [[(run_maxas(run, options), *run_warpsmith(run, options)) for run in runs] for _ in range(5 if options.time else 1)]
     outcomes: Counter[str] = Counter()
     times = []
-    for run in runs:
-        if re.search(options.only, run.name):
-            their_time = run_maxas(run, options)
-            outcome, our_time = run_warpsmith(run, options)
-            outcomes[outcome] += 1
-            if outcome != "accepted":
-                print(f"{run.name}: {outcome}")
-            if outcome != "refused":
-                times.append((run, their_time, our_time))
+    for run, results in zip(runs, zip(*rounds)):
+        their_times, (outcome, *_), our_times = zip(*results)
+        outcomes[outcome] += 1
+        if outcome != "accepted":
+            print(f"{run.name}: {outcome}")
+        if outcome != "refused":
+            times.append((run, min(their_times), min(our_times)))
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
     different = compare_code([run for run, _, _ in times], options) if times else 0
     if options.time:
