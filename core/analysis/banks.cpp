@@ -159,8 +159,10 @@ BankCost bank_cost(Arch arch, const BankSources& sources, int issue_interval) {
   return cost_on(chip(arch), sources, issue_interval);
 }
 
-std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                                   KernelMemo* memo) {
+std::vector<BankUse> analyse_banks(const KernelAnalysis& analysis) {
+  const Kernel& kernel = analysis.kernel();
+  const AccessTable& accesses = analysis.accesses();
+  KernelMemo* const memo = analysis.memo();
   std::vector<BankUse> uses(kernel.instructions.size());
   const auto mark_used = [&](int32_t keeper, int slot, bool stale) {
     for (const Access& access : accesses[keeper]) {
@@ -171,17 +173,19 @@ std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& acce
   };
   const Chip& rule = chip(kernel.arch);
   std::vector<uint8_t> joins(uses.size());
-  for (const Block& block : flow.blocks) joins[block.begin] = block.predecessors.size() != 1 ? 1 : 0;
+  for (const Block& block : analysis.flow().blocks)
+    joins[block.begin] = block.predecessors.size() != 1 ? 1 : 0;
   const PerInstruction transfers(memo, [&](uint32_t index) {
     return is_transfer(traits(kernel.arch, kernel.instructions[index]).flow);
   });
   bool may_hold = false;
+  const std::span<const StoredControl> controls = analysis.controls();
   const auto describe = [&, yield_empties = rule.yield_voids_reuse](uint32_t index) {
-    const Instruction& instruction = kernel.instructions[index];
-    const uint64_t flags = low_half(instruction.word >> reuse_shift) & 15;
-    const bool empties = (yield_empties && instruction.control.yield) || transfers[index];
-    may_hold = (may_hold || flags != 0) && !empties;
-    return StretchDetail{flags << 2 | (instruction.control.yield ? 2 : 0) | joins[index], !may_hold};
+    const StoredControl control = controls[index];
+    const bool empties = (yield_empties && control.yield) || transfers[index];
+    may_hold = (may_hold || control.reuse_flags != 0) && !empties;
+    return StretchDetail{uint64_t{control.reuse_flags} << 2 | (control.yield ? 2 : 0) | joins[index],
+                         !may_hold};
   };
   fill_by_stretches(memo, uses, describe, [&](InstructionSpan span) {
     ReuseCache cache(kernel.arch);

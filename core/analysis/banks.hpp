@@ -11,7 +11,7 @@
 
 namespace warpsmith {
 
-struct FlowGraph;
+class KernelAnalysis;
 struct Traits;
 
 inline int bank_of(Arch arch, int number) { return number % chip(arch).bank_count; }
@@ -102,7 +102,6 @@ struct BankUse {
   uint8_t stale_flags = 0;      // bit n: what the `.reuse` of operand n keeps is read after it is overwritten
   uint8_t unused_flags = 0;     // bit n: nothing reads what the `.reuse` of operand n keeps
 };
-std::vector<BankUse> analyse_banks(const Kernel& kernel, const AccessTable& accesses, const FlowGraph& flow,
-                                   KernelMemo* memo = nullptr);
+std::vector<BankUse> analyse_banks(const KernelAnalysis& analysis);
 
 }  // namespace warpsmith

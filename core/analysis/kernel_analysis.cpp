@@ -46,6 +46,7 @@ class Lazy {
 struct KernelAnalysis::Results {
   Lazy<std::shared_ptr<const AccessTable>> accesses;
   Lazy<std::shared_ptr<const FlowGraph>> flow;
+  Lazy<std::vector<StoredControl>> controls;
   Lazy<Hazards> hazards;
   Lazy<std::vector<Hazard>> hazard_list;
   Lazy<std::vector<ScoreboardLink>> links;
@@ -68,8 +69,20 @@ const std::shared_ptr<const FlowGraph>& KernelAnalysis::held_flow() const {
   return results_->flow.get([&] { return shared_flow(kernel_, memo_); });
 }
 
+const std::vector<StoredControl>& KernelAnalysis::controls() const {
+  return results_->controls.get([&] {
+    std::vector<StoredControl> all(kernel_.instructions.size());
+    std::ranges::transform(kernel_.instructions, all.begin(), [](const Instruction& own) {
+      return StoredControl{own.control, static_cast<uint8_t>(low_half(own.word >> reuse_shift) & 15)};
+    });
+    return all;
+  });
+}
+
 std::shared_ptr<const Steps> KernelAnalysis::steps() const {
-  return shared_steps(kernel_, held_accesses(), held_flow(), memo_);
+  return shared_steps(kernel_, held_accesses(), held_flow(), memo_, [this](Steps& steps) {
+    for (size_t index = 0; const Control control : controls()) steps.set_control(index++, control);
+  });
 }
 
 const Hazards& KernelAnalysis::hazards() const {
@@ -86,7 +99,7 @@ const std::vector<ScoreboardLink>& KernelAnalysis::scoreboard_links() const {
 }
 
 const std::vector<BankUse>& KernelAnalysis::banks() const {
-  return results_->banks.get([&] { return analyse_banks(kernel_, accesses(), flow(), memo_); });
+  return results_->banks.get([&] { return analyse_banks(*this); });
 }
 
 const Liveness& KernelAnalysis::liveness() const {

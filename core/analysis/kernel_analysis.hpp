@@ -24,6 +24,10 @@ struct Hazards;
 class KernelMemo;
 class Steps;
 
+struct StoredControl : Control {
+  uint8_t reuse_flags = 0;  // as in the instruction's word
+};
+
 class KernelAnalysis {
  public:
   // The kernel has been decoded, or has been through encode_kernel(). `text` is what its ranges lie in, and
@@ -42,6 +46,8 @@ class KernelAnalysis {
 
   const AccessTable& accesses() const { return *held_accesses(); }
   const FlowGraph& flow() const { return *held_flow(); }
+  // A long kernel does not fit the cache, so a pass over these is many times quicker than one over its lines.
+  const std::vector<StoredControl>& controls() const;
   const Hazards& hazards() const;
   // The same as hazards().hazards, and quicker unless that is there already.
   const std::vector<Hazard>& hazard_list() const;

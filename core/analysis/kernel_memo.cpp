@@ -37,13 +37,14 @@ bool compares_label(const Instruction& instruction) {
 
 uint32_t KernelMemo::new_id() {
   facts_.push_back({.line = static_cast<uint32_t>(facts_.size())});
+  indexes_.push_back(UINT32_MAX);
   return facts_.size() - 1;
 }
 
 void KernelMemo::number(size_t first, size_t end) {
   ++revision_;
   moved_ = {std::min<uint32_t>(moved_.begin, first), std::max<uint32_t>(moved_.end, end)};
-  for (size_t index = first; index < end; ++index) facts_[ids_[index]].index = index;
+  for (size_t index = first; index < end; ++index) indexes_[ids_[index]] = index;
 }
 
 void KernelMemo::replace(InstructionSpan removed, uint32_t added) {
@@ -69,6 +70,7 @@ void KernelMemo::add_padding(std::span<const int32_t> former) {
     if (known == padding_.end()) known = padding_.emplace(ids[index + 1], new_id()).first;
     ids[index] = is_in_use(known->second) ? new_id() : known->second;
     facts_[ids[index]] = {.line = ids[index], .padding = true};
+    indexes_[ids[index]] = UINT32_MAX;
   }
   ids_ = std::move(ids);
   padded_ = true;
@@ -99,7 +101,10 @@ void KernelMemo::vary(uint32_t index, Digest how) {
   uint32_t variant = facts_[former].last_variant;
   if (variant == no_id || facts_[variant].how != how) {
     const auto [known, is_new] = variants_.try_emplace(digest(how, former), facts_.size());
-    if (is_new) facts_.push_back({.line = facts_[former].line, .how = how});
+    if (is_new) {
+      const uint32_t id = new_id();
+      facts_[id] = {.line = facts_[former].line, .how = how};
+    }
     variant = facts_[former].last_variant = known->second;
   }
   ids_[index] = variant;

@@ -42,7 +42,7 @@ class KernelMemo {
   uint32_t id(size_t index) const { return ids_[index]; }
   // The id that the instruction has as it is written.
   uint32_t line(size_t index) const { return facts_[ids_[index]].line; }
-  uint32_t index_of(uint32_t id) const { return facts_[id].index; }
+  uint32_t index_of(uint32_t id) const { return indexes_[id]; }
   size_t id_count() const { return facts_.size(); }
   // Changes whenever an id comes, goes or moves, and with each version.
   uint64_t revision() const { return revision_; }
@@ -90,7 +90,6 @@ class KernelMemo {
 
   static constexpr uint32_t no_id = UINT32_MAX;
   struct Facts {
-    uint32_t index = UINT32_MAX;
     uint32_t line = 0;
     uint32_t last_variant = no_id;  // what vary() last gave
     Digest how = 0;                 // of a variant
@@ -117,6 +116,7 @@ class KernelMemo {
   std::vector<uint32_t> ids_;
   bool padded_ = false;
   std::vector<Facts> facts_;              // by id
+  std::vector<uint32_t> indexes_;         // likewise, and apart since they are read far more often
   std::map<uint32_t, uint32_t> padding_;  // the id of a NOP, by that of the line after it
   std::unordered_map<Digest, uint32_t> variants_;
   std::vector<Placing> placings_;  // by id
@@ -240,7 +240,7 @@ class Recall : public KernelMemo::Table {
     uint32_t version = 0;  // that used it last
     Value value;
   };
-  const std::vector<Entry>& entries() const { return entries_; }
+  std::span<Entry> entries() { return entries_; }
   virtual void on_cleared() {}
 
  private:

@@ -285,9 +285,6 @@ std::vector<uint16_t> Liveness::pressure() const {
 std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTable& accesses,
                                            const FlowGraph& flow) {
   std::vector<UnwrittenRead> reads;
-  if (std::ranges::any_of(kernel.instructions, [](const Instruction& own) { return own.form == nullptr; })) {
-    return reads;
-  }
   const LocationSet sure = surely_written(kernel, accesses, flow);
   uint32_t index = 0;
   const auto suspect = [&](uint32_t block, const Access& access, Location location) {
@@ -299,6 +296,8 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
   std::erase_if(reads, [&](const UnwrittenRead& read) {
     return written[flow.block_of[read.instruction]].contains(read.location);
   });
+  // An unknown instruction may write anything.
+  if (!reads.empty() && std::ranges::count(kernel.instructions, nullptr, &Instruction::form) != 0) return {};
   std::ranges::stable_sort(reads, {}, &UnwrittenRead::instruction);
   return reads;
 }

@@ -10,10 +10,11 @@ namespace warpsmith {
 void check_illegal_dual_issue(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   if (!chip(kernel.arch).dual_issue || !has_controls(analysis)) return;
+  const std::span<const StoredControl> controls = analysis.controls();
   for (uint32_t index = 0; index + 1 < kernel.instructions.size(); ++index) {
     const Instruction& first = analysis[index];
     const Instruction& second = analysis[index + 1];
-    if (first.control.stall != 0 || first.form == nullptr || second.form == nullptr) continue;
+    if (controls[index].stall != 0 || first.form == nullptr || second.form == nullptr) continue;
     if (!analysis.flow().blocks[analysis.flow().block_of[index]].reachable) continue;
     const Traits& own = traits(kernel.arch, first);
     // A stall below the minimum is reported as that.

@@ -11,8 +11,9 @@ void check_illegal_stall(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
   // Before sm_70 such a stall only runs short, and any harm from that is a stall-too-short.
   if (!chip(kernel.arch).faults_on_bad_control || !has_controls(analysis)) return;
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
-    const Control control = analysis[index].control;
+  const std::span<const StoredControl> controls = analysis.controls();
+  for (uint32_t index = 0; index < controls.size(); ++index) {
+    const Control control = controls[index];
     if (control.yield || !stall_needs_yield(kernel.arch, control.stall)) continue;
     if (!analysis.flow().blocks[analysis.flow().block_of[index]].reachable) continue;
     Diagnostic& found = add_hazard(

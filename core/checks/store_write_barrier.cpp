@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/checks/hazard_text.hpp"
 #include "core/machine/chip.hpp"
 #include "core/machine/timing.hpp"
@@ -11,12 +12,14 @@ namespace warpsmith {
 
 void check_store_write_barrier(const KernelAnalysis& analysis, Diagnostics& out) {
   const Kernel& kernel = analysis.kernel();
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+  const std::span<const StoredControl> controls = analysis.controls();
+  const PerInstruction allows_one(analysis.memo(), [&](uint32_t index) -> uint8_t {
+    return traits(kernel.arch, analysis[index]).allows_write_scoreboard;
+  });
+  for (uint32_t index = 0; index < controls.size(); ++index) {
     const Instruction& store = analysis[index];
-    Control control = store.control;
-    if (control.write_scoreboard == Control::no_scoreboard ||
-        traits(kernel.arch, store).allows_write_scoreboard)
-      continue;
+    Control control = controls[index];
+    if (control.write_scoreboard == Control::no_scoreboard || allows_one[index] != 0) continue;
     Diagnostic& found = add_hazard(
         out, Certainty::certain, "store-write-barrier", control_place(store),
         fmt::format(

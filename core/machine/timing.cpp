@@ -96,12 +96,6 @@ int effective_stall(Arch arch, Control control) {
 
 bool stall_needs_yield(Arch arch, int stall) { return stall >= 12 || (stall == 0 && !chip(arch).dual_issue); }
 
-Control with_stall(Arch arch, Control control, int stall) {
-  control.stall = static_cast<uint8_t>(stall);
-  control.yield |= stall_needs_yield(arch, stall);
-  return control;
-}
-
 bool can_dual_issue(Arch arch, const Instruction& first, const Instruction& second) {
   if (!chip(arch).dual_issue) return false;
   const Traits& a = traits(arch, first);

@@ -59,7 +59,11 @@ int effective_stall(Arch arch, Control control);
 bool stall_needs_yield(Arch arch, int stall);
 
 // The control code with that stall, and the yield flag if the stall needs it.
-Control with_stall(Arch arch, Control control, int stall);
+inline Control with_stall(Arch arch, Control control, int stall) {
+  control.stall = static_cast<uint8_t>(stall);
+  control.yield |= stall_needs_yield(arch, stall);
+  return control;
+}
 
 // Whether `first` may have a stall of 0 before `second`, as far as their units go: dependences are the
 // caller's business, as is that the instruction before `first` is not paired too. Never from sm_70.

@@ -46,9 +46,10 @@ struct StallRules {
       yields_from = std::max<int>(settling + 1, chip(arch).yield_from_stall);
   }
 
-  void set_stall(Arch arch, Control& control, int stall) const {
+  Control stalled(Arch arch, Control control, int stall) const {
     control = with_stall(arch, control, drains ? 0 : stall);
     control.yield |= stall >= yields_from;
+    return control;
   }
 };
 
@@ -90,18 +91,20 @@ class ControlAssigner {
   std::vector<int32_t> run(Bounds bounds) {
     adds_waits_ = bounds == Bounds::checked;
     set_commit_scoreboards(kernel_, memo_);
-    std::shared_ptr<Steps> steps;
     HazardOptions options;
     for (int round = 0; round < max_rounds; ++round) {
-      if (!steps) {
+      if (!steps_) {
         flow_ = shared_flow(kernel_, memo_);
-        steps = shared_steps(kernel_, shared_accesses(kernel_, memo_), flow_, memo_);
+        steps_ = shared_steps(kernel_, shared_accesses(kernel_, memo_), flow_, memo_, [this](Steps& steps) {
+          for (uint32_t index = 0; index < steps.size(); ++index)
+            steps.set_control(index, line(index).control);
+        });
         rules_.emplace(stall_rules(kernel_, memo_));
         options = {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_};
       }
       // Before any scoreboard is set, what a branch skips the use of stays pending for good.
       options.forgets_piles = round == 0 && !adds_waits_ && editability_.size() > long_kernel;
-      const std::vector<Hazard> hazards = find_hazards(*steps, options).hazards;
+      const std::vector<Hazard> hazards = find_hazards(*steps_, options).hazards;
       // Stalls only grow, and the scheduler's waits do not depend on them. So what is mended stays so.
       const auto has = [&](HazardKind kind) { return std::ranges::count(hazards, kind, &Hazard::kind) != 0; };
       options.skips_short_stalls |= !adds_waits_ && !has(HazardKind::stall_too_short);
@@ -109,9 +112,9 @@ class ControlAssigner {
                                     !has(HazardKind::missing_wait) && !has(HazardKind::missing_scoreboard);
       raises_ = Raises(editability_.size());
       new_waits_.assign(editability_.size(), 0);
-      changed_ = set_scoreboards(kernel_, *steps, editability_, hazards, thrift_in(round));
+      changed_ = set_scoreboards(kernel_, *steps_, editability_, hazards, thrift_in(round));
       // Which waits are needed is known only once every scoreboard is set.
-      const bool settled = changed_.empty();
+      const bool settled = !changed_;
       // What is added within blocks often serves the hazards between them too.
       for (const bool straight : {true, false}) {
         for (const Hazard& hazard : hazards) {
@@ -121,23 +124,25 @@ class ControlAssigner {
       }
       if (!added_.empty()) {
         add_lines();
-        steps.reset();
+        steps_.reset();
         continue;
       }
-      if (changed_.empty() && !options.forgets_piles) break;
-      for (const uint32_t index : changed_) steps->read_control(index);
+      if (!changed_ && !options.forgets_piles) break;
     }
     return std::move(former_);
   }
 
  private:
   Instruction& line(uint32_t index) const { return kernel_.instructions[index]; }
-  Control& control(uint32_t index) const { return line(index).control; }
+  Control control(uint32_t index) const { return steps_->control(index); }
+  void change_control(uint32_t index, Control now) {
+    steps_->set_control(index, line(index).control = now);
+    changed_ = true;
+  }
   bool is_free(uint32_t index) const { return editability_[index] != Editability::kept; }
   const Block& block_at(uint32_t index) const { return flow_->blocks[flow_->block_of[index]]; }
   void change_stall(uint32_t index, int stall) {
-    (*rules_)[index].set_stall(arch_, control(index), stall);
-    changed_.push_back(index);
+    change_control(index, (*rules_)[index].stalled(arch_, control(index), stall));
   }
   // Each round takes a pass over the kernel, and most kernels have all their scoreboards after the first.
   Thrift thrift_in(int round) const {
@@ -197,9 +202,7 @@ class ControlAssigner {
       return;
     }
     int missing = hazard.needed - hazard.given - raised_on_path(hazard);
-    const auto has_room = [&](uint32_t index) {
-      return effective_stall(arch_, control(index)) < Control::max_stall;
-    };
+    const auto has_room = [&](uint32_t index) { return steps_->stall(index) < Control::max_stall; };
     while (missing > 0) {
       std::optional<uint32_t> index = line_up_to(hazard.previous, hazard, has_room);
       if (!index && is_free(hazard.producer) && has_room(hazard.producer)) index = hazard.producer;
@@ -209,7 +212,7 @@ class ControlAssigner {
         line(*index).control_origin = ControlOrigin::worked_out;
       }
       if (!index) break;
-      const int before = effective_stall(arch_, control(*index));
+      const int before = steps_->stall(*index);
       const int more = std::min(missing, Control::max_stall - before);
       change_stall(*index, before + more);
       raises_.add(*index, more);
@@ -234,9 +237,9 @@ class ControlAssigner {
             : line_up_to(consumer, hazard, [&](uint32_t index) { return index != hazard.producer; });
     // If an earlier line has the wait already, the scoreboard is set after that line.
     if (place && (control(*place).wait_mask & bit) == 0) {
-      control(*place).wait_mask |= bit;
-      changed_.push_back(*place);
-      return;
+      Control waiting = control(*place);
+      waiting.wait_mask |= bit;
+      return change_control(*place, waiting);
     }
     std::vector<Instruction>& lines = added_[consumer];
     if (lines.empty()) lines.push_back(make_line(arch_, "NOP"));
@@ -298,12 +301,13 @@ class ControlAssigner {
   std::vector<Editability> editability_;
   std::vector<int32_t> former_;
   std::shared_ptr<const FlowGraph> flow_;
+  std::shared_ptr<Steps> steps_;  // their control codes are the kernel's, and quicker to read
   std::optional<decltype(stall_rules(kernel_, memo_))> rules_;
   bool adds_waits_ = false;
   std::optional<uint8_t> commit_scoreboard_;
 
   // Of this round.
-  std::vector<uint32_t> changed_;  // lines
+  bool changed_ = false;
   Raises raises_;
   std::vector<uint8_t> new_waits_;  // by consumer
   NewLines added_;
@@ -341,9 +345,7 @@ void start_controls(Kernel& kernel, KernelMemo* memo) {
     }
     if (own.pipe_cycles > stall && index + 1 < lines.size() && rules[index + 1].pipe == own.pipe)
       stall = own.pipe_cycles;
-    Control control;
-    own.set_stall(arch, control, stall);
-    lines[index].control = control;
+    lines[index].control = own.stalled(arch, {}, stall);
     lines[index].control_origin = ControlOrigin::missing;
   }
 }
@@ -367,9 +369,8 @@ bool let_other_warps_in(Kernel& kernel, std::span<Control> controls, const std::
 }
 
 Control stalled_control(const Kernel& kernel, const Instruction& instruction, int stall) {
-  Control control = instruction.control;
-  StallRules(kernel.arch, instruction, kernel.reuse_written).set_stall(kernel.arch, control, stall);
-  return control;
+  return StallRules(kernel.arch, instruction, kernel.reuse_written)
+      .stalled(kernel.arch, instruction.control, stall);
 }
 
 }  // namespace warpsmith

@@ -36,8 +36,7 @@ void for_each_use(std::vector<Need>& needs, std::vector<uint32_t>& store, Add ad
 
 class ScoreboardSetter {
  public:
-  ScoreboardSetter(Kernel& kernel, const Steps& steps, std::span<const Editability> editability,
-                   Thrift thrift)
+  ScoreboardSetter(Kernel& kernel, Steps& steps, std::span<const Editability> editability, Thrift thrift)
       : kernel_(kernel), steps_(steps), flow_(steps.flow), editability_(editability), thrift_(thrift) {}
 
   void note(const Hazard& hazard) {
@@ -55,7 +54,7 @@ class ScoreboardSetter {
     needs_.push_back({hazard.producer, write, hazard.consumer});
   }
 
-  std::vector<uint32_t> finish() {
+  bool finish() {
     std::vector<ScoreboardUse> uses;
     uses.reserve(needs_.size());
     for_each_use(needs_, waiters_, [&](uint32_t setter, uint8_t write, std::span<uint32_t> waiters) {
@@ -65,7 +64,7 @@ class ScoreboardSetter {
       }
       uses.push_back({setter, write != 0, waiters});
     });
-    if (uses.empty()) return {};
+    if (uses.empty()) return false;
     const size_t open = uses.size();
     const std::vector<std::pair<uint32_t, size_t>> early_waits = wait_before_loops(uses);
     const uint8_t taken = add_given(uses);
@@ -74,13 +73,15 @@ class ScoreboardSetter {
         all_scoreboards & ~(taken == 0 ? 0 : taken & counted_scoreboards(kernel_, steps_.memo)));
     choose_scoreboards(steps_, allowed == 0 ? all_scoreboards : allowed, uses);
     uses.resize(open);
-    std::vector<uint32_t> changed;
-    for (const ScoreboardUse& use : uses) field(changed.emplace_back(use.setter), use.write) = use.scoreboard;
-    for (const auto& [index, use] : early_waits)
-      kernel_.instructions[changed.emplace_back(index)].control.wait_mask |= 1U << uses[use].scoreboard;
-    if (thrift_ == Thrift::most) spread(uses, changed, false);
-    if (thrift_ != Thrift::most && editability_.size() > long_kernel) spread(in_piles(uses), changed, true);
-    return changed;
+    for (const ScoreboardUse& use : uses) set_field(use.setter, use.write, use.scoreboard);
+    for (const auto& [index, use] : early_waits) {
+      Control control = steps_.control(index);
+      control.wait_mask |= 1U << uses[use].scoreboard;
+      set_control(index, control);
+    }
+    if (thrift_ == Thrift::most) spread(uses, false);
+    if (thrift_ != Thrift::most && editability_.size() > long_kernel) spread(in_piles(uses), true);
+    return true;
   }
 
  private:
@@ -96,7 +97,7 @@ class ScoreboardSetter {
     return piled;
   }
 
-  void spread(const std::vector<ScoreboardUse>& uses, std::vector<uint32_t>& changed, bool by_result) const {
+  void spread(const std::vector<ScoreboardUse>& uses, bool by_result) {
     const auto kind_of = [&](uint32_t index, bool write) {
       const std::span<const Access> accesses = steps_.accesses(index);
       const Location result = by_result && !accesses.empty() ? location_of(accesses.back().first) : 0;
@@ -109,14 +110,21 @@ class ScoreboardSetter {
         const auto alike = chosen.find(kind_of(index, write));
         if (alike != chosen.end() && editability_[index] == Editability::open &&
             field(index, write) == Control::no_scoreboard)
-          field(changed.emplace_back(index), write) = alike->second;
+          set_field(index, write, alike->second);
       }
     }
   }
 
-  uint8_t& field(uint32_t index, bool write) const {
-    Control& control = kernel_.instructions[index].control;
-    return write ? control.write_scoreboard : control.read_scoreboard;
+  uint8_t field(uint32_t index, bool write) const {
+    return write ? steps_.control(index).write_scoreboard : steps_.control(index).read_scoreboard;
+  }
+  void set_field(uint32_t index, bool write, uint8_t scoreboard) {
+    Control control = steps_.control(index);
+    (write ? control.write_scoreboard : control.read_scoreboard) = scoreboard;
+    set_control(index, control);
+  }
+  void set_control(uint32_t index, Control control) {
+    steps_.set_control(index, kernel_.instructions[index].control = control);
   }
 
   // Where the results are waited for first, that wait also frees the sources.
@@ -174,7 +182,7 @@ class ScoreboardSetter {
   // Adds the uses of the scoreboards that are set already, and returns those as a mask.
   uint8_t add_given(std::vector<ScoreboardUse>& uses) {
     uint8_t taken = 0;
-    for (size_t index = 0; index < steps_.size(); ++index) taken |= steps_[index].sets();
+    for (size_t index = 0; index < steps_.size(); ++index) taken |= scoreboards_set(steps_.control(index));
     if (taken == 0) return 0;
     std::vector<Need> given;
     for (const ScoreboardLink& link : find_scoreboard_links(steps_))
@@ -187,7 +195,7 @@ class ScoreboardSetter {
   }
 
   Kernel& kernel_;
-  const Steps& steps_;
+  Steps& steps_;
   const FlowGraph& flow_;
   std::span<const Editability> editability_;
   Thrift thrift_;
@@ -197,9 +205,8 @@ class ScoreboardSetter {
 
 }  // namespace
 
-std::vector<uint32_t> set_scoreboards(Kernel& kernel, const Steps& steps,
-                                      std::span<const Editability> editability,
-                                      std::span<const Hazard> hazards, Thrift thrift) {
+bool set_scoreboards(Kernel& kernel, Steps& steps, std::span<const Editability> editability,
+                     std::span<const Hazard> hazards, Thrift thrift) {
   ScoreboardSetter setter(kernel, steps, editability, thrift);
   for (const Hazard& hazard : hazards) setter.note(hazard);
   return setter.finish();

@@ -18,10 +18,9 @@ enum class Thrift : uint8_t {
   most,  // a line's scoreboard goes to all like it that have none: in a pile, the analysis names only a few
 };
 
-// Sets a scoreboard on each line that lacks one in `hazards` and may get one. Returns the lines that changed.
-// `steps` are the kernel's.
-std::vector<uint32_t> set_scoreboards(Kernel& kernel, const Steps& steps,
-                                      std::span<const Editability> editability,
-                                      std::span<const Hazard> hazards, Thrift thrift);
+// Sets a scoreboard on each line that lacks one in `hazards` and may get one, in the kernel and in its
+// `steps`. Returns whether there was any.
+bool set_scoreboards(Kernel& kernel, Steps& steps, std::span<const Editability> editability,
+                     std::span<const Hazard> hazards, Thrift thrift);
 
 }  // namespace warpsmith

@@ -80,9 +80,13 @@ class ScoreboardChooser {
   ScoreboardChooser(const Steps& steps, uint8_t allowed, std::vector<ScoreboardUse>& uses)
       : steps_(steps), flow_(steps.flow), allowed_(allowed), uses_(uses), cycles_(steps.size() + 1) {
     for (size_t index = 0; index < steps.size(); ++index)
-      cycles_[index + 1] = cycles_[index] + std::max<uint32_t>(steps[index].control.stall, 2);
+      cycles_[index + 1] = cycles_[index] + std::max<uint32_t>(steps.control(index).stall, 2);
     spans_.reserve(uses.size());
     for (const ScoreboardUse& use : uses) spans_.push_back(span_of(use));
+    // In a loop of their own, these wait for memory side by side.
+    std::ranges::transform(uses, waiter_origins_.begin(), [&](const ScoreboardUse& use) {
+      return steps.kernel.instructions[use.waiters.front()].control_origin;
+    });
   }
 
   void run() {
@@ -173,7 +177,7 @@ class ScoreboardChooser {
     const ScoreboardUse& own = uses_[use];
     is_active_[use] = by > 0;
     if (known_ != nullptr) active_digest_.change(spans_[use], own.scoreboard, by);
-    const Control control = steps_[own.setter].control;
+    const Control control = steps_.control(own.setter);
     if ((own.write ? control.write_scoreboard : control.read_scoreboard) == own.scoreboard)
       given_[own.scoreboard] += by;
   }
@@ -247,9 +251,9 @@ class ScoreboardChooser {
     Rivalry rivalry = rivalry_of(use);
     Costs& costs = rivalry.costs;
     const uint32_t waiter = uses_[use].waiters.front();
-    const uint8_t awaited = rivalry.awaited | steps_[waiter].control.wait_mask, busy = rivalry.busy;
+    const uint8_t awaited = rivalry.awaited | steps_.control(waiter).wait_mask, busy = rivalry.busy;
     // A written waiter cannot take another wait, which then needs a place of its own.
-    const bool fixed_waiter = steps_.kernel.instructions[waiter].control_origin == ControlOrigin::written;
+    const bool fixed_waiter = waiter_origins_[use] == ControlOrigin::written;
     const auto rank = [&](int scoreboard) {
       const bool shares_wait = ((awaited >> scoreboard) & 1) != 0;
       const float fee = shares_wait ? 0 : fixed_waiter ? 4 : ((busy >> scoreboard) & 1) != 0 ? 0.02F : 0.01F;
@@ -313,6 +317,7 @@ class ScoreboardChooser {
   uint8_t allowed_;
   std::vector<ScoreboardUse>& uses_;
   std::vector<Span> spans_;
+  std::vector<ControlOrigin> waiter_origins_ = std::vector<ControlOrigin>(uses_.size());
   std::vector<uint32_t> cycles_;  // at which each instruction issues, roughly
   std::vector<Active> active_;    // uses with a scoreboard that may overlap those to come
   std::vector<bool> is_active_ = std::vector<bool>(uses_.size());

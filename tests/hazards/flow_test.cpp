@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "core/analysis/dataflow.hpp"
 #include "core/cubin/lift.hpp"
 #include "tests/support/paths.hpp"
 #include "tests/support/sources.hpp"
@@ -40,6 +41,29 @@ TEST_CASE("loops nest, and the closing self-branch is none") {
   CHECK(flow.loops[1].span.begin == 1);
   CHECK(flow.loops[1].parent == 0);
   CHECK(flow.loops[1].depth == 2);
+}
+
+TEST_CASE("an analysis settles a loop before it goes on, and comes back to no settled block") {
+  const FlowGraph flow = flow_of(80, "NOP;\ntop:\n@P0 BRA skip;\nNOP;\nskip:\n@P1 BRA top;\nEXIT;\n");
+  CHECK(flow.region_ends == std::vector<uint32_t>{1, 4, 5});
+  std::string history;
+  const auto visit = [&](uint32_t block, auto again) {
+    history += std::to_string(block);
+    for (const Edge edge : flow.blocks[block].successors) {
+      if (history.size() < 7) again(edge.block);
+    }
+  };
+  sweep_until_settled(flow, visit, [&](uint32_t block) { history += static_cast<char>('a' + block); });
+  CHECK(history == "0a123123bcd4e");
+}
+
+TEST_CASE("a routine with two calls lies in one region with the code between them") {
+  const FlowGraph flow = flow_of(50, "CAL helper;\nCAL helper;\nEXIT;\nhelper:\nRET;\n");
+  std::vector<size_t> regions(flow.blocks.size());
+  for (uint32_t at = 0; at < flow.order.size(); ++at)
+    regions[flow.order[at]] = std::ranges::upper_bound(flow.region_ends, at) - flow.region_ends.begin();
+  CHECK(regions[1] == regions[3]);
+  CHECK(regions[0] < regions[1]);
 }
 
 TEST_CASE("SYNC and BRK go where their own SSY and PBK point") {

@@ -33,9 +33,12 @@ class FlowStates {
     else
       digest_ = digests_before_[block];
   }
-  // For a block that is not entered again.
+  // Empties the state at its start.
   void drop(uint32_t block) {
-    if (memo_ == nullptr) before_[block] = State();
+    if (memo_ == nullptr)
+      before_[block] = State();
+    else
+      digests_before_[block] = 0;
   }
   void clear() {
     current_.clear();
@@ -53,16 +56,15 @@ class FlowStates {
     key = digest(key, digest_);
     if (const Outcome* outcome = known_->find(key)) {
       digest_ = outcome->state;
-      for (const Event& event : outcome->events) events_.emplace_back(event).rename(to_index());
-      return;
+      return append(known_->events_in(outcome->events), events_, to_index());
     }
     const size_t first = events_.size();
     const bool repeatable = step(load(digest_, current_));
     digest_ = store(current_);
     if (!repeatable) return;
-    Outcome outcome{digest_, {events_.begin() + first, events_.end()}};
-    for (Event& event : outcome.events) event.rename(to_id());
-    known_->add(key, std::move(outcome));
+    const auto begin = static_cast<uint32_t>(known_->events.size());
+    append(std::span(events_).subspan(first), known_->events, to_id());
+    known_->add(key, {digest_, {begin, static_cast<uint32_t>(known_->events.size())}});
   }
 
   // `merge(state, target)` adds the state at hand to that of the block, and returns whether that changed.
@@ -83,19 +85,36 @@ class FlowStates {
  private:
   struct Outcome {
     Digest state = 0;  // 0 is the empty one
-    std::vector<Event> events;
+    Range events;      // in those of `Known`
     bool changed = false;
   };
   // What is kept names instructions by their ids.
   struct Known : Recall<Outcome> {
     std::unordered_map<Digest, State> states;
+    std::vector<Event> events;  // in one piece, since they are mostly read again in this order
 
+    std::span<const Event> events_in(Range part) const {
+      return std::span(events).subspan(part.begin, part.size());
+    }
     void on_cleared() override {
-      std::unordered_map<Digest, State> kept;
-      for (const auto& entry : this->entries()) kept.insert(states.extract(entry.value.state));
-      states = std::move(kept);
+      std::unordered_map<Digest, State> kept_states;
+      std::vector<Event> kept_events;
+      for (auto& entry : this->entries()) {
+        kept_states.insert(states.extract(entry.value.state));
+        const auto begin = static_cast<uint32_t>(kept_events.size());
+        std::ranges::copy(events_in(entry.value.events), std::back_inserter(kept_events));
+        entry.value.events = {begin, static_cast<uint32_t>(kept_events.size())};
+      }
+      states = std::move(kept_states);
+      events = std::move(kept_events);
     }
   };
+
+  template <class Change>
+  static void append(std::span<const Event> added, std::vector<Event>& events, Change change) {
+    for (auto own = events.insert(events.end(), added.begin(), added.end()); own != events.end(); ++own)
+      own->rename(change);
+  }
 
   auto to_index() const {
     return [this](uint32_t& id) { id = memo_->index_of(id); };

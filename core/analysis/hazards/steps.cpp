@@ -27,6 +27,9 @@ namespace {
   if (!instruction.guard.always()) {
     step.guard = Condition(instruction.guard);
     step.never = instruction.guard.never();
+    // A modifier or a further operand gives other reasons to fall through.
+    step.is_plain_branch = kind.flow != FlowKind::next && instruction.modifiers.empty() &&
+                           instruction.operands.size() == (kind.flow == FlowKind::branch ? 1 : 0);
   }
   step.queued = kind.queue != Queue::none || kind.variable_latency || !kind.known;
   if (kind.async != AsyncRole::none)
@@ -115,7 +118,7 @@ void Steps::weigh() {
 }
 
 SpanDigests Steps::digests(Controls part) const {
-  constexpr std::array<Code, 3> masks{{{}, {UINT8_MAX, UINT8_MAX}, {0, 0, UINT8_MAX, UINT8_MAX}}};
+  constexpr std::array<Code, 3> masks{{{}, {UINT8_MAX, 15}, {0, 0, UINT8_MAX, UINT8_MAX}}};
   const auto mask = std::bit_cast<uint32_t>(masks[static_cast<size_t>(part)]);
   const int shift = mask == 0 ? 0 : std::countr_zero(mask);
   std::vector<Digest> sums(memo == nullptr ? 0 : weights_.size() + 1);
@@ -125,10 +128,6 @@ SpanDigests Steps::digests(Controls part) const {
     sums[index + 1] = sum;
   }
   return SpanDigests(std::move(sums));
-}
-
-void Steps::read_controls() {
-  for (size_t index = 0; index < steps_.size(); ++index) read_control(index);
 }
 
 void Steps::find_handed_over(uint32_t arrival) {
@@ -188,14 +187,12 @@ Condition Steps::condition(const Block& block, Edge edge) const {
   if (!last.guard.exists() || (kind != FlowKind::branch && kind != FlowKind::exit && kind != FlowKind::pop))
     return {};
   if (edge.kind != EdgeKind::fall) return last.guard;
-  // A modifier or a further operand gives other reasons to fall through.
-  const Instruction& branch = kernel.instructions[block.end - 1];
-  const bool plain = branch.modifiers.empty() && branch.operands.size() == (kind == FlowKind::branch ? 1 : 0);
-  return plain ? last.guard.opposite() : Condition();
+  return last.is_plain_branch ? last.guard.opposite() : Condition();
 }
 
 std::shared_ptr<Steps> shared_steps(const Kernel& kernel, std::shared_ptr<const AccessTable> accesses,
-                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo) {
+                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo,
+                                    const std::function<void(Steps&)>& catch_up) {
   struct Held {
     std::shared_ptr<const AccessTable> accesses;
     std::shared_ptr<const FlowGraph> flow;
@@ -203,7 +200,7 @@ std::shared_ptr<Steps> shared_steps(const Kernel& kernel, std::shared_ptr<const 
   };
   const std::shared_ptr<Held> held = once_per_revision<Held>(memo, [] { return std::make_shared<Held>(); });
   if (held->steps && held->accesses == accesses && held->flow == flow) {
-    held->steps->read_controls();
+    catch_up(*held->steps);
   } else {
     held->accesses = std::move(accesses);
     held->flow = std::move(flow);

@@ -24,9 +24,10 @@ struct Step {
   uint16_t predicates_written = 0;  // P0 to P6 in bits 0-6, UP0 to UP6 in bits 8-14
   bool boundary =
       false;  // every access must be over: it calls or returns to other code, or resizes the registers
-  bool queued = false;       // it may finish later than its stalls can tell
-  bool ordered = false;      // it is among Steps::ordered()
-  uint8_t listed_waits = 0;  // those of `waits.mask` that a DEPBAR has in its operands
+  bool queued = false;           // it may finish later than its stalls can tell
+  bool is_plain_branch = false;  // only its guard can make it fall through
+  bool ordered = false;          // it is among Steps::ordered()
+  uint8_t listed_waits = 0;      // those of `waits.mask` that a DEPBAR has in its operands
   ScoreboardWaits waits;
   ScoreboardWaits guarded_waits{};  // of a DEPBAR whose guard may be false
 
@@ -61,15 +62,20 @@ class Steps {
   Steps(const Kernel& kernel, std::span<const std::span<const Access>> accesses, const FlowGraph& flow);
   Steps(const Steps&) = delete;
   Steps& operator=(const Steps&) = delete;
-  // These two follow a change of the kernel's control codes.
-  void read_controls();
-  void read_control(size_t index) {
-    read_control(kernel.instructions[index].control, steps_[index], codes_[index]);
+  // Follows a change of the kernel's control code.
+  void set_control(size_t index, Control now) {
+    if (now != control(index)) read_control(now, steps_[index], codes_[index]);
   }
 
   const Step& operator[](size_t index) const { return steps_[index]; }
   size_t size() const { return steps_.size(); }
-  // These two are quicker than a walk over the steps.
+  // These three are quicker than a walk over the steps.
+  Control control(size_t index) const {
+    const Code code = codes_[index];
+    return {static_cast<uint8_t>(code.stall & 15), code.stall >= 16,
+            static_cast<uint8_t>(code.scoreboards >> 4), static_cast<uint8_t>(code.scoreboards & 15),
+            code.wait_mask};
+  }
   int stall(size_t index) const { return codes_[index].effective_stall; }
   bool sets_any(size_t index) const { return codes_[index].scoreboards != Control::no_scoreboard * 0x11; }
   // A bit for the timing group of each.
@@ -104,15 +110,16 @@ class Steps {
 
  private:
   struct Code {
-    uint8_t effective_stall = 0, stall = 0;
+    uint8_t effective_stall = 0;
+    uint8_t stall = 0;  // plus 16 with the yield flag
     uint8_t wait_mask = 0, scoreboards = 0;
   };
 
   void read_control(Control control, Step& step, Code& code) const {
-    const uint8_t stall = effective_stalls_[(control.stall & 15) | (control.yield ? 16 : 0)];
+    const uint8_t stall = (control.stall & 15) | (control.yield ? 16 : 0);
     step.control = control;
-    step.stall = stall;
-    code = {stall, control.stall, control.wait_mask,
+    step.stall = effective_stalls_[stall];
+    code = {step.stall, stall, control.wait_mask,
             static_cast<uint8_t>(control.write_scoreboard << 4 | control.read_scoreboard)};
     step.waits.mask = control.wait_mask;
     if (step.traits->async != AsyncRole::none)
@@ -134,11 +141,13 @@ class Steps {
   std::map<size_t, std::vector<Access>> handed_over_;
   uint32_t roles_ = 0;
   bool meets_outside_code_ = false;
-  std::array<uint8_t, 32> effective_stalls_{};  // by the stall, plus 16 with the yield flag
+  std::array<uint8_t, 32> effective_stalls_{};  // by Code::stall
 };
 
-// With the kernel's control codes as they are now. With a memo, the scheduler and the checks get the same.
+// With a memo, the scheduler and the checks get the same. If those are not new, `catch_up` must give them the
+// control codes that the kernel has now.
 std::shared_ptr<Steps> shared_steps(const Kernel& kernel, std::shared_ptr<const AccessTable> accesses,
-                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo);
+                                    std::shared_ptr<const FlowGraph> flow, KernelMemo* memo,
+                                    const std::function<void(Steps&)>& catch_up);
 
 }  // namespace warpsmith

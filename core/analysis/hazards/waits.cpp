@@ -40,6 +40,7 @@ class WaitChecker {
     const auto visit = [&](uint32_t number, auto again) {
       const Block& block = flow_.blocks[number];
       states_.enter(number);
+      if (only_follows(number)) states_.drop(number);
       for (uint32_t begin = block.begin, end = 0; begin < block.end; begin = end) {
         end = std::min(steps_.next_part(begin), block.end);
         states_.take(key_of({begin, end}, digests),
@@ -54,6 +55,12 @@ class WaitChecker {
  private:
   static constexpr size_t pile = 256;
   static constexpr int few_producers = 4;
+
+  // Such a block gets a whole state each time. Every cycle has another block, at which the states settle.
+  bool only_follows(uint32_t number) const {
+    const std::vector<Edge>& edges = flow_.blocks[number].predecessors;
+    return edges.size() == 1 && edges[0].block < number && edges[0].kind == EdgeKind::fall;
+  }
 
   Digest key_of(InstructionSpan span, const SpanDigests& digests) const {
     if (steps_.memo == nullptr) return 0;
