@@ -52,11 +52,12 @@ def has_mbarriers(cubin: Path) -> bool:
 
 def compare_on_sample(paths: list[Path], count: int, kind: str) -> None:
     times = {cubin: clock_all(cubin, 1) for cubin in random.Random(SEED).sample(paths, count)}
-    print_heading(f"Of {count} cubins {kind}", "Median, times as fast", "Goal", "Below it", "Least", "In")
+    print_heading(f"Of {count} cubins {kind}", "All together, times as fast", "Median", "Goal", "Below it", "Least", "In")
     for column, command, goal in (1, "extract", 60), (2, "check", 30):
         ratios = sorted((own[0] / own[column], cubin.name) for cubin, own in times.items())
         below = sum(ratio < goal for ratio, _ in ratios)
-        print_row(f"`{command}`", f"{ratios[count // 2][0]:.0f}", goal, below, f"{ratios[0][0]:.0f}", ratios[0][1])
+        whole = sum(own[0] for own in times.values()) / sum(own[column] for own in times.values())
+        print_row(f"`{command}`", f"{whole:.0f}", f"{ratios[count // 2][0]:.0f}", goal, below, f"{ratios[0][0]:.0f}", ratios[0][1])
     print()
 
 

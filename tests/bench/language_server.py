@@ -60,8 +60,9 @@ def type_into(path: Path, keys: Iterator[Keystroke]) -> list[float]:
 def print_typing(path: Path, *titles: str, changes: int = 25, new_lines: int = 2) -> None:
     opening = statistics.median(time_to_open(path) for _ in range(3))
     samples = type_into(path, keystrokes(path.read_text(), changes, new_lines))
-    middle, slow = percentile(samples, 0.5), percentile(samples, 0.95)
-    times = (f"{value:.1f}" for value in (opening, middle, slow, opening / middle, opening / slow))
+    # To take a change back, or to type within an unfinished line, can be far less work.
+    change, slow = percentile(samples[: 2 * changes : 2], 0.5), percentile(samples, 0.95)
+    times = (f"{value:.1f}" for value in (opening, change, percentile(samples, 0.5), slow, opening / change))
     print_row(*titles, *times)
 
 
@@ -71,7 +72,7 @@ def large_kernels(count: int) -> list[real.RealKernel]:
 
 def typing(folder: Path) -> None:
     path = folder / "typed.sass"
-    print_heading("Kernel", "Form", "Opening, ms", "Keystroke, median", "95th percentile", "Ratio", "At the 95th")
+    print_heading("Kernel", "Form", "Opening, ms", "Change, median", "Any key, median", "95th percentile", "Ratio")
     for kernel in large_kernels(6):
         source = kernel.source()
         forms = {"extracted": source, "stripped": real.stripped(source), "with Perl": real.with_perl(source)}
@@ -141,7 +142,7 @@ def cancelling(folder: Path) -> None:
         "warpsmith/picture": about(path),
         "workspace/executeCommand": {"command": "warpsmith.assemble", "arguments": [{"uri": path.as_uri()}]},
     }
-    print_heading("Form", "Cancelled", "Slowest stop, ms", "In", "Slowest stop after a close", "Another file's request")
+    print_heading("Form", "Cancelled", "Slowest stop, ms", "In", "Idle after a close", "With no work to stop", "Another file's request")
     for form, text in real.forms(source, real.longer, 40, folder).items():
         path.write_text(text)
         stops, closes, hovers = [], [], []
@@ -165,8 +166,14 @@ def cancelling(folder: Path) -> None:
                 hovers.append(server.elapsed)
                 server.close(path)
                 closes.append(time_until_idle(server))
+            # What it takes only to give the memory back.
+            server.open(path)
+            server.request("textDocument/inlayHint", about(path, range=everything))
+            time_until_idle(server)
+            server.close(path)
+            freeing = time_until_idle(server)
         slowest, method = max(stops)
-        print_row(form, len(stops), f"{slowest:.0f}", f"`{method}`", f"{max(closes):.0f}", f"{max(hovers):.1f}")
+        print_row(form, len(stops), f"{slowest:.0f}", f"`{method}`", *(f"{own:.0f}" for own in (max(closes), freeing, max(hovers))))
 
 
 def time_until_idle(server: Server) -> float:

@@ -100,9 +100,7 @@ class Inputs:
 
 
 def run(*words: object) -> Figures:
-    cost = measure(PROGRAM, *words, runs=1)
-    if cost.seconds < 0.3:
-        cost = measure(PROGRAM, *words, runs=3)
+    cost = measure(PROGRAM, *words, runs=3)
     if cost.status not in (0, 1) or cost.message.startswith("warpsmith: error"):
         sys.exit(f"{words}: {cost.message}")
     return cost.seconds * 1000, cost.megabytes
@@ -150,7 +148,7 @@ def python_functions(usual: Inputs, large: Inputs) -> Iterator[Row]:
 
     for name in calls:
         if is_wanted(name, "Python"):
-            yield Row(f"`warpsmith.{name}`", "Python", min(timed(name, usual) for _ in range(3)), timed(name, large))
+            yield Row(f"`warpsmith.{name}`", "Python", *(min(timed(name, own) for _ in range(3)) for own in (usual, large)))
 
 
 class Editor:
