@@ -9,17 +9,11 @@ function(add_fuzzers)
   foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(fuzz_${name} ${source})
-    target_link_libraries(fuzz_${name} PRIVATE warpsmith_pipeline)
+    target_link_libraries(fuzz_${name} PRIVATE warpsmith_host)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   endforeach()
-  target_link_libraries(fuzz_profile PRIVATE warpsmith_views)
-  target_link_libraries(fuzz_amd PRIVATE warpsmith_amd)
   # The rest of the server would take minutes to compile.
   target_sources(fuzz_framing PRIVATE server/lsp/framing.cpp)
-  target_sources(fuzz_compiler_messages PRIVATE server/host/compiler_messages.cpp)
-  target_sources(fuzz_compile_commands PRIVATE server/host/compile_commands.cpp server/host/compiler_flags.cpp)
-  target_sources(fuzz_arguments PRIVATE server/host/cuda_arguments.cpp server/host/cuda_tensor_map.cpp
-    server/host/cuda_values.cpp server/host/files.cpp)
 endfunction()
 
 if(WARPSMITH_SANITIZERS MATCHES fuzzer)

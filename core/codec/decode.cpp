@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "core/base/cancellation.hpp"
 #include "core/codec/aliases.hpp"
 #include "core/codec/codec.hpp"
@@ -164,16 +166,15 @@ class Stencil {
 // Only for the compiled-in forms, which stay where they are.
 class RecentStencils {
  public:
-  static RecentStencils& of_this_thread() {
-    thread_local RecentStencils own;
+  static constexpr size_t most_held = 256;
+  // It has room for `most_held` more words. A full one is replaced and not emptied, since decoding a word may
+  // decode others while its caller still holds stencils.
+  static std::shared_ptr<RecentStencils> of_this_thread() {
+    thread_local std::shared_ptr<RecentStencils> own;
+    if (!own || own->count_ + most_held > slot_count / 2) own = std::make_shared<RecentStencils>();
     return own;
   }
 
-  // The stencils that find() gives for the next `most_held` words last until this is called again.
-  static constexpr size_t most_held = 256;
-  void make_room() {
-    if (count_ + most_held > slot_count / 2) *this = {};
-  }
   // Null if no form matches.
   const Stencil* find(const InstructionSet& set, Word word) {
     if (const Form* form = set.guess(word)) {
@@ -216,9 +217,10 @@ class Decoder {
  public:
   Decoder(Arch arch, HiddenBits hidden) : arch_(arch), hidden_(hidden), set_(InstructionSet::of(arch)) {}
 
-  void find_stencils(std::span<const Word> words, const Stencil** found) const {
-    stencils_.make_room();
-    for (const Word word : words) *found++ = stencils_.find(set_, word);
+  // They last until the next call.
+  void find_stencils(std::span<const Word> words, const Stencil** found) {
+    stencils_ = RecentStencils::of_this_thread();
+    for (const Word word : words) *found++ = stencils_->find(set_, word);
   }
 
   [[gnu::always_inline]] void decode(const Stencil* stencil, Word word, uint32_t offset,
@@ -234,7 +236,7 @@ class Decoder {
   Arch arch_;
   HiddenBits hidden_;
   const InstructionSet& set_;
-  RecentStencils& stencils_ = RecentStencils::of_this_thread();
+  std::shared_ptr<RecentStencils> stencils_;
 };
 
 }  // namespace
@@ -253,7 +255,7 @@ Instruction decode(Arch arch, Word word, uint32_t offset) {
 
 void decode_into(Arch arch, Word word, uint32_t offset, HiddenBits hidden, Instruction& instruction) {
   instruction.hidden_bits.reset();
-  const Decoder decoder(arch, hidden);
+  Decoder decoder(arch, hidden);
   const Stencil* stencil = nullptr;
   decoder.find_stencils({&word, 1}, &stencil);
   decoder.decode(stencil, word, offset, instruction);
@@ -263,7 +265,7 @@ std::vector<Instruction> decode_code(Arch arch, std::string_view code, HiddenBit
   const std::vector<Word> words = unpack_words(arch, code);
   std::vector<Instruction> instructions;
   instructions.reserve(words.size());
-  const Decoder decoder(arch, hidden);
+  Decoder decoder(arch, hidden);
   std::array<const Stencil*, RecentStencils::most_held> stencils{};
   for (size_t i = 0; i < words.size(); ++i) {
     // In a loop of their own, the lookups wait for memory side by side.

@@ -125,6 +125,27 @@ TEST_CASE("decoding keeps the same hidden bits of any seeded word as a search of
   }
 }
 
+// So many kinds of word overflow the decoder's cache, also while it decodes one again for its hidden bits.
+TEST_CASE("seeded words of thousands of kinds decode together as they do one by one") {
+  for (const Arch arch : all_archs()) {
+    std::vector<Word> words;
+    for (const Case& one : recorded(arch)) {
+      for (int flipped = words.size() % 5; flipped < (arch.inline_control() ? 105 : 64); flipped += 5)
+        words.push_back(one.word ^ bit(flipped));
+    }
+    words.resize(words.size() / 3 * 3);
+    const std::vector<Instruction> together = decode_code(arch, pack_words(arch, words), HiddenBits::kept);
+    REQUIRE(together.size() == words.size());
+    size_t different = 0;
+    for (const Instruction& own : together) {
+      Instruction alone;
+      decode_into(arch, own.word, own.offset, HiddenBits::kept, alone);
+      different += own.form != alone.form || to_string(own) != to_string(alone) ? 1 : 0;
+    }
+    CHECK(different == 0);
+  }
+}
+
 TEST_CASE("a word keeps the reuse bits that no form allows, also after one without them") {
   const Arch arch{120};
   const Word plain = parse_hex("0000d3c00000791a").value();
