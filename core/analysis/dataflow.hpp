@@ -13,8 +13,8 @@
 namespace warpsmith {
 
 // Takes the regions of the code in turn. Calls `visit(block, again)` for each block of one in reverse
-// postorder, and then, sweep after sweep, for each that was handed to `again` since its last visit. Then calls
-// `settled(block)` for each, so that the analysis can drop its state.
+// postorder, and then, sweep after sweep, for each that was handed to `again` since its last visit. Then
+// calls `settled(block)` for each, so that the analysis can drop its state.
 template <class Visit, class Settled>
 void sweep_until_settled(const FlowGraph& flow, Visit visit, Settled settled) {
   std::vector<uint32_t> position(flow.blocks.size(), UINT32_MAX);

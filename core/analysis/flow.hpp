@@ -57,7 +57,7 @@ struct FlowGraph {
   std::vector<uint32_t> order;     // the reachable blocks in reverse postorder
   // Places in `order`. A region is a shortest run of blocks that nothing after it leads back into.
   std::vector<uint32_t> region_ends;
-  std::vector<Loop> loops;         // by first instruction, outer before inner
+  std::vector<Loop> loops;  // by first instruction, outer before inner
   // The last instruction, if execution can reach it and go on; or a reachable branch to the kernel's end.
   std::optional<uint32_t> runs_off_end;
   bool exact = true;  // false if a target is undefined or was guessed
