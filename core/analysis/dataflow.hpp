@@ -17,13 +17,11 @@ namespace warpsmith {
 // calls `settled(block)` for each, so that the analysis can drop its state.
 template <class Visit, class Settled>
 void sweep_until_settled(const FlowGraph& flow, Visit visit, Settled settled) {
-  std::vector<uint32_t> position(flow.blocks.size(), UINT32_MAX);
-  for (uint32_t at = 0; at < flow.order.size(); ++at) position[flow.order[at]] = at;
   std::vector<uint64_t> due((flow.order.size() + 63) / 64);
   // Those before `next` wait for the next sweep, which starts at the first of them.
   size_t end = 0, next = 0, ahead = 0, behind = 0, first_behind = SIZE_MAX;
   const auto again = [&](uint32_t block) {
-    const uint32_t at = position[block];
+    const uint32_t at = flow.place_of[block];
     if (at >= end || ((due[at / 64] >> (at % 64)) & 1) != 0) return;
     due[at / 64] |= uint64_t{1} << (at % 64);
     ++(at < next ? behind : ahead);

@@ -55,6 +55,7 @@ struct FlowGraph {
   std::vector<Block> blocks;       // in program order; the first is the entry
   std::vector<uint32_t> block_of;  // for each instruction
   std::vector<uint32_t> order;     // the reachable blocks in reverse postorder
+  std::vector<uint32_t> place_of;  // for each block: where it is in `order`, or UINT32_MAX
   // Places in `order`. A region is a shortest run of blocks that nothing after it leads back into.
   std::vector<uint32_t> region_ends;
   std::vector<Loop> loops;  // by first instruction, outer before inner

@@ -84,15 +84,16 @@ Nest find_nest(const FlowGraph& flow, const Search& search) {
 }
 
 void find_regions(FlowGraph& flow) {
-  std::vector<uint32_t> position(flow.blocks.size());
-  for (uint32_t at = 0; at < flow.order.size(); ++at) position[flow.order[at]] = at;
   uint32_t last = 0;  // of the region at hand, as far as is known
+  const auto include = [&](uint32_t block) {
+    if (flow.place_of[block] != UINT32_MAX) last = std::max(last, flow.place_of[block]);
+  };
   for (uint32_t at = 0; at < flow.order.size(); ++at) {
     const uint32_t block = flow.order[at];
     for (const Edge edge : flow.blocks[block].predecessors) {
-      last = std::max(last, position[edge.block]);
+      include(edge.block);
       // Analyses also step over a call.
-      if (edge.kind == EdgeKind::ret) last = std::max(last, position[block - 1]);
+      if (edge.kind == EdgeKind::ret) include(block - 1);
     }
     if (last <= at) flow.region_ends.push_back(at + 1);
   }
@@ -115,7 +116,11 @@ void rank_loops(std::vector<Loop>& loops) {
 
 void order_and_find_loops(FlowGraph& flow, const std::vector<uint32_t>& roots) {
   const Search search(flow, roots);
-  for (const uint32_t block : flow.order) flow.blocks[block].reachable = true;
+  flow.place_of.assign(flow.blocks.size(), UINT32_MAX);
+  for (uint32_t at = 0; const uint32_t block : flow.order) {
+    flow.blocks[block].reachable = true;
+    flow.place_of[block] = at++;
+  }
   find_regions(flow);
   const Nest nest = find_nest(flow, search);
 
