@@ -7,6 +7,7 @@
 #include "core/machine/chip.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/fetch_ahead.hpp"
 
 namespace warpsmith {
 namespace {
@@ -20,16 +21,18 @@ bool is_transfer(FlowKind flow) { return flow != FlowKind::next && flow != FlowK
 // `by` is a power of two.
 int divide_up(int value, unsigned by) { return (value + static_cast<int>(by) - 1) >> std::countr_zero(by); }
 
+// `has_flags` is false if no operand has a `.reuse`, which spares a look at them.
 [[gnu::always_inline]] inline void add_sources(const Kernel& kernel, const Instruction& instruction,
-                                               std::span<const Access> accesses, BankSources& sources) {
-  const Operand* operands = instruction.operands.data();
+                                               std::span<const Access> accesses, bool has_flags,
+                                               BankSources& sources) {
   size_t count = 0;
   for (const Access& access : accesses) {
-    if (access.write) break;
-    if (access.first.file != RegisterFile::general || access.operand < 0) continue;
-    const bool flagged = access.reuse_slot >= 0 && operands[access.operand].reuse;
+    const bool flagged = has_flags && access.reuse_slot >= 0 && instruction.operands[access.operand].reuse;
+    // Each is written and most are dropped again, since a branch on each would often be mispredicted.
     sources[count] = {location_of(kernel, access), access.count, access.operand, access.reuse_slot, flagged};
-    if (++count == most_bank_sources) break;
+    count += static_cast<int>(!access.write) & static_cast<int>(access.first.file == RegisterFile::general) &
+             static_cast<int>(access.operand >= 0);
+    if (count == most_bank_sources) break;
   }
   sources.resize(count);
 }
@@ -42,23 +45,28 @@ bool reads_as_it_issues(const Traits& kind) {
                                                int issue_interval) {
   BankCost cost;
   const unsigned last_bank = rule.bank_count - 1;
+  // A register that two operands name is read once.
+  std::array<uint64_t, first_uniform_location / 64> read{};
+  uint32_t by_bank = 0;  // a byte for each
   int total = 0;
   for (const BankSource& source : sources) {
     if (is_variable(source.first) || source.cached()) continue;
-    for (Location location = source.first; location < source.first + source.count; ++location) {
-      // A register that two operands name is read once, for the first of them that is not cached.
-      const auto reads_it = [&](const BankSource& other) {
-        return location - other.first < other.count && !other.cached();
-      };
-      if (std::ranges::any_of(sources.begin(), &source, reads_it)) continue;
-      ++cost.reads[location & last_bank];
-      ++total;
-    }
+    Location location = source.first;
+    do {
+      uint64_t& word = read[location / 64];
+      const auto is_new = static_cast<int>(~word >> location % 64 & 1);
+      word |= uint64_t{1} << location % 64;
+      by_bank += is_new << 8 * (location & last_bank);
+      total += is_new;
+    } while (++location < source.first + source.count);
   }
+  cost.reads = std::bit_cast<decltype(cost.reads)>(by_bank);
   if (total < 2) return cost;
-  const auto* busiest = std::ranges::max_element(cost.reads);
-  cost.bank = static_cast<uint8_t>(busiest - cost.reads.data());
-  cost.cycles = static_cast<uint8_t>(divide_up(*busiest, rule.bank_ports));
+  // Of equals, the first.
+  const auto rank = [&](int bank) { return cost.reads[bank] << 2 | (3 - bank); };
+  const int busiest = std::max(std::max(rank(0), rank(1)), std::max(rank(2), rank(3)));
+  cost.bank = static_cast<uint8_t>(3 - busiest % 4);
+  cost.cycles = static_cast<uint8_t>(divide_up(busiest / 4, rule.bank_ports));
   const int spread = divide_up(total, rule.bank_count * rule.bank_ports);
   const int free_cycles =
       !rule.dual_issue ? issue_interval >> std::countr_zero<unsigned>(rule.bank_ports) : 1;
@@ -73,7 +81,7 @@ bool takes_two_passes(const Traits& kind) { return kind.pipe == Pipe::fma && kin
 BankSources bank_sources(const Kernel& kernel, const Instruction& instruction,
                          std::span<const Access> accesses) {
   BankSources sources;
-  add_sources(kernel, instruction, accesses, sources);
+  add_sources(kernel, instruction, accesses, true, sources);
   if (!sources.empty() && !reads_as_it_issues(traits(kernel.arch, instruction))) sources.clear();
   return sources;
 }
@@ -195,11 +203,13 @@ std::vector<BankUse> analyse_banks(const KernelAnalysis& analysis) {
       // What the instruction above leaves in the cache can still go stale here, but other paths bring no hit.
       if (joins[index] != 0) last_join = static_cast<int32_t>(index);
       const Instruction& instruction = kernel.instructions[index];
+      fetch_ahead(kernel.instructions, index, 2);
       const Traits& kind = traits(kernel.arch, instruction);
       sources.clear();
-      if (reads_as_it_issues(kind)) add_sources(kernel, instruction, accesses[index], sources);
+      const bool has_flags = controls[index].reuse_flags != 0;
+      if (reads_as_it_issues(kind)) add_sources(kernel, instruction, accesses[index], has_flags, sources);
       BankUse& use = uses[index];
-      if (!cache.empty() || std::ranges::any_of(sources, &BankSource::flagged)) {
+      if (!cache.empty() || has_flags) {
         cache.issue(kernel, index, accesses[index], sources);
         for (BankSource& source : sources) {
           const int32_t keeper = std::max(source.cached_by, source.stale_by);

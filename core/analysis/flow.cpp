@@ -81,11 +81,13 @@ class Targets {
 };
 
 // An instruction that is not FlowKind::next.
+using Indexes = boost::container::small_vector<uint32_t, 2>;
+
 struct Transfer {
   uint32_t index = 0;
   FlowKind kind = FlowKind::next;
   bool conditional = false;
-  std::vector<uint32_t> targets;
+  Indexes targets;
 };
 
 // Before Volta, SYNC, BRK, CONT and RET find their targets on a stack that SSY, PBK, PCNT and PRET push.
@@ -139,11 +141,8 @@ class FlowBuilder {
     adopt_orphans();
     link_returns();
     for (uint32_t i = 0; i < flow_.blocks.size(); ++i) {
-      for (const Edge edge : flow_.blocks[i].successors) {
-        std::vector<Edge>& edges = flow_.blocks[edge.block].predecessors;
-        if (edges.empty()) edges.reserve(2);
-        edges.push_back({i, edge.kind});
-      }
+      for (const Edge edge : flow_.blocks[i].successors)
+        flow_.blocks[edge.block].predecessors.push_back({i, edge.kind});
     }
     for (const Transfer& transfer : transfers_) {
       Block& block = flow_.blocks[flow_.block_of[transfer.index]];
@@ -180,17 +179,21 @@ class FlowBuilder {
       if (kind == FlowKind::push ? !chip(kernel_.arch).branch_stack : instruction.guard.never()) continue;
       if (instruction.annotation("indirect_call") != nullptr) kind = FlowKind::call;
       Transfer& transfer = transfers_.emplace_back(Transfer{i, kind, is_conditional(instruction)});
+      const auto add = [&](uint32_t target) {
+        if (target != nowhere)
+          transfer.targets.push_back(target);
+        else if (kind != FlowKind::call)
+          flow_.exact = false;
+      };
       if (const Directive* listed = instruction.annotation("targets")) {
-        for (const std::string& name : listed->arguments)
-          transfer.targets.push_back(targets.named(Symbol(name)));
+        for (const std::string& name : listed->arguments) add(targets.named(Symbol(name)));
         std::ranges::sort(transfer.targets);
         transfer.targets.erase(std::unique(transfer.targets.begin(), transfer.targets.end()),
                                transfer.targets.end());
       } else if (kind == FlowKind::branch || kind == FlowKind::push ||
                  (kind == FlowKind::call && is_direct_call(instruction))) {
-        transfer.targets.push_back(targets.of(instruction));
+        add(targets.of(instruction));
       }
-      if (std::erase(transfer.targets, nowhere) != 0 && kind != FlowKind::call) flow_.exact = false;
       if (kind == FlowKind::call && is_loop_exit(transfer)) transfer.kind = FlowKind::branch;
     }
   }
@@ -208,8 +211,7 @@ class FlowBuilder {
 
   // ptxas leaves long loops with a guarded CALL over the branch back, and never returns from it.
   bool is_loop_exit(const Transfer& call) const {
-    return !chip(kernel_.arch).branch_stack && call.conditional &&
-           call.targets == std::vector{call.index + 2} &&
+    return !chip(kernel_.arch).branch_stack && call.conditional && call.targets == Indexes{call.index + 2} &&
            traits(kernel_.arch, code_[call.index + 1]).flow == FlowKind::branch;
   }
 
@@ -285,12 +287,11 @@ class FlowBuilder {
       flow_.runs_off_end = flow_.blocks[from].end - 1;
       return false;
     }
-    std::vector<Edge>& edges = flow_.blocks[from].successors;
+    Edges& edges = flow_.blocks[from].successors;
     const Edge edge{flow_.block_of[target], kind};
     const bool seen = visits_[from].stacks.size() > 1 && std::ranges::any_of(edges, [&](Edge old) {
                         return old.block == edge.block && old.kind == kind;
                       });
-    if (edges.empty()) edges.reserve(2);
     if (!seen) edges.push_back(edge);
     return true;
   }
@@ -381,8 +382,7 @@ class FlowBuilder {
     for (uint32_t i = block.begin; i < block.end; ++i) {
       if (code_[i].mnemonic == "NOP") continue;
       const uint32_t transfer = first_transfer_[flow_.block_of[i]];
-      return i + 1 == block.end && transfer < transfers_.size() &&
-             transfers_[transfer].targets == std::vector{i};
+      return i + 1 == block.end && transfer < transfers_.size() && transfers_[transfer].targets == Indexes{i};
     }
     return true;
   }

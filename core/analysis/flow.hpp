@@ -3,6 +3,7 @@
 // plain address that some instruction has as its offset.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -27,13 +28,15 @@ struct Edge {
   EdgeKind kind = EdgeKind::fall;
 };
 
+using Edges = boost::container::small_vector<Edge, 2>;
+
 // The instructions [begin, end), never empty. Every label starts a block; branches, calls, returns and exits
 // end one, guarded or not.
 struct Block {
   uint32_t begin = 0;
   uint32_t end = 0;
-  std::vector<Edge> successors;
-  std::vector<Edge> predecessors;
+  Edges successors;
+  Edges predecessors;
   bool reachable = false;        // from the first instruction, or from a subroutine whose address is taken
   bool calls_outside = false;    // ends in a call to unknown code, after which it falls through
   bool returns_outside = false;  // ends in a return to a caller that this kernel does not hold

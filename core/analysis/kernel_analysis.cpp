@@ -11,6 +11,7 @@
 #include "core/analysis/hazards/steps.hpp"
 #include "core/analysis/liveness.hpp"
 #include "core/base/cancellation.hpp"
+#include "core/program/fetch_ahead.hpp"
 
 namespace warpsmith {
 namespace {
@@ -46,7 +47,7 @@ class Lazy {
 struct KernelAnalysis::Results {
   Lazy<std::shared_ptr<const AccessTable>> accesses;
   Lazy<std::shared_ptr<const FlowGraph>> flow;
-  Lazy<std::vector<StoredControl>> controls;
+  Lazy<Columns> columns;
   Lazy<Hazards> hazards;
   Lazy<std::vector<Hazard>> hazard_list;
   Lazy<std::vector<ScoreboardLink>> links;
@@ -69,12 +70,15 @@ const std::shared_ptr<const FlowGraph>& KernelAnalysis::held_flow() const {
   return results_->flow.get([&] { return shared_flow(kernel_, memo_); });
 }
 
-const std::vector<StoredControl>& KernelAnalysis::controls() const {
-  return results_->controls.get([&] {
-    std::vector<StoredControl> all(kernel_.instructions.size());
-    std::ranges::transform(kernel_.instructions, all.begin(), [](const Instruction& own) {
-      return StoredControl{own.control, static_cast<uint8_t>(low_half(own.word >> reuse_shift) & 15)};
-    });
+const KernelAnalysis::Columns& KernelAnalysis::columns() const {
+  return results_->columns.get([&] {
+    const size_t count = kernel_.instructions.size();
+    Columns all{std::vector<StoredControl>(count), std::vector<const Form*>(count)};
+    for (size_t index = 0; const Instruction& own : kernel_.instructions) {
+      fetch_ahead(kernel_.instructions, index, 2);
+      all.controls[index] = {own.control, static_cast<uint8_t>(low_half(own.word >> reuse_shift) & 15)};
+      all.forms[index++] = own.form;
+    }
     return all;
   });
 }

@@ -47,7 +47,8 @@ class KernelAnalysis {
   const AccessTable& accesses() const { return *held_accesses(); }
   const FlowGraph& flow() const { return *held_flow(); }
   // A long kernel does not fit the cache, so a pass over these is many times quicker than one over its lines.
-  const std::vector<StoredControl>& controls() const;
+  const std::vector<StoredControl>& controls() const { return columns().controls; }
+  const std::vector<const Form*>& forms() const { return columns().forms; }
   const Hazards& hazards() const;
   // The same as hazards().hazards, and quicker unless that is there already.
   const std::vector<Hazard>& hazard_list() const;
@@ -63,6 +64,11 @@ class KernelAnalysis {
   }
 
  private:
+  struct Columns {
+    std::vector<StoredControl> controls;
+    std::vector<const Form*> forms;
+  };
+  const Columns& columns() const;
   const std::shared_ptr<const AccessTable>& held_accesses() const;
   const std::shared_ptr<const FlowGraph>& held_flow() const;
   std::shared_ptr<const Steps> steps() const;

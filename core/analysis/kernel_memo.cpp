@@ -161,6 +161,10 @@ void KernelMemo::end_version() {
   for (const auto& [owner, table] : tables_) table->end_version();
 }
 
+std::vector<uint32_t> select_by_mnemonic(const KernelAnalysis& analysis, Symbol mnemonic) {
+  return select_by_form(analysis, [mnemonic](const Form& form) { return form.mnemonic == mnemonic; });
+}
+
 Digest places_digest(const Kernel& kernel, const KernelMemo& memo, std::span<const uint32_t> indexes) {
   Digest key = digest(0, kernel.instructions.size());
   for (const uint32_t index : indexes) key += digest(memo.id(index), index);

@@ -193,6 +193,22 @@ std::vector<uint32_t> select(const KernelAnalysis& analysis, Test test) {
   return select(analysis.kernel(), analysis.memo(), test);
 }
 
+// Those that have a form for which `test(form)` holds. It is quicker, since it reads no instruction.
+template <class Test>
+std::vector<uint32_t> select_by_form(const KernelAnalysis& analysis, Test test) {
+  const std::span<const Form* const> forms = analysis.forms();
+  std::vector<uint32_t> chosen(forms.size());
+  size_t count = 0;
+  for (uint32_t index = 0; index < forms.size(); ++index) {
+    chosen[count] = index;
+    count += forms[index] != nullptr && test(*forms[index]) ? 1 : 0;
+  }
+  chosen.resize(count);
+  return chosen;
+}
+
+std::vector<uint32_t> select_by_mnemonic(const KernelAnalysis& analysis, Symbol mnemonic);
+
 template <class Test>
 bool has_any(const KernelAnalysis& analysis, Test test) {
   return analysis.memo() == nullptr ? std::ranges::any_of(analysis.kernel().instructions, test)

@@ -54,7 +54,7 @@ class BlockTrees {
  public:
   explicit BlockTrees(const FlowGraph& flow) : ranks_(flow.blocks.size()), sizes_(flow.blocks.size(), 1) {
     const auto parent = [&](uint32_t block) {
-      const std::vector<Edge>& edges = flow.blocks[block].predecessors;
+      const Edges& edges = flow.blocks[block].predecessors;
       return edges.size() == 1 && edges[0].block < block ? edges[0].block : block;
     };
     for (auto block = static_cast<uint32_t>(sizes_.size()); block-- > 0;) {
@@ -296,8 +296,6 @@ std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTab
   std::erase_if(reads, [&](const UnwrittenRead& read) {
     return written[flow.block_of[read.instruction]].contains(read.location);
   });
-  // An unknown instruction may write anything.
-  if (!reads.empty() && std::ranges::count(kernel.instructions, nullptr, &Instruction::form) != 0) return {};
   std::ranges::stable_sort(reads, {}, &UnwrittenRead::instruction);
   return reads;
 }

@@ -42,7 +42,7 @@ class Liveness {
   std::vector<LocationSet> live_after_;      // by block
 };
 
-// In order. Cheaper than Liveness. Empty if the kernel holds an instruction whose effects are unknown.
+// In order. Cheaper than Liveness. An instruction whose effects are unknown counts as writing nothing.
 std::vector<UnwrittenRead> unwritten_reads(const Kernel& kernel, const AccessTable& accesses,
                                            const FlowGraph& flow);
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/kernel_memo.hpp"
 #include "core/base/cancellation.hpp"
+#include "core/program/fetch_ahead.hpp"
 
 namespace warpsmith {
 
@@ -92,13 +93,17 @@ int LocationSet::count_general() const {
 }
 
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
+  constexpr size_t batch =
+      256;  // cleared at a time, so that they are still in the cache when they are filled
   const size_t count = kernel.instructions.size();
   starts_.resize(count + 1);
   AccessRoom room;
+  items_.reserve(4 * count + batch);
   if (memo == nullptr) {
     for (uint32_t index = 0; index < count; ++index) {
+      fetch_operands_ahead(kernel.instructions, index, count);
       const size_t start = starts_[index];
-      if (items_.size() < start + room.size()) items_.resize(start + room.size() + 4 * (count - index));
+      if (items_.size() < start + room.size()) items_.resize(start + batch);
       const auto own = put_accesses(kernel.instructions[index],
                                     std::span(items_).subspan(start).first<most_accesses + 1>());
       starts_[index + 1] = start + own.size();
@@ -106,7 +111,6 @@ AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
     items_.resize(starts_.back());
     return;
   }
-  items_.reserve(4 * count);
   std::vector<Access>& known = memo->table<TableById<Access>, AccessTable>().values;
   const PerInstruction places(memo, [&](uint32_t index) {
     throw_if_cancelled();

@@ -154,6 +154,10 @@ class AccessTable {
     return {items_.data() + starts_[begin], items_.data() + starts_[end]};
   }
   std::span<const Access> all() const { return items_; }
+  // The index of the instruction that has one of those.
+  uint32_t owner_of(const Access& access) const {
+    return std::ranges::upper_bound(starts_, &access - items_.data()) - starts_.begin() - 1;
+  }
   AccessTable without(const std::function<bool(const Access&)>& is_left_out) const;
 
  private:

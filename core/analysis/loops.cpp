@@ -26,7 +26,7 @@ struct Search {
       for (enter(root); !path.empty();) {
         const uint32_t block = path.back().first;
         const size_t step = path.back().second++;
-        const std::vector<Edge>& edges = flow.blocks[block].successors;
+        const Edges& edges = flow.blocks[block].successors;
         if (step < edges.size()) {
           if (edges[step].kind != EdgeKind::ret) enter(edges[step].block);
         } else if (step == edges.size()) {

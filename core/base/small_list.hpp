@@ -45,8 +45,8 @@ class SmallList {
   }
 
  private:
+  uint8_t size_ = 0;  // first, where it shares a cache line with the items that are in use
   std::array<T, Capacity> items_{};
-  uint8_t size_ = 0;
 };
 
 }  // namespace warpsmith

@@ -38,12 +38,11 @@ void check_constant_past_parameters(const KernelAnalysis& analysis, Diagnostics&
   const int64_t defined = std::max<int64_t>(end, stated_resources(kernel).bank_bytes);
   const PerInstruction highest(analysis.memo(), [&](uint32_t index) {
     int64_t offset = -1;
-    if (analysis[index].form == nullptr || !analysis[index].form->has_constant) return offset;
     for (const Operand& operand : analysis[index].operands)
       offset = std::max(offset, fixed_offset_in_bank_0(operand).value_or(-1));
     return offset;
   });
-  for (uint32_t index = 0; index < kernel.instructions.size(); ++index) {
+  for (const uint32_t index : select_by_form(analysis, [](const Form& form) { return form.has_constant; })) {
     if (highest[index] < defined) continue;
     const Instruction& instruction = analysis[index];
     for (const Operand& operand : instruction.operands) {

@@ -1,7 +1,6 @@
 // The hardware addresses pairs and quads by their aligned number, so another start names other registers.
 #include <fmt/format.h>
 
-#include "core/analysis/kernel_memo.hpp"
 #include "core/analysis/locations.hpp"
 #include "core/checks/checks.hpp"
 #include "core/checks/register_text.hpp"
@@ -10,37 +9,30 @@ namespace warpsmith {
 
 void check_misaligned_register(const KernelAnalysis& analysis, Diagnostics& out) {
   const AccessTable& accesses = analysis.accesses();
-  const auto has_odd_start = [&](const Instruction& own) {
-    return std::ranges::any_of(
-        accesses[&own - analysis.kernel().instructions.data()], [&](const Access& access) {
-          if (access.count < 2 || access.operand < 0) return false;
-          const int number = own.operands[access.operand].terms[access.term].reg.number;
-          return number % (access.count == 2 && number == access.first.number ? 2 : 4) != 0;
-        });
-  };
-  for (const uint32_t index : select(analysis, has_odd_start)) {
-    uint32_t reported = 0;  // an operand that is read and written has two accesses
-    for (const Access& access : accesses[index]) {
-      if (access.count < 2 || access.operand < 0 || access.first.file > RegisterFile::uniform) continue;
-      // An operand may name registers before those that it reads.
-      const int number = analysis[index].operands[access.operand].terms[access.term].reg.number;
-      const int count = access.first.number + access.count - number;
-      Access whole = access;
-      whole.first.number = number;
-      whole.count = count;
-      const int alignment = count == 2 ? 2 : 4;
-      if (number % alignment == 0 || (reported >> access.operand & 1) != 0) continue;
-      reported |= 1U << access.operand;
-      const std::string_view prefix = register_prefix(access.first.file);
-      const int below = number - number % alignment;
-      out.error(
-             "misaligned-register", place_of(analysis[index], access),
-             fmt::format("this operand takes {} registers, {}, so it must start at {}, such as {}{} or {}{}",
-                         count, register_text(analysis[index], whole),
-                         alignment == 2 ? "an even number" : "a multiple of 4", prefix, below, prefix,
-                         below + alignment))
-          .hazard = true;
-    }
+  std::pair<uint32_t, uint32_t> reported;  // an instruction, and a bit for each of its operands
+  for (const Access& access : accesses.all()) {
+    // An operand may name registers before those that it reads.
+    const int number = access.first.number - access.skipped, count = access.count + access.skipped;
+    const int alignment = count == 2 ? 2 : 4;
+    // One test passes nearly all, where two would often be mispredicted.
+    if ((number & (alignment - 1)) * (access.count >> 1) == 0) continue;
+    if (access.operand < 0 || access.first.file > RegisterFile::uniform) continue;
+    const uint32_t index = accesses.owner_of(access);
+    if (index != reported.first) reported = {index, 0};
+    // An operand that is read and written has two accesses.
+    if ((reported.second >> access.operand & 1) != 0) continue;
+    reported.second |= 1U << access.operand;
+    Access whole = access;
+    whole.first.number = number;
+    whole.count = count;
+    const std::string_view prefix = register_prefix(access.first.file);
+    const int below = number - number % alignment;
+    out.error("misaligned-register", place_of(analysis[index], access),
+              fmt::format("this operand takes {} registers, {}, so it must start at {}, such as {}{} or {}{}",
+                          count, register_text(analysis[index], whole),
+                          alignment == 2 ? "an even number" : "a multiple of 4", prefix, below, prefix,
+                          below + alignment))
+        .hazard = true;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/analysis/kernel_memo.hpp"
 #include "core/checks/checks.hpp"
+#include "core/isa/form.hpp"
 #include "core/isa/variants.hpp"
 
 namespace warpsmith {
@@ -13,10 +14,8 @@ void check_needs_variant(const KernelAnalysis& analysis, Diagnostics& out) {
   VariantNeed most{arch.variant};
   const Instruction* culprit = nullptr;
   if (variant_covers(arch.variant, 'a')) return;
-  const auto may_need = [&](const Instruction& own) {
-    return may_need_variant(arch, own.mnemonic) && own.form != nullptr;
-  };
-  for (const uint32_t index : select(analysis, may_need)) {
+  const auto may_need = [&](const Form& form) { return may_need_variant(arch, form.mnemonic); };
+  for (const uint32_t index : select_by_form(analysis, may_need)) {
     const Instruction& instruction = analysis[index];
     VariantNeed need = variant_need(arch, instruction.mnemonic, instruction.modifiers);
     if (variant_covers(most.variant, need.variant)) continue;

@@ -8,6 +8,7 @@
 #include "core/cubin/resources.hpp"
 #include "core/isa/form.hpp"
 #include "core/machine/chip.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/program/linkage.hpp"
 #include "core/values/address_bounds.hpp"
 #include "core/values/memory_operation.hpp"
@@ -35,17 +36,20 @@ std::vector<BoundedAccess> find_accesses(const KernelAnalysis& analysis) {
   std::optional<AddressBounds> bounds;
   const FlowGraph& flow = analysis.flow();
   const AccessTable& accesses = analysis.accesses();
-  const auto may_access = [&](const Instruction& own) {
-    return own.form != nullptr && own.form->has_address && !own.guard.never() &&
-           own.annotation("reloc") == nullptr;
-  };
   const PerInstruction memory_of(analysis.memo(), [&](uint32_t index) {
-    Operation operation;
-    decode_memory_operation(analysis.kernel().arch, analysis[index], accesses[index], operation);
-    return operation.memory;
+    const Instruction& own = analysis[index];
+    return own.guard.never() || own.annotation("reloc") != nullptr
+               ? std::nullopt
+               : memory_operation(analysis.kernel().arch, own, accesses[index]);
   });
-  for (const uint32_t index : select(analysis, may_access)) {
-    const std::shared_ptr<const MemoryOperation> memory = memory_of[index];
+  const std::vector<uint32_t> candidates =
+      select_by_form(analysis, [](const Form& form) { return form.has_address; });
+  for (size_t at = 0; at < candidates.size(); ++at) {
+    if (analysis.memo() == nullptr)
+      fetch_operands_ahead(analysis.kernel().instructions, at, candidates.size(),
+                           [&](size_t later) { return candidates[later]; });
+    const uint32_t index = candidates[at];
+    const std::optional<MemoryOperation> memory = memory_of[index];
     if (!memory || !flow.blocks[flow.block_of[index]].reachable) continue;
     if (!bounds) bounds.emplace(analysis.kernel(), accesses, flow, analysis.memo());
     for (const Address& address : memory->addresses) {

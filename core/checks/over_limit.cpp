@@ -40,7 +40,7 @@ int64_t frame_opened_by(const Instruction& instruction) {
 void check_frame(const KernelAnalysis& analysis, uint64_t frame_bytes, Diagnostics& out) {
   const std::vector<Instruction>& code = analysis.kernel().instructions;
   static const Symbol store("STL");
-  if (!has_any(analysis, [](const Instruction& own) { return own.mnemonic == store; })) return;
+  if (select_by_mnemonic(analysis, store).empty()) return;
   for (uint32_t index = 0; index < analysis.flow().blocks[0].end; ++index) {
     const int64_t opened = frame_opened_by(code[index]);
     if (opened <= static_cast<int64_t>(frame_bytes)) continue;

@@ -12,8 +12,10 @@
 namespace warpsmith {
 namespace {
 
-bool is_relative(const Instruction& instruction, Symbol mnemonic) {
-  return instruction.mnemonic == mnemonic && instruction.form != nullptr && instruction.has_modifier("REL");
+std::vector<uint32_t> select_relative(const KernelAnalysis& analysis, Symbol mnemonic) {
+  std::vector<uint32_t> found = select_by_mnemonic(analysis, mnemonic);
+  std::erase_if(found, [&](uint32_t index) { return !analysis[index].has_modifier("REL"); });
+  return found;
 }
 
 }  // namespace
@@ -23,8 +25,7 @@ void check_return_address(const KernelAnalysis& analysis, Diagnostics& out) {
   static const Symbol ret("RET");
   const Kernel& kernel = analysis.kernel();
   std::set<uint8_t> links;  // the registers that a return adds to the kernel's start
-  for (const uint32_t index :
-       select(analysis, [](const Instruction& own) { return is_relative(own, ret); })) {
+  for (const uint32_t index : select_relative(analysis, ret)) {
     const Instruction& instruction = analysis[index];
     if (instruction.operands[0].is(RegisterFile::general) && base_address(kernel.arch, instruction) == 0)
       links.insert(instruction.operands[0].terms[0].reg.number);
@@ -46,7 +47,7 @@ void check_return_address(const KernelAnalysis& analysis, Diagnostics& out) {
         loaded[value / kernel.arch.word_bytes()] = true;
     }
   }
-  for (const uint32_t at : select(analysis, [](const Instruction& own) { return is_relative(own, call); })) {
+  for (const uint32_t at : select_relative(analysis, call)) {
     const Block& block = analysis.flow().blocks[analysis.flow().block_of[at]];
     const Instruction& last = analysis[at];
     const uint32_t next = last.offset + kernel.arch.word_bytes();

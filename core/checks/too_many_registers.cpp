@@ -23,13 +23,9 @@ struct Limit {
   int64_t set_by = -1;  // the index of a USETMAXREG
 };
 
-bool is_resize(const Instruction& instruction) {
-  static const Symbol resize("USETMAXREG");
-  return instruction.mnemonic == resize && instruction.form != nullptr;
-}
-
 std::vector<uint32_t> resizes_of(const KernelAnalysis& analysis) {
-  return select(analysis, [](const Instruction& own) { return is_resize(own); });
+  static const Symbol resize("USETMAXREG");
+  return select_by_mnemonic(analysis, resize);
 }
 
 Limit limit_set_by(const KernelAnalysis& analysis, uint32_t index) {
@@ -173,7 +169,12 @@ void check_too_many_registers(const KernelAnalysis& analysis, Diagnostics& out) 
   std::set<std::pair<int64_t, int>> reported;  // each register once under each limit
   for (size_t number = 0; number < flow.blocks.size(); ++number) {
     Limit limit = limits[number].registers > 0 ? limits[number] : Limit{most_registers};
-    for (uint32_t index = flow.blocks[number].begin; index < flow.blocks[number].end; ++index) {
+    const Block& block = flow.blocks[number];
+    if ((resize == resizes.end() || *resize >= block.end) &&
+        (most_needed <= limit.registers ||
+         registers_reached(accesses.between(block.begin, block.end)) + reserved <= limit.registers))
+      continue;
+    for (uint32_t index = block.begin; index < block.end; ++index) {
       if (resize != resizes.end() && *resize == index) {
         if (limits[number].registers > 0)
           check_resize(analysis, index, limit, resources.block_threads.value, out);

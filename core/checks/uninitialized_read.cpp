@@ -26,6 +26,8 @@ void check_uninitialized_read(const KernelAnalysis& analysis, Diagnostics& out) 
   const Kernel& kernel = analysis.kernel();
   // Lines cut out of a listing have their writes elsewhere.
   if (kernel.notation == Notation::listing && kernel.name.empty()) return;
+  // An unknown instruction may write anything.
+  if (std::ranges::count(analysis.forms(), nullptr) != 0) return;
   LocationSet reported;
   for (const UnwrittenRead& read : unwritten_reads(kernel, analysis.accesses(), analysis.flow())) {
     const Instruction& instruction = analysis[read.instruction];

@@ -52,7 +52,8 @@ class AccessWriter {
   void apply_role(RegisterUse use, Access& access) const {
     if (access.first.is_constant()) return;
     use.read_role(instruction_.form->roles[use.role].read(instruction_.word));
-    access.first.number = std::min(access.first.number + use.skipped, Register::constant - 1);
+    access.skipped = std::min<int>(use.skipped, Register::constant - 1 - access.first.number);
+    access.first.number += access.skipped;
     access.count = use.access.count;
     if (access.variable >= 0) access.variable += use.skipped;
   }

@@ -17,6 +17,7 @@
 #include "core/cubin/resources.hpp"
 #include "core/isa/form.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/program/parameters.hpp"
 
 namespace warpsmith {
@@ -110,6 +111,7 @@ class Lifter {
     static const Symbol move("MOV");
     for (size_t at = 0; at < kernel_.instructions.size(); ++at) {
       Instruction& instruction = kernel_.instructions[at];
+      fetch_ahead(kernel_.instructions, at, 2);
       if (instruction.mnemonic.empty())
         pin(fmt::format("the unknown instruction at {:#x} may be a branch", instruction.offset));
       if (instruction.operands.empty()) continue;

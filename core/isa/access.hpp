@@ -14,9 +14,10 @@ struct Access {
   bool write = false;
   int8_t operand = implicit;  // index in Instruction::operands, or one of the above
   uint8_t term = 0;
-  int8_t reuse_slot = -1;   // the reuse bit (0 to 3) that this operand has, if it can have one
-  bool in_address = false;  // its term stands in brackets
-  int32_t variable = -1;    // of its term
+  int8_t reuse_slot = -1;       // the reuse bit (0 to 3) that this operand has, if it can have one
+  bool in_address : 1 = false;  // its term stands in brackets
+  uint8_t skipped : 7 = 0;      // registers from the one that its term names up to `first`
+  int32_t variable = -1;        // of its term
 };
 
 }  // namespace warpsmith

@@ -5,6 +5,7 @@
 // offset that is 0, the shorter form fixes those bits, and the form with the most fixed bits decodes a word.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -165,7 +166,7 @@ struct TermForm {
 struct OperandForm {
   Symbol space;
   uint8_t style = 0;
-  SmallList<TermForm, 4> terms;
+  boost::container::small_vector<TermForm, 1> terms;
 };
 
 struct Form {

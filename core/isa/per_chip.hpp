@@ -3,8 +3,8 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
 
+#include "core/base/brief_lock.hpp"
 #include "core/isa/arch.hpp"
 
 namespace warpsmith {
@@ -23,7 +23,7 @@ class ChipTables {
   // Kept apart, so that what is left of of() is inlined.
   [[gnu::noinline]] static const Table& build(Arch arch) {
     static std::mutex mutex;
-    const std::lock_guard lock(mutex);
+    const auto lock = lock_briefly(mutex);
     if (slot(arch).load() == nullptr) slot(arch).store(new Table(arch));
     return *slot(arch).load();
   }

@@ -52,6 +52,7 @@ void OpcodeSet::add(Arch arch, std::string_view patterns) {
       Pattern& pattern = patterns_.emplace_back(Pattern{mnemonic == "*" ? Symbol() : Symbol(mnemonic)});
       if (pattern.mnemonic.empty()) filter_.set();
       filter_.set(pattern.mnemonic.id() % filter_.size());
+      if (word.empty() && pattern.mnemonic.id() < whole_.size()) whole_.set(pattern.mnemonic.id());
       while (!word.empty()) pattern.modifiers.emplace_back(take_until(word, '.'));
     }
   }

@@ -17,7 +17,8 @@ class OpcodeSet {
   // data/opcode_sets.txt.
   void add(Arch arch, std::string_view patterns);
   bool contains(const Instruction& instruction) const {
-    return filter_[instruction.mnemonic.id() % filter_.size()] && matches(instruction);
+    const uint32_t id = instruction.mnemonic.id();
+    return filter_[id % filter_.size()] && ((id < whole_.size() && whole_[id]) || matches(instruction));
   }
   std::vector<Symbol> mnemonics() const;
 
@@ -30,6 +31,7 @@ class OpcodeSet {
   };
   std::vector<Pattern> patterns_;
   std::bitset<1024> filter_;  // has the id of each mnemonic that may match, modulo its size
+  std::bitset<1024> whole_;   // of those, the ones that match whatever their modifiers are
 };
 
 // What code asks about an instruction, beyond its Traits. data/opcode_sets.txt says what each means.

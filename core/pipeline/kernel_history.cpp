@@ -6,6 +6,7 @@
 #include "core/base/line_index.hpp"
 #include "core/base/strings.hpp"
 #include "core/expand/respell.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/schedule/undo.hpp"
 
 namespace warpsmith {
@@ -193,6 +194,8 @@ class KernelHistory::Splicer {
 
     const Shift shift{change.before.end, change.growth()};
     for (size_t index = removed.end; (shift.by != 0 || added_lines != 0) && index < code.size(); ++index) {
+      fetch_ahead(code, index, sizeof(Instruction) / cache_line_bytes);
+      fetch_operands_ahead(code, index, code.size());
       shift(code[index]);
       code[index].source.line += added_lines;
     }

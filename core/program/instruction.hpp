@@ -50,26 +50,27 @@ struct InstructionSource {
   Symbol file;        // the path of that file, if any of the kernel's code is included
 };
 
+// What most passes read comes first, and fills one cache line.
 struct Instruction {
-  Symbol mnemonic;                  // upper case; empty for `.inst`, whose bits are all in `word`
-  SmallList<Symbol, 15> modifiers;  // in written order, without dots
-  std::vector<Operand> operands;
+  Symbol mnemonic;  // upper case; empty for `.inst`, whose bits are all in `word`
   Guard guard;
-  Symbol guard_name;            // the name that the author gave its predicate, if any
-  int32_t guard_variable = -1;  // of that name: its index in Kernel::variables
   Control control;
   ControlOrigin control_origin = ControlOrigin::written;
-  uint32_t offset = 0;  // in the kernel, in bytes
+  Symbol guard_name;            // the name that the author gave its predicate, if any
+  int32_t guard_variable = -1;  // of that name: its index in Kernel::variables
+  uint32_t offset = 0;          // in the kernel, in bytes
+  std::vector<Operand> operands;
 
   // Set by decode() and encode(). With no form, nothing is known of what the instruction does.
   const Form* form = nullptr;
-  Word word = 0;                    // its control bits may be stale: `control` is what counts
-  std::optional<Word> hidden_bits;  // `.bits`: XORed into what the text encodes to
+  Word word = 0;  // its control bits may be stale: `control` is what counts
 
   // What moves with the instruction. `.targets a, b` lists the labels that an indirect branch may reach;
   // the cubin layer defines the others.
   std::vector<Directive> annotations;
+  SmallList<Symbol, 15> modifiers;  // in written order, without dots
   InstructionSource source;
+  std::optional<Word> hidden_bits;  // `.bits`: XORed into what the text encodes to
 
   bool has_modifier(std::string_view modifier) const {
     return std::ranges::any_of(modifiers, [&](Symbol own) { return own == modifier; });

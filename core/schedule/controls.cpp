@@ -10,6 +10,7 @@
 #include "core/machine/chip.hpp"
 #include "core/machine/ordering.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/schedule/counted_scoreboards.hpp"
 #include "core/schedule/in_flight.hpp"
 #include "core/schedule/insert_lines.hpp"
@@ -119,6 +120,7 @@ class ControlAssigner {
       for (const bool straight : {true, false}) {
         for (const Hazard& hazard : hazards) {
           throw_if_cancelled();
+          if (straight) fetch_ahead(kernel_.instructions, hazard.consumer);
           if (is_straight(hazard) == straight) resolve(hazard, settled);
         }
       }
@@ -335,6 +337,7 @@ void start_controls(Kernel& kernel, KernelMemo* memo) {
   auto label = kernel.labels.begin();
   for (const uint32_t index : open_lines(kernel, memo)) {
     throw_if_cancelled();
+    fetch_ahead(lines, index);
     const StallRules own = rules[index];
     int stall = own.settling;
     if (pairs && stall == 1 && index + 1 < lines.size()) {

@@ -25,7 +25,7 @@ std::vector<uint32_t> backward_postorder(const FlowGraph& flow) {
     if (flow.blocks[exit].successors.empty()) path.emplace_back(exit, 0);
     while (!path.empty()) {
       const uint32_t block = path.back().first;
-      const std::vector<Edge>& edges = flow.blocks[block].predecessors;
+      const Edges& edges = flow.blocks[block].predecessors;
       if (path.back().second == edges.size()) {
         order.push_back(block);
         path.pop_back();
@@ -56,7 +56,7 @@ std::vector<uint32_t> immediate_postdominators(const FlowGraph& flow) {
   for (bool changed = true; changed;) {
     changed = false;
     for (size_t at = order.size(); at-- > 0;) {
-      const std::vector<Edge>& edges = flow.blocks[order[at]].successors;
+      const Edges& edges = flow.blocks[order[at]].successors;
       uint32_t found = edges.empty() ? end : nowhere;
       for (const Edge edge : edges) {
         if (parent[edge.block] != nowhere) found = found == nowhere ? edge.block : meet(found, edge.block);

@@ -32,7 +32,7 @@ Ends ends_of(const KernelAnalysis& analysis, int number) {
     const bool is_call_target = std::ranges::count(block.predecessors, EdgeKind::call, &Edge::kind) != 0;
     const bool returns = std::ranges::count(block.successors, EdgeKind::ret, &Edge::kind) != 0;
     if (is_call_target || returns) ends = {};
-    const auto all_inside = [&](const std::vector<Edge>& edges, bool may_fall) {
+    const auto all_inside = [&](const Edges& edges, bool may_fall) {
       return std::ranges::all_of(edges, [&](const Edge& edge) {
         return loop_holds(flow, number, edge.block) || edge.kind == EdgeKind::call ||
                edge.kind == EdgeKind::ret || (may_fall && edge.kind == EdgeKind::fall);

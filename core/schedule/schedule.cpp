@@ -8,6 +8,7 @@
 #include "core/codec/codec.hpp"
 #include "core/cost/cost.hpp"
 #include "core/program/copy.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/schedule/controls.hpp"
 #include "core/schedule/kernel_digests.hpp"
 #include "core/schedule/order_and_allocate.hpp"
@@ -31,12 +32,14 @@ WorkedOut work_out_controls(Kernel& kernel, KernelMemo* memo) {
               Editability::extended);
   }
   for (size_t index = 0; index < editability.size(); ++index) {
+    fetch_ahead(kernel.instructions, index);
     if (kernel.instructions[index].control_origin == ControlOrigin::missing)
       editability[index] = Editability::open;
   }
   const std::vector<int32_t> former = assign_controls(kernel, editability, Bounds::safe, memo);
   WorkedOut result{std::vector<Control>(former.size()), std::vector<bool>(former.size())};
   for (size_t index = 0; index < former.size(); ++index) {
+    fetch_ahead(kernel.instructions, index);
     Instruction& instruction = kernel.instructions[index];
     const Editability own = former[index] < 0 ? Editability::kept : editability[former[index]];
     if (own != Editability::kept) instruction.control_origin = ControlOrigin::worked_out;

@@ -71,37 +71,43 @@ AddressBounds::AddressBounds(const Kernel& kernel, const AccessTable& accesses, 
     return decode_operation(kernel.arch, kernel.instructions[index], accesses[index]);
   });
   operation_at_ = [operations](uint32_t index) { return operations[index]; };
-  Write* before = before_.data();
-  for (uint32_t index = 0, count = places_.size(); index < count; ++index) {
-    // A guard is the first access, and the writes are the last.
-    const std::span<const Access> own = accesses[index];
-    for (const Access& access : own) {
-      Write* last = &last_[location_of(kernel, access)];
-      *before++ = *last;
-      if (!access.write) continue;
-      for (int part = 0; part < access.count; ++part)
-        last[part] = {index, part == 0 && own[0].operand != Access::guard, true, !last[part].exists};
-    }
+  const std::span<const Access> all = accesses.all();
+  // One loop over all accesses has far fewer mispredicted branches than one for each instruction.
+  std::vector<uint32_t> starting(all.size() + 1);  // by access: the instruction that it is the first of
+  for (uint32_t index = 0; index < places_.size(); ++index)
+    starting[accesses[index].data() - all.data()] = index;
+  uint32_t index = 0;
+  for (size_t at = 0; at < all.size(); ++at) {
+    const Access& access = all[at];
+    index = std::max(index, starting[at]);
+    Write* last = &last_[location_of(kernel, access)];
+    before_[at] = *last;
+    const auto after = [index](Write old) {
+      return (index + 1) * one_instruction | (old != 0 ? repeated : 0);
+    };
+    *last = access.write ? after(*last) : *last;
+    const int written = access.count * static_cast<int>(access.write);
+    for (int part = 1; part < written; ++part) last[part] = after(last[part]) | later_part;
   }
 }
 
 std::optional<uint32_t> AddressBounds::writer_of(uint32_t index, const Access& read) const {
   const uint32_t block = flow_.block_of[index];
-  // @!PT is no access.
+  const auto index_of = [](Write write) { return write / one_instruction - 1; };
   const auto is_plain = [&](Write write) {
-    return write.plain && !kernel_.instructions[write.index].guard.never();
+    return write != 0 && (write & later_part) == 0 && kernel_.instructions[index_of(write)].guard.always();
   };
   if (const Write above = before_[&read - accesses_.all().data()];
-      is_plain(above) && flow_.block_of[above.index] == block) {
-    const auto unknown = std::ranges::lower_bound(unknown_, uint32_t{above.index});
-    if (unknown == unknown_.end() || *unknown >= index) return uint32_t{above.index};
+      above != 0 && flow_.block_of[index_of(above)] == block && is_plain(above)) {
+    const auto unknown = std::ranges::lower_bound(unknown_, index_of(above));
+    if (unknown == unknown_.end() || *unknown >= index) return index_of(above);
   }
   // The later blocks all see the only write, or the last of an entry block that runs once.
   const Write last = last_[location_of(kernel_, read)];
+  if (block == 0 || hidden_writes_ || last == 0) return {};
   const bool lasts =
-      last.is_first || (flow_.block_of[last.index] == 0 && flow_.blocks[0].predecessors.empty());
-  if (block == 0 || hidden_writes_ || !is_plain(last) || !lasts) return {};
-  return uint32_t{last.index};
+      (last & repeated) == 0 || (flow_.block_of[index_of(last)] == 0 && flow_.blocks[0].predecessors.empty());
+  return lasts && is_plain(last) ? std::optional(index_of(last)) : std::nullopt;
 }
 
 Interval AddressBounds::read(uint32_t index, const Input& source, int depth) {

@@ -42,12 +42,11 @@ class AddressBounds {
   const FlowGraph& flow_;
   std::vector<uint32_t> unknown_;  // the instructions that may write anything
   bool hidden_writes_ = false;
-  struct Write {
-    uint32_t index : 29;
-    bool plain : 1;  // under no predicate, and of the first register of its result
-    bool exists : 1;
-    bool is_first : 1;
-  };
+  // 0 for none, or else its instruction, counted from 1, above these two bits.
+  using Write = uint32_t;
+  static constexpr Write repeated = 1;    // the register has an earlier write
+  static constexpr Write later_part = 2;  // it is not the first register of the result
+  static constexpr Write one_instruction = 4;
   std::vector<Write> before_;     // by access: the last write above it
   std::vector<Write> last_;       // by location
   std::vector<uint32_t> places_;  // by instruction: of its result in `results_`, from 1

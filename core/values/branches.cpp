@@ -7,6 +7,7 @@
 #include "core/analysis/flow.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/timing.hpp"
+#include "core/program/fetch_ahead.hpp"
 
 namespace warpsmith {
 namespace {
@@ -27,6 +28,7 @@ class StretchFinder {
       const Block& block = flow_.blocks[number];
       first_of_.push_back(stretches.size());
       for (uint32_t index = block.begin, begin = index; index < block.end; ++index) {
+        fetch_ahead(analysis_.kernel().instructions, index);
         const bool gathers = has_trait(arch_, analysis_[index], Trait::gathers_lanes);
         if (!gathers && index + 1 < block.end) continue;
         stretches.push_back({std::exchange(begin, index + 1), index + 1, number,

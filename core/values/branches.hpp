@@ -1,6 +1,8 @@
 // Where each branch of a kernel leads, and what to expect of one that loaded data decides.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include "core/values/trace.hpp"
 
 namespace warpsmith {
@@ -16,7 +18,7 @@ struct Stretch {
   bool if_diverged = false;  // BRA.DIV
   bool outside = false;      // a call to code that the kernel does not hold
   // The stretches that it can jump to. An indirect branch has them in the order of its table.
-  std::vector<uint32_t> targets;
+  boost::container::small_vector<uint32_t, 2> targets;
   uint32_t table_load = no_instruction;  // the LDC that reads that table
 
   // For a condition that is not known:

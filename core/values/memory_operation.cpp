@@ -21,7 +21,8 @@ int bits_named(std::string_view modifier) {
 }
 
 void read_size(const Instruction& instruction, MemoryOperation& memory) {
-  if (instruction.mnemonic == "LDSM" || instruction.mnemonic == "STSM") {
+  static const Symbol matrix_load("LDSM"), matrix_store("STSM");
+  if (instruction.mnemonic == matrix_load || instruction.mnemonic == matrix_store) {
     memory.bytes = 16;
     memory.matrices = instruction.has_modifier("4") ? 4 : instruction.has_modifier("2") ? 2 : 1;
     return;
@@ -53,31 +54,44 @@ Address read_address(const Instruction& instruction, size_t at, std::span<const 
   return address;
 }
 
-void decode_memory_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses,
-                             Operation& out) {
-  if (!has_trait(arch, instruction, Trait::lane_addresses)) return;
+std::optional<MemoryOperation> memory_operation(Arch arch, const Instruction& instruction,
+                                                std::span<const Access> accesses) {
+  std::optional<MemoryOperation> found;
+  if (!has_trait(arch, instruction, Trait::lane_addresses)) return found;
   const Traits& kind = traits(arch, instruction);
   const bool copies = kind.async == AsyncRole::copy;
-  MemoryOperation memory;
+  MemoryOperation& memory = found.emplace();
   memory.effect = copies ? Effect::load : kind.effect;
   memory.bypasses_l1 = has_trait(arch, instruction, Trait::bypasses_l1);
   read_size(instruction, memory);
-  for (size_t at = 0; at < instruction.operands.size(); ++at) {
+  for (size_t at = 0; at < instruction.operands.size() && !memory.addresses.full(); ++at) {
+    const Operand& operand = instruction.operands[at];
+    if (operand.terms.empty() || !operand.is_address()) continue;
+    Address& address = memory.addresses.push_back(read_address(instruction, at, accesses));
+    address.space = !copies                        ? kind.space
+                    : memory.addresses.size() == 1 ? MemorySpace::shared
+                                                   : MemorySpace::global;
+  }
+  if (memory.addresses.empty()) found.reset();
+  return found;
+}
+
+void decode_memory_operation(Arch arch, const Instruction& instruction, std::span<const Access> accesses,
+                             Operation& out) {
+  const std::optional<MemoryOperation> memory = memory_operation(arch, instruction, accesses);
+  if (!memory) return;
+  out.memory = std::make_shared<MemoryOperation>(*memory);
+  const bool copies = traits(arch, instruction).async == AsyncRole::copy;
+  for (int at = 0; at < std::ssize(instruction.operands); ++at) {
     const Operand& operand = instruction.operands[at];
     if (operand.terms.empty()) continue;
-    if (operand.is_address()) {
-      if (memory.addresses.full()) continue;
-      Address& address = memory.addresses.push_back(read_address(instruction, at, accesses));
-      address.space = !copies                        ? kind.space
-                      : memory.addresses.size() == 1 ? MemorySpace::shared
-                                                     : MemorySpace::global;
-    } else if (copies && is_predicate(operand) && out.conditions.empty()) {
+    if (copies && is_predicate(operand) && out.conditions.empty()) {
       out.conditions.push_back(condition_of(operand));  // where it is false, zeros are copied
-    } else if (!memory.addresses.empty() && out.sources.empty() && operand.is(RegisterFile::general)) {
+    } else if (at > memory->addresses[0].operand && out.sources.empty() &&
+               operand.is(RegisterFile::general)) {
       out.sources.push_back(source_of(operand).value_or(Input{}));
     }
   }
-  if (!memory.addresses.empty()) out.memory = std::make_shared<MemoryOperation>(memory);
 }
 
 }  // namespace warpsmith

@@ -13,6 +13,10 @@ std::vector<uint8_t> waits_in_callees(const Steps& steps) {
       })) {
     return on_return;
   }
+  std::vector<uint8_t> within(flow.blocks.size());
+  for (uint32_t index = 0; index < steps.size(); ++index)
+    within[flow.block_of[index]] |= steps.control(index).wait_mask;
+  for (const uint32_t index : steps.asynchronous()) within[flow.block_of[index]] |= steps[index].waits.mask;
   // Since the start of the routine: where each block starts, and where it ends.
   std::vector<uint8_t> before(flow.blocks.size(), all_scoreboards), after = before;
   before[0] = 0;
@@ -22,8 +26,7 @@ std::vector<uint8_t> waits_in_callees(const Steps& steps) {
       if ((before[next] & ~waited) != 0) again(next);
       before[next] &= waited;
     };
-    after[number] = before[number];
-    for (uint32_t i = block.begin; i < block.end; ++i) after[number] |= steps[i].waits.mask;
+    after[number] = before[number] | within[number];
     for (const Edge edge : block.successors) {
       if (edge.kind == EdgeKind::call) {
         narrow(edge.block, 0);

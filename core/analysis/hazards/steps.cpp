@@ -7,6 +7,7 @@
 #include "core/base/cancellation.hpp"
 #include "core/machine/opcode_set.hpp"
 #include "core/machine/ordering.hpp"
+#include "core/program/fetch_ahead.hpp"
 
 namespace warpsmith {
 
@@ -73,6 +74,7 @@ void Steps::describe_all(const Table& accesses) {
   steps_.reserve(code.size());
   uint64_t groups = 0;
   for (uint32_t index = 0; index < code.size(); ++index) {
+    fetch_ahead(code, index);
     const std::span<const Access> own = accesses[index];
     Step& step = memo == nullptr ? steps_.emplace_back() : steps_.emplace_back(remembered[index]);
     if (memo == nullptr) describe(arch, code[index], own, step);

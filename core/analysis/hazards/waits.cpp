@@ -58,7 +58,7 @@ class WaitChecker {
 
   // Such a block gets a whole state each time. Every cycle has another block, at which the states settle.
   bool only_follows(uint32_t number) const {
-    const std::vector<Edge>& edges = flow_.blocks[number].predecessors;
+    const Edges& edges = flow_.blocks[number].predecessors;
     return edges.size() == 1 && edges[0].block < number && edges[0].kind == EdgeKind::fall;
   }
 

@@ -203,7 +203,7 @@ Indexes division_routine(const TracedLaunch& evidence, uint32_t call) {
   if (!named("__cuda_") || (!named("_div") && !named("_rem"))) return {};
   Indexes body;
   std::set<uint32_t> seen;
-  std::vector<Edge> due = caller.successors;
+  std::vector<Edge> due(caller.successors.begin(), caller.successors.end());
   std::erase_if(due, [](Edge edge) { return edge.kind != EdgeKind::call; });
   while (!due.empty()) {
     const Edge edge = due.back();

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/analysis/dataflow.hpp"
+#include "core/analysis/kernel_memo.hpp"
+#include "core/isa/form.hpp"
 #include "core/machine/timing.hpp"
 #include "core/values/operands.hpp"
 
@@ -33,12 +35,9 @@ class WindowFinder {
   std::vector<bool> find() {
     static const Symbol window("SR_SWINHI");
     bool any = false;
-    for (uint32_t index = 0; index < readers_.size(); ++index) {
-      // Besides its guard, such a move has only its result. Most instructions need no closer look.
-      const std::span<const Access> own = accesses_[index];
-      if (own.empty() || own.size() > 2 || (own.size() == 2 && own[0].operand != Access::guard)) continue;
-      const std::vector<Operand>& operands = analysis_[index].operands;
-      if (operands.size() == 2 && operands[1].terms[0].name == window)
+    const auto may_read_it = [](const Form& form) { return form.has_name && form.operands.size() == 2; };
+    for (const uint32_t index : select_by_form(analysis_, may_read_it)) {
+      if (analysis_[index].operands[1].terms[0].name == window)
         any = readers_[index] = has_origin_[flow_.block_of[index]] = true;
     }
     std::vector<Registers> on_entry(any ? flow_.blocks.size() : 0);

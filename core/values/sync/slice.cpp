@@ -5,6 +5,7 @@
 
 #include "core/analysis/flow.hpp"
 #include "core/base/cancellation.hpp"
+#include "core/machine/opcode_set.hpp"
 #include "core/values/sync/generic_addresses.hpp"
 #include "core/values/sync/outline.hpp"
 #include "core/values/warp.hpp"
@@ -97,6 +98,7 @@ class Slicer {
       if (!outline.may_have_role) continue;
       if (outline.space == MemorySpace::generic && traits(arch_, analysis_[index]).async != AsyncRole::copy &&
           role_of(arch_, analysis_[index]) == Role::none) {
+        if (!has_trait(arch_, analysis_[index], Trait::lane_addresses)) continue;
         if (window_readers.empty()) window_readers = find_window_readers(operations_);
         if (!window_readers[index]) continue;
       }
