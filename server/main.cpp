@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 #include <string_view>
@@ -23,6 +24,12 @@ void operator delete(void* block, size_t /*size*/) noexcept { operator delete(bl
 
 int main(int count, char** arguments) {
   warpsmith::prepare_process();
-  if (count > 1 && std::string_view(arguments[1]) != "lsp") warpsmith::open_block_heap();
-  return warpsmith::run_command_line({arguments + 1, arguments + count});
+  const std::string_view command = count > 1 ? arguments[1] : "";
+  if (!command.empty() && command != "lsp") warpsmith::open_block_heap();
+  const int status = warpsmith::run_command_line({arguments + 1, arguments + count});
+#ifdef WARPSMITH_REPLACES_NEW
+  // All is written, and taking the tables apart would only cost time.
+  if (command == "extract" || command == "check") std::fflush(nullptr), std::_Exit(status);
+#endif
+  return status;
 }

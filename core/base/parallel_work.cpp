@@ -5,16 +5,11 @@
 #include <map>
 #include <mutex>
 #include <numeric>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "core/base/brief_lock.hpp"
 #include "core/base/cancellation.hpp"
-
-#ifdef __linux__
-#include <pthread.h>
-#include <sched.h>
-#endif
 
 namespace warpsmith {
 namespace {
@@ -27,19 +22,6 @@ std::function<void()> result_of(const Produce& produce, size_t item) try {
   return [failure = std::current_exception()] { std::rethrow_exception(failure); };
 }
 
-// Linux often queues a new thread behind the one that made it, and lets an idle core take it only at the next
-// tick. That is up to 4 ms, and longer than many runs.
-void move_off_this_core([[maybe_unused]] std::jthread& helper) {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(sched_getcpu(), &others);
-  pthread_setaffinity_np(helper.native_handle(), sizeof others, &others);
-  pthread_setaffinity_np(helper.native_handle(), sizeof allowed, &allowed);
-#endif
-}
-
 class OrderedWork {
  public:
   OrderedWork(size_t count, const Produce& produce, size_t threads, size_t ahead)
@@ -47,14 +29,7 @@ class OrderedWork {
 
   void run() {
     {
-      std::vector<std::jthread> helpers;
-      try {
-        while (helpers.size() + 1 < std::min(threads_, count_))
-          move_off_this_core(helpers.emplace_back([this] { work(); }));
-      } catch (const std::system_error&) {
-        // Under a tight limit on memory or processes, fewer threads do the same work.
-        helpers.shrink_to_fit();
-      }
+      const Help help([this] { work(); }, std::min(threads_, std::max<size_t>(count_, 1)) - 1);
       work();
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -63,7 +38,7 @@ class OrderedWork {
  private:
   void work() {
     const CancellationScope scope(stop_);
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock = lock_briefly(mutex_);
     while (true) {
       room_.wait(lock,
                  [this] { return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_; });
@@ -71,7 +46,7 @@ class OrderedWork {
       const size_t item = next_++;
       lock.unlock();
       std::function<void()> result = result_of(produce_, item);
-      lock.lock();
+      lock = lock_briefly(mutex_);
       ready_.emplace(item, std::move(result));
       deliver(lock);
     }
@@ -88,7 +63,7 @@ class OrderedWork {
       } catch (...) {
         failure = std::current_exception();
       }
-      lock.lock();
+      lock = lock_briefly(mutex_);
       failure_ = failure;
       ++delivered_;
       room_.notify_all();
@@ -109,11 +84,6 @@ class OrderedWork {
 };
 
 }  // namespace
-
-size_t core_count() {
-  static const size_t cores = std::thread::hardware_concurrency();
-  return cores;
-}
 
 void run_in_order(size_t count, const Produce& produce, size_t most_threads, size_t ahead) {
   const size_t threads = most_threads <= 1 || count <= 1 ? 1 : core_count();

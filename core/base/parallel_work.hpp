@@ -6,9 +6,9 @@
 #include <optional>
 #include <span>
 
-namespace warpsmith {
+#include "core/base/helper_threads.hpp"
 
-size_t core_count();
+namespace warpsmith {
 
 // Does the work on one item, and returns what is to be done with the result.
 using Produce = std::function<std::function<void()>(size_t item)>;

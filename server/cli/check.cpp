@@ -10,6 +10,7 @@
 #include "core/checks/checks.hpp"
 #include "core/cubin/lift.hpp"
 #include "core/cubin/twins.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "core/syntax/foreign.hpp"
 #include "server/cli/amd.hpp"
 #include "server/cli/check_compiled.hpp"
@@ -136,6 +137,7 @@ class Checker {
 
   void check_binary(const BinaryFile& binary) {
     const std::vector<size_t> images = binary.cubins(arch_);
+    const Help tables = binary.read_tables_meanwhile(images, true);
     // Only -k needs the names, which cost a pass over the file.
     const KernelFilter::Test is_meant =
         choice_.among(options_.input.kernel.empty() ? std::vector<std::string>()
@@ -160,6 +162,7 @@ class Checker {
           for (Diagnostic& item : found.items) item.kernel = kernel.name, tally.count(item);
           render_diagnostics(tally.text, binary.path(), binary.image_name(image), kernel, found, style_);
         }
+        discard(kernel.instructions);
         return [] {};
       };
       run_largest_first(sizes, check_twins, threads_for(cubin, images.size()));

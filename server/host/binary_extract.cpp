@@ -82,6 +82,7 @@ class Extraction {
   }
 
   void run() {
+    const Help tables = binary_.read_tables_meanwhile(images_, finds_doubts(binary_.bytes().size()));
     binary_.for_each_cubin(
         images_, [this](size_t image, const Cubin& cubin) { return extract(image, cubin); },
         options_.progress);
@@ -130,6 +131,13 @@ class Extraction {
     std::erase_if(places, [&](const KernelPlace& place) { return chip_of(place) < newest; });
   }
 
+  // A source must build as it was extracted, with the compiler's doubtful hazards. Marks on their lines last
+  // through an edit, but finding them takes longer than all the rest. In bulk a fingerprint serves.
+  bool finds_doubts(size_t cubin_bytes) const {
+    constexpr size_t small_cubin = size_t{256} * 1024;
+    return !only_.empty() || (images_.size() == 1 && cubin_bytes <= small_cubin);
+  }
+
   // What the kernels of one cubin share.
   struct Job {
     size_t image;
@@ -151,10 +159,7 @@ class Extraction {
       kernels.push_back(at);
       sizes.push_back(cubin.kernels()[at].code.size());
     }
-    // A source must build as it was extracted, with the compiler's doubtful hazards. Marks on their lines
-    // last through an edit, but finding them takes longer than all the rest. In bulk a fingerprint serves.
-    constexpr size_t small_cubin = size_t{256} * 1024;
-    const bool marks_doubts = !only_.empty() || (alone && cubin.bytes().size() <= small_cubin);
+    const bool marks_doubts = finds_doubts(cubin.bytes().size());
     // Quoting reads files and calls back, in order.
     const size_t threads =
         options_.source_lines || options_.describe_line ? 1 : threads_for(cubin, images_.size());
@@ -168,10 +173,7 @@ class Extraction {
             {cubin, options_},
             {cubin, options_.plain, marks_doubts && !(last && has_long_search(cubin))}};
     std::string text;
-    std::atomic<size_t> started = 0;
     const auto produce = [&](size_t item) -> std::function<void()> {
-      // While the first thread reads the forms, which another would only wait for.
-      if (marks_doubts && threads > 1 && started++ == 1) prepare_for_doubts(cubin.arch());
       std::string header;
       std::string own = marked_text(job, kernels[item], [&](const Kernel& kernel) {
         // With one cubin nothing else is writing, and there is one set of shared data.

@@ -12,11 +12,16 @@
 #include "core/base/error.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/base/strings.hpp"
+#include "core/checks/doubts.hpp"
+#include "core/isa/instruction_set.hpp"
 #include "server/host/image_choice.hpp"
 #include "server/host/streams.hpp"
 
 namespace warpsmith {
 namespace {
+
+// With less of a cubin for each, more threads are no quicker.
+constexpr size_t bytes_per_thread = size_t{8} << 10;
 
 std::string arch_list(const BinaryFile& binary, ImageKind kind) {
   std::vector<size_t> images;
@@ -116,6 +121,19 @@ std::string BinaryFile::image_name(size_t image) const {
                      own.arch.name());
 }
 
+Help BinaryFile::read_tables_meanwhile(const std::vector<size_t>& images, bool for_hazards) const {
+  const bool helps = images.size() == 1 && core_count() > 1 && bytes_.size() >= 2 * bytes_per_thread;
+  const auto read = [for_hazards, arch = helps ? images_[images[0]].arch : Arch{}] {
+    try {
+      InstructionSet::of(arch);
+      if (for_hazards) prepare_for_doubts(arch);
+    } catch (const std::bad_alloc&) {
+      return;  // whoever needs them tries again
+    }
+  };
+  return {read, helps ? 1U : 0U, Help::Length::brief};
+}
+
 void BinaryFile::for_each_cubin(const std::vector<size_t>& images, const Work& work,
                                 const Progress& progress) const {
   const auto produce = [&](size_t item) -> std::function<void()> {
@@ -155,7 +173,6 @@ std::vector<KernelPlace> BinaryFile::find_kernel(const std::vector<size_t>& imag
 }
 
 size_t threads_for(const Cubin& cubin, size_t cubins) {
-  constexpr size_t bytes_per_thread = 1 << 13;
   // With many cubins each core has one of its own.
   return cubins >= 4 * core_count() ? 1 : cubin.bytes().size() / bytes_per_thread;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/helper_threads.hpp"
 #include "core/container/container.hpp"
 #include "core/cubin/cubin.hpp"
 #include "server/host/files.hpp"
@@ -69,6 +70,8 @@ class BinaryFile {
   using Work = std::function<std::function<void()>(size_t image, const Cubin& cubin)>;
   void for_each_cubin(const std::vector<size_t>& images, const Work& work,
                       const Progress& progress = {}) const;
+  // Has another core read the chip's tables while this one reads a lone cubin.
+  Help read_tables_meanwhile(const std::vector<size_t>& images, bool for_hazards) const;
 
   // Every kernel of those images.
   std::vector<KernelPlace> kernel_places(const std::vector<size_t>& images,

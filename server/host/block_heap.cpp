@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/base/brief_lock.hpp"
+#include "core/program/fetch_ahead.hpp"
 #include "server/host/system.hpp"
 
 namespace warpsmith {
@@ -22,19 +23,22 @@ constexpr size_t heap_bytes = size_t{256} << 20;
 constexpr size_t roomy_bytes = size_t{32} << 20;
 constexpr size_t large_bytes = size_t{16} << 10;
 constexpr size_t page_bytes = 4096;
-// Size classes go in steps of `granule` up to `small_bytes`, and then double.
+// Size classes go in steps of `granule` up to `small_bytes`, and then double in that many steps.
+constexpr size_t steps = 2;
 constexpr size_t granule = 32;
 constexpr size_t small_bytes = 1024;
 constexpr size_t largest_bytes = roomy_bytes / 4;
 constexpr size_t small_classes = small_bytes / granule;
 
 constexpr size_t class_of(size_t size) {
-  return size <= small_bytes ? (size - 1) / granule
-                             : small_classes + std::bit_width((size - 1) / small_bytes) - 1;
+  if (size <= small_bytes) return (size - 1) / granule;
+  const int doublings = std::bit_width((size - 1) / small_bytes) - 1;
+  return small_classes + steps * doublings + ((size - 1) >> doublings) / (small_bytes / steps) - steps;
 }
 constexpr size_t bytes_of(size_t size_class) {
-  return size_class < small_classes ? (size_class + 1) * granule
-                                    : small_bytes << (size_class - small_classes + 1);
+  if (size_class < small_classes) return (size_class + 1) * granule;
+  const size_t step = size_class - small_classes;
+  return (small_bytes / steps * (steps + 1 + step % steps)) << (step / steps);
 }
 
 struct FreeBlock {
@@ -44,15 +48,11 @@ struct FreeBlock {
 using Lists = std::array<FreeBlock*, class_of(largest_bytes) + 1>;
 
 std::span<std::byte> heap;
-// The first thread goes on in one half and the others in the other, since threads that touch a new large page
-// at once must each clear it. But they share the first page, which is all that a short run needs.
-constexpr size_t half_bytes = heap_bytes / 2;
-std::array<std::atomic<size_t>, 2> used_bytes;
-thread_local size_t own_half = 1;
+std::atomic<size_t> used_bytes;
 std::array<uint8_t, heap_bytes / page_bytes> page_classes;
 thread_local Lists free_blocks;
 
-// Workers come and go, and leave their free blocks to the next.
+// Threads that end leave their free blocks to the next.
 class Estate {
  public:
   Estate() = default;
@@ -81,12 +81,16 @@ class Estate {
   static inline std::array<std::atomic<FreeBlock*>, std::tuple_size_v<Lists>> left_;
 };
 
-std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_bytes) {
-  size_t used = used_bytes[half];
+std::optional<size_t> take_pages(size_t bytes) {
+  size_t used = used_bytes;
   do {
-    if (used + bytes > limit) return {};
-  } while (!used_bytes[half].compare_exchange_weak(used, used + bytes));
-  return half * half_bytes + used;
+    if (used + bytes > heap_bytes) return {};
+  } while (!used_bytes.compare_exchange_weak(used, used + bytes));
+  // Threads that touch a new large page at once must each clear it, so one does that a little early.
+  constexpr size_t early = size_t{256} << 10;
+  const size_t next = (used + bytes + early) / large_page_bytes * large_page_bytes;
+  if (next > used + early && next < heap_bytes) populate(heap.subspan(next, page_bytes));
+  return used;
 }
 
 // Cuts new pages into blocks, and returns the first. Kept apart, so that take_block() saves no registers.
@@ -95,15 +99,13 @@ std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_
   FreeBlock*& first = free_blocks[size_class];
   first = Estate::inherit(size_class);
   if (first != nullptr) return std::exchange(first, first->next);
-  const size_t size = bytes_of(size_class), batch = std::max(size, page_bytes);
+  const size_t size = bytes_of(size_class), batch = (size + page_bytes - 1) / page_bytes * page_bytes;
   // Kernels are taken from the largest down, and what one leaves is still in the cache for the next.
   for (size_t larger = size_class + 1; size >= large_bytes && larger < free_blocks.size(); ++larger) {
     if (FreeBlock*& spare = free_blocks[larger]; spare != nullptr) return std::exchange(spare, spare->next);
   }
-  if (size >= large_bytes && used_bytes[0] + used_bytes[1] + batch > roomy_bytes) return nullptr;
-  std::optional<size_t> start = take_pages(0, batch, large_page_bytes);
-  if (!start) start = take_pages(own_half, batch);
-  if (!start) start = take_pages(1 - own_half, batch);
+  if (size >= large_bytes && used_bytes + batch > roomy_bytes) return nullptr;
+  const std::optional<size_t> start = take_pages(batch);
   if (!start) return nullptr;
   const size_t begin = *start;
   page_classes[begin / page_bytes] = static_cast<uint8_t>(size_class);
@@ -113,21 +115,20 @@ std::optional<size_t> take_pages(size_t half, size_t bytes, size_t limit = half_
 
 }  // namespace
 
-void open_block_heap() {
-  heap = map_large_pages(heap_bytes);
-  own_half = 0;
-}
+void open_block_heap() { heap = map_large_pages(heap_bytes); }
 
 void* take_block(size_t size) {
   if (size == 0 || size > largest_bytes) return nullptr;
   FreeBlock*& first = free_blocks[class_of(size)];
   if (first == nullptr) return take_new_block(class_of(size));
+  // A block has mostly left the cache since it was freed.
+  if (first->next != nullptr) fetch_cache_lines(first->next, size > cache_line_bytes ? 3 : 1);
   return std::exchange(first, first->next);
 }
 
 void* take_from_malloc(size_t size) {
   void* block = std::malloc(size);
-  if (block != nullptr && size >= large_page_bytes && !heap.empty())
+  if (block != nullptr && size >= large_page_bytes)
     prefer_large_pages({static_cast<std::byte*>(block), size});
   return block;
 }

@@ -11,7 +11,7 @@ void open_block_heap();
 
 // Null if the heap is full or the size is too large for it.
 void* take_block(size_t size);
-// For what take_block() refuses. While the heap is open, a large block gets large pages too.
+// For what take_block() refuses. A large block gets large pages too.
 void* take_from_malloc(size_t size);
 // False if that is no block of this heap.
 bool give_block_back(void* block);

@@ -36,6 +36,8 @@ void release_free_memory();
 std::span<std::byte> map_large_pages(size_t size);
 // Asks the same for the large pages that lie wholly within this memory.
 void prefer_large_pages(std::span<std::byte> memory);
+// Has the system provide those pages now, and not when they are first touched.
+void populate(std::span<std::byte> memory);
 constexpr size_t large_page_bytes = size_t{2} << 20;
 
 // The path of the running program.

@@ -2,7 +2,10 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "core/base/error.hpp"
@@ -48,6 +51,41 @@ TEST_CASE("blocks of random sizes stay apart and aligned, until the heap is full
   CHECK(take_block(SIZE_MAX) == nullptr);
   CHECK_FALSE(give_block_back(&dice));
   CHECK_FALSE(give_block_back(nullptr));
+}
+
+TEST_CASE("help is over when it is dropped, and its threads serve again") {
+  std::mutex mutex;
+  std::set<std::thread::id> threads;
+  constexpr size_t rounds = 200;
+  for (size_t round = 0; round < rounds; ++round) {
+    std::atomic<int> begun = 0, ended = 0;
+    {
+      const auto work = [&] {
+        ++begun;
+        const std::lock_guard lock(mutex);
+        threads.insert(std::this_thread::get_id());
+        if (round % 50 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        ++ended;
+      };
+      const Help help(work, 2, round % 3 == 0 ? Help::Length::brief : Help::Length::open);
+      while (round % 2 == 0 && begun == 0) std::this_thread::yield();
+    }
+    REQUIRE(ended == begun);
+    REQUIRE(begun <= 2);
+  }
+  CHECK_FALSE(threads.contains(std::this_thread::get_id()));
+  CHECK(threads.size() < rounds / 10);
+}
+
+TEST_CASE("help that is asked for by a helper gets another thread") {
+  std::atomic<bool> inner_came = false;
+  const auto ask_again = [&] {
+    const Help inner([&] { inner_came = true; }, 1);
+    while (!inner_came) std::this_thread::yield();
+  };
+  const Help outer(ask_again, 1);
+  while (!inner_came) std::this_thread::yield();
+  CHECK(inner_came);
 }
 
 TEST_CASE("the largest item starts first, and results and failures still come in order") {

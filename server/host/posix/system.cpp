@@ -60,6 +60,13 @@ void prefer_large_pages([[maybe_unused]] std::span<std::byte> memory) {
 #endif
 }
 
+void populate([[maybe_unused]] std::span<std::byte> memory) {
+#ifdef __linux__
+  constexpr int populate_write = 23;  // from Linux 5.14, which older headers do not know
+  madvise(memory.data(), memory.size(), populate_write);
+#endif
+}
+
 std::string own_program() {
   std::error_code ignored;
   return std::filesystem::read_symlink("/proc/self/exe", ignored);

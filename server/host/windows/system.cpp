@@ -43,6 +43,7 @@ void release_free_memory() { HeapCompact(GetProcessHeap(), 0); }
 // They need a privilege that users lack.
 std::span<std::byte> map_large_pages(size_t /*size*/) { return {}; }
 void prefer_large_pages(std::span<std::byte> /*memory*/) {}
+void populate(std::span<std::byte> /*memory*/) {}
 
 std::string own_program() { return path_of(nullptr); }
 
