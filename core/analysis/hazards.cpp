@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/analysis/hazards/parts.hpp"
 
@@ -9,14 +10,14 @@ namespace warpsmith {
 namespace {
 
 // Of the hazards between two instructions, keeps the one whose repair mends the others.
-std::vector<Hazard> in_order(const std::vector<Hazard>& found, size_t instructions) {
-  if (found.empty()) return {};
+std::vector<Hazard> in_order(std::initializer_list<std::span<const Hazard>> parts, size_t instructions) {
+  if (std::ranges::all_of(parts, &std::span<const Hazard>::empty)) return {};
   // Code without control codes has about one on each line, so they are sorted by counting.
   std::vector<uint32_t> ends(instructions + 1);
-  for (const Hazard& hazard : found) ++ends[hazard.consumer + 1];
+  for (const Hazard& hazard : std::span(parts) | std::views::join) ++ends[hazard.consumer + 1];
   std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  std::vector<Hazard> sorted(found.size());
-  for (const Hazard& hazard : found) sorted[ends[hazard.consumer]++] = hazard;
+  std::vector<Hazard> sorted(ends.back());
+  for (const Hazard& hazard : std::span(parts) | std::views::join) sorted[ends[hazard.consumer]++] = hazard;
 
   const auto pair = [](const Hazard& hazard) {
     return std::tuple(hazard.consumer, hazard.producer, hazard.kind,
@@ -45,15 +46,24 @@ Hazards find_hazards(const Steps& steps, HazardOptions options) {
   out.slack.resize(steps.size());
   out.busy_scoreboards.resize(steps.size());
   if (steps.size() == 0) return out;
-  if (!options.skips_short_stalls) find_short_stalls(steps, options, out);
-  find_unawaited_accesses(steps, options, out);
-  find_broken_orderings(steps, options, out);
+  Hazards unawaited, rest;
+  const auto find_part = [&](size_t part) {
+    if (part == 0) return find_unawaited_accesses(steps, options, unawaited);
+    if (!options.skips_short_stalls) find_short_stalls(steps, options, out);
+    find_broken_orderings(steps, options, rest);
+  };
+  if (options.side_by_side && steps.memo != nullptr) {
+    steps.memo->side_by_side(2, find_part);
+  } else {
+    find_part(1);
+    find_part(0);
+  }
   if (!options.controls_only) {
-    find_unawaited_copies(steps, out);
-    find_missing_arrivals(steps, out);
+    find_unawaited_copies(steps, rest);
+    find_missing_arrivals(steps, rest);
   }
   if (!options.hazards_only) find_busy_scoreboards(steps, out);
-  out.hazards = in_order(out.hazards, steps.size());
+  out.hazards = in_order({out.hazards, unawaited.hazards, rest.hazards}, steps.size());
   return out;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/cancellation.hpp"
+#include "core/base/parallel_work.hpp"
 #include "core/base/sequence_diff.hpp"
 #include "core/codec/accesses.hpp"
 #include "core/codec/code_addresses.hpp"
@@ -155,10 +156,29 @@ void KernelMemo::restore(std::span<const uint32_t> order) {
   number(0, ids_.size());
 }
 
+void KernelMemo::side_by_side(size_t count, const std::function<void(size_t)>& job) {
+  constexpr size_t worth_a_thread = 2000;  // instructions
+  struct JobScope {
+    explicit JobScope(size_t number) { job_ = number; }
+    JobScope(const JobScope&) = delete;
+    JobScope& operator=(const JobScope&) = delete;
+    ~JobScope() { job_ = 0; }
+  };
+  assert(count <= most_jobs);
+  const auto run = [&](size_t number) -> std::function<void()> {
+    const JobScope scope(number);
+    job(number);
+    return [] {};
+  };
+  run_in_order(count, run, size() < worth_a_thread ? 1 : count, count);
+}
+
 void KernelMemo::end_version() {
   ++versions_;
   ++revision_;
-  for (const auto& [owner, table] : tables_) table->end_version();
+  for (const auto& of_job : tables_) {
+    for (const auto& [owner, table] : of_job) table->end_version();
+  }
 }
 
 std::vector<uint32_t> select_by_mnemonic(const KernelAnalysis& analysis, Symbol mnemonic) {

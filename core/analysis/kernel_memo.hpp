@@ -7,6 +7,7 @@
 // take a null memo, and then remember nothing.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <map>
 #include <memory>
@@ -29,7 +30,7 @@ constexpr Digest digest(Digest start, uint64_t value) {
   return bits ^ bits >> 32;
 }
 
-// For one thread at a time.
+// For one thread at a time, but see side_by_side().
 class KernelMemo {
  public:
   struct Table {
@@ -76,10 +77,14 @@ class KernelMemo {
   // There is one for each `Owner`.
   template <class T, class Owner = T>
   T& table() {
-    std::unique_ptr<Table>& found = tables_[&table_key<T, Owner>];
+    std::unique_ptr<Table>& found = tables_[job_][&table_key<T, Owner>];
     if (!found) found = std::make_unique<T>();
     return static_cast<T&>(*found);
   }
+  static constexpr size_t most_jobs = 4;
+  // Runs `job(0)` to `job(count - 1)`, on several cores if the kernel is long. None may change an id, or call
+  // this. Each but the first has tables of its own, so no two touch the same.
+  void side_by_side(size_t count, const std::function<void(size_t)>& job);
   void end_version();
   uint32_t versions() const { return versions_; }
 
@@ -121,7 +126,8 @@ class KernelMemo {
   std::unordered_map<Digest, uint32_t> variants_;
   std::vector<Placing> placings_;  // by id
   uint32_t orders_ = 0;
-  std::map<const void*, std::unique_ptr<Table>> tables_;
+  std::array<std::map<const void*, std::unique_ptr<Table>>, most_jobs> tables_;  // by job
+  static inline thread_local size_t job_ = 0;                                    // of this thread
 };
 
 template <class T>

@@ -1,8 +1,8 @@
 #include "core/checks/checks.hpp"
 
 #include <algorithm>
-#include <atomic>
 
+#include "core/analysis/kernel_memo.hpp"
 #include "core/base/cancellation.hpp"
 #include "core/base/parallel_work.hpp"
 #include "core/checks/doubts.hpp"
@@ -13,19 +13,36 @@ namespace {
 
 using CheckFunction = void (*)(const KernelAnalysis&, Diagnostics&);
 
-// The first checks all wait for one analysis, so a second thread works from the other end.
-Diagnostics run_all(std::span<const CheckFunction> checks, const KernelAnalysis& analysis, size_t threads) {
+struct Check {
+  CheckFunction function;
+  size_t group;
+};
+
+Diagnostics run_all(std::span<const Check> checks, const KernelAnalysis& analysis, size_t threads,
+                    bool with_hints) {
   std::vector<Diagnostics> found(checks.size());
-  std::atomic<size_t> started = 0;
-  const auto work_from = [&](size_t end) -> std::function<void()> {
-    for (size_t done = 0; started++ < checks.size(); ++done) {
+  const auto run_group = [&](size_t group) {
+    // The hints need more than the list of hazards, and one analysis gives both.
+    if (group == 0 && with_hints && has_controls(analysis)) analysis.hazards();
+    for (size_t at = 0; at < checks.size(); ++at) {
       throw_if_cancelled();
-      const size_t at = end == 0 ? done : checks.size() - 1 - done;
-      checks[at](analysis, found[at]);
+      if (checks[at].group == group) checks[at].function(analysis, found[at]);
     }
-    return [] {};
   };
-  run_in_order(threads, work_from, threads);
+  const size_t groups = checks.back().group + 1;
+  if (KernelMemo* memo = analysis.memo()) {
+    // Here, since only the first job would find what the scheduler has left of these two.
+    analysis.accesses();
+    analysis.flow();
+    memo->side_by_side(groups, run_group);
+  } else {
+    // With a core to spare, the longest starts at once.
+    const auto run = [&](size_t item) -> std::function<void()> {
+      run_group(threads == 1 ? item : (item + groups - 1) % groups);
+      return [] {};
+    };
+    run_in_order(groups, run, threads, groups);
+  }
   Diagnostics all;
   for (Diagnostics& own : found) std::ranges::move(own.items, std::back_inserter(all.items));
   return all;
@@ -35,11 +52,11 @@ Diagnostics run_all(std::span<const CheckFunction> checks, const KernelAnalysis&
 
 void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least, Author author,
                 bool has_spare_core) {
-  // The hints need more than the list of hazards, and one analysis gives both.
-  if (author != Author::compiler && least == Severity::hint && has_controls(analysis)) analysis.hazards();
-  std::vector<CheckFunction> checks;
+  std::vector<Check> checks;
+  size_t group = 0;
+#define NEXT_GROUP ++group;
 #define CHECK_ENTRY(name, severity) \
-  if (Severity::severity <= least) checks.push_back(check_##name);
+  if (Severity::severity <= least) checks.push_back({check_##name, group});
 #define SOURCE_CHECK(name, severity) \
   if (author != Author::compiler) CHECK_ENTRY(name, severity)
 #define COMPILED_CHECK(name, severity) \
@@ -48,7 +65,9 @@ void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least
 #undef COMPILED_CHECK
 #undef SOURCE_CHECK
 #undef CHECK_ENTRY
-  Diagnostics found = run_all(checks, analysis, has_spare_core ? 2 : 1);
+#undef NEXT_GROUP
+  Diagnostics found = run_all(checks, analysis, has_spare_core ? 2 : 1,
+                              author != Author::compiler && least == Severity::hint);
   if (author == Author::person)
     make_doubts_errors(found);
   else

@@ -18,7 +18,7 @@ enum class Author : uint8_t {
 
 // Adds what every check finds, in the order of the instructions, with `kernel` set. Findings less severe than
 // `least` are left out, and checks that find nothing else do not run.
-// With a core to spare, and no memo, a second thread takes part.
+// Other threads take part if there is a core to spare, or if a long kernel has a memo.
 void run_checks(const KernelAnalysis& analysis, Diagnostics& out, Severity least = Severity::hint,
                 Author author = Author::compiler, bool has_spare_core = false);
 // All the doubtful hazards, as warnings.
@@ -27,7 +27,9 @@ Diagnostics doubts_of(const KernelAnalysis& analysis);
 #define CHECK_ENTRY(name, severity) void check_##name(const KernelAnalysis& analysis, Diagnostics& out);
 #define SOURCE_CHECK CHECK_ENTRY
 #define COMPILED_CHECK CHECK_ENTRY
+#define NEXT_GROUP
 #include "core/checks/check_list.inc"
+#undef NEXT_GROUP
 #undef COMPILED_CHECK
 #undef SOURCE_CHECK
 #undef CHECK_ENTRY

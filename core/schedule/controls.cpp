@@ -101,7 +101,10 @@ class ControlAssigner {
             steps.set_control(index, line(index).control);
         });
         rules_.emplace(stall_rules(kernel_, memo_));
-        options = {.safe_latencies = !adds_waits_, .hazards_only = true, .controls_only = !adds_waits_};
+        options = {.safe_latencies = !adds_waits_,
+                   .hazards_only = true,
+                   .controls_only = !adds_waits_,
+                   .side_by_side = true};
       }
       // Before any scoreboard is set, what a branch skips the use of stays pending for good.
       options.forgets_piles = round == 0 && !adds_waits_ && editability_.size() > long_kernel;

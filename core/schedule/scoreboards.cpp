@@ -117,6 +117,7 @@ class ScoreboardChooser {
   struct Active {
     uint32_t use = 0;
     uint32_t last = 0;
+    uint32_t first_wait = 0, last_wait = 0;
   };
   struct Group {
     std::vector<uint32_t> uses;
@@ -183,7 +184,7 @@ class ScoreboardChooser {
   }
 
   void activate(uint32_t use) {
-    active_.push_back({use, spans_[use].last});
+    active_.push_back({use, spans_[use].last, uses_[use].waiters.front(), uses_[use].waiters.back()});
     earliest_end_ = std::min(earliest_end_, spans_[use].last);
     count(use, 1);
   }
@@ -212,7 +213,7 @@ class ScoreboardChooser {
   }
 
   // What the waits for `use` lose if `other` has the same scoreboard.
-  float delay(uint32_t use, uint32_t other) const {
+  [[gnu::always_inline]] float delay(uint32_t use, uint32_t other, bool may_share_wait) const {
     float worst = 0;
     for (const Span::Wait& wait : spans_[use].waits) {
       const float theirs = spans_[other].remaining(wait);
@@ -221,7 +222,7 @@ class ScoreboardChooser {
       const int times = std::min(wait.frequency, spans_[other].frequency);
       const float own = spans_[use].frequency >= times ? wait.remaining : 0;
       const float lost = (theirs - own) * static_cast<float>(times);
-      if (lost > worst && !waits_at(other, wait.index)) worst = lost;
+      if (lost > worst && !(may_share_wait && waits_at(other, wait.index))) worst = lost;
     }
     return worst;
   }
@@ -230,12 +231,15 @@ class ScoreboardChooser {
 
   Rivalry compare_with_active(uint32_t use) const {
     Rivalry rivalry;
+    const Span& span = spans_[use];
     for (const Active own : active_) {
       const uint8_t scoreboard = uses_[own.use].scoreboard;
       float& cost = rivalry.costs[scoreboard];
-      cost = std::max(cost, delay(use, own.use) + delay(own.use, use));
+      // Most are awaited only outside this one's span.
+      const bool meets = own.first_wait <= span.last && own.last_wait >= span.first;
+      cost = std::max(cost, delay(use, own.use, meets) + (meets ? delay(own.use, use, true) : 0));
       rivalry.busy |= 1U << scoreboard;
-      if (waits_at(own.use, uses_[use].waiters.front())) rivalry.awaited |= 1U << scoreboard;
+      if (meets && waits_at(own.use, uses_[use].waiters.front())) rivalry.awaited |= 1U << scoreboard;
     }
     return rivalry;
   }

@@ -146,6 +146,11 @@ TEST_CASE("seeded random edits of a long kernel") {
     run_session(seed, long_kernel(seed % 4 == 0 ? "" : "01:-:0:Y:d ", 160));
 }
 
+TEST_CASE("seeded random edits of a kernel that is long enough for several threads") {
+  for (unsigned seed = 0; seed < seed_count(); seed += 4)
+    run_session(seed, long_kernel(seed % 8 == 0 ? "" : "01:-:0:Y:d ", 400));
+}
+
 TEST_CASE("seeded random edits of a long kernel with names, blocks and Perl") {
   std::string text = replaced(replaced(long_kernel("", 120), "R5", "sum"), "R6", "square");
   text = replaced(replaced(text, "LDS", "<SCHEDULE_BLOCK>\nLDS"), "@P0", "</SCHEDULE_BLOCK>\n@P0");

@@ -24,6 +24,8 @@ class FlowStates {
     } else {
       known_ = &memo_->table<Known>();
       digests_before_.resize(steps.flow.blocks.size());
+      // Code without control codes has about one on each line.
+      events.reserve(std::min(known_->events.size(), 2 * steps.size()));
     }
   }
 
@@ -42,7 +44,7 @@ class FlowStates {
   }
   void clear() {
     current_.clear();
-    digest_ = 0;
+    loaded_ = digest_ = 0;
   }
   bool empty() const { return memo_ == nullptr ? current_.empty() : digest_ == 0; }
 
@@ -59,8 +61,8 @@ class FlowStates {
       return append(known_->events_in(outcome->events), events_, to_index());
     }
     const size_t first = events_.size();
-    const bool repeatable = step(load(digest_, current_));
-    digest_ = store(current_);
+    const bool repeatable = step(current());
+    loaded_ = digest_ = store(current_);
     if (!repeatable) return;
     const auto begin = static_cast<uint32_t>(known_->events.size());
     append(std::span(events_).subspan(first), known_->events, to_id());
@@ -75,7 +77,7 @@ class FlowStates {
     key = digest(digest(key, digest_), target);
     const Outcome* outcome = known_->find(key);
     if (outcome == nullptr) {
-      const bool changed = merge(std::as_const(load(digest_, current_)), load(target, other_));
+      const bool changed = merge(std::as_const(current()), load(target, other_));
       outcome = &known_->add(key, {changed ? store(other_) : target, {}, changed});
     }
     target = outcome->state;
@@ -129,15 +131,19 @@ class FlowStates {
     for (Item& item : state) item.rename(to_index());
     return state;
   }
-  Digest store(State& state) {
+  State& current() { return std::exchange(loaded_, digest_) == digest_ ? current_ : load(digest_, current_); }
+  Digest store(const State& state) {
     if (state.empty()) return 0;
     Digest name = 0;
-    for (Item& item : state) {
+    for (uint64_t place = 0; Item item : state) {
       Digest own = item.summary(steps_);
-      item.rename([&](uint32_t& index) { own = digest(own, index = memo_->id(index)); });
-      name = digest(name, own);
+      item.rename([&](uint32_t index) { own = digest(own, place << 32 | memo_->id(index)); });
+      name += own;
+      ++place;
     }
-    known_->states.try_emplace(name, state);
+    if (const auto [kept, is_new] = known_->states.try_emplace(name, state); is_new) {
+      for (Item& item : kept->second) item.rename(to_id());
+    }
     return name;
   }
 
@@ -147,7 +153,7 @@ class FlowStates {
   State current_, other_;
   std::vector<State> before_;  // without a memo
   Known* known_ = nullptr;
-  Digest digest_ = 0;
+  Digest digest_ = 0, loaded_ = 0;  // of the state at hand, and of what `current_` holds
   std::vector<Digest> digests_before_;
 };
 

@@ -1,4 +1,4 @@
-// The parts of find_hazards(), in the order that it runs them.
+// The parts of find_hazards().
 #pragma once
 
 #include "core/analysis/hazards.hpp"

@@ -76,9 +76,10 @@ struct Pending {
     change(producer);
   }
   Digest summary(const Steps& steps) const {
-    const Control control = steps[producer].control;
-    uint64_t counts = static_cast<uint8_t>(operand);
-    for (const uint8_t least : floor) counts = counts << 8 | least;
+    const Control control = steps.control(producer);
+    static_assert(sizeof(Pending) - offsetof(Pending, operand) == sizeof(uint64_t));
+    uint64_t counts = 0;  // with the operand
+    std::memcpy(&counts, reinterpret_cast<const char*>(this) + offsetof(Pending, operand), sizeof counts);
     return digest(digest(shape(), counts),
                   uint64_t{implied.bits()} << 16 | control.write_scoreboard << 8 | control.read_scoreboard);
   }

@@ -85,6 +85,7 @@ class WaitChecker {
     using enum WaitEvent::Role;
     std::vector<bool> awaited_somewhere(steps_.size());
     std::vector<Hazard> let_through;
+    out_.hazards.reserve(out_.hazards.size() + events_.size() + early_waits_.size());
     for (const WaitEvent& event : events_) {
       if (event.role == plain) out_.hazards.push_back(event);
       if (event.role == outran) let_through.push_back(event);
