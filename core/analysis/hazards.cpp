@@ -11,7 +11,7 @@ namespace {
 
 // Of the hazards between two instructions, keeps the one whose repair mends the others.
 std::vector<Hazard> in_order(std::initializer_list<std::span<const Hazard>> parts, size_t instructions) {
-  if (std::ranges::all_of(parts, &std::span<const Hazard>::empty)) return {};
+  if (std::ranges::all_of(parts, std::ranges::empty)) return {};
   // Code without control codes has about one on each line, so they are sorted by counting.
   std::vector<uint32_t> ends(instructions + 1);
   for (const Hazard& hazard : std::span(parts) | std::views::join) ++ends[hazard.consumer + 1];

@@ -28,11 +28,12 @@ void move_off_this_core([[maybe_unused]] std::thread& helper) {
 #endif
 }
 
-// For about as long as it takes to wake a thread that sleeps.
+// For about as long as it takes to wake a thread that sleeps. It does not yield, which on a busy machine
+// takes milliseconds.
 template <class Done>
 void watch_briefly(Done done) {
-  constexpr int patience = 400;
-  for (int tries = 0; tries < patience && !done(); ++tries) std::this_thread::yield();
+  int patience = 200'000;
+  while (--patience > 0 && !done()) continue;
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ class Help::Pool {
         move_off_this_core(helper);
         helper.detach();
       }
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       // Under a tight limit on memory or processes, fewer threads do the same work.
       return;
     }
