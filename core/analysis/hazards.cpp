@@ -52,8 +52,8 @@ Hazards find_hazards(const Steps& steps, HazardOptions options) {
     if (!options.skips_short_stalls) find_short_stalls(steps, options, out);
     find_broken_orderings(steps, options, rest);
   };
-  if (options.side_by_side && steps.memo != nullptr) {
-    steps.memo->side_by_side(2, find_part);
+  if (options.side_by_side) {
+    side_by_side(steps.size(), 2, find_part);
   } else {
     find_part(1);
     find_part(0);

@@ -92,7 +92,7 @@ struct HazardOptions {
   // For a caller who knows that there is no such hazard.
   bool skips_short_stalls = false;
   bool skips_missing_waits = false;  // for registers, and missing scoreboards too
-  bool side_by_side = false;         // with a memo, it may call KernelMemo::side_by_side()
+  bool side_by_side = false;         // it may call side_by_side()
 };
 
 struct Hazards {

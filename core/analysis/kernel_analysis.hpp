@@ -32,7 +32,7 @@ class KernelAnalysis {
  public:
   // The kernel has been decoded, or has been through encode_kernel(). `text` is what its ranges lie in, and
   // is empty for a binary. Both must outlive this object, unchanged.
-  // While it has a memo, only one thread may ask, or those of KernelMemo::side_by_side().
+  // While it has a memo, only one thread may ask, or those of side_by_side().
   explicit KernelAnalysis(const Kernel& kernel, std::string_view text = {}, KernelMemo* memo = nullptr);
   KernelAnalysis(const KernelAnalysis&) = delete;
   KernelAnalysis& operator=(const KernelAnalysis&) = delete;

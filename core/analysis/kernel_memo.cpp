@@ -156,13 +156,13 @@ void KernelMemo::restore(std::span<const uint32_t> order) {
   number(0, ids_.size());
 }
 
-void KernelMemo::side_by_side(size_t count, const std::function<void(size_t)>& job) {
-  constexpr size_t worth_a_thread = 2000;  // instructions
+void side_by_side(size_t instructions, size_t count, const std::function<void(size_t)>& job) {
+  constexpr size_t worth_a_thread = 2000;
   struct JobScope {
-    explicit JobScope(size_t number) { job_ = number; }
+    explicit JobScope(size_t number) { KernelMemo::job_ = number; }
     JobScope(const JobScope&) = delete;
     JobScope& operator=(const JobScope&) = delete;
-    ~JobScope() { job_ = 0; }
+    ~JobScope() { KernelMemo::job_ = 0; }
   };
   assert(count <= most_jobs);
   const auto run = [&](size_t number) -> std::function<void()> {
@@ -170,7 +170,7 @@ void KernelMemo::side_by_side(size_t count, const std::function<void(size_t)>& j
     job(number);
     return [] {};
   };
-  run_in_order(count, run, size() < worth_a_thread ? 1 : count, count);
+  run_in_order(count, run, instructions < worth_a_thread ? 1 : count, count);
 }
 
 void KernelMemo::end_version() {

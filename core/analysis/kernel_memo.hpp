@@ -30,6 +30,11 @@ constexpr Digest digest(Digest start, uint64_t value) {
   return bits ^ bits >> 32;
 }
 
+constexpr size_t most_jobs = 4;
+// Runs `job(0)` to `job(count - 1)`, on several cores if the kernel is long. None may change the ids of a
+// memo, or call this. In a memo each but the first has tables of its own, so no two touch the same.
+void side_by_side(size_t instructions, size_t count, const std::function<void(size_t)>& job);
+
 // For one thread at a time, but see side_by_side().
 class KernelMemo {
  public:
@@ -81,14 +86,11 @@ class KernelMemo {
     if (!found) found = std::make_unique<T>();
     return static_cast<T&>(*found);
   }
-  static constexpr size_t most_jobs = 4;
-  // Runs `job(0)` to `job(count - 1)`, on several cores if the kernel is long. None may change an id, or call
-  // this. Each but the first has tables of its own, so no two touch the same.
-  void side_by_side(size_t count, const std::function<void(size_t)>& job);
   void end_version();
   uint32_t versions() const { return versions_; }
 
  private:
+  friend void side_by_side(size_t, size_t, const std::function<void(size_t)>&);
   // Only its address counts. mingw's typeid gives the types of lambdas no consistent order.
   template <class T, class Owner>
   static inline char table_key = 0;

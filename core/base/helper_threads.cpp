@@ -44,7 +44,7 @@ size_t core_count() {
     // The standard library also counts those that `taskset` or a container has taken away.
     if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
-    return std::thread::hardware_concurrency();
+    return std::max(std::thread::hardware_concurrency(), 1U);
   }();
   return cores;
 }
@@ -61,16 +61,13 @@ class Help::Pool {
     calls_.insert(calls_.end(), threads, &help);
     has_calls_ = true;
     for (size_t call = 0; call < threads; ++call) called_.notify_one();
-    try {
-      for (; available_ < open_calls() || available_ == 0; ++available_) {
-        std::thread helper([this] { serve(); });
-        move_off_this_core(helper);
-        helper.detach();
-      }
-    } catch (const std::exception&) {
-      // Under a tight limit on memory or processes, fewer threads do the same work.
-      return;
-    }
+    start_threads();
+  }
+
+  void count_pause(int change) {
+    const auto lock = lock_briefly(mutex_);
+    paused_ += change;
+    start_threads();
   }
 
   void dismiss(Help& help) {
@@ -81,12 +78,24 @@ class Help::Pool {
     lock.unlock();
     watch_briefly(is_over);
     if (is_over()) return;
+    const Pause pause;
     lock.lock();
     ended_.wait(lock, is_over);
+    lock.unlock();
   }
 
  private:
-  size_t open_calls() const { return std::ranges::count(calls_, Length::open, &Help::length_); }
+  void start_threads() try {
+    const size_t most = std::max<size_t>(core_count() - 1, 1) + paused_;
+    for (; idle_ < calls_.size() && threads_ < most; ++idle_, ++threads_) {
+      std::thread helper([this] { serve(); });
+      move_off_this_core(helper);
+      helper.detach();
+    }
+  } catch (const std::exception&) {
+    // Under a tight limit on memory or processes, fewer threads do the same work.
+    return;
+  }
 
   [[noreturn]] void serve() {
     while (true) {
@@ -96,13 +105,12 @@ class Help::Pool {
       Help& help = *calls_.front();
       calls_.pop_front();
       has_calls_ = !calls_.empty();
-      const size_t taken = help.length_ == Length::open ? 1 : 0;
-      available_ -= taken;
+      --idle_;
       ++help.running_;
       lock.unlock();
       help.work_();
       lock = lock_briefly(mutex_);
-      available_ += taken;
+      ++idle_;
       --help.running_;
       ended_.notify_all();
     }
@@ -112,11 +120,15 @@ class Help::Pool {
   std::condition_variable called_, ended_;
   std::deque<Help*> calls_;
   std::atomic<bool> has_calls_ = false;
-  size_t available_ = 0;  // threads that are idle, or at brief work
+  size_t threads_ = 0, idle_ = 0;
+  int paused_ = 0;
 };
 
-Help::Help(std::function<void()> work, size_t threads, Length length)
-    : work_(std::move(work)), length_(length) {
+Help::Pause::Pause() { Pool::instance().count_pause(1); }
+
+Help::Pause::~Pause() { Pool::instance().count_pause(-1); }
+
+Help::Help(std::function<void()> work, size_t threads) : work_(std::move(work)) {
   if (threads == 0) work_ = nullptr;
   if (work_) Pool::instance().ask(*this, threads);
 }

@@ -10,16 +10,20 @@ namespace warpsmith {
 // Those that this process may use.
 size_t core_count();
 
-// Asks other threads to call `work`, which must not throw. Fewer may come, or none, so the asking thread has
-// to be able to do without them.
+// Asks other threads to call `work`, which must not throw. They come as cores fall free, so the asking thread
+// has to be able to do without them.
 class Help {
  public:
-  enum class Length : bool {
-    brief,  // other work may as well wait for its thread as start another
-    open,
+  // While it lasts this thread only waits, and a helper may have its core.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
   };
 
-  Help(std::function<void()> work, size_t threads, Length length = Length::open);
+  Help(std::function<void()> work, size_t threads);
   Help(const Help&) = delete;
   Help& operator=(const Help&) = delete;
   // Waits for the calls that have begun, and drops the others.
@@ -29,7 +33,6 @@ class Help {
   class Pool;
 
   std::function<void()> work_;
-  Length length_;
   std::atomic<size_t> running_ = 0;
 };
 

@@ -40,8 +40,13 @@ class OrderedWork {
     const CancellationScope scope(stop_);
     std::unique_lock lock = lock_briefly(mutex_);
     while (true) {
-      room_.wait(lock,
-                 [this] { return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_; });
+      const auto has_room = [this] {
+        return failure_ || next_ == count_ || next_ < delivered_ + ahead_ * threads_;
+      };
+      if (!has_room()) {
+        const Help::Pause pause;
+        room_.wait(lock, has_room);
+      }
       if (failure_ || next_ == count_) return;
       const size_t item = next_++;
       lock.unlock();

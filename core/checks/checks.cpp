@@ -30,11 +30,11 @@ Diagnostics run_all(std::span<const Check> checks, const KernelAnalysis& analysi
     }
   };
   const size_t groups = checks.back().group + 1;
-  if (KernelMemo* memo = analysis.memo()) {
+  if (analysis.memo() != nullptr) {
     // Here, since only the first job would find what the scheduler has left of these two.
     analysis.accesses();
     analysis.flow();
-    memo->side_by_side(groups, run_group);
+    side_by_side(analysis.kernel().instructions.size(), groups, run_group);
   } else {
     // With a core to spare, the longest starts at once.
     const auto run = [&](size_t item) -> std::function<void()> {

@@ -48,7 +48,8 @@ void thin_out_doubts(Diagnostics& found) {
 bool may_have_doubts(const Kernel& kernel, std::span<const std::span<const Access>> accesses) {
   if (sync::works_asynchronously(KernelAnalysis(kernel))) return true;
   const FlowGraph flow = build_flow(kernel);
-  return !find_hazards(Steps(kernel, accesses, flow), {.hazards_only = true, .doubts_only = true})
+  return !find_hazards(Steps(kernel, accesses, flow),
+                       {.hazards_only = true, .doubts_only = true, .side_by_side = true})
               .hazards.empty();
 }
 

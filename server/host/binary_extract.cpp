@@ -143,6 +143,7 @@ class Extraction {
     size_t image;
     const Cubin& cubin;
     bool marks_doubts;
+    bool shares_kernels;            // among threads
     std::optional<size_t> largest;  // the kernel that leaves a core to spare
     uint32_t variables;             // their fingerprint
     SourceQuoter quoter;
@@ -168,6 +169,7 @@ class Extraction {
     Job job{image,
             cubin,
             marks_doubts,
+            threads > 1 && !options_.names,
             last ? std::optional(kernels[*last]) : std::nullopt,
             alone ? 0 : variables_fingerprint(cubin.index()),
             {cubin, options_},
@@ -241,7 +243,10 @@ class Extraction {
     const Cubin& cubin = job.cubin;
     const int sm = binary_.images()[job.image].arch.sm;
     Statements statements;
-    const size_t threads = at == job.largest && !doubted ? 2 : 1;
+    // A core that falls free, as one does at the end, takes part in a long kernel.
+    constexpr size_t long_code = size_t{16} << 10;
+    const size_t threads =
+        job.shares_kernels && !doubted && cubin.kernels()[at].code.size() >= long_code ? 2 : 1;
     Kernel kernel = options_.names ? lift_kernel(cubin, at, Lift::source)
                                    : lift_cached(cubin, at, job.cache, statements, threads);
     const auto count = cubins_of_chip_.find(sm);

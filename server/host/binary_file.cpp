@@ -131,7 +131,7 @@ Help BinaryFile::read_tables_meanwhile(const std::vector<size_t>& images, bool f
       return;  // whoever needs them tries again
     }
   };
-  return {read, helps ? 1U : 0U, Help::Length::brief};
+  return {read, helps ? 1U : 0U};
 }
 
 void BinaryFile::for_each_cubin(const std::vector<size_t>& images, const Work& work,

@@ -67,7 +67,7 @@ TEST_CASE("help is over when it is dropped, and its threads serve again") {
         if (round % 50 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
         ++ended;
       };
-      const Help help(work, 2, round % 3 == 0 ? Help::Length::brief : Help::Length::open);
+      const Help help(work, 2);
       while (round % 2 == 0 && begun == 0) std::this_thread::yield();
     }
     REQUIRE(ended == begun);
@@ -77,10 +77,11 @@ TEST_CASE("help is over when it is dropped, and its threads serve again") {
   CHECK(threads.size() < rounds / 10);
 }
 
-TEST_CASE("help that is asked for by a helper gets another thread") {
+TEST_CASE("a thread that pauses leaves its core to another helper") {
   std::atomic<bool> inner_came = false;
   const auto ask_again = [&] {
     const Help inner([&] { inner_came = true; }, 1);
+    const Help::Pause pause;
     while (!inner_came) std::this_thread::yield();
   };
   const Help outer(ask_again, 1);
