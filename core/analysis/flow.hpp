@@ -23,9 +23,10 @@ enum class EdgeKind : uint8_t {
   ret,      // from a subroutine to the instruction after each of its calls
 };
 
+// With default values, Boost would not know that moving these cannot fail.
 struct Edge {
-  uint32_t block = 0;  // the other end
-  EdgeKind kind = EdgeKind::fall;
+  uint32_t block;  // the other end
+  EdgeKind kind;
 };
 
 using Edges = boost::container::small_vector<Edge, 2>;
