@@ -5,7 +5,6 @@
 // offset that is 0, the shorter form fixes those bits, and the form with the most fixed bits decodes a word.
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -166,7 +165,7 @@ struct TermForm {
 struct OperandForm {
   Symbol space;
   uint8_t style = 0;
-  boost::container::small_vector<TermForm, 1> terms;
+  std::vector<TermForm> terms;
 };
 
 struct Form {

@@ -95,8 +95,8 @@ void Learner::make_form(std::vector<Choice> choices) {
   for (const Cell& cell : flips_.cells) {
     if (cell.site.part != Site::Part::value) continue;
     const Term& term = text.operands[cell.site.operand].terms[cell.site.term];
-    TermForm& made = form_.operands[cell.site.operand].terms.push_back(
-        {cell.type, term.reg.file, term.bracket, constant_number(flips_.arch, term.reg.file)});
+    TermForm& made = form_.operands[cell.site.operand].terms.emplace_back(
+        TermForm{cell.type, term.reg.file, term.bracket, constant_number(flips_.arch, term.reg.file)});
     if (fields_.contains(cell.site)) made.field = fields_[cell.site];
   }
   form_.finish();
