@@ -80,9 +80,9 @@ class Targets {
   std::unordered_map<uint32_t, uint32_t> offsets_;
 };
 
-// An instruction that is not FlowKind::next.
 using Indexes = boost::container::small_vector<uint32_t, 2>;
 
+// An instruction that is not FlowKind::next.
 struct Transfer {
   uint32_t index = 0;
   FlowKind kind = FlowKind::next;

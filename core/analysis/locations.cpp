@@ -93,8 +93,8 @@ int LocationSet::count_general() const {
 }
 
 AccessTable::AccessTable(const Kernel& kernel, KernelMemo* memo) {
-  constexpr size_t batch =
-      256;  // cleared at a time, so that they are still in the cache when they are filled
+  // So many items are cleared at a time, and are then still in the cache when they are filled.
+  constexpr size_t batch = 256;
   const size_t count = kernel.instructions.size();
   starts_.resize(count + 1);
   AccessRoom room;
